@@ -1,0 +1,77 @@
+/* rego/base/text.h: a borrowed run of bytes. It may hold NULs, and need not end in one. */
+#ifndef REGO_BASE_TEXT_H
+#define REGO_BASE_TEXT_H
+#include "rego/base/arena.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *bytes; /* May be NULL when the length is 0. */
+    size_t length;
+} rego_text;
+
+#define TEXT(literal) ((rego_text){"" literal, sizeof(literal) - 1})
+
+/* The arguments for "%.*s". */
+#define TEXT_ARGUMENTS(text) (int)size_min((text).length, INT32_MAX), ((text).bytes ? (text).bytes : "")
+
+#define TEXT_NOT_FOUND SIZE_MAX
+
+static inline rego_text text_of(const char *string)
+{
+    return (rego_text){string, strlen(string)};
+}
+
+static inline bool text_equal(rego_text left, rego_text right)
+{
+    return left.length == right.length && (!left.length || memcmp(left.bytes, right.bytes, left.length) == 0);
+}
+
+static inline bool text_is(rego_text text, const char *string)
+{
+    return text_equal(text, text_of(string));
+}
+
+/* Bytewise; negative, zero or positive. */
+static inline int text_compare(rego_text left, rego_text right)
+{
+    size_t shared = size_min(left.length, right.length);
+    if (shared && left.bytes[0] != right.bytes[0])
+        return (unsigned char)left.bytes[0] - (unsigned char)right.bytes[0];
+    int order = shared ? memcmp(left.bytes, right.bytes, shared) : 0;
+    return order ? order : (left.length > right.length) - (left.length < right.length);
+}
+
+/* The bytes from `start` up to `end`; both must be within the text. */
+static inline rego_text text_slice(rego_text text, size_t start, size_t end)
+{
+    return (rego_text){start ? text.bytes + start : text.bytes, end - start};
+}
+
+static inline bool text_starts_with(rego_text text, rego_text prefix)
+{
+    return text.length >= prefix.length && text_equal(text_slice(text, 0, prefix.length), prefix);
+}
+
+static inline bool text_ends_with(rego_text text, rego_text suffix)
+{
+    return text.length >= suffix.length &&
+           text_equal(text_slice(text, text.length - suffix.length, text.length), suffix);
+}
+
+/* The offset of the first `needle` at or after `from`, or TEXT_NOT_FOUND. Linear time. */
+size_t text_find(rego_text text, rego_text needle, size_t from);
+
+/* Both copies end in a NUL. */
+rego_text text_copy(rego_arena *arena, rego_text text);
+char *text_to_string(rego_arena *arena, rego_text text);
+
+/* For "did you mean": feed it candidates, then read `best`, which stays empty if none is near. */
+typedef struct {
+    rego_text wanted;
+    rego_text best;
+    size_t distance;
+} text_suggestion;
+
+void text_suggest(text_suggestion *suggestion, rego_text candidate);
+#endif

@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family arithmetic_builtins = {"arithmetic", NULL, 0};

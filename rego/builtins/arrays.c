@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family arrays_builtins = {"arrays", NULL, 0};

@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family cidr_builtins = {"cidr", NULL, 0};

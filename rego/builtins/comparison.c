@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family comparison_builtins = {"comparison", NULL, 0};

@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family crypto_builtins = {"crypto", NULL, 0};

@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family encodings_builtins = {"encodings", NULL, 0};

@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family glob_builtins = {"glob", NULL, 0};

@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family graphs_builtins = {"graphs", NULL, 0};

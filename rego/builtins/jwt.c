@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family jwt_builtins = {"jwt", NULL, 0};

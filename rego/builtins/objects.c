@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family objects_builtins = {"objects", NULL, 0};

@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family random_builtins = {"random", NULL, 0};

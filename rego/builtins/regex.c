@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family regex_builtins = {"regex", NULL, 0};

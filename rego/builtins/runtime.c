@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family runtime_builtins = {"runtime", NULL, 0};

@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family time_builtins = {"time", NULL, 0};

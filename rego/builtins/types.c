@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family types_builtins = {"types", NULL, 0};

@@ -1,0 +1,3 @@
+#include "rego/builtins/builtin.h"
+
+const builtin_family units_builtins = {"units", NULL, 0};

@@ -1,0 +1,106 @@
+/* rego/program.h: compiling Rego and evaluating it. A program is immutable, so threads share it freely. */
+#ifndef REGO_PROGRAM_H
+#define REGO_PROGRAM_H
+#include "rego/syntax/ast.h"
+#include "rego/value/paths.h"
+
+typedef struct rego_program rego_program;
+
+/* Something to evaluate: a document, or else a query. */
+typedef struct {
+    /* The keys below `data`, as an array. It evaluates to the document there, or to undefined. */
+    rego_value document;
+
+    /* It evaluates to an array with a row for each solution, as `opa eval` counts them. A row is
+     * [the value of each expression as written, {variable: value}]. */
+    const ast_body *query;
+} rego_entry;
+
+typedef struct {
+    const ast_module *const *modules;
+    size_t module_count;
+    const rego_entry *entries;
+    size_t entry_count;
+    rego_value data; /* If defined, rules are checked not to collide with this base document. */
+
+    bool keep_print;  /* Otherwise calls of print() are dropped. */
+    bool trace;       /* Report each step to an observer. Implies keep_print and unoptimised. */
+    bool unoptimised; /* For checking the optimiser, which changes no result. */
+} rego_compile_options;
+
+/* Checks all of the modules, and compiles what the entries reach. The program borrows the modules'
+ * sources, and nothing else. The caller frees it after the last use of any value that it gave. On failure
+ * returns NULL, with the reasons in `diagnostics`. */
+rego_program *rego_compile(const rego_compile_options *options, rego_diagnostics *diagnostics);
+
+/* A faster program for inputs that are objects and have all the members of `known_input`, which it copies.
+ * It borrows `program`. Returns NULL if memory runs out. */
+rego_program *rego_specialise(const rego_program *program, rego_value known_input);
+
+void rego_program_free(rego_program *program); /* Accepts NULL. */
+
+/* The parts of `input` and of the base `data` that the program can read, or NULL for none. */
+const rego_paths *rego_input_paths(const rego_program *program);
+const rego_paths *rego_data_paths(const rego_program *program);
+
+/* True if it may read the clock or draw random numbers. */
+bool rego_program_varies(const rego_program *program);
+
+/* The bytecode, for people. */
+void rego_program_write(rego_buffer *out, const rego_program *program);
+
+typedef enum {
+    REGO_EVENT_PRINT,           /* print() wrote `text`. Needs keep_print; the rest need trace. */
+    REGO_EVENT_NOTE,            /* trace() wrote `text`. */
+    REGO_EVENT_RULE,            /* A definition or `else` branch starts. The span is its head_span. */
+    REGO_EVENT_RULE_HELD,       /* Its body held, and it gave `value`. */
+    REGO_EVENT_EXPRESSION,      /* An expression starts. The span is the ast_expression's. */
+    REGO_EVENT_EXPRESSION_HELD, /* It held, which may happen many times for one start. */
+    REGO_EVENT_MISSING_KEY,     /* In the reference at the span, the collection `value` has no `key`. */
+    REGO_EVENT_BUILTIN_ERROR,   /* The call at the span is undefined because of the error in `text`. */
+} rego_event_kind;
+
+typedef struct {
+    rego_text name;
+    rego_value value;
+} rego_binding;
+
+/* Its values and texts live as long as the evaluation's result; the array of variables, only for the call. */
+typedef struct {
+    rego_event_kind kind;
+    rego_span span;
+    unsigned call_depth; /* 0 in a query; one more inside each rule or function. */
+    unsigned nesting;    /* Of an expression: how many comprehensions, `every`s and `not {}`s enclose it. */
+    unsigned position;   /* Of an expression: grows along its body, in the order of evaluation. */
+    rego_text text;
+    rego_value key;
+    rego_value value;
+    const rego_binding *variables; /* Of an expression: those that it mentions and that are bound so far. */
+    size_t variable_count;
+} rego_event;
+
+/* Runs under the evaluation's budget (see budget.h). */
+typedef void rego_observer(const rego_event *event, void *context);
+
+typedef struct {
+    size_t entry;
+    rego_value input; /* May be undefined. */
+    rego_value data;  /* The base document; undefined counts as {}. */
+    budget_limits limits;
+    bool strict_builtin_errors; /* A builtin's error ends the evaluation, instead of being undefined. */
+    rego_observer *observer;    /* May be NULL. */
+    void *observer_context;
+} rego_request;
+
+typedef struct {
+    rego_value value; /* Undefined after an error. */
+    bool read_data;   /* It looked into the base document, so the result may depend on that. */
+
+    const char *error_code; /* NULL, or one of the EVAL_ codes; EVAL_CANCEL_ERROR for a spent budget. */
+    const char *error_message;
+    rego_span error_span;
+} rego_result;
+
+/* Allocates only from `arena`. The result borrows from it, the request's values and the program. */
+rego_result rego_evaluate(const rego_program *program, rego_arena *arena, const rego_request *request);
+#endif

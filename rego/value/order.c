@@ -1,0 +1,90 @@
+/* OPA's total order on values, and sorting by it. */
+#include "rego/value/number.h"
+#include "rego/value/value.h"
+
+enum { INSERTION_SORT_LIMIT = 16, BYTES_PER_STEP = 64 };
+
+static int compare_collections(rego_value left, rego_value right)
+{
+    size_t shared = size_min(left.length, right.length);
+    if (left.items != right.items) {
+        /* Values share parts, so a small one can take exponential time to walk. */
+        budget_tick(shared);
+        for (size_t i = 0; i < shared; i++) {
+            int order =
+                left.kind == VALUE_OBJECT ? value_compare(left.members[i].key, right.members[i].key) : 0;
+            if (!order)
+                order = value_compare(value_item_at(left, i), value_item_at(right, i));
+            if (order)
+                return order;
+        }
+    }
+    return (left.length > right.length) - (left.length < right.length);
+}
+
+int value_compare(rego_value left, rego_value right)
+{
+    if (left.kind != right.kind)
+        return left.kind < right.kind ? -1 : 1;
+    switch (left.kind) {
+    case VALUE_STRING:
+        if (UNLIKELY(left.length > BYTES_PER_STEP))
+            budget_tick(left.length / BYTES_PER_STEP);
+        return text_compare(value_text(left), value_text(right));
+    case VALUE_BOOLEAN:
+    case VALUE_NUMBER:
+        if (left.is_literal || right.is_literal)
+            return number_compare(left, right);
+        return (left.integer > right.integer) - (left.integer < right.integer);
+    case VALUE_ARRAY:
+    case VALUE_OBJECT:
+    case VALUE_SET:
+        return compare_collections(left, right);
+    default:
+        return 0;
+    }
+}
+
+/* A merge sort, written once for items and for members so that each moves its records directly. */
+#define DEFINE_SORT(name, type, KEY)                                                                       \
+    static void name##_with(type records[], size_t count, type scratch[])                                  \
+    {                                                                                                      \
+        if (count <= INSERTION_SORT_LIMIT) {                                                               \
+            for (size_t i = 1; i < count; i++) {                                                           \
+                type moving = records[i];                                                                  \
+                size_t at = i;                                                                             \
+                for (; at && value_compare(KEY(records[at - 1]), KEY(moving)) > 0; at--)                   \
+                    records[at] = records[at - 1];                                                         \
+                records[at] = moving;                                                                      \
+            }                                                                                              \
+            return;                                                                                        \
+        }                                                                                                  \
+        size_t half = count / 2;                                                                           \
+        name##_with(records, half, scratch);                                                               \
+        name##_with(records + half, count - half, scratch);                                                \
+        if (value_compare(KEY(records[half - 1]), KEY(records[half])) <= 0)                                \
+            return;                                                                                        \
+        budget_tick(count);                                                                                \
+        memcpy(scratch, records, half * sizeof(type));                                                     \
+        for (size_t left = 0, right = half, out = 0; left < half; out++) {                                 \
+            bool from_right = right < count && value_compare(KEY(scratch[left]), KEY(records[right])) > 0; \
+            records[out] = from_right ? records[right++] : scratch[left++];                                \
+        }                                                                                                  \
+    }                                                                                                      \
+                                                                                                           \
+    void name(rego_arena *arena, type records[], size_t count)                                             \
+    {                                                                                                      \
+        if (count <= INSERTION_SORT_LIMIT) {                                                               \
+            name##_with(records, count, NULL);                                                             \
+            return;                                                                                        \
+        }                                                                                                  \
+        arena_mark mark = arena_save(arena);                                                               \
+        name##_with(records, count, ARENA_ARRAY(arena, type, count / 2));                                  \
+        arena_rewind(arena, mark);                                                                         \
+    }
+
+#define ITEM_KEY(item) (item)
+#define MEMBER_KEY(member) ((member).key)
+
+DEFINE_SORT(value_sort, rego_value, ITEM_KEY)
+DEFINE_SORT(value_sort_members, rego_member, MEMBER_KEY)

@@ -1,0 +1,162 @@
+#include "rego/value/value.h"
+
+#include "rego/value/number.h"
+
+/* Up to this many members, a scan that compares lengths first beats a binary search. */
+enum { LINEAR_LOOKUP_LIMIT = 24 };
+
+static rego_value collection_of(value_kind kind, size_t count, unsigned deepest_item)
+{
+    if (count > UINT32_MAX)
+        budget_fail(BUDGET_MEMORY);
+    if (deepest_item >= VALUE_DEPTH_LIMIT)
+        budget_fail(BUDGET_DEPTH);
+    return (rego_value){
+        .kind = (uint8_t)kind, .depth = (uint16_t)(deepest_item + 1), .length = (uint32_t)count};
+}
+
+static unsigned deeper(unsigned depth, rego_value value)
+{
+    return value.depth > depth ? value.depth : depth;
+}
+
+rego_value value_array(const rego_value *items, size_t count)
+{
+    unsigned depth = 0;
+    for (size_t i = 0; i < count; i++)
+        depth = deeper(depth, items[i]);
+    rego_value array = collection_of(VALUE_ARRAY, count, depth);
+    array.items = items;
+    return array;
+}
+
+rego_value value_sorted_set(const rego_value *items, size_t count)
+{
+    rego_value set = value_array(items, count);
+    set.kind = VALUE_SET;
+    return set;
+}
+
+rego_value value_sorted_object(const rego_member *members, size_t count)
+{
+    unsigned depth = 0;
+    for (size_t i = 0; i < count; i++)
+        depth = deeper(deeper(depth, members[i].key), members[i].value);
+    rego_value object = collection_of(VALUE_OBJECT, count, depth);
+    object.members = members;
+    return object;
+}
+
+rego_value value_set(rego_arena *arena, rego_value *items, size_t count)
+{
+    value_sort(arena, items, count);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!kept || !value_equal(items[kept - 1], items[i]))
+            items[kept++] = items[i];
+    return value_sorted_set(items, kept);
+}
+
+rego_value value_object(rego_arena *arena, rego_member *members, size_t count)
+{
+    value_sort_members(arena, members, count);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept && value_equal(members[kept - 1].key, members[i].key))
+            members[kept - 1].value = members[i].value;
+        else
+            members[kept++] = members[i];
+    }
+    return value_sorted_object(members, kept);
+}
+
+/* The index of the first key of a set or object that is not below `key`. */
+static size_t lower_bound(rego_value collection, rego_value key, bool *found)
+{
+    size_t low = 0;
+    size_t high = collection.length;
+    *found = false;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        int order = value_compare(value_key_at(collection, middle), key);
+        if (order == 0) {
+            *found = true;
+            return middle;
+        }
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+rego_value value_get(rego_value collection, rego_value key)
+{
+    if (collection.kind == VALUE_OBJECT && key.kind == VALUE_STRING &&
+        collection.length <= LINEAR_LOOKUP_LIMIT) {
+        for (size_t i = 0; i < collection.length; i++) {
+            const rego_member *member = &collection.members[i];
+            if (member->key.length == key.length && member->key.kind == VALUE_STRING &&
+                memcmp(member->key.bytes, key.bytes, key.length) == 0)
+                return member->value;
+        }
+        return value_undefined();
+    }
+    if (collection.kind == VALUE_ARRAY) {
+        bool within = number_is_small(key) && key.integer >= 0 && key.integer < collection.length;
+        return within ? collection.items[key.integer] : value_undefined();
+    }
+    if (!value_is_collection(collection))
+        return value_undefined();
+    bool found;
+    size_t index = lower_bound(collection, key, &found);
+    return found ? value_item_at(collection, index) : value_undefined();
+}
+
+rego_value value_with(rego_arena *arena, rego_value object, rego_value key, rego_value value)
+{
+    if (object.kind != VALUE_OBJECT)
+        object = value_empty(VALUE_OBJECT);
+    bool found;
+    size_t index = lower_bound(object, key, &found);
+    rego_member *members = ARENA_ARRAY(arena, rego_member, (size_t)object.length + 1);
+    size_t count = 0;
+    for (size_t i = 0; i < index; i++)
+        members[count++] = object.members[i];
+    if (value_is_defined(value))
+        members[count++] = (rego_member){key, value};
+    for (size_t i = index + found; i < object.length; i++)
+        members[count++] = object.members[i];
+    return value_sorted_object(members, count);
+}
+
+rego_value value_copy(rego_arena *arena, rego_value value)
+{
+    if (value.kind == VALUE_STRING || value.is_literal) {
+        value.bytes = arena_copy(arena, value.bytes, value.length, 1);
+    } else if (value.kind == VALUE_OBJECT) {
+        rego_member *members = ARENA_ARRAY(arena, rego_member, value.length);
+        for (size_t i = 0; i < value.length; i++) {
+            members[i].key = value_copy(arena, value.members[i].key);
+            members[i].value = value_copy(arena, value.members[i].value);
+        }
+        value.members = members;
+    } else if (value_is_collection(value)) {
+        rego_value *items = ARENA_ARRAY(arena, rego_value, value.length);
+        for (size_t i = 0; i < value.length; i++)
+            items[i] = value_copy(arena, value.items[i]);
+        value.items = items;
+    }
+    return value;
+}
+
+const char *value_kind_name(value_kind kind)
+{
+    static const char *const names[] = {
+        [VALUE_UNDEFINED] = "undefined", [VALUE_NULL] = "null",     [VALUE_BOOLEAN] = "boolean",
+        [VALUE_NUMBER] = "number",       [VALUE_STRING] = "string", [VALUE_ARRAY] = "array",
+        [VALUE_OBJECT] = "object",       [VALUE_SET] = "set",
+    };
+    return names[kind];
+}
