@@ -84,4 +84,5 @@ $(call objects,engine/cli/main.c): $(BUILD)/generated/commands.inc
 clean:
 	rm -rf build
 
+-include $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD)/objects $(BUILD)/generated -name '*.d' 2>/dev/null)
