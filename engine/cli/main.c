@@ -1,0 +1,125 @@
+/* portcullis: finds the command, reads its options and runs it. */
+#include "engine/cli/command.h"
+#include "engine/version.h"
+#include "rego/base/threads.h"
+
+#include <signal.h>
+
+#define COMMAND(name) extern const cli_command command_##name;
+#include "commands.inc"
+#undef COMMAND
+
+typedef struct {
+    const char *name;
+    const cli_command *command;
+} named_command;
+
+static const named_command commands[] = {
+#define COMMAND(name) {#name, &command_##name},
+#include "commands.inc"
+#undef COMMAND
+    {NULL, NULL},
+};
+
+typedef struct {
+    rego_arena arena;
+    char **words; /* Those after the program's name. */
+    size_t word_count;
+    exit_code code;
+} invocation;
+
+static rego_text overview(rego_arena *arena)
+{
+    rego_buffer out = {.arena = arena};
+    buffer_append_string(&out, "Portcullis enforces Gatekeeper's ConstraintTemplates and constraints.\n\n"
+                               "Usage: portcullis COMMAND [OPTION]...\n\nCommands:\n");
+    for (const named_command *entry = commands; entry->name; entry++)
+        buffer_format(&out, "  %-11s %s\n", entry->name, entry->command->usage.summary);
+    buffer_append_string(&out, "  help        Show a command's options, with examples.\n"
+                               "  version     Show the version.\n\n"
+                               "Exit codes: 0 clean; 1 a denial, a failed test or a finding; "
+                               "2 it could not do the job.\n\n"
+                               "Examples:\n"
+                               "  portcullis test -f templates -f constraints -f deployment.yaml\n"
+                               "  portcullis help test\n");
+    return buffer_text(&out);
+}
+
+static const cli_command *find_command(const char *name)
+{
+    text_suggestion suggestion = {.wanted = text_of(name)};
+    for (const named_command *entry = commands; entry->name; entry++) {
+        if (!strcmp(entry->name, name))
+            return entry->command;
+        text_suggest(&suggestion, text_of(entry->name));
+    }
+    if (suggestion.best.length)
+        terminal_error("unknown command \"%s\": did you mean %.*s?", name, TEXT_ARGUMENTS(suggestion.best));
+    else
+        terminal_error("unknown command \"%s\": `portcullis --help` lists the commands", name);
+    return NULL;
+}
+
+static exit_code run_command(rego_arena *arena, const char *name, size_t word_count, char *const *words)
+{
+    const cli_command *command = find_command(name);
+    if (!command)
+        return EXIT_TROUBLE;
+    void *settings = arena_allocate_zeroed(arena, 1, command->settings_size);
+    options_result options = terminal_read_options(arena, &command->usage, word_count, words, settings);
+    if (options.status != OPTIONS_READY)
+        return options.status == OPTIONS_HELP ? EXIT_CLEAN : EXIT_TROUBLE;
+    return command->run(arena, settings, options.arguments);
+}
+
+static exit_code dispatch(rego_arena *arena, size_t word_count, char *const *words)
+{
+    if (!word_count) {
+        terminal_tell(overview(arena));
+        return EXIT_TROUBLE;
+    }
+    if (!strcmp(words[0], "version") || !strcmp(words[0], "--version")) {
+        terminal_print(TEXT("portcullis " PORTCULLIS_VERSION "\n"));
+        return EXIT_CLEAN;
+    }
+    if (strcmp(words[0], "help") != 0 && strcmp(words[0], "--help") != 0 && strcmp(words[0], "-h") != 0)
+        return run_command(arena, words[0], word_count - 1, words + 1);
+    if (word_count > 1)
+        return run_command(arena, words[1], 1, (char *[]){(char[]){"--help"}});
+    terminal_print(overview(arena));
+    return EXIT_CLEAN;
+}
+
+static void run_within_budget(void *context)
+{
+    invocation *call = context;
+    call->code = dispatch(&call->arena, call->word_count, call->words);
+}
+
+static void *run_on_big_stack(void *context)
+{
+    invocation *call = context;
+    budget_status status = budget_run((budget_limits){0}, run_within_budget, call);
+    arena_free(&call->arena);
+    if (status != BUDGET_OK) {
+        terminal_error("%s", status == BUDGET_MEMORY ? "out of memory" : budget_describe(status));
+        call->code = EXIT_TROUBLE;
+    }
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    /* A closed pipe or socket is then an error from write(), and the exit code still gives the verdict. */
+    (void)signal(SIGPIPE, SIG_IGN);
+
+    invocation call = {.words = argv + 1, .word_count = argc > 1 ? (size_t)argc - 1 : 0};
+    pthread_t thread;
+    int error = thread_start(&thread, run_on_big_stack, &call);
+    if (error) {
+        terminal_error("cannot start a thread: %s", strerror(error));
+        return EXIT_TROUBLE;
+    }
+    pthread_join(thread, NULL);
+    return (int)terminal_finish(call.code);
+}

@@ -1,0 +1,124 @@
+#include "engine/cli/terminal.h"
+
+#include "engine/report/style.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The errno of the first write to stdout that failed. */
+static atomic_int output_error;
+
+bool terminal_is_interactive(FILE *stream)
+{
+    return isatty(fileno(stream));
+}
+
+bool terminal_has_colour(FILE *stream)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    const char *type = getenv("TERM");
+    return terminal_is_interactive(stream) && !(no_colour && *no_colour) && !(type && !strcmp(type, "dumb"));
+}
+
+void terminal_print(rego_text text)
+{
+    if (text.length && !output_error && fwrite(text.bytes, 1, text.length, stdout) != text.length)
+        output_error = errno;
+}
+
+void terminal_drain(rego_buffer *buffer)
+{
+    terminal_print(buffer_text(buffer));
+    buffer->length = 0;
+}
+
+static void flush_output(void)
+{
+    if (!output_error && fflush(stdout) != 0)
+        output_error = errno;
+}
+
+void terminal_tell(rego_text text)
+{
+    if (!text.length)
+        return;
+    flush_output();
+    (void)fwrite(text.bytes, 1, text.length, stderr); /* There is nowhere left to report a failure. */
+}
+
+static void tell_line(text_style style, const char *label, const char *format, va_list arguments)
+    PRINTF_LIKE(3, 0);
+
+static void tell_line(text_style style, const char *label, const char *format, va_list arguments)
+{
+    rego_arena arena = {0};
+    rego_buffer line = {.arena = &arena};
+    style_append(&line, terminal_has_colour(stderr), style, text_of(label));
+    buffer_append_byte(&line, ' ');
+    buffer_append_printable(&line, text_of(arena_format_list(&arena, format, arguments)));
+    buffer_append_byte(&line, '\n');
+    terminal_tell(buffer_text(&line));
+    arena_free(&arena);
+}
+
+void terminal_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    tell_line(STYLE_RED, "error:", format, arguments);
+    va_end(arguments);
+}
+
+void terminal_warning(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    tell_line(STYLE_YELLOW, "warning:", format, arguments);
+    va_end(arguments);
+}
+
+void terminal_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    tell_line(STYLE_CYAN, "note:", format, arguments);
+    va_end(arguments);
+}
+
+bool terminal_report(rego_diagnostics *diagnostics)
+{
+    bool clean = !diagnostics->error_count;
+    rego_buffer text = {0};
+    diagnostics_write(&text, diagnostics);
+    terminal_tell(buffer_text(&text));
+    buffer_free(&text);
+    diagnostics_free(diagnostics);
+    return clean;
+}
+
+options_result terminal_read_options(rego_arena *arena, const cli_usage *usage, size_t word_count,
+                                     char *const *words, void *settings)
+{
+    options_result result = options_parse(arena, usage, word_count, words, settings);
+    rego_buffer text = {.arena = arena};
+    if (result.status == OPTIONS_HELP) {
+        options_write_help(&text, usage);
+        terminal_drain(&text);
+    } else if (result.status == OPTIONS_INVALID) {
+        terminal_error("%s", result.error);
+        buffer_format(&text, "Run `%s --help` for the options and an example.\n", usage->name);
+        terminal_tell(buffer_text(&text));
+    }
+    return result;
+}
+
+exit_code terminal_finish(exit_code code)
+{
+    flush_output();
+    if (!output_error || output_error == EPIPE)
+        return code;
+    terminal_error("cannot write to standard output: %s", strerror(output_error));
+    return EXIT_TROUBLE;
+}
