@@ -1,0 +1,105 @@
+/* engine/review/review.h: the one review that admission, audit and the command line all call.
+ *
+ * It does no I/O, takes no lock and allocates only from the arena. A verdict borrows from that, the subject,
+ * the policy set and the inventory. The thread needs a stack of REGO_STACK_BYTES. */
+#ifndef ENGINE_REVIEW_REVIEW_H
+#define ENGINE_REVIEW_REVIEW_H
+#include "engine/policy/set.h"
+#include "engine/review/inventory.h"
+#include "engine/review/subject.h"
+
+typedef enum { OUTCOME_NOT_MATCHED, OUTCOME_PASSED, OUTCOME_VIOLATED, OUTCOME_ERROR } outcome_kind;
+
+/* The subject's object, or one that it implies. */
+typedef struct {
+    rego_value object;
+    const policy_expansion *implied_by; /* NULL for the subject's own. */
+    const char *error;                  /* Why it could not be generated; the object is then a bare shell. */
+} review_target;
+
+/* What one constraint made of one target. */
+typedef struct {
+    const policy_constraint *constraint;
+    uint32_t constraint_index; /* In the set's `parts.constraints`. */
+    const review_target *target;
+    outcome_kind kind;
+    match_result match;
+    rego_value input;    /* What the Rego saw, if it ran. */
+    bool read_data;      /* The outcome may change with data.inventory. */
+    int64_t duration_ns; /* Only with `timed`. */
+} review_outcome;
+
+/* A violation, or an error. */
+typedef struct {
+    const policy_constraint *constraint;
+    const review_outcome *outcome;
+    bool is_error;
+    rego_text message;  /* With any "[Implied by NAME] " in front. Of an error, its cause and place. */
+    rego_value details; /* {} where the rule gave none; undefined for an error. */
+
+    /* What follows here: the constraint's at this point, unless an expansion replaces them, or unless the
+     * violation is `excused` because the old object had it too, which turns deny into warn. */
+    unsigned actions;
+    const char *enforcement_action; /* "deny", "dryrun", "warn" or "scoped". */
+    bool excused;
+} review_result;
+
+typedef struct {
+    bool excluded; /* By the Config, at the webhook or in audit. Nothing was evaluated. */
+
+    /* By target, then in the set's order. Constraints for other kinds have none, unless asked for. */
+    VECTOR(review_outcome) outcomes;
+    VECTOR(review_result) results; /* In the order of review_result_compare(). */
+    size_t error_count;
+} review_verdict;
+
+/* Gets every event of the evaluation for `outcome`, whose kind is not yet known. With an observer, the arena
+ * is not rewound, so events' values live as long as the verdict. */
+typedef void review_observer(const review_outcome *outcome, const rego_event *event, void *context);
+
+/* What a constraint may spend on one object, unless the options say otherwise. */
+#define REVIEW_DEFAULT_DURATION_NS ((int64_t)5000000000)
+#define REVIEW_DEFAULT_MEMORY_BYTES ((size_t)256 << 20)
+
+typedef struct {
+    enforcement_point point;
+    unsigned extra_operations; /* See constraint_reviews_operation(); only the webhook's point asks. */
+
+    /* As `gator test` does: a missing `default` Namespace has no labels, and an object with no namespace is
+     * in a Namespace with neither name nor labels. */
+    bool invent_namespaces;
+
+    /* For each constraint; 0 is the default above. */
+    int64_t duration_ns;
+    size_t memory_bytes;
+
+    /* For the whole review, on budget_now()'s clock; 0 for none. Each constraint first gets an equal share of
+     * half the time, then those that need more share what is left. */
+    int64_t deadline_ns;
+
+    const policy_constraint *only; /* If not NULL, the others are left out. */
+    bool every_constraint;         /* Gives outcomes for constraints on other kinds too. */
+    bool timed;
+    review_observer *observer; /* May be NULL. */
+    void *observer_context;
+} review_options;
+
+/* `inventory` may be NULL. Whatever a policy does ends in an outcome; only the review's own bookkeeping,
+ * which grows with the number of results, counts against the caller's budget. */
+review_verdict engine_review(const policy_set *set, const review_inventory *inventory, rego_arena *arena,
+                             const review_subject *subject, const review_options *options);
+
+/* The name of a Namespace that the review may need and the inventory lacks, or an empty text. A caller that
+ * can fetch it puts it in the subject first; otherwise the constraints that need it are in error. */
+rego_text review_missing_namespace(const policy_set *set, const review_inventory *inventory,
+                                   const review_subject *subject);
+
+/* Gatekeeper's order, by enforcement_action and then message; ties go by constraint, then details. */
+int review_result_compare(const review_result *left, const review_result *right);
+
+typedef VECTOR(review_target) target_vector;
+
+/* Appends all that the subject implies, each object before those that it implies in turn. */
+void review_expand(const policy_set *set, rego_arena *arena, const review_subject *subject,
+                   target_vector *targets);
+#endif

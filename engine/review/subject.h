@@ -1,0 +1,38 @@
+/* engine/review/subject.h: the thing to review, and `input.review` for it. It borrows from the values that
+ * it is made of and from the arena. */
+#ifndef ENGINE_REVIEW_SUBJECT_H
+#define ENGINE_REVIEW_SUBJECT_H
+#include "engine/policy/template.h"
+
+typedef struct {
+    rego_value review;     /* input.review */
+    rego_value object;     /* Undefined if there is none. On DELETE, the old object. */
+    rego_value old_object; /* Undefined if there is none. */
+    bool is_request;
+    unsigned operation; /* A review_operation; 0 for a plain object, or a request that names none. */
+
+    /* The object's own, or else the request's. The namespace is empty for a Namespace. */
+    group_version_kind type;
+    rego_text name;
+    rego_text namespace_name;
+
+    /* The caller may set either, when review_missing_namespace() names one: the Namespace that it fetched, or
+     * why it could not. */
+    rego_value namespace_object;
+    const char *namespace_error;
+} review_subject;
+
+/* A plain object, as audit and `test` review it. */
+review_subject subject_of_object(rego_arena *arena, rego_value object);
+
+/* An AdmissionRequest. Returns NULL, or what is wrong with it: a field of the wrong type, a DELETE with no
+ * oldObject. Unknown fields vanish, unless `strict` makes them an error. */
+MUST_USE const char *subject_of_request(rego_arena *arena, rego_value request, bool strict,
+                                        review_subject *subject);
+
+bool object_is_admission_review(rego_value object);
+
+/* For files: an AdmissionReview gives its request, strictly, and needs an object or an oldObject; anything
+ * else is a plain object. Returns NULL or the error. */
+MUST_USE const char *subject_of_document(rego_arena *arena, rego_value document, review_subject *subject);
+#endif
