@@ -1,0 +1,319 @@
+/* Runs the cases in tests/rego, whose README describes them. Start it at the top of the repository. */
+#include "rego/base/table.h"
+#include "rego/builtins/builtin.h"
+#include "rego/program.h"
+#include "rego/value/json.h"
+#include "rego/value/render.h"
+
+#include <glob.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+enum { MEMORY_LIMIT = 64 << 20, USUAL_MILLISECONDS = 20000, NS_PER_MILLISECOND = 1000000 };
+
+typedef struct {
+    rego_text name;
+    rego_version version;
+    rego_value input;
+    rego_value data;
+    bool lenient;
+    int64_t milliseconds;
+    VECTOR(rego_text) modules;
+} rego_case;
+
+typedef struct {
+    rego_case within;
+    size_t line;
+    rego_text term;
+    rego_text wanted;
+} rego_check;
+
+typedef struct {
+    const char *path;
+    rego_arena arena;
+    VECTOR(rego_check) checks;
+} case_file;
+
+static VECTOR(case_file) files;
+
+static rego_text read_whole(rego_arena *arena, const char *path)
+{
+    FILE *stream = fopen(path, "rb");
+    if (!stream) {
+        perror(path);
+        exit(EXIT_FAILURE);
+    }
+    rego_buffer text = {.arena = arena};
+    for (size_t count; (count = fread(buffer_reserve(&text, BUFSIZ), 1, BUFSIZ, stream)) > 0;)
+        text.length += count;
+    (void)fclose(stream);
+    return buffer_text(&text);
+}
+
+static bool take_prefix(rego_text *text, const char *prefix)
+{
+    if (!text_starts_with(*text, text_of(prefix)))
+        return false;
+    *text = text_slice(*text, strlen(prefix), text->length);
+    return true;
+}
+
+static bool read_setting(rego_arena *arena, rego_text line, rego_case *current)
+{
+    if (take_prefix(&line, "input: "))
+        return json_decode(arena, line, &current->input, NULL);
+    if (take_prefix(&line, "data: "))
+        return json_decode(arena, line, &current->data, NULL);
+    if (take_prefix(&line, "version: ")) {
+        current->version = text_is(line, "v0") ? REGO_V0 : REGO_V1;
+        return text_is(line, "v0") || text_is(line, "v1");
+    }
+    if (take_prefix(&line, "errors: ")) {
+        current->lenient = text_is(line, "lenient");
+        return current->lenient || text_is(line, "strict");
+    }
+    if (take_prefix(&line, "milliseconds: ")) {
+        current->milliseconds = strtol(text_to_string(arena, line), NULL, 10);
+        return current->milliseconds > 0;
+    }
+    return !line.length || take_prefix(&line, "#") || take_prefix(&line, "differs: ");
+}
+
+static bool read_line(case_file *file, rego_text line, size_t number, rego_case *defaults, rego_case *current)
+{
+    bool checked = file->checks.count &&
+                   file->checks.items[file->checks.count - 1].within.name.bytes == current->name.bytes;
+    if (take_prefix(&line, "== ")) {
+        bool complete = checked || !current->name.length;
+        *current = *defaults;
+        current->name = line;
+        return complete;
+    }
+    if (!current->name.length)
+        return read_setting(&file->arena, line, defaults);
+    if (take_prefix(&line, "? ")) {
+        size_t arrow = text_find(line, TEXT(" => "), 0);
+        if (arrow == TEXT_NOT_FOUND)
+            return false;
+        rego_text wanted = text_slice(line, arrow + strlen(" => "), line.length);
+        VECTOR_PUSH(&file->arena, &file->checks,
+                    (rego_check){*current, number, text_slice(line, 0, arrow), wanted});
+        return true;
+    }
+    if (checked)
+        return !line.length || line.bytes[0] == '#';
+    if (text_starts_with(line, TEXT("package")))
+        VECTOR_PUSH(&file->arena, &current->modules, line);
+    if (!current->modules.count)
+        return read_setting(&file->arena, line, current);
+    rego_text *module = &current->modules.items[current->modules.count - 1];
+    module->length = (size_t)(line.bytes - module->bytes) + line.length;
+    return true;
+}
+
+static case_file read_cases(const char *path)
+{
+    case_file file = {.path = path};
+    rego_text text = read_whole(&file.arena, path);
+    rego_case defaults = {.version = REGO_V1, .milliseconds = USUAL_MILLISECONDS};
+    rego_case current = defaults;
+    for (size_t start = 0, number = 1; start < text.length; number++) {
+        size_t end = size_min(text_find(text, TEXT("\n"), start), text.length);
+        if (!read_line(&file, text_slice(text, start, end), number, &defaults, &current)) {
+            (void)fprintf(stderr, "%s:%zu: this line is out of place, or follows a case with no check\n",
+                          path, number);
+            exit(EXIT_FAILURE);
+        }
+        start = end + 1;
+    }
+    return file;
+}
+
+/* Fills in the modules and the one entry. What does not parse is left out, or NULL. */
+static rego_compile_options parse_check(rego_arena *arena, const rego_check *check,
+                                        rego_diagnostics *diagnostics)
+{
+    const rego_case *within = &check->within;
+    rego_source *source = ARENA_ZEROED(arena, rego_source, within->modules.count + 1);
+    const ast_module **modules = ARENA_ARRAY(arena, const ast_module *, within->modules.count);
+    size_t count = 0;
+    VECTOR_EACH(text, &within->modules) {
+        *source = (rego_source){.file = "module", .text = *text, .version = within->version};
+        modules[count] = rego_parse_module(arena, source++, diagnostics);
+        count += modules[count] != NULL;
+    }
+    rego_text query = text_of(arena_format(arena, "result := %.*s", TEXT_ARGUMENTS(check->term)));
+    *source = (rego_source){.file = "query", .text = query, .version = within->version};
+    rego_entry *entry = ARENA_NEW(arena, rego_entry);
+    entry->query = rego_parse_query(arena, source, diagnostics);
+    return (rego_compile_options){
+        .modules = modules, .module_count = count, .entries = entry, .entry_count = 1, .data = within->data};
+}
+
+static void write_evaluation(rego_buffer *out, const rego_program *program, const rego_case *within)
+{
+    rego_request request = {
+        .input = within->input,
+        .data = within->data,
+        .limits = {.duration_ns = within->milliseconds * NS_PER_MILLISECOND, .memory_bytes = MEMORY_LIMIT},
+        .strict_builtin_errors = !within->lenient,
+    };
+    rego_result result = rego_evaluate(program, out->arena, &request);
+    if (result.error_code)
+        buffer_format(out, "error %s: %s", result.error_code, result.error_message);
+    else if (!value_count(result.value))
+        buffer_append_string(out, "undefined");
+    for (size_t i = 0; i < value_count(result.value); i++) {
+        buffer_append_string(out, i ? " and " : "");
+        render_value(out, value_field(value_get(result.value.items[i], value_integer(1)), "result"));
+    }
+}
+
+static rego_text answer_of(rego_arena *arena, const rego_check *check, bool unoptimised)
+{
+    rego_buffer answer = {.arena = arena};
+    rego_diagnostics diagnostics = {0};
+    rego_compile_options options = parse_check(arena, check, &diagnostics);
+    options.unoptimised = unoptimised;
+    rego_program *program = diagnostics.error_count ? NULL : rego_compile(&options, &diagnostics);
+    if (program)
+        write_evaluation(&answer, program, &check->within);
+    VECTOR_EACH(diagnostic, &diagnostics.list)
+        if (diagnostic->severity == SEVERITY_ERROR)
+            buffer_format(&answer, "error %s: %s; ", diagnostic->code, diagnostic->message);
+    rego_program_free(program);
+    diagnostics_free(&diagnostics);
+    return buffer_text(&answer);
+}
+
+static bool answer_fits(rego_text answer, rego_text wanted)
+{
+    if (!text_starts_with(wanted, TEXT("error ")))
+        return text_equal(answer, wanted);
+    size_t colon = size_min(text_find(wanted, TEXT(": "), 0), wanted.length);
+    rego_text words = text_slice(wanted, size_min(colon + strlen(": "), wanted.length), wanted.length);
+    return text_starts_with(answer, text_slice(wanted, 0, colon)) &&
+           text_find(answer, words, 0) != TEXT_NOT_FOUND;
+}
+
+static void every_check_gets_its_answer(void **state)
+{
+    const case_file *file = *state;
+    size_t failures = 0;
+    VECTOR_EACH(check, &file->checks) {
+        bool fits = true;
+        for (int unoptimised = 1; unoptimised >= 0 && fits; unoptimised--) {
+            rego_arena arena = {0};
+            rego_text answer = answer_of(&arena, check, unoptimised);
+            fits = answer_fits(answer, check->wanted);
+            if (!fits)
+                (void)fprintf(stderr, "%s:%zu: %.*s%s\n  query:  %.*s\n  wanted: %.*s\n  got:    %.*s\n",
+                              file->path, check->line, TEXT_ARGUMENTS(check->within.name),
+                              unoptimised ? "" : " (only when optimised)", TEXT_ARGUMENTS(check->term),
+                              TEXT_ARGUMENTS(check->wanted), TEXT_ARGUMENTS(answer));
+            arena_free(&arena);
+        }
+        failures += !fits;
+    }
+    assert_int_not_equal(file->checks.count, 0);
+    assert_int_equal(failures, 0);
+}
+
+static bool note_call(const ast_term *term, void *context)
+{
+    if (term->kind == AST_CALL)
+        *table_slot(context, span_text(term->head->span)) = context;
+    else if (term->kind == AST_OPERATOR)
+        *table_slot(context, term->name) = context;
+    else if (term->kind == AST_TEMPLATE_STRING)
+        *table_slot(context, TEXT("internal.template_string")) = context;
+    return true;
+}
+
+static void note_calls(const rego_check *check, rego_table *called)
+{
+    rego_arena arena = {0};
+    rego_diagnostics diagnostics = {0};
+    rego_compile_options options = parse_check(&arena, check, &diagnostics);
+    if (options.entries->query)
+        ast_walk_body(options.entries->query, note_call, called);
+    for (size_t i = 0; i < options.module_count; i++)
+        VECTOR_EACH(rule, &options.modules[i]->rules)
+            ast_walk_rule(*rule, note_call, called);
+    diagnostics_free(&diagnostics);
+    arena_free(&arena);
+}
+
+static void every_builtin_has_a_case(void **state)
+{
+    (void)state;
+    rego_table called = {0};
+    VECTOR_EACH(file, &files)
+        VECTOR_EACH(check, &file->checks)
+            if (!text_starts_with(check->wanted, TEXT("error ")))
+                note_calls(check, &called);
+    size_t missing = 0;
+    for (const builtin_family *const *family = builtin_families; *family; family++) {
+        for (size_t i = 0; i < (*family)->count; i++) {
+            if (!table_get(&called, text_of((*family)->builtins[i].name))) {
+                print_error("no case gets a value from %s\n", (*family)->builtins[i].name);
+                missing++;
+            }
+        }
+    }
+    table_free(&called);
+    assert_int_equal(missing, 0);
+}
+
+typedef struct {
+    VECTOR(struct CMUnitTest) tests;
+    int failures;
+} test_run;
+
+static void *run_tests(void *context)
+{
+    test_run *run = context;
+    run->failures = _cmocka_run_group_tests("rego cases", run->tests.items, run->tests.count, NULL, NULL);
+    return NULL;
+}
+
+/* Some cases build values as deep as they may be, which needs the stack that the programs give themselves. */
+static bool run_on_large_stack(test_run *run)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    return !pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, REGO_STACK_BYTES) &&
+           !pthread_create(&thread, &attributes, run_tests, run) && !pthread_join(thread, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    glob_t found = {0};
+    if (argc == 1 && glob("tests/rego/*.cases", 0, NULL, &found) != 0) {
+        (void)fputs("no tests/rego/*.cases here: run this at the top of the repository\n", stderr);
+        return EXIT_FAILURE;
+    }
+    rego_arena arena = {0};
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        VECTOR_PUSH(&arena, &files, read_cases(found.gl_pathv[i]));
+    for (int i = 1; i < argc; i++)
+        VECTOR_PUSH(&arena, &files, read_cases(argv[i]));
+
+    test_run run = {0};
+    VECTOR_EACH(file, &files)
+        VECTOR_PUSH(&arena, &run.tests,
+                    (struct CMUnitTest){file->path, every_check_gets_its_answer, NULL, NULL, file});
+    if (argc == 1)
+        VECTOR_PUSH(&arena, &run.tests, (struct CMUnitTest)cmocka_unit_test(every_builtin_has_a_case));
+    bool passed = run_on_large_stack(&run) && !run.failures;
+
+    VECTOR_EACH(file, &files)
+        arena_free(&file->arena);
+    arena_free(&arena);
+    globfree(&found);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
