@@ -53,6 +53,9 @@ typedef struct {
 /* Sets become arrays, a key that is no string becomes the string of its JSON, and undefined becomes null. */
 void json_write(rego_buffer *out, rego_value value, json_style style);
 
+/* The object with its own keys as json_write() would show them. */
+rego_value json_with_string_keys(rego_arena *arena, rego_value object);
+
 /* With its quotes. Bad UTF-8 is written as \ufffd. */
 void json_write_string(rego_buffer *out, rego_text text, bool escape_html);
 

@@ -19,4 +19,7 @@ bool render_is_printable(int32_t character);
 
 /* The shortest digits that read back as the finite `number`, laid out as Go's encoding/json does. */
 void render_double(rego_buffer *out, double number);
+
+/* The same, laid out as Go's %g does: 1e+06, 1e-05. With `single`, the digits of the nearest float. */
+void render_double_general(rego_buffer *out, double number, bool single);
 #endif
