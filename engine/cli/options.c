@@ -1,86 +1,41 @@
 #include "engine/cli/options.h"
 
+#include "rego/base/calendar.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
 
-typedef struct {
-    const char *name;
-    int64_t scale;
-} unit;
+static const char DIGITS[] = "0123456789";
 
-#define SECOND INT64_C(1000000000)
-
-static const unit duration_units[] = {
-    {"ns", 1},     {"us", 1000},       {"µs", 1000},         {"ms", 1000000},
-    {"s", SECOND}, {"m", 60 * SECOND}, {"h", 3600 * SECOND}, {NULL, 0},
-};
-
-static const unit size_units[] = {
-    {"", 1},         {"k", 1000},     {"K", 1000},     {"M", 1000000}, {"G", 1000000000},
-    {"Ki", 1 << 10}, {"Mi", 1 << 20}, {"Gi", 1 << 30}, {NULL, 0},
-};
-
-static int64_t unit_scale(const unit *units, rego_text name)
+/* Gatekeeper gives some intervals as plain seconds. */
+static bool read_duration(rego_arena *arena, const char *value, int64_t *nanoseconds)
 {
-    while (units->name && !text_is(name, units->name))
-        units++;
-    return units->scale;
+    bool is_bare = *value && !value[strspn(value, DIGITS)];
+    return duration_parse(text_of(is_bare ? arena_format(arena, "%ss", value) : value), nanoseconds) &&
+           *nanoseconds >= 0;
 }
 
-/* Adds `number`, which is digits with at most one point, times `scale`. A scale of 0 is an unknown unit. */
-static bool add_scaled(int64_t *total, rego_text number, int64_t scale)
+static bool read_size(const char *value, size_t *bytes)
 {
-    int64_t whole = 0;
-    int64_t fraction = 0;
-    int64_t place = scale;
-    bool after_point = false;
-    for (size_t i = 0; i < number.length; i++) {
-        int digit = number.bytes[i] - '0';
-        if (number.bytes[i] == '.') {
-            if (after_point)
-                return false;
-            after_point = true;
-        } else if (after_point) {
-            fraction += digit * place / 10;
-            place /= 10;
-        } else if (__builtin_mul_overflow(whole, 10, &whole) ||
-                   __builtin_add_overflow(whole, digit, &whole)) {
-            return false;
-        }
-    }
-    return scale && number.length > (size_t)after_point && !__builtin_mul_overflow(whole, scale, &whole) &&
-           !__builtin_add_overflow(*total, whole, total) && !__builtin_add_overflow(*total, fraction, total);
-}
+    static const struct {
+        const char *name;
+        size_t scale;
+    } units[] = {{"", 1},           {"k", 1000},     {"K", 1000},     {"M", 1000000},
+                 {"G", 1000000000}, {"Ki", 1 << 10}, {"Mi", 1 << 20}, {"Gi", 1 << 30}};
 
-static const char NUMBER_BYTES[] = "0123456789.";
-
-bool duration_parse(const char *text, int64_t *nanoseconds)
-{
-    *nanoseconds = 0;
-    if (!text[strspn(text, NUMBER_BYTES)])
-        return add_scaled(nanoseconds, text_of(text), SECOND);
-    while (*text) {
-        rego_text number = {text, strspn(text, NUMBER_BYTES)};
-        rego_text name = {text + number.length, strcspn(text + number.length, NUMBER_BYTES)};
-        if (!add_scaled(nanoseconds, number, unit_scale(duration_units, name)))
-            return false;
-        text = name.bytes + name.length;
-    }
-    return true;
-}
-
-bool size_parse(const char *text, size_t *bytes)
-{
-    rego_text number = {text, strspn(text, NUMBER_BYTES)};
-    rego_text name = text_of(text + number.length);
-    if (text_ends_with(name, TEXT("B")))
-        name.length--;
-    int64_t total = 0;
-    return add_scaled(&total, number, unit_scale(size_units, name)) &&
-           !__builtin_add_overflow(total, 0, bytes);
+    size_t digits = strspn(value, DIGITS);
+    rego_text unit = text_of(value + digits);
+    if (text_ends_with(unit, TEXT("B")))
+        unit.length--;
+    errno = 0;
+    unsigned long long count = strtoull(value, NULL, 10);
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (text_is(unit, units[i].name))
+            return digits && !errno && !__builtin_mul_overflow(count, units[i].scale, bytes);
+    return false;
 }
 
 typedef struct {
@@ -208,11 +163,11 @@ static void store(parser *p, const cli_option *option, const char *value)
         *(double *)field = read_real(p, option, value);
         break;
     case OPTION_KIND_DURATION:
-        if (!duration_parse(value, field))
+        if (!read_duration(p->arena, value, field))
             refuse_value(p, option, text_of(value), "a duration such as 500ms, 10s or 1h30m");
         break;
     case OPTION_KIND_SIZE:
-        if (!size_parse(value, field))
+        if (!read_size(value, field))
             refuse_value(p, option, text_of(value), "a size such as 4096, 512Ki or 64Mi");
         break;
     case OPTION_KIND_CHOICE:

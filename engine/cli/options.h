@@ -120,8 +120,4 @@ void options_write_help(rego_buffer *out, const cli_usage *usage);
 
 /* The choices, with `separator` between them. */
 void option_write_choices(rego_buffer *out, const cli_option *option, const char *separator);
-
-/* Each returns false unless all of `text` is a value that fits. */
-MUST_USE bool duration_parse(const char *text, int64_t *nanoseconds);
-MUST_USE bool size_parse(const char *text, size_t *bytes);
 #endif

@@ -48,14 +48,14 @@ void terminal_tell(rego_text text)
     (void)fwrite(text.bytes, 1, text.length, stderr); /* There is nowhere left to report a failure. */
 }
 
-static void tell_line(text_style style, const char *label, const char *format, va_list arguments)
+static void tell_line(text_ink ink, const char *label, const char *format, va_list arguments)
     PRINTF_LIKE(3, 0);
 
-static void tell_line(text_style style, const char *label, const char *format, va_list arguments)
+static void tell_line(text_ink ink, const char *label, const char *format, va_list arguments)
 {
     rego_arena arena = {0};
     rego_buffer line = {.arena = &arena};
-    style_append(&line, terminal_has_colour(stderr), style, text_of(label));
+    style_append(&line, terminal_has_colour(stderr), ink, text_of(label));
     buffer_append_byte(&line, ' ');
     buffer_append_printable(&line, text_of(arena_format_list(&arena, format, arguments)));
     buffer_append_byte(&line, '\n');
@@ -67,7 +67,7 @@ void terminal_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    tell_line(STYLE_RED, "error:", format, arguments);
+    tell_line(INK_RED, "error:", format, arguments);
     va_end(arguments);
 }
 
@@ -75,7 +75,7 @@ void terminal_warning(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    tell_line(STYLE_YELLOW, "warning:", format, arguments);
+    tell_line(INK_YELLOW, "warning:", format, arguments);
     va_end(arguments);
 }
 
@@ -83,7 +83,7 @@ void terminal_note(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    tell_line(STYLE_CYAN, "note:", format, arguments);
+    tell_line(INK_CYAN, "note:", format, arguments);
     va_end(arguments);
 }
 

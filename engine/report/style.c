@@ -2,15 +2,15 @@
 
 #include "rego/base/diagnostics.h"
 
-void style_append(rego_buffer *out, bool colour, text_style style, rego_text text)
+void style_append(rego_buffer *out, bool colour, text_ink ink, rego_text text)
 {
     static const char *const codes[] = {
-        [STYLE_BOLD] = "1",   [STYLE_DIM] = "2",       [STYLE_RED] = "1;31",
-        [STYLE_GREEN] = "32", [STYLE_YELLOW] = "1;33", [STYLE_CYAN] = "36",
+        [INK_BOLD] = "1",   [INK_DIM] = "2",       [INK_RED] = "1;31",
+        [INK_GREEN] = "32", [INK_YELLOW] = "1;33", [INK_CYAN] = "36",
     };
-    bool styled = colour && style != STYLE_PLAIN;
+    bool styled = colour && ink != INK_PLAIN;
     if (styled)
-        buffer_format(out, "\033[%sm", codes[style]);
+        buffer_format(out, "\033[%sm", codes[ink]);
     buffer_append_printable(out, text);
     if (styled)
         buffer_append_string(out, "\033[0m");
