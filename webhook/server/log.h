@@ -13,6 +13,7 @@ typedef enum { LOG_LEVEL_DEBUG, LOG_LEVEL_INFO, LOG_LEVEL_WARNING, LOG_LEVEL_ERR
  * nothing between log_begin() and log_end() that allocates from an arena or ticks. */
 typedef struct {
     rego_buffer json;
+    log_level level;
     bool wanted;
 } log_line;
 
