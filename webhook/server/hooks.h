@@ -1,0 +1,26 @@
+/* webhook/server/hooks.h: what a source of policies gives the server. */
+#ifndef WEBHOOK_SERVER_HOOKS_H
+#define WEBHOOK_SERVER_HOOKS_H
+#include "engine/engine.h"
+
+/* All that a review sees, from start to end. */
+typedef struct {
+    const policy_set *set;
+    const review_inventory *inventory; /* May be NULL. */
+    const char *own_user;              /* May be NULL. Its requests are admitted without review. */
+    size_t broken_template_count;      /* For the metrics: those that are stored but not in the set. */
+} server_policies;
+
+/* Either may be NULL. They run on requests' threads, many at once, and outside any budget_run(). */
+typedef struct {
+    void *context;
+
+    /* For a Namespace that the inventory lacks. Puts it in `*found` and returns NULL, or returns why not,
+     * using `arena` for either. It may block until the deadline, which is on budget_now()'s clock. */
+    const char *(*fetch_namespace)(void *context, rego_arena *arena, rego_text name, int64_t deadline_ns,
+                                   rego_value *found);
+
+    /* After each review that has results. It must not block, and must copy what it keeps. */
+    void (*observe)(void *context, const admission_request *request, const review_verdict *verdict);
+} server_hooks;
+#endif

@@ -1,0 +1,56 @@
+/* webhook/server/settings.h: the server's command line. */
+#ifndef WEBHOOK_SERVER_SETTINGS_H
+#define WEBHOOK_SERVER_SETTINGS_H
+#include "engine/cli/options.h"
+#include "engine/policy/constraint.h"
+
+/* Durations are nanoseconds. See the options for what each means. */
+typedef struct {
+    cli_strings policies;
+    int64_t reload_interval;
+    bool expand_workloads;
+
+    int failure_policy_choice; /* Read it with settings_failure_policy(). */
+    bool enable_delete_operations;
+    bool enable_connect_operations;
+    cli_strings exempt_namespaces;
+    cli_strings exempt_namespace_prefixes;
+    cli_strings exempt_namespace_suffixes;
+
+    const char *host;
+    int64_t port;
+    const char *health_address;
+    int64_t prometheus_port;
+    int64_t shutdown_delay;
+
+    const char *certificate_folder;
+    cli_strings certificate_names;
+    bool disable_certificate_rotation;
+    int tls_min_version; /* An index of tls_version_names. */
+    const char *client_authority_name;
+    const char *client_common_name;
+
+    int64_t constraint_timeout;
+    size_t constraint_memory;
+    size_t max_request_size;
+    size_t max_inflight_memory;
+    int64_t max_connections;
+    int64_t read_timeout;
+    int64_t idle_timeout;
+
+    int log_level; /* A log_level. */
+    bool log_denies;
+} server_settings;
+
+extern const cli_option server_options[];
+extern const size_t server_option_count;
+
+/* What the option table cannot check. Returns NULL, or what is wrong. */
+const char *settings_check(const server_settings *settings);
+
+/* Fail or Ignore: the constraint's annotation, or else --failure-policy. `constraint` may be NULL. */
+failure_policy settings_failure_policy(const server_settings *settings, const policy_constraint *constraint);
+
+/* The `extra_operations` of constraint_reviews_operation(). */
+unsigned settings_extra_operations(const server_settings *settings);
+#endif
