@@ -32,6 +32,7 @@ typedef enum {
 
 struct ast_term {
     ast_term_kind kind;
+    unsigned depth; /* As parsed: the levels of terms and expressions inside it. */
     rego_span span;
     rego_value value;
     rego_text name;
@@ -58,6 +59,7 @@ typedef struct {
 
 struct ast_expression {
     ast_expression_kind kind;
+    unsigned depth; /* As for a term. */
     rego_span span; /* From any `not` to the end of the last `with`. */
     bool negated;
     ast_term *key;
