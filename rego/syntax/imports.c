@@ -9,7 +9,7 @@ static const struct {
     {"every", FEATURE_EVERY | FEATURE_IN},
     {"if", FEATURE_IF},
     {"in", FEATURE_IN},
-    {"not", FEATURE_NOT_BODIES},
+    {"not", FEATURE_NOT_BODIES | FEATURES_OF_V1},
 };
 
 static unsigned features_of(rego_text keyword)

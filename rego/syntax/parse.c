@@ -9,16 +9,19 @@ bool syntax_gave_up(const syntax_parser *parser)
     return parser->error_count >= ERROR_LIMIT || parser->too_deep;
 }
 
+const char *syntax_remedy_for_v1(const syntax_parser *parser)
+{
+    return parser->source->version_remedy ? parser->source->version_remedy : "read this as Rego v1";
+}
+
 static void report_stray_keyword(syntax_parser *parser, rego_severity severity, const char *consequence)
 {
     rego_span span = syntax_span(parser, parser->stray_keyword->start, parser->stray_keyword->end);
-    const char *remedy = parser->source->version_remedy;
     rego_text keyword = span_text(span);
-    diagnostics_add(parser->diagnostics, severity, severity == SEVERITY_ERROR ? REGO_PARSE_ERROR : NULL,
-                    span_location(span),
-                    "`%.*s` is not a keyword in Rego v0%s: %s, or import future.keywords.%.*s",
-                    TEXT_ARGUMENTS(keyword), consequence, remedy ? remedy : "read this as Rego v1",
-                    TEXT_ARGUMENTS(keyword));
+    diagnostics_add(
+        parser->diagnostics, severity, severity == SEVERITY_ERROR ? REGO_PARSE_ERROR : NULL,
+        span_location(span), "`%.*s` is not a keyword in Rego v0%s: %s, or import future.keywords.%.*s",
+        TEXT_ARGUMENTS(keyword), consequence, syntax_remedy_for_v1(parser), TEXT_ARGUMENTS(keyword));
     parser->stray_keyword_reported = true;
 }
 

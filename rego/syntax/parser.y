@@ -78,7 +78,7 @@ statement
     : "package" operand END                     { add_package(parser, SPAN(@1, @2), $2); }
     | "import" operand END                      { add_import(parser, SPAN(@1, @2), $2, TEXT("")); }
     | "import" operand "as" NAME END            { add_import(parser, SPAN(@1, @4), $2, span_text(@4)); }
-    | "default" operand head END                { add_default_rule(parser, SPAN(@1, @3), $2, $3); }
+    | "default" operand head END                { add_default_rule(parser, SPAN(@1, @3), @2, $2, $3); }
     | operand head END                          { add_rule(parser, SPAN(@1, @2), $1, $2, NULL); }
     | operand guarded END                       { add_rule(parser, SPAN(@1, @2), $1, $2, NULL); }
     | operand guarded else_branches END         { add_rule(parser, SPAN(@1, @3), $1, $2, $3); }
@@ -314,7 +314,7 @@ member_list
     ;
 
 template
-    : TEMPLATE_OPEN                             { $$ = build_term(parser, AST_TEMPLATE_STRING, @1); }
+    : TEMPLATE_OPEN                             { $$ = build_template(parser, @1); }
     | template HOLE_OPEN literal '}'            { $$ = term_add_part(parser, $1, $3); }
     | template TEMPLATE_TEXT
         { $$ = term_add_part(parser, $1, build_expression(parser, AST_TERM, @2, build_template_text(parser, @2, false), NULL)); }

@@ -82,6 +82,7 @@ typedef VECTOR(rule_clause *) rule_clauses;
 void syntax_error(syntax_parser *parser, rego_span span, const char *format, ...) PRINTF_LIKE(3, 4);
 void syntax_too_deep(syntax_parser *parser, rego_span span);
 bool syntax_gave_up(const syntax_parser *parser);
+const char *syntax_remedy_for_v1(const syntax_parser *parser);
 
 /* `expected` may be empty. */
 void syntax_unexpected(syntax_parser *parser, rego_span span, const char *expected);
@@ -125,6 +126,7 @@ ast_term *build_operator(syntax_parser *parser, rego_span span, const char *name
                          ast_term *right);
 ast_term *build_comprehension(syntax_parser *parser, ast_term_kind kind, rego_span span, ast_term *key,
                               ast_term *value, const ast_body *body);
+ast_term *build_template(syntax_parser *parser, rego_span span);
 ast_term *term_add_item(syntax_parser *parser, ast_term *term, ast_term *item);
 ast_term *term_add_part(syntax_parser *parser, ast_term *template, ast_expression *part);
 
@@ -157,7 +159,8 @@ void require_package(syntax_parser *parser, rego_span statement);
 rule_clause *build_clause(syntax_parser *parser, rego_span head_span, ast_term *value);
 rule_clause *clause_add_body(rule_clause *clause, rego_span span, const ast_body *body, bool has_if);
 rule_clauses *clauses_add(syntax_parser *parser, rule_clauses *clauses, rule_clause *clause);
-void add_default_rule(syntax_parser *parser, rego_span span, ast_term *target, const rule_clause *clause);
+void add_default_rule(syntax_parser *parser, rego_span span, rego_span target_span, ast_term *target,
+                      const rule_clause *clause);
 
 /* `more` holds the `else` branches or the chained bodies, and may be NULL. */
 void add_rule(syntax_parser *parser, rego_span span, ast_term *target, const rule_clause *clause,

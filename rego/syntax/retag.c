@@ -30,9 +30,6 @@ typedef struct {
     bool named_head;  /* The previous token is that name, which allows space after it. */
     bool in_else;     /* There, a brace after `if` is always a body. */
     bool wants_every; /* An `every` still lacks its body. */
-    bool takes_as;    /* Where these keywords could not carry on, `as.x` and the like start something new. */
-    bool takes_if;
-    bool takes_with;
 } level;
 
 static void retag_level(syntax_parser *parser, level_kind kind, uint32_t start, uint32_t end);
@@ -69,7 +66,9 @@ static int kind_at(const syntax_parser *parser, uint32_t index)
     const syntax_token *token = &parser->tokens.items[index];
     if (feature_needed(token->kind) & ~parser->features)
         return TOKEN_NAME;
-    bool yields_to_reference = token->kind == TOKEN_IN || token->kind == TOKEN_ELSE;
+    bool is_connective = token->kind == TOKEN_AS || token->kind == TOKEN_IF || token->kind == TOKEN_WITH;
+    bool yields_to_reference =
+        token->kind == TOKEN_IN || token->kind == TOKEN_ELSE || (is_connective && token->after_newline);
     return yields_to_reference && starts_reference(token) ? TOKEN_NAME : token->kind;
 }
 
@@ -211,13 +210,6 @@ static void note_stray_keyword(syntax_parser *parser, const level *walk, const s
         parser->stray_keyword = token;
 }
 
-static bool carries_on(const level *walk, int kind, const syntax_token *token)
-{
-    bool out_of_place = (kind == TOKEN_AS && !walk->takes_as) || (kind == TOKEN_IF && !walk->takes_if) ||
-                        (kind == TOKEN_WITH && walk->kind == IN_STATEMENT && !walk->takes_with);
-    return continues(kind) && !(out_of_place && starts_reference(token));
-}
-
 /* The kind of a token that attaches to what came before, or 0 if it does not. */
 static int attached_kind(const syntax_parser *parser, const level *walk, uint32_t index)
 {
@@ -226,14 +218,14 @@ static int attached_kind(const syntax_parser *parser, const level *walk, uint32_
     if (kind == '{')
         return opens_body(parser, walk, index) ? TOKEN_BODY_OPEN : 0;
     if (walk->place == AFTER_BODY)
-        return carries_on(walk, kind, token) && kind != '-' ? kind : 0;
+        return continues(kind) && kind != '-' ? kind : 0;
     if (walk->place != AFTER_OPERAND)
         return 0;
     if (is_suffix(token) && (!token->after_space || walk->named_head))
         return kind == '[' ? TOKEN_INDEX_OPEN : kind == '(' ? TOKEN_CALL_OPEN : kind;
     if (kind == TOKEN_CONTAINS && walk->in_head)
         return TOKEN_HEAD_CONTAINS;
-    return carries_on(walk, kind, token) ? kind : 0;
+    return continues(kind) ? kind : 0;
 }
 
 /* The kind of a token that starts something. */
@@ -267,26 +259,13 @@ static void retag_inside(syntax_parser *parser, uint32_t open)
     }
 }
 
-static void track_keywords(level *walk, int kind)
-{
-    bool opens_rule_body = kind == TOKEN_BODY_OPEN && !walk->wants_every && walk->previous != TOKEN_NOT;
-    if (kind == TOKEN_WITH || kind == TOKEN_IMPORT || kind == TOKEN_AS)
-        walk->takes_as = kind != TOKEN_AS;
-    if (kind == TOKEN_IF || kind == TOKEN_ELSE || opens_rule_body) {
-        walk->takes_if = kind == TOKEN_ELSE;
-        walk->takes_with = kind == TOKEN_IF;
-    }
-    walk->takes_if &= kind != TOKEN_DEFAULT && kind != TOKEN_PACKAGE && kind != TOKEN_IMPORT;
-    walk->in_else |= kind == TOKEN_ELSE;
-    walk->wants_every = kind == TOKEN_EVERY || (walk->wants_every && kind != TOKEN_BODY_OPEN);
-}
-
 static void step_past(level *walk, int kind)
 {
-    track_keywords(walk, kind);
     bool is_attached = kind == TOKEN_FIELD || kind == TOKEN_INDEX_OPEN || kind == TOKEN_CALL_OPEN;
     walk->named_head = walk->in_head && walk->place == AT_START && kind == TOKEN_NAME;
     walk->in_head &= walk->named_head || is_attached || kind == TOKEN_DEFAULT;
+    walk->in_else |= kind == TOKEN_ELSE;
+    walk->wants_every = kind == TOKEN_EVERY || (walk->wants_every && kind != TOKEN_BODY_OPEN);
     walk->previous = kind;
     if (kind == TOKEN_BODY_OPEN)
         walk->place = AFTER_BODY;
@@ -325,7 +304,7 @@ static void retag_level(syntax_parser *parser, level_kind kind, uint32_t start, 
 
 uint32_t retag_statement(syntax_parser *parser)
 {
-    level walk = {.kind = IN_STATEMENT, .place = AT_START, .in_head = true, .takes_if = true};
+    level walk = {.kind = IN_STATEMENT, .place = AT_START, .in_head = true};
     return walk_level(parser, walk, parser->next, (uint32_t)parser->tokens.count - 1);
 }
 

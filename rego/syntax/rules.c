@@ -44,7 +44,8 @@ static ast_rule *start_rule(syntax_parser *parser, rego_span span, const ast_ter
     require_package(parser, span);
     const ast_term *path = target->kind == AST_CALL ? target->head : target;
     const ast_term *root = path->kind == AST_REFERENCE ? path->head : path;
-    if (root->kind != AST_NAME) {
+    bool in_parentheses = span_text(span).bytes[0] == '(' && (clause->body.count || clause->contains);
+    if (root->kind != AST_NAME || in_parentheses) {
         syntax_error(parser, root->span, "expected a rule: this cannot be used for a rule name");
         return NULL;
     }
@@ -107,12 +108,15 @@ static void check_default_arguments(syntax_parser *parser, const ast_rule *rule)
     }
 }
 
-void add_default_rule(syntax_parser *parser, rego_span span, ast_term *target, const rule_clause *clause)
+void add_default_rule(syntax_parser *parser, rego_span span, rego_span target_span, ast_term *target,
+                      const rule_clause *clause)
 {
     ast_rule *rule = start_rule(parser, span, target, clause);
     if (!rule || parser->too_deep)
         return;
     rule->is_default = true;
+    if (target_span.start != target->span.start)
+        syntax_error(parser, target_span, "expected the name of a rule after `default`");
     if (clause->contains || (!clause->value && has_v0_key(rule, clause)))
         syntax_error(parser, span, "illegal default rule (must have a value)");
     const ast_term *found = NULL;
@@ -206,6 +210,15 @@ static void check_bodiless(syntax_parser *parser, const ast_rule *rule, const ru
         note_v0_usage(parser, rule->head_span, "rule must have value assignment and/or body declaration");
 }
 
+/* `p if not { x }` would negate a set, and so never hold. */
+static void check_unbraced_body(syntax_parser *parser, const rule_clause *clause)
+{
+    const ast_expression *only = clause->body.count == 1 ? clause->body.items[0] : NULL;
+    if (only && only->span.end == clause->span.end && only->kind == AST_TERM && only->left->kind == AST_SET)
+        syntax_error(parser, only->span, "a set cannot be the body of a rule%s",
+                     only->negated ? ": `not { ... }` needs `import future.keywords.not`" : "");
+}
+
 void add_rule(syntax_parser *parser, rego_span span, ast_term *target, const rule_clause *clause,
               const rule_clauses *more)
 {
@@ -223,6 +236,7 @@ void add_rule(syntax_parser *parser, rego_span span, ast_term *target, const rul
         note_v0_usage(parser, rule->head_span, "`contains` keyword is required for partial set rules");
     }
     check_if(parser, rule, clause);
+    check_unbraced_body(parser, clause);
     VECTOR_PUSH(parser->arena, &parser->module->rules, rule);
     if (!more)
         return;

@@ -95,6 +95,14 @@ ast_term *build_comprehension(syntax_parser *parser, ast_term_kind kind, rego_sp
     return term_add_item(parser, term, value);
 }
 
+ast_term *build_template(syntax_parser *parser, rego_span span)
+{
+    if (parser->source->version == REGO_V0)
+        syntax_error(parser, span, "template strings are not part of Rego v0: %s, or use sprintf",
+                     syntax_remedy_for_v1(parser));
+    return build_term(parser, AST_TEMPLATE_STRING, span);
+}
+
 ast_term *term_add_part(syntax_parser *parser, ast_term *template, ast_expression *part)
 {
     if (part->kind != AST_TERM || part->negated)
