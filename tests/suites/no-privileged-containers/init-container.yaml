@@ -1,0 +1,15 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+  namespace: shop
+spec:
+  initContainers:
+    - name: setup
+      image: registry.example.com/shop/web:1.4.2
+      securityContext:
+        privileged: true
+        procMount: Unmasked
+  containers:
+    - name: web
+      image: registry.example.com/shop/web:1.4.2

@@ -1,0 +1,15 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+  namespace: shop
+spec:
+  containers:
+    - name: web
+      image: registry.example.com/shop/web:1.4.2
+      readinessProbe:
+        periodSeconds: 5
+      livenessProbe:
+        exec:
+          command:
+            - 'true'
