@@ -56,6 +56,8 @@ static const char *remedy_for_unexpected(const syntax_token *token, const syntax
         return "no space may come before the dot";
     case '.':
         return "a name must follow the dot directly";
+    case TOKEN_IN:
+        return token[1].after_space ? NULL : "a space must follow it";
     case TOKEN_SOME:
     case TOKEN_EVERY:
         return before && before->kind == TOKEN_NOT ? "it cannot be negated" : NULL;

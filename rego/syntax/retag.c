@@ -29,6 +29,7 @@ typedef struct {
     bool in_head;     /* So far there is only a rule's name and its suffixes. */
     bool named_head;  /* The previous token is that name, which allows space after it. */
     bool in_else;     /* There, a brace after `if` is always a body. */
+    bool after_comma; /* Only in `k, v in[...]` may the collection touch the keyword. */
     bool wants_every; /* An `every` still lacks its body. */
 } level;
 
@@ -66,9 +67,9 @@ static int kind_at(const syntax_parser *parser, uint32_t index)
     const syntax_token *token = &parser->tokens.items[index];
     if (feature_needed(token->kind) & ~parser->features)
         return TOKEN_NAME;
-    bool is_connective = token->kind == TOKEN_AS || token->kind == TOKEN_IF || token->kind == TOKEN_WITH;
+    bool is_connective = token->kind == TOKEN_AS || token->kind == TOKEN_IN || token->kind == TOKEN_WITH;
     bool yields_to_reference =
-        token->kind == TOKEN_IN || token->kind == TOKEN_ELSE || (is_connective && token->after_newline);
+        token->kind == TOKEN_IF || token->kind == TOKEN_ELSE || (is_connective && token->after_newline);
     return yields_to_reference && starts_reference(token) ? TOKEN_NAME : token->kind;
 }
 
@@ -223,6 +224,8 @@ static int attached_kind(const syntax_parser *parser, const level *walk, uint32_
         return 0;
     if (is_suffix(token) && (!token->after_space || walk->named_head))
         return kind == '[' ? TOKEN_INDEX_OPEN : kind == '(' ? TOKEN_CALL_OPEN : kind;
+    if (kind == TOKEN_IN && starts_reference(token) && !walk->after_comma)
+        return 0;
     if (kind == TOKEN_CONTAINS && walk->in_head)
         return TOKEN_HEAD_CONTAINS;
     return continues(kind) ? kind : 0;
@@ -266,6 +269,7 @@ static void step_past(level *walk, int kind)
     walk->in_head &= walk->named_head || is_attached || kind == TOKEN_DEFAULT;
     walk->in_else |= kind == TOKEN_ELSE;
     walk->wants_every = kind == TOKEN_EVERY || (walk->wants_every && kind != TOKEN_BODY_OPEN);
+    walk->after_comma = kind == ',' || (walk->after_comma && kind != ';' && kind != TOKEN_IN);
     walk->previous = kind;
     if (kind == TOKEN_BODY_OPEN)
         walk->place = AFTER_BODY;

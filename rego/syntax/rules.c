@@ -183,6 +183,9 @@ static void add_else_branches(syntax_parser *parser, ast_rule *rule, const rule_
         const rule_clause *clause = *each;
         if (!clause->value && !clause->body.count)
             syntax_error(parser, clause->span, "expected a value or a body after `else`");
+        if (last != rule && !last->body.count)
+            syntax_error(parser, clause->span,
+                         "unexpected keyword `else`: the branch before it always holds");
         ast_rule *branch = follow_rule(parser, rule, clause);
         branch->assigns = clause->value ? clause->assigns : rule->assigns;
         branch->value =
