@@ -5,6 +5,7 @@
 #ifndef REGO_VALUE_NODE_H
 #define REGO_VALUE_NODE_H
 #include "rego/base/source.h"
+#include "rego/value/place.h"
 #include "rego/value/value.h"
 
 typedef enum {
@@ -55,4 +56,11 @@ rego_location node_key_location(const document_node *node);
 
 /* A string node as Rego source, so that errors in it name the file's own lines and columns. */
 rego_source node_source(const document_node *string, rego_version version);
+
+/* Nodes for a value that was written nowhere, all at one place. */
+document_node node_invent(rego_arena *arena, rego_value value, rego_location location);
+
+/* Nodes for a value that was decoded from `json`, whole or in part. They borrow from the text. */
+const document_node *node_of_json(rego_arena *arena, rego_value value, rego_text json, const char *file,
+                                  text_place start);
 #endif
