@@ -5,6 +5,7 @@
  * fails the memory budget, so that 1e999999999 is an error at once. */
 #ifndef REGO_BUILTINS_BIG_NUMBER_H
 #define REGO_BUILTINS_BIG_NUMBER_H
+#include "rego/builtins/builtin.h"
 #include "rego/value/number.h"
 
 #include <gmp.h>
@@ -21,6 +22,13 @@ void big_expect_bits(uint64_t bits);
 
 /* NULL unless the number is written as plain digits: 1.0 and 1e3 are not. */
 mpz_ptr big_integer_of_digits(rego_arena *arena, rego_value number);
+
+/* Reads operand `index` as a big_float that must be an integer. Otherwise records a type error: NULL. */
+mpz_ptr big_integer_operand(builtin_call *call, const rego_value *operands, size_t index);
+
+/* Reads operand `index` as an integer in plain digits that fits in 64 bits, or records a type error. */
+MUST_USE bool plain_integer_operand(builtin_call *call, const rego_value *operands, size_t index,
+                                    int64_t *integer);
 
 /* In a base from 2 to 36, in lower case, with any minus sign. */
 rego_text big_integer_text(rego_arena *arena, mpz_srcptr integer, int base);
@@ -47,4 +55,7 @@ mpz_ptr big_float_truncate(rego_arena *arena, big_float number);
 
 /* The fewest digits that read back as the same number: in full for an integer, and otherwise like %g. */
 rego_value big_float_value(rego_arena *arena, big_float number);
+
+/* Writes 0.DIGITS * 10^point as Go's %g lays out shortest digits; with `in_full`, never with an exponent. */
+void decimal_write(rego_buffer *out, rego_text digits, int64_t point, bool in_full);
 #endif

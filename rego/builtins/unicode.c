@@ -82,11 +82,6 @@ bool unicode_is_space(int32_t character)
     return category_within(character, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
 }
 
-bool unicode_is_printable(int32_t character)
-{
-    return character == ' ' || category_within(character, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_SO);
-}
-
 bool unicode_is_letter_or_digit(int32_t character)
 {
     return category_within(character, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LO) ||

@@ -2,6 +2,14 @@
 #ifndef REGO_BUILTINS_UNICODE_H
 #define REGO_BUILTINS_UNICODE_H
 #include "rego/base/utf8.h"
+#include "rego/base/vector.h"
+
+typedef struct {
+    int32_t first;
+    int32_t last;
+} character_range;
+
+typedef VECTOR(character_range) character_ranges;
 
 static inline bool text_is_ascii(rego_text text)
 {
@@ -14,6 +22,13 @@ static inline bool text_is_ascii(rego_text text)
     for (; offset < text.length; offset++)
         seen |= (unsigned char)text.bytes[offset];
     return !(seen & UINT64_C(0x8080808080808080));
+}
+
+/* In characters. */
+static inline size_t unicode_length(rego_text text)
+{
+    budget_tick(text.length / 8);
+    return text_is_ascii(text) ? text.length : utf8_count(text);
 }
 
 static inline bool utf8_is_continuation(char byte)
@@ -32,9 +47,6 @@ rego_text unicode_lower(rego_arena *arena, rego_text text);
 rego_text unicode_upper(rego_arena *arena, rego_text text);
 
 bool unicode_is_space(int32_t character);
-
-/* Letters, marks, numbers, punctuation, symbols and the plain space. */
-bool unicode_is_printable(int32_t character);
 
 bool unicode_is_letter_or_digit(int32_t character);
 #endif

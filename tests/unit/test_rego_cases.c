@@ -274,7 +274,7 @@ typedef struct {
     int failures;
 } test_run;
 
-static void *run_tests(void *context)
+static void *run_group(void *context)
 {
     test_run *run = context;
     run->failures = _cmocka_run_group_tests("rego cases", run->tests.items, run->tests.count, NULL, NULL);
@@ -287,7 +287,7 @@ static bool run_on_large_stack(test_run *run)
     pthread_attr_t attributes;
     pthread_t thread;
     return !pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, REGO_STACK_BYTES) &&
-           !pthread_create(&thread, &attributes, run_tests, run) && !pthread_join(thread, NULL);
+           !pthread_create(&thread, &attributes, run_group, run) && !pthread_join(thread, NULL);
 }
 
 int main(int argc, char **argv)
