@@ -1,0 +1,37 @@
+/* engine/kube/compose.h: writing the bodies of requests with cJSON.
+ *
+ * A document ends with its arena. Running out of memory fails the budget (see budget.h), so half a document
+ * is never sent. Each function adds the member `name` to `parent`, or with a NULL name, an item. */
+#ifndef ENGINE_KUBE_COMPOSE_H
+#define ENGINE_KUBE_COMPOSE_H
+#include "rego/value/json.h"
+
+cJSON *compose_document(rego_arena *arena);
+
+/* A document with an apiVersion and a kind. */
+cJSON *compose_manifest(rego_arena *arena, const char *api_version, const char *kind);
+
+/* A merge patch that applies only to that version of an object. `*metadata`, unless that is NULL, gets the
+ * patch's metadata, to add to. */
+cJSON *compose_patch(rego_arena *arena, rego_text resource_version, cJSON **metadata);
+
+cJSON *compose_object(cJSON *parent, const char *name);
+cJSON *compose_array(cJSON *parent, const char *name);
+void compose_text(cJSON *parent, const char *name, rego_text text);
+void compose_string(cJSON *parent, const char *name, const char *string);
+void compose_integer(cJSON *parent, const char *name, int64_t integer);
+void compose_boolean(cJSON *parent, const char *name, bool truth);
+void compose_value(cJSON *parent, const char *name, rego_value value); /* Adds nothing if it is undefined. */
+
+/* An array of the strings up to a NULL. */
+void compose_strings(cJSON *parent, const char *name, const char *const *strings);
+#define COMPOSE_STRINGS(parent, name, ...) \
+    compose_strings(parent, name, (const char *const[]){__VA_ARGS__, NULL})
+
+/* Now, as Kubernetes' Time (0 digits of fraction) or MicroTime (6). */
+void compose_now(cJSON *parent, const char *name, int fraction_digits);
+
+/* A document or a part of one: as JSON to send, or as a value to compare with what is stored. */
+rego_text compose_to_text(rego_arena *arena, const cJSON *document);
+rego_value compose_to_value(rego_arena *arena, const cJSON *document);
+#endif

@@ -1,0 +1,78 @@
+#include "engine/kube/resource.h"
+
+#include <ctype.h>
+
+static const char *copy_string(rego_arena *arena, const char *string)
+{
+    return string ? text_to_string(arena, text_of(string)) : NULL;
+}
+
+kube_resource kube_resource_copy(rego_arena *arena, const kube_resource *resource)
+{
+    kube_resource copy = *resource;
+    copy.group = copy_string(arena, resource->group);
+    copy.version = copy_string(arena, resource->version);
+    copy.name = copy_string(arena, resource->name);
+    copy.kind = copy_string(arena, resource->kind);
+    return copy;
+}
+
+const char *kube_api_version(rego_arena *arena, const kube_resource *resource)
+{
+    return arena_format(arena, "%s%s%s", resource->group, *resource->group ? "/" : "", resource->version);
+}
+
+rego_text kube_group_of(rego_text api_version)
+{
+    size_t slash = text_find(api_version, TEXT("/"), 0);
+    return slash == TEXT_NOT_FOUND ? TEXT("") : text_slice(api_version, 0, slash);
+}
+
+rego_text kube_version_of(rego_text api_version)
+{
+    size_t slash = text_find(api_version, TEXT("/"), 0);
+    return slash == TEXT_NOT_FOUND ? api_version : text_slice(api_version, slash + 1, api_version.length);
+}
+
+static void append_escaped(rego_buffer *out, rego_text text)
+{
+    for (size_t i = 0; i < text.length; i++) {
+        unsigned char byte = (unsigned char)text.bytes[i];
+        if (byte < 0x80 && (isalnum(byte) || byte == '-' || byte == '.' || byte == '_'))
+            buffer_append_byte(out, (char)byte);
+        else
+            buffer_format(out, "%%%02X", byte);
+    }
+}
+
+static void append_segment(rego_buffer *out, rego_text segment)
+{
+    if (!segment.length)
+        return;
+    buffer_append_byte(out, '/');
+    append_escaped(out, segment);
+}
+
+char *kube_path(rego_arena *arena, const kube_resource *resource, rego_text namespace, rego_text name)
+{
+    rego_buffer path = {.arena = arena};
+    buffer_append_string(&path, *resource->group ? "/apis" : "/api");
+    append_segment(&path, text_of(resource->group));
+    append_segment(&path, text_of(resource->version));
+    if (namespace.length)
+        buffer_append_string(&path, "/namespaces");
+    append_segment(&path, namespace);
+    append_segment(&path, text_of(resource->name));
+    append_segment(&path, name);
+    return buffer_string(&path);
+}
+
+const char *kube_query(rego_arena *arena, const char *path, const char *name, rego_text value)
+{
+    if (!value.length)
+        return path;
+    rego_buffer out = {.arena = arena};
+    buffer_format(&out, "%s%c%s=", path, strchr(path, '?') ? '&' : '?', name);
+    append_escaped(&out, value);
+    return buffer_string(&out);
+}
