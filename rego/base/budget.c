@@ -53,6 +53,11 @@ _Noreturn void budget_fail(budget_status status)
     _longjmp(current->escape, 1);
 }
 
+_Noreturn void budget_leave(void)
+{
+    budget_fail(BUDGET_OK);
+}
+
 const char *budget_describe(budget_status status)
 {
     static const char *const descriptions[] = {

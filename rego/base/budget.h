@@ -25,6 +25,9 @@ typedef struct {
 MUST_USE budget_status budget_run(budget_limits limits, void (*work)(void *context), void *context);
 _Noreturn void budget_fail(budget_status status);
 
+/* Ends the current run at once with BUDGET_OK, for work that has recorded an error of its own. */
+_Noreturn void budget_leave(void);
+
 /* "the time budget is spent", and so on. */
 const char *budget_describe(budget_status status);
 

@@ -22,9 +22,31 @@ static inline rego_text text_of(const char *string)
     return (rego_text){string, strlen(string)};
 }
 
+static inline uint64_t bytes_load(const char *bytes, size_t size)
+{
+    uint64_t word = 0;
+    memcpy(&word, bytes, size);
+    return word;
+}
+
+/* Most texts are short keys, which two overlapping loads compare faster than a call of memcmp does. */
+static inline bool bytes_equal(const char *left, const char *right, size_t length)
+{
+    if (length > 16)
+        return memcmp(left, right, length) == 0;
+    if (length >= 8)
+        return bytes_load(left, 8) == bytes_load(right, 8) &&
+               bytes_load(left + length - 8, 8) == bytes_load(right + length - 8, 8);
+    if (length >= 4)
+        return bytes_load(left, 4) == bytes_load(right, 4) &&
+               bytes_load(left + length - 4, 4) == bytes_load(right + length - 4, 4);
+    return !length || (left[0] == right[0] && left[length / 2] == right[length / 2] &&
+                       left[length - 1] == right[length - 1]);
+}
+
 static inline bool text_equal(rego_text left, rego_text right)
 {
-    return left.length == right.length && (!left.length || memcmp(left.bytes, right.bytes, left.length) == 0);
+    return left.length == right.length && bytes_equal(left.bytes, right.bytes, left.length);
 }
 
 static inline bool text_is(rego_text text, const char *string)

@@ -2,7 +2,7 @@
 #include "rego/value/number.h"
 #include "rego/value/value.h"
 
-enum { INSERTION_SORT_LIMIT = 16, BYTES_PER_STEP = 64 };
+enum { INSERTION_SORT_LIMIT = 16 };
 
 static int compare_collections(rego_value left, rego_value right)
 {
@@ -28,8 +28,8 @@ int value_compare(rego_value left, rego_value right)
         return left.kind < right.kind ? -1 : 1;
     switch (left.kind) {
     case VALUE_STRING:
-        if (UNLIKELY(left.length > BYTES_PER_STEP))
-            budget_tick(left.length / BYTES_PER_STEP);
+        if (UNLIKELY(left.length > VALUE_SHORT_STRING))
+            budget_tick(left.length / VALUE_SHORT_STRING);
         return text_compare(value_text(left), value_text(right));
     case VALUE_BOOLEAN:
     case VALUE_NUMBER:

@@ -98,7 +98,7 @@ rego_value value_get(rego_value collection, rego_value key)
         for (size_t i = 0; i < collection.length; i++) {
             const rego_member *member = &collection.members[i];
             if (member->key.length == key.length && member->key.kind == VALUE_STRING &&
-                memcmp(member->key.bytes, key.bytes, key.length) == 0)
+                bytes_equal(member->key.bytes, key.bytes, key.length))
                 return member->value;
         }
         return value_undefined();

@@ -172,6 +172,9 @@ const char *value_kind_name(value_kind kind);
 
 /* Comparing, in OPA's total order: 1 equals 1.0. */
 
+/* Comparing strings longer than this counts against the budget. */
+enum { VALUE_SHORT_STRING = 64 };
+
 int value_compare(rego_value left, rego_value right);
 
 static inline bool value_equal(rego_value left, rego_value right)
@@ -180,7 +183,16 @@ static inline bool value_equal(rego_value left, rego_value right)
         return false;
     if (left.kind != VALUE_NUMBER && left.length != right.length)
         return false;
+    if (left.kind == VALUE_STRING && left.length <= VALUE_SHORT_STRING)
+        return bytes_equal(left.bytes, right.bytes, left.length);
     return value_compare(left, right) == 0;
+}
+
+/* The very same scalar or storage, which is quick to see and implies value_equal(). */
+static inline bool value_identical(rego_value left, rego_value right)
+{
+    return left.integer == right.integer && left.length == right.length && left.kind == right.kind &&
+           left.is_literal == right.is_literal;
 }
 
 /* Stable. Members sort by key. The arena is for scratch space. */
