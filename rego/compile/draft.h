@@ -1,0 +1,57 @@
+/* rego/compile/draft.h: the passes from lowered bytecode to a finished program.
+ *
+ *   optimise.c  folds what is constant, and removes what is then dead
+ *   prepare.c   compiles patterns and formats ahead of time
+ *   emit.c      packs the draft into the program's own memory
+ *   reads.c     works out which parts of `input` and `data` it can read
+ *
+ * A draft is a rego_program in scratch memory, with an entry in `constants` for every register. All of this
+ * runs inside budget_run(). */
+#ifndef REGO_COMPILE_DRAFT_H
+#define REGO_COMPILE_DRAFT_H
+#include "rego/vm/bytecode.h"
+
+static inline bool draft_is_constant(const rego_program *draft, register_id id)
+{
+    return id < draft->constants.count && value_is_defined(draft->constants.items[id]);
+}
+
+#define NO_WRITER UINT32_MAX
+
+/* Sets, for each register, the instruction that writes it. */
+void draft_find_writers(const rego_program *draft, uint32_t *writers);
+
+/* Runs parts of a draft on the evaluator itself, so that folding has no semantics of its own to get wrong. */
+typedef struct {
+    rego_program *draft;
+    rego_arena *arena;
+    rego_arena *run_arena; /* Emptied after each run. */
+    rego_value *registers; /* Holds the draft's constants; the rest is scratch. */
+    unsigned overruns;
+    size_t bytes_kept;
+} folder;
+
+typedef enum { FOLD_GAVE_UP, FOLD_FAILED, FOLD_HELD } fold_outcome;
+
+/* fold.c */
+folder folder_start(rego_program *draft, rego_arena *arena);
+
+/* Runs one instruction, whose operands must be in `registers`. `*result` gets what it wrote, if anything. */
+fold_outcome fold_instruction(folder *f, uint32_t at, rego_value *result);
+
+/* Runs from an OPEN to its CLOSE. */
+fold_outcome fold_comprehension(folder *f, uint32_t open, uint32_t close, rego_value *result);
+
+/* `known_input` is undefined, or an object whose members every input has. */
+void optimise_draft(folder *f, rego_value known_input);
+
+/* What it prepares lives in `lasting`. */
+void prepare_builtins(folder *f, rego_arena *lasting);
+
+void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program);
+
+/* A draft with the same meaning as a finished program. */
+rego_program draft_of(const rego_program *program, rego_arena *scratch);
+
+void find_reads(rego_program *program, rego_arena *scratch);
+#endif

@@ -1,0 +1,53 @@
+/* rego/compile/lower.h: shared by the files that turn ordered core into bytecode.
+ *
+ * Binding a variable costs nothing: it just names the register that already holds the value. Jumps name
+ * labels until lower_program() ends. */
+#ifndef REGO_COMPILE_LOWER_H
+#define REGO_COMPILE_LOWER_H
+#include "rego/compile/core.h"
+
+typedef uint32_t label;
+typedef VECTOR(register_id) register_list;
+
+typedef struct {
+    compiler *c;
+    rego_program *draft;
+    VECTOR(uint32_t) labels; /* The instruction at each. */
+    label fail;              /* Where to look for another solution. */
+    rego_span span;          /* Of what is being lowered. */
+    unsigned nesting;        /* Of bodies. */
+} lowerer;
+
+/* lower.c */
+
+label new_label(lowerer *l);
+void place_label(lowerer *l, label place);
+register_id new_register(lowerer *l);
+register_id constant_register(lowerer *l, rego_value value);
+
+/* Adds the instruction, which goes to `fail` if it fails. Returns its new result register, if it has one. */
+register_id emit(lowerer *l, instruction added);
+register_id emit_with_list(lowerer *l, instruction added, const register_id *operands, size_t count);
+void emit_jump(lowerer *l, label target);
+
+/* Emits nothing unless the program is traced. */
+void emit_trace(lowerer *l, trace_site site, rego_span span, const register_id *operands, size_t count);
+
+/* The index of the node's function, which will be lowered in its turn. */
+uint32_t require_function(lowerer *l, const rule_node *node);
+void require_root(const rule_node *node, void *context);
+
+/* lower_terms.c */
+
+register_id lower_term(lowerer *l, core_term *term);
+register_list lower_terms(lowerer *l, const core_terms *terms);
+register_id lower_rule_value(lowerer *l, const rule_node *node);
+void lower_match(lowerer *l, core_term *pattern, register_id value);
+
+/* Starts a loop over a collection; from here on, failing takes its next turn. Returns the item. */
+register_id lower_loop(lowerer *l, register_id collection, register_id *key);
+
+/* lower_steps.c */
+
+void lower_body(lowerer *l, const core_body *body);
+#endif

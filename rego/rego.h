@@ -1,0 +1,28 @@
+/* rego/rego.h: the language's one public header. It knows nothing of Kubernetes. */
+#ifndef REGO_REGO_H
+#define REGO_REGO_H
+#include "rego/base/arena.h"
+#include "rego/base/base64.h"
+#include "rego/base/budget.h"
+#include "rego/base/buffer.h"
+#include "rego/base/calendar.h"
+#include "rego/base/common.h"
+#include "rego/base/diagnostics.h"
+#include "rego/base/source.h"
+#include "rego/base/table.h"
+#include "rego/base/text.h"
+#include "rego/base/threads.h"
+#include "rego/base/utf8.h"
+#include "rego/base/vector.h"
+#include "rego/builtins/pattern.h"
+#include "rego/program.h"
+#include "rego/syntax/ast.h"
+#include "rego/value/document.h"
+#include "rego/value/json.h"
+#include "rego/value/number.h"
+#include "rego/value/paths.h"
+#include "rego/value/place.h"
+#include "rego/value/render.h"
+#include "rego/value/value.h"
+#include "rego/value/yaml.h"
+#endif

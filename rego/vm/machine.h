@@ -1,0 +1,101 @@
+/* rego/vm/machine.h: the state of one evaluation. All of it lives in the request's arena or on the stack. */
+#ifndef REGO_VM_MACHINE_H
+#define REGO_VM_MACHINE_H
+#include "rego/vm/bytecode.h"
+
+enum { RECENT_CALL_COUNT = 64, RECENT_CALL_ARITY = 4 };
+
+/* A register may also hold one of the machine's own pointers, under this kind. */
+enum { VALUE_HANDLE = VALUE_SET + 1 };
+
+static inline rego_value handle_of(const void *pointer)
+{
+    return (rego_value){.kind = VALUE_HANDLE, .bytes = pointer};
+}
+
+static inline void *handle_pointer(rego_value handle)
+{
+    return (void *)handle.bytes;
+}
+
+/* One modifier of a `with`, and those in force before it. */
+typedef struct replacement {
+    const struct replacement *previous;
+    const with_site *site;
+    rego_value value;
+} replacement;
+
+typedef struct {
+    bool known;
+    rego_value value;
+    rego_value object; /* For a NODE_OBJECT, once its rows have been assembled without a conflict. */
+} rule_memory;
+
+/* What rules see. Each `with` makes a new one, in which nothing is remembered yet. */
+typedef struct environment {
+    struct environment *outer;
+    rego_value input;
+    rego_value data;
+    const replacement *hidden_rules;
+    const replacement *replaced_functions;
+    rule_memory *rules; /* By function; made on first use. */
+} environment;
+
+typedef struct {
+    const program_function *function;
+    const environment *environment;
+    rego_value arguments[RECENT_CALL_ARITY];
+    rego_value result;
+} recent_call;
+
+typedef struct {
+    const rego_program *program;
+    const rego_request *request;
+    rego_arena *arena;
+    rego_value *registers;
+    environment *environment;
+    unsigned call_depth;
+    const instruction *at; /* The last loop or call, to blame for a spent budget. */
+    rego_result result;
+    rego_table builtin_memory; /* Patterns prepared while running, and the results of varying builtins. */
+    uint64_t recent_calls_used;
+    recent_call recent_calls[RECENT_CALL_COUNT];
+} machine;
+
+/* `registers` must start with the program's constants. `outermost` is filled in, and must outlive the run. */
+void machine_start(machine *vm, const rego_program *program, rego_arena *arena, const rego_request *request,
+                   rego_value *registers, environment *outermost);
+
+/* Runs until a RETURN. Like everything below, it must be called inside budget_run(). */
+rego_value machine_run(machine *vm, const instruction *start);
+
+/* Records the error in the result, and leaves the budget_run(). */
+_Noreturn void machine_fail(machine *vm, const instruction *at, const char *code, const char *message);
+
+rego_value machine_call(machine *vm, const program_function *function, const rego_value *arguments);
+rule_memory *machine_rule(machine *vm, uint32_t function);
+void machine_gather(const machine *vm, const instruction *at, rego_value *operands);
+
+/* collections.c */
+rego_value machine_make(machine *vm, const instruction *at);
+void machine_collect(machine *vm, const instruction *at);
+rego_value machine_close(machine *vm, const instruction *at);
+
+/* builtins.c */
+rego_value machine_builtin(machine *vm, const instruction *at, const builtin_site *site,
+                           const rego_value *operands);
+
+/* documents.c. Each takes a cursor or a plain value. */
+rego_value machine_step(machine *vm, rego_value from, rego_value key);
+rego_value machine_keys(machine *vm, rego_value of);
+rego_value machine_document(machine *vm, rego_value of);
+
+/* with.c */
+environment *machine_with(machine *vm, const instruction *at);
+rego_value machine_replaceable(machine *vm, const instruction *at);
+
+/* observe.c */
+void machine_print(machine *vm, const instruction *at);
+void machine_trace(machine *vm, const instruction *at);
+void machine_report(machine *vm, const instruction *at, rego_event event);
+#endif

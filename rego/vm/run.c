@@ -1,0 +1,319 @@
+/* The evaluator's loop, and calls. What is rare or long is in the files beside this one. */
+#include "rego/vm/machine.h"
+
+enum { CALL_DEPTH_LIMIT = 10000, STACK_REGISTERS = 1024, FIELD_SCAN_LIMIT = 24 };
+
+_Noreturn void machine_fail(machine *vm, const instruction *at, const char *code, const char *message)
+{
+    vm->at = at;
+    vm->result.error_code = code;
+    vm->result.error_message = message;
+    budget_leave();
+}
+
+void machine_gather(const machine *vm, const instruction *at, rego_value *operands)
+{
+    const register_id *list = vm->program->operands.items;
+    for (uint32_t i = 0; i < at->right; i++)
+        operands[i] = vm->registers[list[at->left + i]];
+}
+
+static rego_value run_function(machine *vm, const program_function *function)
+{
+    if (UNLIKELY(++vm->call_depth > CALL_DEPTH_LIMIT))
+        budget_fail(BUDGET_DEPTH);
+    budget_tick(1 + (function->end - function->start) / 16);
+    rego_value result = machine_run(vm, &vm->program->code.items[function->start]);
+    vm->call_depth--;
+    return result;
+}
+
+rego_value machine_call(machine *vm, const program_function *function, const rego_value *arguments)
+{
+    for (uint32_t i = 0; i < function->arity; i++)
+        vm->registers[function->parameters + i] = arguments[i];
+    return run_function(vm, function);
+}
+
+/* Policies ask the same thing of the same container in rule after rule. Arguments are compared by identity,
+ * which costs next to nothing, and is sound because nothing is freed during an evaluation. */
+static rego_value run_or_recall(machine *vm, const program_function *function)
+{
+    const rego_value *arguments = &vm->registers[function->parameters];
+    uint64_t hash = function->start;
+    for (uint32_t i = 0; i < function->arity; i++)
+        hash = (hash ^ (uint64_t)arguments[i].integer) * 0x9E3779B97F4A7C15;
+    size_t slot = (hash >> 40) % RECENT_CALL_COUNT;
+    recent_call *recent = &vm->recent_calls[slot];
+
+    bool same = (vm->recent_calls_used >> slot & 1) && recent->function == function &&
+                recent->environment == vm->environment;
+    for (uint32_t i = 0; same && i < function->arity; i++)
+        same = value_identical(recent->arguments[i], arguments[i]);
+    if (same)
+        return recent->result;
+
+    rego_value result = run_function(vm, function);
+    vm->recent_calls_used |= (uint64_t)1 << slot;
+    recent->function = function;
+    recent->environment = vm->environment;
+    recent->result = result;
+    for (uint32_t i = 0; i < function->arity; i++)
+        recent->arguments[i] = arguments[i];
+    return result;
+}
+
+rule_memory *machine_rule(machine *vm, uint32_t function)
+{
+    environment *current = vm->environment;
+    if (!current->rules)
+        current->rules = ARENA_ZEROED(vm->arena, rule_memory, vm->program->functions.count);
+    rule_memory *memory = &current->rules[function];
+    if (!memory->known) {
+        memory->value = run_function(vm, &vm->program->functions.items[function]);
+        memory->known = true;
+    }
+    return memory;
+}
+
+static inline const rego_value *find_field(const rego_value *object, const rego_value *name)
+{
+    const rego_member *end = object->members + object->length;
+    for (const rego_member *member = object->members; member != end; member++)
+        if (member->key.length == name->length && member->key.kind == VALUE_STRING &&
+            bytes_equal(member->key.bytes, name->bytes, name->length))
+            return &member->value;
+    return NULL;
+}
+
+static inline bool is_small_object(const rego_value *value)
+{
+    return value->kind == VALUE_OBJECT && value->length - 1 < FIELD_SCAN_LIMIT;
+}
+
+static _Noreturn void fail_with_conflict(machine *vm, const instruction *at)
+{
+    machine_fail(vm, at, EVAL_CONFLICT_ERROR,
+                 at->index ? "functions must not produce multiple outputs for same inputs"
+                           : "complete rules must not produce multiple outputs");
+}
+
+/* Each instruction ends in a jump of its own to the next, which predicts far better than one shared switch.
+ */
+#define DISPATCH()              \
+    do {                        \
+        goto *handlers[at->op]; \
+    } while (0)
+#define CONTINUE()  \
+    do {            \
+        at++;       \
+        DISPATCH(); \
+    } while (0)
+#define FAIL()                     \
+    do {                           \
+        at = code + at->otherwise; \
+        DISPATCH();                \
+    } while (0)
+#define REQUIRE(condition) \
+    do {                   \
+        if (!(condition))  \
+            FAIL();        \
+        CONTINUE();        \
+    } while (0)
+#define PRODUCE(expression)                                                                          \
+    do {                                                                                             \
+        rego_value produced = expression;                                                            \
+        registers[at->result] = produced;                                                            \
+        REQUIRE(value_is_defined(produced) && !(at->mode == MODE_TEST && value_is_false(produced))); \
+    } while (0)
+#define HANDLER_OF(name, traits) &&run_##name,
+
+/* NOLINTNEXTLINE(readability-function-size,readability-function-cognitive-complexity): one loop, on purpose
+ */
+rego_value machine_run(machine *vm, const instruction *start)
+{
+    static const void *const handlers[OPCODE_COUNT] = {OPCODES(HANDLER_OF)};
+    const instruction *code = vm->program->code.items;
+    const register_id *lists = vm->program->operands.items;
+    rego_value *registers = vm->registers;
+    const instruction *at = start;
+    rego_value yielded = value_undefined();
+    DISPATCH();
+
+run_NOTHING:
+    CONTINUE();
+run_JUMP:
+    FAIL();
+run_MOVE:
+    registers[at->result] = registers[at->left];
+    CONTINUE();
+run_INPUT:
+    PRODUCE(vm->environment->input);
+run_BASE:
+    vm->result.read_data = true;
+    registers[at->result] = vm->environment->data;
+    CONTINUE();
+
+run_FIELD:
+    if (LIKELY(is_small_object(&registers[at->left]))) {
+        const rego_value *found = find_field(&registers[at->left], &registers[at->right]);
+        if (!found)
+            FAIL();
+        registers[at->result] = *found;
+        CONTINUE();
+    }
+run_GET:
+    PRODUCE(value_get(registers[at->left], registers[at->right]));
+
+run_LOOP:
+    registers[at->result] = value_integer(0);
+    CONTINUE();
+run_NEXT : {
+    rego_value collection = registers[at->left];
+    size_t turn = (size_t)registers[at->right].integer++;
+    if (turn >= value_count(collection))
+        FAIL();
+    vm->at = at;
+    budget_tick(2);
+    registers[at->index] = value_key_at(collection, turn);
+    registers[at->result] = value_item_at(collection, turn);
+    CONTINUE();
+}
+
+run_TRUTHY:
+    REQUIRE(!value_is_false(registers[at->left]));
+run_EQUAL:
+    REQUIRE(value_equal(registers[at->left], registers[at->right]));
+run_SHAPE:
+    REQUIRE(registers[at->left].kind == at->mode && registers[at->left].length == at->index);
+run_ITERABLE:
+    REQUIRE(value_is_collection(registers[at->left]));
+
+run_MAKE:
+    registers[at->result] = machine_make(vm, at);
+    CONTINUE();
+run_OPEN:
+    registers[at->result] = handle_of(NULL);
+    CONTINUE();
+run_COLLECT:
+    machine_collect(vm, at);
+    CONTINUE();
+run_CLOSE:
+    registers[at->result] = machine_close(vm, at);
+    CONTINUE();
+
+run_FIELD_OR:
+    if (LIKELY(is_small_object(&registers[lists[at->left]]))) {
+        const rego_value *found = find_field(&registers[lists[at->left]], &registers[lists[at->left + 1]]);
+        PRODUCE(found ? *found : registers[lists[at->left + 2]]);
+    }
+run_BUILTIN : {
+    rego_value operands[BUILTIN_ARITY_LIMIT];
+    for (uint32_t i = 0; i < at->right; i++)
+        operands[i] = registers[lists[at->left + i]];
+    PRODUCE(machine_builtin(vm, at, at->site, operands));
+}
+run_CALL : {
+    const program_function *function = &vm->program->functions.items[at->index];
+    for (uint32_t i = 0; i < at->right; i++)
+        registers[function->parameters + i] = registers[lists[at->left + i]];
+    vm->at = at;
+    PRODUCE(function->remember ? run_or_recall(vm, function) : run_function(vm, function));
+}
+run_RULE:
+    PRODUCE(machine_rule(vm, at->index)->value);
+run_REPLACEABLE:
+    PRODUCE(machine_replaceable(vm, at));
+
+run_YIELD:
+    if (!value_is_defined(yielded))
+        yielded = registers[at->left];
+    else if (!value_equal(yielded, registers[at->left]))
+        fail_with_conflict(vm, at);
+    CONTINUE();
+run_RETURN_HELD:
+    if (!value_is_defined(yielded))
+        CONTINUE();
+run_RETURN:
+    return yielded;
+run_RETURN_VALUE:
+    return registers[at->left];
+
+run_CURSOR:
+    registers[at->result] = handle_of(at->node);
+    CONTINUE();
+run_STEP:
+    PRODUCE(machine_step(vm, registers[at->left], registers[at->right]));
+run_KEYS:
+    PRODUCE(machine_keys(vm, registers[at->left]));
+run_DOCUMENT:
+    PRODUCE(machine_document(vm, registers[at->left]));
+
+run_WITH:
+    registers[at->result] = handle_of(machine_with(vm, at));
+    CONTINUE();
+run_ENTER:
+    vm->environment = handle_pointer(registers[at->left]);
+    CONTINUE();
+run_LEAVE:
+    vm->environment = ((environment *)handle_pointer(registers[at->left]))->outer;
+    CONTINUE();
+
+run_PRINT:
+    machine_print(vm, at);
+    CONTINUE();
+run_TRACE:
+    machine_trace(vm, at);
+    CONTINUE();
+}
+
+void machine_start(machine *vm, const rego_program *program, rego_arena *arena, const rego_request *request,
+                   rego_value *registers, environment *outermost)
+{
+    *outermost = (environment){
+        .input = request->input,
+        .data = value_is_defined(request->data) ? request->data : value_empty(VALUE_OBJECT),
+    };
+    /* Field by field, since clearing `recent_calls` would cost more than many evaluations do. */
+    vm->program = program;
+    vm->request = request;
+    vm->arena = arena;
+    vm->registers = registers;
+    vm->environment = outermost;
+    vm->call_depth = 0;
+    vm->at = NULL;
+    vm->result = (rego_result){0};
+    vm->builtin_memory = (rego_table){.arena = arena};
+    vm->recent_calls_used = 0;
+}
+
+static void run_entry(void *context)
+{
+    machine *vm = context;
+    const rego_program *program = vm->program;
+    if (program->register_count > STACK_REGISTERS)
+        vm->registers = ARENA_ARRAY(vm->arena, rego_value, program->register_count);
+    if (program->constants.count)
+        memcpy(vm->registers, program->constants.items, program->constants.count * sizeof(rego_value));
+    vm->result.value =
+        machine_run(vm, &program->code.items[program->functions.items[vm->request->entry].start]);
+}
+
+rego_result rego_evaluate(const rego_program *program, rego_arena *arena, const rego_request *request)
+{
+    if (request->entry >= program->entry_count)
+        return (rego_result){.error_code = EVAL_CANCEL_ERROR,
+                             .error_message = "the program has no such entry"};
+    rego_value registers[STACK_REGISTERS];
+    environment outermost;
+    machine vm;
+    machine_start(&vm, program, arena, request, registers, &outermost);
+    budget_status status = budget_run(request->limits, run_entry, &vm);
+    if (status != BUDGET_OK) {
+        vm.result.error_code = EVAL_CANCEL_ERROR;
+        vm.result.error_message = budget_describe(status);
+    }
+    if (vm.result.error_code && vm.at)
+        vm.result.error_span = program->spans.items[vm.at - program->code.items];
+    return vm.result;
+}
