@@ -41,6 +41,7 @@ typedef struct {
     const rego_paths *review_paths;    /* What it can read of input.review, or NULL. */
     const rego_paths *inventory_paths; /* Likewise of data.inventory. */
     VECTOR(inventory_need) needs;
+    bool reads_namespace; /* It names input.review.namespaceObject. */
 } policy_constraint;
 
 /* `template` is the one for the document's kind; NULL gives the error for an unknown template.
@@ -52,6 +53,9 @@ const policy_constraint *constraint_load(const rego_document *document, const po
  * match that cannot be read matches everything, and an action that cannot be read is `deny`. Never fails. */
 const policy_constraint *constraint_broken(const rego_document *document, const policy_template *template,
                                            const char *cause);
+
+/* By kind, then name. */
+int constraint_compare(const policy_constraint *left, const policy_constraint *right);
 
 /* Whether it reviews this operation at the webhook. A template that lists operations gets just those. Any
  * other gets CREATE, UPDATE and the `extra_operations` (--enable-delete-operations and the like). */

@@ -20,5 +20,6 @@ typedef struct {
 
 const policy_expansion *expansion_load(const rego_document *document, rego_diagnostics *diagnostics);
 
+/* An empty version stands for any. */
 bool expansion_applies(const policy_expansion *expansion, group_version_kind type);
 #endif

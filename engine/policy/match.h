@@ -63,9 +63,10 @@ typedef struct {
     rego_text name;
     rego_text generate_name;
     rego_value labels;
+    bool labels_unknown; /* Any labelSelector then counts as met. */
     bool is_generated;
     bool is_namespace;
-    bool in_namespace;
+    bool in_namespace;        /* Never so for a Namespace. */
     rego_text namespace_name; /* Of a Namespace, its own name; likewise the labels. */
     bool namespace_known;
     rego_value namespace_labels;

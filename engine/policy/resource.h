@@ -25,6 +25,12 @@ typedef enum {
 /* By apiVersion and kind alone. */
 resource_type resource_classify(rego_value object);
 
+/* The apiVersion that a RESOURCE_NEAR_MISS was meant to have. */
+const char *resource_intended_version(rego_value object);
+
+/* True for the groups under gatekeeper.sh. */
+bool group_is_gatekeepers(rego_text group);
+
 typedef struct {
     const char *name;
     rego_value object;      /* As loaded; of a constraint, with its defaults. */
@@ -48,6 +54,11 @@ typedef struct {
 /* From apiVersion and kind; what is missing is empty. */
 group_version_kind object_type(rego_value object);
 
+static inline bool type_is_namespace(group_version_kind type)
+{
+    return text_is(type.kind, "Namespace") && !type.group.length;
+}
+
 /* metadata.name, metadata.namespace and so on; empty if it is no string. */
 static inline rego_text object_metadata(rego_value object, const char *field)
 {
@@ -56,12 +67,15 @@ static inline rego_text object_metadata(rego_value object, const char *field)
 
 typedef VECTOR(rego_text) text_vector;
 
+bool texts_include(const text_vector *texts, rego_text text);
+
 /* The codes of the diagnostics that are not errors, for lint. */
 #define POLICY_GATEKEEPER_REFUSES "gatekeeper-refuses"
 #define POLICY_UNIMPLEMENTED "unimplemented-resource"
 #define POLICY_NEAR_MISS "near-miss-api-version"
 #define POLICY_DUPLICATE "duplicate-resource"
 #define POLICY_NOT_ENFORCED "not-enforced"
+#define POLICY_UNKNOWN_FIELD "unknown-field"
 
 /* The code of a constraint's errors against its schema, unknown fields aside: a Suite's `invalid: true`. */
 #define POLICY_SCHEMA_ERROR "schema validation failed"

@@ -19,6 +19,9 @@ typedef struct {
     bool expand_workloads;
 } policy_parts;
 
+/* Releases each part, and leaves the lists to their owner. */
+void policy_parts_release(const policy_parts *parts);
+
 /* What a set holds for objects of one kind, whatever their group. */
 typedef struct {
     VECTOR(uint32_t) constraints; /* Indexes of those that name the kind or match every kind, rising. */

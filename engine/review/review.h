@@ -5,17 +5,11 @@
 #ifndef ENGINE_REVIEW_REVIEW_H
 #define ENGINE_REVIEW_REVIEW_H
 #include "engine/policy/set.h"
+#include "engine/review/expand.h"
 #include "engine/review/inventory.h"
 #include "engine/review/subject.h"
 
 typedef enum { OUTCOME_NOT_MATCHED, OUTCOME_PASSED, OUTCOME_VIOLATED, OUTCOME_ERROR } outcome_kind;
-
-/* The subject's object, or one that it implies. */
-typedef struct {
-    rego_value object;
-    const policy_expansion *implied_by; /* NULL for the subject's own. */
-    const char *error;                  /* Why it could not be generated; the object is then a bare shell. */
-} review_target;
 
 /* What one constraint made of one target. */
 typedef struct {
@@ -79,6 +73,7 @@ typedef struct {
 
     const policy_constraint *only; /* If not NULL, the others are left out. */
     bool every_constraint;         /* Gives outcomes for constraints on other kinds too. */
+    bool unexpanded;               /* Reviews only the object itself, as `gator verify` does a request. */
     bool timed;
     review_observer *observer; /* May be NULL. */
     void *observer_context;
@@ -96,10 +91,4 @@ rego_text review_missing_namespace(const policy_set *set, const review_inventory
 
 /* Gatekeeper's order, by enforcement_action and then message; ties go by constraint, then details. */
 int review_result_compare(const review_result *left, const review_result *right);
-
-typedef VECTOR(review_target) target_vector;
-
-/* Appends all that the subject implies, each object before those that it implies in turn. */
-void review_expand(const policy_set *set, rego_arena *arena, const review_subject *subject,
-                   target_vector *targets);
 #endif

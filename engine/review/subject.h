@@ -10,6 +10,7 @@ typedef struct {
     rego_value old_object; /* Undefined if there is none. */
     bool is_request;
     unsigned operation; /* A review_operation; 0 for a plain object, or a request that names none. */
+    group_version_kind request_type; /* input.review.kind */
 
     /* The object's own, or else the request's. The namespace is empty for a Namespace. */
     group_version_kind type;
@@ -29,6 +30,9 @@ review_subject subject_of_object(rego_arena *arena, rego_value object);
  * oldObject. Unknown fields vanish, unless `strict` makes them an error. */
 MUST_USE const char *subject_of_request(rego_arena *arena, rego_value request, bool strict,
                                         review_subject *subject);
+
+/* True if the old object names another kind, which no API server would send. */
+bool subject_changes_kind(const review_subject *subject);
 
 bool object_is_admission_review(rego_value object);
 

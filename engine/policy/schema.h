@@ -1,0 +1,30 @@
+/* engine/policy/schema.h: the OpenAPI schemas of custom resources, as an API server treats them.
+ * Private to engine/policy. Results live in the loader's arena. */
+#ifndef ENGINE_POLICY_SCHEMA_H
+#define ENGINE_POLICY_SCHEMA_H
+#include "engine/policy/loader.h"
+#include "rego/builtins/pattern.h"
+
+#define PRESERVE_UNKNOWN "x-kubernetes-preserve-unknown-fields"
+#define INT_OR_STRING "x-kubernetes-int-or-string"
+
+/* Checks a template's schema for its parameters, which may be absent, and returns it made structural.
+ * A legacy schema comes to keep whatever it does not declare. */
+rego_value schema_complete(policy_loader *loader, const policy_field *schema, bool is_legacy);
+
+/* The schema of a whole constraint. `parameters` may be undefined. */
+rego_value schema_of_constraint(rego_arena *arena, rego_value parameters);
+
+/* The rest take a schema that has been checked, which bounds their recursion. */
+
+/* Records an error with the code POLICY_SCHEMA_ERROR for each rule that the field breaks. */
+void schema_validate(policy_loader *loader, rego_value schema, const policy_field *field);
+
+/* Records an error for each member that an API server would prune. */
+void schema_refuse_unknown(policy_loader *loader, rego_value schema, const policy_field *field);
+
+rego_value schema_apply_defaults(rego_arena *arena, rego_value schema, rego_value value);
+
+/* Compiles each pattern once for each load. */
+const rego_pattern *schema_pattern(policy_loader *loader, rego_text source);
+#endif

@@ -1,0 +1,281 @@
+/* Checking a template's schema, and building the schema of its constraints around it. */
+#include "engine/policy/schema.h"
+
+#include "rego/value/json.h"
+
+enum { SCHEMA_DEPTH_LIMIT = 100 };
+
+/* VALUE_UNDEFINED stands for any kind. */
+static const struct {
+    const char *name;
+    value_kind kind;
+} keywords[] = {
+    {"additionalProperties", VALUE_UNDEFINED},
+    {"allOf", VALUE_ARRAY},
+    {"anyOf", VALUE_ARRAY},
+    {"default", VALUE_UNDEFINED},
+    {"description", VALUE_STRING},
+    {"enum", VALUE_ARRAY},
+    {"example", VALUE_UNDEFINED},
+    {"exclusiveMaximum", VALUE_BOOLEAN},
+    {"exclusiveMinimum", VALUE_BOOLEAN},
+    {"externalDocs", VALUE_OBJECT},
+    {"format", VALUE_STRING},
+    {"items", VALUE_UNDEFINED},
+    {"maxItems", VALUE_NUMBER},
+    {"maxLength", VALUE_NUMBER},
+    {"maxProperties", VALUE_NUMBER},
+    {"maximum", VALUE_NUMBER},
+    {"minItems", VALUE_NUMBER},
+    {"minLength", VALUE_NUMBER},
+    {"minProperties", VALUE_NUMBER},
+    {"minimum", VALUE_NUMBER},
+    {"multipleOf", VALUE_NUMBER},
+    {"not", VALUE_OBJECT},
+    {"nullable", VALUE_BOOLEAN},
+    {"oneOf", VALUE_ARRAY},
+    {"pattern", VALUE_STRING},
+    {"properties", VALUE_OBJECT},
+    {"required", VALUE_ARRAY},
+    {"title", VALUE_STRING},
+    {"type", VALUE_STRING},
+    {"uniqueItems", VALUE_BOOLEAN},
+    {"x-kubernetes-embedded-resource", VALUE_BOOLEAN},
+    {INT_OR_STRING, VALUE_BOOLEAN},
+    {"x-kubernetes-list-map-keys", VALUE_ARRAY},
+    {"x-kubernetes-list-type", VALUE_STRING},
+    {"x-kubernetes-map-type", VALUE_STRING},
+    {PRESERVE_UNKNOWN, VALUE_BOOLEAN},
+    {"x-kubernetes-validations", VALUE_ARRAY},
+};
+
+static const char *const forbidden_keywords[] = {
+    "$ref", "$schema", "additionalItems", "definitions", "dependencies", "id", "patternProperties", NULL};
+static const char *const types[] = {"array", "boolean", "integer", "number", "object", "string", NULL};
+
+typedef struct {
+    policy_loader *loader;
+    bool is_legacy;
+    bool is_condition; /* Under allOf, anyOf, oneOf or not, where a schema only adds rules. */
+    unsigned depth;
+} completion;
+
+static rego_value complete(completion state, const policy_field *field);
+
+static rego_value with(completion state, rego_value schema, const char *keyword, rego_value value)
+{
+    return value_with(state.loader->arena, schema, value_string(text_of(keyword)), value);
+}
+
+static rego_value anything(completion state)
+{
+    return with(state, value_undefined(), PRESERVE_UNKNOWN, value_boolean(true));
+}
+
+static bool check_keyword(policy_loader *loader, const policy_field *field)
+{
+    text_suggestion suggestion = {.wanted = value_text(field->key)};
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (text_is(suggestion.wanted, keywords[i].name))
+            return field_is_set(field) &&
+                   (!keywords[i].kind || field_expect(loader, field, keywords[i].kind));
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        text_suggest(&suggestion, text_of(keywords[i].name));
+    if (words_include(forbidden_keywords, suggestion.wanted))
+        field_error(loader, field, "is not supported in the schema of a custom resource");
+    else
+        field_report(loader, field, SEVERITY_WARNING, POLICY_UNKNOWN_FIELD,
+                     "unknown schema keyword, which has no effect%s", loader_hint(loader, &suggestion));
+    return false;
+}
+
+static rego_value known_keywords(policy_loader *loader, const policy_field *field)
+{
+    rego_member *members = ARENA_ARRAY(loader->arena, rego_member, field->value.length);
+    size_t count = 0;
+    for (size_t i = 0; i < field->value.length; i++)
+        if (check_keyword(loader, field_at(loader, field, i)))
+            members[count++] = field->value.members[i];
+    return value_sorted_object(members, count);
+}
+
+static void check_rules(policy_loader *loader, const policy_field *field, rego_value schema)
+{
+    if (value_is_defined(value_field(schema, "type")))
+        (void)field_choose(loader, field_member(loader, field, "type"), types);
+    if (value_is_defined(value_field(schema, "required")))
+        (void)field_texts(loader, field, "required");
+    if (value_is_true(value_field(schema, "uniqueItems")))
+        field_error(loader, field_member(loader, field, "uniqueItems"),
+                    "cannot be true in a custom resource; use x-kubernetes-list-type: set");
+    if (value_is_false(value_field(schema, PRESERVE_UNKNOWN)))
+        field_error(loader, field_member(loader, field, PRESERVE_UNKNOWN), "must be true or absent");
+    rego_value additional = value_field(schema, "additionalProperties");
+    if (value_is_defined(additional) && !value_is_true(additional) &&
+        value_count(value_field(schema, "properties")))
+        field_error(loader, field_member(loader, field, "additionalProperties"),
+                    "cannot be used beside `properties`");
+    rego_text pattern = value_text(value_field(schema, "pattern"));
+    const char *error = pattern.length ? pattern_error(schema_pattern(loader, pattern)) : NULL;
+    if (error)
+        field_error(loader, field_member(loader, field, "pattern"), "%s", error);
+}
+
+static rego_value complete_type(completion state, const policy_field *field, rego_value schema)
+{
+    rego_value type = value_field(schema, "type");
+    if (state.is_legacy && (!value_is_defined(type) || value_is_text(type, "object")) &&
+        !value_is_true(value_field(schema, INT_OR_STRING)))
+        return with(state, schema, PRESERVE_UNKNOWN, value_boolean(true));
+    if (value_is_defined(type) || value_is_true(value_field(schema, PRESERVE_UNKNOWN)) ||
+        value_is_true(value_field(schema, INT_OR_STRING)))
+        return schema;
+    if (state.depth > 1) {
+        field_error(state.loader, field, "needs a `type`, or " PRESERVE_UNKNOWN ": true");
+        return schema;
+    }
+    field_report(state.loader, field, SEVERITY_NOTE, POLICY_GATEKEEPER_REFUSES,
+                 "`type: object` is assumed; Gatekeeper would refuse this template without it");
+    return with(state, schema, "type", VALUE_TEXT("object"));
+}
+
+static rego_value complete_items(completion state, const policy_field *field, rego_value schema)
+{
+    const policy_field *items = field_member(state.loader, field, "items");
+    if (items->value.kind == VALUE_OBJECT || items->value.kind == VALUE_ARRAY)
+        return with(state, schema, "items", complete(state, items));
+    /* Anything else, such as the `items: string` of old tutorials, counts as absent. */
+    if (state.is_condition || !value_is_text(value_field(schema, "type"), "array"))
+        return with(state, schema, "items", value_undefined());
+    if (!state.is_legacy)
+        field_report(
+            state.loader, items, SEVERITY_NOTE, POLICY_GATEKEEPER_REFUSES,
+            "any items are accepted; Gatekeeper would refuse this template without a schema for them");
+    return with(state, schema, "items", anything(state));
+}
+
+/* Each member or item of the keyword's value is a schema. */
+static rego_value complete_each(completion state, const policy_field *field, rego_value schema,
+                                const char *keyword)
+{
+    rego_value collection = value_field(schema, keyword);
+    if (!value_count(collection))
+        return schema;
+    const policy_field *parent = field_member(state.loader, field, keyword);
+    if (collection.kind == VALUE_ARRAY) {
+        rego_value *items = ARENA_ARRAY(state.loader->arena, rego_value, collection.length);
+        for (size_t i = 0; i < collection.length; i++)
+            items[i] = complete(state, field_at(state.loader, parent, i));
+        return with(state, schema, keyword, value_array(items, collection.length));
+    }
+    rego_member *members = ARENA_ARRAY(state.loader->arena, rego_member, collection.length);
+    for (size_t i = 0; i < collection.length; i++)
+        members[i] =
+            (rego_member){collection.members[i].key, complete(state, field_at(state.loader, parent, i))};
+    return with(state, schema, keyword, value_sorted_object(members, collection.length));
+}
+
+static rego_value complete_one(completion state, const policy_field *field, rego_value schema,
+                               const char *keyword)
+{
+    value_kind kind = value_field(schema, keyword).kind;
+    if (kind == VALUE_UNDEFINED || kind == VALUE_BOOLEAN)
+        return schema;
+    return with(state, schema, keyword, complete(state, field_member(state.loader, field, keyword)));
+}
+
+static rego_value complete(completion state, const policy_field *field)
+{
+    policy_loader *loader = state.loader;
+    if (++state.depth > SCHEMA_DEPTH_LIMIT) {
+        field_error(loader, field, "the schema is nested more than %d deep", SCHEMA_DEPTH_LIMIT);
+        return value_empty(VALUE_OBJECT);
+    }
+    size_t errors_before = loader->error_count;
+    rego_value schema = value_empty(VALUE_OBJECT);
+    if (field_is_set(field)) {
+        if (!field_expect(loader, field, VALUE_OBJECT))
+            return schema;
+        schema = known_keywords(loader, field);
+    }
+    check_rules(loader, field, schema);
+    if (!state.is_condition)
+        schema = complete_type(state, field, schema);
+    schema = complete_items(state, field, schema);
+    schema = complete_each(state, field, schema, "properties");
+    schema = complete_one(state, field, schema, "additionalProperties");
+    state.is_condition = true;
+    schema = complete_each(state, field, schema, "allOf");
+    schema = complete_each(state, field, schema, "anyOf");
+    schema = complete_each(state, field, schema, "oneOf");
+    schema = complete_one(state, field, schema, "not");
+    if (loader->error_count == errors_before && value_is_defined(value_field(schema, "default"))) {
+        const policy_field *preset = field_member(loader, field, "default");
+        schema_validate(loader, schema, preset);
+        schema_refuse_unknown(loader, schema, preset);
+    }
+    return schema;
+}
+
+rego_value schema_complete(policy_loader *loader, const policy_field *schema, bool is_legacy)
+{
+    completion state = {.loader = loader, .is_legacy = is_legacy};
+    if (field_is_set(schema))
+        return complete(state, schema);
+    return is_legacy ? anything(state) : value_undefined();
+}
+
+/* JSON, with single quotes standing for double ones. */
+#define STRING "{'type':'string'}"
+#define LIST_OF(items) "{'type':'array','items':" items "}"
+#define OBJECT_OF(properties) "{'type':'object','properties':{" properties "}}"
+#define GLOB(characters) "{'type':'string','pattern':'^\\\\*?[" characters "]*\\\\*?$'}"
+
+// clang-format off
+#define SELECTOR                                                                                  \
+    "{'type':'object','x-kubernetes-map-type':'atomic','properties':{"                            \
+        "'matchLabels':{'type':'object','additionalProperties':" STRING "},"                      \
+        "'matchExpressions':" LIST_OF("{'type':'object','required':['key','operator'],"           \
+            "'properties':{'key':" STRING ",'operator':" STRING ",'values':" LIST_OF(STRING) "}}") \
+    "}}"
+
+static const char constraint_schema[] = OBJECT_OF(
+    "'apiVersion':" STRING ","
+    "'kind':" STRING ","
+    "'metadata':" OBJECT_OF("'name':{'type':'string','maxLength':63}") ","
+    "'status':{'" PRESERVE_UNKNOWN "':true},"
+    "'spec':" OBJECT_OF(
+        "'enforcementAction':{'type':'string','default':'deny'},"
+        "'scopedEnforcementActions':" LIST_OF(OBJECT_OF(
+            "'action':" STRING ","
+            "'enforcementPoints':" LIST_OF(OBJECT_OF("'name':" STRING)))) ","
+        "'match':" OBJECT_OF(
+            "'kinds':" LIST_OF(OBJECT_OF("'apiGroups':" LIST_OF(STRING) ",'kinds':" LIST_OF(STRING))) ","
+            "'scope':" STRING ","
+            "'namespaces':" LIST_OF(GLOB("-:a-z0-9")) ","
+            "'excludedNamespaces':" LIST_OF(GLOB("-:a-z0-9")) ","
+            "'labelSelector':" SELECTOR ","
+            "'namespaceSelector':" SELECTOR ","
+            "'name':" GLOB("-:a-z0-9.") ","
+            "'source':{'type':'string','enum':['All','Generated','Original']}")));
+// clang-format on
+
+static rego_value with_path(rego_arena *arena, rego_value object, const char *const *path, rego_value value)
+{
+    if (!*path)
+        return value;
+    return value_with(arena, object, value_string(text_of(*path)),
+                      with_path(arena, value_field(object, *path), path + 1, value));
+}
+
+rego_value schema_of_constraint(rego_arena *arena, rego_value parameters)
+{
+    char *json = text_to_string(arena, text_of(constraint_schema));
+    for (char *quote = json; (quote = strchr(quote, '\'')) != NULL;)
+        *quote = '"';
+    rego_value schema;
+    if (!json_decode(arena, text_of(json), &schema, NULL))
+        __builtin_trap();
+    static const char *const path[] = {"properties", "spec", "properties", "parameters", NULL};
+    return with_path(arena, schema, path, parameters);
+}

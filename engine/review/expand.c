@@ -1,0 +1,92 @@
+#include "engine/review/expand.h"
+
+#include <ctype.h>
+
+/* The depth is Gatekeeper's. Templates that branch could still multiply, so the total has a limit too. */
+enum { DEPTH_LIMIT = 30, TARGET_LIMIT = 1000 };
+
+typedef struct {
+    const policy_set *set;
+    rego_arena *arena;
+    rego_text namespace_name;
+    target_vector *targets;
+    size_t count;
+} expander;
+
+static rego_value follow_path(rego_value object, rego_text path)
+{
+    for (size_t start = 0; start <= path.length;) {
+        size_t end = size_min(text_find(path, TEXT("."), start), path.length);
+        object = object.kind == VALUE_OBJECT ? value_get(object, value_string(text_slice(path, start, end)))
+                                             : value_undefined();
+        start = end + 1;
+    }
+    return object;
+}
+
+static rego_text child_name(rego_arena *arena, rego_text parent_name, rego_text kind)
+{
+    rego_buffer name = {.arena = arena};
+    buffer_append(&name, parent_name);
+    buffer_append_byte(&name, '-');
+    buffer_append(&name, kind);
+    for (size_t i = 0; i < name.length; i++)
+        name.bytes[i] = (char)tolower((unsigned char)name.bytes[i]);
+    return buffer_text(&name);
+}
+
+static rego_value stamp(const expander *state, rego_value object, group_version_kind type, rego_text name)
+{
+    rego_arena *arena = state->arena;
+    rego_text api_version = type.version;
+    if (type.group.length)
+        api_version = text_of(
+            arena_format(arena, "%.*s/%.*s", TEXT_ARGUMENTS(type.group), TEXT_ARGUMENTS(type.version)));
+    rego_value metadata =
+        value_with(arena, value_field(object, "metadata"), VALUE_TEXT("name"), value_string(name));
+    metadata =
+        value_with(arena, metadata, VALUE_TEXT("namespace"),
+                   state->namespace_name.length ? value_string(state->namespace_name) : value_undefined());
+    object = value_with(arena, object, VALUE_TEXT("apiVersion"), value_string(api_version));
+    object = value_with(arena, object, VALUE_TEXT("kind"), value_string(type.kind));
+    return value_with(arena, object, VALUE_TEXT("metadata"), metadata);
+}
+
+static review_target generate(const expander *state, review_target parent, const policy_expansion *expansion,
+                              bool is_too_much)
+{
+    rego_text parent_name = object_metadata(parent.object, "name");
+    rego_value source = follow_path(parent.object, expansion->source);
+    review_target child = {.implied_by = expansion, .error = parent.error};
+    if (!child.error && is_too_much)
+        child.error = arena_format(state->arena, "expansion goes beyond %d levels or %d objects", DEPTH_LIMIT,
+                                   TARGET_LIMIT);
+    if (!child.error && source.kind != VALUE_OBJECT)
+        child.error = arena_format(state->arena, "could not find source field \"%.*s\" in resource %.*s",
+                                   TEXT_ARGUMENTS(expansion->source), TEXT_ARGUMENTS(parent_name));
+    child.object = stamp(state, child.error ? value_undefined() : source, expansion->generated,
+                         child_name(state->arena, parent_name, expansion->generated.kind));
+    return child;
+}
+
+/* A shell is expanded too, so that its error reaches the constraints on whatever it would have implied. */
+static void expand(expander *state, review_target parent, group_version_kind type, unsigned depth)
+{
+    VECTOR_EACH(expansion, &state->set->parts.expansions) {
+        if (!expansion_applies(*expansion, type))
+            continue;
+        bool is_too_much = depth >= DEPTH_LIMIT || ++state->count > TARGET_LIMIT;
+        review_target child = generate(state, parent, *expansion, is_too_much);
+        VECTOR_PUSH(state->arena, state->targets, child);
+        if (!is_too_much)
+            expand(state, child, (*expansion)->generated, depth + 1);
+    }
+}
+
+void review_expand(const policy_set *set, rego_arena *arena, const review_subject *subject,
+                   target_vector *targets)
+{
+    expander state = {set, arena, subject->namespace_name, targets, 0};
+    if (value_is_defined(subject->object))
+        expand(&state, (review_target){.object = subject->object}, subject->type, 0);
+}

@@ -1,0 +1,19 @@
+/* engine/review/expand.h: the objects that a workload implies. They borrow from it, the set and the arena. */
+#ifndef ENGINE_REVIEW_EXPAND_H
+#define ENGINE_REVIEW_EXPAND_H
+#include "engine/policy/set.h"
+#include "engine/review/subject.h"
+
+/* The subject's object, or one that it implies. */
+typedef struct {
+    rego_value object;
+    const policy_expansion *implied_by; /* NULL for the subject's own. */
+    const char *error;                  /* Why it could not be generated; the object is then a bare shell. */
+} review_target;
+
+typedef VECTOR(review_target) target_vector;
+
+/* Appends all that the subject implies, each object before those that it implies in turn. */
+void review_expand(const policy_set *set, rego_arena *arena, const review_subject *subject,
+                   target_vector *targets);
+#endif
