@@ -43,4 +43,11 @@ static inline http_reply http_reply_line(unsigned status, const char *line)
     buffer_format(&reply.body, "%s\n", line);
     return reply;
 }
+
+static inline http_reply http_reply_only(const char *methods)
+{
+    http_reply reply = http_reply_line(HTTP_METHOD_NOT_ALLOWED, "method not allowed");
+    reply.allow = methods;
+    return reply;
+}
 #endif

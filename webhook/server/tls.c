@@ -64,8 +64,7 @@ static bool import_client_authorities(tls_identity *identity, rego_text authorit
 
 static const char *import(tls_identity *identity, certificate_pair pair, rego_text client_authorities)
 {
-    certificate_validity validity;
-    if (!certificate_read_validity(pair.certificate, &validity))
+    if (!certificate_read_validity(pair.certificate, &identity->validity))
         return "it is not a PEM certificate";
     if (!certificate_matches_key(pair))
         return "its key does not match it, or is not an unencrypted PEM key";

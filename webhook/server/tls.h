@@ -16,6 +16,7 @@ typedef struct {
     published_version version;
     gnutls_pcert_st chain[TLS_CHAIN_LIMIT];
     unsigned chain_length;
+    certificate_validity validity;
     gnutls_privkey_t key;
     gnutls_x509_trust_list_t client_authorities; /* NULL if clients need no certificate. */
     const char *client_name;

@@ -36,11 +36,16 @@ static uint64_t fingerprint(const file_watch *watch)
     return hash;
 }
 
-bool watch_has_settled_change(file_watch *watch)
+bool watch_changed_meanwhile(file_watch *watch)
 {
     uint64_t before = watch->last_seen;
     watch->last_seen = fingerprint(watch);
-    return watch->last_seen == before && before != watch->last_read;
+    return watch->last_seen != before;
+}
+
+bool watch_has_settled_change(file_watch *watch)
+{
+    return !watch_changed_meanwhile(watch) && watch->last_seen != watch->last_read;
 }
 
 void watch_begin_reading(file_watch *watch)
@@ -50,8 +55,8 @@ void watch_begin_reading(file_watch *watch)
 
 bool watch_end_reading(file_watch *watch)
 {
-    uint64_t before = watch->last_seen;
-    watch->last_seen = fingerprint(watch);
-    watch->last_read = before;
-    return watch->last_seen == before;
+    if (watch_changed_meanwhile(watch))
+        return false;
+    watch->last_read = watch->last_seen;
+    return true;
 }

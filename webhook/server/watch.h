@@ -18,6 +18,9 @@ typedef struct {
  * still being written is left alone. */
 bool watch_has_settled_change(file_watch *watch);
 
+/* True if the files differ from what the last call of any of these saw. */
+bool watch_changed_meanwhile(file_watch *watch);
+
 /* Call these around a reading. If the second gives false, the files changed meanwhile: drop what was read,
  * which may mix two versions. */
 void watch_begin_reading(file_watch *watch);

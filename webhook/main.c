@@ -1,0 +1,179 @@
+/* portcullis-webhook: reads its options, starts the server and a source of policies, and obeys signals. */
+#include "engine/cli/terminal.h"
+#include "engine/version.h"
+#include "rego/base/threads.h"
+#include "webhook/server/log.h"
+#include "webhook/server/server.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <time.h>
+
+enum { MALLOC_ARENA_LIMIT = 8, MALLOC_LARGE_BYTES = 1 << 20 };
+
+static const int64_t nanoseconds_per_second = 1000000000;
+
+typedef struct {
+    server_settings server;
+    bool version;
+} program_settings;
+
+typedef struct {
+    char **words;
+    size_t word_count;
+    sigset_t signals; /* Blocked in every thread, so that serve() takes them when it is ready to. */
+    exit_code code;
+} invocation;
+
+static const cli_option program_options[] = {
+    {"version", 0, OPTION_FLAG(program_settings, version), .help = "Show the version."},
+};
+
+typedef VECTOR(cli_option) option_vector;
+
+static void add_options(rego_arena *arena, option_vector *all, const cli_option *options, size_t count,
+                        size_t offset)
+{
+    for (size_t i = 0; i < count; i++) {
+        VECTOR_PUSH(arena, all, options[i]);
+        all->items[all->count - 1].offset += offset;
+    }
+}
+
+static cli_usage describe_usage(rego_arena *arena)
+{
+    option_vector options = {0};
+    add_options(arena, &options, server_options, server_option_count, offsetof(program_settings, server));
+    add_options(arena, &options, program_options, COUNT_OF(program_options), 0);
+    return (cli_usage){
+        .name = "portcullis-webhook",
+        .synopsis = "[--policies PATH...] [OPTION]...",
+        .summary = "Enforce Gatekeeper's ConstraintTemplates and constraints as an admission webhook.",
+        .description = "Policies come from files, which are reread when they change and on SIGHUP, or else from "
+                       "the cluster. Logs are JSON lines on stderr.",
+        .examples = "portcullis-webhook --policies templates constraints --port 8443 --cert-dir certs\n",
+        .options = options.items,
+        .option_count = options.count,
+        .most_arguments = SIZE_MAX,
+    };
+}
+
+/* All of these only save memory or widen a limit, so their failure does not matter. */
+static void tune_process(void)
+{
+    (void)prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); /* Or each connection's stack could start with 2 MiB. */
+    (void)mallopt(M_ARENA_MAX, MALLOC_ARENA_LIMIT);
+    /* Fixed thresholds, or after one large request glibc would stop giving such memory back. */
+    (void)mallopt(M_MMAP_THRESHOLD, MALLOC_LARGE_BYTES);
+    (void)mallopt(M_TRIM_THRESHOLD, MALLOC_LARGE_BYTES);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        (void)setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+/* Until SIGTERM and then --shutdown-delay, or until SIGINT or a second SIGTERM. */
+static void serve(webhook_server *server, const sigset_t *signals)
+{
+    int64_t delay_ns = server_get_settings(server)->shutdown_delay;
+    int64_t leaving_since_ns = 0;
+    for (int received = 0; received != SIGINT;) {
+        if (received == SIGTERM && leaving_since_ns)
+            return;
+        if (received == SIGTERM) {
+            server_turn_unready(server);
+            leaving_since_ns = budget_now();
+            log_message(LOG_LEVEL_INFO, "setup", "shutting down");
+        }
+        int64_t wait_ns = server_tend(server, received == SIGHUP);
+        if (leaving_since_ns && budget_now() - leaving_since_ns >= delay_ns)
+            return;
+        struct timespec wait = {wait_ns / nanoseconds_per_second, wait_ns % nanoseconds_per_second};
+        received = sigtimedwait(signals, NULL, &wait);
+    }
+}
+
+static bool start_from_files(webhook_server *server, rego_diagnostics *diagnostics)
+{
+    bool may_make = !server_get_settings(server)->disable_certificate_rotation;
+    return server_watch_certificate_folder(server, may_make, diagnostics) &&
+           server_serve_admission(server, &(server_hooks){0}, diagnostics) &&
+           server_watch_policy_files(server, diagnostics);
+}
+
+static exit_code run_server(const program_settings *settings, const sigset_t *signals)
+{
+    rego_diagnostics diagnostics = {0};
+    webhook_server *server = server_start(&settings->server, &diagnostics);
+    bool started = server && start_from_files(server, &diagnostics);
+    log_diagnostics("setup", &diagnostics);
+    diagnostics_free(&diagnostics);
+    if (started) {
+        serve(server, signals);
+        server_drain(server);
+    }
+    server_free(server);
+    return started ? EXIT_CLEAN : EXIT_TROUBLE;
+}
+
+static exit_code run(rego_arena *arena, const invocation *call)
+{
+    program_settings settings = {0};
+    cli_usage usage = describe_usage(arena);
+    options_result options = terminal_read_options(arena, &usage, call->word_count, call->words, &settings);
+    if (options.status != OPTIONS_READY)
+        return options.status == OPTIONS_HELP ? EXIT_CLEAN : EXIT_TROUBLE;
+    if (settings.version) {
+        terminal_print(TEXT("portcullis-webhook " PORTCULLIS_VERSION "\n"));
+        return EXIT_CLEAN;
+    }
+    if (options.arguments.count && !settings.server.policies.count) {
+        terminal_error("unexpected argument \"%s\": paths go after --policies", options.arguments.items[0]);
+        return EXIT_TROUBLE;
+    }
+    VECTOR_EACH(path, &options.arguments)
+        VECTOR_PUSH(arena, &settings.server.policies, *path);
+    const char *problem = settings_check(&settings.server);
+    if (!problem && !log_start((log_level)settings.server.log_level))
+        problem = "cannot start a thread";
+    if (problem) {
+        terminal_error("%s", problem);
+        return EXIT_TROUBLE;
+    }
+    exit_code code = run_server(&settings, &call->signals);
+    log_stop();
+    return code;
+}
+
+static void *run_on_big_stack(void *context)
+{
+    invocation *call = context;
+    rego_arena arena = {0};
+    call->code = run(&arena, call);
+    arena_free(&arena);
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    invocation call = {.words = argv + 1, .word_count = argc > 1 ? (size_t)argc - 1 : 0};
+    (void)signal(SIGPIPE, SIG_IGN);
+    sigemptyset(&call.signals);
+    sigaddset(&call.signals, SIGHUP);
+    sigaddset(&call.signals, SIGINT);
+    sigaddset(&call.signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &call.signals, NULL);
+    tune_process();
+
+    pthread_t thread;
+    int error = thread_start(&thread, run_on_big_stack, &call);
+    if (error) {
+        terminal_error("cannot start a thread: %s", strerror(error));
+        return EXIT_TROUBLE;
+    }
+    pthread_join(thread, NULL);
+    return (int)terminal_finish(call.code);
+}

@@ -1,0 +1,213 @@
+#include "webhook/server/admission.h"
+
+#include "rego/value/json.h"
+#include "webhook/server/decision.h"
+#include "webhook/server/log.h"
+#include "webhook/server/result_log.h"
+
+typedef enum { ROUTE_FAIL_LANE, ROUTE_IGNORE_LANE, ROUTE_LABEL, ROUTE_COUNT } admission_route;
+
+static const char *const route_paths[ROUTE_COUNT] = {
+    [ROUTE_FAIL_LANE] = "/v1/admit", [ROUTE_IGNORE_LANE] = "/v1/admit/ignore", [ROUTE_LABEL] = "/v1/admitlabel"};
+
+/* An API server's own default and maximum. */
+static const int64_t default_timeout_ns = 10000000000;
+static const int64_t longest_timeout_ns = 30000000000;
+
+/* One request on its way through. */
+typedef struct {
+    admission_service *service;
+    rego_arena *arena;
+    const http_request *http;
+    admission_route route;
+    const policy_snapshot *snapshot; /* NULL on ROUTE_LABEL. */
+
+    admission_request request;
+    const char *decoding_error;
+    int64_t deadline_ns;
+    review_verdict verdict;
+    admission_decision decision;
+} admission;
+
+void admission_service_init(admission_service *service, const server_settings *settings,
+                            metrics_registry *registry)
+{
+    rego_diagnostics none = {0};
+    *service = (admission_service){.settings = settings,
+                                   .snapshot = PUBLISHED_SLOT_EMPTY,
+                                   .no_policies = policy_set_new(&(policy_parts){0}, &none),
+                                   .metrics = request_metrics_register(registry)};
+    diagnostics_free(&none);
+}
+
+void admission_service_free(admission_service *service)
+{
+    published_replace(&service->snapshot, NULL);
+    policy_set_release(service->no_policies);
+}
+
+/* The API server's clock started before it connected, and it rounds `timeout` up to whole seconds. So a review
+ * gets three quarters, and the rest is for that and for the reply. */
+static int64_t review_deadline(const http_request *http)
+{
+    int64_t timeout_ns = 0;
+    if (!*http->timeout || !duration_parse(http->timeout, &timeout_ns) || !timeout_ns)
+        timeout_ns = default_timeout_ns;
+    return http->arrival_ns + (timeout_ns < longest_timeout_ns ? timeout_ns : longest_timeout_ns) / 4 * 3;
+}
+
+/* Every refusal is a denial on both lanes: an HTTP error would let the request in on the Ignore lane. */
+static admission_response refuse(admission *call, admission_refusal reason, unsigned code, const char *message)
+{
+    admission_request *request = &call->request;
+    if (!request->api_version.length)
+        request->api_version = json_peek_string(call->http->body, "apiVersion");
+    if (!request->uid.length)
+        request->uid = json_peek_string(json_peek(call->http->body, "request"), "uid");
+    metric_add(call->service->metrics.refusals[reason], 1);
+    log_line line = log_begin(LOG_LEVEL_WARNING, "webhook", TEXT("request refused"));
+    log_string(&line, "error", message);
+    log_text(&line, "request_uid", request->uid);
+    log_end(&line);
+    return response_with_message(call->arena, code, message);
+}
+
+static admission_response refuse_for_memory(admission *call)
+{
+    return refuse(call, REFUSAL_NO_MEMORY, HTTP_TOO_MANY_REQUESTS,
+                  "large requests have used up the webhook's memory (--max-inflight-memory); try again");
+}
+
+static budget_status run_bounded(admission *call, void (*work)(void *call))
+{
+    return budget_run((budget_limits){.memory_bytes = call->service->settings->max_inflight_memory}, work, call);
+}
+
+static admission_response refuse_overspent(admission *call, budget_status status)
+{
+    return status == BUDGET_MEMORY ? refuse_for_memory(call)
+                                   : refuse(call, REFUSAL_MALFORMED, HTTP_BAD_REQUEST, budget_describe(status));
+}
+
+static void decode(void *context)
+{
+    admission *call = context;
+    const policy_set *set = call->snapshot ? call->snapshot->policies.set : call->service->no_policies;
+    call->decoding_error = admission_decode(set, call->arena, call->http->body, &call->request);
+}
+
+static void evaluate(void *context)
+{
+    admission *call = context;
+    const server_settings *settings = call->service->settings;
+    const server_policies *policies = &call->snapshot->policies;
+    review_options options = {.point = POINT_WEBHOOK,
+                              .extra_operations = settings_extra_operations(settings),
+                              .duration_ns = settings->constraint_timeout,
+                              .memory_bytes = settings->constraint_memory,
+                              .deadline_ns = call->deadline_ns,
+                              .timed = true};
+    call->verdict = engine_review(policies->set, policies->inventory, call->arena, &call->request.subject, &options);
+    call->decision = decide_verdict(call->arena, settings, call->route == ROUTE_IGNORE_LANE, &call->verdict);
+}
+
+/* It may take half of the time that is left, so that constraints which need no Namespace are still decided. */
+static void fetch_missing_namespace(admission *call)
+{
+    const server_hooks *hooks = &call->service->hooks;
+    const server_policies *policies = &call->snapshot->policies;
+    review_subject *subject = &call->request.subject;
+    if (!hooks->fetch_namespace)
+        return;
+    rego_text name = review_missing_namespace(policies->set, policies->inventory, subject);
+    if (!name.length)
+        return;
+    int64_t now_ns = budget_now();
+    subject->namespace_error = hooks->fetch_namespace(
+        hooks->context, call->arena, name, now_ns + (call->deadline_ns - now_ns) / 2, &subject->namespace_object);
+}
+
+static void record(admission *call)
+{
+    admission_service *service = call->service;
+    snapshot_count_review(call->snapshot, &call->verdict);
+    request_metrics_count(&service->metrics, &call->decision.response, call->request.dry_run,
+                          budget_now() - call->http->arrival_ns);
+    if (call->decision.only_by_ignore)
+        metric_add(service->metrics.admitted_by_ignore, 1);
+    if (call->verdict.error_count || service->settings->log_denies)
+        log_results(call->arena, &call->request, &call->verdict, service->settings->log_denies);
+    if (call->verdict.results.count && service->hooks.observe)
+        service->hooks.observe(service->hooks.context, &call->request, &call->verdict);
+}
+
+static admission_response review(admission *call)
+{
+    const server_policies *policies = &call->snapshot->policies;
+    if (policies->own_user && *policies->own_user && text_is(call->request.username, policies->own_user))
+        return response_with_message(call->arena, HTTP_OK, "Portcullis does not self-manage");
+
+    call->deadline_ns = review_deadline(call->http);
+    admission_response validation = {.allowed = true};
+    if (applies_own_resource(&call->request))
+        validation = decide_own_resource(call->arena, policies->set, call->request.subject.object);
+    if (!validation.allowed) {
+        metric_add(call->service->metrics.refusals[REFUSAL_INVALID_POLICY], 1);
+        return validation;
+    }
+
+    fetch_missing_namespace(call);
+    budget_status status = run_bounded(call, evaluate);
+    if (status != BUDGET_OK)
+        return refuse_overspent(call, status);
+    record(call);
+    VECTOR_EACH(warning, &validation.warnings)
+        VECTOR_PUSH(call->arena, &call->decision.response.warnings, *warning);
+    return call->decision.response;
+}
+
+static admission_response respond(admission *call)
+{
+    const http_request *http = call->http;
+    const server_settings *settings = call->service->settings;
+    if (http->body_state == BODY_TOO_LARGE)
+        return refuse(call, REFUSAL_TOO_LARGE, HTTP_TOO_LARGE,
+                      arena_format(call->arena, "request entity is too large; limit is %zu bytes",
+                                   settings->max_request_size));
+    if (http->body_state == BODY_NO_ROOM)
+        return refuse_for_memory(call);
+    if (strcmp(http->content_type, "application/json") != 0)
+        return refuse(call, REFUSAL_MALFORMED, HTTP_BAD_REQUEST,
+                      arena_format(call->arena, "contentType=%s, expected application/json", http->content_type));
+    budget_status status = run_bounded(call, decode);
+    if (status != BUDGET_OK)
+        return refuse_overspent(call, status);
+    if (call->decoding_error)
+        return refuse(call, REFUSAL_MALFORMED, HTTP_BAD_REQUEST, call->decoding_error);
+    return call->snapshot ? review(call) : decide_ignore_label(call->arena, settings, &call->request);
+}
+
+http_reply admission_handle(void *service, rego_arena *arena, const http_request *request)
+{
+    admission call = {.service = service, .arena = arena, .http = request};
+    while (call.route < ROUTE_COUNT && strcmp(request->path, route_paths[call.route]) != 0)
+        call.route++;
+    if (call.route == ROUTE_COUNT)
+        return http_reply_line(HTTP_NOT_FOUND, "not found: try /v1/admit, /v1/admit/ignore or /v1/admitlabel");
+    if (strcmp(request->method, "POST") != 0)
+        return http_reply_only("POST");
+
+    published_version *held = NULL;
+    if (call.route != ROUTE_LABEL) {
+        held = published_hold(&call.service->snapshot);
+        if (!held) {
+            metric_add(call.service->metrics.refusals[REFUSAL_NOT_READY], 1);
+            return http_reply_line(HTTP_UNAVAILABLE, "policies are not loaded yet");
+        }
+    }
+    call.snapshot = (const policy_snapshot *)held;
+    admission_response response = respond(&call);
+    http_reply reply = reply_write(arena, call.request.api_version, call.request.uid, &response);
+    published_release(held);
+    return reply;
+}

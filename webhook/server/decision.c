@@ -1,0 +1,129 @@
+#include "webhook/server/decision.h"
+
+#define IGNORE_LABEL "admission.gatekeeper.sh/ignore"
+
+enum { OWN_NAME_LIMIT = 63 };
+
+/* "deny+warn [name] message". The part from the bracket on is what the requester sees. */
+static rego_text describe_result(rego_arena *arena, const review_result *result, rego_text *shown)
+{
+    static const char error_lead[] = "could not be evaluated: ";
+    const char *name = result->constraint->resource.name;
+    rego_buffer line = {.arena = arena};
+    (void)buffer_reserve(&line, sizeof "deny+dryrun+warn [] " + strlen(name) + sizeof error_lead +
+                                    result->message.length);
+    for (unsigned action = ACTION_DENY; action <= ACTION_WARN; action <<= 1) {
+        if (!(result->actions & action))
+            continue;
+        if (line.length)
+            buffer_append_byte(&line, '+');
+        buffer_append_string(&line, action_name(action));
+    }
+    size_t start = line.length + 1;
+    buffer_append_string(&line, " [");
+    buffer_append_string(&line, name);
+    buffer_append_string(&line, "] ");
+    if (result->is_error)
+        buffer_append_string(&line, error_lead);
+    buffer_append(&line, result->message);
+    *shown = text_slice(buffer_text(&line), start, line.length);
+    return buffer_text(&line);
+}
+
+admission_decision decide_verdict(rego_arena *arena, const server_settings *settings, bool ignore_lane,
+                                  const review_verdict *verdict)
+{
+    if (verdict->excluded)
+        return (admission_decision){.response = response_with_message(
+                                        arena, HTTP_OK, "Namespace is set to be ignored by Gatekeeper config")};
+    admission_response response = {0};
+    bool violated = false;
+    bool ignored_any = false;
+    VECTOR_EACH(result, &verdict->results) {
+        rego_text shown;
+        reply_lines *annotation = result->is_error ? &response.errors : &response.violations;
+        VECTOR_PUSH(arena, annotation, describe_result(arena, result, &shown));
+        bool denies = result->actions & ACTION_DENY;
+        bool ignored = denies && result->is_error &&
+                       (ignore_lane || settings_failure_policy(settings, result->constraint) == FAILURE_POLICY_IGNORE);
+        if (denies && !ignored)
+            VECTOR_PUSH(arena, &response.message, shown);
+        if (ignored || (result->actions & ACTION_WARN))
+            VECTOR_PUSH(arena, &response.warnings, shown);
+        violated |= denies && !result->is_error;
+        ignored_any |= ignored;
+    }
+    response.allowed = !response.message.count;
+    if (response.allowed)
+        response.code = response.warnings.count ? CODE_ADMITTED_WITH_WARNINGS : HTTP_OK;
+    else
+        response.code = violated ? HTTP_FORBIDDEN : HTTP_INTERNAL_ERROR;
+    return (admission_decision){response, response.allowed && ignored_any};
+}
+
+static bool fits_any(rego_text name, const cli_strings *patterns, bool (*fits)(rego_text name, rego_text pattern))
+{
+    VECTOR_EACH(pattern, patterns)
+        if (fits(name, text_of(*pattern)))
+            return true;
+    return false;
+}
+
+admission_response decide_ignore_label(rego_arena *arena, const server_settings *settings,
+                                       const admission_request *request)
+{
+    const review_subject *subject = &request->subject;
+    rego_text name = object_metadata(subject->object, "name");
+    rego_value labels = value_field(value_field(subject->object, "metadata"), "labels");
+    bool is_namespace = !request->request_type.group.length && text_is(request->request_type.kind, "Namespace");
+    if (!is_namespace || subject->operation == OPERATION_DELETE ||
+        !value_is_defined(value_field(labels, IGNORE_LABEL)) ||
+        fits_any(name, &settings->exempt_namespaces, text_equal) ||
+        fits_any(name, &settings->exempt_namespace_prefixes, text_starts_with) ||
+        fits_any(name, &settings->exempt_namespace_suffixes, text_ends_with))
+        return (admission_response){.allowed = true, .code = HTTP_OK};
+    return response_with_message(arena, HTTP_FORBIDDEN, "Only exempt namespace can have the " IGNORE_LABEL " label");
+}
+
+bool applies_own_resource(const admission_request *request)
+{
+    const review_subject *subject = &request->subject;
+    /* Only the API server can start a deletion, so only the old object's word for it counts. */
+    bool is_leaving =
+        subject->operation == OPERATION_DELETE || object_metadata(subject->old_object, "deletionTimestamp").length;
+    return text_ends_with(subject->type.group, TEXT(".gatekeeper.sh")) && !request->sub_resource.length &&
+           !is_leaving;
+}
+
+static bool has_unknown_action(rego_value object)
+{
+    rego_value action = value_field(value_field(object, "spec"), "enforcementAction");
+    return action.kind == VALUE_STRING && !action_parse(value_text(action)) && !value_is_text(action, "scoped");
+}
+
+admission_response decide_own_resource(rego_arena *arena, const policy_set *set, rego_value object)
+{
+    /* Gatekeeper gives code 500 for a long name and for an unknown action, and 422 for the rest. */
+    resource_type type = resource_classify(object);
+    size_t name_length = object_metadata(object, "name").length;
+    if (name_length > OWN_NAME_LIMIT && type != RESOURCE_PASSIVE && type != RESOURCE_SYNC_SET)
+        return response_with_message(
+            arena, HTTP_INTERNAL_ERROR,
+            arena_format(arena, "resource cannot have metadata.name larger than 63 char; length: %zu", name_length));
+
+    rego_diagnostics diagnostics = {0};
+    admission_response response = {.allowed = policy_set_validate(set, object, &diagnostics), .code = HTTP_OK};
+    if (!response.allowed)
+        response.code =
+            type == RESOURCE_CONSTRAINT && has_unknown_action(object) ? HTTP_INTERNAL_ERROR : HTTP_UNPROCESSABLE;
+    VECTOR_EACH(diagnostic, &diagnostics.list) {
+        rego_buffer line = {.arena = arena};
+        diagnostic_write_line(&line, diagnostic);
+        if (diagnostic->severity == SEVERITY_ERROR)
+            VECTOR_PUSH(arena, &response.message, buffer_text(&line));
+        else if (diagnostic->severity == SEVERITY_WARNING)
+            VECTOR_PUSH(arena, &response.warnings, buffer_text(&line));
+    }
+    diagnostics_free(&diagnostics);
+    return response;
+}

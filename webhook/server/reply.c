@@ -1,0 +1,166 @@
+#include "webhook/server/reply.h"
+
+#include "rego/base/utf8.h"
+#include "rego/value/json.h"
+
+/* Once all the warnings of a request come to more than 4,096 characters, the API server cuts each to 256 and
+ * silently drops those that still do not fit. Some of that room is left for the count and for others' warnings.
+ * It sets no limit on the rest, but messages end up in Events and statuses, and annotations in audit logs. */
+enum {
+    WARNINGS_LIMIT = 3840,
+    WARNING_LIMIT = 256,
+    MESSAGE_LIMIT = 64 << 10,
+    ANNOTATION_LIMIT = 16 << 10,
+    LINE_LIMIT = 4 << 10,
+};
+
+admission_response response_with_message(rego_arena *arena, unsigned code, const char *message)
+{
+    admission_response response = {.allowed = code == HTTP_OK, .code = code};
+    VECTOR_PUSH(arena, &response.message, text_of(message));
+    return response;
+}
+
+static rego_text shorten(rego_arena *arena, rego_text text, size_t limit)
+{
+    if (text.length <= limit)
+        return text;
+    rego_buffer shorter = {.arena = arena};
+    buffer_append(&shorter, utf8_truncate(text, limit - strlen("...")));
+    buffer_append_string(&shorter, "...");
+    return buffer_text(&shorter);
+}
+
+static size_t total_length(reply_lines lines)
+{
+    size_t total = 0;
+    VECTOR_EACH(line, &lines)
+        total += line->length;
+    return total;
+}
+
+/* All of the lines if they fit. Otherwise as many as fit when shortened, and a count of the rest, which
+ * includes `omitted` from before. */
+static reply_lines fit(rego_arena *arena, reply_lines lines, size_t limit, size_t line_limit, size_t omitted)
+{
+    if (!omitted && total_length(lines) <= limit)
+        return lines;
+    reply_lines kept = {0};
+    VECTOR_EACH(line, &lines) {
+        rego_text text = shorten(arena, *line, line_limit);
+        if (text.length > limit)
+            break;
+        limit -= text.length;
+        VECTOR_PUSH(arena, &kept, text);
+    }
+    omitted += lines.count - kept.count;
+    if (omitted)
+        VECTOR_PUSH(arena, &kept, text_of(arena_format(arena, "... and %zu more, left out for length", omitted)));
+    return kept;
+}
+
+static bool add_joined(rego_arena *arena, cJSON *parent, const char *name, reply_lines lines, size_t limit)
+{
+    if (!lines.count)
+        return true;
+    lines = fit(arena, lines, limit, LINE_LIMIT, 0);
+    rego_buffer joined = {.arena = arena};
+    (void)buffer_reserve(&joined, total_length(lines) + lines.count);
+    VECTOR_EACH(line, &lines) {
+        buffer_append(&joined, *line);
+        buffer_append_byte(&joined, '\n');
+    }
+    joined.length--;
+    return json_add_text(parent, name, buffer_text(&joined));
+}
+
+/* A warning becomes an HTTP header, and the API server drops one that holds a control character. */
+static rego_text without_controls(rego_arena *arena, rego_text text)
+{
+    rego_buffer plain = {.arena = arena};
+    (void)buffer_reserve(&plain, text.length);
+    for (size_t offset = 0; offset < text.length;) {
+        int32_t character = utf8_next(text, &offset);
+        bool is_control = character < ' ' || (character >= 0x7F && character <= 0x9F);
+        utf8_append(&plain, is_control ? ' ' : character);
+    }
+    return buffer_text(&plain);
+}
+
+static bool add_warnings(rego_arena *arena, cJSON *parent, reply_lines warnings)
+{
+    if (!warnings.count)
+        return true;
+    reply_lines printable = {0};
+    size_t least_length = 0;
+    for (size_t i = 0; i < warnings.count && least_length <= WARNINGS_LIMIT; i++) {
+        rego_text text = without_controls(arena, utf8_truncate(warnings.items[i], 2 * (size_t)WARNINGS_LIMIT));
+        VECTOR_PUSH(arena, &printable, text);
+        least_length += size_min(text.length, WARNING_LIMIT);
+    }
+    printable = fit(arena, printable, WARNINGS_LIMIT, WARNING_LIMIT, warnings.count - printable.count);
+    cJSON *array = cJSON_AddArrayToObject(parent, "warnings");
+    VECTOR_EACH(warning, &printable)
+        if (!json_add_text(array, NULL, *warning))
+            return false;
+    return true;
+}
+
+static const char *reason_for(unsigned code)
+{
+    switch (code) {
+    case HTTP_BAD_REQUEST:
+        return "BadRequest";
+    case HTTP_FORBIDDEN:
+        return "Forbidden";
+    case HTTP_TOO_LARGE:
+        return "RequestEntityTooLarge";
+    case HTTP_UNPROCESSABLE:
+        return "Invalid";
+    case HTTP_TOO_MANY_REQUESTS:
+        return "TooManyRequests";
+    default:
+        return "InternalError";
+    }
+}
+
+static bool add_status(rego_arena *arena, cJSON *parent, const admission_response *response)
+{
+    cJSON *status = cJSON_AddObjectToObject(parent, "status");
+    return add_joined(arena, status, "message", response->message, MESSAGE_LIMIT) &&
+           (response->allowed || cJSON_AddStringToObject(status, "reason", reason_for(response->code))) &&
+           json_add_value(status, "code", value_integer(response->code));
+}
+
+static bool add_annotations(rego_arena *arena, cJSON *parent, const admission_response *response)
+{
+    if (!response->violations.count && !response->errors.count)
+        return true;
+    cJSON *annotations = cJSON_AddObjectToObject(parent, "auditAnnotations");
+    return add_joined(arena, annotations, "violations", response->violations, ANNOTATION_LIMIT) &&
+           add_joined(arena, annotations, "errors", response->errors, ANNOTATION_LIMIT);
+}
+
+static bool add_response(rego_arena *arena, cJSON *review, rego_text uid, const admission_response *response)
+{
+    cJSON *body = cJSON_AddObjectToObject(review, "response");
+    return (!uid.length || json_add_text(body, "uid", uid)) &&
+           cJSON_AddBoolToObject(body, "allowed", response->allowed) && add_status(arena, body, response) &&
+           add_annotations(arena, body, response) && add_warnings(arena, body, response->warnings);
+}
+
+http_reply reply_write(rego_arena *arena, rego_text api_version, rego_text uid,
+                       const admission_response *response)
+{
+    http_reply reply = {.status = HTTP_OK, .content_type = "application/json"};
+    cJSON *review = cJSON_CreateObject();
+    bool written =
+        cJSON_AddStringToObject(review, "kind", "AdmissionReview") &&
+        json_add_text(review, "apiVersion", api_version.length ? api_version : TEXT("admission.k8s.io/v1")) &&
+        add_response(arena, review, uid, response) && json_write_document(&reply.body, review, JSON_COMPACT);
+    cJSON_Delete(review);
+    if (written)
+        return reply;
+    buffer_free(&reply.body);
+    return http_reply_line(HTTP_INTERNAL_ERROR, "out of memory");
+}

@@ -1,0 +1,27 @@
+/* webhook/server/reply.h: an AdmissionReview's response, within what an API server passes on. */
+#ifndef WEBHOOK_SERVER_REPLY_H
+#define WEBHOOK_SERVER_REPLY_H
+#include "rego/base/vector.h"
+#include "webhook/server/exchange.h"
+
+enum { CODE_ADMITTED_WITH_WARNINGS = 299 };
+
+typedef VECTOR(rego_text) reply_lines;
+
+/* It borrows all of its texts, which may be of any number and length and hold any bytes. */
+typedef struct {
+    bool allowed;
+    unsigned code;
+    reply_lines message;
+    reply_lines warnings;
+    reply_lines violations; /* These two are the audit annotations. */
+    reply_lines errors;
+} admission_response;
+
+/* Admits under HTTP_OK, and denies under any other code. */
+admission_response response_with_message(rego_arena *arena, unsigned code, const char *message);
+
+/* Its memory is bounded, so it needs no budget. An empty `api_version` is v1, and an empty `uid` is left out. */
+http_reply reply_write(rego_arena *arena, rego_text api_version, rego_text uid,
+                       const admission_response *response);
+#endif

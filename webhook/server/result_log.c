@@ -1,0 +1,89 @@
+#include "webhook/server/result_log.h"
+
+#include "rego/value/json.h"
+#include "webhook/server/log.h"
+
+enum { LINES_PER_REVIEW = 1000, MESSAGE_LIMIT = 16 << 10, DETAILS_MEMORY = 1 << 20 };
+
+typedef struct {
+    rego_arena *arena;
+    rego_value details;
+    rego_text json;
+} details_job;
+
+static void encode_details(void *context)
+{
+    details_job *job = context;
+    job->json = json_encode(job->arena, job->details);
+}
+
+/* A rule may put any part of the object in its details, so a Secret's are left out, as are huge ones. */
+static void log_details(log_line *line, rego_arena *arena, const admission_request *request, rego_value details)
+{
+    details_job job = {.arena = arena, .details = details};
+    if (!text_is(request->subject.type.kind, "Secret") &&
+        budget_run((budget_limits){.memory_bytes = DETAILS_MEMORY}, encode_details, &job) == BUDGET_OK)
+        log_json(line, "details", job.json);
+}
+
+static void log_constraint(log_line *line, rego_arena *arena, const review_result *result)
+{
+    group_version_kind type = object_type(result->constraint->resource.object);
+    log_string(line, "constraint_name", result->constraint->resource.name);
+    log_text(line, "constraint_group", type.group);
+    log_text(line, "constraint_api_version", type.version);
+    log_string(line, "constraint_kind", result->constraint->kind);
+    log_string(line, "constraint_action", result->enforcement_action);
+    value_vector scoped = {0};
+    for (unsigned action = ACTION_DENY; action <= ACTION_WARN; action <<= 1)
+        if ((result->actions & action) && strcmp(result->enforcement_action, "scoped") == 0)
+            VECTOR_PUSH(arena, &scoped, value_string(text_of(action_name(action))));
+    log_json(line, "constraint_enforcement_actions", json_encode(arena, value_array(scoped.items, scoped.count)));
+}
+
+static void log_request(log_line *line, const admission_request *request)
+{
+    const review_subject *subject = &request->subject;
+    log_text(line, "resource_group", subject->type.group);
+    log_text(line, "resource_api_version", subject->type.version);
+    log_text(line, "resource_kind", subject->type.kind);
+    log_text(line, "resource_namespace", subject->namespace_name);
+    log_text(line, "resource_name",
+             subject->name.length ? subject->name : object_metadata(subject->object, "generateName"));
+    log_text(line, "request_username", request->username);
+    log_text(line, "request_uid", request->uid);
+}
+
+static void log_result(rego_arena *arena, const admission_request *request, const review_result *result)
+{
+    rego_buffer message = {.arena = arena};
+    buffer_append_string(&message, result->is_error ? "could not evaluate constraint: " : "denied admission: ");
+    buffer_append(&message, text_slice(result->message, 0, size_min(result->message.length, MESSAGE_LIMIT)));
+    log_line line = log_begin(result->is_error ? LOG_LEVEL_ERROR : LOG_LEVEL_INFO, "webhook", buffer_text(&message));
+    log_string(&line, "process", "admission");
+    log_string(&line, "event_type", result->is_error ? "error" : "violation");
+    if (!result->is_error)
+        log_details(&line, arena, request, result->details);
+    log_constraint(&line, arena, result);
+    log_request(&line, request);
+    log_end(&line);
+}
+
+void log_results(rego_arena *arena, const admission_request *request, const review_verdict *verdict,
+                 bool with_violations)
+{
+    size_t wanted = 0;
+    VECTOR_EACH(result, &verdict->results) {
+        if ((!result->is_error && !with_violations) || ++wanted > LINES_PER_REVIEW)
+            continue;
+        arena_mark start = arena_save(arena);
+        log_result(arena, request, result);
+        arena_rewind(arena, start);
+    }
+    if (wanted <= LINES_PER_REVIEW)
+        return;
+    log_line line = log_begin(LOG_LEVEL_WARNING, "webhook", TEXT("too many results to log"));
+    log_integer(&line, "left_out", (int64_t)(wanted - LINES_PER_REVIEW));
+    log_request(&line, request);
+    log_end(&line);
+}

@@ -1,0 +1,9 @@
+/* webhook/server/result_log.h: a review's errors and violations as log lines, with Gatekeeper's fields. */
+#ifndef WEBHOOK_SERVER_RESULT_LOG_H
+#define WEBHOOK_SERVER_RESULT_LOG_H
+#include "engine/engine.h"
+
+/* Errors are always logged. The arena is for scratch space. */
+void log_results(rego_arena *arena, const admission_request *request, const review_verdict *verdict,
+                 bool with_violations);
+#endif

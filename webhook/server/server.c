@@ -1,0 +1,254 @@
+#include "webhook/server/server.h"
+
+#include "webhook/server/admission.h"
+#include "webhook/server/certificate_folder.h"
+#include "webhook/server/http.h"
+#include "webhook/server/process_metrics.h"
+#include "webhook/server/reload.h"
+#include "webhook/server/tls.h"
+
+#include <stdlib.h>
+
+enum { MONITOR_CONNECTION_LIMIT = 64, MONITOR_BODY_LIMIT = 4096 };
+
+static const int64_t sweep_interval_ns = 250000000;
+
+static const double ingestion_bounds[] = {0.01, 0.02, 0.03, 0.04, 0.05, 0.06, 0.07, 0.08, 0.09, 0.1,
+                                          0.2,  0.3,  0.4,  0.5,  1,    2,    3,    4,    5};
+static const metric_family ingestion_count_family = {"gatekeeper_constraint_template_ingestion_count_total",
+                                                     "ConstraintTemplates that were compiled.", METRIC_COUNTER,
+                                                     .labels = {"status"}};
+static const metric_family ingestion_time_family = {"gatekeeper_constraint_template_ingestion_duration_seconds",
+                                                    "Time to compile a ConstraintTemplate.",
+                                                    METRIC_HISTOGRAM,
+                                                    .labels = {"status"},
+                                                    .bounds = ingestion_bounds,
+                                                    .bound_count = COUNT_OF(ingestion_bounds)};
+static const metric_family expiry_family = {"portcullis_certificate_expiry_timestamp_seconds",
+                                            "When the serving certificate expires.", .type = METRIC_GAUGE};
+
+struct webhook_server {
+    const server_settings *settings;
+    rego_arena arena;
+    metrics_registry *metrics;
+    admission_service admission;
+    published_slot identity;
+    atomic_bool has_policies;
+    atomic_bool has_certificate;
+    atomic_bool needs_certificate;
+    atomic_bool is_leaving;
+
+    http_listener *admission_listener;
+    http_listener *health_listener;
+    http_listener *metrics_listener;
+    reloader *policy_files;
+    reloader *certificate_files;
+};
+
+static const char *why_unready(const webhook_server *server)
+{
+    if (server->is_leaving)
+        return "shutting down";
+    if (!server->has_policies)
+        return "policies are not loaded yet";
+    return server->needs_certificate && !server->has_certificate ? "there is no certificate yet" : NULL;
+}
+
+static bool only_reads(const http_request *request)
+{
+    return strcmp(request->method, "GET") == 0 || strcmp(request->method, "HEAD") == 0;
+}
+
+static http_reply handle_health(void *server, rego_arena *arena, const http_request *request)
+{
+    (void)arena;
+    bool asks_readiness = strcmp(request->path, "/readyz") == 0;
+    if (!asks_readiness && strcmp(request->path, "/healthz") != 0)
+        return http_reply_line(HTTP_NOT_FOUND, "not found: try /healthz or /readyz");
+    if (!only_reads(request))
+        return http_reply_only("GET, HEAD");
+    const char *problem = asks_readiness ? why_unready(server) : NULL;
+    return problem ? http_reply_line(HTTP_UNAVAILABLE, problem) : http_reply_line(HTTP_OK, "ok");
+}
+
+static http_reply handle_metrics(void *context, rego_arena *arena, const http_request *request)
+{
+    (void)arena;
+    const webhook_server *server = context;
+    if (strcmp(request->path, "/metrics") != 0)
+        return http_reply_line(HTTP_NOT_FOUND, "not found: try /metrics");
+    if (!only_reads(request))
+        return http_reply_only("GET, HEAD");
+    http_reply reply = {.status = HTTP_OK, .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+    process_metrics_update(server->metrics);
+    metrics_write(server->metrics, &reply.body);
+    return reply;
+}
+
+static http_options plain_options(webhook_server *server, const char *name, listen_address address,
+                                  http_handler *handler)
+{
+    return (http_options){.name = name,
+                          .address = address,
+                          .handler = handler,
+                          .context = server,
+                          .metrics = server->metrics,
+                          .connection_limit = MONITOR_CONNECTION_LIMIT,
+                          .transfer_timeout_ns = server->settings->read_timeout,
+                          .idle_timeout_ns = server->settings->idle_timeout,
+                          .body_limit = MONITOR_BODY_LIMIT};
+}
+
+static bool serve_health(webhook_server *server, rego_diagnostics *diagnostics)
+{
+    const char *text = server->settings->health_address;
+    if (!*text || strcmp(text, "0") == 0)
+        return true;
+    listen_address address;
+    if (!address_parse(&server->arena, text, &address)) {
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0},
+                        "--health-addr cannot be \"%s\": give HOST:PORT or :PORT", text);
+        return false;
+    }
+    http_options options = plain_options(server, "health", address, handle_health);
+    server->health_listener = http_start(&options, diagnostics);
+    return server->health_listener != NULL;
+}
+
+static bool serve_metrics(webhook_server *server, rego_diagnostics *diagnostics)
+{
+    listen_address address = {server->settings->host, (uint16_t)server->settings->prometheus_port};
+    http_options options = plain_options(server, "metrics", address, handle_metrics);
+    server->metrics_listener = http_start(&options, diagnostics);
+    return server->metrics_listener != NULL;
+}
+
+webhook_server *server_start(const server_settings *settings, rego_diagnostics *diagnostics)
+{
+    webhook_server *server = heap_allocate(1, sizeof *server);
+    server->settings = settings;
+    server->metrics = metrics_new();
+    server->identity = PUBLISHED_SLOT_EMPTY;
+    admission_service_init(&server->admission, settings, server->metrics);
+    if (serve_health(server, diagnostics) && serve_metrics(server, diagnostics))
+        return server;
+    server_free(server);
+    return NULL;
+}
+
+bool server_serve_admission(webhook_server *server, const server_hooks *hooks, rego_diagnostics *diagnostics)
+{
+    const server_settings *settings = server->settings;
+    server->admission.hooks = *hooks;
+    server->needs_certificate = true;
+    listen_address address = {settings->host, (uint16_t)settings->port};
+    http_options options = plain_options(server, "admission", address, admission_handle);
+    options.context = &server->admission;
+    options.identity = &server->identity;
+    options.tls_priorities = tls_priorities(settings->tls_min_version);
+    options.connection_limit = (size_t)settings->max_connections;
+    options.body_limit = settings->max_request_size;
+    options.total_body_limit = settings->max_inflight_memory;
+    server->admission_listener = http_start(&options, diagnostics);
+    return server->admission_listener != NULL;
+}
+
+bool server_watch_certificate_folder(webhook_server *server, bool may_make, rego_diagnostics *diagnostics)
+{
+    server->certificate_files = reloader_for_certificate(server, may_make, diagnostics);
+    return server->certificate_files != NULL;
+}
+
+bool server_watch_policy_files(webhook_server *server, rego_diagnostics *diagnostics)
+{
+    server->policy_files = reloader_for_policies(server, diagnostics);
+    return server->policy_files != NULL;
+}
+
+int64_t server_tend(webhook_server *server, bool reload)
+{
+    http_sweep(server->admission_listener);
+    http_sweep(server->health_listener);
+    http_sweep(server->metrics_listener);
+    reloader_tend(server->certificate_files, reload);
+    reloader_tend(server->policy_files, reload);
+    int64_t interval_ns = server->settings->reload_interval;
+    return interval_ns && interval_ns < sweep_interval_ns ? interval_ns : sweep_interval_ns;
+}
+
+void server_turn_unready(webhook_server *server)
+{
+    server->is_leaving = true;
+    http_discourage(server->admission_listener);
+}
+
+void server_drain(webhook_server *server)
+{
+    server_turn_unready(server);
+    http_stop(server->admission_listener);
+    server->admission_listener = NULL;
+}
+
+void server_free(webhook_server *server)
+{
+    if (!server)
+        return;
+    server_drain(server);
+    http_stop(server->health_listener);
+    http_stop(server->metrics_listener);
+    reloader_free(server->policy_files);
+    reloader_free(server->certificate_files);
+    published_replace(&server->identity, NULL);
+    admission_service_free(&server->admission);
+    metrics_free(server->metrics);
+    arena_free(&server->arena);
+    free(server);
+}
+
+void server_publish_policies(webhook_server *server, const server_policies *policies)
+{
+    snapshot_publish(&server->admission.snapshot, server->metrics, policies);
+    server->has_policies = true;
+}
+
+static tls_identity *make_identity(const server_settings *settings, certificate_pair pair,
+                                   rego_diagnostics *diagnostics)
+{
+    rego_arena arena = {0};
+    const char *path = certificate_folder_paths(&arena, settings).client_authorities;
+    rego_text authorities = {0};
+    tls_identity *identity = NULL;
+    if (!path || files_load(&arena, path, &authorities, diagnostics))
+        identity = tls_identity_new(pair, authorities, path ? settings->client_common_name : NULL, diagnostics);
+    arena_free(&arena);
+    return identity;
+}
+
+bool server_publish_certificate(webhook_server *server, certificate_pair pair, rego_diagnostics *diagnostics)
+{
+    tls_identity *identity = make_identity(server->settings, pair, diagnostics);
+    if (!identity)
+        return false;
+    int64_t expiry = identity->validity.not_after;
+    published_replace(&server->identity, &identity->version);
+    metric_set(metrics_series(server->metrics, &expiry_family, NULL), expiry);
+    server->has_certificate = true;
+    return true;
+}
+
+void server_count_ingestion(webhook_server *server, bool loaded, int64_t duration_ns)
+{
+    const char *const status[] = {loaded ? "active" : "error"};
+    metric_add(metrics_series(server->metrics, &ingestion_count_family, status), 1);
+    metric_observe(metrics_series(server->metrics, &ingestion_time_family, status), duration_ns);
+}
+
+const server_settings *server_get_settings(const webhook_server *server)
+{
+    return server->settings;
+}
+
+metrics_registry *server_get_metrics(const webhook_server *server)
+{
+    return server->metrics;
+}
