@@ -51,8 +51,9 @@ static cli_usage describe_usage(rego_arena *arena)
         .name = "portcullis-webhook",
         .synopsis = "[--policies PATH...] [OPTION]...",
         .summary = "Enforce Gatekeeper's ConstraintTemplates and constraints as an admission webhook.",
-        .description = "Policies come from files, which are reread when they change and on SIGHUP, or else from "
-                       "the cluster. Logs are JSON lines on stderr.",
+        .description =
+            "Policies come from files, which are reread when they change and on SIGHUP, or else from "
+            "the cluster. Logs are JSON lines on stderr.",
         .examples = "portcullis-webhook --policies templates constraints --port 8443 --cert-dir certs\n",
         .options = options.items,
         .option_count = options.count,

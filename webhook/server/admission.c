@@ -1,5 +1,6 @@
 #include "webhook/server/admission.h"
 
+#include "rego/base/calendar.h"
 #include "rego/value/json.h"
 #include "webhook/server/decision.h"
 #include "webhook/server/log.h"
@@ -7,8 +8,9 @@
 
 typedef enum { ROUTE_FAIL_LANE, ROUTE_IGNORE_LANE, ROUTE_LABEL, ROUTE_COUNT } admission_route;
 
-static const char *const route_paths[ROUTE_COUNT] = {
-    [ROUTE_FAIL_LANE] = "/v1/admit", [ROUTE_IGNORE_LANE] = "/v1/admit/ignore", [ROUTE_LABEL] = "/v1/admitlabel"};
+static const char *const route_paths[ROUTE_COUNT] = {[ROUTE_FAIL_LANE] = "/v1/admit",
+                                                     [ROUTE_IGNORE_LANE] = "/v1/admit/ignore",
+                                                     [ROUTE_LABEL] = "/v1/admitlabel"};
 
 /* An API server's own default and maximum. */
 static const int64_t default_timeout_ns = 10000000000;
@@ -35,7 +37,7 @@ void admission_service_init(admission_service *service, const server_settings *s
     rego_diagnostics none = {0};
     *service = (admission_service){.settings = settings,
                                    .snapshot = PUBLISHED_SLOT_EMPTY,
-                                   .no_policies = policy_set_new(&(policy_parts){0}, &none),
+                                   .no_policies = policy_set_new(&(policy_parts){.config = NULL}, &none),
                                    .metrics = request_metrics_register(registry)};
     diagnostics_free(&none);
 }
@@ -46,18 +48,19 @@ void admission_service_free(admission_service *service)
     policy_set_release(service->no_policies);
 }
 
-/* The API server's clock started before it connected, and it rounds `timeout` up to whole seconds. So a review
- * gets three quarters, and the rest is for that and for the reply. */
+/* The API server's clock started before it connected, and it rounds `timeout` up to whole seconds. So a
+ * review gets three quarters, and the rest is for that and for the reply. */
 static int64_t review_deadline(const http_request *http)
 {
     int64_t timeout_ns = 0;
-    if (!*http->timeout || !duration_parse(http->timeout, &timeout_ns) || !timeout_ns)
+    if (!duration_parse(text_of(http->timeout), &timeout_ns) || timeout_ns <= 0)
         timeout_ns = default_timeout_ns;
     return http->arrival_ns + (timeout_ns < longest_timeout_ns ? timeout_ns : longest_timeout_ns) / 4 * 3;
 }
 
 /* Every refusal is a denial on both lanes: an HTTP error would let the request in on the Ignore lane. */
-static admission_response refuse(admission *call, admission_refusal reason, unsigned code, const char *message)
+static admission_response refuse(admission *call, admission_refusal reason, unsigned code,
+                                 const char *message)
 {
     admission_request *request = &call->request;
     if (!request->api_version.length)
@@ -80,13 +83,15 @@ static admission_response refuse_for_memory(admission *call)
 
 static budget_status run_bounded(admission *call, void (*work)(void *call))
 {
-    return budget_run((budget_limits){.memory_bytes = call->service->settings->max_inflight_memory}, work, call);
+    return budget_run((budget_limits){.memory_bytes = call->service->settings->max_inflight_memory}, work,
+                      call);
 }
 
 static admission_response refuse_overspent(admission *call, budget_status status)
 {
-    return status == BUDGET_MEMORY ? refuse_for_memory(call)
-                                   : refuse(call, REFUSAL_MALFORMED, HTTP_BAD_REQUEST, budget_describe(status));
+    return status == BUDGET_MEMORY
+               ? refuse_for_memory(call)
+               : refuse(call, REFUSAL_MALFORMED, HTTP_BAD_REQUEST, budget_describe(status));
 }
 
 static void decode(void *context)
@@ -107,11 +112,13 @@ static void evaluate(void *context)
                               .memory_bytes = settings->constraint_memory,
                               .deadline_ns = call->deadline_ns,
                               .timed = true};
-    call->verdict = engine_review(policies->set, policies->inventory, call->arena, &call->request.subject, &options);
+    call->verdict =
+        engine_review(policies->set, policies->inventory, call->arena, &call->request.subject, &options);
     call->decision = decide_verdict(call->arena, settings, call->route == ROUTE_IGNORE_LANE, &call->verdict);
 }
 
-/* It may take half of the time that is left, so that constraints which need no Namespace are still decided. */
+/* It may take half of the time that is left, so that constraints which need no Namespace are still decided.
+ */
 static void fetch_missing_namespace(admission *call)
 {
     const server_hooks *hooks = &call->service->hooks;
@@ -123,8 +130,9 @@ static void fetch_missing_namespace(admission *call)
     if (!name.length)
         return;
     int64_t now_ns = budget_now();
-    subject->namespace_error = hooks->fetch_namespace(
-        hooks->context, call->arena, name, now_ns + (call->deadline_ns - now_ns) / 2, &subject->namespace_object);
+    subject->namespace_error =
+        hooks->fetch_namespace(hooks->context, call->arena, name, now_ns + (call->deadline_ns - now_ns) / 2,
+                               &subject->namespace_object);
 }
 
 static void record(admission *call)
@@ -177,8 +185,9 @@ static admission_response respond(admission *call)
     if (http->body_state == BODY_NO_ROOM)
         return refuse_for_memory(call);
     if (strcmp(http->content_type, "application/json") != 0)
-        return refuse(call, REFUSAL_MALFORMED, HTTP_BAD_REQUEST,
-                      arena_format(call->arena, "contentType=%s, expected application/json", http->content_type));
+        return refuse(
+            call, REFUSAL_MALFORMED, HTTP_BAD_REQUEST,
+            arena_format(call->arena, "contentType=%s, expected application/json", http->content_type));
     budget_status status = run_bounded(call, decode);
     if (status != BUDGET_OK)
         return refuse_overspent(call, status);
@@ -193,7 +202,8 @@ http_reply admission_handle(void *service, rego_arena *arena, const http_request
     while (call.route < ROUTE_COUNT && strcmp(request->path, route_paths[call.route]) != 0)
         call.route++;
     if (call.route == ROUTE_COUNT)
-        return http_reply_line(HTTP_NOT_FOUND, "not found: try /v1/admit, /v1/admit/ignore or /v1/admitlabel");
+        return http_reply_line(HTTP_NOT_FOUND,
+                               "not found: try /v1/admit, /v1/admit/ignore or /v1/admitlabel");
     if (strcmp(request->method, "POST") != 0)
         return http_reply_only("POST");
 

@@ -25,7 +25,8 @@ certificate_folder certificate_folder_paths(rego_arena *arena, const server_sett
 {
     const char *folder = settings->certificate_folder;
     const char *clients = settings->client_authority_name;
-    certificate_folder paths = {.leaf = paths_of(arena, folder, "tls"), .authority = paths_of(arena, folder, "ca")};
+    certificate_folder paths = {.leaf = paths_of(arena, folder, "tls"),
+                                .authority = paths_of(arena, folder, "ca")};
     if (*clients)
         paths.client_authorities = *clients == '/' ? clients : arena_format(arena, "%s/%s", folder, clients);
     return paths;
@@ -84,10 +85,12 @@ static const char *write_draft(rego_arena *arena, const char *path, rego_text co
 }
 
 /* Both files are complete before either takes its place. */
-static bool store_pair(rego_arena *arena, pair_paths paths, certificate_pair pair, rego_diagnostics *diagnostics)
+static bool store_pair(rego_arena *arena, pair_paths paths, certificate_pair pair,
+                       rego_diagnostics *diagnostics)
 {
     const char *key = write_draft(arena, paths.key, pair.key, KEY_MODE);
-    const char *certificate = key ? write_draft(arena, paths.certificate, pair.certificate, CERTIFICATE_MODE) : NULL;
+    const char *certificate =
+        key ? write_draft(arena, paths.certificate, pair.certificate, CERTIFICATE_MODE) : NULL;
     if (certificate && rename(key, paths.key) == 0 && rename(certificate, paths.certificate) == 0) {
         log_message(LOG_LEVEL_INFO, "certificate", "made %s", paths.certificate);
         return true;
@@ -149,7 +152,8 @@ static bool provide_authority(rego_arena *arena, pair_paths paths, certificate_p
 {
     if (pair_exists(paths))
         return pair_load(arena, paths, authority, diagnostics);
-    return certificate_make_authority(arena, certificate_valid_for(AUTHORITY_SECONDS), authority, diagnostics) &&
+    return certificate_make_authority(arena, certificate_valid_for(AUTHORITY_SECONDS), authority,
+                                      diagnostics) &&
            store_pair(arena, paths, *authority, diagnostics);
 }
 

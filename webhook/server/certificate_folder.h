@@ -1,4 +1,5 @@
-/* webhook/server/certificate_folder.h: the files of --cert-dir. What a user put there is never overwritten. */
+/* webhook/server/certificate_folder.h: the files of --cert-dir. What a user put there is never overwritten.
+ */
 #ifndef WEBHOOK_SERVER_CERTIFICATE_FOLDER_H
 #define WEBHOOK_SERVER_CERTIFICATE_FOLDER_H
 #include "webhook/server/certificate.h"
@@ -22,8 +23,8 @@ bool pair_exists(pair_paths paths);
 MUST_USE bool pair_load(rego_arena *arena, pair_paths paths, certificate_pair *pair,
                         rego_diagnostics *diagnostics);
 
-/* Makes the leaf, and an authority for it, where there is none. Replaces a leaf that was made here when it nears
- * its end or lacks a name. Returns false if it recorded an error. */
+/* Makes the leaf, and an authority for it, where there is none. Replaces a leaf that was made here when it
+ * nears its end or lacks a name. Returns false if it recorded an error. */
 MUST_USE bool certificate_folder_provide(const certificate_folder *folder, const server_settings *settings,
                                          rego_diagnostics *diagnostics);
 #endif

@@ -34,8 +34,9 @@ admission_decision decide_verdict(rego_arena *arena, const server_settings *sett
                                   const review_verdict *verdict)
 {
     if (verdict->excluded)
-        return (admission_decision){.response = response_with_message(
-                                        arena, HTTP_OK, "Namespace is set to be ignored by Gatekeeper config")};
+        return (admission_decision){
+            .response =
+                response_with_message(arena, HTTP_OK, "Namespace is set to be ignored by Gatekeeper config")};
     admission_response response = {0};
     bool violated = false;
     bool ignored_any = false;
@@ -44,8 +45,9 @@ admission_decision decide_verdict(rego_arena *arena, const server_settings *sett
         reply_lines *annotation = result->is_error ? &response.errors : &response.violations;
         VECTOR_PUSH(arena, annotation, describe_result(arena, result, &shown));
         bool denies = result->actions & ACTION_DENY;
-        bool ignored = denies && result->is_error &&
-                       (ignore_lane || settings_failure_policy(settings, result->constraint) == FAILURE_POLICY_IGNORE);
+        bool ignored =
+            denies && result->is_error &&
+            (ignore_lane || settings_failure_policy(settings, result->constraint) == FAILURE_POLICY_IGNORE);
         if (denies && !ignored)
             VECTOR_PUSH(arena, &response.message, shown);
         if (ignored || (result->actions & ACTION_WARN))
@@ -61,7 +63,8 @@ admission_decision decide_verdict(rego_arena *arena, const server_settings *sett
     return (admission_decision){response, response.allowed && ignored_any};
 }
 
-static bool fits_any(rego_text name, const cli_strings *patterns, bool (*fits)(rego_text name, rego_text pattern))
+static bool fits_any(rego_text name, const cli_strings *patterns,
+                     bool (*fits)(rego_text name, rego_text pattern))
 {
     VECTOR_EACH(pattern, patterns)
         if (fits(name, text_of(*pattern)))
@@ -75,22 +78,24 @@ admission_response decide_ignore_label(rego_arena *arena, const server_settings 
     const review_subject *subject = &request->subject;
     rego_text name = object_metadata(subject->object, "name");
     rego_value labels = value_field(value_field(subject->object, "metadata"), "labels");
-    bool is_namespace = !request->request_type.group.length && text_is(request->request_type.kind, "Namespace");
+    bool is_namespace =
+        !request->request_type.group.length && text_is(request->request_type.kind, "Namespace");
     if (!is_namespace || subject->operation == OPERATION_DELETE ||
         !value_is_defined(value_field(labels, IGNORE_LABEL)) ||
         fits_any(name, &settings->exempt_namespaces, text_equal) ||
         fits_any(name, &settings->exempt_namespace_prefixes, text_starts_with) ||
         fits_any(name, &settings->exempt_namespace_suffixes, text_ends_with))
         return (admission_response){.allowed = true, .code = HTTP_OK};
-    return response_with_message(arena, HTTP_FORBIDDEN, "Only exempt namespace can have the " IGNORE_LABEL " label");
+    return response_with_message(arena, HTTP_FORBIDDEN,
+                                 "Only exempt namespace can have the " IGNORE_LABEL " label");
 }
 
 bool applies_own_resource(const admission_request *request)
 {
     const review_subject *subject = &request->subject;
     /* Only the API server can start a deletion, so only the old object's word for it counts. */
-    bool is_leaving =
-        subject->operation == OPERATION_DELETE || object_metadata(subject->old_object, "deletionTimestamp").length;
+    bool is_leaving = subject->operation == OPERATION_DELETE ||
+                      object_metadata(subject->old_object, "deletionTimestamp").length;
     return text_ends_with(subject->type.group, TEXT(".gatekeeper.sh")) && !request->sub_resource.length &&
            !is_leaving;
 }
@@ -98,7 +103,8 @@ bool applies_own_resource(const admission_request *request)
 static bool has_unknown_action(rego_value object)
 {
     rego_value action = value_field(value_field(object, "spec"), "enforcementAction");
-    return action.kind == VALUE_STRING && !action_parse(value_text(action)) && !value_is_text(action, "scoped");
+    return action.kind == VALUE_STRING && !action_parse(value_text(action)) &&
+           !value_is_text(action, "scoped");
 }
 
 admission_response decide_own_resource(rego_arena *arena, const policy_set *set, rego_value object)
@@ -109,13 +115,15 @@ admission_response decide_own_resource(rego_arena *arena, const policy_set *set,
     if (name_length > OWN_NAME_LIMIT && type != RESOURCE_PASSIVE && type != RESOURCE_SYNC_SET)
         return response_with_message(
             arena, HTTP_INTERNAL_ERROR,
-            arena_format(arena, "resource cannot have metadata.name larger than 63 char; length: %zu", name_length));
+            arena_format(arena, "resource cannot have metadata.name larger than 63 char; length: %zu",
+                         name_length));
 
     rego_diagnostics diagnostics = {0};
-    admission_response response = {.allowed = policy_set_validate(set, object, &diagnostics), .code = HTTP_OK};
+    admission_response response = {.allowed = policy_set_validate(set, object, &diagnostics),
+                                   .code = HTTP_OK};
     if (!response.allowed)
-        response.code =
-            type == RESOURCE_CONSTRAINT && has_unknown_action(object) ? HTTP_INTERNAL_ERROR : HTTP_UNPROCESSABLE;
+        response.code = type == RESOURCE_CONSTRAINT && has_unknown_action(object) ? HTTP_INTERNAL_ERROR
+                                                                                  : HTTP_UNPROCESSABLE;
     VECTOR_EACH(diagnostic, &diagnostics.list) {
         rego_buffer line = {.arena = arena};
         diagnostic_write_line(&line, diagnostic);

@@ -38,7 +38,8 @@ void process_metrics_update(metrics_registry *registry)
     metric_set(metrics_series(registry, &dropped_family, NULL), (int64_t)log_dropped_count());
     struct timespec used;
     if (clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) == 0)
-        metric_set(metrics_series(registry, &time_family, NULL), used.tv_sec * INT64_C(1000000000) + used.tv_nsec);
+        metric_set(metrics_series(registry, &time_family, NULL),
+                   used.tv_sec * INT64_C(1000000000) + used.tv_nsec);
     int64_t pages = resident_pages();
     if (pages)
         metric_set(metrics_series(registry, &memory_family, NULL), pages * sysconf(_SC_PAGESIZE));

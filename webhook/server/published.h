@@ -17,7 +17,7 @@ typedef struct {
     published_version *current;
 } published_slot;
 
-#define PUBLISHED_SLOT_EMPTY ((published_slot){.lock = PTHREAD_MUTEX_INITIALIZER})
+#define PUBLISHED_SLOT_EMPTY ((published_slot){PTHREAD_MUTEX_INITIALIZER, NULL})
 
 /* Takes over `version`, which is NULL to empty the slot. */
 void published_replace(published_slot *slot, published_version *version);

@@ -46,7 +46,8 @@ static void count_ingestions(const reloader *source, const policy_set *set, int6
 {
     int64_t count = 0;
     VECTOR_EACH(template, &set->parts.templates)
-        count += !source->last_set || policy_set_template(source->last_set, text_of((*template)->kind)) != *template;
+        count += !source->last_set ||
+                 policy_set_template(source->last_set, text_of((*template)->kind)) != *template;
     for (int64_t i = 0; i < count; i++)
         server_count_ingestion(source->server, true, duration_ns / count);
 }
@@ -57,8 +58,8 @@ static reading read_policies(reloader *source, rego_diagnostics *diagnostics)
                                    .previous = source->last_set};
     server_policies policies = {0};
     int64_t start_ns = budget_now();
-    policies.set = policy_load_files(source->watch.paths, source->watch.path_count, &options, &policies.inventory,
-                                     diagnostics);
+    policies.set = policy_load_files(source->watch.paths, source->watch.path_count, &options,
+                                     &policies.inventory, diagnostics);
     reading result = READING_PUBLISHED;
     if (!watch_end_reading(&source->watch)) {
         result = READING_TORN;
@@ -166,7 +167,8 @@ static bool renew_certificate(reloader *source)
 {
     rego_diagnostics diagnostics = {0};
     watch_begin_reading(&source->watch);
-    if (pair_exists(source->folder.leaf) && !certificate_folder_provide(&source->folder, source->settings, &diagnostics))
+    if (pair_exists(source->folder.leaf) &&
+        !certificate_folder_provide(&source->folder, source->settings, &diagnostics))
         log_diagnostics("certificate", &diagnostics);
     diagnostics_free(&diagnostics);
     return watch_changed_meanwhile(&source->watch);

@@ -7,8 +7,8 @@
 
 typedef struct reloader reloader;
 
-/* Each publishes to the server at once, unless there is nothing yet to publish. If what is there cannot be used,
- * it records why and returns NULL. */
+/* Each publishes to the server at once, unless there is nothing yet to publish. If what is there cannot be
+ * used, it records why and returns NULL. */
 reloader *reloader_for_policies(webhook_server *server, rego_diagnostics *diagnostics);
 reloader *reloader_for_certificate(webhook_server *server, bool may_make, rego_diagnostics *diagnostics);
 

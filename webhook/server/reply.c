@@ -4,8 +4,9 @@
 #include "rego/value/json.h"
 
 /* Once all the warnings of a request come to more than 4,096 characters, the API server cuts each to 256 and
- * silently drops those that still do not fit. Some of that room is left for the count and for others' warnings.
- * It sets no limit on the rest, but messages end up in Events and statuses, and annotations in audit logs. */
+ * silently drops those that still do not fit. Some of that room is left for the count and for others'
+ * warnings. It sets no limit on the rest, but messages end up in Events and statuses, and annotations in
+ * audit logs. */
 enum {
     WARNINGS_LIMIT = 3840,
     WARNING_LIMIT = 256,
@@ -55,7 +56,8 @@ static reply_lines fit(rego_arena *arena, reply_lines lines, size_t limit, size_
     }
     omitted += lines.count - kept.count;
     if (omitted)
-        VECTOR_PUSH(arena, &kept, text_of(arena_format(arena, "... and %zu more, left out for length", omitted)));
+        VECTOR_PUSH(arena, &kept,
+                    text_of(arena_format(arena, "... and %zu more, left out for length", omitted)));
     return kept;
 }
 
@@ -94,7 +96,8 @@ static bool add_warnings(rego_arena *arena, cJSON *parent, reply_lines warnings)
     reply_lines printable = {0};
     size_t least_length = 0;
     for (size_t i = 0; i < warnings.count && least_length <= WARNINGS_LIMIT; i++) {
-        rego_text text = without_controls(arena, utf8_truncate(warnings.items[i], 2 * (size_t)WARNINGS_LIMIT));
+        rego_text text =
+            without_controls(arena, utf8_truncate(warnings.items[i], 2 * (size_t)WARNINGS_LIMIT));
         VECTOR_PUSH(arena, &printable, text);
         least_length += size_min(text.length, WARNING_LIMIT);
     }

@@ -29,12 +29,15 @@ request_metrics request_metrics_register(metrics_registry *registry)
 {
     static const char *const statuses[ADMISSION_STATUS_COUNT] = {
         [ADMISSION_ALLOW] = "allow", [ADMISSION_DENY] = "deny", [ADMISSION_ERROR] = "error"};
-    static const char *const reasons[REFUSAL_COUNT] = {
-        [REFUSAL_NOT_READY] = "not_ready", [REFUSAL_MALFORMED] = "malformed", [REFUSAL_TOO_LARGE] = "too_large",
-        [REFUSAL_NO_MEMORY] = "no_memory", [REFUSAL_INVALID_POLICY] = "invalid_policy"};
+    static const char *const reasons[REFUSAL_COUNT] = {[REFUSAL_NOT_READY] = "not_ready",
+                                                       [REFUSAL_MALFORMED] = "malformed",
+                                                       [REFUSAL_TOO_LARGE] = "too_large",
+                                                       [REFUSAL_NO_MEMORY] = "no_memory",
+                                                       [REFUSAL_INVALID_POLICY] = "invalid_policy"};
     request_metrics metrics = {.admitted_by_ignore = metrics_series(registry, &ignore_family, NULL)};
     for (size_t i = 0; i < ADMISSION_STATUS_COUNT; i++) {
-        metrics.counts[i][false] = metrics_series(registry, &count_family, METRIC_VALUES("false", statuses[i]));
+        metrics.counts[i][false] =
+            metrics_series(registry, &count_family, METRIC_VALUES("false", statuses[i]));
         metrics.counts[i][true] = metrics_series(registry, &count_family, METRIC_VALUES("true", statuses[i]));
         metrics.durations[i] = metrics_series(registry, &duration_family, METRIC_VALUES(statuses[i]));
     }

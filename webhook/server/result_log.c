@@ -18,7 +18,8 @@ static void encode_details(void *context)
 }
 
 /* A rule may put any part of the object in its details, so a Secret's are left out, as are huge ones. */
-static void log_details(log_line *line, rego_arena *arena, const admission_request *request, rego_value details)
+static void log_details(log_line *line, rego_arena *arena, const admission_request *request,
+                        rego_value details)
 {
     details_job job = {.arena = arena, .details = details};
     if (!text_is(request->subject.type.kind, "Secret") &&
@@ -38,7 +39,8 @@ static void log_constraint(log_line *line, rego_arena *arena, const review_resul
     for (unsigned action = ACTION_DENY; action <= ACTION_WARN; action <<= 1)
         if ((result->actions & action) && strcmp(result->enforcement_action, "scoped") == 0)
             VECTOR_PUSH(arena, &scoped, value_string(text_of(action_name(action))));
-    log_json(line, "constraint_enforcement_actions", json_encode(arena, value_array(scoped.items, scoped.count)));
+    log_json(line, "constraint_enforcement_actions",
+             json_encode(arena, value_array(scoped.items, scoped.count)));
 }
 
 static void log_request(log_line *line, const admission_request *request)
@@ -57,9 +59,11 @@ static void log_request(log_line *line, const admission_request *request)
 static void log_result(rego_arena *arena, const admission_request *request, const review_result *result)
 {
     rego_buffer message = {.arena = arena};
-    buffer_append_string(&message, result->is_error ? "could not evaluate constraint: " : "denied admission: ");
+    buffer_append_string(&message,
+                         result->is_error ? "could not evaluate constraint: " : "denied admission: ");
     buffer_append(&message, text_slice(result->message, 0, size_min(result->message.length, MESSAGE_LIMIT)));
-    log_line line = log_begin(result->is_error ? LOG_LEVEL_ERROR : LOG_LEVEL_INFO, "webhook", buffer_text(&message));
+    log_line line =
+        log_begin(result->is_error ? LOG_LEVEL_ERROR : LOG_LEVEL_INFO, "webhook", buffer_text(&message));
     log_string(&line, "process", "admission");
     log_string(&line, "event_type", result->is_error ? "error" : "violation");
     if (!result->is_error)

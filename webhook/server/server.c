@@ -16,14 +16,15 @@ static const int64_t sweep_interval_ns = 250000000;
 static const double ingestion_bounds[] = {0.01, 0.02, 0.03, 0.04, 0.05, 0.06, 0.07, 0.08, 0.09, 0.1,
                                           0.2,  0.3,  0.4,  0.5,  1,    2,    3,    4,    5};
 static const metric_family ingestion_count_family = {"gatekeeper_constraint_template_ingestion_count_total",
-                                                     "ConstraintTemplates that were compiled.", METRIC_COUNTER,
-                                                     .labels = {"status"}};
-static const metric_family ingestion_time_family = {"gatekeeper_constraint_template_ingestion_duration_seconds",
-                                                    "Time to compile a ConstraintTemplate.",
-                                                    METRIC_HISTOGRAM,
-                                                    .labels = {"status"},
-                                                    .bounds = ingestion_bounds,
-                                                    .bound_count = COUNT_OF(ingestion_bounds)};
+                                                     "ConstraintTemplates that were compiled.",
+                                                     METRIC_COUNTER, .labels = {"status"}};
+static const metric_family ingestion_time_family = {
+    "gatekeeper_constraint_template_ingestion_duration_seconds",
+    "Time to compile a ConstraintTemplate.",
+    METRIC_HISTOGRAM,
+    .labels = {"status"},
+    .bounds = ingestion_bounds,
+    .bound_count = COUNT_OF(ingestion_bounds)};
 static const metric_family expiry_family = {"portcullis_certificate_expiry_timestamp_seconds",
                                             "When the serving certificate expires.", .type = METRIC_GAUGE};
 
@@ -219,7 +220,8 @@ static tls_identity *make_identity(const server_settings *settings, certificate_
     rego_text authorities = {0};
     tls_identity *identity = NULL;
     if (!path || files_load(&arena, path, &authorities, diagnostics))
-        identity = tls_identity_new(pair, authorities, path ? settings->client_common_name : NULL, diagnostics);
+        identity =
+            tls_identity_new(pair, authorities, path ? settings->client_common_name : NULL, diagnostics);
     arena_free(&arena);
     return identity;
 }

@@ -5,8 +5,9 @@
 typedef enum { METER_MATCHED, METER_VIOLATED, METER_ERRORED, METER_TIME, METER_COUNT } constraint_meter;
 
 static const metric_family meter_families[METER_COUNT] = {
-    [METER_MATCHED] = {"portcullis_constraint_matched_total", "Objects that the constraint matched at admission.",
-                       METRIC_COUNTER, .labels = {"kind", "name"}},
+    [METER_MATCHED] = {"portcullis_constraint_matched_total",
+                       "Objects that the constraint matched at admission.", METRIC_COUNTER,
+                       .labels = {"kind", "name"}},
     [METER_VIOLATED] = {"portcullis_constraint_violated_total", "Objects that violated the constraint.",
                         METRIC_COUNTER, .labels = {"kind", "name"}},
     [METER_ERRORED] = {"portcullis_constraint_errored_total", "Objects that the constraint could not decide.",
@@ -17,8 +18,8 @@ static const metric_family meter_families[METER_COUNT] = {
 
 static const metric_family constraints_family = {"gatekeeper_constraints", "Known constraints.", METRIC_GAUGE,
                                                  .labels = {"enforcement_action", "status"}};
-static const metric_family templates_family = {"gatekeeper_constraint_templates", "Known ConstraintTemplates.",
-                                               METRIC_GAUGE, .labels = {"status"}};
+static const metric_family templates_family = {
+    "gatekeeper_constraint_templates", "Known ConstraintTemplates.", METRIC_GAUGE, .labels = {"status"}};
 static const metric_family expansions_family = {"gatekeeper_expansion_templates", "Known ExpansionTemplates.",
                                                 METRIC_GAUGE, .labels = {"status"}};
 
@@ -48,8 +49,8 @@ static metered_set *meters_new(metrics_registry *metrics, const policy_set *set)
     for (size_t i = 0; i < count; i++) {
         const policy_constraint *constraint = set->parts.constraints.items[i];
         for (size_t meter = 0; meter < METER_COUNT; meter++)
-            meters->series[i][meter] = metrics_series(metrics, &meter_families[meter],
-                                                      METRIC_VALUES(constraint->kind, constraint->resource.name));
+            meters->series[i][meter] = metrics_series(
+                metrics, &meter_families[meter], METRIC_VALUES(constraint->kind, constraint->resource.name));
     }
     return meters;
 }

@@ -13,8 +13,8 @@ typedef struct {
     metered_set *meters; /* Shared by successive snapshots of one set. */
 } policy_snapshot;
 
-/* Replaces the slot's snapshot, and updates the gauges. The registry must outlive the snapshot. A constraint's
- * series last for as long as some snapshot has a constraint of that kind and name. */
+/* Replaces the slot's snapshot, and updates the gauges. The registry must outlive the snapshot. A
+ * constraint's series last for as long as some snapshot has a constraint of that kind and name. */
 void snapshot_publish(published_slot *slot, metrics_registry *metrics, const server_policies *policies);
 
 /* Adds a review to the metrics of each constraint that matched. */
