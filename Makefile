@@ -1,21 +1,41 @@
-# Builds build/portcullis and build/portcullis-webhook. MODE picks a variant, each in a folder of its own.
+# Builds build/portcullis and build/portcullis-webhook. docs/development.md describes every target.
+# MODE picks a variant, each in a folder of its own.
 MODE ?= release
 BUILD := $(if $(filter release,$(MODE)),build,build/$(MODE))
+JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
 
-FLAGS_release := -O2 -g
+# Where .ci/setup puts Kubernetes and opa.
+export PORTCULLIS_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/portcullis/tools
+export PATH := $(PORTCULLIS_TOOLS)/bin:$(PATH)
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
+FLAGS_release := -O2 -g $(HARDENING)
 FLAGS_debug := -O0 -g
-FLAGS_sanitize := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FLAGS_sanitize := -O1 -g $(SANITIZERS)
 FLAGS_thread := -O1 -g -fsanitize=thread
+FLAGS_fuzz := -O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link
+ifndef FLAGS_$(MODE)
+$(error MODE must be release, debug, sanitize, thread or fuzz)
+endif
+
+# The objects hold machine code too, so that only the two programs pay for link-time optimisation.
+ifeq ($(MODE),release)
+LTO ?= $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-flto=auto -ffat-lto-objects)
+endif
 
 PACKAGES := yaml-0.1 libcjson re2 gmp libutf8proc libcrypto libcurl
 WEBHOOK_PACKAGES := libmicrohttpd gnutls libssl
 
-WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings -Werror
+# A newer compiler's new warning must not stop somebody who only wants the programs.
+WERROR ?= $(if $(CI)$(filter-out release,$(MODE)),-Werror)
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings $(WERROR)
 C_WARNINGS := $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
 INCLUDES := -I. -I$(BUILD)/generated -D_GNU_SOURCE \
-    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) $(WEBHOOK_PACKAGES)))
-COMPILE = $(INCLUDES) $(CPPFLAGS) $(FLAGS_$(MODE)) -pthread -MMD -MP
-LINK = $(FLAGS_$(MODE)) -pthread -Wl,--as-needed $(LDFLAGS)
+    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) $(WEBHOOK_PACKAGES) 2>/dev/null))
+COMPILE = $(INCLUDES) $(CPPFLAGS) $(FLAGS_$(MODE)) $(LTO) -pthread -MMD -MP
+LINK = $(FLAGS_$(MODE)) -fno-lto -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lstdc++ -lm
 WEBHOOK_LIBRARIES = $(shell pkg-config --libs $(WEBHOOK_PACKAGES)) $(LIBRARIES)
 
@@ -29,7 +49,7 @@ ARCHIVE := $(BUILD)/libportcullis.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 
-.PHONY: all clean library unit-tests FORCE
+.PHONY: all library unit-tests demo test conformance lint format install uninstall clean prerequisites FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -38,25 +58,28 @@ library: $(ARCHIVE)
 unit-tests: $(UNIT_TESTS)
 
 $(BUILD)/portcullis: $(call objects,engine/cli/main.c) $(ARCHIVE)
-	$(CC) $(LINK) -o $@ $^ $(LIBRARIES)
+	@echo LINK $@
+	@$(CC) $(LINK) $(LTO) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/portcullis-webhook: $(call objects,webhook/main.c) $(ARCHIVE)
-	$(CC) $(LINK) -o $@ $^ $(WEBHOOK_LIBRARIES)
+	@echo LINK $@
+	@$(CC) $(LINK) $(LTO) -o $@ $^ $(WEBHOOK_LIBRARIES)
 
 $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(ARCHIVE)
 	@mkdir -p $(@D)
-	$(CC) $(LINK) -o $@ $^ $(WEBHOOK_LIBRARIES) $(shell pkg-config --libs cmocka)
+	@echo LINK $@
+	@$(CC) $(LINK) -o $@ $^ $(WEBHOOK_LIBRARIES) $(shell pkg-config --libs cmocka)
 
 $(ARCHIVE): $(LIBRARY_OBJECTS)
 	@rm -f $@
 	@$(AR) rcsT $@ $^
 
-$(BUILD)/objects/%.o: %.c | $(GRAMMAR)
+$(BUILD)/objects/%.o: %.c | prerequisites $(GRAMMAR)
 	@mkdir -p $(@D)
 	@echo CC $<
 	@$(CC) -std=gnu11 $(C_WARNINGS) $(COMPILE) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/objects/%.o: %.cc
+$(BUILD)/objects/%.o: %.cc | prerequisites
 	@mkdir -p $(@D)
 	@echo CXX $<
 	@$(CXX) -std=c++17 $(WARNINGS) $(COMPILE) $(CXXFLAGS) -c -o $@ $<
@@ -64,13 +87,13 @@ $(BUILD)/objects/%.o: %.cc
 # Flex and Bison write code that the strictest warnings would refuse.
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c | $(GRAMMAR)
 	@echo CC $<
-	@$(CC) -std=gnu11 -Wall -Werror $(COMPILE) $(CFLAGS) -c -o $@ $<
+	@$(CC) -std=gnu11 -Wall $(WERROR) $(COMPILE) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/generated/%.c: %.y
+$(BUILD)/generated/%.c: %.y | prerequisites
 	@mkdir -p $(@D)
-	bison -Wall -Werror --defines=$(@:.c=.h) -o $@ $<
+	bison -Wall $(WERROR) --defines=$(@:.c=.h) -o $@ $<
 
-$(BUILD)/generated/%.c: %.l
+$(BUILD)/generated/%.c: %.l | prerequisites
 	@mkdir -p $(@D)
 	flex --header-file=$(@:.c=.h) -o $@ $<
 
@@ -80,6 +103,57 @@ $(BUILD)/generated/commands.inc: FORCE
 	@mkdir -p $(@D)
 	@printf 'COMMAND(%s)\n' $(COMMANDS) >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
 $(call objects,engine/cli/main.c): $(BUILD)/generated/commands.inc
+
+prerequisites:
+	@{ pkg-config --print-errors --exists $(PACKAGES) $(WEBHOOK_PACKAGES) && flex --version && bison --version; } \
+	    >/dev/null || { echo 'Something that the build needs is missing. On Debian or Ubuntu, run: .ci/setup build'; false; }
+
+# These install what is missing, so they build in a second make, which then finds it.
+SUBMAKE = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
+
+demo:
+	@.ci/setup build demo
+	@$(MAKE) $(SUBMAKE) all
+	@tests/demo $(BUILD)
+
+test:
+	@.ci/setup build test
+	@$(MAKE) $(SUBMAKE) all unit-tests
+	@tests/run --build $(BUILD) --jobs $(JOBS) $(TESTS)
+
+conformance: $(BUILD)/portcullis
+	@tests/conformance/run --engine $< $(if $(LIBRARY),--library '$(LIBRARY)') $(if $(OPA_CASES),--opa-cases '$(OPA_CASES)')
+
+lint: $(GRAMMAR) $(BUILD)/generated/commands.inc
+	@COMPILE_FLAGS='$(INCLUDES)' JOBS=$(JOBS) .ci/lint $(FILES)
+
+format:
+	@.ci/lint --format $(FILES)
+
+# `make fuzz-NAME` runs tests/fuzz/fuzz_NAME.c. It starts from tests/fuzz/NAME/, and uses tests/fuzz/NAME.dict.
+SECONDS ?= 60
+FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,fuzz-%,$(wildcard tests/fuzz/fuzz_*.c))
+.PHONY: $(FUZZERS)
+$(FUZZERS): fuzz-%:
+	@.ci/setup build fuzz
+	@$(MAKE) $(SUBMAKE) MODE=fuzz CC=clang CXX=clang++ WERROR= build/fuzz/fuzz_$*
+	@mkdir -p build/fuzz/corpus/$*
+	ulimit -s 65536 && build/fuzz/fuzz_$* -max_total_time=$(SECONDS) -timeout=25 -artifact_prefix=build/fuzz/$*- \
+	    $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) build/fuzz/corpus/$* $(wildcard tests/fuzz/$*/)
+
+$(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(ARCHIVE)
+	@echo LINK $@
+	@$(CC) $(LINK) -fsanitize=fuzzer -o $@ $^ $(WEBHOOK_LIBRARIES)
+
+SHARED = $(DESTDIR)$(PREFIX)/share/portcullis
+install: all
+	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(BUILD)/portcullis $(BUILD)/portcullis-webhook
+	find templates constraints -type f -exec install -D -m 644 {} '$(SHARED)/{}' ';'
+
+uninstall:
+	rm -f '$(DESTDIR)$(PREFIX)/bin/portcullis' '$(DESTDIR)$(PREFIX)/bin/portcullis-webhook'
+	find templates constraints -type f -exec rm -f '$(SHARED)/{}' ';'
+	test ! -d '$(SHARED)' || find '$(SHARED)' -type d -empty -delete
 
 clean:
 	rm -rf build

@@ -54,7 +54,7 @@ object_stream *object_stream_open(const char *const *files, size_t count);
 
 /* Visits the next few objects; returns false when there are no more, or `visit` said to stop. Threads may
  * call it at once, each with a reader, arena and diagnostics of its own; look there for errors. `select` may
- * be NULL for everything. Call it outside any budget_run(), though `visit` may start one. */
+ * be NULL for everything. */
 bool object_stream_next(object_stream *stream, const document_reader *reader, object_selector *select);
 
 /* Starts again, standard input included. No other call may be under way. */

@@ -157,30 +157,43 @@ static bool next_piece(object_stream *stream, document_piece *piece, rego_diagno
     return false;
 }
 
-static bool take_batch(object_stream *stream, const document_reader *reader, object_batch *batch)
+typedef struct {
+    object_stream *stream;
+    const document_reader *reader;
+    object_batch batch; /* Its file stays NULL if there is none. */
+} batch_request;
+
+static void take_batch(void *context)
 {
+    batch_request *request = context;
+    object_stream *stream = request->stream;
+    const document_reader *reader = request->reader;
+    object_batch *batch = &request->batch;
     document_piece piece;
     if (!next_piece(stream, &piece, reader->diagnostics))
-        return false;
+        return;
     *batch = (object_batch){.piece = piece_copy(reader->arena, &piece),
                             .file = content_name(stream->current->path),
                             .order = stream->batch_count++ << ORDER_BITS_PER_BATCH};
     if (stream->list.is_open)
         take_item(stream, reader, batch);
-    return true;
 }
 
 bool object_stream_next(object_stream *stream, const document_reader *reader, object_selector *select)
 {
     arena_mark mark = arena_save(reader->arena);
-    object_batch batch;
+    batch_request request = {.stream = stream, .reader = reader};
     pthread_mutex_lock(&stream->lock);
-    bool taken = take_batch(stream, reader, &batch);
+    budget_status status =
+        budget_run((budget_limits){0}, take_batch, &request); /* A failure must not keep the lock. */
+    stream->stopped = stream->stopped || status != BUDGET_OK;
     pthread_mutex_unlock(&stream->lock);
-    if (!taken)
+    if (status != BUDGET_OK)
+        budget_fail(status);
+    if (!request.batch.file)
         return false;
     bool stopped;
-    if (!objects_visit(&batch, reader, select, &stopped) || reader->transient)
+    if (!objects_visit(&request.batch, reader, select, &stopped) || reader->transient)
         arena_rewind(reader->arena, mark);
     if (stopped) {
         pthread_mutex_lock(&stream->lock);
