@@ -1,4 +1,5 @@
 /* rego/syntax/scalars.c: the values of number and string literals. */
+#include "rego/base/base64.h"
 #include "rego/base/utf8.h"
 #include "rego/syntax/parsing.h"
 #include "rego/value/number.h"
@@ -58,14 +59,9 @@ static int32_t code_unit_at(rego_text text, size_t offset)
 {
     if (text.length - offset < 6 || text.bytes[offset] != '\\' || text.bytes[offset + 1] != 'u')
         return -1;
-    int32_t unit = 0;
-    for (size_t i = offset + 2; i < offset + 6; i++) {
-        int digit = tolower((unsigned char)text.bytes[i]);
-        if (!isxdigit(digit))
-            return -1;
-        unit = unit * 16 + (isdigit(digit) ? digit - '0' : digit - 'a' + 10);
-    }
-    return unit;
+    int high = hex_pair_value(text, offset + 2);
+    int low = hex_pair_value(text, offset + 4);
+    return high < 0 || low < 0 ? -1 : high * 256 + low;
 }
 
 /* Appends what the escape at `offset` stands for. Returns its length, or 0 if JSON has no such escape. */
