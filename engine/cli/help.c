@@ -60,7 +60,7 @@ static void write_option(rego_buffer *out, const cli_option *option)
     buffer_format(&text, "%s%s", option->kind == OPTION_KIND_REFUSED ? "Not supported. " : "",
                   option->help ? option->help : "Accepted for compatibility; changes nothing.");
     if (option->choices) {
-        buffer_append_string(&text, option->kind == OPTION_KIND_CHOICE ? " One of " : " Any of ");
+        buffer_append_string(&text, option->kind == OPTION_KIND_CHOICES ? " Any of " : " One of ");
         option_write_choices(&text, option, ", ");
         buffer_append_byte(&text, '.');
     }

@@ -34,6 +34,17 @@ void terminal_drain(rego_buffer *buffer)
     buffer->length = 0;
 }
 
+bool terminal_save(const char *path, rego_text text)
+{
+    FILE *file = fopen(path, "we");
+    bool saved = file && (!text.length || fwrite(text.bytes, 1, text.length, file) == text.length);
+    if (file && fclose(file) != 0)
+        saved = false;
+    if (!saved)
+        terminal_error("cannot write %s: %s", path, strerror(errno));
+    return saved;
+}
+
 static void flush_output(void)
 {
     if (!output_error && fflush(stdout) != 0)

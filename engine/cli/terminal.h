@@ -27,6 +27,9 @@ void terminal_print(rego_text text);
 /* terminal_print(), and then empties the buffer for reuse. */
 void terminal_drain(rego_buffer *buffer);
 
+/* Writes a result to the file that the user named instead. Says on stderr why it could not. */
+MUST_USE bool terminal_save(const char *path, rego_text text);
+
 /* Writes to stderr as it is, after all that was printed so far. */
 void terminal_tell(rego_text text);
 

@@ -20,3 +20,15 @@ void style_append_count(rego_buffer *out, size_t count, const char *noun)
 {
     buffer_format(out, "%zu %s%s", count, noun, count == 1 ? "" : "s");
 }
+
+void style_append_lines(rego_buffer *out, const char *prefix, rego_text text)
+{
+    for (size_t start = 0; start < text.length;) {
+        size_t end = size_min(text_find(text, TEXT("\n"), start), text.length);
+        if (end > start)
+            buffer_append_string(out, prefix);
+        buffer_append(out, text_slice(text, start, end));
+        buffer_append_byte(out, '\n');
+        start = end + 1;
+    }
+}

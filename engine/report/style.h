@@ -1,4 +1,4 @@
-/* engine/report/style.h: colour, for text that people read. */
+/* engine/report/style.h: colour and layout, for text that people read. */
 #ifndef ENGINE_REPORT_STYLE_H
 #define ENGINE_REPORT_STYLE_H
 #include "rego/base/buffer.h"
@@ -10,4 +10,7 @@ void style_append(rego_buffer *out, bool colour, text_ink ink, rego_text text);
 
 /* "1 object", "2 objects". */
 void style_append_count(rego_buffer *out, size_t count, const char *noun);
+
+/* Each line of `text` after `prefix`, and ending in a newline. Nothing is escaped. */
+void style_append_lines(rego_buffer *out, const char *prefix, rego_text text);
 #endif

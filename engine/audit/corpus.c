@@ -1,0 +1,254 @@
+#include "engine/audit/corpus.h"
+
+#include "rego/base/threads.h"
+
+#include <stdlib.h>
+
+const rego_paths corpus_everything = {.whole = true};
+
+typedef struct {
+    const corpus_pass *pass;
+    size_t number;
+    rego_arena arena;   /* Lasts for the pass. */
+    rego_arena scratch; /* Lasts for a document. */
+    rego_table selections;
+    rego_buffer key;
+    rego_diagnostics diagnostics;
+    document_vector kept;
+} pass_worker;
+
+/* A pass with no `visit` keeps its documents instead, until finish_pass(). */
+typedef struct {
+    file_corpus *corpus;
+    const corpus_pass *pass;
+    bool positions;
+    pass_worker *workers;
+} pass_run;
+
+typedef struct {
+    const rego_paths *paths;
+} selection;
+
+static const rego_paths *select_once(void *context, rego_text api_version, rego_text kind)
+{
+    pass_worker *worker = context;
+    worker->key.length = 0;
+    buffer_append_integer(&worker->key, (int64_t)kind.length);
+    buffer_append_byte(&worker->key, ' ');
+    buffer_append(&worker->key, kind);
+    buffer_append(&worker->key, api_version);
+    void **slot = table_slot(&worker->selections, buffer_text(&worker->key));
+    if (!*slot) {
+        rego_member type[] = {{VALUE_TEXT("apiVersion"), value_string(api_version)},
+                              {VALUE_TEXT("kind"), value_string(kind)}};
+        selection *chosen = ARENA_NEW(&worker->arena, selection);
+        chosen->paths = worker->pass->select(worker->pass->context, &worker->arena,
+                                             value_sorted_object(type, COUNT_OF(type)));
+        *slot = chosen;
+    }
+    return ((const selection *)*slot)->paths;
+}
+
+static bool take_document(void *context, const rego_document *document)
+{
+    pass_worker *worker = context;
+    const corpus_pass *pass = worker->pass;
+    if (!pass->visit) {
+        VECTOR_PUSH(&worker->arena, &worker->kept, *document);
+        return true;
+    }
+    const char *error = pass->visit(pass->context, worker->number, &worker->scratch, document);
+    if (error)
+        diagnostics_add(&worker->diagnostics, SEVERITY_ERROR, NULL,
+                        (rego_location){.file = document->file, .line = document->line}, "%s", error);
+    return true;
+}
+
+static void read_share(void *context, size_t thread, size_t index)
+{
+    (void)thread;
+    const pass_run *run = context;
+    pass_worker *worker = &run->workers[index];
+    document_reader reader = {.arena = &worker->scratch,
+                              .transient = run->pass->visit != NULL,
+                              .positions = run->positions,
+                              .diagnostics = &worker->diagnostics,
+                              .visit = take_document,
+                              .context = worker};
+    while (object_stream_next(run->corpus->stream, &reader, run->pass->select ? select_once : NULL))
+        continue;
+}
+
+static int compare_numbers(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
+
+static int compare_places(const void *left_item, const void *right_item)
+{
+    const rego_diagnostic *left = left_item;
+    const rego_diagnostic *right = right_item;
+    int order = strcmp(left->location.file ? left->location.file : "",
+                       right->location.file ? right->location.file : "");
+    if (!order)
+        order = compare_numbers(left->location.line, right->location.line);
+    return order ? order : strcmp(left->message, right->message);
+}
+
+static int compare_documents(const void *left, const void *right)
+{
+    return compare_numbers(((const rego_document *)left)->order, ((const rego_document *)right)->order);
+}
+
+static void run_pass(pass_run *run, rego_diagnostics *diagnostics)
+{
+    size_t count = run->corpus->worker_count;
+    run->workers = heap_allocate(count, sizeof *run->workers);
+    for (size_t i = 0; i < count; i++) {
+        pass_worker *worker = &run->workers[i];
+        *worker = (pass_worker){.pass = run->pass, .number = i};
+        worker->selections.arena = worker->key.arena = &worker->arena;
+    }
+    budget_status status = parallel_for(count, count, read_share, run);
+    if (status != BUDGET_OK)
+        budget_fail(status);
+    object_stream_rewind(run->corpus->stream);
+
+    rego_diagnostics *merged = &run->workers[0].diagnostics;
+    for (size_t i = 1; i < count; i++)
+        diagnostics_append(merged, &run->workers[i].diagnostics);
+    if (merged->list.count)
+        qsort(merged->list.items, merged->list.count, sizeof *merged->list.items, compare_places);
+    diagnostics_append(diagnostics, merged);
+}
+
+/* What the pass kept, in order. */
+static document_vector kept_documents(pass_run *run)
+{
+    document_vector all = {0};
+    for (size_t i = 0; i < run->corpus->worker_count; i++)
+        VECTOR_EACH(document, &run->workers[i].kept)
+            VECTOR_PUSH(&run->workers[0].arena, &all, *document);
+    if (all.count)
+        qsort(all.items, all.count, sizeof *all.items, compare_documents);
+    return all;
+}
+
+static void finish_pass(pass_run *run)
+{
+    for (size_t i = 0; i < run->corpus->worker_count; i++) {
+        arena_free(&run->workers[i].arena);
+        arena_free(&run->workers[i].scratch);
+        diagnostics_free(&run->workers[i].diagnostics);
+    }
+    free(run->workers);
+}
+
+bool corpus_visit(file_corpus *corpus, const corpus_pass *pass, rego_diagnostics *diagnostics)
+{
+    size_t errors_before = diagnostics->error_count;
+    pass_run run = {.corpus = corpus, .pass = pass};
+    run_pass(&run, diagnostics);
+    finish_pass(&run);
+    return diagnostics->error_count == errors_before;
+}
+
+static const rego_paths *select_objects(void *context, rego_arena *arena, rego_value type)
+{
+    (void)context;
+    (void)arena;
+    return resource_classify(type) == RESOURCE_OBJECT ? &corpus_everything : NULL;
+}
+
+bool corpus_read_objects(file_corpus *corpus, rego_arena *arena, document_vector *documents,
+                         rego_diagnostics *diagnostics)
+{
+    size_t errors_before = diagnostics->error_count;
+    pass_run run = {.corpus = corpus, .pass = &(corpus_pass){.select = select_objects}};
+    run_pass(&run, diagnostics);
+    document_vector kept = kept_documents(&run);
+    VECTOR_EACH(document, &kept) {
+        document->value = value_copy(arena, document->value);
+        VECTOR_PUSH(arena, documents, *document);
+    }
+    finish_pass(&run);
+    return diagnostics->error_count == errors_before;
+}
+
+static bool is_namespace(rego_value object)
+{
+    return value_is_text(value_field(object, "kind"), "Namespace");
+}
+
+static const rego_paths *select_policies(void *context, rego_arena *arena, rego_value type)
+{
+    (void)arena;
+    const corpus_options *options = context;
+    resource_type resource = resource_classify(type);
+    if (options->only_expansions && (resource == RESOURCE_TEMPLATE || resource == RESOURCE_CONSTRAINT))
+        return NULL;
+    return resource != RESOURCE_OBJECT || is_namespace(type) ? &corpus_everything : NULL;
+}
+
+static const rego_paths *select_inventory(void *context, rego_arena *arena, rego_value type)
+{
+    const file_corpus *corpus = context;
+    if (object_is_admission_review(type))
+        return NULL;
+    return inventory_object_paths(arena, NULL, corpus->set->inventory_paths,
+                                  value_text(value_field(type, "apiVersion")),
+                                  value_text(value_field(type, "kind")));
+}
+
+/* Warnings are left to the caller's own pass, which would repeat them. */
+static bool run_early_pass(pass_run *run, rego_diagnostics *diagnostics)
+{
+    rego_diagnostics found = {0};
+    run_pass(run, &found);
+    bool clean = !found.error_count;
+    if (!clean)
+        diagnostics_append(diagnostics, &found);
+    diagnostics_free(&found);
+    return clean;
+}
+
+static void load_inventory(file_corpus *corpus, rego_diagnostics *diagnostics)
+{
+    pass_run run = {.corpus = corpus, .pass = &(corpus_pass){.select = select_inventory, .context = corpus}};
+    if (run_early_pass(&run, diagnostics)) {
+        document_vector documents = kept_documents(&run);
+        corpus->inventory = policy_load_inventory(corpus->set, documents.items, documents.count);
+    }
+    finish_pass(&run);
+}
+
+bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *options,
+                 rego_diagnostics *diagnostics)
+{
+    *corpus = (file_corpus){.worker_count = thread_core_count(),
+                            .stream = object_stream_open(files.items, files.count)};
+    corpus_options selecting = *options;
+    pass_run run = {.corpus = corpus,
+                    .pass = &(corpus_pass){.select = select_policies, .context = &selecting},
+                    .positions = true};
+    if (run_early_pass(&run, diagnostics)) {
+        document_vector documents = kept_documents(&run);
+        corpus->set = policy_load(documents.items, documents.count, &options->load, diagnostics);
+
+        /* Unless some policy reads the inventory, it needs only the Namespaces, which are here already. */
+        if (corpus->set && !corpus->set->inventory_paths)
+            corpus->inventory = policy_load_inventory(corpus->set, documents.items, documents.count);
+    }
+    finish_pass(&run);
+    if (corpus->set && !corpus->inventory)
+        load_inventory(corpus, diagnostics);
+    return corpus->inventory != NULL;
+}
+
+void corpus_close(file_corpus *corpus)
+{
+    inventory_release(corpus->inventory);
+    policy_set_release(corpus->set);
+    object_stream_close(corpus->stream);
+    *corpus = (file_corpus){0};
+}

@@ -1,0 +1,48 @@
+/* engine/audit/corpus.h: files that hold policies and objects in any order.
+ *
+ * The policies say which parts of the objects matter, so the files are read in passes, each on all cores and
+ * each passing over the kinds that it does not need. No pass holds all of the objects. */
+#ifndef ENGINE_AUDIT_CORPUS_H
+#define ENGINE_AUDIT_CORPUS_H
+#include "engine/engine.h"
+
+typedef struct {
+    policy_load_options load;
+    bool only_expansions; /* Leaves all other policies unloaded. */
+} corpus_options;
+
+typedef struct {
+    const policy_set *set;
+    const review_inventory *inventory;
+    size_t worker_count;
+    object_stream *stream;
+} file_corpus;
+
+/* Loads the policies and the inventory. Borrows the files' names. Close it even if this returns false. */
+MUST_USE bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *options,
+                          rego_diagnostics *diagnostics);
+void corpus_close(file_corpus *corpus);
+
+/* Both functions run on several threads at once. `worker` is below the corpus's `worker_count`, and no two
+ * threads share one. What is put in `scratch` ends with the call, as the document does. */
+typedef struct {
+    /* What to keep of such objects, as for an object_selector. It is asked once for each kind and worker, and
+     * its answer may live in `arena`. NULL for the function keeps all of everything. */
+    const rego_paths *(*select)(void *context, rego_arena *arena, rego_value type);
+
+    /* Returns NULL, or an error to record at the document. */
+    const char *(*visit)(void *context, size_t worker, rego_arena *scratch, const rego_document *document);
+    void *context;
+} corpus_pass;
+
+/* Visits the objects in no fixed order. Returns false after an error. The diagnostics are in order of place.
+ */
+MUST_USE bool corpus_visit(file_corpus *corpus, const corpus_pass *pass, rego_diagnostics *diagnostics);
+
+/* A tree that keeps everything. */
+extern const rego_paths corpus_everything;
+
+/* Appends copies in `arena` of the documents of every kind but Gatekeeper's own, in order. */
+MUST_USE bool corpus_read_objects(file_corpus *corpus, rego_arena *arena, document_vector *documents,
+                                  rego_diagnostics *diagnostics);
+#endif

@@ -1,0 +1,167 @@
+#include "engine/audit/scan.h"
+
+#include "engine/author/transcript.h"
+
+typedef struct {
+    rego_arena arena; /* Holds its part of the report. */
+    review_report part;
+    review_transcript transcript;
+} scan_worker;
+
+typedef struct {
+    const file_corpus *corpus;
+    const scan_options *options;
+    scan_worker *workers;
+} scan;
+
+static const rego_paths *select_reviewed(void *context, rego_arena *arena, rego_value type)
+{
+    (void)arena;
+    const scan *s = context;
+    if (s->options->whole_objects || s->options->transcribe || object_is_admission_review(type))
+        return &corpus_everything;
+    return policy_set_kind(s->corpus->set, value_text(value_field(type, "kind")))->object_paths;
+}
+
+static report_object *describe_object(rego_arena *arena, const rego_document *document,
+                                      const review_subject *subject)
+{
+    rego_buffer api_version = {.arena = arena};
+    buffer_append(&api_version, subject->type.group);
+    if (subject->type.group.length)
+        buffer_append_byte(&api_version, '/');
+    buffer_append(&api_version, subject->type.version);
+
+    /* gator shows a plain object's own metadata.namespace, even on a Namespace. */
+    rego_text namespace_name =
+        subject->is_request ? subject->namespace_name : object_metadata(subject->object, "namespace");
+    report_object *object = ARENA_NEW(arena, report_object);
+    *object = (report_object){.api_version = buffer_text(&api_version),
+                              .kind = text_copy(arena, subject->type.kind),
+                              .namespace_name = text_copy(arena, namespace_name),
+                              .name = text_copy(arena, subject->name),
+                              .file = document->file,
+                              .line = document->line,
+                              .order = document->order,
+                              .is_request = subject->is_request,
+                              .is_policy = resource_classify(document->value) != RESOURCE_OBJECT};
+    return object;
+}
+
+static void keep_result(scan_worker *worker, const report_object *object, const review_result *result)
+{
+    rego_arena *arena = &worker->arena;
+    rego_text trace = transcript_trace(&worker->transcript, result->outcome->constraint_index);
+    finding_vector *findings = result->is_error ? &worker->part.errors : &worker->part.violations;
+    VECTOR_PUSH(arena, findings,
+                (report_finding){.object = object,
+                                 .constraint = result->constraint,
+                                 .message = text_copy(arena, result->message),
+                                 .details = value_copy(arena, result->details),
+                                 .actions = result->actions,
+                                 .enforcement_action = result->enforcement_action,
+                                 .trace = trace.length ? text_copy(arena, trace) : TEXT("")});
+}
+
+static const char *review_document(void *context, size_t number, rego_arena *scratch,
+                                   const rego_document *document)
+{
+    const scan *s = context;
+    scan_worker *worker = &s->workers[number];
+    review_subject subject;
+    const char *error = subject_of_document(scratch, document->value, &subject);
+    if (error)
+        return error;
+    review_options options = s->options->review;
+    if (s->options->transcribe)
+        transcript_start(&worker->transcript, &options);
+    review_verdict verdict = engine_review(s->corpus->set, s->corpus->inventory, scratch, &subject, &options);
+
+    report_object *object = describe_object(&worker->arena, document, &subject);
+    VECTOR_PUSH(&worker->arena, &worker->part.objects, object);
+    if (s->options->whole_objects && verdict.results.count > verdict.error_count)
+        object->value = value_copy(&worker->arena,
+                                   value_is_defined(subject.object) ? subject.object : subject.old_object);
+    if (worker->transcript.printed.length)
+        object->printed = text_copy(&worker->arena, buffer_text(&worker->transcript.printed));
+    VECTOR_EACH(outcome, &verdict.outcomes) {
+        report_tally *tally = &worker->part.tallies[outcome->constraint_index];
+        tally->matched += outcome->kind != OUTCOME_NOT_MATCHED;
+        tally->duration_ns += outcome->duration_ns;
+    }
+    VECTOR_EACH(result, &verdict.results)
+        keep_result(worker, object, result);
+    return NULL;
+}
+
+static void merge_part(rego_arena *arena, review_report *report, const review_report *part)
+{
+    VECTOR_EACH(object, &part->objects)
+        VECTOR_PUSH(arena, &report->objects, *object);
+    VECTOR_EACH(violation, &part->violations)
+        VECTOR_PUSH(arena, &report->violations, *violation);
+    VECTOR_EACH(error, &part->errors)
+        VECTOR_PUSH(arena, &report->errors, *error);
+    for (size_t i = 0; i < report->set->parts.constraints.count; i++) {
+        report->tallies[i].matched += part->tallies[i].matched;
+        report->tallies[i].duration_ns += part->tallies[i].duration_ns;
+    }
+}
+
+/* Loading has already warned of policies that are defined twice. */
+static void warn_of_duplicates(const review_report *report, rego_diagnostics *diagnostics)
+{
+    rego_arena arena = {0};
+    rego_table seen = {.arena = &arena};
+    rego_buffer key = {.arena = &arena};
+    VECTOR_EACH(item, &report->objects) {
+        const report_object *object = *item;
+        if (object->is_policy || object->is_request || !object->name.length)
+            continue;
+        size_t slash = text_find(object->api_version, TEXT("/"), 0);
+        key.length = 0;
+        buffer_append(&key, object->kind);
+        if (slash != TEXT_NOT_FOUND)
+            buffer_format(&key, ".%.*s", TEXT_ARGUMENTS(text_slice(object->api_version, 0, slash)));
+        buffer_append_byte(&key, ' ');
+        report_write_name(&key, object);
+        void **slot = table_slot(&seen, buffer_text(&key));
+        const report_object *const *earlier = (const report_object *const *)*slot;
+        if (earlier)
+            diagnostics_add(
+                diagnostics, SEVERITY_WARNING, POLICY_DUPLICATE,
+                (rego_location){.file = object->file, .line = object->line},
+                "%s is already defined at %s:%u: each is reviewed, and the inventory has the last",
+                buffer_string(&key), (*earlier)->file, (*earlier)->line);
+        *slot = (void *)item;
+    }
+    arena_free(&arena);
+}
+
+static void free_worker(void *resource)
+{
+    scan_worker *worker = resource;
+    transcript_free(&worker->transcript);
+    arena_free(&worker->arena);
+}
+
+bool scan_corpus(rego_arena *arena, file_corpus *corpus, const scan_options *options, review_report *report,
+                 rego_diagnostics *diagnostics)
+{
+    size_t constraint_count = corpus->set->parts.constraints.count;
+    scan s = {corpus, options, ARENA_ZEROED(arena, scan_worker, corpus->worker_count)};
+    for (size_t i = 0; i < corpus->worker_count; i++) {
+        scan_worker *worker = &s.workers[i];
+        *arena_defer(arena, free_worker) = worker;
+        worker->part.tallies = ARENA_ZEROED(&worker->arena, report_tally, constraint_count);
+    }
+    bool complete = corpus_visit(corpus, &(corpus_pass){select_reviewed, review_document, &s}, diagnostics);
+
+    *report =
+        (review_report){.set = corpus->set, .tallies = ARENA_ZEROED(arena, report_tally, constraint_count)};
+    for (size_t i = 0; i < corpus->worker_count; i++)
+        merge_part(arena, report, &s.workers[i].part);
+    report_sort(report);
+    warn_of_duplicates(report, diagnostics);
+    return complete;
+}

@@ -1,0 +1,19 @@
+/* engine/audit/scan.h: reviewing every object of a corpus, on all cores. The report does not depend on how
+ * many there are. */
+#ifndef ENGINE_AUDIT_SCAN_H
+#define ENGINE_AUDIT_SCAN_H
+#include "engine/audit/corpus.h"
+#include "engine/report/report.h"
+
+typedef struct {
+    review_options review;
+    bool whole_objects; /* Keeps each violating object for the report. Otherwise only what is read is decoded.
+                         */
+    bool transcribe;    /* Keeps what the policies print and trace. */
+} scan_options;
+
+/* The report lives as long as both `arena` and the corpus. An object that is defined twice gets a warning.
+ * Returns false if some object could not be read; errors of evaluation are in the report. */
+MUST_USE bool scan_corpus(rego_arena *arena, file_corpus *corpus, const scan_options *options,
+                          review_report *report, rego_diagnostics *diagnostics);
+#endif

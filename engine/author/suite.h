@@ -1,0 +1,96 @@
+/* engine/author/suite.h: gator's Suites, and what came of running them.
+ *
+ * A suite is a tree of tests and cases, all in one arena. Reading makes the tree, and running fills in each
+ * part's `outcome`. Different threads may read and run different suites. */
+#ifndef ENGINE_AUTHOR_SUITE_H
+#define ENGINE_AUTHOR_SUITE_H
+#include "engine/policy/template.h"
+#include "rego/builtins/pattern.h"
+
+/* In order of gravity. A broken part could not be run or decided, which is neither a pass nor a failure. */
+typedef enum { SUITE_SKIPPED, SUITE_PASSED, SUITE_FAILED, SUITE_BROKEN } suite_status;
+
+typedef struct {
+    suite_status status; /* The gravest among the part itself and its own parts. */
+    rego_text problem;   /* The part's own, as printable lines; or empty. */
+    int64_t duration_ns;
+} suite_outcome;
+
+/* A path that a Suite names, and where it does. The path is NULL if there is none. */
+typedef struct {
+    const char *path;
+    rego_location location;
+} suite_file;
+
+typedef enum { EXPECT_SOME, EXPECT_NONE, EXPECT_EXACTLY } suite_expectation;
+
+typedef struct {
+    suite_expectation expectation;
+    size_t count;
+    rego_text message;
+    const rego_pattern *pattern; /* NULL without a message. */
+} suite_assertion;
+
+typedef struct {
+    rego_text name;
+    rego_location location;
+    bool skip;
+    suite_file object;
+    VECTOR(suite_file) inventory;
+    VECTOR(suite_assertion) assertions;
+
+    suite_outcome outcome;
+    rego_text printed;
+    rego_text trace;
+} suite_case;
+
+typedef struct {
+    rego_text name;
+    bool skip;
+    bool invalid; /* It passes if the constraint does not fit its template's schema. */
+    suite_file template;
+    suite_file constraint;
+    suite_file expansion;
+    VECTOR(suite_case) cases;
+
+    suite_outcome outcome;
+} suite_test;
+
+typedef struct {
+    const char *path;
+    bool skip;
+    VECTOR(suite_test) tests;
+
+    suite_outcome outcome;
+} test_suite;
+
+typedef VECTOR(test_suite) suite_vector;
+
+/* Appends the file's Suites, unless its first document is something else. A Suite with a mistake in it, or a
+ * file that cannot be read, is appended as a suite that is already broken. The diagnostics get only warnings.
+ */
+void suites_read(rego_arena *arena, const char *path, suite_vector *suites, rego_diagnostics *warnings);
+
+/* Which cases to run. Zeroed, it takes them all. */
+typedef struct {
+    const rego_pattern *test;
+    const rego_pattern *each_case; /* If NULL, `test` may match the name of either. */
+} suite_filter;
+
+/* From `PATTERN` or `TEST//CASE`. Returns NULL, or what is wrong with it. */
+MUST_USE const char *suite_filter_parse(rego_arena *arena, const char *text, suite_filter *filter);
+
+typedef struct {
+    suite_filter filter;
+    policy_compile_options compile;
+} suite_options;
+
+/* `arena` is the suite's. The diagnostics get only warnings and notes. */
+void suite_run(rego_arena *arena, test_suite *suite, const suite_options *options,
+               rego_diagnostics *warnings);
+
+/* If the diagnostics hold errors, makes those the outcome's problem and returns false. Either way the others
+ * move to `warnings`, and the diagnostics are left empty. */
+bool suite_outcome_take(suite_outcome *outcome, rego_arena *arena, rego_diagnostics *diagnostics,
+                        rego_diagnostics *warnings);
+#endif

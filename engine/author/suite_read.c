@@ -1,0 +1,274 @@
+/* From a Suite's document to its tree, refusing whatever would make a case check less than it seems to. */
+#include "engine/author/suite.h"
+
+#include "engine/policy/files.h"
+#include "rego/value/number.h"
+
+typedef struct {
+    rego_arena *arena;
+    const char *path;
+    suite_vector *suites;
+    size_t suite_count;
+    rego_diagnostics diagnostics;
+    rego_diagnostics *warnings;
+} suite_reader;
+
+static void complain(suite_reader *reader, const document_node *node, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+static void complain(suite_reader *reader, const document_node *node, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    diagnostics_add_list(&reader->diagnostics, SEVERITY_ERROR, NULL, node_key_location(node), format,
+                         arguments);
+    va_end(arguments);
+}
+
+static bool is_absent(const document_node *node)
+{
+    return node_value(node).kind <= VALUE_NULL;
+}
+
+/* An unknown field that resembles no known one may be a remark, which gator allows. */
+static bool check_fields(suite_reader *reader, const document_node *node, const char *what,
+                         const char *const *known)
+{
+    rego_value object = node_value(node);
+    if (object.kind != VALUE_OBJECT) {
+        complain(reader, node, "%s must be a mapping", what);
+        return false;
+    }
+    for (size_t i = 0; i < object.length; i++) {
+        text_suggestion suggestion = {.wanted = value_text(value_key_at(object, i))};
+        const char *const *name = known;
+        for (; *name && !text_is(suggestion.wanted, *name); name++)
+            text_suggest(&suggestion, text_of(*name));
+        if (*name)
+            continue;
+        if (suggestion.best.length)
+            complain(reader, node_at(node, i), "%s has no field `%.*s`: did you mean `%.*s`?", what,
+                     TEXT_ARGUMENTS(suggestion.wanted), TEXT_ARGUMENTS(suggestion.best));
+        else
+            diagnostics_add(reader->warnings, SEVERITY_WARNING, NULL, node_key_location(node_at(node, i)),
+                            "%s has no field `%.*s`, so it is ignored", what,
+                            TEXT_ARGUMENTS(suggestion.wanted));
+    }
+    return true;
+}
+
+/* As it was written, so that a case may be named `no` or `404`. */
+static rego_text scalar_text(const document_node *node)
+{
+    return node->value.kind == VALUE_STRING ? value_text(node->value) : node->spelling;
+}
+
+static rego_text read_text(suite_reader *reader, const document_node *node, const char *name)
+{
+    if (is_absent(node))
+        return TEXT("");
+    if (value_is_collection(node->value))
+        complain(reader, node, "`%s` must be a string", name);
+    return scalar_text(node);
+}
+
+static bool read_flag(suite_reader *reader, const document_node *parent, const char *name)
+{
+    const document_node *node = node_field(parent, name);
+    if (!is_absent(node) && node->value.kind != VALUE_BOOLEAN)
+        complain(reader, node, "`%s` must be true or false", name);
+    return value_is_true(node_value(node));
+}
+
+/* The list's node, or NULL. */
+static const document_node *read_list(suite_reader *reader, const document_node *parent, const char *name)
+{
+    const document_node *node = node_field(parent, name);
+    if (node_value(node).kind == VALUE_ARRAY)
+        return node;
+    if (!is_absent(node))
+        complain(reader, node, "`%s` must be a list: start each item with a dash", name);
+    return NULL;
+}
+
+static suite_file read_file(suite_reader *reader, const document_node *node, const char *name)
+{
+    rego_text relative = read_text(reader, node, name);
+    if (!relative.length)
+        return (suite_file){0};
+    const char *slash = strrchr(reader->path, '/');
+    rego_text folder = {reader->path, slash ? (size_t)(slash + 1 - reader->path) : 0};
+    if (!folder.length && (relative.bytes[0] == '/' || text_is(relative, "-")))
+        folder = TEXT("./");
+    return (suite_file){
+        arena_format(reader->arena, "%.*s%.*s", TEXT_ARGUMENTS(folder), TEXT_ARGUMENTS(relative)),
+        node_location(node)};
+}
+
+static suite_file require_file(suite_reader *reader, const document_node *parent, const char *what,
+                               const char *name, bool skipped)
+{
+    suite_file file = read_file(reader, node_field(parent, name), name);
+    if (!file.path && !skipped)
+        complain(reader, parent, "%s needs `%s`, the path of a file", what, name);
+    return file;
+}
+
+static void read_expectation(suite_reader *reader, const document_node *node, suite_assertion *assertion)
+{
+    int64_t count;
+    if (is_absent(node) || text_is(scalar_text(node), "yes")) {
+        assertion->expectation = EXPECT_SOME;
+    } else if (text_is(scalar_text(node), "no")) {
+        assertion->expectation = EXPECT_NONE;
+    } else if (number_to_integer(node->value, &count) && count >= 0) {
+        assertion->expectation = EXPECT_EXACTLY;
+        assertion->count = (size_t)count;
+    } else {
+        complain(reader, node, "`violations` must be yes, no, or a count with no quotes");
+    }
+}
+
+static suite_assertion read_assertion(suite_reader *reader, const document_node *node)
+{
+    static const char *const fields[] = {"violations", "message", NULL};
+    suite_assertion assertion = {0};
+    if (!check_fields(reader, node, "an assertion", fields))
+        return assertion;
+    read_expectation(reader, node_field(node, "violations"), &assertion);
+    const document_node *message = node_field(node, "message");
+    if (is_absent(message))
+        return assertion;
+    assertion.message = read_text(reader, message, "message");
+    assertion.pattern = pattern_compile(reader->arena, assertion.message);
+    if (pattern_error(assertion.pattern))
+        complain(reader, message, "`message` is not a regular expression: %s",
+                 pattern_error(assertion.pattern));
+    return assertion;
+}
+
+static suite_case read_case(suite_reader *reader, const document_node *node, bool skipped)
+{
+    static const char *const fields[] = {"name", "object", "inventory", "assertions", "skip", NULL};
+    suite_case item = {.location = node_location(node)};
+    if (!check_fields(reader, node, "a case", fields))
+        return item;
+    item.name = read_text(reader, node_field(node, "name"), "name");
+    item.skip = read_flag(reader, node, "skip") || skipped;
+    item.object = require_file(reader, node, "a case", "object", item.skip);
+
+    const document_node *inventory = read_list(reader, node, "inventory");
+    for (size_t i = 0; node_at(inventory, i); i++) {
+        suite_file file = read_file(reader, node_at(inventory, i), "inventory[]");
+        if (file.path)
+            VECTOR_PUSH(reader->arena, &item.inventory, file);
+    }
+    const document_node *assertions = read_list(reader, node, "assertions");
+    for (size_t i = 0; node_at(assertions, i); i++)
+        VECTOR_PUSH(reader->arena, &item.assertions, read_assertion(reader, node_at(assertions, i)));
+    if (!item.assertions.count && !item.skip)
+        complain(reader, node, "a case needs `assertions`, such as `- violations: no`");
+    return item;
+}
+
+static suite_test read_test(suite_reader *reader, const document_node *node, bool skipped)
+{
+    static const char *const fields[] = {"name",  "template", "constraint", "expansion",
+                                         "cases", "invalid",  "skip",       NULL};
+    suite_test test = {0};
+    if (!check_fields(reader, node, "a test", fields))
+        return test;
+    test.name = read_text(reader, node_field(node, "name"), "name");
+    test.skip = read_flag(reader, node, "skip") || skipped;
+    test.invalid = read_flag(reader, node, "invalid");
+    test.template = require_file(reader, node, "a test", "template", test.skip);
+    test.constraint = require_file(reader, node, "a test", "constraint", test.skip);
+    test.expansion = read_file(reader, node_field(node, "expansion"), "expansion");
+    const document_node *cases = read_list(reader, node, "cases");
+    for (size_t i = 0; node_at(cases, i); i++)
+        VECTOR_PUSH(reader->arena, &test.cases,
+                    read_case(reader, node_at(cases, i), test.skip || test.invalid));
+    return test;
+}
+
+static bool is_suite(suite_reader *reader, const rego_document *document)
+{
+    group_version_kind type = object_type(document->value);
+    bool right_kind = text_is(type.kind, "Suite");
+    bool right_group = text_is(type.group, "test.gatekeeper.sh");
+    if (right_kind != right_group)
+        diagnostics_add(
+            reader->warnings, SEVERITY_WARNING, POLICY_NEAR_MISS, node_location(document->node),
+            "this is not run: a Suite has `kind: Suite` and `apiVersion: test.gatekeeper.sh/v1alpha1`");
+    return right_kind && right_group;
+}
+
+static bool read_suite(void *context, const rego_document *document)
+{
+    static const char *const fields[] = {"apiVersion", "kind", "metadata", "tests", "skip", NULL};
+    suite_reader *reader = context;
+    if (!is_suite(reader, document))
+        return reader->suite_count > 0;
+    check_fields(reader, document->node, "a Suite", fields);
+    test_suite suite = {.path = reader->path, .skip = read_flag(reader, document->node, "skip")};
+    const document_node *tests = read_list(reader, document->node, "tests");
+    for (size_t i = 0; node_at(tests, i); i++)
+        VECTOR_PUSH(reader->arena, &suite.tests, read_test(reader, node_at(tests, i), suite.skip));
+    if (!suite.tests.count && !suite.skip)
+        diagnostics_add(reader->warnings, SEVERITY_WARNING, NULL, node_location(document->node),
+                        "this Suite has no `tests`");
+    if (!suite_outcome_take(&suite.outcome, reader->arena, &reader->diagnostics, reader->warnings))
+        suite.tests.count = 0;
+    VECTOR_PUSH(reader->arena, reader->suites, suite);
+    reader->suite_count++;
+    return true;
+}
+
+void suites_read(rego_arena *arena, const char *path, suite_vector *suites, rego_diagnostics *warnings)
+{
+    suite_reader reader = {.arena = arena, .path = path, .suites = suites, .warnings = warnings};
+    arena_mark start = arena_save(arena);
+    document_reader documents = {.arena = arena,
+                                 .positions = true,
+                                 .diagnostics = &reader.diagnostics,
+                                 .visit = read_suite,
+                                 .context = &reader};
+    if (files_read_documents(path, &documents) && !reader.suite_count) {
+        diagnostics_free(&reader.diagnostics);
+        arena_rewind(arena, start);
+        return;
+    }
+    test_suite unreadable = {.path = path};
+    if (!suite_outcome_take(&unreadable.outcome, arena, &reader.diagnostics, warnings))
+        VECTOR_PUSH(arena, suites, unreadable);
+}
+
+bool suite_outcome_take(suite_outcome *outcome, rego_arena *arena, rego_diagnostics *diagnostics,
+                        rego_diagnostics *warnings)
+{
+    rego_diagnostics errors = {0};
+    VECTOR_EACH(each, &diagnostics->list)
+        diagnostics_add(each->severity == SEVERITY_ERROR ? &errors : warnings, each->severity, each->code,
+                        each->location, "%s", each->message);
+    diagnostics_free(diagnostics);
+    if (!errors.error_count)
+        return true;
+    rego_buffer text = {.arena = arena};
+    diagnostics_write(&text, &errors);
+    diagnostics_free(&errors);
+    outcome->status = SUITE_BROKEN;
+    outcome->problem = buffer_text(&text);
+    return false;
+}
+
+const char *suite_filter_parse(rego_arena *arena, const char *text, suite_filter *filter)
+{
+    const char *divider = strstr(text, "//");
+    if (divider && strstr(divider + 2, "//"))
+        return "it may hold `//` only once, between a test's name and a case's";
+    filter->test =
+        pattern_compile(arena, (rego_text){text, divider ? (size_t)(divider - text) : strlen(text)});
+    filter->each_case = divider ? pattern_compile(arena, text_of(divider + 2)) : NULL;
+    const char *error = pattern_error(filter->test);
+    return error || !divider ? error : pattern_error(filter->each_case);
+}

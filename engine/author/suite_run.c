@@ -1,0 +1,322 @@
+/* Running a suite: each test has a policy set of its own, and each case a fresh inventory. */
+#include "engine/author/suite.h"
+
+#include "engine/author/transcript.h"
+#include "engine/engine.h"
+#include "rego/value/render.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+typedef struct {
+    rego_arena *arena;  /* The suite's: for what its outcomes hold. */
+    rego_arena scratch; /* Rewound after each case and each test. */
+    const suite_options *options;
+    rego_diagnostics diagnostics;
+    rego_diagnostics *warnings;
+    review_transcript transcript;
+
+    /* Tests that follow each other mostly share a template, so the last is kept. */
+    const char *template_path;
+    const policy_template *template;
+} suite_runner;
+
+static bool read_objects(suite_runner *runner, suite_file file, bool positions, document_list *list)
+{
+    size_t errors_before = runner->diagnostics.error_count;
+    size_t count_before = list->documents.count;
+    if (access(file.path, R_OK) != 0) {
+        diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, file.location, "cannot read %s: %s",
+                        file.path, strerror(errno));
+        return false;
+    }
+    list->arena = &runner->scratch;
+    document_reader reader = {.arena = &runner->scratch,
+                              .positions = positions,
+                              .diagnostics = &runner->diagnostics,
+                              .visit = document_list_add,
+                              .context = list};
+    object_stream *stream = object_stream_open(&file.path, 1);
+    while (object_stream_next(stream, &reader, NULL))
+        continue;
+    object_stream_close(stream);
+    if (runner->diagnostics.error_count == errors_before && list->documents.count == count_before)
+        diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, file.location, "%s holds no objects",
+                        file.path);
+    return runner->diagnostics.error_count == errors_before;
+}
+
+/* The first of its type, so one file may hold both a template and a constraint. */
+static const rego_document *read_policy(suite_runner *runner, suite_file file, resource_type type,
+                                        const char *what)
+{
+    document_list list = {0};
+    if (!read_objects(runner, file, true, &list))
+        return NULL;
+    VECTOR_EACH(document, &list.documents)
+        if (resource_classify(document->value) == type)
+            return document;
+    rego_value first = list.documents.items[0].value;
+    diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, file.location,
+                    "%s holds no %s: it starts with kind %.*s in %.*s", file.path, what,
+                    TEXT_ARGUMENTS(value_text(value_field(first, "kind"))),
+                    TEXT_ARGUMENTS(value_text(value_field(first, "apiVersion"))));
+    return NULL;
+}
+
+static bool load_template(suite_runner *runner, suite_file file)
+{
+    if (runner->template && !strcmp(runner->template_path, file.path))
+        return true;
+    policy_release(runner->template);
+    const rego_document *document = read_policy(runner, file, RESOURCE_TEMPLATE, "ConstraintTemplate");
+    runner->template =
+        document ? template_load(document, &runner->options->compile, &runner->diagnostics) : NULL;
+    runner->template_path = file.path;
+    return runner->template != NULL;
+}
+
+/* The caller releases it. */
+static const policy_constraint *load_constraint(suite_runner *runner, const suite_test *test)
+{
+    const rego_document *document = read_policy(runner, test->constraint, RESOURCE_CONSTRAINT, "constraint");
+    if (!document)
+        return NULL;
+    rego_text kind = object_type(document->value).kind;
+    if (text_is(kind, runner->template->kind))
+        return constraint_load(document, runner->template, &runner->diagnostics);
+    diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, test->constraint.location,
+                    "the constraint is of kind %.*s, but the test's template defines %s",
+                    TEXT_ARGUMENTS(kind), runner->template->kind);
+    return NULL;
+}
+
+/* The caller releases it, even if there were errors. */
+static const policy_set *build_set(suite_runner *runner, const suite_test *test,
+                                   const policy_constraint *constraint)
+{
+    policy_parts parts = {0};
+    VECTOR_PUSH(&runner->scratch, &parts.templates, runner->template);
+    VECTOR_PUSH(&runner->scratch, &parts.constraints, constraint);
+    document_list list = {0};
+    if (test->expansion.path)
+        read_objects(runner, test->expansion, true, &list);
+    VECTOR_EACH(document, &list.documents) {
+        const policy_expansion *expansion = NULL;
+        if (resource_classify(document->value) == RESOURCE_EXPANSION)
+            expansion = expansion_load(document, &runner->diagnostics);
+        else
+            diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, node_location(document->node),
+                            "a test's `expansion` file may hold only ExpansionTemplates");
+        if (expansion)
+            VECTOR_PUSH(&runner->scratch, &parts.expansions, expansion);
+    }
+    const policy_set *set = policy_set_new(&parts, &runner->diagnostics);
+    VECTOR_EACH(expansion, &parts.expansions)
+        policy_release(*expansion);
+    return set;
+}
+
+static bool expectation_holds(const suite_assertion *assertion, size_t count)
+{
+    return assertion->expectation == EXPECT_SOME ? count > 0 : count == assertion->count;
+}
+
+/* In gator's words. */
+static rego_text describe_mismatch(rego_arena *arena, const suite_assertion *assertion, size_t count,
+                                   const review_verdict *verdict)
+{
+    rego_buffer text = {.arena = arena};
+    buffer_format(&text, "unexpected number of violations: got %zu violations ", count);
+    if (assertion->pattern) {
+        buffer_append_string(&text, "containing ");
+        render_quoted(&text, assertion->message);
+        buffer_append_byte(&text, ' ');
+    }
+    if (assertion->expectation == EXPECT_EXACTLY)
+        buffer_format(&text, "but want exactly %zu", assertion->count);
+    else
+        buffer_format(&text, "but want %s", assertion->expectation == EXPECT_SOME ? "at least 1" : "none");
+    buffer_append_string(&text, ": got messages [");
+    VECTOR_EACH(result, &verdict->results) {
+        if (result != verdict->results.items)
+            buffer_append_byte(&text, ' ');
+        buffer_append_printable(&text, result->message);
+    }
+    buffer_append_byte(&text, ']');
+    return buffer_text(&text);
+}
+
+static void note_if_unmatched(suite_runner *runner, const suite_case *item, const review_verdict *verdict)
+{
+    VECTOR_EACH(outcome, &verdict->outcomes)
+        if (outcome->kind != OUTCOME_NOT_MATCHED)
+            return;
+    diagnostics_add(
+        runner->warnings, SEVERITY_NOTE, NULL, item->location,
+        "the case \"%.*s\" passes without running any Rego: the constraint does not match its object",
+        TEXT_ARGUMENTS(item->name));
+}
+
+static void judge(suite_runner *runner, suite_case *item, const review_verdict *verdict)
+{
+    VECTOR_EACH(result, &verdict->results)
+        if (result->is_error)
+            diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, item->object.location,
+                            "the constraint could not be decided: %.*s", TEXT_ARGUMENTS(result->message));
+    if (verdict->error_count)
+        return;
+    VECTOR_EACH(assertion, &item->assertions) {
+        size_t count = 0;
+        VECTOR_EACH(result, &verdict->results)
+            count +=
+                !assertion->pattern || pattern_matches(&runner->scratch, assertion->pattern, result->message);
+        if (!expectation_holds(assertion, count)) {
+            item->outcome.status = SUITE_FAILED;
+            item->outcome.problem = describe_mismatch(runner->arena, assertion, count, verdict);
+            return;
+        }
+    }
+    item->outcome.status = SUITE_PASSED;
+    note_if_unmatched(runner, item, verdict);
+}
+
+static bool read_subject(suite_runner *runner, suite_file file, review_subject *subject)
+{
+    document_list list = {0};
+    if (!read_objects(runner, file, false, &list))
+        return false;
+    if (list.documents.count > 1) {
+        diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, file.location,
+                        "%s holds %zu objects, and a case reviews exactly one", file.path,
+                        list.documents.count);
+        return false;
+    }
+    const rego_document *document = &list.documents.items[0];
+    const char *error = subject_of_document(&runner->scratch, document->value, subject);
+    if (error)
+        diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL,
+                        (rego_location){.file = document->file, .line = document->line}, "%s", error);
+    return !error;
+}
+
+static void run_case(suite_runner *runner, const policy_set *set, suite_case *item)
+{
+    review_subject subject;
+    bool ready = read_subject(runner, item->object, &subject);
+    document_list others = {0};
+    VECTOR_EACH(file, &item->inventory)
+        ready &= read_objects(runner, *file, false, &others);
+    if (!ready)
+        return;
+    const review_inventory *inventory =
+        policy_load_inventory(set, others.documents.items, others.documents.count);
+    review_options options = {.point = POINT_GATOR};
+    if (runner->options->compile.keep_print || runner->options->compile.trace)
+        transcript_start(&runner->transcript, &options);
+    review_verdict verdict = engine_review(set, inventory, &runner->scratch, &subject, &options);
+    item->printed = text_copy(runner->arena, buffer_text(&runner->transcript.printed));
+    item->trace = text_copy(runner->arena, transcript_trace(&runner->transcript, 0));
+    judge(runner, item, &verdict);
+    inventory_release(inventory);
+}
+
+static bool name_matches(suite_runner *runner, const rego_pattern *pattern, rego_text name)
+{
+    return !pattern || pattern_matches(&runner->scratch, pattern, name);
+}
+
+static bool selects_case(suite_runner *runner, const suite_test *test, const suite_case *item)
+{
+    const suite_filter *filter = &runner->options->filter;
+    bool by_test = name_matches(runner, filter->test, test->name);
+    if (filter->each_case)
+        return by_test && name_matches(runner, filter->each_case, item->name);
+    return by_test || name_matches(runner, filter->test, item->name);
+}
+
+static bool selects_test(suite_runner *runner, const suite_test *test)
+{
+    VECTOR_EACH(item, &test->cases)
+        if (selects_case(runner, test, item))
+            return true;
+    return name_matches(runner, runner->options->filter.test, test->name);
+}
+
+static void raise_status(suite_outcome *outcome, suite_status status)
+{
+    if (status > outcome->status)
+        outcome->status = status;
+}
+
+/* Ends a case or a test that began at `start_ns`, with the scratch arena at `mark`. */
+static void finish(suite_runner *runner, suite_outcome *outcome, int64_t start_ns, arena_mark mark)
+{
+    suite_outcome_take(outcome, runner->arena, &runner->diagnostics, runner->warnings);
+    arena_rewind(&runner->scratch, mark);
+    outcome->duration_ns = budget_now() - start_ns;
+}
+
+static void run_cases(suite_runner *runner, suite_test *test, const policy_constraint *constraint)
+{
+    const policy_set *set = build_set(runner, test, constraint);
+    if (suite_outcome_take(&test->outcome, runner->arena, &runner->diagnostics, runner->warnings)) {
+        test->outcome.status = SUITE_PASSED;
+        VECTOR_EACH(item, &test->cases) {
+            if (item->skip || !selects_case(runner, test, item))
+                continue;
+            int64_t start_ns = budget_now();
+            arena_mark mark = arena_save(&runner->scratch);
+            run_case(runner, set, item);
+            finish(runner, &item->outcome, start_ns, mark);
+            raise_status(&test->outcome, item->outcome.status);
+        }
+    }
+    policy_set_release(set);
+}
+
+static void judge_invalid(suite_runner *runner, suite_test *test, const policy_constraint *constraint)
+{
+    if (constraint) {
+        test->outcome.status = SUITE_FAILED;
+        test->outcome.problem = TEXT("constraint should have failed schema validation, but it is valid");
+        return;
+    }
+    VECTOR_EACH(diagnostic, &runner->diagnostics.list) {
+        if (diagnostic->code && !strcmp(diagnostic->code, POLICY_SCHEMA_ERROR)) {
+            test->outcome.status = SUITE_PASSED;
+            diagnostics_free(&runner->diagnostics);
+            return;
+        }
+    }
+}
+
+static void run_test(suite_runner *runner, suite_test *test)
+{
+    if (!load_template(runner, test->template))
+        return;
+    const policy_constraint *constraint = load_constraint(runner, test);
+    if (test->invalid)
+        judge_invalid(runner, test, constraint);
+    else if (constraint)
+        run_cases(runner, test, constraint);
+    policy_release(constraint);
+}
+
+void suite_run(rego_arena *arena, test_suite *suite, const suite_options *options, rego_diagnostics *warnings)
+{
+    suite_runner runner = {.arena = arena, .options = options, .warnings = warnings};
+    VECTOR_EACH(test, &suite->tests) {
+        if (test->skip || !selects_test(&runner, test))
+            continue;
+        int64_t start_ns = budget_now();
+        arena_mark mark = arena_save(&runner.scratch);
+        run_test(&runner, test);
+        finish(&runner, &test->outcome, start_ns, mark);
+        raise_status(&suite->outcome, test->outcome.status);
+        suite->outcome.duration_ns += test->outcome.duration_ns;
+    }
+    policy_release(runner.template);
+    transcript_free(&runner.transcript);
+    arena_free(&runner.scratch);
+}

@@ -1,0 +1,126 @@
+/* portcullis expand: shows the objects that workloads imply, as `gator expand` does. */
+#include "engine/cli/command.h"
+#include "engine/cli/inputs.h"
+#include "rego/value/json.h"
+#include "rego/value/yaml.h"
+
+#include <strings.h>
+
+typedef struct {
+    cli_strings files;
+    bool expand_workloads;
+    cli_strings formats;
+    const char *output_file;
+} expand_settings;
+
+static const cli_option options[] = {
+    INPUT_OPTIONS(expand_settings, 'n'),
+    {"format", 'f', OPTION_LIST(expand_settings, formats), .placeholder = "FORMAT",
+     .help = "yaml, which is the default, or json. Any other value is a PATH, as in the other commands."},
+    {"outputfile", 'o', OPTION_STRING(expand_settings, output_file), .placeholder = "FILE",
+     .help = "Write to this file, not to stdout."},
+};
+
+/* The key is what gator sorts by, and the value is the object. */
+static rego_member keyed(rego_arena *arena, rego_value object)
+{
+    rego_buffer key = {.arena = arena};
+    buffer_append(&key, object_metadata(object, "name"));
+    buffer_append(&key, value_text(value_field(object, "apiVersion")));
+    buffer_append(&key, value_text(value_field(object, "kind")));
+    return (rego_member){value_string(buffer_text(&key)), object};
+}
+
+static void expand_document(rego_arena *arena, const policy_set *set, const rego_document *document,
+                            member_vector *generated, rego_diagnostics *diagnostics)
+{
+    rego_location place = {.file = document->file, .line = document->line};
+    review_subject subject;
+    const char *error = subject_of_document(arena, document->value, &subject);
+    if (error) {
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, place, "%s", error);
+        return;
+    }
+    target_vector targets = {0};
+    review_expand(set, arena, &subject, &targets);
+    VECTOR_EACH(target, &targets) {
+        if (target->error)
+            diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, place, "%s", target->error);
+        else
+            VECTOR_PUSH(arena, generated, keyed(arena, target->object));
+    }
+}
+
+static rego_text write_objects(rego_arena *arena, member_vector generated, bool as_json)
+{
+    rego_buffer out = {.arena = arena};
+    value_sort_members(arena, generated.items, generated.count);
+    for (size_t i = generated.count; i-- > 0;) {
+        if (as_json)
+            json_write(&out, generated.items[i].value, (json_style){.indent = "    ", .escape_html = true});
+        else
+            yaml_write(&out, generated.items[i].value, YAML_AS_GATOR);
+        if (i)
+            buffer_append_string(&out, "---\n");
+    }
+    return buffer_text(&out);
+}
+
+static exit_code deliver(rego_text text, const char *output_file)
+{
+    if (output_file && *output_file)
+        return terminal_save(output_file, text) ? EXIT_CLEAN : EXIT_TROUBLE;
+    terminal_print(text);
+    terminal_print(TEXT("\n"));
+    return EXIT_CLEAN;
+}
+
+static exit_code run_expand(rego_arena *arena, const void *given, cli_strings arguments)
+{
+    (void)arguments;
+    const expand_settings *settings = given;
+    cli_strings paths = settings->files;
+    bool as_json = false;
+    VECTOR_EACH(word, &settings->formats) {
+        if (!strcasecmp(*word, "json") || !strcasecmp(*word, "yaml"))
+            as_json = !strcasecmp(*word, "json");
+        else
+            VECTOR_PUSH(arena, &paths, *word);
+    }
+    corpus_options loading = {.load.expand_workloads = settings->expand_workloads, .only_expansions = true};
+    file_corpus *corpus = inputs_open(arena, paths, true, &loading);
+    if (!corpus)
+        return EXIT_TROUBLE;
+
+    rego_diagnostics diagnostics = {0};
+    document_vector documents = {0};
+    member_vector generated = {0};
+    if (corpus_read_objects(corpus, arena, &documents, &diagnostics))
+        VECTOR_EACH(document, &documents)
+            expand_document(arena, corpus->set, document, &generated, &diagnostics);
+    if (!terminal_report(&diagnostics))
+        return EXIT_TROUBLE;
+    if (!documents.count) {
+        terminal_error("the input has no objects to expand");
+        return EXIT_TROUBLE;
+    }
+    if (!corpus->set->parts.expansions.count)
+        terminal_warning("the input has no ExpansionTemplate: add one, or use --expand-workloads");
+    else if (!generated.count)
+        terminal_warning("no expansion applies to any of the objects");
+    return deliver(write_objects(arena, generated, as_json), settings->output_file);
+}
+
+const cli_command command_expand = {
+    .usage = {.name = "portcullis expand",
+              .synopsis = "[OPTION]... --filename PATH [--filename PATH]...",
+              .summary = "Show the Pods that workloads imply.",
+              .description = "Prints the objects that the ExpansionTemplates in the input generate from the "
+                             "other objects. Standard input is read too when it is piped.",
+              .examples = "portcullis expand --expand-workloads --filename deployment.yaml\n"
+                          "portcullis expand --filename expansions --filename cronjob.yaml --format json\n",
+              USAGE_OPTIONS(options),
+              .arguments_hint = "put --filename before each file or folder"},
+    .settings_size = sizeof(expand_settings),
+    .run = run_expand,
+};

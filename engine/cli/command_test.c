@@ -1,0 +1,145 @@
+/* portcullis test: reviews manifests, as `gator test` does. */
+#include "engine/audit/scan.h"
+#include "engine/cli/command.h"
+#include "engine/cli/inputs.h"
+
+#include <strings.h>
+
+typedef struct {
+    cli_strings files;
+    bool expand_workloads;
+    const char *output;
+    bool deny_only;
+    bool trace;
+    bool verbose;
+    bool stats;
+} test_settings;
+
+typedef struct {
+    report_writer *write;
+    bool whole_objects;
+} test_format;
+
+static const char *const format_names[] = {"default", "text", "json", "yaml", NULL};
+
+/* In the order of the names. */
+static const test_format formats[] = {
+    {report_write_gator_lines, false},
+    {report_write_readable, false},
+    {report_write_gator_json, true},
+    {report_write_gator_yaml, true},
+};
+
+static const cli_option options[] = {
+    INPUT_OPTIONS(test_settings, 'f'),
+    {"output", 'o', OPTION_STRING(test_settings, output), .placeholder = "FORMAT", .choices = format_names,
+     .help = "Without it, a terminal gets text, with file and line, and anything else gets gator's default."},
+    {"deny-only", 0, OPTION_FLAG(test_settings, deny_only), .help = "Show only the violations that deny."},
+    {"trace", 't', OPTION_FLAG(test_settings, trace), .help = "Show the steps that led to each violation."},
+    {"verbose", 'v', OPTION_FLAG(test_settings, verbose),
+     .help = "Show on stderr what the policies print()."},
+    {"stats", 0, OPTION_FLAG(test_settings, stats), .help = "Add each template's time to json and yaml."},
+    CEL_OPTIONS,
+};
+
+/* gator takes any name for its default format, so an unknown one is only a warning. */
+static test_format choose_format(const char *name)
+{
+    if (!name || !*name)
+        name = terminal_is_interactive(stdout) ? "text" : "default";
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (!strcasecmp(name, format_names[i]))
+            return formats[i];
+    terminal_warning("\"%s\" is no output format, so the default is used: see --help", name);
+    return formats[0];
+}
+
+static bool has_objects(const review_report *report)
+{
+    VECTOR_EACH(object, &report->objects)
+        if (!(*object)->is_policy)
+            return true;
+
+    /* A constraint may be about Gatekeeper's own resources, and then those are the objects. */
+    return report->violations.count || report->errors.count;
+}
+
+static finding_vector denials(rego_arena *arena, const review_report *report)
+{
+    finding_vector denied = {0};
+    VECTOR_EACH(violation, &report->violations)
+        if (violation->actions & ACTION_DENY)
+            VECTOR_PUSH(arena, &denied, *violation);
+    return denied;
+}
+
+static void drain_to_stderr(rego_buffer *buffer)
+{
+    terminal_tell(buffer_text(buffer));
+    buffer->length = 0;
+}
+
+static exit_code show_report(rego_arena *arena, const test_settings *settings, test_format format,
+                             const review_report *report)
+{
+    finding_vector denied = denials(arena, report);
+    review_report shown = *report;
+    if (settings->deny_only)
+        shown.violations = denied;
+    report_output results = {{.arena = arena}, terminal_drain, terminal_has_colour(stdout), settings->stats};
+    format.write(&results, &shown);
+
+    /* gator's JSON has no closing newline. */
+    if (format.write == report_write_gator_json && terminal_is_interactive(stderr))
+        terminal_tell(TEXT("\n"));
+    report_output remarks = {{.arena = arena}, drain_to_stderr, terminal_has_colour(stderr), false};
+    report_write_summary(&remarks, report);
+    if (report->errors.count)
+        return EXIT_TROUBLE;
+    return denied.count ? EXIT_FINDINGS : EXIT_CLEAN;
+}
+
+static exit_code run_test(rego_arena *arena, const void *given, cli_strings arguments)
+{
+    (void)arguments;
+    const test_settings *settings = given;
+    test_format format = choose_format(settings->output);
+    corpus_options loading = {.load = {.compile = {.keep_print = settings->verbose, .trace = settings->trace},
+                                       .expand_workloads = settings->expand_workloads}};
+    file_corpus *corpus = inputs_open(arena, settings->files, true, &loading);
+    if (!corpus)
+        return EXIT_TROUBLE;
+
+    scan_options scanning = {
+        .review = {.point = POINT_GATOR, .invent_namespaces = true, .timed = settings->stats},
+        .whole_objects = format.whole_objects,
+        .transcribe = settings->verbose || settings->trace};
+    rego_diagnostics diagnostics = {0};
+    review_report report;
+    bool complete = scan_corpus(arena, corpus, &scanning, &report, &diagnostics);
+    if (!terminal_report(&diagnostics) || !complete || !inputs_have_constraints(corpus))
+        return EXIT_TROUBLE;
+    if (!has_objects(&report)) {
+        terminal_error(
+            "the input has policies but no objects to review: add manifests with -f, or pipe them in");
+        return EXIT_TROUBLE;
+    }
+    return show_report(arena, settings, format, &report);
+}
+
+const cli_command command_test = {
+    .usage =
+        {.name = "portcullis test",
+         .synopsis = "[OPTION]... -f PATH [-f PATH]...",
+         .summary = "Review manifests against templates and constraints.",
+         .description = "Policies and objects may come in any order. Standard input is read too when it is "
+                        "piped. Lists and AdmissionReviews are unwrapped, and all objects are the inventory. "
+                        "Exits 1 if a violation denies, and 2 if anything could not be read or decided.",
+         .examples =
+             "portcullis test -f templates -f constraints/starter -f deployment.yaml --expand-workloads\n"
+             "helm template ./chart | portcullis test -f policies -o json\n",
+         USAGE_OPTIONS(options),
+         .arguments_hint = "put -f before each file or folder"},
+    .settings_size = sizeof(test_settings),
+    .run = run_test,
+};

@@ -1,0 +1,160 @@
+/* The three formats of `gator test`, byte for byte, since scripts read them. */
+#include "engine/report/compose.h"
+#include "engine/report/report.h"
+#include "engine/report/style.h"
+#include "rego/value/render.h"
+
+static const char TARGET[] = "admission.k8s.gatekeeper.sh";
+
+void report_write_gator_lines(report_output *out, const review_report *report)
+{
+    rego_buffer *text = &out->buffer;
+    VECTOR_EACH(finding, &report->violations) {
+        buffer_append_printable(text, finding->object->api_version);
+        buffer_append_byte(text, '/');
+        buffer_append_printable(text, finding->object->kind);
+        buffer_append_byte(text, ' ');
+        report_write_name(text, finding->object);
+        buffer_append_string(text, ": [");
+        render_quoted(text, text_of(finding->constraint->resource.name));
+        buffer_append_string(text, "] Message: ");
+        render_quoted(text, finding->message);
+        buffer_append_string(text, finding->trace.length ? "\nTrace: " : "\n");
+        buffer_append(text, finding->trace);
+        out->drain(text);
+    }
+}
+
+static bool is_scoped(const report_finding *finding)
+{
+    return !strcmp(finding->enforcement_action, "scoped");
+}
+
+static void add_scoped_actions(cJSON *list, const report_finding *finding)
+{
+    for (unsigned action = ACTION_DENY; is_scoped(finding) && action <= ACTION_WARN; action <<= 1)
+        if (finding->actions & action)
+            compose_string(list, NULL, action_name(action));
+}
+
+static void add_object_and_trace(cJSON *item, const report_finding *finding)
+{
+    compose_value(item, "violatingObject", finding->object->value);
+    compose_value(item, "trace", finding->trace.length ? value_string(finding->trace) : value_null());
+}
+
+static cJSON *json_item(rego_arena *arena, const report_finding *finding)
+{
+    cJSON *item = compose_root(arena);
+    compose_string(item, "target", TARGET);
+    if (finding->message.length)
+        compose_value(item, "msg", value_string(finding->message));
+    compose_value(compose_object(item, "metadata"), "details", finding->details);
+    compose_value(item, "constraint", finding->constraint->resource.object);
+    compose_string(item, "enforcementAction", finding->enforcement_action);
+    if (is_scoped(finding))
+        add_scoped_actions(compose_array(item, "scopedActions"), finding);
+    add_object_and_trace(item, finding);
+    return item;
+}
+
+static cJSON *yaml_item(rego_arena *arena, const report_finding *finding)
+{
+    cJSON *item = compose_root(arena);
+    cJSON *result = compose_object(item, "result");
+    compose_string(result, "target", TARGET);
+    compose_value(result, "msg", value_string(finding->message));
+    compose_value(compose_object(result, "metadata"), "details", finding->details);
+    compose_value(compose_object(result, "constraint"), "object", finding->constraint->resource.object);
+    compose_string(result, "enforcementaction", finding->enforcement_action);
+    add_scoped_actions(compose_array(result, "scopedenforcementactions"), finding);
+    add_object_and_trace(item, finding);
+    return item;
+}
+
+static void add_stat(cJSON *list, const char *name, int64_t amount)
+{
+    cJSON *stat = compose_object(list, NULL);
+    compose_string(stat, "name", name);
+    compose_value(stat, "value", value_integer(amount));
+    cJSON *source = compose_object(stat, "source");
+    compose_string(source, "type", "engine");
+    compose_string(source, "value", "Rego");
+}
+
+/* An entry for each template that ran. The set's constraints are sorted by kind. */
+static void add_stats(cJSON *list, const review_report *report, const char *kind_key)
+{
+    const policy_parts *parts = &report->set->parts;
+    for (size_t i = 0; i < parts->constraints.count;) {
+        const char *kind = parts->constraints.items[i]->kind;
+        int64_t duration_ns = 0;
+        int64_t evaluated = 0;
+        for (; i < parts->constraints.count && !strcmp(parts->constraints.items[i]->kind, kind); i++) {
+            duration_ns += report->tallies[i].duration_ns;
+            evaluated += report->tallies[i].matched > 0;
+        }
+        if (!evaluated)
+            continue;
+        cJSON *entry = compose_object(list, NULL);
+        compose_string(entry, "scope", "template");
+        compose_string(entry, kind_key, kind);
+        cJSON *stats = compose_array(entry, "stats");
+        add_stat(stats, "templateRunTimeNS", duration_ns);
+        add_stat(stats, "constraintCount", evaluated);
+    }
+}
+
+void report_write_gator_json(report_output *out, const review_report *report)
+{
+    rego_arena arena = {0};
+    rego_buffer *text = &out->buffer;
+    const char *outer = out->stats ? "    " : "";
+    json_style style = {.indent = "    ", .prefix = out->stats ? "        " : "    ", .escape_html = true};
+    if (out->stats)
+        buffer_append_string(text, "{\n    \"results\": ");
+    VECTOR_EACH(finding, &report->violations) {
+        buffer_format(text, "%c\n%s", finding == report->violations.items ? '[' : ',', style.prefix);
+        compose_write_json(text, json_item(&arena, finding), style);
+        arena_reset(&arena);
+        out->drain(text);
+    }
+    if (report->violations.count)
+        buffer_format(text, "\n%s]", outer);
+    else
+        buffer_append_string(text, "null");
+    if (out->stats) {
+        cJSON *stats = compose_array(compose_root(&arena), "stats");
+        add_stats(stats, report, "statsFor");
+        buffer_append_string(text, ",\n    \"stats\": ");
+        style.prefix = outer;
+        compose_write_json(text, stats, style);
+        buffer_append_string(text, "\n}");
+    }
+    out->drain(text);
+    arena_free(&arena);
+}
+
+void report_write_gator_yaml(report_output *out, const review_report *report)
+{
+    rego_arena arena = {0};
+    rego_buffer *text = &out->buffer;
+    if (out->stats)
+        buffer_append_string(text, report->violations.count ? "results:\n" : "results: ");
+    if (!report->violations.count)
+        buffer_append_string(text, "[]\n");
+    VECTOR_EACH(finding, &report->violations) {
+        rego_buffer item = {.arena = &arena};
+        compose_write_yaml(&item, yaml_item(&arena, finding), 2, true);
+        style_append_lines(text, out->stats ? "    " : "", buffer_text(&item));
+        arena_reset(&arena);
+        out->drain(text);
+    }
+    if (out->stats) {
+        cJSON *root = compose_root(&arena);
+        add_stats(compose_array(root, "stats"), report, "statsfor");
+        compose_write_yaml(text, root, VALUE_DEPTH_LIMIT, false);
+    }
+    out->drain(text);
+    arena_free(&arena);
+}
