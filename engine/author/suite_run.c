@@ -211,7 +211,7 @@ static void run_case(suite_runner *runner, const policy_set *set, suite_case *it
         return;
     const review_inventory *inventory =
         policy_load_inventory(set, others.documents.items, others.documents.count);
-    review_options options = {.point = POINT_GATOR};
+    review_options options = {.point = POINT_GATOR, .unexpanded = subject.is_request};
     if (runner->options->compile.keep_print || runner->options->compile.trace)
         transcript_start(&runner->transcript, &options);
     review_verdict verdict = engine_review(set, inventory, &runner->scratch, &subject, &options);

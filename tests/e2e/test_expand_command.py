@@ -22,7 +22,8 @@ def test_workloads_need_no_template(portcullis):
     plain = portcullis("expand", stdin=stream(deployment()))
     assert plain.stdout == "\n"
     assert "--expand-workloads" in plain.stderr
-    assert yaml.safe_load(portcullis("expand", "--expand-workloads", stdin=stream(deployment())).stdout)["kind"] == "Pod"
+    expanded = portcullis("expand", "--expand-workloads", stdin=stream(deployment()))
+    assert yaml.safe_load(expanded.stdout)["kind"] == "Pod"
 
 
 def test_output_file(portcullis, tmp_path):
