@@ -1,10 +1,11 @@
 /* Expressions, rules and queries from syntax to core. */
 #include "rego/compile/resolve.h"
 
-static bool is_print(resolver *r, const ast_term *term)
+/* Whether the term calls one of the builtins that are syntax in disguise, and no rule of the same name. */
+static bool is_call_of(resolver *r, const ast_term *term, const char *name)
 {
     static_path path;
-    return term->kind == AST_CALL && term->head->kind == AST_NAME && text_is(term->head->name, "print") &&
+    return term->kind == AST_CALL && term->head->kind == AST_NAME && text_is(term->head->name, name) &&
            resolve_static_path(r, term->head, &path) && path.root == TERM_CONSTANT;
 }
 
@@ -51,7 +52,7 @@ static core_step *resolve_print(resolver *r, const ast_term *call)
 
 static core_step *resolve_bare_term(resolver *r, const ast_term *term, core_term **value)
 {
-    if (is_print(r, term))
+    if (is_call_of(r, term, "print"))
         return resolve_print(r, term);
     if (term->kind != AST_CALL && term->kind != AST_OPERATOR) {
         core_term *resolved = resolve_term(r, term);
@@ -117,6 +118,14 @@ static core_step *resolve_steps(resolver *r, const ast_expression *expression, c
 {
     switch (expression->kind) {
     case AST_TERM:
+        if (expression->left->items.count == 2 &&
+            (is_call_of(r, expression->left, "eq") || is_call_of(r, expression->left, "assign"))) {
+            ast_expression infix = *expression;
+            infix.kind = is_call_of(r, expression->left, "eq") ? AST_UNIFY : AST_ASSIGN;
+            infix.left = expression->left->items.items[0];
+            infix.right = expression->left->items.items[1];
+            return resolve_steps(r, &infix, value);
+        }
         return resolve_bare_term(r, expression->left, expression->negated ? NULL : value);
     case AST_UNIFY: {
         core_term *left = resolve_term(r, expression->left);

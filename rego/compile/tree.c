@@ -106,6 +106,25 @@ static void check_node(compiler *c, rule_node *node, rego_value base, bool base_
         check_node(c, *child, value_get(base, (*child)->key), base_is_in_the_way);
 }
 
+/* Rego v0 lets a later name hide an earlier one. */
+static void check_v1_names(compiler *c, const ast_module *module)
+{
+    rego_table aliases = {.arena = c->arena};
+    VECTOR_EACH(import, &module->imports) {
+        void **earlier = table_slot(&aliases, import->alias);
+        if (*earlier && import->alias.length)
+            compiler_error(c, REGO_COMPILE_ERROR, import->span, "import must not shadow import %.*s: rename it with `as`",
+                           TEXT_ARGUMENTS(import->alias));
+        *earlier = import;
+    }
+    VECTOR_EACH(rule, &module->rules) {
+        rego_text name = value_text((*rule)->path.items[0]->value);
+        if (text_is(name, "input") || text_is(name, "data"))
+            compiler_error(c, REGO_COMPILE_ERROR, (*rule)->head_span, "rules must not shadow %.*s (use a different rule name)",
+                           TEXT_ARGUMENTS(name));
+    }
+}
+
 void tree_build(compiler *c)
 {
     c->root = new_node(c, NULL, VALUE_TEXT("data"));
@@ -116,6 +135,8 @@ void tree_build(compiler *c)
                            "a package's name may have at most %d parts", HEAD_LENGTH_LIMIT);
             continue;
         }
+        if (module->is_v1)
+            check_v1_names(c, module);
         rule_node *package = c->root;
         VECTOR_EACH(key, &module->package)
             package = ensure_child(c, package, *key);
