@@ -137,7 +137,18 @@ static void write_pretty(rego_buffer *out, const ast_body *query, rego_value row
         write_table(out, query, rows);
 }
 
-void query_write_rows(rego_buffer *out, query_format format, const ast_body *query, rego_value rows)
+/* OPA shows nothing for `some x`. */
+static rego_value without_declarations(rego_arena *arena, const ast_body *query, rego_value row)
+{
+    value_vector values = {0};
+    for (size_t i = 0; i < query->count; i++)
+        if (query->items[i]->kind != AST_SOME)
+            VECTOR_PUSH(arena, &values, value_item_at(row_values(row), i));
+    rego_value parts[] = {value_array(values.items, values.count), row_bindings(row)};
+    return value_array(arena_copy(arena, parts, COUNT_OF(parts), sizeof *parts), COUNT_OF(parts));
+}
+
+static void write_rows(rego_buffer *out, query_format format, const ast_body *query, rego_value rows)
 {
     if (format == QUERY_JSON) {
         write_json(out, query, rows);
@@ -151,6 +162,18 @@ void query_write_rows(rego_buffer *out, query_format format, const ast_body *que
                 write_indented(out, (format == QUERY_VALUES ? row_values : row_bindings)(rows.items[i]));
         }
     }
+}
+
+void query_write_rows(rego_buffer *out, query_format format, const ast_body *query, rego_value rows)
+{
+    ast_body shown = {0};
+    VECTOR_EACH(expression, query)
+        if ((*expression)->kind != AST_SOME)
+            VECTOR_PUSH(out->arena, &shown, *expression);
+    value_vector shown_rows = {0};
+    for (size_t i = 0; i < value_count(rows); i++)
+        VECTOR_PUSH(out->arena, &shown_rows, without_declarations(out->arena, query, rows.items[i]));
+    write_rows(out, format, &shown, value_array(shown_rows.items, shown_rows.count));
 }
 
 void query_write_errors(rego_buffer *out, const rego_diagnostics *diagnostics)
