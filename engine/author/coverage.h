@@ -5,7 +5,7 @@
  * A coverage belongs to one thread at a time. */
 #ifndef ENGINE_AUTHOR_COVERAGE_H
 #define ENGINE_AUTHOR_COVERAGE_H
-#include "rego/program.h"
+#include "rego/rego.h"
 
 typedef enum { LINE_BLANK, LINE_MISSED, LINE_COVERED } line_state;
 

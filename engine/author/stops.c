@@ -1,8 +1,5 @@
 #include "engine/author/stops.h"
 
-#include "rego/base/utf8.h"
-#include "rego/value/render.h"
-
 enum { SHOWN_BYTES = 600, SHOWN_CALL_DEPTH = 4, SHOWN_KEYS = 12, INDENTATION_STEP = 2 };
 
 static rule_attempt *find_attempt(rego_arena *arena, rule_attempts *attempts, rego_span head)

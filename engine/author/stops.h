@@ -5,7 +5,7 @@
  * What it records borrows from the evaluation's result, and belongs to the evaluating thread. */
 #ifndef ENGINE_AUTHOR_STOPS_H
 #define ENGINE_AUTHOR_STOPS_H
-#include "rego/program.h"
+#include "rego/rego.h"
 
 /* The first time that an expression was reached. */
 typedef struct {

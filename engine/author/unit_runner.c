@@ -1,7 +1,6 @@
 #include "engine/author/unit_runner.h"
 
 #include "engine/author/stops.h"
-#include "rego/value/render.h"
 
 enum { EXPLANATION_INDENTATION = 2 };
 

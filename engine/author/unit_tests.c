@@ -1,8 +1,5 @@
 #include "engine/author/unit_tests.h"
 
-#include "rego/base/table.h"
-#include "rego/value/render.h"
-
 #include <ctype.h>
 
 typedef struct {

@@ -1,8 +1,5 @@
 #include "engine/author/workspace.h"
 
-#include "rego/base/table.h"
-#include "rego/value/json.h"
-
 #include <fnmatch.h>
 #include <strings.h>
 #include <unistd.h>

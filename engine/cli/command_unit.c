@@ -2,7 +2,6 @@
 #include "engine/cli/command.h"
 #include "engine/cli/rego_settings.h"
 #include "engine/report/unit.h"
-#include "rego/builtins/pattern.h"
 
 enum { FORMAT_PRETTY, FORMAT_JSON };
 

@@ -1,7 +1,5 @@
 #include "engine/report/opa_json.h"
 
-#include "rego/value/render.h"
-
 static void require(bool succeeded)
 {
     if (!succeeded)

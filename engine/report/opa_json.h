@@ -4,8 +4,7 @@
  * With a NULL `name` the parent is an array. */
 #ifndef ENGINE_REPORT_OPA_JSON_H
 #define ENGINE_REPORT_OPA_JSON_H
-#include "rego/base/diagnostics.h"
-#include "rego/value/json.h"
+#include "rego/rego.h"
 
 #define OPA_JSON_STYLE ((json_style){.indent = "  ", .escape_html = true})
 

@@ -1,7 +1,6 @@
 #include "engine/report/query.h"
 
 #include "engine/report/opa_json.h"
-#include "rego/base/utf8.h"
 
 static rego_value row_values(rego_value row)
 {

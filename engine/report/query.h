@@ -1,7 +1,7 @@
 /* engine/report/query.h: the solutions of a query, in the formats of `opa eval`. */
 #ifndef ENGINE_REPORT_QUERY_H
 #define ENGINE_REPORT_QUERY_H
-#include "rego/program.h"
+#include "rego/rego.h"
 
 typedef enum { QUERY_JSON, QUERY_VALUES, QUERY_BINDINGS, QUERY_PRETTY, QUERY_RAW } query_format;
 

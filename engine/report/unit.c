@@ -2,8 +2,6 @@
 
 #include "engine/report/opa_json.h"
 #include "engine/report/style.h"
-#include "rego/base/base64.h"
-#include "rego/base/calendar.h"
 
 enum { RULE_WIDTH = 80 };
 
