@@ -69,7 +69,7 @@ def test_a_pass(verify, path):
 
 
 def test_only_three_dots_search_deeper(verify):
-    assert verify("./...").stdout == "ok\t./a/suite.yaml\tTIME\nPASS\n\n"
+    assert verify("./...").stdout == "ok\ta/suite.yaml\tTIME\nPASS\n\n"
     done = verify(".")
     assert done.returncode == 2
     assert "FOLDER/..." in done.stderr
