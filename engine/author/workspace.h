@@ -4,6 +4,7 @@
 #ifndef ENGINE_AUTHOR_WORKSPACE_H
 #define ENGINE_AUTHOR_WORKSPACE_H
 #include "engine/engine.h"
+#include "rego/rego.h"
 
 typedef struct {
     const char *const *paths; /* Each may start with "a.b:" to put its data under data.a.b. */
