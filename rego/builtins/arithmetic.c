@@ -2,12 +2,17 @@
 #include "rego/builtins/big_number.h"
 #include "rego/builtins/collections.h"
 
-/* OPA multiplies as integers below this size. From there on, zero times a negative number is -0. */
+/* OPA multiplies as integers below this size. From there on, a zero product has a sign. */
 enum { INTEGER_PRODUCT_LIMIT = 1000 };
 
 static bool both_small(const rego_value *operands)
 {
     return LIKELY(number_is_small(operands[0]) && number_is_small(operands[1]));
+}
+
+static bool read_integers(const rego_value *operands, int64_t *left, int64_t *right)
+{
+    return number_to_plain_integer(operands[0], left) && number_to_plain_integer(operands[1], right);
 }
 
 static rego_value calculate(builtin_call *call, const rego_value *operands,
@@ -19,8 +24,10 @@ static rego_value calculate(builtin_call *call, const rego_value *operands,
 
 static rego_value builtin_plus(builtin_call *call, const rego_value *operands)
 {
+    int64_t left;
+    int64_t right;
     int64_t sum;
-    if (both_small(operands) && !__builtin_add_overflow(operands[0].integer, operands[1].integer, &sum))
+    if (read_integers(operands, &left, &right) && !__builtin_add_overflow(left, right, &sum))
         return value_integer(sum);
     return calculate(call, operands, big_float_add);
 }
@@ -33,9 +40,10 @@ static big_float subtract(big_float left, big_float right)
 
 static rego_value builtin_minus(builtin_call *call, const rego_value *operands)
 {
+    int64_t left;
+    int64_t right;
     int64_t difference;
-    if (both_small(operands) &&
-        !__builtin_sub_overflow(operands[0].integer, operands[1].integer, &difference))
+    if (read_integers(operands, &left, &right) && !__builtin_sub_overflow(left, right, &difference))
         return value_integer(difference);
     if (operands[0].kind != operands[1].kind)
         return builtin_operand_error(call, 1, 1U << operands[0].kind, operands[1]);
@@ -45,9 +53,11 @@ static rego_value builtin_minus(builtin_call *call, const rego_value *operands)
 
 static rego_value builtin_mul(builtin_call *call, const rego_value *operands)
 {
+    int64_t left;
+    int64_t right;
     int64_t product;
-    if (both_small(operands) && !__builtin_mul_overflow(operands[0].integer, operands[1].integer, &product) &&
-        (product || operands[0].integer + operands[1].integer > -INTEGER_PRODUCT_LIMIT))
+    if (read_integers(operands, &left, &right) && !__builtin_mul_overflow(left, right, &product) &&
+        (product || (left + right > -INTEGER_PRODUCT_LIMIT && left + right < INTEGER_PRODUCT_LIMIT)))
         return value_integer(product);
     return calculate(call, operands, big_float_multiply);
 }

@@ -35,6 +35,15 @@ static void expect_digits(uint64_t digits)
     big_expect_bits(size_min(digits, BIG_BIT_LIMIT) * BITS_PER_TEN_DIGITS / 10);
 }
 
+bool number_is_plain(rego_value literal)
+{
+    budget_tick(literal.length / 8);
+    for (size_t i = 0; i < literal.length; i++)
+        if (literal.bytes[i] == '.' || literal.bytes[i] > '9')
+            return false;
+    return true;
+}
+
 mpz_ptr big_integer_of_digits(rego_arena *arena, rego_value number)
 {
     mpz_ptr integer = big_integer_new(arena);
@@ -42,10 +51,9 @@ mpz_ptr big_integer_of_digits(rego_arena *arena, rego_value number)
         mpz_set_si(integer, number.integer);
         return integer;
     }
-    const char *text = text_to_string(arena, (rego_text){number.bytes, number.length});
-    budget_tick(number.length / 8);
-    if (strpbrk(text, ".eE"))
+    if (!number_is_plain(number))
         return NULL;
+    const char *text = text_to_string(arena, (rego_text){number.bytes, number.length});
     expect_digits(number.length);
     return mpz_set_str(integer, text + (text[0] == '+'), 10) == 0 ? integer : NULL;
 }
@@ -67,11 +75,10 @@ mpz_ptr big_integer_operand(builtin_call *call, const rego_value *operands, size
 
 bool plain_integer_operand(builtin_call *call, const rego_value *operands, size_t index, int64_t *integer)
 {
-    if (UNLIKELY(operands[index].is_literal) && !big_integer_of_digits(call->arena, operands[index])) {
-        refuse_fraction(call, index);
-        return false;
-    }
-    return builtin_integer_operand(call, operands, index, integer);
+    if (number_to_plain_integer(operands[index], integer))
+        return true;
+    refuse_fraction(call, index);
+    return false;
 }
 
 rego_text big_integer_text(rego_arena *arena, mpz_srcptr integer, int base)

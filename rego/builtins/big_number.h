@@ -20,13 +20,26 @@ mpz_ptr big_integer_new(rego_arena *arena);
 /* Call before making an integer of about this many bits: it ticks, and fails the budget above the limit. */
 void big_expect_bits(uint64_t bits);
 
-/* NULL unless the number is written as plain digits: 1.0 and 1e3 are not. */
+/* Whether a literal is written as plain digits: 1.0 and 1e3 are not. */
+bool number_is_plain(rego_value literal);
+
+/* NULL unless the number is written as plain digits. */
 mpz_ptr big_integer_of_digits(rego_arena *arena, rego_value number);
 
 /* Reads operand `index` as a big_float that must be an integer. Otherwise records a type error: NULL. */
 mpz_ptr big_integer_operand(builtin_call *call, const rego_value *operands, size_t index);
 
-/* Reads operand `index` as an integer in plain digits that fits in 64 bits, or records a type error. */
+/* True if it is written as plain digits and fits in 64 bits: a small number, or such as -0 and +1. */
+static inline bool number_to_plain_integer(rego_value value, int64_t *integer)
+{
+    if (LIKELY(number_is_small(value))) {
+        *integer = value.integer;
+        return true;
+    }
+    return value.is_literal && number_is_plain(value) && number_to_integer(value, integer);
+}
+
+/* The same for operand `index`, recording a type error if not. */
 MUST_USE bool plain_integer_operand(builtin_call *call, const rego_value *operands, size_t index,
                                     int64_t *integer);
 

@@ -5,16 +5,14 @@
 typedef struct {
     rego_arena *arena;
     rego_value graph;
-    size_t *marks; /* For each node, the last round that reached it. */
-    size_t round;
+    bool *marks; /* For each node: whether it has been reached, or is on the path. */
     value_vector path;
     value_vector results;
 } traversal;
 
 static traversal start_traversal(rego_arena *arena, rego_value graph)
 {
-    return (traversal){
-        .arena = arena, .graph = graph, .marks = ARENA_ZEROED(arena, size_t, graph.length), .round = 1};
+    return (traversal){.arena = arena, .graph = graph, .marks = ARENA_ZEROED(arena, bool, graph.length)};
 }
 
 /* NULL if the graph has no such node. */
@@ -34,7 +32,7 @@ static const rego_member *find_node(const traversal *state, rego_value name)
     return NULL;
 }
 
-static size_t *mark_of(const traversal *state, const rego_member *node)
+static bool *mark_of(const traversal *state, const rego_member *node)
 {
     return &state->marks[node - state->graph.members];
 }
@@ -49,7 +47,7 @@ static void reach_all(traversal *state, rego_value names)
     for (size_t i = 0; i < count_neighbours(names); i++) {
         const rego_member *node = find_node(state, names.items[i]);
         if (node && !*mark_of(state, node)) {
-            *mark_of(state, node) = state->round;
+            *mark_of(state, node) = true;
             VECTOR_PUSH(state->arena, &state->results, names.items[i]);
         }
     }
@@ -71,38 +69,38 @@ static rego_value copy_path(const traversal *state)
                        state->path.count);
 }
 
-/* A path ends at a node with no neighbours, and before one that is missing or that this round has left. */
-static void follow_paths(traversal *state, rego_value name)
+/* A path ends at a node with no neighbours, and before one that is missing or already on it. As in OPA, the
+ * first edge is taken even if it leads straight back. */
+static void follow_paths(traversal *state, const rego_member *node)
 {
-    const rego_member *node = find_node(state, name);
     if (state->path.count >= VALUE_DEPTH_LIMIT)
         budget_fail(BUDGET_DEPTH);
-    size_t length = state->path.count;
-    if (node)
-        VECTOR_PUSH(state->arena, &state->path, name);
-    size_t count = node ? count_neighbours(node->value) : 0;
+    VECTOR_PUSH(state->arena, &state->path, node->key);
+    bool was_on_path = *mark_of(state, node);
+    *mark_of(state, node) = true;
+    size_t count = count_neighbours(node->value);
     bool ends_here = !count;
     for (size_t i = 0; i < count; i++) {
         const rego_member *neighbour = find_node(state, node->value.items[i]);
-        if (!length)
-            state->round++; /* Each edge from the first node starts afresh. */
-        if (neighbour && *mark_of(state, neighbour) == state->round) {
+        if (neighbour && (state->path.count == 1 || !*mark_of(state, neighbour)))
+            follow_paths(state, neighbour);
+        else
             ends_here = true;
-        } else {
-            *mark_of(state, node) = state->round;
-            follow_paths(state, node->value.items[i]);
-        }
     }
-    if (ends_here && state->path.count)
+    if (ends_here)
         VECTOR_PUSH(state->arena, &state->results, copy_path(state));
-    state->path.count = length;
+    *mark_of(state, node) = was_on_path;
+    state->path.count--;
 }
 
 static rego_value builtin_reachable_paths(builtin_call *call, const rego_value *operands)
 {
     traversal state = start_traversal(call->arena, operands[0]);
-    for (size_t i = 0; i < operands[1].length; i++)
-        follow_paths(&state, operands[1].items[i]);
+    for (size_t i = 0; i < operands[1].length; i++) {
+        const rego_member *node = find_node(&state, operands[1].items[i]);
+        if (node)
+            follow_paths(&state, node);
+    }
     return value_set(call->arena, state.results.items, state.results.count);
 }
 

@@ -236,8 +236,8 @@ static rego_value apply(builtin_call *call, rego_value document, rego_value oper
 static rego_value builtin_patch(builtin_call *call, const rego_value *operands)
 {
     rego_value document = operands[0];
+    call->error_code = NULL;
     for (size_t i = 0; i < operands[1].length && value_is_defined(document); i++) {
-        call->error_code = NULL;
         document = apply(call, document, operands[1].items[i]);
         if (!value_is_defined(document) && !call->error_code)
             return builtin_error(call, "operation %zu does not apply to the document", i + 1);

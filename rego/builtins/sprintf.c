@@ -1,9 +1,8 @@
 /* sprintf: reads a format as Go's fmt does, mistakes and all, since they show in violation messages.
  * A format is read as it is written out: a bare %v costs too little for preparing it to pay. */
 #include "rego/base/utf8.h"
-#include "rego/builtins/builtin.h"
+#include "rego/builtins/big_number.h"
 #include "rego/builtins/verbs.h"
-#include "rego/value/number.h"
 #include "rego/value/render.h"
 
 /* Go refuses a width or a precision much above this. */
@@ -88,8 +87,7 @@ static bool take_star_value(formatter *state, int64_t *size)
     if (state->next_value == state->values.length)
         return false;
     rego_value value = state->values.items[state->next_value++];
-    *size = number_is_small(value) ? value.integer : INT64_MAX;
-    return *size >= -SIZE_LIMIT && *size <= SIZE_LIMIT;
+    return number_to_plain_integer(value, size) && *size >= -SIZE_LIMIT && *size <= SIZE_LIMIT;
 }
 
 static void take_width(formatter *state, format_directive *directive)

@@ -75,7 +75,7 @@ static rego_value builtin_substring(builtin_call *call, const rego_value *operan
     }
     size_t start = skip_characters(text, 0, (uint64_t)offset);
     text = text_slice(text, start, skip_characters(text, start, (uint64_t)length));
-    return value_string(unicode_repair(call->arena, text));
+    return text.length == operands[0].length ? operands[0] : value_string(unicode_repair(call->arena, text));
 }
 
 static rego_value builtin_reverse(builtin_call *call, const rego_value *operands)
