@@ -104,23 +104,30 @@ static rego_value builtin_reachable_paths(builtin_call *call, const rego_value *
     return value_set(call->arena, state.results.items, state.results.count);
 }
 
-static void walk(traversal *state, rego_value value)
+/* Returns where the value's path is kept. A collection borrows the start of its last item's, so that deep
+ * nesting does not take quadratic memory. */
+static const rego_value *walk(traversal *state, rego_value value)
 {
-    rego_value *pair = ARENA_ARRAY(state->arena, rego_value, 2);
-    pair[0] = copy_path(state);
-    pair[1] = value;
-    VECTOR_PUSH(state->arena, &state->results, value_array(pair, 2));
+    size_t place = state->results.count;
+    VECTOR_PUSH(state->arena, &state->results, value_undefined());
+    const rego_value *keys = value_count(value) ? NULL : copy_path(state).items;
     for (size_t i = 0; i < value_count(value); i++) {
         VECTOR_PUSH(state->arena, &state->path, value_key_at(value, i));
-        walk(state, value_item_at(value, i));
+        keys = walk(state, value_item_at(value, i));
         state->path.count--;
     }
+    budget_tick(1 + state->path.count);
+    rego_value *pair = ARENA_ARRAY(state->arena, rego_value, 2);
+    pair[0] = value_array(keys, state->path.count);
+    pair[1] = value;
+    state->results.items[place] = value_array(pair, 2);
+    return keys;
 }
 
 static rego_value builtin_walk(builtin_call *call, const rego_value *operands)
 {
     traversal state = {.arena = call->arena};
-    walk(&state, operands[0]);
+    (void)walk(&state, operands[0]);
     return value_array(state.results.items, state.results.count);
 }
 

@@ -12,6 +12,10 @@ enum { USUAL_MEMORY_LIMIT = 4 << 20, LARGE_MEMORY_LIMIT = 64 << 20 };
 /* Roughly what RE2 takes from the heap, and the steps that it spends, to compile. */
 enum { BYTES_PER_PATTERN = 1024, BYTES_PER_INSTRUCTION = 16, STEPS_PER_INSTRUCTION = 64 };
 
+/* RE2 cannot be interrupted, and at worst it runs each instruction for each byte. A search that could take
+ * more steps than this is not started. */
+#define SEARCH_STEP_LIMIT (UINT64_C(1) << 33)
+
 struct rego_pattern {
     const void *expression;
     const char *error;
@@ -196,6 +200,8 @@ static bool find(const rego_pattern *pattern, rego_text subject, size_t from, pa
 {
     if (pattern->error)
         return false;
+    if ((subject.length - from) * pattern->instruction_count > SEARCH_STEP_LIMIT)
+        budget_fail(BUDGET_TIME);
     bridge_answer answer =
         bridge_find(pattern->expression, subject.bytes, subject.length, from, groups, count);
     if (answer == BRIDGE_OUT_OF_MEMORY)

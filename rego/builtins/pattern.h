@@ -1,7 +1,7 @@
 /* rego/builtins/pattern.h: regular expressions as Go reads and matches them, in linear time.
  *
  * A pattern lives until its arena ends, and threads may share it. Each byte of a subject that is not
- * valid UTF-8 counts as one U+FFFD. */
+ * valid UTF-8 counts as one U+FFFD. A huge pattern on a huge subject fails the time budget at once. */
 #ifndef REGO_BUILTINS_PATTERN_H
 #define REGO_BUILTINS_PATTERN_H
 #include "rego/base/text.h"
