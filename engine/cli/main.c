@@ -40,7 +40,7 @@ static rego_text overview(rego_arena *arena)
                                "Exit codes: 0 clean; 1 a denial, a failed test or a finding; "
                                "2 it could not do the job.\n\n"
                                "Examples:\n"
-                               "  portcullis test -f templates -f constraints -f deployment.yaml\n"
+                               "  portcullis test -f templates -f constraints/starter -f pod.yaml\n"
                                "  portcullis help test\n");
     return buffer_text(&out);
 }
