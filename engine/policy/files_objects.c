@@ -253,9 +253,13 @@ static bool decode_selected(object_batch *batch, const document_reader *reader, 
 static void decode_whole(object_batch *batch, const document_reader *reader)
 {
     document_reader placing = *reader;
-    placing.positions = reader->positions || batch->piece.list.length;
-    (void)piece_decode(&batch->piece, batch->file, &placing, NULL, NULL,
-                       &batch->documents); /* It records why. */
+    const document_piece *piece = &batch->piece;
+    bool may_be_list =
+        piece->list.length ||
+        (piece->format == PIECE_YAML && (text_starts_with(piece->text, TEXT("[")) ||
+                                         text_find(piece->text, TEXT(LIST_ITEMS_KEY), 0) != TEXT_NOT_FOUND));
+    placing.positions = reader->positions || may_be_list; /* For the lines of its items. */
+    (void)piece_decode(piece, batch->file, &placing, NULL, NULL, &batch->documents); /* It records why. */
 }
 
 size_t objects_visit(object_batch *batch, const document_reader *reader, object_selector *select,

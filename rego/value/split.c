@@ -127,6 +127,11 @@ static bool is_separator(rego_text line)
     return text_starts_with(line, TEXT("---")) && (is_blank_at(line, 3) || line.bytes[3] == '#');
 }
 
+static bool is_end_marker(rego_text line)
+{
+    return text_starts_with(line, TEXT("...")) && is_blank_at(line, 3) && is_empty_from(line, 3);
+}
+
 /* The column of a leading "- ", or 0. */
 static size_t dash_column(rego_text line)
 {
@@ -159,7 +164,7 @@ static void scan_yaml(document_splitter *splitter, document_piece *piece)
         passing(splitter, at);
         if (is_blank_at(line, 0) || *at == '#')
             continue;
-        if (is_separator(line) && at != start && !in_directives)
+        if (at != start && (is_end_marker(line) || (is_separator(line) && !in_directives)))
             break;
         in_directives = in_directives && *at == '%';
         if (list && !dash_column(line)) {
@@ -191,7 +196,7 @@ static void skip_to_document(document_splitter *splitter)
         if (starts_json(content, end)) /* Its first line can be very long. */
             return;
         rego_text line = line_at(at, end);
-        size_t marker = is_separator(line) || text_starts_with(line, TEXT("...")) ? 3 : 0;
+        size_t marker = is_separator(line) || is_end_marker(line) ? 3 : 0;
         if (!is_empty_from(line, marker))
             return;
         splitter->in_json_stream = splitter->in_json_stream && !marker;
