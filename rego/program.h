@@ -46,6 +46,24 @@ const rego_paths *rego_data_paths(const rego_program *program);
 /* True if it may read the clock or draw random numbers. */
 bool rego_program_varies(const rego_program *program);
 
+/* A scan of the base document that keeps only objects with something equal to a value known beforehand. */
+typedef struct {
+    uint64_t id;     /* Unique in this process. */
+    rego_value path; /* An array of the keys that it follows below `data`, with null where any will do. */
+} rego_join;
+
+size_t rego_program_joins(const rego_program *program, const rego_join **joins);
+
+/* For making an index: an array of integers, the hashes of the values that the join could compare in `data`,
+ * which holds one object. Undefined if that is not known, and then every search must find the object. */
+rego_value rego_join_hashes(const rego_program *program, const rego_join *join, rego_arena *arena,
+                            rego_value data, budget_limits limits);
+
+/* Returns false if it has no index for the join. Otherwise it adds the paths (arrays of keys below `data`) of
+ * at least the objects that have one of the `hashes`, stopping at `limit` paths. Runs under the budget. */
+typedef bool rego_index(const void *context, uint64_t join, rego_value hashes, size_t limit,
+                        rego_arena *arena, value_vector *paths);
+
 /* The bytecode, for people. */
 void rego_program_write(rego_buffer *out, const rego_program *program);
 
@@ -90,6 +108,8 @@ typedef struct {
     bool strict_builtin_errors; /* A builtin's error ends the evaluation, instead of being undefined. */
     rego_observer *observer;    /* May be NULL. */
     void *observer_context;
+    rego_index *index; /* May be NULL, and then joins scan. */
+    const void *index_context;
 } rego_request;
 
 typedef struct {

@@ -84,6 +84,7 @@ struct core_step {
     core_body body;
     const core_withs *withs; /* May be NULL. */
     core_origin *origin;     /* May be NULL. */
+    core_variables outputs;  /* Once it is ordered: the variables that it binds. */
 };
 
 typedef struct core_definition {

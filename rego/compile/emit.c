@@ -2,6 +2,8 @@
 #include "rego/base/table.h"
 #include "rego/compile/draft.h"
 
+#include <stdatomic.h>
+
 #define UNASSIGNED UINT32_MAX
 
 typedef struct {
@@ -84,6 +86,20 @@ static instruction pack_instruction(packer *p, instruction at, const uint32_t *p
     return at;
 }
 
+static void list_joins(rego_program *program)
+{
+    static atomic_uint_fast64_t programs_made;
+    program->serial = atomic_fetch_add(&programs_made, 1);
+    VECTOR_EACH(at, &program->code) {
+        for (size_t i = 0; at->op == OP_NARROW && i < at->joins->joins.count; i++) {
+            uint32_t keys = at->joins->joins.items[i].keys;
+            if (program->functions.items[keys].indexable)
+                VECTOR_PUSH(&program->arena, &program->joins,
+                            {program_join_id(program, keys), at->joins->path});
+        }
+    }
+}
+
 void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program)
 {
     rego_arena *arena = &program->arena;
@@ -124,6 +140,7 @@ void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *
         program->code.items[program->code.count++] = pack_instruction(&p, draft->code.items[i], positions);
         program->spans.items[program->spans.count++] = draft->spans.items[i];
     }
+    list_joins(program);
 }
 
 rego_program draft_of(const rego_program *program, rego_arena *scratch)

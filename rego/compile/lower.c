@@ -66,18 +66,29 @@ void emit_trace(lowerer *l, trace_site site, rego_span span, const register_id *
     l->span = outer;
 }
 
+static uint32_t add_function(lowerer *l, program_function function, core_definition *definition)
+{
+    function.parameters = (register_id)l->draft->register_count;
+    for (size_t i = 0; i < function.arity; i++)
+        (void)new_register(l);
+    VECTOR_PUSH(l->c->arena, &l->draft->functions, function);
+    VECTOR_PUSH(l->c->arena, &l->definitions, definition);
+    return (uint32_t)l->draft->functions.count - 1;
+}
+
 uint32_t require_function(lowerer *l, const rule_node *node)
 {
-    const node_facts *facts = tree_facts(l->c, node);
-    if (node->function == NO_FUNCTION) {
-        facts->node->function = (uint32_t)l->draft->functions.count;
-        program_function function = {
-            .node = node, .parameters = (register_id)l->draft->register_count, .arity = node->arity};
-        for (size_t i = 0; i < node->arity; i++)
-            (void)new_register(l);
-        VECTOR_PUSH(l->c->arena, &l->draft->functions, function);
-    }
+    if (node->function == NO_FUNCTION)
+        tree_facts(l->c, node)->node->function =
+            add_function(l, (program_function){.node = node, .arity = node->arity}, NULL);
     return node->function;
+}
+
+uint32_t add_join_function(lowerer *l, core_definition *definition)
+{
+    uint32_t arity = (uint32_t)definition->parameters.count;
+    return add_function(l, (program_function){.arity = arity, .is_root = true, .serves_join = true},
+                        definition);
 }
 
 void require_root(const rule_node *node, void *context)
@@ -109,11 +120,12 @@ static register_list lower_solutions(lowerer *l, const program_function *functio
     return head;
 }
 
-static void lower_collecting_rules(lowerer *l, const program_function *function, const node_facts *facts)
+static void lower_collecting_rules(lowerer *l, const program_function *function, const node_rule *rules,
+                                   size_t count)
 {
-    uint8_t mode = facts->node->kind == NODE_SET ? COLLECT_SET : COLLECT_ARRAY;
+    uint8_t mode = function->node && function->node->kind == NODE_OBJECT ? COLLECT_ARRAY : COLLECT_SET;
     register_id collector = emit(l, (instruction){.op = OP_OPEN});
-    VECTOR_EACH(rule, &facts->rules) {
+    for (const node_rule *rule = rules; rule != rules + count; rule++) {
         label exhausted = new_label(l);
         register_list head = lower_solutions(l, function, rule->definition, exhausted);
         register_id item = head.items[0];
@@ -207,11 +219,13 @@ static void lower_single_valued_rules(lowerer *l, const program_function *functi
 void lower_program(compiler *c, core_definition *const *entries, rego_program *draft)
 {
     lowerer l = {.c = c, .draft = draft};
+    bool may_skip_objects = draft->optimised && !c->options->keep_print && !c->replaces_input &&
+                            !c->replaces_data && !c->replaced.count;
     draft->root = c->root;
     draft->entry_count = c->options->entry_count;
     draft->replaces_input = c->replaces_input;
     for (size_t i = 0; i < draft->entry_count; i++)
-        VECTOR_PUSH(c->arena, &draft->functions, {.is_root = true});
+        (void)add_function(&l, (program_function){.is_root = true}, entries[i]);
 
     /* Lowering one function adds those that it calls. */
     for (size_t i = 0; i < draft->functions.count; i++) {
@@ -219,10 +233,13 @@ void lower_program(compiler *c, core_definition *const *entries, rego_program *d
         const node_facts *facts = function.node ? tree_facts(c, function.node) : NULL;
         draft->functions.items[i].start = (uint32_t)draft->code.count;
         l.span = facts ? facts->rules.items[0].rule->head_span : (rego_span){0};
-        if (!facts)
-            lower_branches(&l, &function, entries[i], RIVALS_NONE);
+        l.plans_joins = may_skip_objects && !function.serves_join;
+        if (function.serves_join)
+            lower_collecting_rules(&l, &function, &(node_rule){.definition = l.definitions.items[i]}, 1);
+        else if (!facts)
+            lower_branches(&l, &function, l.definitions.items[i], RIVALS_NONE);
         else if (function.node->kind == NODE_SET || function.node->kind == NODE_OBJECT)
-            lower_collecting_rules(&l, &function, facts);
+            lower_collecting_rules(&l, &function, facts->rules.items, facts->rules.count);
         else
             lower_single_valued_rules(&l, &function, facts);
         (void)emit(&l, (instruction){.op = OP_RETURN});

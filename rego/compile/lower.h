@@ -12,10 +12,14 @@ typedef VECTOR(register_id) register_list;
 typedef struct {
     compiler *c;
     rego_program *draft;
-    VECTOR(uint32_t) labels; /* The instruction at each. */
-    label fail;              /* Where to look for another solution. */
-    rego_span span;          /* Of what is being lowered. */
-    unsigned nesting;        /* Of bodies. */
+    VECTOR(uint32_t) labels;               /* The instruction at each. */
+    label fail;                            /* Where to look for another solution. */
+    rego_span span;                        /* Of what is being lowered. */
+    unsigned nesting;                      /* Of bodies. */
+    VECTOR(core_definition *) definitions; /* By function, for those that are no rule's. */
+    bool plans_joins;
+    const core_term *narrowed_scan; /* A reference that is to start from `narrowed_base`. */
+    register_id narrowed_base;
 } lowerer;
 
 /* lower.c */
@@ -36,6 +40,14 @@ void emit_trace(lowerer *l, trace_site site, rego_span span, const register_id *
 /* The index of the node's function, which will be lowered in its turn. */
 uint32_t require_function(lowerer *l, const rule_node *node);
 void require_root(const rule_node *node, void *context);
+
+/* A function that gives the set of a definition's values. */
+uint32_t add_join_function(lowerer *l, core_definition *definition);
+
+/* lower_joins.c */
+
+/* If the body's index-th step starts a join, emits what narrows its scan. */
+void lower_join(lowerer *l, const core_body *body, size_t index);
 
 /* lower_terms.c */
 

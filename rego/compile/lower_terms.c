@@ -137,6 +137,10 @@ static register_id lower_data(lowerer *l, const core_term *reference)
     const core_terms *keys = &reference->items;
     const rule_node *node = l->c->root;
     size_t followed = 0;
+    if (reference == l->narrowed_scan) {
+        l->narrowed_scan = NULL;
+        return follow_keys(l, l->narrowed_base, keys, 0);
+    }
     for (; followed < keys->count && keys->items[followed]->kind == TERM_CONSTANT; followed++) {
         const rule_node *child = node_child(node, keys->items[followed]->value, NULL);
         if (!child && node->kind == NODE_PACKAGE && !node->object)

@@ -284,6 +284,19 @@ static void choose_functions_to_remember(rego_program *draft)
     }
 }
 
+static void find_indexable_functions(const optimiser *o)
+{
+    VECTOR_EACH(function, &o->draft->functions) {
+        unsigned outside = 0;
+        for (uint32_t i = function->start; function->serves_join && i < function->end; i++) {
+            const instruction *at = &o->draft->code.items[i];
+            if (!is_closed(o, at))
+                outside += at->op == OP_BASE ? 1 : 2;
+        }
+        function->indexable = outside == 1; /* The scan, and nothing else. */
+    }
+}
+
 void optimise_draft(folder *f, rego_value known_input)
 {
     rego_program *draft = f->draft;
@@ -306,4 +319,5 @@ void optimise_draft(folder *f, rego_value known_input)
         classify_functions(&o);
     }
     choose_functions_to_remember(draft);
+    find_indexable_functions(&o);
 }

@@ -240,8 +240,11 @@ static void order_body(compiler *c, core_body *body, const core_terms *given, co
         walk_step(step, &(core_visitor){.term = order_comprehension, .context = c});
         if (step->kind == STEP_EVERY || step->kind == STEP_NOT)
             order_body(c, &step->body, &step->operands, NULL);
+        size_t before_step = c->bound.count;
         if (!bind_outputs(c, step))
             report_unsafe(c, step);
+        for (size_t i = before_step; i < c->bound.count; i++)
+            VECTOR_PUSH(c->arena, &step->outputs, c->bound.items[i]);
     }
     for (size_t i = 0; head && i < head->count; i++)
         (void)report_if_unsafe(head->items[i], c);

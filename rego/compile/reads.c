@@ -176,6 +176,7 @@ static void follow_instruction(analysis *a, const instruction *at, origins *func
     switch (at->op) {
     case OP_INPUT:
     case OP_BASE:
+    case OP_NARROW:
         follow_root(a, at->op == OP_INPUT ? &a->input : &a->data, result);
         break;
     case OP_CURSOR:
@@ -247,6 +248,8 @@ void find_reads(rego_program *program, rego_arena *scratch)
         a.changed = false;
         for (size_t i = 0; i < program->functions.count; i++) {
             const program_function *function = &program->functions.items[i];
+            if (function->serves_join)
+                continue; /* It repeats steps that have been seen where they came from. */
             for (uint32_t at = function->start; at < function->end; at++)
                 follow_instruction(&a, &program->code.items[at], &a.results[i]);
             if (function->is_root)

@@ -113,15 +113,16 @@ static void check_v1_names(compiler *c, const ast_module *module)
     VECTOR_EACH(import, &module->imports) {
         void **earlier = table_slot(&aliases, import->alias);
         if (*earlier && import->alias.length)
-            compiler_error(c, REGO_COMPILE_ERROR, import->span, "import must not shadow import %.*s: rename it with `as`",
+            compiler_error(c, REGO_COMPILE_ERROR, import->span,
+                           "import must not shadow import %.*s: rename it with `as`",
                            TEXT_ARGUMENTS(import->alias));
         *earlier = import;
     }
     VECTOR_EACH(rule, &module->rules) {
         rego_text name = value_text((*rule)->path.items[0]->value);
         if (text_is(name, "input") || text_is(name, "data"))
-            compiler_error(c, REGO_COMPILE_ERROR, (*rule)->head_span, "rules must not shadow %.*s (use a different rule name)",
-                           TEXT_ARGUMENTS(name));
+            compiler_error(c, REGO_COMPILE_ERROR, (*rule)->head_span,
+                           "rules must not shadow %.*s (use a different rule name)", TEXT_ARGUMENTS(name));
     }
 }
 

@@ -1,4 +1,5 @@
-/* OPA's total order on values, and sorting by it. */
+/* OPA's total order on values, and hashing and sorting by it. */
+#include "rego/base/table.h"
 #include "rego/value/number.h"
 #include "rego/value/value.h"
 
@@ -43,6 +44,26 @@ int value_compare(rego_value left, rego_value right)
     default:
         return 0;
     }
+}
+
+uint64_t value_hash(rego_value value)
+{
+    uint64_t words[2] = {value.kind, 0};
+    int64_t whole;
+    budget_tick(1 + value.length / VALUE_SHORT_STRING);
+    if (value.kind == VALUE_STRING)
+        return text_hash(value_text(value));
+    /* Fractions have many spellings and are seldom keys, so they all share one hash. */
+    if (value.kind == VALUE_BOOLEAN)
+        words[1] = value_is_true(value);
+    else if (number_to_integer(value, &whole))
+        words[1] = (uint64_t)whole;
+    for (size_t i = 0; i < value_count(value); i++) {
+        words[0] = text_hash((rego_text){(const char *)words, sizeof words});
+        words[1] = value_hash(value_item_at(value, i)) +
+                   (value.kind == VALUE_OBJECT ? 3 * value_hash(value.members[i].key) : 0);
+    }
+    return text_hash((rego_text){(const char *)words, sizeof words});
 }
 
 /* A merge sort, written once for items and for members so that each moves its records directly. */

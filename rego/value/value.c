@@ -91,6 +91,14 @@ static size_t lower_bound(rego_value collection, rego_value key, bool *found)
     return low;
 }
 
+size_t value_position(rego_value collection, rego_value key)
+{
+    bool found;
+    return collection.kind == VALUE_OBJECT || collection.kind == VALUE_SET
+               ? lower_bound(collection, key, &found)
+               : 0;
+}
+
 rego_value value_get(rego_value collection, rego_value key)
 {
     if (collection.kind == VALUE_OBJECT && key.kind == VALUE_STRING &&

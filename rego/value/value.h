@@ -167,6 +167,9 @@ static inline rego_value value_field(rego_value object, const char *name)
     return object.kind == VALUE_OBJECT ? value_get(object, value_string(text_of(name))) : value_undefined();
 }
 
+/* The index of the first key of a set or an object that is not below `key`; 0 for any other kind. */
+size_t value_position(rego_value collection, rego_value key);
+
 /* "string", "set" and so on, as type_name() gives them; "undefined" too. */
 const char *value_kind_name(value_kind kind);
 
@@ -187,6 +190,9 @@ static inline bool value_equal(rego_value left, rego_value right)
         return bytes_equal(left.bytes, right.bytes, left.length);
     return value_compare(left, right) == 0;
 }
+
+/* Equal values have equal hashes, within one process. */
+uint64_t value_hash(rego_value value);
 
 /* The very same scalar or storage, which is quick to see and implies value_equal(). */
 static inline bool value_identical(rego_value left, rego_value right)

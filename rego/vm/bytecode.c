@@ -72,6 +72,12 @@ const rego_paths *rego_data_paths(const rego_program *program)
     return program->data_paths;
 }
 
+size_t rego_program_joins(const rego_program *program, const rego_join **joins)
+{
+    *joins = program->joins.items;
+    return program->joins.count;
+}
+
 bool rego_program_varies(const rego_program *program)
 {
     return program->varies;
@@ -80,7 +86,7 @@ bool rego_program_varies(const rego_program *program)
 static const char *function_name(rego_arena *arena, const rego_program *program, size_t index)
 {
     const rule_node *node = program->functions.items[index].node;
-    return node ? node_name(arena, node) : arena_format(arena, "entry %zu", index);
+    return node ? node_name(arena, node) : arena_format(arena, "function %zu", index);
 }
 
 static void write_instruction(rego_buffer *out, rego_arena *arena, const rego_program *program,

@@ -34,6 +34,7 @@ enum {
     X(MOVE,         OP_WRITES | OP_LEFT) \
     X(INPUT,        OP_WRITES | OP_FAILS | OP_OUTSIDE) \
     X(BASE,         OP_WRITES | OP_REMOVABLE | OP_OUTSIDE)                /* the base document */ \
+    X(NARROW,       OP_WRITES | OP_LIST | OP_OUTSIDE)                     /* BASE, less what a join cannot match */ \
     X(GET,          OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) /* left[right] */ \
     X(FIELD,        OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) /* GET, by a constant string */ \
     X(LOOP,         OP_WRITES | OP_REMOVABLE)                             /* a counter at zero */ \
@@ -141,6 +142,16 @@ typedef struct {
 } trace_site;
 
 typedef struct {
+    uint32_t keys; /* Functions that give sets: see lower_joins.c. */
+    uint32_t probe;
+} join_functions;
+
+typedef struct {
+    rego_value path;
+    VECTOR(join_functions) joins;
+} join_site;
+
+typedef struct {
     uint8_t op;
     uint8_t mode;
     register_id result;
@@ -153,19 +164,25 @@ typedef struct {
         const callee *callee;     /* REPLACEABLE */
         const rule_node *node;    /* CURSOR */
         const with_site *withs;   /* WITH: one for each operand */
+        const join_site *joins;   /* NARROW: its operands are the probes' arguments */
         const trace_site *trace;  /* TRACE */
     };
 } instruction;
 
 typedef struct {
-    const rule_node *node; /* NULL for an entry. */
+    const rule_node *node; /* NULL for an entry, or for part of a join. */
     uint32_t start;        /* Its instructions, which are none if nothing calls it any more. */
     uint32_t end;
     register_id parameters; /* The first of `arity` in a row. */
     uint32_t arity;
     bool is_root;  /* An entry, or reached by a cursor or by `with`: not every call of it can be seen. */
     bool remember; /* Worth looking for among recent calls before running it. */
+    bool serves_join;
+    bool indexable; /* Of a join's `keys`: the object alone decides them. */
 } program_function;
+
+/* No program that compiles within its budget has as many functions as this many bits count. */
+enum { JOIN_FUNCTION_BITS = 24 };
 
 struct rego_program {
     rego_arena arena;
@@ -177,12 +194,19 @@ struct rego_program {
     size_t entry_count;
     value_vector constants; /* The first registers. In a draft there is one for each, mostly undefined. */
     size_t register_count;
+    VECTOR(rego_join) joins;
+    uint64_t serial; /* Of the programs that this process has made. */
     bool replaces_input;
     bool optimised;
     bool varies;
     const rego_paths *input_paths;
     const rego_paths *data_paths;
 };
+
+static inline uint64_t program_join_id(const rego_program *program, uint32_t keys_function)
+{
+    return program->serial << JOIN_FUNCTION_BITS | keys_function;
+}
 
 static inline bool instruction_is(const instruction *at, unsigned traits)
 {

@@ -66,6 +66,12 @@ typedef struct {
 void machine_start(machine *vm, const rego_program *program, rego_arena *arena, const rego_request *request,
                    rego_value *registers, environment *outermost);
 
+/* Runs a function of no arguments, and then `finish` (if not NULL) on its value, under the request's limits.
+ */
+rego_result machine_evaluate(const rego_program *program, size_t function, rego_arena *arena,
+                             const rego_request *request,
+                             rego_value (*finish)(rego_arena *arena, rego_value value));
+
 /* Runs until a RETURN. Like everything below, it must be called inside budget_run(). */
 rego_value machine_run(machine *vm, const instruction *start);
 
@@ -89,6 +95,9 @@ rego_value machine_builtin(machine *vm, const instruction *at, const builtin_sit
 rego_value machine_step(machine *vm, rego_value from, rego_value key);
 rego_value machine_keys(machine *vm, rego_value of);
 rego_value machine_document(machine *vm, rego_value of);
+
+/* joins.c */
+rego_value machine_narrow(machine *vm, const instruction *at);
 
 /* with.c */
 environment *machine_with(machine *vm, const instruction *at);

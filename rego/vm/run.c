@@ -154,6 +154,9 @@ run_BASE:
     registers[at->result] = vm->environment->data;
     CONTINUE();
 
+run_NARROW:
+    PRODUCE(machine_narrow(vm, at));
+
 run_FIELD:
     if (LIKELY(is_small_object(&registers[at->left]))) {
         const rego_value *found = find_field(&registers[at->left], &registers[at->right]);
@@ -287,16 +290,44 @@ void machine_start(machine *vm, const rego_program *program, rego_arena *arena, 
     vm->recent_calls_used = 0;
 }
 
-static void run_entry(void *context)
+typedef struct {
+    machine vm;
+    size_t function;
+    rego_value (*finish)(rego_arena *arena, rego_value value);
+} evaluation;
+
+static void run_evaluation(void *context)
 {
-    machine *vm = context;
+    evaluation *job = context;
+    machine *vm = &job->vm;
     const rego_program *program = vm->program;
     if (program->register_count > STACK_REGISTERS)
         vm->registers = ARENA_ARRAY(vm->arena, rego_value, program->register_count);
     if (program->constants.count)
         memcpy(vm->registers, program->constants.items, program->constants.count * sizeof(rego_value));
-    vm->result.value =
-        machine_run(vm, &program->code.items[program->functions.items[vm->request->entry].start]);
+    rego_value value = machine_run(vm, &program->code.items[program->functions.items[job->function].start]);
+    vm->result.value = job->finish ? job->finish(vm->arena, value) : value;
+}
+
+rego_result machine_evaluate(const rego_program *program, size_t function, rego_arena *arena,
+                             const rego_request *request,
+                             rego_value (*finish)(rego_arena *arena, rego_value value))
+{
+    rego_value registers[STACK_REGISTERS];
+    environment outermost;
+    evaluation job;
+    machine *vm = &job.vm;
+    job.function = function;
+    job.finish = finish;
+    machine_start(vm, program, arena, request, registers, &outermost);
+    budget_status status = budget_run(request->limits, run_evaluation, &job);
+    if (status != BUDGET_OK) {
+        vm->result.error_code = EVAL_CANCEL_ERROR;
+        vm->result.error_message = budget_describe(status);
+    }
+    if (vm->result.error_code && vm->at)
+        vm->result.error_span = program->spans.items[vm->at - program->code.items];
+    return vm->result;
 }
 
 rego_result rego_evaluate(const rego_program *program, rego_arena *arena, const rego_request *request)
@@ -304,16 +335,5 @@ rego_result rego_evaluate(const rego_program *program, rego_arena *arena, const 
     if (request->entry >= program->entry_count)
         return (rego_result){.error_code = EVAL_CANCEL_ERROR,
                              .error_message = "the program has no such entry"};
-    rego_value registers[STACK_REGISTERS];
-    environment outermost;
-    machine vm;
-    machine_start(&vm, program, arena, request, registers, &outermost);
-    budget_status status = budget_run(request->limits, run_entry, &vm);
-    if (status != BUDGET_OK) {
-        vm.result.error_code = EVAL_CANCEL_ERROR;
-        vm.result.error_message = budget_describe(status);
-    }
-    if (vm.result.error_code && vm.at)
-        vm.result.error_span = program->spans.items[vm.at - program->code.items];
-    return vm.result;
+    return machine_evaluate(program, request->entry, arena, request, NULL);
 }
