@@ -32,6 +32,8 @@ budget_status budget_run(budget_limits limits, void (*work)(void *context), void
     budget run;
     run.outer = current;
     run.limits = limits;
+    if (current && !limits.account)
+        run.limits.account = current->limits.account;
     run.memory_used = 0;
     run.status = BUDGET_OK;
     current = &run;
@@ -103,13 +105,24 @@ void budget_charge(size_t bytes)
     size_t limit = current->limits.memory_bytes;
     if (limit && (bytes > limit || current->memory_used > limit - bytes))
         budget_fail(BUDGET_MEMORY);
+    budget_account *account = current->limits.account;
+    if (account) {
+        size_t room = account->granted - account->used;
+        if (bytes > room && !account->extend(account, bytes - room))
+            budget_fail(BUDGET_MEMORY);
+        account->used += bytes;
+    }
     current->memory_used += bytes;
 }
 
 void budget_refund(size_t bytes)
 {
-    if (current)
-        current->memory_used -= size_min(bytes, current->memory_used);
+    if (!current)
+        return;
+    current->memory_used -= size_min(bytes, current->memory_used);
+    budget_account *account = current->limits.account;
+    if (account)
+        account->used -= size_min(bytes, account->used);
 }
 
 static void *require_block(void *block)

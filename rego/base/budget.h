@@ -15,11 +15,19 @@
 
 typedef enum { BUDGET_OK, BUDGET_TIME, BUDGET_MEMORY, BUDGET_DEPTH } budget_status;
 
+/* Lets the owner of runs on many threads bound their memory together. */
+typedef struct budget_account {
+    size_t used;
+    size_t granted;
+    bool (*extend)(struct budget_account *account, size_t shortfall); /* Adds to `granted`, or refuses. */
+} budget_account;
+
 /* Zero means no limit. A nested run is also held to the deadline of the run around it. */
 typedef struct {
-    int64_t deadline_ns; /* On the clock of budget_now(). */
-    int64_t duration_ns; /* Counted from the first look at the clock, so short runs never read it. */
-    size_t memory_bytes; /* What arenas may grow by. */
+    int64_t deadline_ns;     /* On the clock of budget_now(). */
+    int64_t duration_ns;     /* Counted from the first look at the clock, so short runs never read it. */
+    size_t memory_bytes;     /* What arenas may grow by. */
+    budget_account *account; /* Also pays for that growth, and for that of nested runs. */
 } budget_limits;
 
 MUST_USE budget_status budget_run(budget_limits limits, void (*work)(void *context), void *context);
