@@ -133,7 +133,9 @@ static rego_value path_of(rego_arena *arena, const core_term *reference)
     rego_value *keys = ARENA_ARRAY(arena, rego_value, reference->items.count);
     for (size_t i = 0; i < reference->items.count; i++) {
         const core_term *key = reference->items.items[i];
-        keys[i] = key->kind == TERM_CONSTANT ? value_copy(arena, key->value) : value_null();
+        keys[i] = key->kind == TERM_CONSTANT && key->value.kind == VALUE_STRING
+                      ? value_copy(arena, key->value)
+                      : value_null();
     }
     return value_array(keys, reference->items.count);
 }

@@ -78,11 +78,12 @@ register_id lower_loop(lowerer *l, register_id collection, register_id *key)
     return item;
 }
 
-static register_id follow_keys(lowerer *l, register_id value, const core_terms *keys, size_t from)
+static register_id follow_keys_by(lowerer *l, opcode lookup, register_id value, const core_terms *keys,
+                                  size_t from)
 {
     for (size_t i = from; i < keys->count; i++) {
         if (term_is_ground(keys->items[i])) {
-            value = emit_get(l, OP_GET, value, lower_term(l, keys->items[i]));
+            value = emit_get(l, lookup, value, lower_term(l, keys->items[i]));
             continue;
         }
         register_id key;
@@ -90,6 +91,11 @@ static register_id follow_keys(lowerer *l, register_id value, const core_terms *
         lower_match(l, keys->items[i], key);
     }
     return value;
+}
+
+static register_id follow_keys(lowerer *l, register_id value, const core_terms *keys, size_t from)
+{
+    return follow_keys_by(l, OP_GET, value, keys, from);
 }
 
 static register_id emit_cursor(lowerer *l, const rule_node *node)
@@ -139,12 +145,12 @@ static register_id lower_data(lowerer *l, const core_term *reference)
     size_t followed = 0;
     if (reference == l->narrowed_scan) {
         l->narrowed_scan = NULL;
-        return follow_keys(l, l->narrowed_base, keys, 0);
+        return follow_keys_by(l, OP_STORED, l->narrowed_base, keys, 0);
     }
     for (; followed < keys->count && keys->items[followed]->kind == TERM_CONSTANT; followed++) {
         const rule_node *child = node_child(node, keys->items[followed]->value, NULL);
         if (!child && node->kind == NODE_PACKAGE && !node->object)
-            return follow_keys(l, emit(l, (instruction){.op = OP_BASE}), keys, 0);
+            return follow_keys_by(l, OP_STORED, emit(l, (instruction){.op = OP_BASE}), keys, 0);
         if (!child)
             break;
         node = child;

@@ -1,5 +1,6 @@
 /* Folds what is constant, removes what is then dead, and goes round again. No result or error changes. */
 #include "rego/compile/draft.h"
+#include "rego/value/number.h"
 #include "rego/vm/machine.h"
 
 enum { MOST_ROUNDS = 16, WORTH_REMEMBERING = 12 };
@@ -96,8 +97,15 @@ static rego_value constant_operand(const optimiser *o, const instruction *at, si
     return o->draft->constants.items[instruction_read(o->draft, at, index)];
 }
 
+static bool is_plain_name(rego_value key)
+{
+    return key.kind == VALUE_STRING && !value_is_defined(number_parse(value_text(key)));
+}
+
 static void choose_faster_form(const optimiser *o, instruction *at)
 {
+    if (at->op == OP_STORED && is_plain_name(constant_operand(o, at, 1)))
+        at->op = OP_GET;
     if (at->op == OP_GET && constant_operand(o, at, 1).kind == VALUE_STRING)
         at->op = OP_FIELD;
     if (at->op == OP_BUILTIN && at->right == 3 && constant_operand(o, at, 1).kind == VALUE_STRING &&

@@ -5,6 +5,7 @@
  * builtin is needed whole. So is any that the analysis loses track of: it may keep too much, but never too
  * little. */
 #include "rego/compile/draft.h"
+#include "rego/value/number.h"
 
 enum { MOST_ORIGINS = 48, MOST_PLACES = 2000, DEEPEST_PLACE = 32, MOST_WRAPPINGS = 8, MOST_ROUNDS = 64 };
 
@@ -184,8 +185,11 @@ static void follow_instruction(analysis *a, const instruction *at, origins *func
         break;
     case OP_GET:
     case OP_FIELD:
+    case OP_STORED:
         need_whole(operand(a, at, 1));
         look_into(a, operand(a, at, 0), constant_operand(a, at, 1), result);
+        if (at->op == OP_STORED && value_is_defined(number_parse(value_text(constant_operand(a, at, 1)))))
+            look_into(a, operand(a, at, 0), value_undefined(), result);
         break;
     case OP_NEXT:
     case OP_SHAPE:

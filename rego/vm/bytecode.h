@@ -37,6 +37,7 @@ enum {
     X(NARROW,       OP_WRITES | OP_LIST | OP_OUTSIDE)                     /* BASE, less what a join cannot match */ \
     X(GET,          OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) /* left[right] */ \
     X(FIELD,        OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) /* GET, by a constant string */ \
+    X(STORED,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS)            /* GET, in the base document */ \
     X(LOOP,         OP_WRITES | OP_REMOVABLE)                             /* a counter at zero */ \
     X(NEXT,         OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS)            /* left's next item; its key to `index` */ \
     X(TRUTHY,       OP_LEFT | OP_FAILS | OP_FOLDS)                        /* left is not false */ \

@@ -2,6 +2,8 @@
  *
  * A reference that the compiler cannot follow to a single rule moves a cursor down the tree of rules, and
  * so evaluates only the rules that it ends at. */
+#include "rego/value/number.h"
+#include "rego/value/render.h"
 #include "rego/vm/machine.h"
 
 /* What one solution of one rule adds to an object: a value, or a set's member, at a path of keys. */
@@ -23,6 +25,19 @@ static rego_value walk_path(rego_value value, const rego_value *keys, size_t cou
     for (size_t i = 0; i < count; i++)
         value = value_get(value, keys[i]);
     return value;
+}
+
+/* OPA keeps the base document under paths of strings, so there 1 and "1" are the same key. */
+rego_value machine_stored(machine *vm, rego_value collection, rego_value key)
+{
+    rego_value found = value_get(collection, key);
+    if (value_is_defined(found))
+        return found;
+    if (collection.kind == VALUE_OBJECT && key.kind == VALUE_NUMBER)
+        return value_get(collection, value_string(render_to_text(vm->arena, key)));
+    if (collection.kind == VALUE_ARRAY && key.kind == VALUE_STRING)
+        return value_get(collection, number_parse(value_text(key)));
+    return found;
 }
 
 static rego_value base_at(machine *vm, const rule_node *node)
@@ -218,7 +233,9 @@ rego_value machine_step(machine *vm, rego_value from, rego_value key)
         return handle_of(child);
     if (node->object)
         return object_at(vm, node, &key);
-    return value_get(node->kind == NODE_PACKAGE ? base_at(vm, node) : document_at(vm, node), key);
+    if (node->kind == NODE_PACKAGE)
+        return machine_stored(vm, base_at(vm, node), key);
+    return value_get(document_at(vm, node), key);
 }
 
 rego_value machine_keys(machine *vm, rego_value of)

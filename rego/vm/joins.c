@@ -38,10 +38,13 @@ static rego_value try_probe(machine *vm, uint32_t function, const rego_value *ar
 {
     probe p = {vm, &vm->program->functions.items[function], arguments, value_undefined()};
     unsigned call_depth = vm->call_depth;
-    (void)budget_run((budget_limits){.memory_bytes = vm->request->limits.memory_bytes}, run_probe, &p);
-    vm->call_depth = call_depth;
-    vm->result.error_code = NULL;
-    vm->result.error_message = NULL;
+    budget_status status =
+        budget_run((budget_limits){.memory_bytes = vm->request->limits.memory_bytes}, run_probe, &p);
+    if (status != BUDGET_OK || vm->result.error_code) {
+        vm->call_depth = call_depth;
+        vm->result.error_code = NULL;
+        vm->result.error_message = NULL;
+    }
     return p.hashes;
 }
 

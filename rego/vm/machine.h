@@ -91,7 +91,10 @@ rego_value machine_close(machine *vm, const instruction *at);
 rego_value machine_builtin(machine *vm, const instruction *at, const builtin_site *site,
                            const rego_value *operands);
 
-/* documents.c. Each takes a cursor or a plain value. */
+/* documents.c */
+rego_value machine_stored(machine *vm, rego_value collection, rego_value key);
+
+/* Each takes a cursor or a plain value. */
 rego_value machine_step(machine *vm, rego_value from, rego_value key);
 rego_value machine_keys(machine *vm, rego_value of);
 rego_value machine_document(machine *vm, rego_value of);

@@ -168,6 +168,9 @@ run_FIELD:
 run_GET:
     PRODUCE(value_get(registers[at->left], registers[at->right]));
 
+run_STORED:
+    PRODUCE(machine_stored(vm, registers[at->left], registers[at->right]));
+
 run_LOOP:
     registers[at->result] = value_integer(0);
     CONTINUE();
