@@ -62,12 +62,21 @@ static void start_expression(const stop_recorder *recorder, stop_frame *frame, c
     attempt->called.count = 0;
 }
 
+static bool is_within(rego_span inner, rego_span outer)
+{
+    return inner.source == outer.source && inner.start >= outer.start && inner.end <= outer.end;
+}
+
+/* Events from outside the furthest expression come from an earlier one, which has moved on to its next turn.
+ */
 static void note_detail(rule_attempt *attempt, const rego_event *event)
 {
-    stop_point *point = attempt->inner.span.source ? &attempt->inner : &attempt->furthest;
+    if (!is_within(event->span, attempt->furthest.span))
+        return;
+    stop_point *point = is_within(event->span, attempt->inner.span) ? &attempt->inner : &attempt->furthest;
     if (event->kind == REGO_EVENT_EXPRESSION_HELD) {
         attempt->furthest.held |= event->nesting == 0;
-        attempt->inner.held |= event->nesting == 1;
+        attempt->inner.held |= event->nesting == 1 && point == &attempt->inner;
     } else if (event->kind == REGO_EVENT_BUILTIN_ERROR) {
         point->builtin_error = event->text;
     } else if (event->kind == REGO_EVENT_MISSING_KEY) {
@@ -168,10 +177,11 @@ static void write_point(rego_buffer *out, const stop_point *point, size_t indent
     }
 }
 
-static bool any_held(const rule_attempts *attempts)
+/* A `default` or a last `else` has no body, and holds only because the others did not. */
+static bool any_body_held(const rule_attempts *attempts)
 {
     VECTOR_EACH(attempt, attempts)
-        if ((*attempt)->held)
+        if ((*attempt)->held && (*attempt)->furthest.span.source)
             return true;
     return false;
 }
@@ -197,7 +207,7 @@ static void write_attempts(rego_buffer *out, const rule_attempts *attempts, size
             inside += INDENTATION_STEP;
         }
         /* Where one definition held, the others are alternatives that were never meant to. */
-        if (depth < SHOWN_CALL_DEPTH && !any_held(&attempt->called))
+        if (depth < SHOWN_CALL_DEPTH && !any_body_held(&attempt->called))
             write_attempts(out, &attempt->called, inside, depth + 1);
     }
 }

@@ -97,9 +97,12 @@ static void write_rule(rego_buffer *out, const table_columns *columns, const cha
 static void write_cells(rego_buffer *out, const table_columns *columns, size_t row)
 {
     VECTOR_EACH(column, columns) {
-        buffer_append_string(out, "│ ");
+        size_t spare = column->width - utf8_count(column->cells[row]);
+        size_t before = row ? 0 : spare / 2; /* Headings are centred. */
+        buffer_append_string(out, "│");
+        buffer_repeat(out, ' ', before + 1);
         buffer_append(out, column->cells[row]);
-        buffer_repeat(out, ' ', column->width - utf8_count(column->cells[row]) + 1);
+        buffer_repeat(out, ' ', spare - before + 1);
     }
     buffer_append_string(out, "│\n");
 }

@@ -58,7 +58,7 @@ static void yyerror(const rego_span *span, syntax_parser *parser, const char *me
 %token STATEMENT QUERY NEWLINE END EOF 0
 
 %type <ast_term *> term keyed_membership membership relation union intersection sum product signed operand
-%type <ast_term *> reference call key atom scalar collection items list members member_list declared template
+%type <ast_term *> reference call key atom scalar collection items members declared template
 %type <ast_expression *> literal modifiable expression
 %type <ast_body *> body braced_body
 %type <rule_clause *> value head guarded else_head else_branch chained_body
@@ -142,7 +142,8 @@ body
 
 literal
     : modifiable
-    | literal "with" operand "as" term          { $$ = expression_add_with(parser, $1, (ast_with){SPAN(@2, @5), $3, $5}); }
+    | literal "with" operand "as" term
+        { $$ = expression_add_with(parser, $1, (ast_with){SPAN(@2, @5), $3, $5}); }
     ;
 
 modifiable
@@ -174,7 +175,8 @@ term
     ;
 
 keyed_membership
-    : relation ',' relation "in" relation       { $$ = ADD(build_operator(parser, @$, "internal.member_3", $1, $3), $5); }
+    : relation ',' relation "in" relation
+        { $$ = ADD(build_operator(parser, @$, "internal.member_3", $1, $3), $5); }
     | keyed_membership "in" relation            { $$ = build_operator(parser, @$, "internal.member_2", $1, $3); }
     ;
 
@@ -252,9 +254,9 @@ key
 
 call
     : atom CALL_OPEN ')'                        { $$ = build_call(parser, @$, $1, LIST(@$)); }
-    | atom CALL_OPEN items ')'                  { $$ = build_call(parser, @$, $1, $3); }
+    | atom CALL_OPEN items end_of_call          { $$ = build_call(parser, @$, $1, $3); }
     | reference CALL_OPEN ')'                   { $$ = build_call(parser, @$, $1, LIST(@$)); }
-    | reference CALL_OPEN items ')'             { $$ = build_call(parser, @$, $1, $3); }
+    | reference CALL_OPEN items end_of_call     { $$ = build_call(parser, @$, $1, $3); }
     ;
 
 atom
@@ -278,13 +280,13 @@ scalar
 /* OPA lets a collection start with a comma. */
 collection
     : '[' ']'                                   { $$ = build_term(parser, AST_ARRAY, @$); }
-    | '[' items ']'                             { $$ = term_finish($2, AST_ARRAY, @$); }
-    | '[' ',' items ']'                         { $$ = term_finish($3, AST_ARRAY, @$); }
-    | '{' items '}'                             { $$ = term_finish($2, AST_SET, @$); }
-    | '{' ',' items '}'                         { $$ = term_finish($3, AST_SET, @$); }
+    | '[' items end_of_array                    { $$ = term_finish($2, AST_ARRAY, @$); }
+    | '[' ',' items end_of_array                { $$ = term_finish($3, AST_ARRAY, @$); }
+    | '{' items end_of_braces                   { $$ = term_finish($2, AST_SET, @$); }
+    | '{' ',' items end_of_braces               { $$ = term_finish($3, AST_SET, @$); }
     | '{' '}'                                   { $$ = build_term(parser, AST_OBJECT, @$); }
-    | '{' members '}'                           { $$ = term_finish($2, AST_OBJECT, @$); }
-    | '{' ',' members '}'                       { $$ = term_finish($3, AST_OBJECT, @$); }
+    | '{' members end_of_braces                 { $$ = term_finish($2, AST_OBJECT, @$); }
+    | '{' ',' members end_of_braces             { $$ = term_finish($3, AST_OBJECT, @$); }
     | '[' membership COMPREHENSION_BAR body ']'
         { $$ = build_comprehension(parser, AST_ARRAY_COMPREHENSION, @$, NULL, $2, $4); }
     | '{' membership COMPREHENSION_BAR body '}'
@@ -293,33 +295,27 @@ collection
         { $$ = build_comprehension(parser, AST_OBJECT_COMPREHENSION, @$, $2, $4, $6); }
     ;
 
-items
-    : list
-    | list ','
-    ;
+end_of_call: ')' | ',' ')' ;
+end_of_array: ']' | ',' ']' ;
+end_of_braces: '}' | ',' '}' ;
 
-list
+items
     : membership                                { $$ = ADD(LIST(@1), $1); }
-    | list ',' membership                       { $$ = ADD($1, $3); }
+    | items ',' membership                      { $$ = ADD($1, $3); }
     ;
 
 members
-    : member_list
-    | member_list ','
-    ;
-
-member_list
     : membership ':' membership                 { $$ = ADD(ADD(LIST(@$), $1), $3); }
-    | member_list ',' membership ':' membership { $$ = ADD(ADD($1, $3), $5); }
+    | members ',' membership ':' membership     { $$ = ADD(ADD($1, $3), $5); }
     ;
 
 template
     : TEMPLATE_OPEN                             { $$ = build_template(parser, @1); }
     | template HOLE_OPEN literal '}'            { $$ = term_add_part(parser, $1, $3); }
     | template TEMPLATE_TEXT
-        { $$ = term_add_part(parser, $1, build_expression(parser, AST_TERM, @2, build_template_text(parser, @2, false), NULL)); }
+        { $$ = term_add_part(parser, $1, build_template_text(parser, @2, false)); }
     | template RAW_TEMPLATE_TEXT
-        { $$ = term_add_part(parser, $1, build_expression(parser, AST_TERM, @2, build_template_text(parser, @2, true), NULL)); }
+        { $$ = term_add_part(parser, $1, build_template_text(parser, @2, true)); }
     ;
 
 %%

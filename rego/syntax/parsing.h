@@ -115,7 +115,7 @@ ast_term *build_scalar(syntax_parser *parser, rego_span span, rego_value value);
 ast_term *build_number(syntax_parser *parser, rego_span span, rego_span digits);
 ast_term *build_negative(syntax_parser *parser, rego_span span, rego_span operand_span, ast_term *operand);
 ast_term *build_string(syntax_parser *parser, rego_span span);
-ast_term *build_template_text(syntax_parser *parser, rego_span span, bool raw);
+ast_expression *build_template_text(syntax_parser *parser, rego_span span, bool raw);
 
 ast_term *build_term(syntax_parser *parser, ast_term_kind kind, rego_span span);
 ast_term *build_name(syntax_parser *parser, rego_span span);

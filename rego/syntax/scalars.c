@@ -126,7 +126,8 @@ ast_term *build_string(syntax_parser *parser, rego_span span)
                         raw ? value_string(span_text(inside)) : unescape(parser, inside, ESCAPES_OF_JSON));
 }
 
-ast_term *build_template_text(syntax_parser *parser, rego_span span, bool raw)
+ast_expression *build_template_text(syntax_parser *parser, rego_span span, bool raw)
 {
-    return build_scalar(parser, span, unescape(parser, span, ESCAPED_BRACES | (raw ? 0 : ESCAPES_OF_JSON)));
+    rego_value text = unescape(parser, span, ESCAPED_BRACES | (raw ? 0 : ESCAPES_OF_JSON));
+    return build_expression(parser, AST_TERM, span, build_scalar(parser, span, text), NULL);
 }
