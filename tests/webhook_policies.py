@@ -22,7 +22,7 @@ violation[{"msg": sprintf("violation %04d of very many", [n])}] {
   n := numbers.range(1, 5000)[_]
 }
 
-violation[{"msg": json.marshal(object.remove(input.review, ["object", "oldObject"]))}] {
+violation[{"msg": sprintf("%v", [object.remove(input.review, ["object", "oldObject"])])}] {
   order == "echo"
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     rego_arena *arena;
     const http_request *http;
     admission_route route;
+    pool_account memory;
     const policy_snapshot *snapshot; /* NULL on ROUTE_LABEL. */
 
     admission_request request;
@@ -37,6 +38,7 @@ void admission_service_init(admission_service *service, const server_settings *s
     rego_diagnostics none = {0};
     *service = (admission_service){.settings = settings,
                                    .snapshot = PUBLISHED_SLOT_EMPTY,
+                                   .pool.limit = settings->max_inflight_memory,
                                    .no_policies = policy_set_new(&(policy_parts){.config = NULL}, &none),
                                    .metrics = request_metrics_register(registry)};
     diagnostics_free(&none);
@@ -83,8 +85,7 @@ static admission_response refuse_for_memory(admission *call)
 
 static budget_status run_bounded(admission *call, void (*work)(void *call))
 {
-    return budget_run((budget_limits){.memory_bytes = call->service->settings->max_inflight_memory}, work,
-                      call);
+    return budget_run(pool_stage_limits(&call->memory), work, call);
 }
 
 static admission_response refuse_overspent(admission *call, budget_status status)
@@ -216,8 +217,10 @@ http_reply admission_handle(void *service, rego_arena *arena, const http_request
         }
     }
     call.snapshot = (const policy_snapshot *)held;
+    call.memory = pool_open_account(&call.service->pool);
     admission_response response = respond(&call);
     http_reply reply = reply_write(arena, call.request.api_version, call.request.uid, &response);
+    pool_close_account(&call.memory);
     published_release(held);
     return reply;
 }

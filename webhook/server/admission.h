@@ -12,6 +12,7 @@ typedef struct {
     server_hooks hooks;
     published_slot snapshot;       /* Of a policy_snapshot. */
     const policy_set *no_policies; /* For decoding requests that no policy sees. */
+    memory_pool pool;
     request_metrics metrics;
 } admission_service;
 

@@ -1,13 +1,12 @@
 #include "webhook/server/body.h"
 
-static void refund(request_body *body, body_pool *pool)
+static void refund(request_body *body)
 {
-    if (body->charged)
-        pool->total -= body->charged;
+    pool_give_back(body->pool, body->charged);
     body->charged = 0;
 }
 
-void body_refuse(request_body *body, body_pool *pool, body_state reason)
+void body_refuse(request_body *body, body_state reason)
 {
     body->state = reason;
     if (body->kept.length > BODY_SMALL_BYTES) {
@@ -16,34 +15,35 @@ void body_refuse(request_body *body, body_pool *pool, body_state reason)
         buffer_free(&body->kept);
         body->kept = start;
     }
-    refund(body, pool);
+    refund(body);
 }
 
 /* Bytes are charged as they arrive, so merely announcing a large body takes nothing from others. */
-static bool charge(request_body *body, body_pool *pool)
+static bool charge(request_body *body)
 {
-    size_t more = body->received - body->charged;
+    if (!pool_take(body->pool, body->received - body->charged))
+        return false;
     body->charged = body->received;
-    return atomic_fetch_add(&pool->total, more) + more <= pool->total_limit;
+    return true;
 }
 
-void body_append(request_body *body, body_pool *pool, rego_text bytes)
+void body_append(request_body *body, rego_text bytes)
 {
     body->received += bytes.length;
-    if (body->received > pool->body_limit)
-        body_refuse(body, pool, BODY_TOO_LARGE);
-    else if (body->state == BODY_WHOLE && body->received > BODY_SMALL_BYTES && !charge(body, pool))
-        body_refuse(body, pool, BODY_NO_ROOM);
+    if (body->received > body->limit)
+        body_refuse(body, BODY_TOO_LARGE);
+    else if (body->state == BODY_WHOLE && body->received > BODY_SMALL_BYTES && !charge(body))
+        body_refuse(body, BODY_NO_ROOM);
     if (body->state != BODY_WHOLE)
         bytes.length = size_min(bytes.length, BODY_SMALL_BYTES - body->kept.length);
     buffer_append(&body->kept, bytes);
 }
 
-void body_clear(request_body *body, body_pool *pool)
+void body_clear(request_body *body)
 {
-    refund(body, pool);
+    refund(body);
     if (body->kept.length > BODY_SMALL_BYTES)
         buffer_free(&body->kept);
     body->kept.length = 0;
-    *body = (request_body){.kept = body->kept};
+    *body = (request_body){.limit = body->limit, .pool = body->pool, .kept = body->kept};
 }

@@ -3,34 +3,29 @@
 #ifndef WEBHOOK_SERVER_BODY_H
 #define WEBHOOK_SERVER_BODY_H
 #include "rego/base/buffer.h"
-
-#include <stdatomic.h>
+#include "webhook/server/pool.h"
 
 /* A body this small is not counted against the pool, so large ones cannot crowd out ordinary requests.
  * As much of a refused body is kept, because the start says which request is being refused. */
 enum { BODY_SMALL_BYTES = 64 << 10 };
 
-typedef struct {
-    size_t body_limit;
-    size_t total_limit;
-    atomic_size_t total;
-} body_pool;
-
 typedef enum { BODY_WHOLE, BODY_TOO_LARGE, BODY_NO_ROOM } body_state;
 
-/* Zeroed, it is empty. */
+/* With only its limit and pool set, it is empty. */
 typedef struct {
+    size_t limit;
+    memory_pool *pool;
     body_state state;
     rego_buffer kept;
     size_t received;
     size_t charged;
 } request_body;
 
-void body_append(request_body *body, body_pool *pool, rego_text bytes);
+void body_append(request_body *body, rego_text bytes);
 
 /* Keeps no more than the start from now on. */
-void body_refuse(request_body *body, body_pool *pool, body_state reason);
+void body_refuse(request_body *body, body_state reason);
 
 /* Empties it for the next request. A small buffer stays, until buffer_free() of `kept`. */
-void body_clear(request_body *body, body_pool *pool);
+void body_clear(request_body *body);
 #endif

@@ -29,7 +29,6 @@ struct http_listener {
     http_options options;
     struct MHD_Daemon *daemon;
     connection_list connections;
-    body_pool bodies;
     atomic_bool discouraging;
     _Atomic int64_t next_complaint_ns;
     metric_series *open;
@@ -119,6 +118,7 @@ static client *client_new(http_listener *listener, struct MHD_Connection *connec
 {
     client *peer = heap_allocate(1, sizeof *peer);
     peer->listener = listener;
+    peer->body = (request_body){.limit = listener->options.body_limit, .pool = listener->options.pool};
     if (listener->options.identity)
         prepare_tls(peer, connection);
     int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
@@ -132,7 +132,7 @@ static void client_free(client *peer)
     connections_remove(&peer->listener->connections, &peer->tracked);
     if (peer->identity)
         published_release(&peer->identity->version);
-    body_clear(&peer->body, &peer->listener->bodies);
+    body_clear(&peer->body);
     buffer_free(&peer->body.kept);
     arena_free(&peer->arena);
     free(peer);
@@ -185,7 +185,7 @@ static enum MHD_Result answer(client *peer, struct MHD_Connection *connection, c
     connection_enter(&peer->tracked, PHASE_HANDLING, peer->arrival_ns);
     http_reply reply = listener->options.handler(listener->options.context, &peer->arena, &request);
     arena_reset(&peer->arena);
-    body_clear(&peer->body, &listener->bodies);
+    body_clear(&peer->body);
     connection_enter(&peer->tracked, PHASE_TRANSFER, budget_now());
     return send_reply(connection, reply, listener->discouraging);
 }
@@ -205,12 +205,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         connection_enter(&peer->tracked, PHASE_TRANSFER, peer->arrival_ns);
         unsigned long long announced =
             strtoull(look_up(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH), NULL, 10);
-        if (announced > listener->bodies.body_limit)
-            body_refuse(&peer->body, &listener->bodies, BODY_TOO_LARGE);
-        if (announced / DRAIN_FACTOR <= listener->bodies.body_limit)
+        if (announced > listener->options.body_limit)
+            body_refuse(&peer->body, BODY_TOO_LARGE);
+        if (announced / DRAIN_FACTOR <= listener->options.body_limit)
             return MHD_YES;
     } else if (*piece_length) {
-        body_append(&peer->body, &listener->bodies, (rego_text){piece, *piece_length});
+        body_append(&peer->body, (rego_text){piece, *piece_length});
         *piece_length = 0;
         return MHD_YES;
     }
@@ -220,11 +220,11 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 static void on_request_end(void *listener, struct MHD_Connection *connection, void **request_context,
                            enum MHD_RequestTerminationCode reason)
 {
-    (void)connection, (void)reason;
+    (void)listener, (void)connection, (void)reason;
     client *peer = *request_context;
     if (!peer)
         return;
-    body_clear(&peer->body, &((http_listener *)listener)->bodies);
+    body_clear(&peer->body);
     connection_enter(&peer->tracked, PHASE_IDLE, budget_now());
     *request_context = NULL;
 }
@@ -261,8 +261,6 @@ static http_listener *listener_new(const http_options *options)
                                               .transfer_timeout_ns = options->transfer_timeout_ns,
                                               .idle_timeout_ns = options->idle_timeout_ns,
                                               .lock = PTHREAD_MUTEX_INITIALIZER};
-    listener->bodies.body_limit = options->body_limit;
-    listener->bodies.total_limit = options->total_body_limit;
     metrics_registry *metrics = options->metrics;
     const char *name = options->name;
     listener->open = metrics_series(metrics, &open_family, METRIC_VALUES(name));

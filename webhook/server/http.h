@@ -24,7 +24,7 @@ typedef struct {
     int64_t transfer_timeout_ns;
     int64_t idle_timeout_ns;
     size_t body_limit;
-    size_t total_body_limit;
+    memory_pool *pool; /* For large bodies. */
 } http_options;
 
 typedef struct http_listener http_listener;

@@ -7,7 +7,13 @@
 #define WEBHOOK_SERVER_LOG_H
 #include "rego/base/diagnostics.h"
 
-typedef enum { LOG_LEVEL_DEBUG, LOG_LEVEL_INFO, LOG_LEVEL_WARNING, LOG_LEVEL_ERROR } log_level;
+typedef enum {
+    LOG_LEVEL_DEBUG,
+    LOG_LEVEL_INFO,
+    LOG_LEVEL_WARNING,
+    LOG_LEVEL_ERROR,
+    LOG_LEVEL_SILENT, /* Only for log_start(). */
+} log_level;
 
 /* A line being written. It lives on the heap until log_end(), so under a budget (see budget.h) do
  * nothing between log_begin() and log_end() that allocates from an arena or ticks. */

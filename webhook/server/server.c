@@ -28,6 +28,9 @@ static const metric_family ingestion_time_family = {
 static const metric_family expiry_family = {"portcullis_certificate_expiry_timestamp_seconds",
                                             "When the serving certificate expires.", .type = METRIC_GAUGE};
 
+static const metric_family inflight_family = {
+    "portcullis_inflight_memory_bytes", "What is in use of --max-inflight-memory.", .type = METRIC_GAUGE};
+
 struct webhook_server {
     const server_settings *settings;
     rego_arena arena;
@@ -82,6 +85,7 @@ static http_reply handle_metrics(void *context, rego_arena *arena, const http_re
         return http_reply_only("GET, HEAD");
     http_reply reply = {.status = HTTP_OK, .content_type = "text/plain; version=0.0.4; charset=utf-8"};
     process_metrics_update(server->metrics);
+    metric_set(metrics_series(server->metrics, &inflight_family, NULL), (int64_t)server->admission.pool.used);
     metrics_write(server->metrics, &reply.body);
     return reply;
 }
@@ -97,7 +101,8 @@ static http_options plain_options(webhook_server *server, const char *name, list
                           .connection_limit = MONITOR_CONNECTION_LIMIT,
                           .transfer_timeout_ns = server->settings->read_timeout,
                           .idle_timeout_ns = server->settings->idle_timeout,
-                          .body_limit = MONITOR_BODY_LIMIT};
+                          .body_limit = MONITOR_BODY_LIMIT,
+                          .pool = &server->admission.pool};
 }
 
 static bool serve_health(webhook_server *server, rego_diagnostics *diagnostics)
@@ -149,7 +154,6 @@ bool server_serve_admission(webhook_server *server, const server_hooks *hooks, r
     options.tls_priorities = tls_priorities(settings->tls_min_version);
     options.connection_limit = (size_t)settings->max_connections;
     options.body_limit = settings->max_request_size;
-    options.total_body_limit = settings->max_inflight_memory;
     server->admission_listener = http_start(&options, diagnostics);
     return server->admission_listener != NULL;
 }
