@@ -10,6 +10,7 @@
 enum {
     WARNINGS_LIMIT = 3840,
     WARNING_LIMIT = 256,
+    WARNING_COUNT_LIMIT = 64, /* Each is a header, and Python's clients fail on more than 100 of those. */
     MESSAGE_LIMIT = 64 << 10,
     ANNOTATION_LIMIT = 16 << 10,
     LINE_LIMIT = 4 << 10,
@@ -44,11 +45,12 @@ static size_t total_length(reply_lines lines)
  * includes `omitted` from before. */
 static reply_lines fit(rego_arena *arena, reply_lines lines, size_t limit, size_t line_limit, size_t omitted)
 {
-    if (!omitted && total_length(lines) <= limit)
+    bool is_short = total_length(lines) <= limit;
+    if (is_short && !omitted)
         return lines;
     reply_lines kept = {0};
     VECTOR_EACH(line, &lines) {
-        rego_text text = shorten(arena, *line, line_limit);
+        rego_text text = is_short ? *line : shorten(arena, *line, line_limit);
         if (text.length > limit)
             break;
         limit -= text.length;
@@ -94,12 +96,10 @@ static bool add_warnings(rego_arena *arena, cJSON *parent, reply_lines warnings)
     if (!warnings.count)
         return true;
     reply_lines printable = {0};
-    size_t least_length = 0;
-    for (size_t i = 0; i < warnings.count && least_length <= WARNINGS_LIMIT; i++) {
+    for (size_t i = 0; i < size_min(warnings.count, WARNING_COUNT_LIMIT); i++) {
         rego_text text =
             without_controls(arena, utf8_truncate(warnings.items[i], 2 * (size_t)WARNINGS_LIMIT));
         VECTOR_PUSH(arena, &printable, text);
-        least_length += size_min(text.length, WARNING_LIMIT);
     }
     printable = fit(arena, printable, WARNINGS_LIMIT, WARNING_LIMIT, warnings.count - printable.count);
     cJSON *array = cJSON_AddArrayToObject(parent, "warnings");
