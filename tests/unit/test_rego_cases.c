@@ -223,6 +223,39 @@ static void every_check_gets_its_answer(void **state)
     assert_int_equal(failures, 0);
 }
 
+/* Too long to write as cases: `opener` and `closer` each stand 100,000 times around the number 1. */
+static const struct {
+    const char *name, *opener, *closer;
+} huge_terms[] = {
+    {"brackets left open", "[", ""},
+    {"arrays", "[", "]"},
+    {"parentheses", "(", ")"},
+    {"calls", "abs(", ")"},
+    {"a chain of operators", "1 + ", ""},
+    {"comprehensions", "[x | x := ", "]"},
+    {"template strings", "$\"{", "}\""},
+};
+
+static void huge_nesting_is_a_clear_error(void **state)
+{
+    (void)state;
+    const size_t repeats = 100000;
+    for (size_t row = 0; row < COUNT_OF(huge_terms); row++) {
+        rego_arena arena = {0};
+        rego_buffer term = {.arena = &arena};
+        for (size_t i = 0; i < repeats; i++)
+            buffer_append_string(&term, huge_terms[row].opener);
+        buffer_append_byte(&term, '1');
+        for (size_t i = 0; i < repeats; i++)
+            buffer_append_string(&term, huge_terms[row].closer);
+        rego_check check = {.within = {.version = REGO_V1}, .term = buffer_text(&term)};
+        rego_text answer = answer_of(&arena, &check, false);
+        if (!answer_fits(answer, TEXT("error rego_parse_error: nested too deeply")))
+            fail_msg("%s gave %.*s", huge_terms[row].name, TEXT_ARGUMENTS(answer));
+        arena_free(&arena);
+    }
+}
+
 static bool note_call(const ast_term *term, void *context)
 {
     if (term->kind == AST_CALL)
@@ -307,8 +340,10 @@ int main(int argc, char **argv)
     VECTOR_EACH(file, &files)
         VECTOR_PUSH(&arena, &run.tests,
                     (struct CMUnitTest){file->path, every_check_gets_its_answer, NULL, NULL, file});
-    if (argc == 1)
+    if (argc == 1) {
+        VECTOR_PUSH(&arena, &run.tests, (struct CMUnitTest)cmocka_unit_test(huge_nesting_is_a_clear_error));
         VECTOR_PUSH(&arena, &run.tests, (struct CMUnitTest)cmocka_unit_test(every_builtin_has_a_case));
+    }
     bool passed = run_on_large_stack(&run) && !run.failures;
 
     VECTOR_EACH(file, &files)
