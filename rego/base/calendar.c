@@ -146,7 +146,7 @@ void rfc3339_write(rego_buffer *out, calendar_instant instant, int fraction_digi
 #define DURATION_LIMIT (UINT64_C(1) << 63)
 
 /* In nanoseconds, or 0 if there is no such unit. */
-static uint64_t unit_length(rego_text name, bool with_days)
+static uint64_t unit_length(rego_text name)
 {
     static const struct {
         const char *name;
@@ -160,18 +160,15 @@ static uint64_t unit_length(rego_text name, bool with_days)
         {"s", SECONDS(1)},
         {"m", SECONDS(SECONDS_PER_MINUTE)},
         {"h", SECONDS(SECONDS_PER_HOUR)},
-        {"d", SECONDS(SECONDS_PER_DAY)},
-        {"w", 7 * SECONDS(SECONDS_PER_DAY)},
-        {"y", 365 * SECONDS(SECONDS_PER_DAY)},
     };
     for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (text_is(name, units[i].name) && (with_days || units[i].length < SECONDS(SECONDS_PER_DAY)))
+        if (text_is(name, units[i].name))
             return units[i].length;
     return 0;
 }
 
 /* Reads one number and its unit, such as "1.5h". */
-static bool parse_duration_part(rego_text text, size_t *offset, bool with_days, uint64_t *length)
+static bool parse_duration_part(rego_text text, size_t *offset, uint64_t *length)
 {
     size_t at = *offset;
     bool has_digits = false;
@@ -194,7 +191,7 @@ static bool parse_duration_part(rego_text text, size_t *offset, bool with_days, 
     size_t unit_start = at;
     while (at < text.length && text.bytes[at] != '.' && !is_digit_at(text, at))
         at++;
-    uint64_t unit = unit_length(text_slice(text, unit_start, at), with_days);
+    uint64_t unit = unit_length(text_slice(text, unit_start, at));
     if (!has_digits || !unit || whole > DURATION_LIMIT / unit)
         return false;
     *length = whole * unit + (uint64_t)((double)fraction * ((double)unit / scale));
@@ -202,7 +199,7 @@ static bool parse_duration_part(rego_text text, size_t *offset, bool with_days, 
     return true;
 }
 
-static bool parse_duration(rego_text text, bool with_days, int64_t *nanoseconds)
+bool duration_parse(rego_text text, int64_t *nanoseconds)
 {
     bool negative = text_starts_with(text, TEXT("-"));
     if (negative || text_starts_with(text, TEXT("+")))
@@ -213,7 +210,7 @@ static bool parse_duration(rego_text text, bool with_days, int64_t *nanoseconds)
     uint64_t total = 0;
     for (size_t offset = text_is(text, "0"); offset < text.length;) {
         uint64_t part;
-        if (!parse_duration_part(text, &offset, with_days, &part) || part > DURATION_LIMIT - total)
+        if (!parse_duration_part(text, &offset, &part) || part > DURATION_LIMIT - total)
             return false;
         total += part;
     }
@@ -221,16 +218,6 @@ static bool parse_duration(rego_text text, bool with_days, int64_t *nanoseconds)
         return false;
     *nanoseconds = (int64_t)(negative ? 0 - total : total);
     return true;
-}
-
-bool duration_parse(rego_text text, int64_t *nanoseconds)
-{
-    return parse_duration(text, false, nanoseconds);
-}
-
-bool duration_parse_with_days(rego_text text, int64_t *nanoseconds)
-{
-    return parse_duration(text, true, nanoseconds);
 }
 
 /* `length` in units of `unit` nanoseconds, which is a power of ten, without trailing zeros. */

@@ -50,9 +50,6 @@ void rfc3339_write(rego_buffer *out, calendar_instant instant, int fraction_digi
 /* Go's notation: "0", "250ms", "-1.5h", "1m30s". False for anything else, or beyond 292 years. */
 MUST_USE bool duration_parse(rego_text text, int64_t *nanoseconds);
 
-/* As duration_parse(), and also takes d, w and y for 1, 7 and 365 days. */
-MUST_USE bool duration_parse_with_days(rego_text text, int64_t *nanoseconds);
-
 /* As Go prints it: "1m30s", "1.5ms", "0s". */
 void duration_write(rego_buffer *out, int64_t nanoseconds);
 #endif

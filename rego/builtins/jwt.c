@@ -131,16 +131,17 @@ static const jwt_key *named_key(const jwt_keys *keys, const jwt_token *token)
     return NULL;
 }
 
-/* If the token names a key, no other is tried. */
+/* If the token names a key, no other is tried. In OPA only decode_verify takes private keys. */
 static bool is_signed_by(rego_arena *arena, const jwt_token *token, const jwt_keys *keys,
-                         const jwt_algorithm *algorithm)
+                         const jwt_algorithm *algorithm, bool takes_private_keys)
 {
     const jwt_key *named = named_key(keys, token);
     VECTOR_EACH(key, &keys->list) {
         bool eligible = named
                             ? key == named
                             : !key->algorithm.length || text_equal(key->algorithm, header_text(token, "alg"));
-        if (eligible && jwt_signature_holds(arena, key, algorithm, token->signed_part, token->signature))
+        if (eligible && (takes_private_keys || !key->came_with_private_half) &&
+            jwt_signature_holds(arena, key, algorithm, token->signed_part, token->signature))
             return true;
     }
     return false;
@@ -169,7 +170,7 @@ static rego_value verify_as(builtin_call *call, const rego_value *operands, cons
         return value_undefined();
     if (keys->problem)
         return builtin_error(call, "%s", keys->problem);
-    return value_boolean(is_signed_by(call->arena, &token, keys, algorithm));
+    return value_boolean(is_signed_by(call->arena, &token, keys, algorithm, false));
 }
 
 #define VERIFY_BUILTIN(function, algorithm)                                    \
@@ -263,19 +264,14 @@ static bool has_unknown_critical_parameter(rego_value header)
     return false;
 }
 
-/* The judges give true, false, or an error. */
-static rego_value judge_signature(builtin_call *call, const jwt_token *token, const jwt_keys *keys,
-                                  rego_value constraints)
+static bool is_properly_signed(rego_arena *arena, const jwt_token *token, const jwt_keys *keys,
+                               rego_value constraints)
 {
-    rego_text name = header_text(token, "alg");
+    const jwt_algorithm *algorithm = jwt_find_algorithm(header_text(token, "alg"));
     rego_text wanted = value_text(value_field(constraints, "alg"));
-    if (!name.length || (wanted.length && !text_equal(name, wanted)) ||
-        has_unknown_critical_parameter(token->header))
-        return value_boolean(false);
-    const jwt_algorithm *algorithm = jwt_find_algorithm(name);
-    if (!algorithm)
-        return builtin_error(call, "unknown JWS algorithm: %s", ascii_quote(call->arena, name));
-    return value_boolean(is_signed_by(call->arena, token, keys, algorithm));
+    return algorithm && (!wanted.length || text_is(wanted, algorithm->name)) &&
+           !has_unknown_critical_parameter(token->header) &&
+           is_signed_by(arena, token, keys, algorithm, true);
 }
 
 static bool is_for_audience(rego_value audience, rego_value wanted)
@@ -288,6 +284,7 @@ static bool is_for_audience(rego_value audience, rego_value wanted)
     return value_equal(audience, wanted);
 }
 
+/* The judges give true, false, or an error. */
 static rego_value judge_claims(builtin_call *call, rego_value claims, rego_value constraints, rego_value now)
 {
     rego_text issuer = value_text(value_field(constraints, "iss"));
@@ -329,9 +326,8 @@ static rego_value judge_token(builtin_call *call, rego_text text, rego_value con
     do {
         if (!read_token(call, text, token) || !check_header(call, token->header))
             return value_undefined();
-        rego_value verdict = judge_signature(call, token, keys, constraints);
-        if (!value_is_true(verdict))
-            return verdict;
+        if (!is_properly_signed(call->arena, token, keys, constraints))
+            return value_boolean(false);
         if (!decode_section(call, "payload", token->encoded_payload, &text))
             return value_undefined();
     } while (holds_another_token(token));

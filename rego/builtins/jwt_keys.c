@@ -173,7 +173,11 @@ static EVP_PKEY *edwards_key(rego_value curve, rego_text point)
 static bool read_jwk(rego_arena *arena, rego_value jwk, jwt_key *key)
 {
     budget_tick(KEY_STEPS);
-    key->id = value_text(value_field(jwk, "kid"));
+    rego_value id = value_field(jwk, "kid");
+    if (value_is_defined(id) && id.kind != VALUE_STRING)
+        return false;
+    key->id = value_text(id);
+    key->came_with_private_half = value_is_defined(value_field(jwk, "d"));
     key->algorithm = value_text(value_field(jwk, "alg"));
     rego_value type = value_field(jwk, "kty");
     void **slot = arena_defer(arena, release_key);
@@ -224,7 +228,7 @@ const jwt_keys *jwt_read_keys(rego_arena *arena, rego_text text)
     return keys;
 }
 
-bool jwt_key_suits(const jwt_key *key, const jwt_algorithm *algorithm)
+static bool key_suits(const jwt_key *key, const jwt_algorithm *algorithm)
 {
     static const char *const types[] = {
         [SCHEME_RSA] = "RSA", [SCHEME_RSA_PSS] = "RSA", [SCHEME_ECDSA] = "EC", [SCHEME_EDDSA] = "ED25519"};
@@ -276,7 +280,7 @@ static bool verify_elliptic(EVP_PKEY *key, const jwt_algorithm *algorithm, rego_
 bool jwt_signature_holds(rego_arena *arena, const jwt_key *key, const jwt_algorithm *algorithm,
                          rego_text message, rego_text signature)
 {
-    if (!jwt_key_suits(key, algorithm) || !signature.length)
+    if (!key_suits(key, algorithm) || !signature.length)
         return false;
     if (algorithm->scheme == SCHEME_HMAC)
         return crypto_equal(crypto_hmac(arena, algorithm->digest, key->secret, message), signature);

@@ -22,6 +22,7 @@ typedef struct {
     rego_text algorithm;  /* May be empty. */
     EVP_PKEY *public_key; /* NULL for a shared secret. */
     rego_text secret;
+    bool came_with_private_half;
 } jwt_key;
 
 typedef struct {
@@ -33,10 +34,7 @@ typedef struct {
  * borrows nothing, and may be shared by threads. */
 const jwt_keys *jwt_read_keys(rego_arena *arena, rego_text text);
 
-/* Whether the key is of the type that the algorithm takes. */
-bool jwt_key_suits(const jwt_key *key, const jwt_algorithm *algorithm);
-
-/* False too if the key does not suit. The arena is for scratch space. */
+/* False too if the key is not of the algorithm's type. The arena is for scratch space. */
 bool jwt_signature_holds(rego_arena *arena, const jwt_key *key, const jwt_algorithm *algorithm,
                          rego_text message, rego_text signature);
 #endif

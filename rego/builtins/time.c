@@ -4,6 +4,8 @@
 #include "rego/builtins/time_layout.h"
 #include "rego/value/number.h"
 
+#include <stdlib.h>
+
 /* Far more years, months or days than fit in a time, and few enough that sums of them cannot overflow. */
 #define DATE_STEP_LIMIT (INT64_C(1) << 36)
 
@@ -92,10 +94,52 @@ static rego_value builtin_parse_rfc3339_ns(builtin_call *call, const rego_value 
     return parse_time(call, TEXT("RFC3339"), value_text(operands[0]));
 }
 
+static bool is_in_amount(char byte)
+{
+    return ascii_is_digit(byte) || byte == '.';
+}
+
+static bool is_in_unit(char byte)
+{
+    return !is_in_amount(byte);
+}
+
+/* The fewest decimal places that read back as the same double, up to more than can matter. */
+static const char *plain_decimal(rego_arena *arena, double number)
+{
+    enum { PLACE_LIMIT = 30 };
+    for (int places = 0;; places++) {
+        budget_tick(PLACE_LIMIT);
+        const char *digits = arena_format(arena, "%.*f", places, number);
+        if (places == PLACE_LIMIT || strtod(digits, NULL) == number)
+            return digits;
+    }
+}
+
+/* OPA adds the units d, w and y to Go's. It goes by way of a double, which shows in the last nanosecond. */
+static rego_text with_days_as_hours(rego_arena *arena, rego_text rest)
+{
+    rego_buffer out = {.arena = arena};
+    while (rest.length) {
+        budget_tick(1);
+        rego_text amount = ascii_take(&rest, ascii_span(rest, is_in_amount));
+        rego_text unit = ascii_take(&rest, ascii_span(rest, is_in_unit));
+        int days = text_is(unit, "d") + 7 * text_is(unit, "w") + 365 * text_is(unit, "y");
+        rego_value number = days ? number_parse(amount) : value_undefined();
+        if (value_is_defined(number)) {
+            amount = text_of(plain_decimal(arena, number_to_double(arena, number) * (days * 24)));
+            unit = TEXT("h");
+        }
+        buffer_append(&out, amount);
+        buffer_append(&out, unit);
+    }
+    return buffer_text(&out);
+}
+
 static rego_value builtin_parse_duration_ns(builtin_call *call, const rego_value *operands)
 {
     int64_t nanoseconds;
-    if (!duration_parse_with_days(value_text(operands[0]), &nanoseconds))
+    if (!duration_parse(with_days_as_hours(call->arena, value_text(operands[0])), &nanoseconds))
         return builtin_error(call, "invalid duration %s", ascii_quote(call->arena, value_text(operands[0])));
     return value_integer(nanoseconds);
 }
