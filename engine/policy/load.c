@@ -217,6 +217,7 @@ const review_inventory *policy_load_inventory(const policy_set *set, const rego_
                                               size_t count)
 {
     inventory_store *store = inventory_store_new(set->inventory_paths);
+    inventory_store_index(store, set);
     for (size_t i = 0; i < count; i++)
         inventory_put(store, documents[i].value);
     const review_inventory *inventory = inventory_snapshot(store);

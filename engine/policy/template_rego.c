@@ -5,8 +5,8 @@
 #define ENTRY_PACKAGE "template"
 
 static const char v0_remedy[] = "to use Rego v1, put the Rego under `code`, with `engine: Rego` and "
-                                "`source.version: v1`; or import future.keywords";
-static const char v1_remedy[] = "this template has `source.version: v1`; remove that to use Rego v0";
+                                "`source.version: v1`";
+static const char v1_remedy[] = "remove `source.version: v1`";
 
 static bool check_data_reference(const ast_term *term, void *context)
 {

@@ -155,6 +155,8 @@ outcome_kind reviewing_evaluate(const reviewing *review, review_task *task, budg
     rego_request request = {.input = outcome->input,
                             .data = review->data,
                             .limits = limits,
+                            .index = inventory_find,
+                            .index_context = review->inventory,
                             .observer = review->options->observer ? observe : NULL,
                             .observer_context = &state};
     rego_result result = rego_evaluate(constraint->program, review->arena, &request);

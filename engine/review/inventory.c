@@ -1,13 +1,14 @@
 #include "engine/review/inventory.h"
 
 #include "engine/policy/resource.h"
-#include "engine/review/tree.h"
+#include "engine/review/joins.h"
 
 #include <stdlib.h>
 
 /* A snapshot is the root of a tree:
  *
- *     {"data": {"inventory": ...}, "namespaces": {NAME: object}, "gaps": {KIND: {NAME: cause}}} */
+ *     {"data": {"inventory": ...}, "namespaces": {NAME: object}, "gaps": {KIND: {NAME: cause}},
+ *      "joins": see joins.c} */
 struct review_inventory {
     tree_node root;
 };
@@ -20,6 +21,8 @@ struct inventory_store {
     const rego_paths *namespace_paths;
     rego_arena paths_arena;
     rego_arena scratch;
+    const policy_set *indexed;
+    bool indexed_changed;
 };
 
 enum { LONGEST_ADDRESS = 5 };
@@ -102,15 +105,32 @@ static tree_changes *changes_to_data(inventory_store *store)
     return tree_changes_below(changes_under(store, "data"), TEXT("inventory"));
 }
 
-static void flush(inventory_store *store)
+static rego_value section_of(const review_inventory *inventory, const char *name)
 {
-    if (!store->changes.below.count)
-        return;
+    return inventory ? value_field(inventory->root.member.value, name) : value_undefined();
+}
+
+static void apply_changes(inventory_store *store)
+{
     tree_node *root = tree_apply(store->root, TEXT(""), &store->changes);
     tree_release(store->root);
     store->root = root;
     arena_reset(&store->changes_arena);
     store->changes = (tree_changes){.below.arena = &store->changes_arena};
+}
+
+static void flush(inventory_store *store)
+{
+    if (!store->changes.below.count && !store->indexed_changed)
+        return;
+    const review_inventory *before = (const review_inventory *)store->root;
+    inventory_retain(before);
+    apply_changes(store);
+    joins_update(store->indexed, section_of(before, "joins"), section_of(before, "data"),
+                 section_of((const review_inventory *)store->root, "data"), changes_under(store, "joins"));
+    apply_changes(store);
+    inventory_release(before);
+    store->indexed_changed = false;
 }
 
 inventory_store *inventory_store_new(const rego_paths *kept)
@@ -128,6 +148,7 @@ void inventory_store_free(inventory_store *store)
         return;
     tree_replace(&store->changes, NULL);
     tree_release(store->root);
+    policy_set_release(store->indexed);
     arena_free(&store->changes_arena);
     arena_free(&store->paths_arena);
     arena_free(&store->scratch);
@@ -139,6 +160,14 @@ void inventory_store_keep(inventory_store *store, const rego_paths *kept)
     arena_reset(&store->paths_arena);
     store->kept = paths_merge(&store->paths_arena, NULL, kept);
     store->namespace_paths = add_identity(&store->paths_arena, NULL, true);
+}
+
+void inventory_store_index(inventory_store *store, const policy_set *set)
+{
+    policy_set_retain(set);
+    policy_set_release(store->indexed);
+    store->indexed = set;
+    store->indexed_changed = true;
 }
 
 static void put_projection(inventory_store *store, tree_changes *changes, rego_text name,
@@ -240,9 +269,10 @@ void inventory_release(const review_inventory *inventory)
     tree_release((tree_node *)inventory);
 }
 
-static rego_value section_of(const review_inventory *inventory, const char *name)
+bool inventory_find(const void *context, uint64_t join, rego_value hashes, size_t limit, rego_arena *arena,
+                    value_vector *paths)
 {
-    return inventory ? value_field(inventory->root.member.value, name) : value_undefined();
+    return joins_find(section_of(context, "joins"), join, hashes, limit, arena, paths);
 }
 
 rego_value inventory_data(const review_inventory *inventory)

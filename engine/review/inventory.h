@@ -5,7 +5,7 @@
  * locks. Snapshots share all that did not change between them. */
 #ifndef ENGINE_REVIEW_INVENTORY_H
 #define ENGINE_REVIEW_INVENTORY_H
-#include "rego/value/paths.h"
+#include "engine/policy/set.h"
 
 typedef struct inventory_store inventory_store;
 typedef struct review_inventory review_inventory;
@@ -17,6 +17,11 @@ void inventory_store_free(inventory_store *store); /* Accepts NULL. */
 
 /* Changes what later puts keep. What is there already stays as it is, until it is put again. */
 void inventory_store_keep(inventory_store *store, const rego_paths *kept);
+
+/* From now on, snapshots carry indexes for the joins in these policies, so that a rule such as "no other
+ * Ingress has this host" need not scan. Other policies get the same results, by scanning. The store holds the
+ * set. */
+void inventory_store_index(inventory_store *store, const policy_set *set);
 
 /* What a put would keep of such objects, in any namespace, merged into `into`; NULL for nothing. With it a
  * decoder can skip the rest. It includes what names the object, and what matching needs of a Namespace. */
@@ -50,6 +55,9 @@ void inventory_release(const review_inventory *inventory); /* Accepts NULL. */
 
 /* The base document: {"inventory": {...}}. */
 rego_value inventory_data(const review_inventory *inventory);
+
+/* A rego_index, whose context is the snapshot. */
+rego_index inventory_find;
 
 /* Undefined if it is not known. */
 rego_value inventory_namespace(const review_inventory *inventory, rego_text name);

@@ -268,7 +268,7 @@ static void test_options_of_operations(void **state)
 
 #define WORKLOAD(api_version, kind, spec)                                                                    \
     "{apiVersion: " api_version ", kind: " kind ", metadata: {name: Web, namespace: prod}, spec: {" spec "}" \
-                                                                                                         "}"
+    "}"
 #define POD_TEMPLATE "template: {metadata: {labels: {app: web}}, spec: {a: 1}}"
 #define DEPLOYMENT(spec) WORKLOAD("apps/v1", "Deployment", spec)
 #define ON_PODS(match) CONSTRAINT("match: {kinds: [{kinds: [Pod]}], " match "}")
