@@ -215,7 +215,7 @@ static int compare_keys(const void *left_member, const void *right_member, void 
         digit_run first_run = digits_from(left, at, significant);
         digit_run second_run = digits_from(right, at, significant);
         if (first_run.number != second_run.number)
-            return first_run.number < second_run.number ? -1 : 1;
+            return (int64_t)first_run.number < (int64_t)second_run.number ? -1 : 1; /* go-yaml's wrap too. */
         if (first_run.length != second_run.length)
             return first_run.length < second_run.length ? -1 : 1;
         return first - second;
@@ -243,7 +243,8 @@ static void write_marked(yaml_writer *writer, const char *mark, rego_value value
 static void write_member(yaml_writer *writer, const rego_member *member, nesting outer)
 {
     rego_text key = value_text(member->key);
-    if (key.length > LONGEST_SIMPLE_KEY || contains(key, "\n")) {
+    if (key.length > LONGEST_SIMPLE_KEY || contains(key, "\n") || contains(key, "\r") ||
+        contains(key, "\xC2\x85")) {
         write_marked(writer, "? ", member->key, outer);
         indent_to(writer, outer.own);
         write_marked(writer, ": ", member->value, outer);
