@@ -106,12 +106,12 @@ static int complain_unless(bool holds, const char *row, const char *got, const c
     return !holds;
 }
 
-int expect_text(const char *row, const char *got, const char *wanted)
+int fixture_compare(const char *row, const char *got, const char *wanted)
 {
     return complain_unless(strcmp(got, wanted) == 0, row, got, wanted);
 }
 
-int expect_part(const char *row, const char *got, const char *wanted_part)
+int fixture_search(const char *row, const char *got, const char *wanted_part)
 {
     return complain_unless(strstr(got, wanted_part) != NULL, row, got, wanted_part);
 }

@@ -53,8 +53,8 @@ const char *fixture_describe(rego_arena *arena, const review_verdict *verdict);
 
 /* Both print the row's name and both texts unless the text is as wanted, and return the number of failures.
  */
-int expect_text(const char *row, const char *got, const char *wanted);
-int expect_part(const char *row, const char *got, const char *wanted_part);
+int fixture_compare(const char *row, const char *got, const char *wanted);
+int fixture_search(const char *row, const char *got, const char *wanted_part);
 
 /* The setup and teardown of a group whose tests get an arena as their state. */
 int fixture_start(void **state);

@@ -72,7 +72,7 @@ static void test_bodies(void **state)
                 engine_review(set, NULL, *state, &request.subject, &(review_options){.point = POINT_GATOR});
             got = fixture_describe(*state, &verdict);
         }
-        failures += expect_part(cases[i].name, got, cases[i].wanted);
+        failures += fixture_search(cases[i].name, got, cases[i].wanted);
     }
     assert_int_equal(failures, 0);
 }

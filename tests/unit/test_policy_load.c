@@ -31,10 +31,10 @@ static void check_cases(rego_arena *arena, const load_case *cases, size_t count)
     int failures = 0;
     for (const load_case *row = cases; row < cases + count; row++) {
         loaded_policies loaded = fixture_load(arena, row->yaml, NULL);
-        failures += expect_text(row->name, loaded.set ? "loads" : "refused",
-                                row->result == LOADS ? "loads" : "refused");
-        failures += row->message ? expect_part(row->name, loaded.messages, row->message)
-                                 : expect_text(row->name, loaded.messages, "");
+        failures += fixture_compare(row->name, loaded.set ? "loads" : "refused",
+                                    row->result == LOADS ? "loads" : "refused");
+        failures += row->message ? fixture_search(row->name, loaded.messages, row->message)
+                                 : fixture_compare(row->name, loaded.messages, "");
         arena_reset(arena);
     }
     assert_int_equal(failures, 0);
@@ -323,7 +323,7 @@ static void test_validating_what_is_applied(void **state)
         rego_buffer messages = {.arena = *state};
         diagnostics_write(&messages, &diagnostics);
         diagnostics_free(&diagnostics);
-        assert_int_equal(expect_part(cases[i].yaml, buffer_string(&messages), cases[i].message), 0);
+        assert_int_equal(fixture_search(cases[i].yaml, buffer_string(&messages), cases[i].message), 0);
         assert_int_equal(is_valid, !*cases[i].message);
     }
 }
@@ -351,7 +351,7 @@ static void test_the_kinds_that_a_constraint_needs(void **state)
         VECTOR_EACH(need, &constraint->needs)
             buffer_format(&needs, "%.*s:%.*s ", TEXT_ARGUMENTS(need->api_version),
                           TEXT_ARGUMENTS(need->kind));
-        failures += expect_text(cases[i].reference, buffer_string(&needs), cases[i].needs);
+        failures += fixture_compare(cases[i].reference, buffer_string(&needs), cases[i].needs);
     }
     assert_int_equal(failures, 0);
 }

@@ -30,7 +30,7 @@ static void check_cases(rego_arena *arena, const review_case *cases, size_t coun
     for (const review_case *row = cases; row < cases + count; row++) {
         loaded_policies loaded =
             fixture_load_good(arena, arena_format(arena, "%s%s%s", before, row->policies, after));
-        failures += expect_text(row->name, review(arena, loaded, row->subject, options), row->wanted);
+        failures += fixture_compare(row->name, review(arena, loaded, row->subject, options), row->wanted);
         arena_reset(arena);
     }
     assert_int_equal(failures, 0);
