@@ -43,9 +43,8 @@ int constraint_compare(const policy_constraint *left, const policy_constraint *r
 bool constraint_reviews_operation(const policy_constraint *constraint, unsigned operation,
                                   unsigned extra_operations)
 {
-    const policy_template *template = constraint->template;
-    if (template && !template->any_operation)
-        return (operation & template->operations) != 0;
+    if (constraint->operations)
+        return (operation & constraint->operations) != 0;
     return (operation & (OPERATION_CREATE | OPERATION_UPDATE | extra_operations)) != 0;
 }
 
@@ -203,6 +202,7 @@ static void read_outline(policy_loader *loader, policy_constraint *constraint,
     void **slot = arena_defer(loader->arena, release_template);
     policy_retain(template);
     constraint->template = *slot = (void *)template;
+    constraint->operations = template ? template->operations : 0;
     constraint->kind = text_to_string(loader->arena, object_type(loader->root->value).kind);
     constraint->parameters = value_empty(VALUE_OBJECT);
     const policy_field *spec = field_member(loader, loader->root, "spec");

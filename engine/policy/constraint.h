@@ -33,6 +33,7 @@ typedef struct {
     policy_match match;
     const char *enforcement_action; /* "deny", "dryrun", "warn" or "scoped". */
     unsigned actions[POINT_COUNT];  /* With none at a point, it is not evaluated there. */
+    unsigned operations;            /* Its template's, kept here because every review asks. */
     failure_policy on_failure;      /* portcullis/failure-policy */
     bool allow_existing;            /* portcullis/allow-existing-violations */
 

@@ -76,8 +76,12 @@ static bool name_matches(rego_text glob, const match_facts *facts)
 
 match_result match_test(const policy_match *match, const match_facts *facts)
 {
-    if (!match_covers_kind(match, facts->group, facts->kind))
-        return MISS_KINDS;
+    return match_covers_kind(match, facts->group, facts->kind) ? match_test_beyond_kind(match, facts)
+                                                               : MISS_KINDS;
+}
+
+match_result match_test_beyond_kind(const policy_match *match, const match_facts *facts)
+{
     if (match->scope != SCOPE_ANY && facts->in_namespace != (match->scope == SCOPE_NAMESPACED))
         return MISS_SCOPE;
     bool has_namespace = facts->in_namespace || facts->is_namespace;

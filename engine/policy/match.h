@@ -73,6 +73,7 @@ typedef struct {
 } match_facts;
 
 match_result match_test(const policy_match *match, const match_facts *facts);
+match_result match_test_beyond_kind(const policy_match *match, const match_facts *facts);
 bool match_covers_kind(const policy_match *match, rego_text group, rego_text kind);
 bool match_selects(const match_selector *selector, rego_value labels);
 

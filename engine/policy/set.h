@@ -27,6 +27,11 @@ typedef struct {
     VECTOR(uint32_t) constraints; /* Indexes of those that name the kind or match every kind, rising. */
     bool expands;                 /* Some expansion applies to it. */
 
+    /* A shortcut for matching, since nearly every kind is in one group: the first that a constraint names for
+     * it, and for each of `constraints`, whether its `kinds` covers the kind in that group. */
+    rego_text usual_group;
+    const bool *covers_usual_group;
+
     /* All that reviewing such an object can read: of the object, and of a whole AdmissionReview. They include
      * its apiVersion, kind, name, generateName, namespace and labels. */
     const rego_paths *object_paths;

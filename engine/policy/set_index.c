@@ -70,6 +70,26 @@ static void cover_expansion(rego_arena *arena, request_paths *paths, const polic
     paths->old_object = paths_add(arena, paths->old_object, source);
 }
 
+static rego_text find_usual_group(const policy_set *set, const policy_kind *kind, rego_text name)
+{
+    VECTOR_EACH(index, &kind->constraints)
+        VECTOR_EACH(entry, &set->parts.constraints.items[*index]->match.kinds)
+            if (entry->groups.count && texts_include(&entry->kinds, name))
+                return entry->groups.items[0];
+    return TEXT("");
+}
+
+static void prepare_shortcut(policy_set *set, policy_kind *kind, rego_text name)
+{
+    kind->usual_group = find_usual_group(set, kind, name);
+    bool *covers = ARENA_ARRAY(&set->arena, bool, kind->constraints.count);
+    for (size_t i = 0; i < kind->constraints.count; i++) {
+        const policy_match *match = &set->parts.constraints.items[kind->constraints.items[i]]->match;
+        covers[i] = match_covers_kind(match, kind->usual_group, name);
+    }
+    kind->covers_usual_group = covers;
+}
+
 static void finish_kind(policy_set *set, policy_kind *kind, rego_text name, const rego_paths *matched)
 {
     request_paths paths = start_paths(&set->arena, matched);
@@ -81,6 +101,7 @@ static void finish_kind(policy_set *set, policy_kind *kind, rego_text name, cons
             cover_expansion(&set->arena, &paths, *expansion);
         }
     }
+    prepare_shortcut(set, kind, name);
     kind->object_paths = paths.object;
     kind->admission_paths = wrap_as_admission(&set->arena, &paths);
 }
@@ -149,6 +170,7 @@ void set_build_index(policy_set *set)
         matched = paths_add(&set->arena, matched, matched_fields[i]);
     TABLE_EACH(entry, &set->kinds)
         finish_kind(set, entry->value, entry->key, matched);
-    finish_kind(set, &set->other_kinds, TEXT(""), matched);
+    /* No list of kinds holds a star, so it stands for any name that none holds. */
+    finish_kind(set, &set->other_kinds, TEXT("*"), matched);
     find_general_paths(set, matched);
 }

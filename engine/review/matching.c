@@ -62,7 +62,7 @@ static void describe_generated(const reviewing *review, candidate *out)
 }
 
 static match_result match_one(const reviewing *review, const policy_constraint *constraint,
-                              const candidate *next)
+                              const candidate *next, bool kind_is_covered)
 {
     const review_options *options = review->options;
     unsigned operation = review->subject->operation;
@@ -71,7 +71,8 @@ static match_result match_one(const reviewing *review, const policy_constraint *
     if (options->point == POINT_WEBHOOK && operation &&
         !constraint_reviews_operation(constraint, operation, options->extra_operations))
         return MISS_OPERATION;
-    match_result result = match_test(&constraint->match, &next->facts[0]);
+    match_result result = kind_is_covered ? match_test_beyond_kind(&constraint->match, &next->facts[0])
+                                          : match_test(&constraint->match, &next->facts[0]);
     if (next->fact_count == 1 || result == MATCH_HIT || result == MATCH_NEEDS_NAMESPACE)
         return result;
     match_result old = match_test(&constraint->match, &next->facts[1]);
@@ -118,6 +119,7 @@ static void match_target(reviewing *review, const review_target *target, const p
     review_verdict *verdict = &review->verdict;
     bool every = options->every_constraint || (!target->implied_by && subject_changes_kind(review->subject));
     size_t count = every ? review->set->parts.constraints.count : kind->constraints.count;
+    bool is_usual = !every && text_equal(next.facts[0].group, kind->usual_group);
     VECTOR_RESERVE(review->arena, &verdict->outcomes, verdict->outcomes.count + count);
     VECTOR_RESERVE(review->arena, &review->tasks, review->tasks.count + count);
     for (size_t i = 0; i < count; i++) {
@@ -126,10 +128,11 @@ static void match_target(reviewing *review, const review_target *target, const p
         if (options->only && options->only != constraint)
             continue;
         review_outcome *outcome = &verdict->outcomes.items[verdict->outcomes.count];
-        *outcome = (review_outcome){.constraint = constraint,
-                                    .constraint_index = index,
-                                    .target = target,
-                                    .match = match_one(review, constraint, &next)};
+        *outcome = (review_outcome){
+            .constraint = constraint,
+            .constraint_index = index,
+            .target = target,
+            .match = match_one(review, constraint, &next, is_usual && kind->covers_usual_group[i])};
         if (outcome->match == MATCH_HIT || outcome->match == MATCH_NEEDS_NAMESPACE)
             review->tasks.items[review->tasks.count++] = make_task(review, outcome, &next);
         verdict->outcomes.count++;
