@@ -1,10 +1,11 @@
 #include "engine/policy/files_objects.h"
 
 #include "rego/value/json.h"
-
-#include <ctype.h>
+#include "rego/value/text_search.h"
 
 #define LIST_SUFFIX TEXT("List")
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define SMALL_LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 
 typedef struct {
     const document_reader *reader;
@@ -70,6 +71,21 @@ static void refuse_untyped(const object_walk *walk, const rego_document *documen
         refuse(walk, document, "not a Kubernetes object: it has no `%s`", name);
 }
 
+/* No cluster has such a type, so constraints that were meant for the object would not match it. */
+static void warn_of_impossible_type(const object_walk *walk, const rego_document *document, object_type type)
+{
+    bool is_built_in = !text_contains(type.api_version, ".");
+    size_t capitals = text_span(type.kind, 0, CAPITALS);
+    bool odd_kind = text_span(type.kind, 0, CAPITALS SMALL_LETTERS_AND_DIGITS "-") < type.kind.length ||
+                    (is_built_in && (!capitals || (capitals > 1 && capitals == type.kind.length)));
+    if (odd_kind || text_span(type.api_version, 0, SMALL_LETTERS_AND_DIGITS "./-") < type.api_version.length)
+        diagnostics_add(walk->reader->diagnostics, SEVERITY_WARNING, NULL,
+                        (rego_location){.file = document->file, .line = document->line},
+                        "no cluster has the %s \"%.*s\": check its spelling and case",
+                        odd_kind ? "kind" : "apiVersion",
+                        TEXT_ARGUMENTS(odd_kind ? type.kind : type.api_version));
+}
+
 /* Writes in the type that an item's list implied. */
 static void complete(rego_arena *arena, rego_document *document, object_type type)
 {
@@ -107,6 +123,7 @@ static void visit_object(object_walk *walk, rego_document document, object_type 
     } else if (text_equal(type.kind, LIST_SUFFIX)) {
         refuse(walk, &document, "a List needs a list of objects under `" LIST_ITEMS_KEY "`");
     } else if (!walk->select || walk->select(reader->context, type.api_version, type.kind)) {
+        warn_of_impossible_type(walk, &document, type);
         if (!is_known(written))
             complete(reader->arena, &document, type);
         document.order = walk->order++;
@@ -148,19 +165,10 @@ static bool may_hold_items(rego_value value)
 
 /* Reading the type from YAML's text. */
 
-static size_t count_while(rego_text text, size_t from, const char *others, bool alphanumerics)
-{
-    size_t at = from;
-    while (at < text.length && text.bytes[at] &&
-           (strchr(others, text.bytes[at]) || (alphanumerics && isalnum((unsigned char)text.bytes[at]))))
-        at++;
-    return at - from;
-}
-
 /* Notes what one `key: value` line says. False if it is any other sort of line, or says something twice. */
 static bool note_yaml_member(rego_text line, object_type *type, bool *was_type)
 {
-    rego_text key = text_slice(line, 0, count_while(line, 0, "", true));
+    rego_text key = text_slice(line, 0, text_span(line, 0, SMALL_LETTERS_AND_DIGITS CAPITALS));
     rego_text rest = text_slice(line, key.length, line.length);
     if (!key.length || !(text_is(rest, ":") || text_starts_with(rest, TEXT(": "))) ||
         text_is(key, LIST_ITEMS_KEY))
@@ -171,10 +179,11 @@ static bool note_yaml_member(rego_text line, object_type *type, bool *was_type)
     *was_type = field != NULL;
     if (!field)
         return true;
-    rego_text value = text_slice(rest, 1 + count_while(rest, 1, " ", false), rest.length);
+    rego_text value = text_slice(rest, 1 + text_span(rest, 1, " "), rest.length);
     bool first = !field->length;
     *field = value;
-    return first && value.length && count_while(value, 0, "./-", true) == value.length;
+    return first && value.length &&
+           text_span(value, 0, SMALL_LETTERS_AND_DIGITS CAPITALS "./-") == value.length;
 }
 
 /* The type of a mapping that is so plainly written that no parser could see another in it; else unknown. */
@@ -255,9 +264,8 @@ static void decode_whole(object_batch *batch, const document_reader *reader)
     document_reader placing = *reader;
     const document_piece *piece = &batch->piece;
     bool may_be_list =
-        piece->list.length ||
-        (piece->format == PIECE_YAML && (text_starts_with(piece->text, TEXT("[")) ||
-                                         text_find(piece->text, TEXT(LIST_ITEMS_KEY), 0) != TEXT_NOT_FOUND));
+        piece->list.length || (piece->format == PIECE_YAML && (text_starts_with(piece->text, TEXT("[")) ||
+                                                               text_contains(piece->text, LIST_ITEMS_KEY)));
     placing.positions = reader->positions || may_be_list; /* For the lines of its items. */
     (void)piece_decode(piece, batch->file, &placing, NULL, NULL, &batch->documents); /* It records why. */
 }

@@ -2,6 +2,7 @@
 
 #include "rego/base/utf8.h"
 #include "rego/value/render.h"
+#include "rego/value/text_search.h"
 #include "rego/value/yaml.h"
 #include "rego/value/yaml_scalar.h"
 
@@ -13,6 +14,8 @@
 enum { ALIAS_WEIGHT_ALLOWED = 1000000, BYTES_PER_WEIGHT = 32, STEPS_PER_EVENT = 16 };
 
 enum { QUOTED_TEXT_LIMIT = 60 };
+
+#define NO_BREAK_SPACE "\xC2\xA0"
 
 typedef struct {
     document_node node;
@@ -89,19 +92,33 @@ static const char *quoted(const loader *state, rego_text text)
     return buffer_string(&out);
 }
 
+/* What people most often give us that is not YAML, for a fault on `line` of the text. */
+static const char *remedy_for(loader *state, size_t line, size_t column)
+{
+    rego_text above = line ? source_line(state, line - 1) : TEXT("");
+    rego_text text = source_line(state, line);
+    rego_text first = source_line(state, 0);
+    if (text_contains(text, "{{"))
+        return "; if this is a Helm template, render it first";
+    if (text_find(text, TEXT("\t"), 0) < column)
+        return "; indent YAML with spaces, not tabs";
+    if (text_starts_with(text, TEXT("```")))
+        return "; remove the Markdown fence";
+    if (text_contains(text, NO_BREAK_SPACE) || text_contains(above, NO_BREAK_SPACE))
+        return "; replace the no-break space (U+00A0) on this line or the one above with a space";
+    if (text_starts_with(first, TEXT("//")) || text_starts_with(first, TEXT("/*")))
+        return "; JSON has no comments, and YAML's start with #";
+    return "";
+}
+
 PRINTF_LIKE(3, 4) static bool fail(loader *state, const document_node *where, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     const char *message = arena_format_list(state->options.arena, format, arguments);
     va_end(arguments);
-    rego_text line = source_line(state, where->line - state->options.line_offset - 1);
-    if (text_find(line, TEXT("{{"), 0) != TEXT_NOT_FOUND)
-        message =
-            arena_format(state->options.arena, "%s; if this is a Helm template, render it first", message);
-    else if (text_find(line, TEXT("\t"), 0) < where->column)
-        message = arena_format(state->options.arena, "%s; indent YAML with spaces, not tabs", message);
-    state->result.error = message;
+    const char *remedy = remedy_for(state, where->line - state->options.line_offset - 1, where->column);
+    state->result.error = arena_format(state->options.arena, "%s%s", message, remedy);
     state->result.error_location = node_location(where);
     return false;
 }
@@ -197,24 +214,15 @@ static bool add_node(loader *state, const document_node *node)
     return true;
 }
 
-static size_t count_leading(rego_text text, const char *bytes)
-{
-    size_t count = 0;
-    while (count < text.length && text.bytes[count] && strchr(bytes, text.bytes[count]))
-        count++;
-    return count;
-}
-
 /* The indentation is what the first line with any text has lost between the file and the value. */
 static void locate_block(loader *state, document_node *node)
 {
     size_t header = state->event.start_mark.line;
-    while (header < state->event.end_mark.line &&
-           text_find(source_line(state, header), TEXT("|"), 0) == TEXT_NOT_FOUND)
+    while (header < state->event.end_mark.line && !text_contains(source_line(state, header), "|"))
         header++;
-    size_t empty_lines = count_leading(node->spelling, "\n");
-    size_t kept = count_leading(text_slice(node->spelling, empty_lines, node->spelling.length), " ");
-    size_t written = count_leading(source_line(state, header + 1 + empty_lines), " ");
+    size_t empty_lines = text_span(node->spelling, 0, "\n");
+    size_t kept = text_span(node->spelling, empty_lines, " ");
+    size_t written = text_span(source_line(state, header + 1 + empty_lines), 0, " ");
     node->block_line = state->options.line_offset + (uint32_t)header + 2;
     node->block_indentation = (uint32_t)(written - size_min(kept, written));
 }
@@ -226,6 +234,18 @@ static scalar_style style_of(yaml_scalar_style_t style)
                                           [YAML_LITERAL_SCALAR_STYLE] = STYLE_LITERAL,
                                           [YAML_FOLDED_SCALAR_STYLE] = STYLE_FOLDED};
     return styles[style];
+}
+
+/* Text copied from a web page can look like structure and yet be one string. */
+static void warn_of_false_space(const loader *state, const document_node *node)
+{
+    rego_text text = node->spelling;
+    if (state->options.warnings && memchr(text.bytes, NO_BREAK_SPACE[0], text.length) &&
+        (text_starts_with(text, TEXT(NO_BREAK_SPACE)) || text_starts_with(text, TEXT("-" NO_BREAK_SPACE)) ||
+         text_contains(text, ":" NO_BREAK_SPACE)))
+        diagnostics_add(state->options.warnings, SEVERITY_WARNING, NULL, node_location(node),
+                        "%s is read as one string, because a no-break space (U+00A0) is not a space",
+                        quoted(state, text));
 }
 
 static bool on_scalar(loader *state)
@@ -244,8 +264,10 @@ static bool on_scalar(loader *state)
     if (tag && !yaml_resolve_tagged(arena, node.spelling, tag, &scalar))
         return fail(state, &node, "%s is not a valid !!%s", quoted(state, node.spelling),
                     strrchr(tag, ':') + 1);
-    if (!tag && node.style == STYLE_PLAIN)
+    if (!tag && node.style == STYLE_PLAIN) {
         scalar = yaml_resolve(arena, node.spelling);
+        warn_of_false_space(state, &node);
+    }
 
     bool is_key = wants_key(state);
     size_t weight = 1 + node.spelling.length / BYTES_PER_WEIGHT;

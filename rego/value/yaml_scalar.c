@@ -3,6 +3,7 @@
 #include "rego/base/utf8.h"
 #include "rego/value/number.h"
 #include "rego/value/render.h"
+#include "rego/value/text_search.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -134,8 +135,7 @@ static bool take_any(rego_text text, size_t *offset, const char *bytes)
 
 static void take_all(rego_text text, size_t *offset, const char *bytes)
 {
-    while (take_any(text, offset, bytes))
-        continue;
+    *offset += text_span(text, *offset, bytes);
 }
 
 /* A date, then perhaps a time: after a T with a zone, or after a space without one. */

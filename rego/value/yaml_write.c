@@ -6,6 +6,7 @@
 #include "rego/value/json_scan.h"
 #include "rego/value/node.h"
 #include "rego/value/render.h"
+#include "rego/value/text_search.h"
 #include "rego/value/yaml.h"
 #include "rego/value/yaml_scalar.h"
 
@@ -59,24 +60,19 @@ static bool is_printable(int32_t character)
     return character <= 0xFFFD && character != 0xFEFF && character != 0x2028 && character != 0x2029;
 }
 
-static bool contains(rego_text text, const char *part)
-{
-    return text_find(text, text_of(part), 0) != TEXT_NOT_FOUND;
-}
-
 /* Whether the text, which is not empty, would be read as YAML's own punctuation. */
 static bool has_indicators(rego_text text)
 {
     char first = text.bytes[0];
     char last = text.bytes[text.length - 1];
-    return strchr(" #,[]{}&*!|>'\"%@`", first) || last == ' ' || last == ':' || contains(text, ": ") ||
-           contains(text, " #") || (strchr("-?", first) && (text.length == 1 || text.bytes[1] == ' ')) ||
+    return strchr(" #,[]{}&*!|>'\"%@`", first) || last == ' ' || last == ':' || text_contains(text, ": ") ||
+           text_contains(text, " #") || (strchr("-?", first) && (text.length == 1 || text.bytes[1] == ' ')) ||
            text_starts_with(text, TEXT("---")) || text_starts_with(text, TEXT("..."));
 }
 
 static scalar_style choose_style(const yaml_writer *writer, rego_text text, bool is_key)
 {
-    bool multiline = contains(text, "\n");
+    bool multiline = text_contains(text, "\n");
     for (size_t offset = 0; offset < text.length;) {
         int32_t character = utf8_next(text, &offset);
         if (!is_printable(character) && !(character == '\t' && multiline && writer->layout == YAML_AS_GATOR))
@@ -84,7 +80,7 @@ static scalar_style choose_style(const yaml_writer *writer, rego_text text, bool
     }
     if (multiline) {
         /* A block cannot show a space at the end of a line, nor start with a tab. */
-        bool unfit = contains(text, " \n") || text_ends_with(text, TEXT(" ")) || text.bytes[0] == '\t';
+        bool unfit = text_contains(text, " \n") || text_ends_with(text, TEXT(" ")) || text.bytes[0] == '\t';
         return unfit ? STYLE_DOUBLE_QUOTED : STYLE_LITERAL;
     }
     if (yaml_is_ambiguous(writer->scratch, text) || (is_key && text_is(text, "<<")))
@@ -243,8 +239,8 @@ static void write_marked(yaml_writer *writer, const char *mark, rego_value value
 static void write_member(yaml_writer *writer, const rego_member *member, nesting outer)
 {
     rego_text key = value_text(member->key);
-    if (key.length > LONGEST_SIMPLE_KEY || contains(key, "\n") || contains(key, "\r") ||
-        contains(key, "\xC2\x85")) {
+    if (key.length > LONGEST_SIMPLE_KEY || text_contains(key, "\n") || text_contains(key, "\r") ||
+        text_contains(key, "\xC2\x85")) {
         write_marked(writer, "? ", member->key, outer);
         indent_to(writer, outer.own);
         write_marked(writer, ": ", member->value, outer);

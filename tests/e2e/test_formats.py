@@ -24,7 +24,8 @@ STRUCTURES = [
     ">\n    a\n    b\n\n    c",
     '"\\0\\e\\x80\\u00e9\\U0001F600"',
 ]
-REFUSED = [".inf", "-.INF", ".nan", "{~: 1}", "{[a]: 1}", "{<<: 1}", "*a", "&a [*a]", "!!int a", "!!binary a", "'a", "a: b"]
+REFUSED = [".inf", "-.INF", ".nan", "{~: 1}", "{[a]: 1}", "{<<: 1}", "*a", "&a [*a]", "!!int a", "!!binary a",
+           "'a", "a: b"]
 
 
 def program(name):
@@ -65,8 +66,8 @@ def test_what_kubectl_refuses_is_refused(portcullis, write, text):
 
 
 def random_document(rng, depth):
-    parts = ["a", "B", "_", " ", " ", "\n", "\t", '"', "'", "\\", "#", ": ", "- ", "0", "12", ".", "no", "é", "😀", "---",
-             "?", ":", "*", "\r", "some words that fill a line"]
+    parts = ["a", "B", "_", " ", " ", "\n", "\t", '"', "'", "\\", "#", ": ", "- ", "0", "12", ".", "no", "é", "😀",
+             "---", "?", ":", "*", "\r", "some words that fill a line"]
 
     def text():
         if rng.random() < 0.2:

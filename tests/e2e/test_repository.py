@@ -4,7 +4,8 @@ import subprocess
 
 
 def test_the_demo_shows_each_verdict(repository, webhook_binary):
-    done = subprocess.run([repository / "tests/demo", webhook_binary.parent], capture_output=True, text=True, timeout=120)
+    done = subprocess.run([repository / "tests/demo", webhook_binary.parent],
+                          capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
     replies = [line.split(":")[0] if line.startswith("warning:") else line
                for line in done.stdout.splitlines() if line.startswith(("allowed:", "warning:"))]

@@ -182,6 +182,11 @@ static void lists_are_unwrapped_and_the_rest_refused(void **state)
          "found a value of type number"},
         {"a misspelling", "apiversion: v1\nkind: A\n---\napiVersion: v1\nkind: B",
          "4:v1/B f:1: not a Kubernetes object: it has no `apiVersion` (is `apiversion` a misspelling?)"},
+        {"types that no cluster has",
+         "[{apiVersion: v1, kind: pod}, {apiVersion: Apps/v1, kind: Job}, {apiVersion: a.b/v1, kind: x}]",
+         "1:v1/pod 1:Apps/v1/Job 1:a.b/v1/x f:1: warning: no cluster has the kind \"pod\": check its "
+         "spelling and case\nf:1: warning: no cluster has the apiVersion \"Apps/v1\": check its spelling and "
+         "case"},
         {"a kind that is no string", "apiVersion: v1\nkind: no",
          "f:1: not a Kubernetes object: its `kind` is not a string"},
     };

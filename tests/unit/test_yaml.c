@@ -83,6 +83,14 @@ static void errors_name_the_line_and_the_cause(void **state)
         {"a tab", "a:\n\tb: 1",
          "line 2: invalid YAML: found character that cannot start any token; indent YAML with spaces, not "
          "tabs"},
+        {"Markdown", "```yaml\na: 1",
+         "line 1: invalid YAML: found character that cannot start any token; remove the Markdown fence"},
+        {"a no-break space", "a:\u00A0b\nc: 1",
+         "line 2: invalid YAML: mapping values are not allowed in this context; replace the no-break space "
+         "(U+00A0) on this line or the one above with a space"},
+        {"a comment above JSON", "// a\n{\n\"b\": 1}",
+         "line 3: invalid YAML: mapping values are not allowed in this context; JSON has no comments, and "
+         "YAML's start with #"},
         {"an open quote", "a: 'x\n\nb: 1",
          "line 3: invalid YAML: found unexpected end of stream while scanning a quoted scalar that starts on "
          "line 1"},
