@@ -47,7 +47,7 @@ MAINS := engine/cli/main.c webhook/main.c
 LIBRARY_OBJECTS := $(call objects,$(filter-out $(MAINS),$(call sources,rego engine webhook))) $(GRAMMAR:.c=.o)
 ARCHIVE := $(BUILD)/libportcullis.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
-UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+UNIT_SUPPORT := $(BUILD)/tests/libsupport.a
 
 .PHONY: all library unit-tests demo test conformance lint format install uninstall clean prerequisites FORCE
 .SECONDARY:
@@ -71,6 +71,9 @@ $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(ARCHIVE)
 	@$(CC) $(LINK) -o $@ $^ $(WEBHOOK_LIBRARIES) $(shell pkg-config --libs cmocka)
 
 $(ARCHIVE): $(LIBRARY_OBJECTS)
+$(UNIT_SUPPORT): $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+$(ARCHIVE) $(UNIT_SUPPORT):
+	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) rcsT $@ $^
 
