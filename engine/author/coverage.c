@@ -25,18 +25,23 @@ static coverage_file *find_file(rego_coverage *coverage, const char *name)
     return file;
 }
 
-static void mark(const coverage_source *source, rego_span span, line_state state)
+static uint8_t *line_at(const coverage_source *source, uint32_t offset)
 {
     size_t low = 0;
     size_t high = source->line_starts.count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        if (source->line_starts.items[middle] <= span.start)
+        if (source->line_starts.items[middle] <= offset)
             low = middle;
         else
             high = middle;
     }
-    uint8_t *line = &source->file->lines.items[source->first_line + low];
+    return &source->file->lines.items[source->first_line + low];
+}
+
+static void mark(const coverage_source *source, rego_span span, line_state state)
+{
+    uint8_t *line = line_at(source, span.start);
     if (*line < state)
         *line = (uint8_t)state;
 }
@@ -50,8 +55,10 @@ static void mark_body(const coverage_source *source, const ast_body *body)
     }
 }
 
-static bool mark_comprehension(const ast_term *term, void *source)
+static bool mark_term(const ast_term *term, void *source)
 {
+    if (term->kind == AST_CALL || term->kind == AST_OPERATOR || term->kind == AST_REFERENCE)
+        mark(source, term->span, LINE_CONTINUED);
     if (term->kind != AST_TEMPLATE_STRING)
         mark_body(source, &term->body);
     return true;
@@ -78,7 +85,7 @@ void coverage_add_module(rego_coverage *coverage, const ast_module *module)
             mark(source, branch->head_span, LINE_MISSED);
             mark_body(source, &branch->body);
         }
-        ast_walk_rule(*rule, mark_comprehension, source);
+        ast_walk_rule(*rule, mark_term, source);
     }
 }
 
@@ -98,8 +105,13 @@ void coverage_observe(const rego_event *event, void *coverage)
     if (event->kind != REGO_EVENT_RULE_HELD && event->kind != REGO_EVENT_EXPRESSION)
         return;
     const coverage_source *source = find_source(coverage, event->span.source);
-    if (source)
-        mark(source, event->span, LINE_COVERED);
+    if (!source)
+        return;
+    mark(source, event->span, LINE_COVERED);
+    const uint8_t *last = line_at(source, event->span.end);
+    for (uint8_t *line = line_at(source, event->span.start); line <= last; line++)
+        if (*line == LINE_CONTINUED)
+            *line = LINE_COVERED;
 }
 
 coverage_count coverage_count_file(const coverage_file *file)
@@ -150,35 +162,35 @@ static void add_runs(cJSON *parent, const char *name, const coverage_file *file,
     cJSON *runs = NULL;
     for (line_run run = {0}; next_run(file, state, &run);) {
         if (!runs)
-            runs = opa_json_array(parent, name);
-        cJSON *range = opa_json_object(runs, NULL);
-        opa_json_number(opa_json_object(range, "start"), "row", (double)run.first);
-        opa_json_number(opa_json_object(range, "end"), "row", (double)run.last);
+            runs = compose_array(parent, name);
+        cJSON *range = compose_object(runs, NULL);
+        compose_value(compose_object(range, "start"), "row", value_integer((int64_t)run.first));
+        compose_value(compose_object(range, "end"), "row", value_integer((int64_t)run.last));
     }
 }
 
 /* OPA leaves out a file's zeros, but not those of the total. */
-static void add_count(cJSON *parent, coverage_count count, bool with_zeros)
+static void add_count(rego_arena *arena, cJSON *parent, coverage_count count, bool with_zeros)
 {
     if (count.covered || with_zeros)
-        opa_json_number(parent, "covered_lines", (double)count.covered);
+        compose_value(parent, "covered_lines", value_integer((int64_t)count.covered));
     if (count.missed || with_zeros)
-        opa_json_number(parent, "not_covered_lines", (double)count.missed);
+        compose_value(parent, "not_covered_lines", value_integer((int64_t)count.missed));
     if (count.covered || with_zeros)
-        opa_json_number(parent, "coverage", coverage_percent(count));
+        opa_json_real(arena, parent, "coverage", coverage_percent(count));
 }
 
 void coverage_write_json(rego_buffer *out, const rego_coverage *coverage)
 {
-    cJSON *document = opa_json_start(out->arena, false);
-    cJSON *files = opa_json_object(document, "files");
+    cJSON *document = compose_root(out->arena);
+    cJSON *files = compose_object(document, "files");
     VECTOR_EACH(file, &coverage->files) {
-        cJSON *report = opa_json_object(files, (*file)->name);
+        cJSON *report = compose_object(files, (*file)->name);
         add_runs(report, "covered", *file, LINE_COVERED);
         add_runs(report, "not_covered", *file, LINE_MISSED);
-        add_count(report, coverage_count_file(*file), false);
+        add_count(out->arena, report, coverage_count_file(*file), false);
     }
-    add_count(document, coverage_count_all(coverage), true);
+    add_count(out->arena, document, coverage_count_all(coverage), true);
     opa_json_write(out, document);
 }
 

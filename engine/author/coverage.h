@@ -7,7 +7,13 @@
 #define ENGINE_AUTHOR_COVERAGE_H
 #include "rego/rego.h"
 
-typedef enum { LINE_BLANK, LINE_MISSED, LINE_COVERED } line_state;
+typedef enum {
+    LINE_BLANK,
+    LINE_CONTINUED, /* A later line of an expression, with a call or a reference. It counts only once covered.
+                     */
+    LINE_MISSED,
+    LINE_COVERED,
+} line_state;
 
 typedef struct {
     const char *name;

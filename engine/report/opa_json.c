@@ -1,95 +1,52 @@
 #include "engine/report/opa_json.h"
 
-static void require(bool succeeded)
+static void add_encoded(cJSON *object, const char *name, const char *json)
 {
-    if (!succeeded)
+    if (!cJSON_AddRawToObject(object, name, json))
         budget_fail(BUDGET_MEMORY);
 }
 
-static void delete_document(void *document)
+void opa_json_value(rego_arena *arena, cJSON *object, const char *name, rego_value value)
 {
-    cJSON_Delete(document);
+    add_encoded(object, name, json_encode(arena, value).bytes);
 }
 
-cJSON *opa_json_start(rego_arena *arena, bool is_array)
+void opa_json_real(rego_arena *arena, cJSON *object, const char *name, double real)
 {
-    void **slot = arena_defer(arena, delete_document);
-    *slot = is_array ? cJSON_CreateArray() : cJSON_CreateObject();
-    require(*slot);
-    return *slot;
+    rego_buffer digits = {.arena = arena};
+    render_double(&digits, real);
+    add_encoded(object, name, buffer_string(&digits));
 }
 
-static cJSON *attach(cJSON *parent, const char *name, cJSON *item)
-{
-    bool added = name ? cJSON_AddItemToObject(parent, name, item) : cJSON_AddItemToArray(parent, item);
-    if (!added)
-        cJSON_Delete(item);
-    require(added);
-    return item;
-}
-
-cJSON *opa_json_object(cJSON *parent, const char *name)
-{
-    return attach(parent, name, cJSON_CreateObject());
-}
-
-cJSON *opa_json_array(cJSON *parent, const char *name)
-{
-    return attach(parent, name, cJSON_CreateArray());
-}
-
-/* Encoded in the arena, since a value that shares its parts can be far larger written out than in memory. */
-void opa_json_value(rego_arena *arena, cJSON *parent, const char *name, rego_value value)
-{
-    attach(parent, name, cJSON_CreateRaw(json_encode(arena, value).bytes));
-}
-
-void opa_json_string(cJSON *parent, const char *name, rego_text text)
-{
-    require(json_add_text(parent, name, text));
-}
-
-void opa_json_number(cJSON *parent, const char *name, double number)
-{
-    rego_buffer digits = {0};
-    render_double(&digits, number);
-    cJSON *item = cJSON_CreateRaw(buffer_string(&digits));
-    buffer_free(&digits);
-    attach(parent, name, item);
-}
-
-void opa_json_location(cJSON *parent, rego_location location)
+void opa_json_location(cJSON *object, rego_location location)
 {
     if (!location.line)
         return;
-    cJSON *object = opa_json_object(parent, "location");
-    opa_json_string(object, "file", text_of(location.file ? location.file : ""));
-    opa_json_number(object, "row", location.line);
-    opa_json_number(object, "col", location.column);
+    cJSON *place = compose_object(object, "location");
+    compose_string(place, "file", location.file ? location.file : "");
+    compose_value(place, "row", value_integer(location.line));
+    compose_value(place, "col", value_integer(location.column));
 }
 
-void opa_json_error(cJSON *error, const rego_diagnostic *diagnostic)
+void opa_json_error(rego_arena *arena, cJSON *error, const rego_diagnostic *diagnostic)
 {
     rego_location location = diagnostic->location;
-    rego_buffer message = {0};
-    if (location.file && !location.line)
-        buffer_format(&message, "%s: ", location.file);
-    buffer_append_string(&message, diagnostic->message);
-    bool added = json_add_text(error, "message", buffer_text(&message));
-    buffer_free(&message);
-    require(added);
+    bool has_only_file = location.file && !location.line;
+    compose_string(error, "message",
+                   has_only_file ? arena_format(arena, "%s: %s", location.file, diagnostic->message)
+                                 : diagnostic->message);
     if (diagnostic->code)
-        opa_json_string(error, "code", text_of(diagnostic->code));
+        compose_string(error, "code", diagnostic->code);
     opa_json_location(error, location);
     if (location.excerpt.length) {
-        cJSON *details = opa_json_object(error, "details");
-        opa_json_string(details, "line", location.excerpt);
-        opa_json_number(details, "idx", (double)location.excerpt_caret);
+        cJSON *details = compose_object(error, "details");
+        compose_value(details, "line", value_string(location.excerpt));
+        compose_value(details, "idx", value_integer((int64_t)location.excerpt_caret));
     }
 }
 
 void opa_json_write(rego_buffer *out, const cJSON *document)
 {
-    require(json_write_document(out, document, OPA_JSON_STYLE));
+    compose_write_json(out, document, OPA_JSON_STYLE);
     buffer_append_byte(out, '\n');
 }

@@ -15,14 +15,14 @@ static rego_value row_bindings(rego_value row)
 static void add_expressions(rego_arena *arena, cJSON *row, const ast_body *query,
                             const rego_location *locations, rego_value values)
 {
-    cJSON *expressions = opa_json_array(row, "expressions");
+    cJSON *expressions = compose_array(row, "expressions");
     for (size_t i = 0; i < query->count; i++) {
-        cJSON *expression = opa_json_object(expressions, NULL);
+        cJSON *expression = compose_object(expressions, NULL);
         opa_json_value(arena, expression, "value", value_get(values, value_integer((int64_t)i)));
-        opa_json_string(expression, "text", span_text(query->items[i]->span));
-        cJSON *location = opa_json_object(expression, "location");
-        opa_json_number(location, "row", locations[i].line);
-        opa_json_number(location, "col", locations[i].column);
+        compose_value(expression, "text", value_string(span_text(query->items[i]->span)));
+        cJSON *location = compose_object(expression, "location");
+        compose_value(location, "row", value_integer(locations[i].line));
+        compose_value(location, "col", value_integer(locations[i].column));
     }
 }
 
@@ -34,10 +34,10 @@ static void write_json(rego_buffer *out, const ast_body *query, rego_value rows)
     rego_location *locations = ARENA_ARRAY(out->arena, rego_location, query->count);
     for (size_t i = 0; i < query->count; i++)
         locations[i] = span_location(query->items[i]->span);
-    cJSON *document = opa_json_start(out->arena, false);
-    cJSON *result = value_count(rows) ? opa_json_array(document, "result") : NULL;
+    cJSON *document = compose_root(out->arena);
+    cJSON *result = value_count(rows) ? compose_array(document, "result") : NULL;
     for (size_t i = 0; i < value_count(rows); i++) {
-        cJSON *row = opa_json_object(result, NULL);
+        cJSON *row = compose_object(result, NULL);
         add_expressions(out->arena, row, query, locations, row_values(rows.items[i]));
         if (value_count(row_bindings(rows.items[i])))
             opa_json_value(out->arena, row, "bindings", row_bindings(rows.items[i]));
@@ -180,10 +180,10 @@ void query_write_rows(rego_buffer *out, query_format format, const ast_body *que
 
 void query_write_errors(rego_buffer *out, const rego_diagnostics *diagnostics)
 {
-    cJSON *document = opa_json_start(out->arena, false);
-    cJSON *errors = opa_json_array(document, "errors");
+    cJSON *document = compose_root(out->arena);
+    cJSON *errors = compose_array(document, "errors");
     VECTOR_EACH(diagnostic, &diagnostics->list)
         if (diagnostic->severity == SEVERITY_ERROR)
-            opa_json_error(opa_json_object(errors, NULL), diagnostic);
+            opa_json_error(out->arena, compose_object(errors, NULL), diagnostic);
     opa_json_write(out, document);
 }

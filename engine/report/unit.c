@@ -98,13 +98,13 @@ static void add_cases(rego_arena *arena, cJSON *parent, rego_value cases)
 {
     if (cases.kind != VALUE_OBJECT || !cases.length)
         return;
-    cJSON *results = opa_json_object(parent, "sub_results");
+    cJSON *results = compose_object(parent, "sub_results");
     for (size_t i = 0; i < cases.length; i++) {
         rego_text name = case_name(arena, cases.members[i].key);
-        cJSON *result = opa_json_object(results, text_to_string(arena, name));
-        opa_json_string(result, "name", name);
+        cJSON *result = compose_object(results, text_to_string(arena, name));
+        compose_value(result, "name", value_string(name));
         if (!unit_cases_passed(cases.members[i].value))
-            opa_json_value(arena, result, "fail", value_boolean(true));
+            compose_value(result, "fail", value_boolean(true));
         add_cases(arena, result, cases.members[i].value);
     }
 }
@@ -112,27 +112,27 @@ static void add_cases(rego_arena *arena, cJSON *parent, rego_value cases)
 static void add_result(rego_arena *arena, cJSON *object, const unit_result *result)
 {
     opa_json_location(object, span_location(result->test->span));
-    opa_json_string(object, "package", text_of(result->test->package));
-    opa_json_string(object, "name", text_of(result->test->name));
+    compose_string(object, "package", result->test->package);
+    compose_string(object, "name", result->test->name);
     if (result->verdict == UNIT_FAIL || result->verdict == UNIT_SKIPPED)
-        opa_json_value(arena, object, result->verdict == UNIT_FAIL ? "fail" : "skip", value_boolean(true));
+        compose_value(object, result->verdict == UNIT_FAIL ? "fail" : "skip", value_boolean(true));
     if (result->verdict == UNIT_ERROR)
-        opa_json_error(opa_json_object(object, "error"), &result->error);
-    opa_json_value(arena, object, "duration", value_integer(result->duration_ns));
+        opa_json_error(arena, compose_object(object, "error"), &result->error);
+    compose_value(object, "duration", value_integer(result->duration_ns));
     if (result->output.length) {
         rego_buffer encoded = {.arena = arena};
         base64_encode(&encoded, BASE64_STANDARD, result->output);
-        opa_json_string(object, "output", buffer_text(&encoded));
+        compose_value(object, "output", value_string(buffer_text(&encoded)));
     }
     if (result->explanation.length)
-        opa_json_string(object, "explanation", result->explanation);
+        compose_value(object, "explanation", value_string(result->explanation));
     add_cases(arena, object, result->cases);
 }
 
 void unit_write_json(rego_buffer *out, const unit_result *results, size_t count)
 {
-    cJSON *document = opa_json_start(out->arena, true);
+    cJSON *document = compose_array(compose_root(out->arena), "results");
     for (size_t i = 0; i < count; i++)
-        add_result(out->arena, opa_json_object(document, NULL), &results[i]);
+        add_result(out->arena, compose_object(document, NULL), &results[i]);
     opa_json_write(out, document);
 }

@@ -245,3 +245,9 @@ def test_templates_may_share_a_lib_but_not_a_package(unit, write):
     write("b.yaml", TEMPLATE.replace("no owner", "another message"))
     done = unit("--v0-compatible", ".")
     assert done.returncode == 2 and "load one at a time" in done.stderr
+
+
+def test_later_lines_of_an_expression_count_only_once_they_have_run(run_rules):
+    done = run_rules("test_a if [\n  1,\n  count([]),\n]\nunused := [\n  count([]),\n]", "-c")
+    report = json.loads(done.stdout)["files"]["t.rego"]
+    assert (report["covered"], report["not_covered"]) == (rows((2, 2), (4, 4)), rows((6, 6)))
