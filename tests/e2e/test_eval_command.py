@@ -181,6 +181,7 @@ def test_open_brackets_without_end(evaluate):
     assert error["code"] == "rego_parse_error" and "nested too deeply" in error["message"]
 
 
-@pytest.mark.parametrize("query", ["count(" + "[" * 3990 + "]" * 3990 + ")", "0 + " * 3990 + "1"], ids=["arrays", "sum"])
+@pytest.mark.parametrize("query", ["count(" + "[" * 3990 + "]" * 3990 + ")", "0 + " * 3990 + "1"],
+                         ids=["arrays", "sum"])
 def test_the_deepest_terms_that_parse_also_evaluate(value_of, query):
     assert value_of("--stdin", stdin=query) == 1
