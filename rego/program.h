@@ -34,7 +34,7 @@ typedef struct {
 rego_program *rego_compile(const rego_compile_options *options, rego_diagnostics *diagnostics);
 
 /* A faster program for inputs that are objects and have all the members of `known_input`, which it copies.
- * It borrows `program`. Returns NULL if memory runs out. */
+ * It borrows `program`, and knows nothing that `program` was itself told. Returns NULL if memory runs out. */
 rego_program *rego_specialise(const rego_program *program, rego_value known_input);
 
 void rego_program_free(rego_program *program); /* Accepts NULL. */

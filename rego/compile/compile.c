@@ -46,11 +46,14 @@ static void finish(compilation *job, rego_program *draft)
 {
     if (draft->optimised) {
         folder f = folder_start(draft, &job->scratch);
-        optimise_draft(&f, job->known_input);
+        optimise_draft(&f, job->known_input, job->general != NULL);
         prepare_builtins(&f, &job->program->arena);
     }
+    find_reads(draft, &job->scratch, job->program);
+    if (draft->optimised && job->general)
+        tune_draft(draft, &job->scratch);
     emit_program(draft, &job->scratch, job->program);
-    find_reads(job->program, &job->scratch);
+    job->program->general = job->general;
     job->finished = true;
 }
 
@@ -127,7 +130,7 @@ rego_program *rego_compile(const rego_compile_options *options, rego_diagnostics
 
 rego_program *rego_specialise(const rego_program *program, rego_value known_input)
 {
-    compilation job = {.general = program};
+    compilation job = {.general = program->general ? program->general : program};
     if (known_input.kind == VALUE_OBJECT)
         job.known_input = known_input;
     (void)run_compilation(&job, specialise);

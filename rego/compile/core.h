@@ -92,6 +92,7 @@ typedef struct core_definition {
     core_terms parameters; /* Variables. Patterns have become the body's first steps. */
     core_body body;
     core_terms head; /* Variables or constants: any keys that the tree does not hold, then the value. */
+    core_term *written_value; /* The last of `head`, before it was lifted. */
     struct core_definition *otherwise;
 } core_definition;
 
@@ -105,6 +106,7 @@ typedef struct {
 typedef struct {
     rule_node *node;
     VECTOR(node_rule) rules;
+    VECTOR(uint32_t) patterns; /* Functions that make only some members of its set. */
     bool named_in_package; /* A rule of the package above starts with this key, so the bare name refers to it.
                             */
     enum { NODE_UNVISITED, NODE_VISITING, NODE_VISITED } search;

@@ -1,9 +1,11 @@
 /* rego/compile/draft.h: the passes from lowered bytecode to a finished program.
  *
- *   optimise.c  folds what is constant, and removes what is then dead
+ *   optimise.c  folds what is constant (with fold.c), and removes what is then dead
+ *   expand.c    inlines and unrolls, for the optimiser
  *   prepare.c   compiles patterns and formats ahead of time
- *   emit.c      packs the draft into the program's own memory
  *   reads.c     works out which parts of `input` and `data` it can read
+ *   tune.c      shares repeated lookups in `input`
+ *   emit.c      packs the draft into the program's own memory
  *
  * A draft is a rego_program in scratch memory, with an entry in `constants` for every register. All of this
  * runs inside budget_run(). */
@@ -16,17 +18,28 @@ static inline bool draft_is_constant(const rego_program *draft, register_id id)
     return id < draft->constants.count && value_is_defined(draft->constants.items[id]);
 }
 
+/* A draft with the same meaning as a finished program, which must not have been tuned. */
+rego_program draft_of(const rego_program *program, rego_arena *scratch);
+
+/* `constant` is undefined for a register that is none. */
+register_id draft_add_register(rego_program *draft, rego_arena *arena, rego_value constant);
+
 #define NO_WRITER UINT32_MAX
+#define MANY_WRITERS (UINT32_MAX - 1)
 
 /* Sets, for each register, the instruction that writes it. */
 void draft_find_writers(const rego_program *draft, uint32_t *writers);
+
+/* A renaming of registers that changes none, and the means to apply one. */
+register_id *draft_identity(const rego_program *draft, rego_arena *arena);
+void draft_rename(rego_program *draft, rego_arena *arena, instruction *at, const register_id *renamed);
 
 /* Runs parts of a draft on the evaluator itself, so that folding has no semantics of its own to get wrong. */
 typedef struct {
     rego_program *draft;
     rego_arena *arena;
     rego_arena *run_arena; /* Emptied after each run. */
-    rego_value *registers; /* Holds the draft's constants; the rest is scratch. */
+    rego_value *registers; /* The optimiser keeps the draft's constants in it; the rest is scratch. */
     unsigned overruns;
     size_t bytes_kept;
 } folder;
@@ -42,16 +55,19 @@ fold_outcome fold_instruction(folder *f, uint32_t at, rego_value *result);
 /* Runs from an OPEN to its CLOSE. */
 fold_outcome fold_comprehension(folder *f, uint32_t open, uint32_t close, rego_value *result);
 
-/* `known_input` is undefined, or an object whose members every input has. */
-void optimise_draft(folder *f, rego_value known_input);
+/* `known_input` is undefined, or an object whose members every input has. Expanding pays only for a
+ * program that will run many times. */
+void optimise_draft(folder *f, rego_value known_input, bool expands);
 
 /* What it prepares lives in `lasting`. */
 void prepare_builtins(folder *f, rego_arena *lasting);
 
+/* Returns whether it changed anything. */
+bool expand_draft(rego_program *draft, rego_arena *arena);
+
+/* Sets the paths of `program`, in its arena. */
+void find_reads(const rego_program *draft, rego_arena *scratch, rego_program *program);
+
+void tune_draft(rego_program *draft, rego_arena *arena);
 void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program);
-
-/* A draft with the same meaning as a finished program. */
-rego_program draft_of(const rego_program *program, rego_arena *scratch);
-
-void find_reads(rego_program *program, rego_arena *scratch);
 #endif

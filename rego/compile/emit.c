@@ -1,4 +1,4 @@
-/* Between drafts and finished programs, which have no gaps, and their constants first. */
+/* From a draft to a finished program, which has no gaps, and its constants first. */
 #include "rego/base/table.h"
 #include "rego/compile/draft.h"
 
@@ -11,19 +11,6 @@ typedef struct {
     rego_program *program;
     register_id *registers; /* The new number of each of the draft's. */
 } packer;
-
-void draft_find_writers(const rego_program *draft, uint32_t *writers)
-{
-    for (size_t i = 0; i < draft->register_count; i++)
-        writers[i] = NO_WRITER;
-    for (uint32_t i = 0; i < draft->code.count; i++) {
-        const instruction *at = &draft->code.items[i];
-        if (instruction_is(at, OP_WRITES))
-            writers[at->result] = i;
-        if (at->op == OP_NEXT)
-            writers[at->index] = i;
-    }
-}
 
 /* Equal strings share a register, since every evaluation starts by copying the constants. */
 static void pack_constants(packer *p, rego_arena *scratch)
@@ -93,9 +80,12 @@ static void list_joins(rego_program *program)
     VECTOR_EACH(at, &program->code) {
         for (size_t i = 0; at->op == OP_NARROW && i < at->joins->joins.count; i++) {
             uint32_t keys = at->joins->joins.items[i].keys;
-            if (program->functions.items[keys].indexable)
-                VECTOR_PUSH(&program->arena, &program->joins,
-                            {program_join_id(program, keys), at->joins->path});
+            uint64_t id = program_join_id(program, keys);
+            bool wanted = program->functions.items[keys].indexable;
+            VECTOR_EACH(listed, &program->joins)
+                wanted &= listed->id != id;
+            if (wanted)
+                VECTOR_PUSH(&program->arena, &program->joins, {id, at->joins->path});
         }
     }
 }
@@ -117,6 +107,7 @@ void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *
     program->entry_count = draft->entry_count;
     program->replaces_input = draft->replaces_input;
     program->optimised = draft->optimised;
+    program->prologue = draft->prologue;
     pack_constants(&p, scratch);
 
     program->functions.items =
@@ -141,17 +132,4 @@ void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *
         program->spans.items[program->spans.count++] = draft->spans.items[i];
     }
     list_joins(program);
-}
-
-rego_program draft_of(const rego_program *program, rego_arena *scratch)
-{
-    /* The vectors claim no capacity, so the first growth of each moves it into scratch memory. */
-    rego_program draft = *program;
-    draft.arena = (rego_arena){0};
-    VECTOR_RESERVE(scratch, &draft.code, draft.code.count);
-    VECTOR_RESERVE(scratch, &draft.functions, draft.functions.count);
-    VECTOR_RESERVE(scratch, &draft.constants, draft.register_count);
-    while (draft.constants.count < draft.register_count)
-        VECTOR_PUSH(scratch, &draft.constants, value_undefined());
-    return draft;
 }

@@ -27,7 +27,7 @@ folder folder_start(rego_program *draft, rego_arena *arena)
         .draft = draft,
         .arena = arena,
         .run_arena = run_arena,
-        .registers = arena_copy(arena, draft->constants.items, draft->constants.count, sizeof(rego_value)),
+
     };
 }
 

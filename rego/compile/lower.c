@@ -1,6 +1,8 @@
 /* Lowering rules and functions, and the means of emitting code. */
 #include "rego/compile/lower.h"
 
+#include "rego/compile/draft.h"
+
 label new_label(lowerer *l)
 {
     VECTOR_PUSH(l->c->arena, &l->labels, 0);
@@ -14,8 +16,7 @@ void place_label(lowerer *l, label place)
 
 register_id constant_register(lowerer *l, rego_value value)
 {
-    VECTOR_PUSH(l->c->arena, &l->draft->constants, value);
-    return (register_id)l->draft->register_count++;
+    return draft_add_register(l->draft, l->c->arena, value);
 }
 
 register_id new_register(lowerer *l)
@@ -66,13 +67,13 @@ void emit_trace(lowerer *l, trace_site site, rego_span span, const register_id *
     l->span = outer;
 }
 
-static uint32_t add_function(lowerer *l, program_function function, core_definition *definition)
+uint32_t add_function(lowerer *l, program_function function, function_plan plan)
 {
     function.parameters = (register_id)l->draft->register_count;
     for (size_t i = 0; i < function.arity; i++)
         (void)new_register(l);
     VECTOR_PUSH(l->c->arena, &l->draft->functions, function);
-    VECTOR_PUSH(l->c->arena, &l->definitions, definition);
+    VECTOR_PUSH(l->c->arena, &l->plans, plan);
     return (uint32_t)l->draft->functions.count - 1;
 }
 
@@ -80,15 +81,8 @@ uint32_t require_function(lowerer *l, const rule_node *node)
 {
     if (node->function == NO_FUNCTION)
         tree_facts(l->c, node)->node->function =
-            add_function(l, (program_function){.node = node, .arity = node->arity}, NULL);
+            add_function(l, (program_function){.node = node, .arity = node->arity}, (function_plan){0});
     return node->function;
-}
-
-uint32_t add_join_function(lowerer *l, core_definition *definition)
-{
-    uint32_t arity = (uint32_t)definition->parameters.count;
-    return add_function(l, (program_function){.arity = arity, .is_root = true, .serves_join = true},
-                        definition);
 }
 
 void require_root(const rule_node *node, void *context)
@@ -110,6 +104,8 @@ static register_list lower_solutions(lowerer *l, const program_function *functio
         emit_trace(l, (trace_site){.kind = REGO_EVENT_RULE}, definition->span, NULL, 0);
     for (uint32_t i = 0; i < function->arity; i++)
         lower_match(l, definition->parameters.items[i], function->parameters + i);
+    if (value_is_defined(l->known_member))
+        lower_known_member(l, definition, l->known_member);
     lower_body(l, &definition->body);
     l->span = definition->span;
     register_list head = lower_terms(l, &definition->head);
@@ -225,7 +221,8 @@ void lower_program(compiler *c, core_definition *const *entries, rego_program *d
     draft->entry_count = c->options->entry_count;
     draft->replaces_input = c->replaces_input;
     for (size_t i = 0; i < draft->entry_count; i++)
-        (void)add_function(&l, (program_function){.is_root = true}, entries[i]);
+        (void)add_function(&l, (program_function){.is_root = true},
+                           (function_plan){.definition = entries[i]});
 
     /* Lowering one function adds those that it calls. */
     for (size_t i = 0; i < draft->functions.count; i++) {
@@ -233,11 +230,12 @@ void lower_program(compiler *c, core_definition *const *entries, rego_program *d
         const node_facts *facts = function.node ? tree_facts(c, function.node) : NULL;
         draft->functions.items[i].start = (uint32_t)draft->code.count;
         l.span = facts ? facts->rules.items[0].rule->head_span : (rego_span){0};
+        l.known_member = l.plans.items[i].known_member;
         l.plans_joins = may_skip_objects && !function.serves_join;
         if (function.serves_join)
-            lower_collecting_rules(&l, &function, &(node_rule){.definition = l.definitions.items[i]}, 1);
+            lower_collecting_rules(&l, &function, &(node_rule){.definition = l.plans.items[i].definition}, 1);
         else if (!facts)
-            lower_branches(&l, &function, l.definitions.items[i], RIVALS_NONE);
+            lower_branches(&l, &function, l.plans.items[i].definition, RIVALS_NONE);
         else if (function.node->kind == NODE_SET || function.node->kind == NODE_OBJECT)
             lower_collecting_rules(&l, &function, facts->rules.items, facts->rules.count);
         else

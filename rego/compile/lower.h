@@ -9,14 +9,21 @@
 typedef uint32_t label;
 typedef VECTOR(register_id) register_list;
 
+/* What to lower for a function, besides the rules of its node. */
+typedef struct {
+    core_definition *definition; /* Of a function that has no node. */
+    rego_value known_member;     /* Of a set that is asked for a pattern: see lower_patterns.c. */
+} function_plan;
+
 typedef struct {
     compiler *c;
     rego_program *draft;
-    VECTOR(uint32_t) labels;               /* The instruction at each. */
-    label fail;                            /* Where to look for another solution. */
-    rego_span span;                        /* Of what is being lowered. */
-    unsigned nesting;                      /* Of bodies. */
-    VECTOR(core_definition *) definitions; /* By function, for those that are no rule's. */
+    VECTOR(uint32_t) labels;     /* The instruction at each. */
+    label fail;                  /* Where to look for another solution. */
+    rego_span span;              /* Of what is being lowered. */
+    unsigned nesting;            /* Of bodies. */
+    VECTOR(function_plan) plans; /* By function. */
+    rego_value known_member;     /* From the plan of the one being lowered. */
     bool plans_joins;
     const core_term *narrowed_scan; /* A reference that is to start from `narrowed_base`. */
     register_id narrowed_base;
@@ -41,8 +48,16 @@ void emit_trace(lowerer *l, trace_site site, rego_span span, const register_id *
 uint32_t require_function(lowerer *l, const rule_node *node);
 void require_root(const rule_node *node, void *context);
 
-/* A function that gives the set of a definition's values. */
-uint32_t add_join_function(lowerer *l, core_definition *definition);
+/* Adds a function, which will be lowered in its turn, and returns its index. */
+uint32_t add_function(lowerer *l, program_function function, function_plan plan);
+
+/* lower_patterns.c */
+
+/* The members of a NODE_SET: all of those that could match `pattern`, and perhaps others. */
+register_id lower_set_for_pattern(lowerer *l, const rule_node *node, const core_term *pattern);
+
+/* Starts a definition of such a set. */
+void lower_known_member(lowerer *l, const core_definition *definition, rego_value known);
 
 /* lower_joins.c */
 

@@ -145,6 +145,13 @@ static bool is_equation(const core_step *step)
     return step->kind == STEP_UNIFY && !step->negated;
 }
 
+static uint32_t add_join_function(lowerer *l, core_definition *definition)
+{
+    program_function function = {
+        .arity = (uint32_t)definition->parameters.count, .is_root = true, .serves_join = true};
+    return add_function(l, function, (function_plan){.definition = definition});
+}
+
 void lower_join(lowerer *l, const core_body *body, size_t index)
 {
     const core_step *step = body->items[index];

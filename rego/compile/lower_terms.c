@@ -155,6 +155,8 @@ static register_id lower_data(lowerer *l, const core_term *reference)
             break;
         node = child;
     }
+    if (!node->object && node->kind == NODE_SET && followed < keys->count)
+        return follow_keys(l, lower_set_for_pattern(l, node, keys->items[followed]), keys, followed);
     if (!node->object && (node->kind == NODE_VALUE || node->kind == NODE_SET))
         return follow_keys(l, lower_rule_value(l, node), keys, followed);
     tree_each_reached(l->c, reference, require_root, l);

@@ -3,7 +3,7 @@
 #include "rego/value/number.h"
 #include "rego/vm/machine.h"
 
-enum { MOST_ROUNDS = 16, WORTH_REMEMBERING = 12 };
+enum { MOST_ROUNDS = 16, MOST_EXPANSIONS = 4, WORTH_REMEMBERING = 12 };
 
 typedef struct {
     bool live;
@@ -137,7 +137,7 @@ static uint32_t constant_comprehension_end(const optimiser *o, uint32_t open)
         budget_tick(1);
         if (at->op == OP_CLOSE && at->left == collector)
             return i;
-        if (!is_closed(o, at) || at->op == OP_RETURN)
+        if (!is_closed(o, at) || at->op == OP_RETURN || at->op == OP_RETURN_VALUE)
             break;
         for (size_t j = 0; j < instruction_read_count(at); j++) {
             register_id operand = instruction_read(draft, at, j);
@@ -170,6 +170,10 @@ static void fold_at(optimiser *o, uint32_t index)
     choose_faster_form(o, at);
     if (o->gave_up[index] || fold_known_input(o, at))
         return;
+    if (at->op == OP_MOVE && o->writers[at->result] == index && draft_is_constant(o->draft, at->left)) {
+        always_give(o, at, constant_operand(o, at, 0));
+        return;
+    }
     if (at->op == OP_OPEN) {
         fold_whole_comprehension(o, index);
         return;
@@ -305,9 +309,10 @@ static void find_indexable_functions(const optimiser *o)
     }
 }
 
-void optimise_draft(folder *f, rego_value known_input)
+static optimiser simplify(folder *f, rego_value known_input)
 {
     rego_program *draft = f->draft;
+    f->registers = arena_copy(f->arena, draft->constants.items, draft->constants.count, sizeof(rego_value));
     optimiser o = {
         .folder = f,
         .draft = draft,
@@ -326,6 +331,14 @@ void optimise_draft(folder *f, rego_value known_input)
         remove_unused(&o);
         classify_functions(&o);
     }
-    choose_functions_to_remember(draft);
+    return o;
+}
+
+void optimise_draft(folder *f, rego_value known_input, bool expands)
+{
+    optimiser o = simplify(f, known_input);
+    for (int round = 0; expands && round < MOST_EXPANSIONS && expand_draft(f->draft, f->arena); round++)
+        o = simplify(f, known_input);
+    choose_functions_to_remember(f->draft);
     find_indexable_functions(&o);
 }

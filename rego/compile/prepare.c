@@ -62,7 +62,8 @@ static bool is_pure(const instruction *at)
 {
     if (at->op == OP_BUILTIN)
         return !(at->site->builtin->flags & BUILTIN_VARIES);
-    return at->op == OP_GET || at->op == OP_FIELD || at->op == OP_FIELD_OR || at->op == OP_MAKE;
+    return at->op == OP_GET || at->op == OP_FIELD || at->op == OP_FIELD_OR || at->op == OP_MAKE ||
+           at->op == OP_MOVE;
 }
 
 static void add_candidates(foresight *s, register_id id, unsigned depth, value_vector *out)
@@ -75,6 +76,8 @@ static void add_candidates(foresight *s, register_id id, unsigned depth, value_v
         return;
     s->steps_left--;
     uint32_t writer = s->writers[id];
+    if (writer == MANY_WRITERS)
+        return;
     if (writer == NO_WRITER) {
         add_arguments(s, id, depth, out);
         return;

@@ -213,6 +213,7 @@ static void follow_instruction(analysis *a, const instruction *at, origins *func
             need_whole(operand(a, at, 1));
         flow(a, operand(a, at, 1), &a->registers[at->left], 1);
         break;
+    case OP_MOVE:
     case OP_CLOSE:
         flow(a, operand(a, at, 0), result, 0);
         break;
@@ -239,23 +240,23 @@ static void follow_instruction(analysis *a, const instruction *at, origins *func
     }
 }
 
-void find_reads(rego_program *program, rego_arena *scratch)
+void find_reads(const rego_program *draft, rego_arena *scratch, rego_program *program)
 {
     analysis a = {
-        .program = program,
+        .program = draft,
         .arena = scratch,
-        .registers = ARENA_ZEROED(scratch, origins, program->register_count),
-        .results = ARENA_ZEROED(scratch, origins, program->functions.count),
+        .registers = ARENA_ZEROED(scratch, origins, draft->register_count),
+        .results = ARENA_ZEROED(scratch, origins, draft->functions.count),
         .changed = true,
     };
     for (int round = 0; a.changed && round < MOST_ROUNDS; round++) {
         a.changed = false;
-        for (size_t i = 0; i < program->functions.count; i++) {
-            const program_function *function = &program->functions.items[i];
+        for (size_t i = 0; i < draft->functions.count; i++) {
+            const program_function *function = &draft->functions.items[i];
             if (function->serves_join)
                 continue; /* It repeats steps that have been seen where they came from. */
             for (uint32_t at = function->start; at < function->end; at++)
-                follow_instruction(&a, &program->code.items[at], &a.results[i]);
+                follow_instruction(&a, &draft->code.items[at], &a.results[i]);
             if (function->is_root)
                 need_whole(a.results[i]);
         }

@@ -198,7 +198,8 @@ core_definition *resolve_rule(compiler *c, const ast_module *module, const ast_r
         resolve_body(&r, &branch->body);
         for (size_t i = node->depth - package->depth; i < rule->path.count; i++)
             VECTOR_PUSH(c->arena, &definition->head, lift_term(&r, resolve_term(&r, rule->path.items[i])));
-        VECTOR_PUSH(c->arena, &definition->head, lift_term(&r, resolve_term(&r, branch->value)));
+        definition->written_value = resolve_term(&r, branch->value);
+        VECTOR_PUSH(c->arena, &definition->head, lift_term(&r, definition->written_value));
         scope_close(&r);
         *link = definition;
         link = &definition->otherwise;

@@ -38,10 +38,14 @@ enum {
     X(GET,          OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) /* left[right] */ \
     X(FIELD,        OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) /* GET, by a constant string */ \
     X(STORED,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS)            /* GET, in the base document */ \
+    X(PEEK,         OP_WRITES | OP_LEFT | OP_RIGHT)                       /* GET, but gives undefined */ \
+    X(DEFINED,      OP_LEFT | OP_FAILS) \
     X(LOOP,         OP_WRITES | OP_REMOVABLE)                             /* a counter at zero */ \
     X(NEXT,         OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS)            /* left's next item; its key to `index` */ \
     X(TRUTHY,       OP_LEFT | OP_FAILS | OP_FOLDS)                        /* left is not false */ \
     X(EQUAL,        OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) \
+    X(UNEQUAL,      OP_LEFT | OP_RIGHT | OP_FAILS) \
+    X(KIND,         OP_LEFT | OP_FAILS)                                   /* left is a `mode` */ \
     X(SHAPE,        OP_LEFT | OP_FAILS | OP_FOLDS)                        /* left is a `mode` of `index` items */ \
     X(ITERABLE,     OP_LEFT | OP_FAILS | OP_FOLDS) \
     X(MAKE,         OP_WRITES | OP_LIST | OP_FOLDS | OP_REMOVABLE)        /* a collection of kind `mode` */ \
@@ -193,6 +197,8 @@ struct rego_program {
     VECTOR(register_id) operands;
     VECTOR(program_function) functions; /* The entries come first. */
     size_t entry_count;
+    uint32_t prologue;           /* A function to run before any other, or 0. */
+    const rego_program *general; /* What it was specialised from, if anything. */
     value_vector constants; /* The first registers. In a draft there is one for each, mostly undefined. */
     size_t register_count;
     VECTOR(rego_join) joins;

@@ -76,7 +76,8 @@ rule_memory *machine_rule(machine *vm, uint32_t function)
     return memory;
 }
 
-static inline const rego_value *find_field(const rego_value *object, const rego_value *name)
+__attribute__((always_inline)) static inline const rego_value *find_field(const rego_value *object,
+                                                                          const rego_value *name)
 {
     const rego_member *end = object->members + object->length;
     for (const rego_member *member = object->members; member != end; member++)
@@ -168,6 +169,11 @@ run_FIELD:
 run_GET:
     PRODUCE(value_get(registers[at->left], registers[at->right]));
 
+run_PEEK:
+    registers[at->result] = value_get(registers[at->left], registers[at->right]);
+    CONTINUE();
+run_DEFINED:
+    REQUIRE(value_is_defined(registers[at->left]));
 run_STORED:
     PRODUCE(machine_stored(vm, registers[at->left], registers[at->right]));
 
@@ -190,6 +196,10 @@ run_TRUTHY:
     REQUIRE(!value_is_false(registers[at->left]));
 run_EQUAL:
     REQUIRE(value_equal(registers[at->left], registers[at->right]));
+run_UNEQUAL:
+    REQUIRE(!value_equal(registers[at->left], registers[at->right]));
+run_KIND:
+    REQUIRE(registers[at->left].kind == at->mode);
 run_SHAPE:
     REQUIRE(registers[at->left].kind == at->mode && registers[at->left].length == at->index);
 run_ITERABLE:
@@ -308,6 +318,8 @@ static void run_evaluation(void *context)
         vm->registers = ARENA_ARRAY(vm->arena, rego_value, program->register_count);
     if (program->constants.count)
         memcpy(vm->registers, program->constants.items, program->constants.count * sizeof(rego_value));
+    if (program->prologue)
+        (void)machine_run(vm, &program->code.items[program->functions.items[program->prologue].start]);
     rego_value value = machine_run(vm, &program->code.items[program->functions.items[job->function].start]);
     vm->result.value = job->finish ? job->finish(vm->arena, value) : value;
 }
