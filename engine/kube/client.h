@@ -24,6 +24,14 @@ void kube_client_free(kube_client *client); /* Accepts NULL. No call may be unde
 const char *kube_client_server(const kube_client *client);
 const char *kube_client_namespace(const kube_client *client);
 
+#define NANOSECONDS_PER_MILLISECOND INT64_C(1000000)
+
+/* The clock of budget_now(), in the unit of every timeout here. */
+static inline int64_t kube_now_ms(void)
+{
+    return budget_now() / NANOSECONDS_PER_MILLISECOND;
+}
+
 /* Whom to act as. Zeroed, it is whoever the configuration says. */
 typedef struct {
     const char *user;

@@ -3,11 +3,11 @@
 #include "engine/kube/compose.h"
 #include "engine/kube/object.h"
 #include "engine/kube/resource.h"
-#include "engine/kube/transfer.h"
 #include "rego/base/threads.h"
 #include "rego/value/number.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -170,13 +170,21 @@ bool kube_election_is_leading(const kube_election *election)
     return kube_now_ms() < election->leading_until_ms;
 }
 
-void kube_election_stop(kube_election *election)
+void kube_election_resign(kube_election *election)
 {
-    if (!election)
+    if (!election || election->stop_signal < 0)
         return;
     (void)eventfd_write(election->stop_signal, 1);
     pthread_join(election->thread, NULL);
     close(election->stop_signal);
+    election->stop_signal = -1;
+}
+
+void kube_election_stop(kube_election *election)
+{
+    if (!election)
+        return;
+    kube_election_resign(election);
     buffer_free(&election->seen_version);
     arena_free(&election->arena);
     free(election);

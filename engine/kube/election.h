@@ -27,6 +27,10 @@ kube_election *kube_election_start(kube_client *client, const kube_election_opti
 /* Any thread may ask. */
 bool kube_election_is_leading(const kube_election *election);
 
-/* Hands the Lease back if it is ours, which needs a client that has not been cancelled. Accepts NULL. */
+/* Ends the thread, and hands the Lease back if it is ours, which needs a client that has not been cancelled.
+ * Other threads may go on asking, and hear no. Accepts NULL. */
+void kube_election_resign(kube_election *election);
+
+/* Resigns if it has not, and frees it. Accepts NULL. */
 void kube_election_stop(kube_election *election);
 #endif

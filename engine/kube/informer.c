@@ -39,6 +39,7 @@ struct kube_watcher {
     CURLM *multi;
     VECTOR(kube_informer *) informers;
     rego_arena scratch;
+    void (*complain)(const kube_selection *selection, long status, const char *error);
 };
 
 static void replace_text(rego_buffer *buffer, rego_text text)
@@ -70,18 +71,18 @@ static void store_object(kube_informer *informer, rego_text key, rego_value obje
     rego_arena *scratch = &informer->watcher->scratch;
     const kube_selection *selection = &informer->options.selection;
     kube_object *before = table_get(&informer->store.objects, key);
-    if (before && text_equal(before->resource_version, kube_text(object, "metadata.resourceVersion")) &&
-        text_equal(before->uid, kube_text(object, "metadata.uid")))
-        return;
     object = kube_with_type(scratch, &selection->resource, object);
     rego_value kept = value_undefined();
     if (!informer->options.names_only)
         kept = selection->keep ? paths_project(scratch, selection->keep, object) : object;
+    bool is_alike = before && text_equal(before->uid, kube_text(object, "metadata.uid")) &&
+                    (informer->options.names_only || value_equal(before->value, kept));
+    if (is_alike && informer->store.synced &&
+        text_equal(before->resource_version, kube_text(object, "metadata.resourceVersion")))
+        return;
     kube_object *after = kube_object_new(object, kept);
     *table_slot(&informer->store.objects, key) = after;
-    if (!before || !text_equal(before->uid, after->uid) ||
-        (value_is_defined(kept) && !value_equal(before->value, kept)))
-        informer->store.generation++;
+    informer->store.generation += !is_alike;
     report(informer, (kube_change){before, after, object});
 }
 
@@ -108,8 +109,11 @@ static void remove_unlisted(kube_informer *informer)
 static void set_error(kube_informer *informer, long status, const char *error)
 {
     kube_store *store = &informer->store;
-    if (!error != !store->error || status != store->status)
+    if (!error != !store->error || status != store->status) {
         store->generation++;
+        if (error && informer->watcher->complain)
+            informer->watcher->complain(&informer->options.selection, status, error);
+    }
     free(informer->error);
     store->error = informer->error = error ? heap_string(error) : NULL;
     store->status = status;
@@ -143,6 +147,9 @@ static void fail(kube_informer *informer, long status, const char *error)
                    status / 100 == 5;
     if (status != KUBE_UNREACHABLE && status != KUBE_TOO_MANY_REQUESTS)
         start_over(informer);
+    /* A server that is starting refuses for a moment, which should not cost the backoff of its outage. */
+    if (informer->store.error && informer->store.status == KUBE_UNREACHABLE && status != KUBE_UNREACHABLE)
+        informer->failures = 0;
     if (status != KUBE_GONE)
         set_error(informer, status, error);
     back_off(informer, passing ? LONGEST_BACKOFF_MS : REFUSED_BACKOFF_MS);
@@ -267,6 +274,8 @@ static void finish(kube_informer *informer, CURLcode code)
         transfer_finish(&informer->transfer, watcher->client, &watcher->scratch, code, informer->keep);
     if (!watched)
         kube_require_list(&response);
+    else if (informer->options.relists && !response.error)
+        start_over(informer);
     if (healthy)
         wait_for(informer, 0);
     else if (response.error)
@@ -330,6 +339,20 @@ void kube_watcher_wake(kube_watcher *watcher)
     curl_multi_wakeup(watcher->multi);
 }
 
+void kube_watcher_on_error(kube_watcher *watcher,
+                           void (*complain)(const kube_selection *selection, long status, const char *error))
+{
+    watcher->complain = complain;
+}
+
+size_t kube_watcher_failing_count(const kube_watcher *watcher)
+{
+    size_t count = 0;
+    VECTOR_EACH(informer, &watcher->informers)
+        count += (*informer)->store.error != NULL;
+    return count;
+}
+
 kube_informer *kube_informer_start(kube_watcher *watcher, const kube_informer_options *options)
 {
     kube_informer *informer = heap_allocate(1, sizeof *informer);
@@ -373,6 +396,15 @@ void kube_informer_retry(kube_informer *informer)
     informer->failures = 0;
     if (informer->phase == PHASE_WAITING)
         informer->due_ms = 0;
+}
+
+void kube_informer_reload(kube_informer *informer, const rego_paths *keep)
+{
+    informer->options.selection.keep = paths_merge(&informer->arena, NULL, keep);
+    informer->store.generation += informer->store.synced;
+    informer->store.synced = false;
+    start_over(informer);
+    wait_for(informer, 0);
 }
 
 const kube_store *kube_informer_store(const kube_informer *informer)

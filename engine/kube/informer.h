@@ -24,6 +24,13 @@ void kube_watcher_poll(kube_watcher *watcher, int64_t timeout_ms);
 /* Makes the current poll, or else the next, return at once. Any thread may call it. */
 void kube_watcher_wake(kube_watcher *watcher);
 
+/* Has `complain` called, during polls, whenever an informer starts to fail or fails in a new way. */
+void kube_watcher_on_error(kube_watcher *watcher,
+                           void (*complain)(const kube_selection *selection, long status, const char *error));
+
+/* How many of its informers are failing now. */
+size_t kube_watcher_failing_count(const kube_watcher *watcher);
+
 /* All of it is borrowed for the call. */
 typedef struct {
     kube_object *before; /* NULL if it is new. */
@@ -34,6 +41,10 @@ typedef struct {
 typedef struct {
     kube_selection selection;
     bool names_only; /* Stores no values, only each object's texts. */
+
+    /* Lists again whenever a watch ends. A change to a CRD ends its watches, and can change how its objects
+     * read (pruning, defaults) with no event and no new resourceVersion. */
+    bool relists;
 
     /* May be NULL. Hears of each new resourceVersion, those of the first list included. It must not start or
      * stop an informer. */
@@ -47,6 +58,10 @@ void kube_informer_stop(kube_informer *informer); /* Accepts NULL. */
 
 /* Ends its backoff, for when the cause of a failure is known to have gone. */
 void kube_informer_retry(kube_informer *informer);
+
+/* Lists afresh, keeping `keep` (see kube_selection) from now on, and reports every object again. The objects
+ * stay meanwhile, but `synced` is false until that list ends. */
+void kube_informer_reload(kube_informer *informer, const rego_paths *keep);
 
 typedef struct {
     rego_table objects; /* Of kube_object, by "name" or "namespace/name". Retain those that you keep. */

@@ -89,8 +89,8 @@ kube_request kube_watch_request(rego_arena *arena, const kube_selection *selecti
 
 rego_value kube_with_type(rego_arena *arena, const kube_resource *resource, rego_value object)
 {
-    if (value_is_text(value_field(object, "kind"), resource->kind) &&
-        value_is_defined(value_field(object, "apiVersion")))
+    if (!resource->kind || (value_is_text(value_field(object, "kind"), resource->kind) &&
+                            value_is_defined(value_field(object, "apiVersion"))))
         return object;
     rego_text kind = text_copy(arena, text_of(resource->kind));
     object = value_with(arena, object, VALUE_TEXT("kind"), value_string(kind));

@@ -12,7 +12,7 @@
 #include "engine/kube/client.h"
 #include "engine/kube/resource.h"
 
-/* Which objects, and what of them. All but the resource, with its kind, may be left out. */
+/* Which objects, and what of them. All but the resource may be left out. */
 typedef struct {
     kube_resource resource;
     const char *namespace;
@@ -54,7 +54,8 @@ kube_request kube_page_request(rego_arena *arena, const kube_selection *selectio
 kube_request kube_watch_request(rego_arena *arena, const kube_selection *selection,
                                 rego_text resource_version, int64_t seconds);
 
-/* The object with the resource's apiVersion and kind, which servers leave out of lists. */
+/* The object with the resource's apiVersion and kind, which servers leave out of lists of built-in kinds.
+ * It is left as it is if the resource has no kind. */
 rego_value kube_with_type(rego_arena *arena, const kube_resource *resource, rego_value object);
 
 /* Makes a successful response an error unless it holds a list. */

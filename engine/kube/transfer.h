@@ -47,10 +47,4 @@ int64_t transfer_backoff_ms(const kube_transfer *transfer, unsigned failures, in
 
 void transfer_free(kube_transfer *transfer);
 
-#define NANOSECONDS_PER_MILLISECOND INT64_C(1000000)
-
-static inline int64_t kube_now_ms(void)
-{
-    return budget_now() / NANOSECONDS_PER_MILLISECOND;
-}
 #endif

@@ -1,0 +1,185 @@
+#include "webhook/controller/controller.h"
+
+#include "rego/base/calendar.h"
+#include "webhook/controller/events.h"
+#include "webhook/controller/follower.h"
+#include "webhook/controller/registrar.h"
+#include "webhook/controller/reporter.h"
+#include "webhook/server/log.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const metric_family leader = {
+    .name = "portcullis_leader",
+    .help = "1 on the replica that writes CRDs, certificates and the registration.",
+    .type = METRIC_GAUGE};
+
+struct controller {
+    rego_arena arena;
+    controller_replica replica;
+    bool admits;
+    metric_series *leader;
+    cluster_follower *follower;
+    status_reporter reporter;
+    webhook_registrar registrar; /* Only if it admits. */
+    event_sender events;
+};
+
+/* What the parts tell each other. */
+
+static void wake_writers(controller *control)
+{
+    worker_wake(&control->reporter.worker);
+    if (control->admits)
+        worker_wake(&control->registrar.worker);
+}
+
+static void notice_publication(void *context, const cluster_view *view, const review_inventory *inventory,
+                               bool view_changed)
+{
+    (void)view, (void)inventory;
+    if (view_changed)
+        wake_writers(context);
+}
+
+static void notice_election(void *context, bool leading, const char *error)
+{
+    controller *control = context;
+    if (error)
+        log_message(LOG_LEVEL_WARNING, "controller", "cannot read or renew the Lease: %s", error);
+    else
+        log_message(LOG_LEVEL_INFO, "controller", leading ? "leading" : "no longer leading");
+    metric_set(control->leader, leading);
+    wake_writers(control);
+}
+
+static const char *fetch_namespace(void *context, rego_arena *arena, rego_text name, int64_t deadline_ns,
+                                   rego_value *found)
+{
+    static const kube_resource namespaces = {.group = "", .version = "v1", .name = "namespaces"};
+    controller *control = context;
+    /* Half, so that the other constraints can still be decided. */
+    int64_t timeout_ms = (deadline_ns - budget_now()) / NANOSECONDS_PER_MILLISECOND / 2;
+    kube_request request = {.path = kube_path(arena, &namespaces, TEXT(""), name),
+                            .timeout_ms = timeout_ms > 0 ? timeout_ms : 1,
+                            .patience_ms = -1};
+    kube_response response = kube_call(control->replica.client, arena, &request);
+    if (response.error || response.body.kind != VALUE_OBJECT)
+        return response.error ? response.error : "the API server's answer is not a Namespace";
+    *found = response.body;
+    return NULL;
+}
+
+static void observe_review(void *context, const admission_request *request, const review_verdict *verdict)
+{
+    events_report_admission(&((controller *)context)->events, request, verdict);
+}
+
+/* Starting and stopping. */
+
+static const char *from_environment(const char *name, const char *otherwise)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : otherwise;
+}
+
+static void name_replica(controller_replica *replica, rego_arena *arena)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    (void)gethostname(host, sizeof host - 1);
+    replica->name = from_environment("POD_NAME", arena_format(arena, "%s-%ld", host, (long)getpid()));
+    replica->namespace = from_environment("POD_NAMESPACE", "portcullis-system");
+    replica->own_user = arena_format(arena, "system:serviceaccount:%s:%s", replica->namespace,
+                                     replica->settings->service_account);
+}
+
+static bool start_threads(controller *control)
+{
+    controller_replica *replica = &control->replica;
+    if (control->admits) {
+        kube_election_options options = {
+            .namespace = replica->namespace,
+            .name = "portcullis-webhook",
+            .identity = replica->name,
+            .duration_seconds = replica->settings->lease_duration / NANOSECONDS_PER_SECOND,
+            .changed = notice_election,
+            .context = control,
+        };
+        replica->election = kube_election_start(replica->client, &options);
+        if (!replica->election || !worker_start(&control->registrar.worker))
+            return false;
+    }
+    return worker_start(&control->reporter.worker) && worker_start(&control->events.worker) &&
+           follower_start(control->follower);
+}
+
+static bool start_admission(controller *control, rego_diagnostics *diagnostics)
+{
+    webhook_server *server = control->replica.server;
+    server_hooks hooks = {.context = control,
+                          .fetch_namespace = fetch_namespace,
+                          .observe =
+                              control->replica.settings->emit_admission_events ? observe_review : NULL};
+    return (!server_get_settings(server)->disable_certificate_rotation ||
+            server_watch_certificate_folder(server, false, diagnostics)) &&
+           server_serve_admission(server, &hooks, diagnostics);
+}
+
+controller *controller_start(const controller_settings *settings, webhook_server *server,
+                             rego_diagnostics *diagnostics)
+{
+    const char *problem = controller_settings_check(settings);
+    if (problem) {
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "%s", problem);
+        return NULL;
+    }
+    kube_client *client =
+        kube_client_new((kube_options){settings->kubeconfig, settings->context}, diagnostics);
+    if (!client)
+        return NULL;
+
+    controller *control = heap_allocate(1, sizeof *control);
+    controller_replica *replica = &control->replica;
+    *replica = (controller_replica){.settings = settings, .server = server, .client = client};
+    pthread_mutex_init(&replica->view.lock, NULL);
+    name_replica(replica, &control->arena);
+    control->admits = settings_has_duty(settings, DUTY_WEBHOOK);
+    control->follower = follower_new(replica, notice_publication, control);
+    reporter_prepare(&control->reporter, replica);
+    events_prepare(&control->events, replica);
+    if (control->admits) {
+        control->leader = replica_metric(replica, &leader);
+        registrar_prepare(&control->registrar, replica);
+    }
+
+    /* The port opens first: a replica that could not serve must not register, nor count as ready. */
+    if (!control->admits || start_admission(control, diagnostics)) {
+        if (start_threads(control))
+            return control;
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "cannot start a thread");
+        server_drain(server);
+    }
+    controller_stop(control);
+    return NULL;
+}
+
+void controller_stop(controller *control)
+{
+    if (!control)
+        return;
+    controller_replica *replica = &control->replica;
+    kube_election_resign(replica->election);
+    kube_client_cancel(replica->client);
+    follower_free(control->follower);
+    registrar_free(&control->registrar);
+    reporter_free(&control->reporter);
+    events_free(&control->events);
+    kube_election_stop(replica->election);
+    published_replace(&replica->view, NULL);
+    pthread_mutex_destroy(&replica->view.lock);
+    kube_client_free(replica->client);
+    arena_free(&control->arena);
+    free(control);
+}

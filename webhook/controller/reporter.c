@@ -1,0 +1,297 @@
+#include "webhook/controller/reporter.h"
+
+#include "webhook/controller/crd.h"
+#include "webhook/controller/status.h"
+#include "webhook/server/log.h"
+
+#include <stdlib.h>
+
+enum {
+    TURN_MS = 250, /* After writing for this long, look for a newer view. */
+    LONGEST_BACKOFF_MS = 300000,
+    FREE_REWRITES = 3,
+};
+
+/* The last attempt at one write. It is not made again until its inputs change or, if it failed, its backoff
+ * ends. */
+typedef struct {
+    uint64_t inputs;
+    unsigned failures;
+    int64_t retry_ms;
+} write_memo;
+
+typedef struct {
+    uint64_t pass; /* The last that saw this policy. */
+    write_memo crd;
+    char *crd_error;
+    write_memo status;
+
+    /* How often we have written this same entry. Someone who keeps undoing it gets ever fewer answers. */
+    uint64_t entry;
+    unsigned rewrites;
+    int64_t rewrite_ms;
+
+    /* The ids that our last write dropped, each followed by a newline, and from which version. */
+    rego_buffer dropped;
+    uint64_t dropped_from;
+} policy_memo;
+
+typedef struct {
+    status_reporter *reporter;
+    const cluster_view *view;
+    rego_arena *arena;
+    bool leads;
+    int64_t wait_ms;
+} reporting_turn;
+
+static int64_t backoff_ms(unsigned count)
+{
+    return sooner((int64_t)WORKER_RETRY_MS << sooner(count, 16), LONGEST_BACKOFF_MS);
+}
+
+static bool has_come(reporting_turn *turn, int64_t moment_ms)
+{
+    int64_t left_ms = moment_ms - kube_now_ms();
+    if (left_ms > 0)
+        turn->wait_ms = sooner(turn->wait_ms, left_ms);
+    return left_ms <= 0;
+}
+
+static bool is_due(reporting_turn *turn, const write_memo *memo, uint64_t inputs)
+{
+    return memo->inputs != inputs || (memo->failures && has_come(turn, memo->retry_ms));
+}
+
+static bool is_outage(const kube_response *response)
+{
+    return response->status == KUBE_UNREACHABLE || response->status == KUBE_TOO_MANY_REQUESTS ||
+           response->status / 100 == 5;
+}
+
+/* Losing a race is routine, but the view that settles it may already have come, so that is tried again too.
+ */
+static void note_attempt(reporting_turn *turn, write_memo *memo, uint64_t inputs,
+                         const kube_response *response, const char *what)
+{
+    bool lost_race = response->status == KUBE_CONFLICT || response->status == KUBE_NOT_FOUND;
+    if (memo->inputs != inputs || !response->error)
+        memo->failures = 0;
+    memo->inputs = inputs;
+    if (!response->error)
+        return;
+    if (!lost_race && !memo->failures)
+        log_message(LOG_LEVEL_ERROR, "controller", "cannot write %s: %s", what, response->error);
+    memo->retry_ms = kube_now_ms() + backoff_ms(is_outage(response) ? 1 : memo->failures);
+    memo->failures++;
+    (void)has_come(turn, memo->retry_ms);
+}
+
+/* CRDs. */
+
+static uint64_t crd_inputs(const reporting_turn *turn, const policy_record *template)
+{
+    rego_buffer inputs = {.arena = turn->arena};
+    json_write(&inputs, kube_field(template->object->value, "metadata.generation"), JSON_COMPACT);
+    buffer_format(&inputs, " %d %d ", template->loaded != NULL, turn->view->gatekeeper_runs);
+    if (template->crd) {
+        buffer_append(&inputs, template->crd->uid);
+        json_write(&inputs, template->crd->value, JSON_COMPACT);
+    }
+    return text_hash(buffer_text(&inputs));
+}
+
+static void write_crd(reporting_turn *turn, const policy_record *template, policy_memo *memo)
+{
+    uint64_t inputs = crd_inputs(turn, template);
+    if (!is_due(turn, &memo->crd, inputs))
+        return;
+    /* After a broken update, replicas may hold different last good versions. The CRD stays as it is. */
+    bool may_change = !turn->view->gatekeeper_runs && !template->error;
+    kube_response response = crd_write(turn->reporter->replica->client, turn->arena, template, may_change);
+    note_attempt(turn, &memo->crd, inputs, &response,
+                 arena_format(turn->arena, "the CRD of %.*s", TEXT_ARGUMENTS(template->object->name)));
+    if (response.error && (is_outage(&response) || response.status == KUBE_CONFLICT))
+        return;
+    free(memo->crd_error);
+    memo->crd_error = response.error ? heap_string(response.error) : NULL;
+}
+
+/* Statuses. */
+
+/* A replica that runs outside the cluster has no Pod. It shows that it lives by putting its entry back. */
+static bool has_gone(const reporting_turn *turn, const policy_record *record, const policy_memo *memo,
+                     rego_text id)
+{
+    status_reporter *reporter = turn->reporter;
+    if (!turn->leads || !turn->view->pods_known || table_get(&turn->view->pods, id) ||
+        table_get(&reporter->podless, id))
+        return false;
+    rego_text line = text_of(arena_format(turn->arena, "\n%.*s\n", TEXT_ARGUMENTS(id)));
+    if (text_hash(record->object->resource_version) == memo->dropped_from ||
+        text_find(buffer_text(&memo->dropped), line, 0) == TEXT_NOT_FOUND)
+        return true;
+    *table_slot(&reporter->podless, id) = reporter;
+    return false;
+}
+
+typedef struct {
+    rego_value entries;
+    bool own_differs;
+    rego_buffer dropped;
+} merged_status;
+
+static merged_status merge_entries(const reporting_turn *turn, const policy_record *record,
+                                   const policy_memo *memo, rego_value own)
+{
+    merged_status merged = {.own_differs = true, .dropped = {.arena = turn->arena}};
+    rego_value stored = kube_field(record->object->value, "status.byPod");
+    member_vector by_id = {0};
+    VECTOR_PUSH(turn->arena, &by_id, {value_field(own, "id"), own});
+    for (size_t i = 0; i < value_count(stored); i++) {
+        rego_value entry = value_item_at(stored, i);
+        rego_text id = kube_text(entry, "id");
+        if (text_is(id, turn->reporter->replica->name))
+            merged.own_differs = !value_equal(entry, own);
+        else if (has_gone(turn, record, memo, id))
+            buffer_format(&merged.dropped, "\n%.*s\n", TEXT_ARGUMENTS(id));
+        else
+            VECTOR_PUSH(turn->arena, &by_id, {value_string(id), entry});
+    }
+    value_sort_members(turn->arena, by_id.items, by_id.count);
+    rego_value *entries = ARENA_ARRAY(turn->arena, rego_value, by_id.count);
+    for (size_t i = 0; i < by_id.count; i++)
+        entries[i] = by_id.items[i].value;
+    merged.entries = value_array(entries, by_id.count);
+    return merged;
+}
+
+static void note_written(const policy_record *record, policy_memo *memo, const merged_status *merged)
+{
+    if (merged->own_differs && ++memo->rewrites > FREE_REWRITES)
+        memo->rewrite_ms = kube_now_ms() + backoff_ms(memo->rewrites - FREE_REWRITES);
+    if (!merged->dropped.length)
+        return;
+    memo->dropped.length = 0;
+    buffer_append(&memo->dropped, buffer_text(&merged->dropped));
+    memo->dropped_from = text_hash(record->object->resource_version);
+}
+
+static void write_status(reporting_turn *turn, const policy_record *record, policy_memo *memo)
+{
+    rego_arena *arena = turn->arena;
+    const controller_replica *replica = turn->reporter->replica;
+    rego_value own = status_entry(arena, replica, record, turn->leads ? memo->crd_error : NULL);
+    uint64_t entry = text_hash(json_encode(arena, own));
+    if (entry != memo->entry) {
+        memo->entry = entry;
+        memo->rewrites = 0;
+        memo->rewrite_ms = 0;
+    }
+    merged_status merged = merge_entries(turn, record, memo, own);
+    rego_value created = value_undefined();
+    if (record->type == RESOURCE_TEMPLATE && turn->leads)
+        created = value_boolean(status_is_created(record, merged.entries));
+    bool created_differs = value_is_defined(created) &&
+                           !value_equal(created, kube_field(record->object->value, "status.created"));
+    if (!(merged.own_differs || merged.dropped.length || created_differs) ||
+        !has_come(turn, memo->rewrite_ms))
+        return;
+
+    cJSON *patch = compose_patch(arena, record->object->resource_version, NULL);
+    cJSON *status = compose_object(patch, "status");
+    compose_value(status, "byPod", merged.entries);
+    compose_value(status, "created", created);
+    rego_text body = compose_to_text(arena, patch);
+    if (!is_due(turn, &memo->status, text_hash(body)))
+        return;
+    const char *path = arena_format(arena, "%s/status", record->path);
+    kube_response response = kube_patch(replica->client, arena, path, body);
+    note_attempt(turn, &memo->status, text_hash(body), &response, path);
+    if (!response.error)
+        note_written(record, memo, &merged);
+}
+
+/* Turns. */
+
+static void free_memo(policy_memo *memo)
+{
+    free(memo->crd_error);
+    buffer_free(&memo->dropped);
+    free(memo);
+}
+
+static policy_memo *memo_of(status_reporter *reporter, const policy_record *record)
+{
+    void **slot = table_slot(&reporter->memos, record->object->uid);
+    if (!*slot)
+        *slot = heap_allocate(1, sizeof(policy_memo));
+    return *slot;
+}
+
+static void forget_departed(status_reporter *reporter, const cluster_view *view, rego_arena *scratch)
+{
+    reporter->pass++;
+    VECTOR_EACH(record, &view->records)
+        memo_of(reporter, record)->pass = reporter->pass;
+    text_vector departed = {0};
+    TABLE_EACH(item, &reporter->memos)
+        if (((const policy_memo *)item->value)->pass != reporter->pass)
+            VECTOR_PUSH(scratch, &departed, text_copy(scratch, item->key));
+    VECTOR_EACH(uid, &departed)
+        free_memo(table_remove(&reporter->memos, *uid));
+}
+
+/* Returns false if its time ran out. Only a record that took a call counts, so each turn gets further. */
+static bool visit_records(reporting_turn *turn, bool templates_only,
+                          void (*write)(reporting_turn *turn, const policy_record *record, policy_memo *memo))
+{
+    int64_t spent_ms = 0;
+    VECTOR_EACH(record, &turn->view->records) {
+        if (templates_only && record->type != RESOURCE_TEMPLATE)
+            continue;
+        policy_memo *memo = memo_of(turn->reporter, record);
+        policy_memo before = *memo;
+        int64_t start_ms = kube_now_ms();
+        arena_mark start = arena_save(turn->arena);
+        write(turn, record, memo);
+        arena_rewind(turn->arena, start);
+        if (memo->crd.inputs != before.crd.inputs || memo->status.inputs != before.status.inputs)
+            spent_ms += kube_now_ms() - start_ms;
+        if (spent_ms > TURN_MS || turn->reporter->worker.stopping)
+            return false;
+    }
+    return true;
+}
+
+static int64_t step(void *context, rego_arena *scratch)
+{
+    status_reporter *reporter = context;
+    reporting_turn turn = {.reporter = reporter,
+                           .view = replica_view(reporter->replica, scratch),
+                           .arena = scratch,
+                           .leads = replica_leads(reporter->replica),
+                           .wait_ms = WORKER_IDLE_MS};
+    if (!turn.view)
+        return WORKER_IDLE_MS;
+    forget_departed(reporter, turn.view, scratch);
+    if (turn.leads && !visit_records(&turn, true, write_crd))
+        return 0;
+    if (!turn.view->gatekeeper_runs && !visit_records(&turn, false, write_status))
+        return 0;
+    return turn.wait_ms;
+}
+
+void reporter_prepare(status_reporter *reporter, controller_replica *replica)
+{
+    reporter->replica = replica;
+    worker_prepare(&reporter->worker, replica->client, step, reporter);
+}
+
+void reporter_free(status_reporter *reporter)
+{
+    worker_free(&reporter->worker);
+    TABLE_EACH(item, &reporter->memos)
+        free_memo(item->value);
+    table_free(&reporter->memos);
+    table_free(&reporter->podless);
+}

@@ -1,0 +1,40 @@
+/* webhook/controller/settings.h: the part of the command line that concerns a cluster. */
+#ifndef WEBHOOK_CONTROLLER_SETTINGS_H
+#define WEBHOOK_CONTROLLER_SETTINGS_H
+#include "engine/cli/options.h"
+
+/* The bits of --operation. Gatekeeper's `status` and `generate` are accepted too, and change nothing. */
+enum { DUTY_WEBHOOK = 1, DUTY_AUDIT = 2 };
+
+/* Durations are nanoseconds. See the options for what each means. */
+typedef struct {
+    const char *kubeconfig;
+    const char *context;
+    unsigned operations; /* Read it with settings_has_duty(). */
+    const char *service_account;
+    const char *gatekeeper_namespace;
+    int64_t lease_duration;
+
+    const char *registration_name;
+    const char *service_name;
+    int64_t service_port;
+    const char *webhook_url;
+    int64_t webhook_timeout;
+
+    int64_t authority_lifetime;
+    int64_t certificate_lifetime;
+    int64_t renew_before;
+    int64_t certificate_check_interval;
+
+    bool emit_admission_events;
+    bool admission_events_involved_namespace;
+} controller_settings;
+
+extern const cli_option controller_options[];
+extern const size_t controller_option_count;
+
+/* What the option table cannot check. Returns NULL, or what is wrong. */
+const char *controller_settings_check(const controller_settings *settings);
+
+bool settings_has_duty(const controller_settings *settings, unsigned duty);
+#endif

@@ -1,0 +1,73 @@
+#include "webhook/controller/status.h"
+
+#include "rego/base/utf8.h"
+
+enum { MESSAGE_LIMIT = 4096 };
+
+#define INGEST_ERROR "ingest_error"
+
+/* An ExpansionTemplate's errors have a `type` where the others have a `code`. */
+static void add_error(cJSON *entry, const policy_record *record, const char *code, const char *message)
+{
+    cJSON *errors = cJSON_GetObjectItemCaseSensitive(entry, "errors");
+    cJSON *error = compose_object(errors ? errors : compose_array(entry, "errors"), NULL);
+    compose_string(error, record->type == RESOURCE_EXPANSION ? "type" : "code", code);
+    compose_text(error, "message", utf8_truncate(text_of(message), MESSAGE_LIMIT));
+}
+
+static bool has_good_version(const policy_record *record)
+{
+    return record->loaded &&
+           (record->type != RESOURCE_CONSTRAINT || !((const policy_constraint *)record->loaded)->broken);
+}
+
+static void describe_enforcement(cJSON *entry, const policy_record *record)
+{
+    const policy_constraint *constraint = record->loaded;
+    compose_boolean(entry, "enforced", record_is_enforced(record));
+    if (record->gap)
+        add_error(entry, record, "inventory_error", record->gap);
+    if (!constraint->actions[POINT_WEBHOOK] && !constraint->actions[POINT_AUDIT])
+        add_error(entry, record, "not_enforced",
+                  "it is scoped to neither validation.gatekeeper.sh nor audit.gatekeeper.sh, and Portcullis "
+                  "generates no ValidatingAdmissionPolicy for vap.k8s.io");
+}
+
+rego_value status_entry(rego_arena *arena, const controller_replica *replica, const policy_record *record,
+                        const char *crd_error)
+{
+    bool is_constraint = record->type == RESOURCE_CONSTRAINT;
+    cJSON *entry = compose_document(arena);
+    compose_string(entry, "id", replica->name);
+    compose_text(entry, is_constraint ? "constraintUID" : "templateUID", record->object->uid);
+    compose_value(entry, "observedGeneration", kube_field(record->object->value, "metadata.generation"));
+    cJSON *operations = compose_array(entry, "operations");
+    if (settings_has_duty(replica->settings, DUTY_AUDIT))
+        compose_string(operations, NULL, "audit");
+    if (settings_has_duty(replica->settings, DUTY_WEBHOOK))
+        compose_string(operations, NULL, "webhook");
+
+    if (record->error)
+        add_error(entry, record, INGEST_ERROR,
+                  arena_format(arena, "%s%s",
+                               has_good_version(record) ? "the last good version stays in force: " : "",
+                               record->error));
+    if (crd_error)
+        add_error(entry, record, record->crd ? "update_error" : "create_error", crd_error);
+    if (is_constraint)
+        describe_enforcement(entry, record);
+    return compose_to_value(arena, entry);
+}
+
+bool status_is_created(const policy_record *template, rego_value entries)
+{
+    bool some_loaded = false;
+    for (size_t i = 0; i < value_count(entries); i++) {
+        rego_value errors = value_field(value_item_at(entries, i), "errors");
+        some_loaded |= !value_count(errors);
+        for (size_t j = 0; j < value_count(errors); j++)
+            if (!text_is(kube_text(value_item_at(errors, j), "code"), INGEST_ERROR))
+                return false; /* Only the leader knows that the CRD was refused. */
+    }
+    return some_loaded && template->crd_served;
+}

@@ -1,0 +1,59 @@
+/* webhook/controller/view.h: the cluster's policies at one moment, as stored and as in force. A view is
+ * immutable and counted (see published.h), so workers share it. */
+#ifndef WEBHOOK_CONTROLLER_VIEW_H
+#define WEBHOOK_CONTROLLER_VIEW_H
+#include "engine/engine.h"
+#include "engine/kube/kube.h"
+#include "webhook/server/published.h"
+
+/* A stored template, constraint or ExpansionTemplate. */
+typedef struct {
+    resource_type type;
+    kube_object *object; /* Its spec, some metadata, status.byPod and status.created. */
+    const char *path;    /* On the API server. */
+
+    /* The policy_template, policy_constraint or policy_expansion in force. After an `error` it is the last
+     * good version, or else NULL; but for a constraint, a broken one. */
+    const void *loaded;
+    const char *error; /* Why the stored version does not load. */
+    const char *gap;   /* Of a constraint: why inventory that it reads is missing. */
+
+    kube_object *crd; /* Of a template: the metadata of its CRD, or NULL if there is none. */
+    bool crd_served;
+} policy_record;
+
+typedef struct {
+    published_version version;
+    rego_arena arena;
+    uint64_t serial; /* Tells one from the next. */
+    kube_discovery discovery;
+} cluster_survey;
+
+typedef struct {
+    published_version version;
+    rego_arena arena;
+
+    const policy_set *set;
+    const cluster_survey *survey;
+    uint64_t serial; /* Changes when either of those does, and not for a mere change of status. */
+    VECTOR(policy_record) records;
+
+    bool pods_known;
+    rego_table pods;      /* The names of those in our namespace. */
+    bool gatekeeper_runs; /* It has Pods, which write statuses and CRDs too. */
+} cluster_view;
+
+/* Empty, with no holder yet: publish it. */
+cluster_view *view_new(void);
+cluster_survey *survey_new(void);
+
+/* What the slot holds, or NULL, until that part of `arena` ends. */
+published_version *version_hold(rego_arena *arena, published_slot *slot);
+
+/* Likewise for a template, constraint, ExpansionTemplate or Config, and for a set. Both accept NULL. */
+const void *policy_hold(rego_arena *arena, const void *resource);
+const policy_set *policy_set_hold(rego_arena *arena, const policy_set *set);
+
+/* Evaluated at admission or in audit, with all that it needs. */
+bool record_is_enforced(const policy_record *constraint);
+#endif
