@@ -40,6 +40,7 @@ static const struct {
     {"{\"a\":[1", "1:8 the JSON ends too soon"},
     {"\"abc", "1:5 the JSON ends too soon"},
     {"{\n \"é\": tru}", "2:7 expected a value"},
+    {"[\"a line of more than one block: é€😀, and then as much again\" 1]", "1:63 expected ',' or ']'"},
     {"[1,]", "1:4 expected a value"},
     {"{\"a\":1,}", "1:8 expected a key in double quotes"},
     {"{a:1}", "1:2 expected a key in double quotes"},
