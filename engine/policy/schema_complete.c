@@ -2,6 +2,7 @@
 #include "engine/policy/schema.h"
 
 #include "rego/value/json.h"
+#include "rego/value/number.h"
 
 enum { SCHEMA_DEPTH_LIMIT = 100 };
 
@@ -56,7 +57,8 @@ static const char *const types[] = {"array", "boolean", "integer", "number", "ob
 typedef struct {
     policy_loader *loader;
     bool is_legacy;
-    bool is_condition; /* Under allOf, anyOf, oneOf or not, where a schema only adds rules. */
+    bool is_condition;     /* Under allOf, anyOf, oneOf or not, where a schema only adds rules. */
+    bool is_int_or_string; /* Of the schema that such rules are added to. */
     unsigned depth;
 } completion;
 
@@ -110,6 +112,13 @@ static void check_rules(policy_loader *loader, const policy_field *field, rego_v
                     "cannot be true in a custom resource; use x-kubernetes-list-type: set");
     if (value_is_false(value_field(schema, PRESERVE_UNKNOWN)))
         field_error(loader, field_member(loader, field, PRESERVE_UNKNOWN), "must be true or absent");
+    static const char *const counts[] = {"maxItems", "maxLength", "maxProperties",
+                                         "minItems", "minLength", "minProperties"};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        rego_value count = value_field(schema, counts[i]);
+        if (value_is_defined(count) && !number_is_small(count))
+            field_error(loader, field_member(loader, field, counts[i]), "must be an integer");
+    }
     rego_value additional = value_field(schema, "additionalProperties");
     if (value_is_defined(additional) && !value_is_true(additional) &&
         value_count(value_field(schema, "properties")))
@@ -119,6 +128,45 @@ static void check_rules(policy_loader *loader, const policy_field *field, rego_v
     const char *error = pattern.length ? pattern_error(schema_pattern(loader, pattern)) : NULL;
     if (error)
         field_error(loader, field_member(loader, field, "pattern"), "%s", error);
+}
+
+static void require_type(policy_loader *loader, const policy_field *keyword, const char *type)
+{
+    if (!value_is_text(value_field(keyword->parent->value, "type"), type))
+        field_error(loader, keyword, "needs `type: %s`", type);
+}
+
+static void check_extensions(policy_loader *loader, const policy_field *field, rego_value schema)
+{
+    const policy_field *list = field_member(loader, field, "x-kubernetes-list-type");
+    if (list->value.kind == VALUE_STRING && field_choose(loader, list, WORDS("atomic", "set", "map")) >= 0)
+        require_type(loader, list, "array");
+    if (value_is_text(list->value, "map"))
+        (void)field_required(loader, field, "x-kubernetes-list-map-keys", VALUE_ARRAY);
+    const policy_field *map = field_member(loader, field, "x-kubernetes-map-type");
+    if (map->value.kind == VALUE_STRING && field_choose(loader, map, WORDS("atomic", "granular")) >= 0)
+        require_type(loader, map, "object");
+    const policy_field *embedded = field_member(loader, field, "x-kubernetes-embedded-resource");
+    if (value_is_true(embedded->value))
+        require_type(loader, embedded, "object");
+    if (value_is_true(value_field(schema, INT_OR_STRING)) &&
+        value_is_true(value_field(schema, PRESERVE_UNKNOWN)))
+        field_error(loader, field_member(loader, field, PRESERVE_UNKNOWN),
+                    "cannot be used beside " INT_OR_STRING);
+}
+
+/* The one use of `type` there is to spell out what x-kubernetes-int-or-string means. */
+static void check_condition(completion state, const policy_field *field, rego_value schema)
+{
+    static const char *const structure[] = {
+        "additionalProperties", "default", "description", "nullable", "title", "type"};
+    for (size_t i = 0; i < COUNT_OF(structure); i++) {
+        rego_value value = value_field(schema, structure[i]);
+        bool is_spelling = state.is_int_or_string && strcmp(structure[i], "type") == 0;
+        if (value_is_defined(value) && !value_is_false(value) && !is_spelling)
+            field_error(state.loader, field_member(state.loader, field, structure[i]),
+                        "cannot be used under allOf, anyOf, oneOf or not");
+    }
 }
 
 static rego_value complete_type(completion state, const policy_field *field, rego_value schema)
@@ -199,8 +247,13 @@ static rego_value complete(completion state, const policy_field *field)
         schema = known_keywords(loader, field);
     }
     check_rules(loader, field, schema);
-    if (!state.is_condition)
+    check_extensions(loader, field, schema);
+    if (state.is_condition) {
+        check_condition(state, field, schema);
+    } else {
         schema = complete_type(state, field, schema);
+        state.is_int_or_string = value_is_true(value_field(schema, INT_OR_STRING));
+    }
     schema = complete_items(state, field, schema);
     schema = complete_each(state, field, schema, "properties");
     schema = complete_one(state, field, schema, "additionalProperties");

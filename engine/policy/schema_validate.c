@@ -229,9 +229,8 @@ static void validate_conditions(policy_loader *loader, rego_value schema, const 
 
 void schema_validate(policy_loader *loader, rego_value schema, const policy_field *field)
 {
-    if (field->value.kind == VALUE_NULL && value_is_true(value_field(schema, "nullable")))
-        return;
-    if (!validate_type(loader, schema, field))
+    bool is_allowed_null = field->value.kind == VALUE_NULL && value_is_true(value_field(schema, "nullable"));
+    if (!is_allowed_null && !validate_type(loader, schema, field))
         return;
     validate_enum(loader, schema, field);
     if (field->value.kind == VALUE_NUMBER)
@@ -240,7 +239,8 @@ void schema_validate(policy_loader *loader, rego_value schema, const policy_fiel
         validate_string(loader, schema, field);
     else if (value_is_collection(field->value))
         validate_collection(loader, schema, field);
-    validate_conditions(loader, schema, field);
+    if (!is_allowed_null)
+        validate_conditions(loader, schema, field);
 }
 
 static void refuse_member(policy_loader *loader, rego_value schema, const policy_field *member)
@@ -256,7 +256,8 @@ static void refuse_member(policy_loader *loader, rego_value schema, const policy
     field_error(loader, member, "unknown field%s", hint);
 }
 
-/* An array that keeps unknown fields passes that on to its items. */
+/* An array that keeps unknown fields passes that on to its items. `additionalProperties: true` admits any
+ * member, but declares no fields inside it. */
 static void refuse_unknown(policy_loader *loader, rego_value schema, const policy_field *field, bool keeps)
 {
     static const char *const resource_fields[] = {"apiVersion", "kind", "metadata", NULL};
@@ -267,9 +268,9 @@ static void refuse_unknown(policy_loader *loader, rego_value schema, const polic
         if (is_resource && words_include(resource_fields, value_text(value_key_at(value, i))))
             continue;
         rego_value inner = schema_at(schema, value, i);
-        if (inner.kind == VALUE_OBJECT)
+        if (value_is_defined(inner) || (value.kind == VALUE_ARRAY && !keeps))
             refuse_unknown(loader, inner, field_at(loader, field, i), keeps && value.kind == VALUE_ARRAY);
-        else if (!value_is_defined(inner) && !keeps && value.kind == VALUE_OBJECT)
+        else if (!keeps)
             refuse_member(loader, schema, field_at(loader, field, i));
     }
 }

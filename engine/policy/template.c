@@ -27,7 +27,6 @@ static void read_operations(policy_loader *loader, policy_template *template, co
         else if (index >= 0 && index < OPERATION_COUNT)
             template->operations |= 1U << index;
     }
-    template->any_operation = !template->operations;
 }
 
 static void read_names(policy_loader *loader, policy_template *template, const policy_field *names)

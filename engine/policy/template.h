@@ -25,8 +25,7 @@ typedef struct {
     policy_resource resource;
     const char *kind;       /* Of its constraints. */
     rego_value short_names; /* An array of strings, or undefined. */
-    unsigned operations;    /* Those that it lists by name. With none, the review's options decide. */
-    bool any_operation;     /* It lists none, or "*". */
+    unsigned operations;    /* Those that it lists by name; "*" lists none. See constraint.h. */
 
     rego_value parameters_schema; /* Completed to be structural; undefined if it takes no parameters. */
     rego_value crd_schema;        /* The whole openAPIV3Schema of its constraints' CRD. */

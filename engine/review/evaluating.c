@@ -77,17 +77,26 @@ static void read_violations(harvest *state)
         state->found = value_set(arena, rows, count);
 }
 
+static void set_aside(void *context)
+{
+    harvest *state = context;
+    rego_value found = value_copy(&state->aside, state->found);
+    state->error = text_copy(&state->aside, state->error);
+    state->found = found;
+}
+
+/* Details may share their parts, and so grow when copied. Then everything stays where it is. */
 static void tidy(harvest *state)
 {
     rego_arena *arena = state->review->arena;
     if (state->review->options->observer || arena->chunk == state->start.chunk ||
         arena_size(arena) < TIDY_ABOVE_BYTES)
         return;
-    rego_value found = value_copy(&state->aside, state->found);
-    rego_text error = text_copy(&state->aside, state->error);
+    if (budget_run((budget_limits){.memory_bytes = arena_size(arena) / 2}, set_aside, state) != BUDGET_OK)
+        return;
     arena_rewind(arena, state->start);
-    state->found = value_copy(arena, found);
-    state->error = text_copy(arena, error);
+    state->found = value_copy(arena, state->found);
+    state->error = text_copy(arena, state->error);
 }
 
 static void gather(void *context)

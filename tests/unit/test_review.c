@@ -430,6 +430,19 @@ static void test_memory_is_bounded_and_given_back(void **state)
     arena_free(&arena);
 }
 
+static void test_details_that_share_their_parts_are_still_a_violation(void **state)
+{
+    loaded_policies loaded = fixture_load_good(
+        *state, TEMPLATE("violation[{\"msg\": \"no\", \"details\": d}] { "
+                         "r := numbers.range(count(input.review.name), 100000); d := [r | r[_] < 1000] }")
+                    CONSTRAINT(""));
+    review_subject subject = fixture_subject(*state, WEB);
+    review_verdict verdict =
+        engine_review(loaded.set, NULL, *state, &subject, &(review_options){.memory_bytes = 16 << 20});
+    assert_int_equal(verdict.outcomes.items[0].kind, OUTCOME_VIOLATED);
+    assert_int_equal(verdict.results.items[0].details.length, 997);
+}
+
 static void test_a_broken_constraint_is_in_error_for_what_it_matches(void **state)
 {
     rego_document document = {
@@ -500,6 +513,7 @@ int main(void)
         cmocka_unit_test(test_runaways_spare_the_constraints_after_them),
         cmocka_unit_test(test_a_constraint_that_was_cut_short_gets_what_is_left),
         cmocka_unit_test(test_memory_is_bounded_and_given_back),
+        cmocka_unit_test(test_details_that_share_their_parts_are_still_a_violation),
         cmocka_unit_test(test_a_broken_constraint_is_in_error_for_what_it_matches),
         cmocka_unit_test(test_missing_data_is_an_error_only_where_it_is_read),
         cmocka_unit_test(test_the_caller_supplies_a_missing_namespace),
