@@ -22,17 +22,16 @@ static rego_value fold(builtin_call *call, const rego_value *operands, int64_t s
     return big_float_value(call->arena, total);
 }
 
-/* A sum of small numbers wraps around at 64 bits, as it does in OPA. */
+/* OPA's wraps around at 64 bits, which would let a requester pass a limit by exceeding it hugely. */
 static rego_value builtin_sum(builtin_call *call, const rego_value *operands)
 {
     budget_tick(operands[0].length);
-    uint64_t sum = 0;
-    for (size_t i = 0; i < operands[0].length; i++) {
-        if (!number_is_small(operands[0].items[i]))
+    int64_t sum = 0;
+    for (size_t i = 0; i < operands[0].length; i++)
+        if (!number_is_small(operands[0].items[i]) ||
+            __builtin_add_overflow(sum, operands[0].items[i].integer, &sum))
             return fold(call, operands, 0, big_float_add);
-        sum += (uint64_t)operands[0].items[i].integer;
-    }
-    return value_integer((int64_t)sum);
+    return value_integer(sum);
 }
 
 static rego_value builtin_product(builtin_call *call, const rego_value *operands)

@@ -7,7 +7,7 @@
 enum { MOST_ERRORS = 20 };
 
 /* Far beyond any real policy: they are here so that a hostile one ends in an error. */
-static const budget_limits compile_limits = {.duration_ns = 20000000000, .memory_bytes = (size_t)512 << 20};
+static const budget_limits compile_limits = {.duration_ns = 10000000000, .memory_bytes = (size_t)512 << 20};
 
 typedef struct {
     compiler compiler;

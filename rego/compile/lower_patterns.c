@@ -13,10 +13,11 @@ typedef struct {
     bool excludes; /* The head can never match. */
 } head_match;
 
-/* What a pattern is known to be: a string; an object of what is known of some members; or else undefined. */
+/* What a pattern is known to be: a constant, an object of what is known of some members, or undefined. Only
+ * strings are then bound, since equal numbers can be spelt differently. */
 static rego_value known_part(rego_arena *arena, const core_term *pattern)
 {
-    if (pattern->kind == TERM_CONSTANT && pattern->value.kind == VALUE_STRING)
+    if (pattern->kind == TERM_CONSTANT)
         return pattern->value;
     member_vector members = {0};
     for (size_t i = 0;

@@ -173,15 +173,24 @@ static void write_evaluation(rego_buffer *out, const rego_program *program, cons
     }
 }
 
-static rego_text answer_of(rego_arena *arena, const rego_check *check, bool unoptimised)
+typedef enum { UNOPTIMISED, OPTIMISED, SPECIALISED, TRACED, TREATMENT_COUNT } treatment;
+
+static const char *const treatment_notes[] = {"", " (when optimised)", " (when specialised)",
+                                              " (when traced)"};
+
+static rego_text answer_of(rego_arena *arena, const rego_check *check, treatment how)
 {
     rego_buffer answer = {.arena = arena};
     rego_diagnostics diagnostics = {0};
     rego_compile_options options = parse_check(arena, check, &diagnostics);
-    options.unoptimised = unoptimised;
+    options.unoptimised = how == UNOPTIMISED;
+    options.trace = how == TRACED;
     rego_program *program = diagnostics.error_count ? NULL : rego_compile(&options, &diagnostics);
+    rego_program *special =
+        program && how == SPECIALISED ? rego_specialise(program, check->within.input) : NULL;
     if (program)
-        write_evaluation(&answer, program, &check->within);
+        write_evaluation(&answer, how == SPECIALISED ? special : program, &check->within);
+    rego_program_free(special);
     VECTOR_EACH(diagnostic, &diagnostics.list)
         if (diagnostic->severity == SEVERITY_ERROR)
             buffer_format(&answer, "error %s: %s; ", diagnostic->code, diagnostic->message);
@@ -206,14 +215,14 @@ static void every_check_gets_its_answer(void **state)
     size_t failures = 0;
     VECTOR_EACH(check, &file->checks) {
         bool fits = true;
-        for (int unoptimised = 1; unoptimised >= 0 && fits; unoptimised--) {
+        for (treatment how = UNOPTIMISED; how < TREATMENT_COUNT && fits; how++) {
             rego_arena arena = {0};
-            rego_text answer = answer_of(&arena, check, unoptimised);
+            rego_text answer = answer_of(&arena, check, how);
             fits = answer_fits(answer, check->wanted);
             if (!fits)
                 (void)fprintf(stderr, "%s:%zu: %.*s%s\n  query:  %.*s\n  wanted: %.*s\n  got:    %.*s\n",
                               file->path, check->line, TEXT_ARGUMENTS(check->within.name),
-                              unoptimised ? "" : " (only when optimised)", TEXT_ARGUMENTS(check->term),
+                              treatment_notes[how], TEXT_ARGUMENTS(check->term),
                               TEXT_ARGUMENTS(check->wanted), TEXT_ARGUMENTS(answer));
             arena_free(&arena);
         }
@@ -249,7 +258,7 @@ static void huge_nesting_is_a_clear_error(void **state)
         for (size_t i = 0; i < repeats; i++)
             buffer_append_string(&term, huge_terms[row].closer);
         rego_check check = {.within = {.version = REGO_V1}, .term = buffer_text(&term)};
-        rego_text answer = answer_of(&arena, &check, false);
+        rego_text answer = answer_of(&arena, &check, OPTIMISED);
         if (!answer_fits(answer, TEXT("error rego_parse_error: nested too deeply")))
             fail_msg("%s gave %.*s", huge_terms[row].name, TEXT_ARGUMENTS(answer));
         arena_free(&arena);

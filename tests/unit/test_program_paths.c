@@ -1,0 +1,148 @@
+/* What the compiler says that a program can read, and which of its scans are joins. */
+#include "rego/rego.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <cmocka.h>
+
+static rego_program *compile_rules(rego_arena *arena, const char *rules)
+{
+    rego_source *source = ARENA_NEW(arena, rego_source);
+    *source = (rego_source){.file = "rules", .text = text_of(arena_format(arena, "package p\n%s", rules))};
+    rego_diagnostics diagnostics = {0};
+    const ast_module *module = rego_parse_module(arena, source, &diagnostics);
+    assert_non_null(module);
+    rego_entry entry = {.document = value_array((rego_value[]){VALUE_TEXT("p"), VALUE_TEXT("r")}, 2)};
+    rego_compile_options options = {
+        .modules = &module, .module_count = 1, .entries = &entry, .entry_count = 1};
+    rego_program *program = rego_compile(&options, &diagnostics);
+    assert_non_null(program);
+    diagnostics_free(&diagnostics);
+    return program;
+}
+
+static rego_program *specialise_on_parameters(rego_arena *arena, const rego_program *program)
+{
+    rego_value parameters = value_with(arena, value_undefined(), VALUE_TEXT("key"), VALUE_TEXT("team"));
+    rego_program *special =
+        rego_specialise(program, value_with(arena, value_undefined(), VALUE_TEXT("parameters"), parameters));
+    assert_non_null(special);
+    return special;
+}
+
+/* "a.b" is kept by kind alone, "a.b!" whole, and "*" is any member. */
+static void write_leaves(rego_buffer *out, const rego_paths *paths, const char *prefix)
+{
+    if (paths->whole || (!paths->fields.count && !paths->each)) {
+        buffer_format(out, "%s%s%s", out->length ? " " : "", prefix, paths->whole ? "!" : "");
+        return;
+    }
+    const char *dot = *prefix ? "." : "";
+    VECTOR_EACH(field, &paths->fields)
+        write_leaves(out, field->paths,
+                     arena_format(out->arena, "%s%s%.*s", prefix, dot, TEXT_ARGUMENTS(field->name)));
+    if (paths->each)
+        write_leaves(out, paths->each, arena_format(out->arena, "%s%s*", prefix, dot));
+}
+
+static const struct {
+    const char *name, *rules, *want;
+} read_cases[] = {
+    {"nothing", "r = 1", ""},
+    {"a test needs only the kind", "r { input.a.b }", "a.b"},
+    {"so does a comparison with a scalar", "r { input.a == 1; input.b != \"x\" }", "a b"},
+    {"a result is needed whole", "r = input.a", "a!"},
+    {"both sides of a comparison are", "r { input.a == input.b }", "a! b!"},
+    {"a loop needs every member", "r { input.a[_].b }", "a.*.b"},
+    {"counting needs them too", "r { count(input.a) > 1 }", "a.*"},
+    {"through a function", "f(x) { x.name }\nr { f(input.a); f(input.b) }", "a.name b.name"},
+    {"through an array", "r { xs := [input.a, input.b]; xs[_].c }", "a.c b.c"},
+    {"a set compares its members", "s[x] { x := input.a[_] }\nr { s[_].b }", "a.*!"},
+    {"object.get with a path", "r { object.get(input, [\"a\", \"b\"], {}).c }", "a.b.c"},
+    {"a builtin that takes collections", "r { json.marshal(input.a) != \"\" }", "a!"},
+    {"a key from the parameters", "r { input.labels[input.parameters.key] }", "labels.team"},
+    {"a pattern narrows a set's rules", "s[{\"f\": f}] { input.spec[f] }\nr { s[{\"f\": \"x\"}] }", "spec.x"},
+    {"a named field includes what any needs", "r { input.a.b.c; input.a[_].d }", "a.b.c a.b.d a.*.d"},
+};
+
+static void reads_are_found(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(read_cases); i++) {
+        rego_arena arena = {0};
+        rego_program *program = compile_rules(&arena, read_cases[i].rules);
+        rego_program *special = specialise_on_parameters(&arena, program);
+        rego_buffer got = {.arena = &arena};
+        if (rego_input_paths(special))
+            write_leaves(&got, rego_input_paths(special), "");
+        if (strcmp(buffer_string(&got), read_cases[i].want) != 0)
+            fail_msg("%s: wanted `%s`, got `%s`", read_cases[i].name, read_cases[i].want,
+                     buffer_string(&got));
+        rego_program_free(special);
+        rego_program_free(program);
+        arena_free(&arena);
+    }
+}
+
+static const struct {
+    const char *name, *rules;
+    size_t want;
+} join_cases[] = {
+    {"a field against the input", "r { o := data.all[_]; o.host == input.host }", 1},
+    {"the scan is itself the side", "r { data.all[_].host == input.host }", 1},
+    {"both sides are computed", "r { o := data.all[_]; lower(o.host) == lower(input.host) }", 1},
+    {"a field that the parameters choose", "r { o := data.all[_]; o[input.parameters.key] == input.v }", 1},
+    {"within one namespace", "r { o := data.all[input.space][_]; o.host == input.host }", 1},
+    {"two tests", "r { o := data.all[_]; o.a == input.a; o.b == input.b }", 2},
+    {"in a comprehension", "r = [n | o := data.all[n]; o.host == input.host]", 1},
+    {"no join: a field that the input chooses", "r { o := data.all[_]; o[input.key] == input.v }", 0},
+    {"no join: inequality", "r { o := data.all[_]; o.host != input.host }", 0},
+    {"no join: negated", "r { o := data.all[_]; not o.host == input.host }", 0},
+    {"no join: both sides are the object's", "r { o := data.all[_]; o.a == o.b }", 0},
+    {"no join: the key reads the clock", "r { o := data.all[_]; o.t + time.now_ns() == input.t }", 0},
+};
+
+static void joins_are_recognised(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(join_cases); i++) {
+        rego_arena arena = {0};
+        rego_program *program = compile_rules(&arena, join_cases[i].rules);
+        rego_program *special = specialise_on_parameters(&arena, program);
+        const rego_join *joins;
+        size_t got = rego_program_joins(special, &joins);
+        if (got != join_cases[i].want)
+            fail_msg("%s: wanted %zu joins, got %zu", join_cases[i].name, join_cases[i].want, got);
+        rego_program_free(special);
+        rego_program_free(program);
+        arena_free(&arena);
+    }
+}
+
+static void the_listing_shows_what_was_folded(void **state)
+{
+    (void)state;
+    rego_arena arena = {0};
+    rego_program *program =
+        compile_rules(&arena, "r { startswith(input.name, upper(input.parameters.key)) }");
+    rego_program *special = specialise_on_parameters(&arena, program);
+    rego_buffer listing = {.arena = &arena};
+    rego_program_write(&listing, special);
+    assert_non_null(strstr(buffer_string(&listing), "\"TEAM\""));
+    assert_null(strstr(buffer_string(&listing), "upper"));
+    rego_program_free(special);
+    rego_program_free(program);
+    arena_free(&arena);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reads_are_found),
+        cmocka_unit_test(joins_are_recognised),
+        cmocka_unit_test(the_listing_shows_what_was_folded),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
