@@ -254,6 +254,21 @@ const policy_constraint *constraint_load(const rego_document *document, const po
     return resource_load(sizeof(policy_constraint), document, diagnostics, read_constraint, template);
 }
 
+static void read_only_outline(policy_loader *loader, const void *context)
+{
+    (void)context;
+    read_outline(loader, (policy_constraint *)loader->resource, NULL);
+}
+
+bool constraint_check_outline(const rego_document *document, rego_diagnostics *diagnostics)
+{
+    const void *outline =
+        resource_load(sizeof(policy_constraint), document, diagnostics, read_only_outline, NULL);
+    bool is_valid = outline != NULL;
+    policy_release(outline);
+    return is_valid;
+}
+
 typedef struct {
     const policy_template *template;
     const char *cause;

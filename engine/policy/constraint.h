@@ -55,6 +55,9 @@ const policy_constraint *constraint_load(const rego_document *document, const po
 const policy_constraint *constraint_broken(const rego_document *document, const policy_template *template,
                                            const char *cause);
 
+/* Checks what needs no template: the match, the actions and the annotations. */
+MUST_USE bool constraint_check_outline(const rego_document *document, rego_diagnostics *diagnostics);
+
 /* By kind, then name. */
 int constraint_compare(const policy_constraint *left, const policy_constraint *right);
 

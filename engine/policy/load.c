@@ -207,7 +207,7 @@ const policy_set *policy_load(const rego_document *documents, size_t count,
     const policy_set *set = policy_set_new(&parts, diagnostics);
     policy_parts_release(&parts);
     arena_free(&state.arena);
-    if (diagnostics->error_count == errors_before)
+    if (state.options.partial || diagnostics->error_count == errors_before)
         return set;
     policy_set_release(set);
     return NULL;

@@ -117,6 +117,14 @@ const policy_constraint *policy_set_constraint(const policy_set *set, rego_text 
     return NULL;
 }
 
+static bool template_is_broken(const policy_set *set, rego_text kind)
+{
+    VECTOR_EACH(constraint, &set->parts.constraints)
+        if (!(*constraint)->template && text_is(kind, (*constraint)->kind))
+            return !policy_set_template(set, kind);
+    return false;
+}
+
 bool policy_set_validate(const policy_set *set, rego_value object, rego_diagnostics *diagnostics)
 {
     rego_document document = {.value = object};
@@ -126,6 +134,9 @@ bool policy_set_validate(const policy_set *set, rego_value object, rego_diagnost
         resource = template_load(&document, NULL, diagnostics);
         break;
     case RESOURCE_CONSTRAINT:
+        /* Such a constraint denies all that it matches, so the operator must be able to turn it down. */
+        if (template_is_broken(set, object_type(object).kind))
+            return constraint_check_outline(&document, diagnostics);
         resource =
             constraint_load(&document, policy_set_template(set, object_type(object).kind), diagnostics);
         break;

@@ -80,7 +80,8 @@ def crd(properties):
     return {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
             "metadata": {"name": "probes.schemas.example.com"},
             "spec": {"group": "schemas.example.com", "scope": "Cluster", "names": {"kind": "Probe", "plural": "probes"},
-                     "versions": [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}]}}
+                     "versions": [{"name": "v1", "served": True, "storage": True,
+                                   "schema": {"openAPIV3Schema": schema}}]}}
 
 
 @pytest.fixture
@@ -88,8 +89,10 @@ def loads(portcullis):
     def run(schema, parameters):
         documents = [
             {"apiVersion": "templates.gatekeeper.sh/v1", "kind": "ConstraintTemplate", "metadata": {"name": "probe"},
-             "spec": {"crd": {"spec": {"names": {"kind": "Probe"}, "validation": {"openAPIV3Schema": holding({"p": schema})}}},
-                      "targets": [{"target": "admission.k8s.gatekeeper.sh", "rego": "package p\nviolation[1] { false }"}]}},
+             "spec": {"crd": {"spec": {"names": {"kind": "Probe"},
+                                       "validation": {"openAPIV3Schema": holding({"p": schema})}}},
+                      "targets": [{"target": "admission.k8s.gatekeeper.sh",
+                                   "rego": "package p\nviolation[1] { false }"}]}},
             {"apiVersion": "constraints.gatekeeper.sh/v1beta1", "kind": "Probe", "metadata": {"name": "c"},
              "spec": {"parameters": parameters}},
             {"apiVersion": "v1", "kind": "Pod"}]
@@ -101,7 +104,8 @@ def loads(portcullis):
 def test_the_same_schemas_are_refused(cluster, loads):
     replies = [(schema, cluster.request("POST", CRDS + "?dryRun=All", crd({"p": schema}))) for schema in SCHEMAS]
     assert {reply.ok for _, reply in replies} == {True, False}
-    assert [f"{schema}: {reply.ok or reply.message}" for schema, reply in replies if reply.ok != loads(schema, {})] == []
+    assert [f"{schema}: {reply.ok or reply.message}" for schema, reply in replies
+            if reply.ok != loads(schema, {})] == []
 
 
 def test_the_same_parameters_are_refused(cluster, loads):

@@ -84,7 +84,8 @@ def test_an_unknown_action_is_refused(review, action):
 @pytest.mark.parametrize("schema", ["{properties: {limit: {type: array, items: {type: integer}}}}",
                                     "{type: object, properties: {limit: {type: array}}}"])
 def test_an_incomplete_v1_schema_is_completed(review, schema):
-    done = review(saying("input.parameters.limit").replace(SCHEMA, schema), constraint(parameters={"limit": [1]}), pod())
+    rules = saying("input.parameters.limit").replace(SCHEMA, schema)
+    done = review(rules, constraint(parameters={"limit": [1]}), pod())
     assert (done.returncode, done.stdout) == (1, line("[1]"))
     assert "all.yaml:10:" in done.stderr and "Gatekeeper would refuse" in done.stderr
 
@@ -132,7 +133,8 @@ def test_a_missing_expansion_source_concerns_only_what_would_have_matched(review
     done = review(template(ALWAYS), constraint(), expansion(), hollow)
     assert done.returncode == 2
     assert 'could not find source field "spec.template"' in done.stderr
-    assert review(template(ALWAYS), constraint(match={"kinds": [{"kinds": ["Node"]}]}), expansion(), hollow).returncode == 0
+    on_nodes = constraint(match={"kinds": [{"kinds": ["Node"]}]})
+    assert review(template(ALWAYS), on_nodes, expansion(), hollow).returncode == 0
 
 
 def test_namespace_object_is_supplied(review):
@@ -148,8 +150,10 @@ def test_a_run_with_nothing_to_check_exits_2(review, documents):
 
 
 def test_yaml_is_kubectls_everywhere(review, verify):
-    rules = template('violation[{"msg": "no"}] { input.review.object.spec == {"a": false, "b": "2001-12-14", "c": 2} }\n')
-    item = "apiVersion: v1\nkind: Pod\nmetadata: {name: web, namespace: shop}\nspec: {a: no, b: 2001-12-14, c: 1, c: 2}\n"
+    rules = template('violation[{"msg": "no"}] {\n'
+                     '  input.review.object.spec == {"a": false, "b": "2001-12-14", "c": 2} }\n')
+    item = "apiVersion: v1\nkind: Pod\nmetadata: {name: web, namespace: shop}\n"
+    item += "spec: {a: no, b: 2001-12-14, c: 1, c: 2}\n"
     tested, verified = review(rules, constraint(), item), verify(rules, item=item)
     assert (tested.stdout, verified.returncode) == (line("no"), 0)
     for done in tested, verified:

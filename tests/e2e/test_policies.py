@@ -65,10 +65,12 @@ def test_only_actions_at_gators_point_count(review):
 
 
 def test_every_error_of_a_load_is_reported_with_its_line(review):
-    done = review(template(), constraint("a", parameters={"limit": "one"}), constraint("b", parameters={"limt": 1}), pod())
+    done = review(template(), constraint("a", parameters={"limit": "one"}),
+                  constraint("b", parameters={"limt": 1}), pod())
     assert done.returncode == 2
     assert re.search(r'all.yaml:19:\d+: .*Rule "a": spec.parameters.limit: must be of type integer', done.stderr)
-    assert re.search(r'all.yaml:21:\d+: Rule "b": spec.parameters.limt: unknown field; did you mean "limit"', done.stderr)
+    assert re.search(r'all.yaml:21:\d+: Rule "b": spec.parameters.limt: unknown field; did you mean "limit"',
+                     done.stderr)
 
 
 def test_an_object_nested_as_deep_as_an_api_server_allows_is_reviewed(portcullis, write):

@@ -328,6 +328,34 @@ static void test_validating_what_is_applied(void **state)
     }
 }
 
+static void test_a_constraint_of_a_broken_template_can_be_turned_down(void **state)
+{
+    rego_document document = {
+        .value =
+            fixture_value(*state, CONSTRAINT("match: {namespaceSelector: {matchLabels: {a: b, c: '*'}}}"))};
+    const policy_constraint *broken = constraint_broken(&document, NULL, "its template does not compile");
+    assert_int_equal(broken->match.namespace_labels.terms.count, 0);
+    rego_diagnostics diagnostics = {0};
+    const policy_set *set = policy_set_new(&(policy_parts){.constraints = {&broken, 1, 1}}, &diagnostics);
+    assert_true(policy_set_validate(
+        set, fixture_value(*state, CONSTRAINT("enforcementAction: dryrun, parameters: {a: 1}")),
+        &diagnostics));
+    assert_false(
+        policy_set_validate(set, fixture_value(*state, CONSTRAINT("enforcementAction: dry")), &diagnostics));
+    diagnostics_free(&diagnostics);
+    policy_set_release(set);
+    policy_release(broken);
+}
+
+static void test_a_partial_load_keeps_what_is_good(void **state)
+{
+    loaded_policies loaded =
+        fixture_load(*state, TEMPLATE(ALWAYS) CONSTRAINT("") CONSTRAINT_WITH("Other", "name: d", ""),
+                     &(policy_load_options){.partial = true});
+    assert_int_equal(loaded.set->parts.constraints.count, 1);
+    assert_non_null(strstr(loaded.messages, "missing ConstraintTemplate"));
+}
+
 static void test_the_kinds_that_a_constraint_needs(void **state)
 {
     static const struct {
@@ -382,6 +410,8 @@ int main(void)
         cmocka_unit_test(test_a_deep_schema_is_refused),
         cmocka_unit_test(test_a_reload_keeps_what_did_not_change),
         cmocka_unit_test(test_validating_what_is_applied),
+        cmocka_unit_test(test_a_constraint_of_a_broken_template_can_be_turned_down),
+        cmocka_unit_test(test_a_partial_load_keeps_what_is_good),
         cmocka_unit_test(test_the_kinds_that_a_constraint_needs),
         cmocka_unit_test(test_a_constraint_reaches_the_kinds_that_expand_to_its_own),
     };
