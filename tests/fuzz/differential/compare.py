@@ -1,0 +1,145 @@
+#!/usr/bin/env python3
+"""Generate Rego programs, and compare what Portcullis and opa make of them. Each seed gives one program.
+
+A difference is shrunk, and printed in the form of the cases under tests/rego.
+"""
+
+import argparse
+import itertools
+import json
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from engines import EngineFailure, Opa, Outcome, Portcullis
+from fragments import Json, Program
+from programs import generate
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: str
+    is_difference: bool = False
+    detail: str = ""
+
+
+# We may accept more than opa does, so these are not counted.
+LENIENT = "only opa refuses it"
+UNANSWERED = "not answered by opa"
+
+
+def spelling(answer: Json) -> str:
+    """Unlike ==, this tells true from 1."""
+    return json.dumps(answer, sort_keys=True, ensure_ascii=False)
+
+
+def judge_refusal(theirs: Outcome, ours: Outcome) -> Verdict:
+    if not theirs.refused:
+        return Verdict(f"only we refuse it, with {ours.refused[0]}", True, ours.message)
+    if not ours.refused:
+        return Verdict(f"{LENIENT}, with {theirs.refused[0]}", detail=theirs.message)
+    return Verdict("refused by both", detail=theirs.message)
+
+
+def judge(theirs: Outcome, ours: Outcome) -> Verdict:
+    if theirs.refused or ours.refused:
+        return judge_refusal(theirs, ours)
+    for wanted, answers in zip(theirs.answers, ours.answers, strict=True):
+        wrong = [way for way, answer in answers.items() if spelling(answer) != spelling(wanted["opa"])]
+        if wrong:
+            ways = "every way" if len(wrong) == len(answers) else ", ".join(wrong)
+            got = answers[wrong[0]]
+            return Verdict(f"{got.get('error', 'an answer')} for opa's {wanted['opa'].get('error', 'answer')}: {ways}",
+                           True, f"opa: {spelling(wanted['opa'])}\nours: {spelling(got)}")
+    if any("error" in row["opa"] for row in theirs.answers):
+        return Verdict("agreed, with an error")
+    return Verdict("agreed")
+
+
+class Comparison:
+    def __init__(self, portcullis: Portcullis, opa: dict[bool, Opa]) -> None:
+        self.portcullis = portcullis
+        self.opa = opa
+
+    def verdict(self, program: Program) -> Verdict:
+        try:
+            ours = self.portcullis.run(program)
+        except EngineFailure as failure:
+            return Verdict("we crash", True, str(failure))
+        try:
+            return judge(self.opa[program.v1].run(program), ours)
+        except EngineFailure as failure:
+            return Verdict(UNANSWERED, detail=str(failure))
+
+    def shrink(self, program: Program, verdict: Verdict) -> tuple[Program, Verdict]:
+        """After a cut it goes on from the same place, and it stops after a whole round with none."""
+        position, cut_this_round = 0, False
+        while True:
+            for candidate in itertools.islice(program.simpler(), position, None):
+                found = self.verdict(candidate)
+                if found.kind == verdict.kind:
+                    program, verdict, cut_this_round = candidate, found, True
+                    break
+                position += 1
+            else:
+                if not cut_this_round:
+                    return program, verdict
+                position, cut_this_round = 0, False
+
+
+def report(seed: int, program: Program, verdict: Verdict) -> None:
+    print(f"== seed {seed}: {verdict.kind}", *(f"# {line}" for line in verdict.detail.splitlines()), sep="\n")
+    print(f"version: v{int(program.v1)}\nerrors: lenient\ninput: {json.dumps(program.inputs[0])}")
+    if program.data:
+        print(f"data: {json.dumps(program.data)}")
+    print(*(line for text in program.texts() for line in text.splitlines() if line), sep="\n")
+    print(f"? data.{'.'.join(program.entry)} => ?\n", flush=True)
+
+
+def compare(comparison: Comparison, first_seed: int, wanted: int, difference_limit: int) -> int:
+    tally: Counter[str] = Counter()
+    counted = differences = 0
+    seed = first_seed
+    while counted < wanted and differences < difference_limit:
+        program = generate(seed)
+        verdict = comparison.verdict(program)
+        tally[verdict.kind] += 1
+        counted += not verdict.kind.startswith((LENIENT, UNANSWERED))
+        if verdict.is_difference:
+            differences += 1
+            report(seed, *comparison.shrink(program, verdict))
+        if tally[UNANSWERED] > 10 + counted:
+            sys.exit(verdict.detail)
+        seed += 1
+    print(f"seeds {first_seed} to {seed - 1}:", *(f"{count:7} {kind}" for kind, count in tally.most_common()), sep="\n")
+    print(f"{counted - differences} passed, {differences} failed")
+    return 1 if differences else 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--driver", type=Path, required=True, help="the program built from driver.c")
+    parser.add_argument("--opa", default="opa")
+    parser.add_argument("--seed", type=int, default=1, help="the first seed")
+    parser.add_argument("--programs", type=int, default=20000)
+    parser.add_argument("--differences", type=int, default=5, help="stop after this many")
+    arguments = parser.parse_args()
+    if not shutil.which(arguments.opa):
+        parser.error(f"cannot find {arguments.opa}")
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        portcullis = Portcullis(arguments.driver)
+        stack.callback(portcullis.stop)
+        opa = {v1: Opa(arguments.opa, folder, v1) for v1 in (False, True)}
+        for server in opa.values():
+            stack.callback(server.stop)
+        status = compare(Comparison(portcullis, opa), arguments.seed, arguments.programs, arguments.differences)
+        return 1 if portcullis.stop() else status  # The sanitisers report leaks as the driver ends.
+
+
+if __name__ == "__main__":
+    sys.exit(main())
