@@ -18,6 +18,7 @@ typedef struct {
     rego_program fresh; /* Only its code and spans. */
     VECTOR(uint32_t) labels;
     register_id *renamed; /* Within the copy being made; each register stands for itself otherwise. */
+    uint32_t *writers;
     size_t growth;
 } expander;
 
@@ -144,9 +145,23 @@ static void inline_call(expander *e, const instruction *call)
         e->renamed[function->parameters + i] = function->parameters + i;
 }
 
-/* The end of the code that only this NEXT leads to, if its loop is worth unrolling; or else 0. */
-static uint32_t unrollable_end(const rego_program *draft, const program_function *function, uint32_t next)
+/* Whether an instruction beyond the loop from `next` to `end` goes back into it, or reads what it binds. */
+static bool depends_on_loop(const expander *e, const instruction *at, uint32_t next, uint32_t end)
 {
+    if (instruction_is(at, OP_FAILS) && at->otherwise >= next && at->otherwise < end)
+        return true;
+    for (size_t i = 0; i < instruction_read_count(at); i++) {
+        uint32_t writer = e->writers[instruction_read(e->draft, at, i)];
+        if (writer >= next && writer < end && e->draft->code.items[writer].op != OP_MOVE)
+            return true;
+    }
+    return false;
+}
+
+/* The end of the code that only this NEXT leads to, if its loop is worth unrolling; or else 0. */
+static uint32_t unrollable_end(const expander *e, const program_function *function, uint32_t next)
+{
+    const rego_program *draft = e->draft;
     const instruction *code = draft->code.items;
     size_t turns = value_count(draft->constants.items[code[next].left]);
     if (!turns || turns > MOST_TURNS)
@@ -157,7 +172,7 @@ static uint32_t unrollable_end(const rego_program *draft, const program_function
         if (instruction_is(&code[i], OP_FAILS) && code[i].otherwise > next && code[i].otherwise < end)
             end = code[i].otherwise;
     for (uint32_t i = end; i < function->end; i++)
-        if (instruction_is(&code[i], OP_FAILS) && code[i].otherwise >= next && code[i].otherwise < end)
+        if (depends_on_loop(e, &code[i], next, end))
             return 0;
     return turns * live_size(draft, next + 1, end) <= MOST_UNROLLED ? end : 0;
 }
@@ -185,7 +200,7 @@ static void expand_function(expander *e, const program_function *function)
     for (uint32_t i = function->start; i < function->end; i++) {
         const instruction *at = &e->draft->code.items[i];
         bool has_room = e->growth < MOST_GROWTH;
-        uint32_t end = has_room && at->op == OP_NEXT ? unrollable_end(e->draft, function, i) : 0;
+        uint32_t end = has_room && at->op == OP_NEXT ? unrollable_end(e, function, i) : 0;
         place(e, i);
         if (end) {
             unroll_loop(e, function, i, end);
@@ -201,6 +216,8 @@ static void expand_function(expander *e, const program_function *function)
 bool expand_draft(rego_program *draft, rego_arena *arena)
 {
     expander e = {.draft = draft, .arena = arena, .renamed = draft_identity(draft, arena)};
+    e.writers = ARENA_ARRAY(arena, uint32_t, draft->register_count);
+    draft_find_writers(draft, e.writers);
     (void)add_labels(&e, draft->code.count);
     uint32_t *starts = ARENA_ARRAY(arena, uint32_t, draft->functions.count + 1);
     for (size_t i = 0; i < draft->functions.count; i++) {
