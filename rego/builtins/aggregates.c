@@ -110,4 +110,4 @@ static const rego_builtin rows[] = {
     {"any", 1, {T_ARRAY | T_SET}, T_BOOLEAN, BUILTIN_DEPRECATED, builtin_any, NULL},
 };
 
-const builtin_family aggregates_builtins = BUILTIN_FAMILY("aggregates", rows);
+const builtin_family aggregates_builtins = BUILTIN_FAMILY("Aggregates", rows);

@@ -189,4 +189,4 @@ static const rego_builtin rows[] = {
      NULL},
 };
 
-const builtin_family arithmetic_builtins = BUILTIN_FAMILY("arithmetic", rows);
+const builtin_family arithmetic_builtins = BUILTIN_FAMILY("Arithmetic", rows);

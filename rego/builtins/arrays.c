@@ -61,4 +61,4 @@ static const rego_builtin rows[] = {
     {"array.slice", 3, {T_ARRAY, T_NUMBER, T_NUMBER}, T_ARRAY, BUILTIN_PURE, builtin_slice, NULL},
 };
 
-const builtin_family arrays_builtins = BUILTIN_FAMILY("arrays", rows);
+const builtin_family arrays_builtins = BUILTIN_FAMILY("Arrays", rows);

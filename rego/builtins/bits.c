@@ -67,4 +67,4 @@ static const rego_builtin rows[] = {
     {"bits.rsh", 2, {T_NUMBER, T_NUMBER}, T_NUMBER, BUILTIN_PURE, builtin_rsh, NULL},
 };
 
-const builtin_family bits_builtins = BUILTIN_FAMILY("bits", rows);
+const builtin_family bits_builtins = BUILTIN_FAMILY("Bits", rows);

@@ -42,4 +42,4 @@ static const rego_builtin rows[] = {
     {"internal.member_3", 3, {T_ANY, T_ANY, T_ANY}, T_BOOLEAN, BUILTIN_PURE, builtin_member_with_key, NULL},
 };
 
-const builtin_family comparison_builtins = BUILTIN_FAMILY("comparison", rows);
+const builtin_family comparison_builtins = BUILTIN_FAMILY("Comparison", rows);

@@ -245,4 +245,4 @@ static const rego_builtin rows[] = {
     {"glob.quote_meta", 1, {T_STRING}, T_STRING, BUILTIN_PURE, builtin_quote_meta, NULL},
 };
 
-const builtin_family glob_builtins = BUILTIN_FAMILY("glob", rows);
+const builtin_family glob_builtins = BUILTIN_FAMILY("Globs", rows);

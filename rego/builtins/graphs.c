@@ -143,4 +143,4 @@ static const rego_builtin rows[] = {
     {"walk", 1, {T_ANY}, T_ARRAY, BUILTIN_RELATION, builtin_walk, NULL},
 };
 
-const builtin_family graphs_builtins = BUILTIN_FAMILY("graphs", rows);
+const builtin_family graphs_builtins = BUILTIN_FAMILY("Graphs", rows);

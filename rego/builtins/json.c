@@ -253,4 +253,4 @@ static const rego_builtin rows[] = {
     {"json.patch", 2, {T_ANY, T_ARRAY | T_OF(T_OBJECT)}, T_ANY, BUILTIN_PURE, builtin_patch, NULL},
 };
 
-const builtin_family json_builtins = BUILTIN_FAMILY("json", rows);
+const builtin_family json_builtins = BUILTIN_FAMILY("JSON paths", rows);

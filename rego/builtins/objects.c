@@ -142,4 +142,4 @@ static const rego_builtin rows[] = {
     {"object.subset", 2, {T_COLLECTION, T_COLLECTION}, T_ANY, BUILTIN_PURE, builtin_subset, NULL},
 };
 
-const builtin_family objects_builtins = BUILTIN_FAMILY("objects", rows);
+const builtin_family objects_builtins = BUILTIN_FAMILY("Objects", rows);

@@ -248,4 +248,4 @@ static const rego_builtin rows[] = {
     {"regex.globs_match", 2, {T_STRING, T_STRING}, T_BOOLEAN, BUILTIN_PURE, builtin_globs_match, NULL},
 };
 
-const builtin_family regex_builtins = BUILTIN_FAMILY("regex", rows);
+const builtin_family regex_builtins = BUILTIN_FAMILY("Regular expressions", rows);

@@ -22,4 +22,4 @@ static const rego_builtin rows[] = {
     {"trace", 1, {T_STRING}, T_BOOLEAN, BUILTIN_PURE, builtin_trace, NULL},
 };
 
-const builtin_family runtime_builtins = BUILTIN_FAMILY("runtime", rows);
+const builtin_family runtime_builtins = BUILTIN_FAMILY("Runtime", rows);

@@ -79,4 +79,4 @@ static const rego_builtin rows[] = {
     {"set_diff", 2, {T_SET, T_SET}, T_SET, BUILTIN_DEPRECATED, builtin_set_difference, NULL},
 };
 
-const builtin_family sets_builtins = BUILTIN_FAMILY("sets", rows);
+const builtin_family sets_builtins = BUILTIN_FAMILY("Sets", rows);

@@ -198,4 +198,4 @@ static const rego_builtin rows[] = {
     {"sprintf", 2, {T_STRING, T_ARRAY}, T_STRING, BUILTIN_PURE, builtin_sprintf, NULL},
 };
 
-const builtin_family sprintf_builtins = BUILTIN_FAMILY("sprintf", rows);
+const builtin_family sprintf_builtins = BUILTIN_FAMILY("Formatting", rows);

@@ -406,4 +406,4 @@ static const rego_builtin rows[] = {
     {"internal.template_string", 1, {T_ARRAY}, T_STRING, BUILTIN_PURE, builtin_template_string, NULL},
 };
 
-const builtin_family strings_builtins = BUILTIN_FAMILY("strings", rows);
+const builtin_family strings_builtins = BUILTIN_FAMILY("Strings", rows);

@@ -139,4 +139,4 @@ static const rego_builtin rows[] = {
     {"cast_set", 1, {T_ANY}, T_SET, BUILTIN_DEPRECATED, builtin_cast_set, NULL},
 };
 
-const builtin_family types_builtins = BUILTIN_FAMILY("types", rows);
+const builtin_family types_builtins = BUILTIN_FAMILY("Types", rows);

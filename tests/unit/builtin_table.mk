@@ -1,0 +1,3 @@
+.PHONY: builtin-table
+builtin-table: $(BUILD)/tests/test_builtin_table
+	$< --write
