@@ -180,22 +180,29 @@ static bool is_namespace(rego_value object)
     return value_is_text(value_field(object, "kind"), "Namespace");
 }
 
+typedef struct {
+    bool only_expansions;
+    atomic_bool saw_objects;
+} policy_search;
+
 static const rego_paths *select_policies(void *context, rego_arena *arena, rego_value type)
 {
     (void)arena;
-    const corpus_options *options = context;
+    policy_search *search = context;
     resource_type resource = resource_classify(type);
-    if (options->only_expansions && (resource == RESOURCE_TEMPLATE || resource == RESOURCE_CONSTRAINT))
+    if (resource == RESOURCE_OBJECT)
+        atomic_store(&search->saw_objects, true);
+    if (search->only_expansions && (resource == RESOURCE_TEMPLATE || resource == RESOURCE_CONSTRAINT))
         return NULL;
     return resource != RESOURCE_OBJECT || is_namespace(type) ? &corpus_everything : NULL;
 }
 
 static const rego_paths *select_inventory(void *context, rego_arena *arena, rego_value type)
 {
-    const file_corpus *corpus = context;
+    const policy_set *set = context;
     if (object_is_admission_review(type))
         return NULL;
-    return inventory_object_paths(arena, NULL, corpus->set->inventory_paths,
+    return inventory_object_paths(arena, NULL, set->inventory_paths,
                                   value_text(value_field(type, "apiVersion")),
                                   value_text(value_field(type, "kind")));
 }
@@ -212,14 +219,18 @@ static bool run_early_pass(pass_run *run, rego_diagnostics *diagnostics)
     return clean;
 }
 
-static void load_inventory(file_corpus *corpus, rego_diagnostics *diagnostics)
+const review_inventory *corpus_read_inventory(file_corpus *corpus, const policy_set *set,
+                                              rego_diagnostics *diagnostics)
 {
-    pass_run run = {.corpus = corpus, .pass = &(corpus_pass){.select = select_inventory, .context = corpus}};
+    const review_inventory *inventory = NULL;
+    pass_run run = {.corpus = corpus,
+                    .pass = &(corpus_pass){.select = select_inventory, .context = (void *)set}};
     if (run_early_pass(&run, diagnostics)) {
         document_vector documents = kept_documents(&run);
-        corpus->inventory = policy_load_inventory(corpus->set, documents.items, documents.count);
+        inventory = policy_load_inventory(set, documents.items, documents.count);
     }
     finish_pass(&run);
+    return inventory;
 }
 
 bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *options,
@@ -227,12 +238,17 @@ bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *o
 {
     *corpus = (file_corpus){.worker_count = thread_core_count(),
                             .stream = object_stream_open(files.items, files.count)};
-    corpus_options selecting = *options;
+    policy_search search = {.only_expansions = options->only_expansions};
     pass_run run = {.corpus = corpus,
-                    .pass = &(corpus_pass){.select = select_policies, .context = &selecting},
+                    .pass = &(corpus_pass){.select = select_policies, .context = &search},
                     .positions = true};
     if (run_early_pass(&run, diagnostics)) {
         document_vector documents = kept_documents(&run);
+        corpus->has_objects = atomic_load(&search.saw_objects);
+        VECTOR_EACH(document, &documents) {
+            resource_type type = resource_classify(document->value);
+            corpus->has_policies |= type == RESOURCE_TEMPLATE || type == RESOURCE_CONSTRAINT;
+        }
         corpus->set = policy_load(documents.items, documents.count, &options->load, diagnostics);
 
         /* Unless some policy reads the inventory, it needs only the Namespaces, which are here already. */
@@ -241,7 +257,7 @@ bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *o
     }
     finish_pass(&run);
     if (corpus->set && !corpus->inventory)
-        load_inventory(corpus, diagnostics);
+        corpus->inventory = corpus_read_inventory(corpus, corpus->set, diagnostics);
     return corpus->inventory != NULL;
 }
 

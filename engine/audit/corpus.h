@@ -14,6 +14,8 @@ typedef struct {
 typedef struct {
     const policy_set *set;
     const review_inventory *inventory;
+    bool has_policies; /* A template or a constraint, whether or not it loads. */
+    bool has_objects;  /* Something that is not Gatekeeper's. */
     size_t worker_count;
     object_stream *stream;
 } file_corpus;
@@ -22,6 +24,10 @@ typedef struct {
 MUST_USE bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *options,
                           rego_diagnostics *diagnostics);
 void corpus_close(file_corpus *corpus);
+
+/* The objects as an inventory for any set. The caller releases it. NULL after an error. */
+const review_inventory *corpus_read_inventory(file_corpus *corpus, const policy_set *set,
+                                              rego_diagnostics *diagnostics);
 
 /* Both functions run on several threads at once. `worker` is below the corpus's `worker_count`, and no two
  * threads share one. What is put in `scratch` ends with the call, as the document does. */

@@ -1,6 +1,9 @@
 #include "engine/audit/scan.h"
 
+#include "engine/audit/owner.h"
 #include "engine/author/transcript.h"
+
+#include <stdlib.h>
 
 typedef struct {
     rego_arena arena; /* Holds its part of the report. */
@@ -9,9 +12,16 @@ typedef struct {
 } scan_worker;
 
 typedef struct {
+    const policy_set *set;
+    scan_worker *workers;
+    size_t worker_count;
+
+    /* Of a test. */
     const file_corpus *corpus;
     const scan_options *options;
-    scan_worker *workers;
+
+    /* Of an audit. */
+    audit_source *source;
 } scan;
 
 static const rego_paths *select_reviewed(void *context, rego_arena *arena, rego_value type)
@@ -23,9 +33,9 @@ static const rego_paths *select_reviewed(void *context, rego_arena *arena, rego_
     return policy_set_kind(s->corpus->set, value_text(value_field(type, "kind")))->object_paths;
 }
 
-static report_object *describe_object(rego_arena *arena, const rego_document *document,
-                                      const review_subject *subject)
+report_object *scan_describe(rego_arena *arena, const rego_document *document, const review_subject *subject)
 {
+    object_owner owner = owner_of(subject->object);
     rego_buffer api_version = {.arena = arena};
     buffer_append(&api_version, subject->type.group);
     if (subject->type.group.length)
@@ -40,6 +50,9 @@ static report_object *describe_object(rego_arena *arena, const rego_document *do
                               .kind = text_copy(arena, subject->type.kind),
                               .namespace_name = text_copy(arena, namespace_name),
                               .name = text_copy(arena, subject->name),
+                              .uid = text_copy(arena, object_metadata(subject->object, "uid")),
+                              .owner_kind = text_copy(arena, owner.kind),
+                              .owner_name = text_copy(arena, owner.name),
                               .file = document->file,
                               .line = document->line,
                               .order = document->order,
@@ -63,6 +76,19 @@ static void keep_result(scan_worker *worker, const report_object *object, const 
                                  .trace = trace.length ? text_copy(arena, trace) : TEXT("")});
 }
 
+static void keep_verdict(scan_worker *worker, const report_object *object, const review_verdict *verdict)
+{
+    VECTOR_EACH(outcome, &verdict->outcomes) {
+        report_tally *tally = &worker->part.tallies[outcome->constraint_index];
+        tally->matched += outcome->kind != OUTCOME_NOT_MATCHED;
+        tally->violating += outcome->kind == OUTCOME_VIOLATED;
+        tally->undecided += outcome->kind == OUTCOME_ERROR;
+        tally->duration_ns += outcome->duration_ns;
+    }
+    VECTOR_EACH(result, &verdict->results)
+        keep_result(worker, object, result);
+}
+
 static const char *review_document(void *context, size_t number, rego_arena *scratch,
                                    const rego_document *document)
 {
@@ -77,25 +103,21 @@ static const char *review_document(void *context, size_t number, rego_arena *scr
         transcript_start(&worker->transcript, &options);
     review_verdict verdict = engine_review(s->corpus->set, s->corpus->inventory, scratch, &subject, &options);
 
-    report_object *object = describe_object(&worker->arena, document, &subject);
+    report_object *object = scan_describe(&worker->arena, document, &subject);
     VECTOR_PUSH(&worker->arena, &worker->part.objects, object);
     if (s->options->whole_objects && verdict.results.count > verdict.error_count)
         object->value = value_copy(&worker->arena,
                                    value_is_defined(subject.object) ? subject.object : subject.old_object);
     if (worker->transcript.printed.length)
         object->printed = text_copy(&worker->arena, buffer_text(&worker->transcript.printed));
-    VECTOR_EACH(outcome, &verdict.outcomes) {
-        report_tally *tally = &worker->part.tallies[outcome->constraint_index];
-        tally->matched += outcome->kind != OUTCOME_NOT_MATCHED;
-        tally->duration_ns += outcome->duration_ns;
-    }
-    VECTOR_EACH(result, &verdict.results)
-        keep_result(worker, object, result);
+    worker->part.object_count += !object->is_policy;
+    keep_verdict(worker, object, &verdict);
     return NULL;
 }
 
 static void merge_part(rego_arena *arena, review_report *report, const review_report *part)
 {
+    report->object_count += part->object_count;
     VECTOR_EACH(object, &part->objects)
         VECTOR_PUSH(arena, &report->objects, *object);
     VECTOR_EACH(violation, &part->violations)
@@ -104,6 +126,8 @@ static void merge_part(rego_arena *arena, review_report *report, const review_re
         VECTOR_PUSH(arena, &report->errors, *error);
     for (size_t i = 0; i < report->set->parts.constraints.count; i++) {
         report->tallies[i].matched += part->tallies[i].matched;
+        report->tallies[i].violating += part->tallies[i].violating;
+        report->tallies[i].undecided += part->tallies[i].undecided;
         report->tallies[i].duration_ns += part->tallies[i].duration_ns;
     }
 }
@@ -145,23 +169,83 @@ static void free_worker(void *resource)
     arena_free(&worker->arena);
 }
 
+static scan start_scan(rego_arena *arena, const policy_set *set, size_t worker_count)
+{
+    scan s = {
+        .set = set, .workers = ARENA_ZEROED(arena, scan_worker, worker_count), .worker_count = worker_count};
+    for (size_t i = 0; i < worker_count; i++) {
+        scan_worker *worker = &s.workers[i];
+        *arena_defer(arena, free_worker) = worker;
+        worker->part.tallies = ARENA_ZEROED(&worker->arena, report_tally, set->parts.constraints.count);
+    }
+    return s;
+}
+
+static review_report merge_parts(rego_arena *arena, const scan *s, enforcement_point point)
+{
+    review_report report = {.set = s->set,
+                            .point = point,
+                            .tallies = ARENA_ZEROED(arena, report_tally, s->set->parts.constraints.count)};
+    for (size_t i = 0; i < s->worker_count; i++)
+        merge_part(arena, &report, &s->workers[i].part);
+    return report;
+}
+
 bool scan_corpus(rego_arena *arena, file_corpus *corpus, const scan_options *options, review_report *report,
                  rego_diagnostics *diagnostics)
 {
-    size_t constraint_count = corpus->set->parts.constraints.count;
-    scan s = {corpus, options, ARENA_ZEROED(arena, scan_worker, corpus->worker_count)};
-    for (size_t i = 0; i < corpus->worker_count; i++) {
-        scan_worker *worker = &s.workers[i];
-        *arena_defer(arena, free_worker) = worker;
-        worker->part.tallies = ARENA_ZEROED(&worker->arena, report_tally, constraint_count);
-    }
+    scan s = start_scan(arena, corpus->set, corpus->worker_count);
+    s.corpus = corpus;
+    s.options = options;
     bool complete = corpus_visit(corpus, &(corpus_pass){select_reviewed, review_document, &s}, diagnostics);
-
-    *report =
-        (review_report){.set = corpus->set, .tallies = ARENA_ZEROED(arena, report_tally, constraint_count)};
-    for (size_t i = 0; i < corpus->worker_count; i++)
-        merge_part(arena, report, &s.workers[i].part);
+    *report = merge_parts(arena, &s, options->review.point);
     report_sort(report);
     warn_of_duplicates(report, diagnostics);
     return complete;
+}
+
+static void audit_object(void *context, const source_object *visited)
+{
+    const scan *s = context;
+    scan_worker *worker = &s->workers[visited->worker];
+    review_verdict verdict = source_review(s->source, 0, visited);
+    const report_object *object = NULL;
+    if (verdict.results.count) {
+        object = scan_describe(&worker->arena, visited->document, &visited->subject);
+        VECTOR_PUSH(&worker->arena, &worker->part.objects, object);
+    }
+    worker->part.object_count += !verdict.excluded;
+    keep_verdict(worker, object, &verdict);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return report_compare_objects(*(const report_object *const *)left, *(const report_object *const *)right);
+}
+
+/* A cluster's objects come in no order, so they are given one. */
+static void order_by_name(review_report *report)
+{
+    qsort((void *)report->objects.items, report->objects.count, sizeof(const report_object *), compare_names);
+    for (size_t i = 0; i < report->objects.count; i++)
+        ((report_object *)report->objects.items[i])->order = i;
+}
+
+review_report scan_source(rego_arena *arena, audit_source *source, const policy_set *set,
+                          source_progress *progress)
+{
+    scan s = start_scan(arena, set, source_worker_count(source));
+    s.source = source;
+    source_visit(source, &(source_pass){.sets = &set,
+                                        .set_count = 1,
+                                        .point = POINT_AUDIT,
+                                        .visit = audit_object,
+                                        .progress = progress,
+                                        .context = &s});
+    review_report report = merge_parts(arena, &s, POINT_AUDIT);
+    report.gaps = source_gaps(source);
+    if (report.objects.count && !report.objects.items[0]->file)
+        order_by_name(&report);
+    report_sort(&report);
+    return report;
 }

@@ -1,8 +1,8 @@
-/* engine/audit/scan.h: reviewing every object of a corpus, on all cores. The report does not depend on how
- * many there are. */
+/* engine/audit/scan.h: reviewing every object of a corpus or a source, on all cores. The report does not
+ * depend on how many there are. */
 #ifndef ENGINE_AUDIT_SCAN_H
 #define ENGINE_AUDIT_SCAN_H
-#include "engine/audit/corpus.h"
+#include "engine/audit/source.h"
 #include "engine/report/report.h"
 
 typedef struct {
@@ -16,4 +16,12 @@ typedef struct {
  * Returns false if some object could not be read; errors of evaluation are in the report. */
 MUST_USE bool scan_corpus(rego_arena *arena, file_corpus *corpus, const scan_options *options,
                           review_report *report, rego_diagnostics *diagnostics);
+
+/* An audit, which keeps only the objects that have findings. The report lives as long as `arena`, the source
+ * and the set. `progress` may be NULL. */
+review_report scan_source(rego_arena *arena, audit_source *source, const policy_set *set,
+                          source_progress *progress);
+
+/* What a report says of the subject, copied into `arena`. */
+report_object *scan_describe(rego_arena *arena, const rego_document *document, const review_subject *subject);
 #endif

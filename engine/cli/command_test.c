@@ -9,6 +9,7 @@ typedef struct {
     cli_strings files;
     bool expand_workloads;
     const char *output;
+    int fail_on;
     bool deny_only;
     bool trace;
     bool verbose;
@@ -20,20 +21,19 @@ typedef struct {
     bool whole_objects;
 } test_format;
 
-static const char *const format_names[] = {"default", "text", "json", "yaml", NULL};
+static const char *const format_names[] = {"default", "text", "json", "yaml", "sarif", "junit", NULL};
 
 /* In the order of the names. */
 static const test_format formats[] = {
-    {report_write_gator_lines, false},
-    {report_write_readable, false},
-    {report_write_gator_json, true},
-    {report_write_gator_yaml, true},
+    {report_write_gator_lines, false}, {report_write_readable, false}, {report_write_gator_json, true},
+    {report_write_gator_yaml, true},   {report_write_sarif, false},    {report_write_junit, false},
 };
 
 static const cli_option options[] = {
     INPUT_OPTIONS(test_settings, 'f'),
     {"output", 'o', OPTION_STRING(test_settings, output), .placeholder = "FORMAT", .choices = format_names,
      .help = "Without it, a terminal gets text, with file and line, and anything else gets gator's default."},
+    FAIL_ON_OPTION(test_settings),
     {"deny-only", 0, OPTION_FLAG(test_settings, deny_only), .help = "Show only the violations that deny."},
     {"trace", 't', OPTION_FLAG(test_settings, trace), .help = "Show the steps that led to each violation."},
     {"verbose", 'v', OPTION_FLAG(test_settings, verbose),
@@ -73,30 +73,26 @@ static finding_vector denials(rego_arena *arena, const review_report *report)
     return denied;
 }
 
-static void drain_to_stderr(rego_buffer *buffer)
-{
-    terminal_tell(buffer_text(buffer));
-    buffer->length = 0;
-}
-
 static exit_code show_report(rego_arena *arena, const test_settings *settings, test_format format,
                              const review_report *report)
 {
-    finding_vector denied = denials(arena, report);
     review_report shown = *report;
     if (settings->deny_only)
-        shown.violations = denied;
-    report_output results = {{.arena = arena}, terminal_drain, terminal_has_colour(stdout), settings->stats};
+        shown.violations = denials(arena, report);
+    report_output results = {.buffer.arena = arena,
+                             .drain = terminal_drain,
+                             .colour = terminal_has_colour(stdout),
+                             .stats = settings->stats,
+                             .failing = inputs_failing_actions(settings->fail_on)};
     format.write(&results, &shown);
 
     /* gator's JSON has no closing newline. */
     if (format.write == report_write_gator_json && terminal_is_interactive(stderr))
         terminal_tell(TEXT("\n"));
-    report_output remarks = {{.arena = arena}, drain_to_stderr, terminal_has_colour(stderr), false};
+    report_output remarks = {
+        .buffer.arena = arena, .drain = inputs_drain_to_stderr, .colour = terminal_has_colour(stderr)};
     report_write_summary(&remarks, report);
-    if (report->errors.count)
-        return EXIT_TROUBLE;
-    return denied.count ? EXIT_FINDINGS : EXIT_CLEAN;
+    return inputs_verdict(report, settings->fail_on);
 }
 
 static exit_code run_test(rego_arena *arena, const void *given, cli_strings arguments)

@@ -1,6 +1,61 @@
 #include "engine/cli/inputs.h"
 
-#include "engine/cli/terminal.h"
+const char *const inputs_fail_on_names[] = {"deny", "warn", "dryrun", "never", NULL};
+
+unsigned inputs_failing_actions(int fail_on)
+{
+    static const unsigned actions[] = {ACTION_DENY, ACTION_DENY | ACTION_WARN,
+                                       ACTION_DENY | ACTION_WARN | ACTION_DRYRUN, 0};
+    return actions[fail_on];
+}
+
+exit_code inputs_verdict(const review_report *report, int fail_on)
+{
+    if (!report_is_complete(report))
+        return EXIT_TROUBLE;
+    VECTOR_EACH(violation, &report->violations)
+        if (violation->actions & inputs_failing_actions(fail_on))
+            return EXIT_FINDINGS;
+    return EXIT_CLEAN;
+}
+
+void inputs_drain_to_stderr(rego_buffer *buffer)
+{
+    terminal_tell(buffer_text(buffer));
+    buffer->length = 0;
+}
+
+static void free_client(void *client)
+{
+    kube_client_free(client);
+}
+
+kube_client *inputs_connect(rego_arena *arena, kube_options cluster)
+{
+    rego_diagnostics diagnostics = {0};
+    void **slot = arena_defer(arena, free_client);
+    *slot = kube_client_new(cluster, &diagnostics);
+    terminal_report(&diagnostics);
+    return *slot;
+}
+
+static void show_progress(size_t count)
+{
+    char line[64];
+    if (snprintf(line, sizeof line, "\r%zu objects reviewed...", count) > 0)
+        terminal_tell(text_of(line));
+}
+
+source_progress *inputs_progress(void)
+{
+    return terminal_is_interactive(stderr) ? show_progress : NULL;
+}
+
+void inputs_end_progress(void)
+{
+    if (inputs_progress())
+        terminal_tell(TEXT("\r                                        \r"));
+}
 
 static void close_corpus(void *corpus)
 {
@@ -30,12 +85,13 @@ static bool find_files(rego_arena *arena, cli_strings paths, bool and_stdin, pat
     return found_all;
 }
 
-file_corpus *inputs_open(rego_arena *arena, cli_strings paths, bool and_stdin, const corpus_options *options)
+/* On success, what loading had to say is still in the diagnostics. */
+static file_corpus *open_corpus(rego_arena *arena, cli_strings paths, bool and_stdin,
+                                const corpus_options *options, rego_diagnostics *diagnostics)
 {
-    rego_diagnostics diagnostics = {0};
     path_vector files = {0};
-    bool found_all = find_files(arena, paths, and_stdin, &files, &diagnostics);
-    if (!terminal_report(&diagnostics) || !found_all)
+    bool found_all = find_files(arena, paths, and_stdin, &files, diagnostics);
+    if (!terminal_report(diagnostics) || !found_all)
         return NULL;
     if (!files.count) {
         terminal_error("no input: name files or folders with --filename%s",
@@ -44,8 +100,25 @@ file_corpus *inputs_open(rego_arena *arena, cli_strings paths, bool and_stdin, c
     }
     file_corpus *corpus = ARENA_NEW(arena, file_corpus);
     *arena_defer(arena, close_corpus) = corpus;
-    bool opened = corpus_open(corpus, files, options, &diagnostics);
-    return terminal_report(&diagnostics) && opened ? corpus : NULL;
+    if (corpus_open(corpus, files, options, diagnostics))
+        return corpus;
+    terminal_report(diagnostics);
+    return NULL;
+}
+
+file_corpus *inputs_open(rego_arena *arena, cli_strings paths, bool and_stdin, const corpus_options *options)
+{
+    rego_diagnostics diagnostics = {0};
+    file_corpus *corpus = open_corpus(arena, paths, and_stdin, options, &diagnostics);
+    return terminal_report(&diagnostics) ? corpus : NULL;
+}
+
+file_corpus *inputs_open_partly(rego_arena *arena, cli_strings paths, const corpus_options *options,
+                                rego_diagnostics *errors)
+{
+    corpus_options partly = *options;
+    partly.load.partial = true;
+    return open_corpus(arena, paths, false, &partly, errors);
 }
 
 bool inputs_have_constraints(const file_corpus *corpus)

@@ -1,8 +1,9 @@
 /* engine/cli/inputs.h: the -f of the commands that read policies and objects, and the options beside it. */
 #ifndef ENGINE_CLI_INPUTS_H
 #define ENGINE_CLI_INPUTS_H
-#include "engine/audit/corpus.h"
-#include "engine/cli/options.h"
+#include "engine/audit/source.h"
+#include "engine/cli/terminal.h"
+#include "engine/report/report.h"
 
 /* Rows for a command's table. */
 /* clang-format off */
@@ -20,11 +21,43 @@
     {"enable-k8s-native-validation", 0, OPTION_IGNORED_FLAG, \
      .help = "Changes nothing: of a template with both CEL and Rego, the Rego always runs."}, \
     {"default-k8s-native-validation-failure-policy", 0, OPTION_IGNORED_VALUE, .hidden = true}
+
+/* For a field `cluster` of type kube_options. */
+#define CLUSTER_OPTIONS(settings) \
+    {"kubeconfig", 0, OPTION_STRING(settings, cluster.kubeconfig), .placeholder = "FILE", \
+     .help = "Use this kubeconfig, not kubectl's own or the Pod's credentials."}, \
+    {"context", 0, OPTION_STRING(settings, cluster.context), .placeholder = "NAME", \
+     .help = "Use this context of the kubeconfig."}
+
+/* For a field `fail_on` of type int. */
+#define FAIL_ON_OPTION(settings) \
+    {"fail-on", 0, OPTION_CHOICE(settings, fail_on, inputs_fail_on_names), .preset = "deny", \
+     .help = "Exit 1 for a violation with this action or a graver one."}
 /* clang-format on */
+
+extern const char *const inputs_fail_on_names[];
+
+/* The actions that fail a run under that choice, and how a run that found this report ends. */
+unsigned inputs_failing_actions(int fail_on);
+exit_code inputs_verdict(const review_report *report, int fail_on);
+
+/* A `drain` for remarks. */
+void inputs_drain_to_stderr(rego_buffer *buffer);
+
+/* A client that ends with the arena. Says on stderr why there is none, and then returns NULL. */
+kube_client *inputs_connect(rego_arena *arena, kube_options cluster);
+
+/* What shows a progress line on stderr, or NULL if that is no terminal; and what wipes the line. */
+source_progress *inputs_progress(void);
+void inputs_end_progress(void);
 
 /* Finds the files and loads their policies. With `and_stdin`, standard input is read last if it is piped, as
  * gator does. Says on stderr what went wrong, and then returns NULL. The corpus ends with the arena. */
 file_corpus *inputs_open(rego_arena *arena, cli_strings paths, bool and_stdin, const corpus_options *options);
+
+/* The same, but policies that do not load are left out, and their errors are left in `errors`. */
+file_corpus *inputs_open_partly(rego_arena *arena, cli_strings paths, const corpus_options *options,
+                                rego_diagnostics *errors);
 
 /* Says so on stderr, and returns false, if there are none. */
 MUST_USE bool inputs_have_constraints(const file_corpus *corpus);

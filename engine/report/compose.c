@@ -10,51 +10,9 @@ static void require(bool succeeded)
         budget_fail(BUDGET_MEMORY);
 }
 
-static void delete_document(void *document)
-{
-    cJSON_Delete(document);
-}
-
-cJSON *compose_root(rego_arena *arena)
-{
-    void **slot = arena_defer(arena, delete_document);
-    *slot = cJSON_CreateObject();
-    require(*slot != NULL);
-    return *slot;
-}
-
-static cJSON *attach(cJSON *parent, const char *name, cJSON *item)
-{
-    bool attached = name ? cJSON_AddItemToObject(parent, name, item) : cJSON_AddItemToArray(parent, item);
-    if (!attached)
-        cJSON_Delete(item);
-    require(attached);
-    return item;
-}
-
-cJSON *compose_object(cJSON *parent, const char *name)
-{
-    return attach(parent, name, cJSON_CreateObject());
-}
-
-cJSON *compose_array(cJSON *parent, const char *name)
-{
-    return attach(parent, name, cJSON_CreateArray());
-}
-
-void compose_value(cJSON *parent, const char *name, rego_value value)
-{
-    require(json_add_value(parent, name, value));
-}
-
-void compose_string(cJSON *parent, const char *name, const char *string)
-{
-    require(json_add_text(parent, name, text_of(string)));
-}
-
 void compose_real(cJSON *parent, const char *name, double real)
 {
-    attach(parent, name, cJSON_CreateNumber(round(real * 100) / 100));
+    require(cJSON_AddNumberToObject(parent, name, round(real * 100) / 100) != NULL);
 }
 
 void compose_write_json(rego_buffer *out, const cJSON *document, json_style style)

@@ -1,16 +1,12 @@
-/* engine/report/compose.h: cJSON documents for reports. A failure to allocate fails the budget, as everywhere
- * else, so no call here needs a check. With a NULL `name` the parent is an array. */
+/* engine/report/compose.h: what reports need beyond engine/kube/compose.h, whose rules hold here too. */
 #ifndef ENGINE_REPORT_COMPOSE_H
 #define ENGINE_REPORT_COMPOSE_H
-#include "rego/value/json.h"
+#include "engine/kube/compose.h"
 
-/* An empty object that lasts as long as this part of the arena. */
-cJSON *compose_root(rego_arena *arena);
-
-cJSON *compose_object(cJSON *parent, const char *name);
-cJSON *compose_array(cJSON *parent, const char *name);
-void compose_value(cJSON *parent, const char *name, rego_value value);
-void compose_string(cJSON *parent, const char *name, const char *string);
+static inline cJSON *compose_root(rego_arena *arena)
+{
+    return compose_document(arena);
+}
 
 /* Rounded to two decimal places. */
 void compose_real(cJSON *parent, const char *name, double real);

@@ -2,35 +2,32 @@
 #include "engine/report/report.h"
 #include "engine/report/style.h"
 
-enum { NAMES_SHOWN = 5 };
+enum { NAMES_SHOWN = 5, AUDIT_ERRORS_SHOWN = 10 };
 
 static void write_heading(report_output *out, const report_object *object)
 {
-    rego_buffer heading = {0};
-    buffer_format(&heading, "%s:%u: %.*s ", object->file, object->line, TEXT_ARGUMENTS(object->kind));
-    report_write_name(&heading, object);
-    if (!object->name.length)
-        buffer_append_string(&heading, "(no name)");
+    rego_arena arena = {0};
+    rego_buffer heading = {.arena = &arena};
+    if (object->file)
+        buffer_format(&heading, "%s:%u: ", object->file, object->line);
+    buffer_append_string(&heading, report_object_title(&arena, object));
     style_append(&out->buffer, out->colour, INK_BOLD, buffer_text(&heading));
-    buffer_free(&heading);
+    arena_free(&arena);
 }
 
-/* What matters most of a finding's actions. */
-static unsigned gravest_action(const report_finding *finding)
+text_ink report_action_ink(unsigned action)
 {
-    if (finding->actions & ACTION_DENY)
-        return ACTION_DENY;
-    return finding->actions & ACTION_WARN ? ACTION_WARN : ACTION_DRYRUN;
+    static const text_ink inks[] = {
+        [ACTION_DENY] = INK_RED, [ACTION_WARN] = INK_YELLOW, [ACTION_DRYRUN] = INK_DIM};
+    return inks[action];
 }
 
 static void write_violation(report_output *out, const report_finding *finding)
 {
-    static const text_ink inks[] = {
-        [ACTION_DENY] = INK_RED, [ACTION_WARN] = INK_YELLOW, [ACTION_DRYRUN] = INK_DIM};
     rego_buffer *text = &out->buffer;
-    unsigned action = gravest_action(finding);
+    unsigned action = report_gravest_action(finding->actions);
     buffer_append_string(text, "  ");
-    style_append(text, out->colour, inks[action], text_of(action_name(action)));
+    style_append(text, out->colour, report_action_ink(action), text_of(action_name(action)));
     buffer_repeat(text, ' ', sizeof "dryrun" - strlen(action_name(action)));
     buffer_append_printable(text, finding->message);
     buffer_append_string(text, " [");
@@ -77,35 +74,49 @@ static void write_error(report_output *out, const report_finding *error)
     out->drain(&out->buffer);
 }
 
-static void write_unmatched(report_output *out, const review_report *report)
+/* One line for all the constraints that have the same caveat as the one at `first`, which it crosses off. */
+static void write_caveat(report_output *out, const policy_set *set, const char **caveats, size_t first)
 {
+    const char *caveat = caveats[first];
     rego_buffer names = {0};
     size_t count = 0;
-    for (size_t i = 0; i < report->set->parts.constraints.count; i++)
-        if (!report->tallies[i].matched && ++count <= NAMES_SHOWN)
+    for (size_t i = first; i < set->parts.constraints.count; i++) {
+        if (!caveats[i] || strcmp(caveats[i], caveat) != 0)
+            continue;
+        caveats[i] = NULL;
+        if (++count <= NAMES_SHOWN || out->every_row)
             buffer_format(&names, "%s%s", count > 1 ? ", " : "",
-                          report->set->parts.constraints.items[i]->resource.name);
-    if (count > NAMES_SHOWN)
-        buffer_format(&names, " and %zu more", count - NAMES_SHOWN);
-    if (count) {
-        style_append(&out->buffer, out->colour, INK_CYAN, TEXT("note:"));
-        buffer_append_byte(&out->buffer, ' ');
-        style_append_count(&out->buffer, count, "constraint");
-        buffer_format(&out->buffer, " matched nothing: %s\n", buffer_string(&names));
+                          set->parts.constraints.items[i]->resource.name);
     }
+    if (count > NAMES_SHOWN && !out->every_row)
+        buffer_format(&names, " and %zu more", count - NAMES_SHOWN);
+    style_append(&out->buffer, out->colour, INK_CYAN, TEXT("note:"));
+    buffer_append_byte(&out->buffer, ' ');
+    style_append_count(&out->buffer, count, "constraint");
+    buffer_format(&out->buffer, " %s: %s\n", caveat, buffer_string(&names));
     buffer_free(&names);
+}
+
+static void write_caveats(report_output *out, const review_report *report)
+{
+    rego_arena arena = {0};
+    size_t count = report->set->parts.constraints.count;
+    const char **caveats = ARENA_ARRAY(&arena, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        caveats[i] = report_caveat(&arena, report, i);
+    for (size_t i = 0; i < count; i++)
+        if (caveats[i])
+            write_caveat(out, report->set, caveats, i);
+    arena_free(&arena);
 }
 
 static void write_totals(rego_buffer *text, const review_report *report)
 {
-    size_t object_count = 0;
-    VECTOR_EACH(object, &report->objects)
-        object_count += !(*object)->is_policy;
     size_t counts[ACTION_WARN + 1] = {0};
     VECTOR_EACH(finding, &report->violations)
-        counts[gravest_action(finding)]++;
+        counts[report_gravest_action(finding->actions)]++;
 
-    style_append_count(text, object_count, "object");
+    style_append_count(text, report->object_count, "object");
     buffer_append_string(text, ", ");
     style_append_count(text, report->set->parts.constraints.count, "constraint");
     buffer_append_string(text, ": ");
@@ -117,6 +128,10 @@ static void write_totals(rego_buffer *text, const review_report *report)
         buffer_append_string(text, ", ");
         style_append_count(text, report->errors.count, "error");
     }
+    if (report->gaps.count) {
+        buffer_append_string(text, ", ");
+        style_append_count(text, report->gaps.count, "gap");
+    }
     buffer_append_byte(text, '\n');
 }
 
@@ -127,7 +142,32 @@ void report_write_summary(report_output *out, const review_report *report)
             write_printed(out, *object);
     VECTOR_EACH(error, &report->errors)
         write_error(out, error);
-    write_unmatched(out, report);
+    write_caveats(out, report);
     write_totals(&out->buffer, report);
     out->drain(&out->buffer);
+}
+
+void report_write_audit_summary(report_output *out, const review_report *report)
+{
+    rego_buffer *text = &out->buffer;
+    write_caveats(out, report);
+    size_t shown = out->every_row ? report->errors.count : size_min(report->errors.count, AUDIT_ERRORS_SHOWN);
+    for (size_t i = 0; i < shown; i++)
+        write_error(out, &report->errors.items[i]);
+    if (shown < report->errors.count)
+        buffer_format(text, "... and %zu more: --all shows them\n", report->errors.count - shown);
+    VECTOR_EACH(gap, &report->gaps) {
+        style_append(text, out->colour, INK_RED, TEXT("gap:"));
+        buffer_append_byte(text, ' ');
+        buffer_append_printable(text, text_of(gap->subject));
+        buffer_append_string(text, ": ");
+        buffer_append_printable(text, text_of(gap->cause));
+        buffer_append_byte(text, '\n');
+    }
+    style_append(text, out->colour, report_is_complete(report) ? INK_PLAIN : INK_RED,
+                 text_of(report_is_complete(report) ? "Audited " : "INCOMPLETE audit of "));
+    buffer_append_printable(text, text_of(report->origin));
+    buffer_append_string(text, ": ");
+    write_totals(text, report);
+    out->drain(text);
 }

@@ -12,12 +12,6 @@ static int compare_objects(const void *left, const void *right)
     return compare_order(*(const report_object *const *)left, *(const report_object *const *)right);
 }
 
-static int compare_constraints(const policy_constraint *left, const policy_constraint *right)
-{
-    int order = strcmp(left->kind, right->kind);
-    return order ? order : strcmp(left->resource.name, right->resource.name);
-}
-
 static int compare_as_gator(const void *left_item, const void *right_item)
 {
     const report_finding *left = left_item;
@@ -28,7 +22,7 @@ static int compare_as_gator(const void *left_item, const void *right_item)
     if (!order)
         order = compare_order(left->object, right->object);
     if (!order)
-        order = compare_constraints(left->constraint, right->constraint);
+        order = constraint_compare(left->constraint, right->constraint);
     return order ? order : value_compare(left->details, right->details);
 }
 
@@ -40,8 +34,16 @@ static int compare_by_object(const void *left_item, const void *right_item)
     if (!order)
         order = strcmp(left->enforcement_action, right->enforcement_action);
     if (!order)
-        order = compare_constraints(left->constraint, right->constraint);
+        order = constraint_compare(left->constraint, right->constraint);
     return order ? order : compare_as_gator(left, right);
+}
+
+static int compare_by_constraint(const void *left_item, const void *right_item)
+{
+    const report_finding *left = left_item;
+    const report_finding *right = right_item;
+    return left->constraint == right->constraint ? compare_by_object(left, right)
+                                                 : constraint_compare(left->constraint, right->constraint);
 }
 
 static void sort_findings(finding_vector *findings, int (*compare)(const void *left, const void *right))
@@ -74,4 +76,83 @@ void report_write_name(rego_buffer *out, const report_object *object)
     if (object->namespace_name.length)
         buffer_append_byte(out, '/');
     buffer_append_printable(out, object->name);
+}
+
+finding_vector *report_by_constraint(rego_arena *arena, const policy_set *set, const finding_vector *findings)
+{
+    finding_vector *groups = ARENA_ZEROED(arena, finding_vector, set->parts.constraints.count);
+    finding_vector sorted = {.items =
+                                 arena_copy(arena, findings->items, findings->count, sizeof *findings->items),
+                             .count = findings->count};
+    sort_findings(&sorted, compare_by_constraint);
+    size_t index = 0;
+    VECTOR_EACH(finding, &sorted) {
+        while (set->parts.constraints.items[index] != finding->constraint)
+            index++;
+        if (!groups[index].count++)
+            groups[index].items = finding;
+    }
+    return groups;
+}
+
+int report_compare_objects(const report_object *left, const report_object *right)
+{
+    int order = text_compare(left->namespace_name, right->namespace_name);
+    if (!order)
+        order = text_compare(left->kind, right->kind);
+    if (!order)
+        order = text_compare(left->api_version, right->api_version);
+    return order ? order : text_compare(left->name, right->name);
+}
+
+unsigned report_gravest_action(unsigned actions)
+{
+    if (actions & ACTION_DENY)
+        return ACTION_DENY;
+    return actions & ACTION_WARN ? ACTION_WARN : ACTION_DRYRUN;
+}
+
+text_vector report_request_fields(rego_arena *arena, const policy_constraint *constraint)
+{
+    static const char *const names[] = {"userInfo", "oldObject", "operation"};
+    text_vector read = {0};
+    for (size_t i = 0; constraint->review_paths && i < COUNT_OF(names); i++)
+        VECTOR_EACH(field, &constraint->review_paths->fields)
+            if (text_is(field->name, names[i]))
+                VECTOR_PUSH(arena, &read, field->name);
+    return read;
+}
+
+const char *report_caveat(rego_arena *arena, const review_report *report, size_t constraint_index)
+{
+    const policy_constraint *constraint = report->set->parts.constraints.items[constraint_index];
+    if (!constraint->actions[report->point])
+        return arena_format(arena, "not evaluated at %s", enforcement_point_name(report->point));
+    if (!report->tallies[constraint_index].matched)
+        return "matched nothing";
+    text_vector fields = report_request_fields(arena, constraint);
+    if (!fields.count || report->point != POINT_AUDIT)
+        return NULL;
+    rego_buffer caveat = {.arena = arena};
+    VECTOR_EACH(field, &fields)
+        buffer_format(&caveat, "%s%.*s", caveat.length ? ", " : "cannot be audited faithfully (reads ",
+                      TEXT_ARGUMENTS(*field));
+    buffer_append_byte(&caveat, ')');
+    return buffer_string(&caveat);
+}
+
+const char *report_constraint_title(rego_arena *arena, const policy_constraint *constraint)
+{
+    return arena_format(arena, "%s/%s", constraint->kind, constraint->resource.name);
+}
+
+const char *report_object_title(rego_arena *arena, const report_object *object)
+{
+    rego_buffer title = {.arena = arena};
+    buffer_append_printable(&title, object->kind);
+    buffer_append_byte(&title, ' ');
+    report_write_name(&title, object);
+    if (!object->name.length)
+        buffer_append_string(&title, "(no name)");
+    return buffer_string(&title);
 }

@@ -4,6 +4,8 @@
 #ifndef ENGINE_REPORT_REPORT_H
 #define ENGINE_REPORT_REPORT_H
 #include "engine/policy/set.h"
+#include "engine/report/gap.h"
+#include "engine/report/style.h"
 
 /* Of an AdmissionReview, this is the object in its request. */
 typedef struct {
@@ -11,7 +13,10 @@ typedef struct {
     rego_text kind;
     rego_text namespace_name;
     rego_text name;
-    const char *file;
+    rego_text uid;
+    rego_text owner_kind; /* See owner_of(). */
+    rego_text owner_name;
+    const char *file; /* NULL if it came from a cluster. */
     uint32_t line;
     uint64_t order; /* Its place in the input. */
     bool is_request;
@@ -36,15 +41,28 @@ typedef VECTOR(report_finding) finding_vector;
 /* Of one constraint. An object that a workload implies counts on its own. */
 typedef struct {
     size_t matched;
+    size_t violating;
+    size_t undecided;    /* In error. The rest of those matched passed. */
     int64_t duration_ns; /* 0 unless timed. */
 } report_tally;
 
+static inline size_t tally_passed(const report_tally *tally)
+{
+    return tally->matched - tally->violating - tally->undecided;
+}
+
 typedef struct {
     const policy_set *set;
-    VECTOR(const report_object *) objects; /* In the order of the input. */
-    finding_vector violations;             /* Gatekeeper's order; ties go by object, then constraint. */
-    finding_vector errors;                 /* By object, then constraint. */
-    report_tally *tallies;                 /* One for each of the set's constraints. */
+    enforcement_point point;
+    const char *origin; /* Of an audit: the API server, or the files. */
+    size_t object_count;
+    gap_vector gaps;
+
+    VECTOR(const report_object *)
+        objects;               /* In the order of the input. An audit keeps those with findings. */
+    finding_vector violations; /* Gatekeeper's order; ties go by object, then constraint. */
+    finding_vector errors;     /* By object, then constraint. */
+    report_tally *tallies;     /* One for each of the set's constraints. */
 } review_report;
 
 /* Puts each of the lists in the order stated above. */
@@ -52,6 +70,36 @@ void report_sort(review_report *report);
 
 /* A copy in `arena`, sorted by object, action and constraint. */
 finding_vector report_by_object(rego_arena *arena, const finding_vector *findings);
+
+/* The findings of each of the set's constraints, by object: an array in `arena`, in the set's order. */
+finding_vector *report_by_constraint(rego_arena *arena, const policy_set *set,
+                                     const finding_vector *findings);
+
+/* By namespace, kind, apiVersion and name. */
+int report_compare_objects(const report_object *left, const report_object *right);
+
+/* What matters most of these actions: deny, then warn, then dryrun. */
+unsigned report_gravest_action(unsigned actions);
+text_ink report_action_ink(unsigned action);
+
+/* False if something could not be read or decided. */
+static inline bool report_is_complete(const review_report *report)
+{
+    return !report->gaps.count && !report->errors.count;
+}
+
+/* Which of userInfo, oldObject and operation the constraint reads. Only a request has those, so an audit may
+ * not see what admission would. */
+text_vector report_request_fields(rego_arena *arena, const policy_constraint *constraint);
+
+/* Why a constraint's totals say less than they seem to, such as "matched nothing"; NULL if they do not. */
+const char *report_caveat(rego_arena *arena, const review_report *report, size_t constraint_index);
+
+/* "Kind/name" */
+const char *report_constraint_title(rego_arena *arena, const policy_constraint *constraint);
+
+/* "Kind namespace/name", with control characters escaped. */
+const char *report_object_title(rego_arena *arena, const report_object *object);
 
 /* "namespace/name", or only the name. */
 void report_write_name(rego_buffer *out, const report_object *object);
@@ -61,7 +109,9 @@ typedef struct {
     rego_buffer buffer;
     void (*drain)(rego_buffer *buffer); /* Takes the bytes and empties the buffer. */
     bool colour;
-    bool stats; /* Adds the time that each template took, in the formats that have a place for it. */
+    bool stats;       /* Adds the time that each template took, in the formats that have a place for it. */
+    unsigned failing; /* The actions that fail the run, for the formats that tell failures from the rest. */
+    bool every_row;   /* The summary leaves nothing out. */
 } report_output;
 
 typedef void report_writer(report_output *out, const review_report *report);
@@ -72,6 +122,18 @@ void report_write_gator_json(report_output *out, const review_report *report); /
 void report_write_gator_yaml(report_output *out, const review_report *report); /* Needs whole objects. */
 void report_write_readable(report_output *out, const review_report *report);
 
-/* For stderr: what the policies printed, each error, and then the totals. */
+/* These show errors and gaps too. docs/audit.md describes each. */
+void report_write_overview(report_output *out, const review_report *report);
+void report_write_json(report_output *out, const review_report *report);
+void report_write_csv(report_output *out, const review_report *report);
+void report_write_sarif(report_output *out, const review_report *report);
+void report_write_junit(report_output *out, const review_report *report);
+void report_write_policy_reports(report_output *out, const review_report *report);
+void report_write_html(report_output *out, const review_report *report);
+
+/* For stderr after an audit: each gap, the first errors, the caveats, and then the totals. */
+void report_write_audit_summary(report_output *out, const review_report *report);
+
+/* For stderr after a test: what the policies printed, each error, and then the totals. */
 void report_write_summary(report_output *out, const review_report *report);
 #endif

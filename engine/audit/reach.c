@@ -1,0 +1,48 @@
+#include "engine/audit/reach.h"
+
+#include "engine/audit/owner.h"
+
+bool reach_type(const policy_set *set, enforcement_point point, group_version_kind type)
+{
+    VECTOR_EACH(constraint, &set->parts.constraints)
+        if ((*constraint)->actions[point] && policy_set_reaches(set, *constraint, type))
+            return true;
+    return false;
+}
+
+bool reach_resource(const policy_set *set, enforcement_point point, const kube_resource *resource)
+{
+    group_version_kind type = {text_of(resource->group), text_of(resource->version), text_of(resource->kind)};
+    return resource->preferred && (resource->verbs & KUBE_CAN_LIST) && reach_type(set, point, type);
+}
+
+static bool covers_group(const policy_match *match, rego_text group)
+{
+    VECTOR_EACH(entry, &match->kinds)
+        if (!entry->groups.count || texts_include(&entry->groups, group))
+            return true;
+    return !match->kinds.count;
+}
+
+bool reach_group(const policy_set *set, enforcement_point point, rego_text group)
+{
+    VECTOR_EACH(constraint, &set->parts.constraints)
+        if ((*constraint)->actions[point] && covers_group(&(*constraint)->match, group))
+            return true;
+    VECTOR_EACH(expansion, &set->parts.expansions)
+        VECTOR_EACH(target, &(*expansion)->apply_to)
+            if (texts_include(&target->groups, group))
+                return true;
+    return false;
+}
+
+rego_paths *reach_paths(rego_arena *arena, rego_paths *into, const policy_set *set, rego_text kind)
+{
+    into = paths_merge(arena, into, policy_set_kind(set, kind)->object_paths);
+    return owner_paths(arena, paths_add(arena, into, "metadata.uid"));
+}
+
+const char *reach_resource_name(rego_arena *arena, const kube_resource *resource)
+{
+    return arena_format(arena, "%s%s%s", resource->name, *resource->group ? "." : "", resource->group);
+}

@@ -1,0 +1,21 @@
+/* engine/audit/reach.h: which of a cluster's resources an audit has to read, and what it cannot see. */
+#ifndef ENGINE_AUDIT_REACH_H
+#define ENGINE_AUDIT_REACH_H
+#include "engine/kube/resource.h"
+#include "engine/policy/set.h"
+
+/* Whether a constraint that acts at `point` can match such objects, or what they expand to. */
+bool reach_type(const policy_set *set, enforcement_point point, group_version_kind type);
+
+/* The same, and only at the one version that an audit lists. */
+bool reach_resource(const policy_set *set, enforcement_point point, const kube_resource *resource);
+
+/* Whether it can match something in a group whose kinds are not known. */
+bool reach_group(const policy_set *set, enforcement_point point, rego_text group);
+
+/* Adds what an audit decodes of an object: all that the set reads, and what reports say of it. */
+rego_paths *reach_paths(rego_arena *arena, rego_paths *into, const policy_set *set, rego_text kind);
+
+/* As kubectl spells it: "pods", "deployments.apps". */
+const char *reach_resource_name(rego_arena *arena, const kube_resource *resource);
+#endif

@@ -1,0 +1,133 @@
+#include "engine/audit/sourcing.h"
+#include "rego/base/threads.h"
+
+#include <stdlib.h>
+
+enum { OBJECTS_PER_PROGRESS = 512 };
+
+static void close_source(void *resource)
+{
+    audit_source *source = resource;
+    diagnostics_free(&source->warnings);
+    pthread_mutex_destroy(&source->progress_lock);
+}
+
+audit_source *source_open(rego_arena *arena, const source_options *options)
+{
+    audit_source *source = ARENA_NEW(arena, audit_source);
+    *source =
+        (audit_source){.arena = arena,
+                       .options = *options,
+                       .worker_count = options->files ? options->files->worker_count : thread_core_count(),
+                       .progress_lock = PTHREAD_MUTEX_INITIALIZER};
+    *arena_defer(arena, close_source) = source;
+    return source;
+}
+
+size_t source_worker_count(const audit_source *source)
+{
+    return source->worker_count;
+}
+
+rego_diagnostics *source_warnings(audit_source *source)
+{
+    return &source->warnings;
+}
+
+void source_add_gap(audit_source *source, const char *subject, const char *cause)
+{
+    rego_arena *arena = source->arena;
+    VECTOR_PUSH(arena, &source->gaps,
+                {text_to_string(arena, text_of(subject)), text_to_string(arena, text_of(cause))});
+}
+
+void source_take_errors(audit_source *source, rego_diagnostics *diagnostics)
+{
+    size_t kept = 0;
+    VECTOR_EACH(diagnostic, &diagnostics->list) {
+        if (diagnostic->severity != SEVERITY_ERROR) {
+            diagnostics->list.items[kept++] = *diagnostic;
+            continue;
+        }
+        rego_location place = diagnostic->location;
+        const char *subject = place.file ? place.file : "the policies";
+        if (place.line)
+            subject = arena_format(source->arena, "%s:%u", subject, place.line);
+        source_add_gap(source, subject, diagnostic->message);
+    }
+    diagnostics->list.count = kept;
+    diagnostics->error_count = 0;
+}
+
+static int compare_gaps(const void *left_item, const void *right_item)
+{
+    const report_gap *left = left_item;
+    const report_gap *right = right_item;
+    int order = strcmp(left->subject, right->subject);
+    return order ? order : strcmp(left->cause, right->cause);
+}
+
+gap_vector source_gaps(audit_source *source)
+{
+    gap_vector distinct = {0};
+    if (source->gaps.count)
+        qsort(source->gaps.items, source->gaps.count, sizeof *source->gaps.items, compare_gaps);
+    VECTOR_EACH(gap, &source->gaps)
+        if (!distinct.count || compare_gaps(gap, gap - 1))
+            VECTOR_PUSH(source->arena, &distinct, *gap);
+    return distinct;
+}
+
+const char *source_offer(audit_source *source, size_t worker, rego_arena *scratch,
+                         const rego_document *document)
+{
+    source_object object = {.document = document, .scratch = scratch, .worker = worker};
+    const char *error = subject_of_document(scratch, document->value, &object.subject);
+    if (error)
+        return error;
+    const review_subject *subject = &object.subject;
+    const text_vector *chosen = &source->options.namespaces;
+    if (chosen->count &&
+        !texts_include(chosen, type_is_namespace(subject->type) ? subject->name : subject->namespace_name))
+        return NULL;
+
+    const source_pass *pass = source->pass;
+    pass->visit(pass->context, &object);
+    size_t count = atomic_fetch_add(&source->visited, 1) + 1;
+    if (pass->progress && count % OBJECTS_PER_PROGRESS == 0 &&
+        !pthread_mutex_trylock(&source->progress_lock)) {
+        pass->progress(count);
+        pthread_mutex_unlock(&source->progress_lock);
+    }
+    return NULL;
+}
+
+review_verdict source_review(audit_source *source, size_t set_index, const source_object *object)
+{
+    const policy_set *set = source->pass->sets[set_index];
+    const review_inventory *inventory = source->inventories[set_index];
+    review_subject subject = object->subject;
+    if (!source->options.files && review_missing_namespace(set, inventory, &subject).length)
+        source_fetch_namespace(source, object->scratch, &subject);
+
+    /* A dump is reviewed as its cluster would review it, and a manifest, which has no uid, as `test` does. */
+    review_options options = {.point = source->pass->point,
+                              .invent_namespaces =
+                                  source->options.files && !object_metadata(subject.object, "uid").length};
+    return engine_review(set, inventory, object->scratch, &subject, &options);
+}
+
+size_t source_visit(audit_source *source, const source_pass *pass)
+{
+    source->pass = pass;
+    source->inventories = ARENA_ZEROED(source->arena, const review_inventory *, pass->set_count);
+    atomic_store(&source->visited, 0);
+    if (source->options.files)
+        source_visit_files(source);
+    else
+        source_visit_cluster(source);
+    for (size_t i = 0; i < pass->set_count; i++)
+        inventory_release(source->inventories[i]);
+    source->pass = NULL;
+    return atomic_load(&source->visited);
+}

@@ -1,0 +1,74 @@
+/* engine/audit/source.h: the objects that already exist, in files or in a live cluster, which is only read.
+ *
+ *     audit_source *source = source_open(arena, &options);
+ *     const policy_set *set = source_cluster_policies(source, &load, &diagnostics);    or one from files
+ *     source_visit(source, &(source_pass){.sets = &set, .set_count = 1, .visit = visit});
+ *     ... source_gaps(source)
+ *
+ * Whatever cannot be read becomes a named gap, and the rest goes on. Memory is bounded by the inventory that
+ * the policies read and by a page of objects for each core. */
+#ifndef ENGINE_AUDIT_SOURCE_H
+#define ENGINE_AUDIT_SOURCE_H
+#include "engine/audit/corpus.h"
+#include "engine/kube/client.h"
+#include "engine/report/gap.h"
+
+typedef struct audit_source audit_source;
+
+/* All of it is borrowed for as long as the source lives. */
+typedef struct {
+    file_corpus *files;     /* Where the objects are; NULL for the cluster. */
+    kube_client *client;    /* May be NULL if nothing comes from a cluster. */
+    text_vector namespaces; /* If there are any, only these and what is in them are visited. */
+    int64_t page_size;      /* See kube_selection. */
+} source_options;
+
+/* The source ends with the arena. */
+audit_source *source_open(rego_arena *arena, const source_options *options);
+
+/* The templates, constraints, ExpansionTemplates and Config that the cluster stores, whether for Portcullis
+ * or for Gatekeeper. One that cannot be listed or loaded is left out, as a gap. The set ends with the source.
+ * Returns NULL, with the reason, if the cluster cannot be asked at all. */
+const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options,
+                                          rego_diagnostics *diagnostics);
+
+/* One object, while it is visited. What is put in `scratch` ends with the visit. */
+typedef struct {
+    const rego_document *document; /* From a cluster, its file is NULL and its order 0. */
+    review_subject subject;
+    rego_arena *scratch;
+    size_t worker; /* Below source_worker_count(). No two threads share one. */
+} source_object;
+
+/* Called now and then, by one thread at a time, with the number of objects so far. */
+typedef void source_progress(size_t count);
+
+typedef struct {
+    /* Only kinds that these can match at `point` are read, and only the parts that they or owner.h read. */
+    const policy_set *const *sets;
+    size_t set_count;
+    enforcement_point point;
+
+    /* Called on several threads at once, in no fixed order. */
+    void (*visit)(void *context, const source_object *object);
+    void *context;
+    source_progress *progress; /* May be NULL. */
+} source_pass;
+
+size_t source_worker_count(const audit_source *source);
+
+/* Gathers each set's inventory, then visits. Returns how many objects it visited. */
+size_t source_visit(audit_source *source, const source_pass *pass);
+
+/* For `visit`: reviews the object against `sets[set_index]` and that set's inventory. */
+review_verdict source_review(audit_source *source, size_t set_index, const source_object *object);
+
+/* In order, each once. They live as long as the source. */
+gap_vector source_gaps(audit_source *source);
+
+/* Moves the errors among the diagnostics to the gaps, as after a partial load. */
+void source_take_errors(audit_source *source, rego_diagnostics *diagnostics);
+
+/* What is worth a warning but leaves the result whole: a duplicate key, a list that outlived its token. */
+rego_diagnostics *source_warnings(audit_source *source);
+#endif
