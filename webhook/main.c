@@ -2,6 +2,7 @@
 #include "engine/cli/terminal.h"
 #include "engine/version.h"
 #include "rego/base/threads.h"
+#include "webhook/controller/controller.h"
 #include "webhook/server/log.h"
 #include "webhook/server/server.h"
 
@@ -17,6 +18,7 @@ static const int64_t nanoseconds_per_second = 1000000000;
 
 typedef struct {
     server_settings server;
+    controller_settings cluster;
     bool version;
 } program_settings;
 
@@ -46,6 +48,8 @@ static cli_usage describe_usage(rego_arena *arena)
 {
     option_vector options = {0};
     add_options(arena, &options, server_options, server_option_count, offsetof(program_settings, server));
+    add_options(arena, &options, controller_options, controller_option_count,
+                offsetof(program_settings, cluster));
     add_options(arena, &options, program_options, COUNT_OF(program_options), 0);
     return (cli_usage){
         .name = "portcullis-webhook",
@@ -109,13 +113,17 @@ static exit_code run_server(const program_settings *settings, const sigset_t *si
 {
     rego_diagnostics diagnostics = {0};
     webhook_server *server = server_start(&settings->server, &diagnostics);
-    bool started = server && start_from_files(server, &diagnostics);
+    bool from_files = settings->server.policies.count > 0;
+    controller *control =
+        server && !from_files ? controller_start(&settings->cluster, server, &diagnostics) : NULL;
+    bool started = control || (server && from_files && start_from_files(server, &diagnostics));
     log_diagnostics("setup", &diagnostics);
     diagnostics_free(&diagnostics);
     if (started) {
         serve(server, signals);
         server_drain(server);
     }
+    controller_stop(control);
     server_free(server);
     return started ? EXIT_CLEAN : EXIT_TROUBLE;
 }

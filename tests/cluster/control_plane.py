@@ -6,19 +6,17 @@ import os
 import shutil
 import ssl
 import subprocess
-import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Optional, TypeVar, Union
+from typing import Any, Optional, Union
 
 import pytest
 import yaml
 
+from webhook_process import Document
+
 PROGRAMS = ("etcd", "kube-apiserver", "kubectl", "helm", "openssl", "curl")
 SCRIPT = Path(__file__).with_name("control-plane")
-
-Result = TypeVar("Result")
-Document = dict[str, Any]
 
 
 def require_programs() -> None:
@@ -30,22 +28,6 @@ def require_programs() -> None:
     if os.environ.get("CI"):
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
-
-
-def wait_until(condition: Callable[[], Result], what: str = "", timeout: float = 60, interval: float = 0.05) -> Result:
-    """Polls until `condition` returns something true, and returns that. A failed assertion counts as false."""
-    deadline = time.monotonic() + timeout
-    while True:
-        try:
-            result = condition()
-            if result:
-                return result
-            last = repr(result)
-        except AssertionError as error:
-            last = str(error)
-        if time.monotonic() > deadline:
-            pytest.fail(f"waited {timeout} s for {what or condition}; last saw: {last}")
-        time.sleep(interval)
 
 
 @dataclass

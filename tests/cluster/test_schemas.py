@@ -3,7 +3,7 @@ import json
 
 import pytest
 import yaml
-from control_plane import wait_until
+from webhook_process import wait_until
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 

@@ -118,7 +118,10 @@ static int64_t step(void *context, rego_arena *scratch)
     follower->view_outdated |= catalog_update(follower->catalog, scratch);
     follower->view_outdated |= pod_generation != follower->pod_generation;
     follower->pod_generation = pod_generation;
-    metric_set(follower->failing_watches, (int64_t)kube_watcher_failing_count(follower->worker.watcher));
+    /* Narrowed permissions need not reach Gatekeeper's Pods. */
+    bool is_excused = kube_informer_store(follower->gatekeeper_pods)->status == KUBE_FORBIDDEN;
+    metric_set(follower->failing_watches,
+               (int64_t)kube_watcher_failing_count(follower->worker.watcher) - is_excused);
 
     const catalog_state *state = catalog_get_state(follower->catalog);
     const cluster_survey *survey = (const cluster_survey *)version_hold(scratch, &follower->surveyor.latest);

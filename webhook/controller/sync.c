@@ -222,6 +222,7 @@ void sync_plan(inventory_sync *sync, const policy_set *set, const type_vector *s
     sync->config = policy_set_hold(&sync->plan_arena, set)->parts.config;
     sync->dependants = (__typeof__(sync->dependants)){0};
     widen(sync, set->inventory_paths);
+    inventory_store_index(sync->store, set);
 
     VECTOR_EACH(source, &sync->sources) {
         (*source)->was_wanted = (*source)->wanted;

@@ -1,0 +1,78 @@
+"""Small policies and objects for the tests of the controller."""
+from typing import Any, Optional
+
+from control_plane import Reply
+from installation import Installation
+from webhook_policies import constraint, pod, template
+from webhook_process import Document, wait_until
+
+PODS = [{"apiGroups": [""], "kinds": ["Pod"]}]
+
+
+def kinds(group: str, *names: str) -> list[Document]:
+    return [{"apiGroups": [group], "kinds": list(names)}]
+
+
+def on_pods(name: str, action: str = "deny", policy: Optional[str] = None, **match: Any) -> Document:
+    """A Puppet constraint, which a Pod labelled `name: violate` violates."""
+    return constraint(name, action, policy, match={"kinds": PODS, **match})
+
+
+def violator(name: str, namespace: str = "default", **labels: str) -> Document:
+    return pod({name: "violate", **labels}, name=f"violates-{name}", namespace=namespace)
+
+
+def thing(api_version: str, kind: str, name: str = "thing", namespace: Optional[str] = "default",
+          labels: Optional[dict[str, str]] = None, **fields: Any) -> Document:
+    metadata = {"name": name, "labels": labels or {}, **({"namespace": namespace} if namespace else {})}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def config(namespace: str, **spec: Any) -> Document:
+    return thing("config.gatekeeper.sh/v1alpha1", "Config", "config", namespace, spec=spec)
+
+
+def sync_set(name: str, group: str, version: str, kind: str) -> Document:
+    return thing("syncset.gatekeeper.sh/v1alpha1", "SyncSet", name, None,
+                 spec={"gvks": [{"group": group, "version": version, "kind": kind}]})
+
+
+def custom_resource_definition(group: str, kind: str, plural: str) -> Document:
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    return thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", None,
+                 spec={"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
+                       "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}]})
+
+
+def rule(kind: str, body: str, **target: Any) -> Document:
+    """A template with one rule, whose body sets `msg`."""
+    return template(kind, f'package rule\n\nviolation[{{"msg": msg}}] {{\n  {body}\n}}\n', **target)
+
+
+def wait_for_denial(installed: Installation, document: Document, text: str) -> Reply:
+    def denial() -> Reply:
+        reply = installed.try_create(document)
+        assert not reply.ok and text in reply.message, reply
+        return reply
+
+    return wait_until(denial, f"a denial with {text!r}")
+
+
+def wait_for_admission(installed: Installation, document: Document) -> Reply:
+    def admission() -> Reply:
+        reply = installed.try_create(document)
+        assert reply.ok, reply
+        return reply
+
+    return wait_until(admission, "admission")
+
+
+def wait_for_entry(installed: Installation, document: Document, enforced: bool, error: str = "") -> None:
+    """Until each replica says that of the constraint, with that error or none."""
+    def says_so() -> bool:
+        for entry in installed.status(document)["byPod"]:
+            messages = " ".join(each["message"] for each in entry.get("errors", []))
+            assert entry["enforced"] == enforced and (error in messages if error else not messages), entry
+        return True
+
+    wait_until(says_so, "the constraint's status")

@@ -1,0 +1,12 @@
+{{- if hasPrefix "system-" .Values.priorityClassName }}
+# GKE admits Pods of a system priority class only where a quota provides for them.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis-critical-pods") | nindent 2 }}
+spec:
+  hard: {pods: "100"}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [{{ .Values.priorityClassName }}]}
+{{- end }}

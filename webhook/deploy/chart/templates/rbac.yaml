@@ -1,0 +1,96 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: portcullis
+  labels:
+    {{- include "portcullis.labels" . | nindent 4 }}
+rules:
+  {{- range .Values.rbac.read }}
+  - apiGroups: {{ toJson .apiGroups }}
+    resources: {{ toJson .resources }}
+    verbs: [get, list, watch]
+  {{- end }}
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups:
+      - config.gatekeeper.sh
+      - constraints.gatekeeper.sh
+      - expansion.gatekeeper.sh
+      - syncset.gatekeeper.sh
+      - templates.gatekeeper.sh
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [constraints.gatekeeper.sh, expansion.gatekeeper.sh, templates.gatekeeper.sh]
+    resources: ["*/status"]
+    verbs: [patch]
+  # The constraints' CRDs. RBAC cannot pick those out by group.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [portcullis]
+    verbs: [get, list, watch, patch]
+  {{- if or .Values.webhook.eventsInInvolvedNamespace .Values.audit.eventsInInvolvedNamespace }}
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  {{- end }}
+  {{- if .Values.audit.policyReports }}
+  - apiGroups: [wgpolicyk8s.io]
+    resources: [policyreports, clusterpolicyreports]
+    verbs: [get, list, watch, create, patch, delete]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: portcullis
+  labels:
+    {{- include "portcullis.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: portcullis}
+subjects:
+  - {kind: ServiceAccount, name: portcullis, namespace: {{ .Release.Namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  {{- if not .Values.certificates.existingSecret }}
+  # RBAC cannot limit `create` to a name.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [portcullis-webhook-server-cert]
+    verbs: [get, list, watch, patch]
+  {{- end }}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [portcullis-webhook, portcullis-audit]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: portcullis}
+subjects:
+  - {kind: ServiceAccount, name: portcullis, namespace: {{ .Release.Namespace }}}

@@ -1,0 +1,53 @@
+{{- $own := .Values.webhook }}
+{{- $secret := .Values.certificates.existingSecret }}
+{{- $args := list (print "--port=" $own.port) (print "--failure-policy=" $own.failurePolicy) (print "--webhook-timeout=" $own.timeoutSeconds "s") }}
+{{- range $own.exemptNamespaces }}{{ $args = append $args (print "--exempt-namespace=" .) }}{{ end }}
+{{- if $own.enableDeleteOperations }}{{ $args = append $args "--enable-delete-operations" }}{{ end }}
+{{- if $own.enableConnectOperations }}{{ $args = append $args "--enable-connect-operations" }}{{ end }}
+{{- if $own.logDenies }}{{ $args = append $args "--log-denies" }}{{ end }}
+{{- if $own.emitEvents }}{{ $args = append $args "--emit-admission-events" }}{{ end }}
+{{- if $own.eventsInInvolvedNamespace }}{{ $args = append $args "--admission-events-involved-namespace" }}{{ end }}
+{{- if $secret }}{{ $args = append $args "--disable-cert-rotation" }}{{ end }}
+{{- include "portcullis.deployment" (dict "root" . "name" "webhook" "args" $args "tlsSecret" $secret) }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis-webhook") | nindent 2 }}
+spec:
+  selector:
+    {{- include "portcullis.selector" "webhook" | nindent 4 }}
+  ports:
+    - {name: https, port: 443, targetPort: admission}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis-webhook") | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      {{- include "portcullis.selector" "webhook" | nindent 6 }}
+{{- if not $secret }}
+---
+# The leader fills this in.
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "portcullis.metadata" (list . "portcullis-webhook-server-cert") | nindent 2 }}
+{{- end }}
+---
+# The leader fills in the webhooks, from the constraints. It may not create this object, so deleting it turns
+# admission off until it is applied again.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: portcullis
+  labels:
+    {{- include "portcullis.labels" . | nindent 4 }}
+  annotations:
+    admissions.enforcer/disabled: "true"
+    {{- with .Values.certificates.registrationAnnotations }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}

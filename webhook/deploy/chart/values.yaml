@@ -1,0 +1,67 @@
+image:
+  # Build webhook/deploy/Dockerfile, and push it to a registry of your own.
+  repository: registry.example.com/portcullis
+  # By default the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+logLevel: INFO
+# Also review the Pods that Deployments, Jobs and the other built-in workloads imply.
+expandWorkloads: false
+# Empty for none.
+priorityClassName: system-cluster-critical
+
+webhook:
+  replicas: 3
+  # Fail or Ignore, for constraints that have no portcullis/failure-policy annotation.
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  enableDeleteOperations: false
+  enableConnectOperations: false
+  # The namespaces that may be labelled admission.gatekeeper.sh/ignore.
+  exemptNamespaces: []
+  logDenies: false
+  emitEvents: false
+  eventsInInvolvedNamespace: false
+  # For control planes that cannot reach Pod addresses. The three ports must then be free on the nodes.
+  hostNetwork: false
+  port: 8443
+  healthPort: 9090
+  metricsPort: 8888
+  extraArgs: []
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+    limits: {memory: 1Gi}
+  podAnnotations: {}
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: []
+
+audit:
+  enabled: true
+  replicas: 1
+  emitEvents: false
+  eventsInInvolvedNamespace: false
+  # Needs the wgpolicyk8s.io CRDs, which this chart does not install.
+  policyReports: false
+  healthPort: 9090
+  metricsPort: 8888
+  extraArgs: []
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  podAnnotations: {}
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: []
+
+certificates:
+  # A TLS Secret that something else keeps, such as cert-manager. By default Portcullis makes its own.
+  existingSecret: ""
+  # For the ValidatingWebhookConfiguration, such as cert-manager.io/inject-ca-from.
+  registrationAnnotations: {}
+
+rbac:
+  # What policies may read from data.inventory, and what audit may list. Narrow it to the kinds that you use.
+  read:
+    - apiGroups: ["*"]
+      resources: ["*"]

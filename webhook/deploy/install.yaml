@@ -1,0 +1,533 @@
+# Made from the chart by webhook/deploy/make-install. See docs/cluster.md.
+# Do not `kubectl delete` this file: that deletes its CRDs, and with them every template and constraint.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: portcullis-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: configs.config.gatekeeper.sh
+spec:
+  group: config.gatekeeper.sh
+  scope: Namespaced
+  names: {kind: Config, plural: configs}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema:
+          description: Settings for all policies. It must be named config.
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                match:
+                  description: Namespaces that some of webhook, audit and sync, or *, pass over.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      excludedNamespaces: {type: array, items: {type: string, pattern: '^\*?[-:a-z0-9]*\*?$'}}
+                      processes: {type: array, items: {type: string}}
+                sync:
+                  type: object
+                  properties:
+                    syncOnly:
+                      description: Kinds to keep in data.inventory, besides those that policies name.
+                      type: array
+                      items:
+                        type: object
+                        properties: {group: {type: string}, version: {type: string}, kind: {type: string}}
+                validation: &unused
+                  description: Kept for Gatekeeper. Portcullis does not read it.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                readiness: *unused
+            status: *unused
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: constrainttemplates.templates.gatekeeper.sh
+spec:
+  group: templates.gatekeeper.sh
+  scope: Cluster
+  names: {kind: ConstraintTemplate, plural: constrainttemplates}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema:
+          description: A policy's Rego, and the kind and parameters of the constraints that use it.
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                crd:
+                  type: object
+                  properties:
+                    spec:
+                      type: object
+                      properties:
+                        names: &names
+                          type: object
+                          properties:
+                            kind: {type: string, description: "In lower case, it is the template's name."}
+                            shortNames: {type: array, items: {type: string}}
+                        validation:
+                          type: object
+                          default: {legacySchema: false}
+                          properties:
+                            legacySchema: {type: boolean, default: false}
+                            openAPIV3Schema: &parameters
+                              description: The schema of a constraint's spec.parameters.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                targets: &targets
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      target: {type: string, description: Always admission.k8s.gatekeeper.sh.}
+                      rego: {type: string, description: Rego v0 that defines `violation`.}
+                      libs: {type: array, items: {type: string}}
+                      code:
+                        description: The policy by engine. Portcullis runs the entry for Rego.
+                        type: array
+                        x-kubernetes-list-type: map
+                        x-kubernetes-list-map-keys: [engine]
+                        items:
+                          type: object
+                          required: [engine, source]
+                          properties:
+                            engine: {type: string}
+                            source: {x-kubernetes-preserve-unknown-fields: true}
+                      operations:
+                        description: The admission requests that it reviews. By default CREATE and UPDATE.
+                        type: array
+                        items: {type: string, enum: ["*", CREATE, UPDATE, DELETE, CONNECT]}
+            status: &status
+              type: object
+              properties:
+                created: {type: boolean, description: "It loads, and its constraints can be applied."}
+                byPod:
+                  description: What each replica made of it.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+    - name: v1beta1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: &legacy
+        openAPIV3Schema:
+          description: As v1, except that the schema of the parameters need not be structural.
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                crd:
+                  type: object
+                  properties:
+                    spec:
+                      type: object
+                      properties:
+                        names: *names
+                        validation:
+                          type: object
+                          default: {legacySchema: true}
+                          properties:
+                            legacySchema: {type: boolean, default: true}
+                            openAPIV3Schema: *parameters
+                targets: *targets
+            status: *status
+    - name: v1alpha1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: *legacy
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: expansiontemplate.expansion.gatekeeper.sh
+spec:
+  group: expansion.gatekeeper.sh
+  scope: Cluster
+  # The plural has no s, as in Gatekeeper, whose stored objects this CRD must go on serving.
+  names: {kind: ExpansionTemplate, plural: expansiontemplate}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: &schema
+        openAPIV3Schema:
+          description: Has an object that another implies, such as a Deployment's Pod, reviewed along with it.
+          type: object
+          properties:
+            metadata: {type: object, properties: {name: {type: string, maxLength: 63}}}
+            spec:
+              type: object
+              properties:
+                applyTo:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      groups: {type: array, items: {type: string}}
+                      versions: {type: array, items: {type: string}}
+                      kinds: {type: array, items: {type: string}}
+                templateSource: {type: string, description: "Where the implied object is, such as spec.template."}
+                generatedGVK:
+                  type: object
+                  properties: {group: {type: string}, version: {type: string}, kind: {type: string}}
+                enforcementAction: {type: string, description: Replaces each constraint's for the implied object.}
+            status:
+              type: object
+              properties:
+                byPod:
+                  description: What each replica made of it.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+    - name: v1beta1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: *schema
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: syncsets.syncset.gatekeeper.sh
+spec:
+  group: syncset.gatekeeper.sh
+  scope: Cluster
+  names: {kind: SyncSet, plural: syncsets}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          description: Kinds to keep in data.inventory, besides those that policies name.
+          type: object
+          properties:
+            metadata: {type: object, properties: {name: {type: string, maxLength: 63}}}
+            spec:
+              type: object
+              properties:
+                gvks:
+                  type: array
+                  items:
+                    type: object
+                    properties: {group: {type: string}, version: {type: string}, kind: {type: string}}
+---
+# GKE admits Pods of a system priority class only where a quota provides for them.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: portcullis-critical-pods
+  namespace: portcullis-system
+  labels:
+    app.kubernetes.io/name: portcullis
+spec:
+  hard: {pods: "100"}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-cluster-critical]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: portcullis-webhook
+  namespace: portcullis-system
+  labels:
+    app.kubernetes.io/name: portcullis
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: portcullis
+      app.kubernetes.io/component: webhook
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: portcullis
+  namespace: portcullis-system
+  labels:
+    app.kubernetes.io/name: portcullis
+---
+# The leader fills this in.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: portcullis-webhook-server-cert
+  namespace: portcullis-system
+  labels:
+    app.kubernetes.io/name: portcullis
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: portcullis
+  labels:
+    app.kubernetes.io/name: portcullis
+rules:
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups:
+      - config.gatekeeper.sh
+      - constraints.gatekeeper.sh
+      - expansion.gatekeeper.sh
+      - syncset.gatekeeper.sh
+      - templates.gatekeeper.sh
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [constraints.gatekeeper.sh, expansion.gatekeeper.sh, templates.gatekeeper.sh]
+    resources: ["*/status"]
+    verbs: [patch]
+  # The constraints' CRDs. RBAC cannot pick those out by group.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [portcullis]
+    verbs: [get, list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: portcullis
+  labels:
+    app.kubernetes.io/name: portcullis
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: portcullis}
+subjects:
+  - {kind: ServiceAccount, name: portcullis, namespace: portcullis-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: portcullis
+  namespace: portcullis-system
+  labels:
+    app.kubernetes.io/name: portcullis
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  # RBAC cannot limit `create` to a name.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [portcullis-webhook-server-cert]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [portcullis-webhook, portcullis-audit]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: portcullis
+  namespace: portcullis-system
+  labels:
+    app.kubernetes.io/name: portcullis
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: portcullis}
+subjects:
+  - {kind: ServiceAccount, name: portcullis, namespace: portcullis-system}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: portcullis-webhook
+  namespace: portcullis-system
+  labels:
+    app.kubernetes.io/name: portcullis
+spec:
+  selector:
+    app.kubernetes.io/name: portcullis
+    app.kubernetes.io/component: webhook
+  ports:
+    - {name: https, port: 443, targetPort: admission}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: portcullis-audit
+  namespace: portcullis-system
+  labels:
+    app.kubernetes.io/name: portcullis
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: portcullis
+      app.kubernetes.io/component: audit
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: portcullis
+        app.kubernetes.io/component: audit
+    spec:
+      serviceAccountName: portcullis
+      priorityClassName: system-cluster-critical
+      nodeSelector:
+        kubernetes.io/os: linux
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: portcullis
+              app.kubernetes.io/component: audit
+      terminationGracePeriodSeconds: 60
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: portcullis
+          image: "registry.example.com/portcullis:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - --operation=audit
+            - --health-addr=:9090
+            - --prometheus-port=8888
+            - --log-level=INFO
+            - "--shutdown-delay=0"
+          env:
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: POD_NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+          ports:
+            - {name: health, containerPort: 9090}
+            - {name: metrics, containerPort: 8888}
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: portcullis-webhook
+  namespace: portcullis-system
+  labels:
+    app.kubernetes.io/name: portcullis
+spec:
+  replicas: 3
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: portcullis
+      app.kubernetes.io/component: webhook
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: portcullis
+        app.kubernetes.io/component: webhook
+    spec:
+      serviceAccountName: portcullis
+      priorityClassName: system-cluster-critical
+      nodeSelector:
+        kubernetes.io/os: linux
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: portcullis
+              app.kubernetes.io/component: webhook
+      terminationGracePeriodSeconds: 60
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: portcullis
+          image: "registry.example.com/portcullis:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - --operation=webhook
+            - --health-addr=:9090
+            - --prometheus-port=8888
+            - --log-level=INFO
+            - "--port=8443"
+            - "--failure-policy=Fail"
+            - "--webhook-timeout=10s"
+          env:
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: POD_NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+          ports:
+            - {name: admission, containerPort: 8443}
+            - {name: health, containerPort: 9090}
+            - {name: metrics, containerPort: 8888}
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+# The leader fills in the webhooks, from the constraints. It may not create this object, so deleting it turns
+# admission off until it is applied again.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: portcullis
+  labels:
+    app.kubernetes.io/name: portcullis
+  annotations:
+    admissions.enforcer/disabled: "true"
