@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from fragments import Fragment, Node, fill, listed, term
-from shapes import (BOOLEAN, INPUT, ITEM, NUMBER, PAIR, PARAMETERS, REVIEW, STRING, Shape, any_collection, any_shape,
-                    array)
+from shapes import (BOOLEAN, INPUT, INVENTORY, ITEM, NUMBER, PAIR, PARAMETERS, REVIEW, STRING, Shape, any_collection,
+                    any_shape, array)
 from terms import Scope, Terms
 
 
@@ -105,7 +105,7 @@ class Bodies(Terms):
     def some_in(self, scope: Scope) -> Node:
         shape = any_collection(self.random, 1)
         domain = self.term(scope.closed(), shape)
-        item = self.pattern(scope, shape.item) if self.chance(0.3) else self.shadowing_variable(scope, shape.item)
+        item = self.pattern(scope, shape.item) if self.chance(0.3) else term(self.shadowing_variable(scope, shape.item))
         key = self.new_variable(scope, shape.key) + ", " if self.chance(0.4) else ""
         declared = list(scope.introduced)
         self.settle(scope)
@@ -113,15 +113,16 @@ class Bodies(Terms):
         return listed("; ", [fill(f"some {key}@ in @", item, domain), *uses.parts])
 
     def some(self, scope: Scope) -> Node:
-        root, shape = self.random.choice([("input.review.items", array(ITEM)), ("input.parameters.names", array(STRING)),
-                                          *(pair for pair in self.documents.items() if pair[1].is_collection)])
+        roots = {"input.review.items": array(ITEM), "input.parameters.names": array(STRING), **self.documents}
+        root, shape = self.random.choice([(root, shape) for root, shape in roots.items() if shape.is_collection])
         key = self.shadowing_variable(scope, shape.key)
         return fill(f"some {key}; {self.shadowing_variable(scope, shape.item)} := {root}[{key}]")
 
     def call_with_output(self, scope: Scope) -> Node:
         choices = [("count", (any_collection(self.random),), NUMBER), ("plus", (NUMBER, NUMBER), NUMBER)]
-        name, parameters, result = self.random.choice(
-            choices + [(function.name, function.parameters, function.result) for function in self.functions])
+        # When a result does not match the output, opa wrongly goes on to try the default.
+        choices += [(known.name, known.parameters, known.result) for known in self.functions if not known.has_default]
+        name, parameters, result = self.random.choice(choices)
         operands = [self.term(scope, shape) for shape in parameters]
         output = self.pattern(scope, result) if self.chance(0.8) else self.term(scope.closed(), result)
         return fill(f"{name}(@)", listed(", ", [*operands, output]))
@@ -153,6 +154,7 @@ class Bodies(Terms):
         targets += [(f"input.review.{name}", shape) for name, shape in REVIEW.parts]
         targets += [("input.review.labels.a", STRING), ("input.review.main.size", NUMBER), ("count", NUMBER)]
         targets += [(name, shape) for name, shape in self.documents.items() if shape not in (INPUT, REVIEW)] * 3
+        targets += [("data.inventory.a", INVENTORY.item)] * 3 * ("data.inventory" in self.documents)
         targets += [(function.name, function.result) for function in self.functions] * 3
         swaps = [f" with {old.name} as {new.name}" for index, new in enumerate(self.functions)
                  for old in self.functions[index + 1:] if (old.parameters, old.result) == (new.parameters, new.result)]

@@ -138,7 +138,9 @@ def main() -> int:
         for server in opa.values():
             stack.callback(server.stop)
         status = compare(Comparison(portcullis, opa), arguments.seed, arguments.programs, arguments.differences)
-        return 1 if portcullis.stop() else status  # The sanitisers report leaks as the driver ends.
+        if portcullis.stop():  # The sanitisers report leaks as the driver ends.
+            status = 1
+    return status
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Generates rules, modules and whole programs. A rule mentions only earlier ones, so none is recursive."""
 
+from dataclasses import replace
 from random import Random
 
 from bodies import Bodies
@@ -116,10 +117,11 @@ class Rules(Bodies):
                 rules.append(fill("@ = @", head, agreed or self.value(scope, shape)))
             else:
                 rules.append(self.valued(head, scope, shape, agreed))
-        if self.chance(0.15):
+        has_default = self.chance(0.15)
+        if has_default:
             rules.append(fill(f"default {name}({', '.join('_' * len(parameters))}) = @",
                               self.constant(shape or BOOLEAN)))
-        self.functions.append(Function(name, parameters, shape or BOOLEAN))
+        self.functions.append(Function(name, parameters, shape or BOOLEAN, has_default))
         return rules
 
     def rule(self) -> list[Node]:
@@ -147,7 +149,7 @@ class Rules(Bodies):
     def export(self, prefix: str, base: dict[str, Shape]) -> None:
         """What has been defined so far gets the names by which another package knows it."""
         self.documents = {name if name in base else f"{prefix}.{name}": shape for name, shape in self.documents.items()}
-        self.functions = [Function(f"{prefix}.{old.name}", old.parameters, old.result) for old in self.functions]
+        self.functions = [replace(function, name=f"{prefix}.{function.name}") for function in self.functions]
 
 
 def generate(seed: int) -> Program:
@@ -160,11 +162,12 @@ def generate(seed: int) -> Program:
         data["inventory"] = document(random, INVENTORY, 0.05)
     rules.documents = dict(base)
 
-    modules, imports = [], []
+    modules: list[Node] = []
+    imports: list[str] = []
     if rules.chance(0.2):
         modules.append(rules.module("lib.helpers", [], random.randint(1, 2)))
-        prefix, imports = random.choice([("data.lib.helpers", []), ("helpers", ["data.lib.helpers"]),
-                                         ("other", ["data.lib.helpers as other"])])
+        prefix = random.choice(["data.lib.helpers", "helpers", "other"])
+        imports += {"helpers": ["data.lib.helpers"], "other": ["data.lib.helpers as other"]}.get(prefix, [])
         rules.export(prefix, base)
     if rules.chance(0.1):
         imports.append("input.review")

@@ -72,6 +72,8 @@ STRAYS: list[Json] = [None, False, False, True, 0, "a", [], {}, [1, "a"], {"a": 
 def any_shape(random: Random, depth: int = 1) -> Shape:
     if depth and random.random() < 0.35:
         return any_collection(random, depth - 1)
+    if depth and random.random() < 0.04:
+        return random.choice([REVIEW, PARAMETERS])
     return random.choice([STRING] * 4 + [NUMBER] * 4 + [BOOLEAN, ITEM, ITEM, PAIR])
 
 

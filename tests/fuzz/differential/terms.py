@@ -22,6 +22,7 @@ class Function:
     name: str
     parameters: tuple[Shape, ...]
     result: Shape
+    has_default: bool
 
 
 @dataclass(frozen=True)
@@ -139,12 +140,18 @@ class Terms(ABC):
 
     def reference(self, scope: Scope, root: Fragment, shape: Shape, wanted: Shape) -> Node:
         steps = [root]
+        if str(root).startswith("data.lib.") and scope.iterates and self.chance(0.3):
+            steps = [fill("data.lib.helpers[@]", self.key(scope, object_of(shape)))]
         while shape != wanted:
             name, part = self.random.choice([(name, part) for name, part in shape.parts if reaches(part, wanted)])
             if shape.is_collection:
                 steps.append(fill("[@]", self.key(scope, shape)))
             elif shape == PAIR:
                 steps.append(f"[{name}]")
+            elif self.chance(0.08):
+                key = self.random.choice([f'"{name}"', f'["{name}"]'])
+                fallback = term("{}") if part.parts else self.constant(part)
+                steps = [term(f"object.get(@, {key}, @)", Node(tuple(steps), is_term=True), fallback)]
             elif root == "input" and self.chance(0.03):
                 steps.append(self.random.choice([".missing", "[_]" if scope.iterates else "[0]"]))
             else:
@@ -202,6 +209,8 @@ class Terms(ABC):
 
     def builtin_call(self, scope: Scope, shape: Shape) -> Node:
         signatures = builtins_giving(shape, any_shape(self.random), any_collection(self.random))
+        if shape == BOOLEAN and not self.v1:
+            signatures += [("any(@)", (array(BOOLEAN),)), ("all(@)", (set_of(BOOLEAN),))] * 2
         template, operands = self.random.choice(signatures)
         if template.startswith("$"):
             template = template if self.v1 else 'sprintf("%v-%v", [@, @])'
@@ -234,7 +243,7 @@ class Terms(ABC):
         holder, key, value = (self.new_variable(scope, part) for part in (object_of(item), STRING, item))
         self.settle(scope)
         head = self.term(scope.closed(), shape)
-        first = [fill(f"{holder} := @", source), f"{value} := {holder}[{key}]"]
+        first = [fill(f"{holder} := @", source), fill(f"{value} := {holder}[{key}]")]
         return term(key), head, listed(separator, [*first, *self.body(scope, separator, 1).parts])
 
     def settle(self, scope: Scope) -> None:
