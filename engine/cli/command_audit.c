@@ -1,0 +1,173 @@
+/* portcullis audit: every violation in files or in a live cluster. */
+#include "engine/audit/scan.h"
+#include "engine/cli/command.h"
+#include "engine/cli/inputs.h"
+
+typedef struct {
+    cli_strings files;
+    bool expand_workloads;
+    kube_options cluster;
+    bool live;
+    cli_strings namespaces;
+    int64_t chunk_size;
+    int output;
+    int fail_on;
+    bool all;
+} audit_command_settings;
+
+static const char *const format_names[] = {"text", "json", "csv", "sarif", "junit", "policyreport", NULL};
+
+/* In the order of the names. */
+static report_writer *const writers[] = {report_write_overview, report_write_json,
+                                         report_write_csv,      report_write_sarif,
+                                         report_write_junit,    report_write_policy_reports};
+
+static const cli_option options[] = {
+    INPUT_OPTIONS(audit_command_settings, 'f'),
+    CLUSTER_OPTIONS(audit_command_settings),
+    {"cluster", 0, OPTION_FLAG(audit_command_settings, live),
+     .help = "Audit the cluster's objects even though the files hold some."},
+    {"namespace", 'n', OPTION_LIST(audit_command_settings, namespaces), .placeholder = "NAME",
+     .help = "Audit only this Namespace and what is in it."},
+    {"chunk-size", 0, OPTION_INTEGER(audit_command_settings, chunk_size, 0, INT32_MAX), .preset = "500",
+     .help = "List this many objects at a time; 0 for all at once."},
+    {"output", 'o', OPTION_CHOICE(audit_command_settings, output, format_names), .preset = "text",
+     .help = "The report's format."},
+    FAIL_ON_OPTION(audit_command_settings),
+    {"all", 0, OPTION_FLAG(audit_command_settings, all),
+     .help = "In text, leave out no workload, namespace or error."},
+};
+
+/* Files that hold only objects are always what is audited. With policies beside them, naming a cluster wins.
+ */
+static bool objects_are_in_files(const audit_command_settings *settings, const file_corpus *corpus)
+{
+    if (!corpus || !corpus->has_objects)
+        return false;
+    bool names_cluster = settings->cluster.kubeconfig || settings->cluster.context;
+    if (!settings->live && !(names_cluster && corpus->has_policies))
+        return true;
+    terminal_note("the cluster's objects are audited, and those in the files are not");
+    return false;
+}
+
+static const char *describe_files(rego_arena *arena, cli_strings paths)
+{
+    rego_buffer names = {.arena = arena};
+    VECTOR_EACH(path, &paths)
+        buffer_format(&names, "%s%s", names.length ? ", " : "",
+                      strcmp(*path, "-") ? *path : FILES_STDIN_NAME);
+    return buffer_string(&names);
+}
+
+/* False, after saying why, if the run needs a cluster and has none. */
+static bool choose_source(rego_arena *arena, const audit_command_settings *settings, file_corpus *corpus,
+                          source_options *chosen)
+{
+    *chosen = (source_options){.files = objects_are_in_files(settings, corpus) ? corpus : NULL,
+                               .page_size = settings->chunk_size ? settings->chunk_size : -1};
+    VECTOR_EACH(name, &settings->namespaces) {
+        if (!**name) {
+            terminal_error("--namespace needs a name: leave it out for all namespaces");
+            return false;
+        }
+        if (!texts_include(&chosen->namespaces, text_of(*name)))
+            VECTOR_PUSH(arena, &chosen->namespaces, text_of(*name));
+    }
+    if (chosen->files && corpus->has_policies)
+        return true;
+    chosen->client = inputs_connect(arena, settings->cluster);
+    if (!chosen->client && corpus)
+        terminal_note("the files hold no %s, so a cluster was needed for those",
+                      corpus->has_policies ? "objects" : "templates or constraints");
+    return chosen->client != NULL;
+}
+
+static const policy_set *choose_policies(audit_source *source, const file_corpus *corpus,
+                                         const policy_load_options *loading)
+{
+    if (corpus && corpus->has_policies)
+        return corpus->set;
+    rego_diagnostics diagnostics = {0};
+    const policy_set *set = source_cluster_policies(source, loading, &diagnostics);
+    return terminal_report(&diagnostics) ? set : NULL;
+}
+
+/* An audit that could find nothing, whatever the objects were like, must not look clean. */
+static void add_gap_if_idle(rego_arena *arena, review_report *report, bool from_files)
+{
+    if (report->gaps.count)
+        return;
+    if (!report->set->parts.constraints.count)
+        VECTOR_PUSH(arena, &report->gaps,
+                    {"the policies", "there are no constraints, so nothing was checked"});
+    else if (from_files && !report->object_count)
+        VECTOR_PUSH(arena, &report->gaps,
+                    {"the files", "they hold no objects that a constraint could match"});
+}
+
+static exit_code show_report(rego_arena *arena, const audit_command_settings *settings,
+                             const review_report *report)
+{
+    report_output out = {.buffer.arena = arena,
+                         .drain = terminal_drain,
+                         .colour = terminal_has_colour(stdout),
+                         .failing = inputs_failing_actions(settings->fail_on),
+                         .every_row = settings->all};
+    writers[settings->output](&out, report);
+    out.drain = inputs_drain_to_stderr;
+    out.colour = terminal_has_colour(stderr);
+    report_write_audit_summary(&out, report);
+    return inputs_verdict(report, settings->fail_on);
+}
+
+static void free_diagnostics(void *diagnostics)
+{
+    diagnostics_free(diagnostics);
+}
+
+static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arguments)
+{
+    (void)arguments;
+    const audit_command_settings *settings = given;
+    corpus_options loading = {.load.expand_workloads = settings->expand_workloads};
+    rego_diagnostics *remarks = ARENA_NEW(arena, rego_diagnostics);
+    *arena_defer(arena, free_diagnostics) = remarks;
+    file_corpus *corpus =
+        settings->files.count ? inputs_open_partly(arena, settings->files, &loading, remarks) : NULL;
+    source_options chosen;
+    if ((settings->files.count && !corpus) || !choose_source(arena, settings, corpus, &chosen)) {
+        terminal_report(remarks);
+        return EXIT_TROUBLE;
+    }
+    audit_source *source = source_open(arena, &chosen);
+    source_take_errors(source, remarks);
+    terminal_report(remarks);
+    const policy_set *set = choose_policies(source, corpus, &loading.load);
+    if (!set)
+        return EXIT_TROUBLE;
+
+    review_report report = scan_source(arena, source, set, inputs_progress());
+    inputs_end_progress();
+    terminal_report(source_warnings(source));
+    report.origin = chosen.files ? describe_files(arena, settings->files) : kube_client_server(chosen.client);
+    add_gap_if_idle(arena, &report, chosen.files != NULL);
+    return show_report(arena, settings, &report);
+}
+
+const cli_command command_audit = {
+    .usage = {.name = "portcullis audit",
+              .synopsis = "[OPTION]... [-f PATH]...",
+              .summary = "Report every violation in files or in a live cluster.",
+              .description =
+                  "Policies and objects each come from the files if those hold any, and otherwise from the "
+                  "cluster, which is only read and needs nothing installed. Exits 1 as --fail-on says, and 2 "
+                  "if anything could not be listed, loaded or decided.",
+              .examples = "portcullis audit\n"
+                          "portcullis audit -f templates -f constraints/starter --context staging -n shop\n"
+                          "portcullis audit -f policies -f dump.json -o html >report.html\n",
+              USAGE_OPTIONS(options),
+              .arguments_hint = "put -f before each file or folder"},
+    .settings_size = sizeof(audit_command_settings),
+    .run = run_audit,
+};
