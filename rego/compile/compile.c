@@ -64,6 +64,8 @@ static core_definition *check_definition(compiler *c, core_definition *definitio
         order_definition(c, definition);
     if (c->error_count == errors_before)
         check_types(c, definition);
+    for (core_definition *branch = definition; branch && !c->error_count; branch = branch->otherwise)
+        add_guards(c, branch);
     return definition;
 }
 

@@ -4,6 +4,7 @@
  *   resolve*.c  syntax to core: names become variables, references or callees, and calls become steps
  *   order.c     each body into an order that binds every variable before its use
  *   types.c     operands that cannot be of the right type
+ *   guards.c    simple tests of the input, copied to the start of their definition
  *   recursion.c rules that depend on themselves
  *   lower*.c    core to a draft of the bytecode
  *
@@ -77,6 +78,7 @@ struct core_step {
     step_kind kind;
     rego_span span;
     bool negated;
+    bool is_guard; /* A copy of a later step: see guards.c. */
     core_term *left;
     core_term *right;
     callee callee;
@@ -193,6 +195,7 @@ core_definition *resolve_rule(compiler *c, const ast_module *module, const ast_r
 core_definition *resolve_entry(compiler *c, const rego_entry *entry);
 void order_definition(compiler *c, core_definition *definition);
 void check_types(compiler *c, const core_definition *definition);
+void add_guards(compiler *c, core_definition *definition); /* To one branch. */
 void check_recursion(compiler *c);
 
 /* Fills in `draft`, from the compiler's scratch arena. */

@@ -58,7 +58,7 @@ void emit_jump(lowerer *l, label target)
 
 void emit_trace(lowerer *l, trace_site site, rego_span span, const register_id *operands, size_t count)
 {
-    if (!l->c->options->trace)
+    if (!l->traces)
         return;
     rego_span outer = l->span;
     l->span = span;
@@ -214,7 +214,7 @@ static void lower_single_valued_rules(lowerer *l, const program_function *functi
 
 void lower_program(compiler *c, core_definition *const *entries, rego_program *draft)
 {
-    lowerer l = {.c = c, .draft = draft};
+    lowerer l = {.c = c, .draft = draft, .traces = c->options->trace};
     bool may_skip_objects = draft->optimised && !c->options->keep_print && !c->replaces_input &&
                             !c->replaces_data && !c->replaced.count;
     draft->root = c->root;

@@ -24,6 +24,7 @@ typedef struct {
     unsigned nesting;            /* Of bodies. */
     VECTOR(function_plan) plans; /* By function. */
     rego_value known_member;     /* From the plan of the one being lowered. */
+    bool traces;
     bool plans_joins;
     const core_term *narrowed_scan; /* A reference that is to start from `narrowed_base`. */
     register_id narrowed_base;

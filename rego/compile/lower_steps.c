@@ -197,12 +197,37 @@ static void trace_expression(lowerer *l, rego_event_kind kind, const core_origin
     emit_trace(l, (trace_site){kind, l->nesting, position, names}, origin->span, homes.items, homes.count);
 }
 
+/* A guard shows in a trace only when it fails, and then as the expression that it was copied from. */
+static void lower_traced_guard(lowerer *l, const core_step *guard)
+{
+    size_t bound_count = l->c->bound.count;
+    label outside = l->fail;
+    label failed = new_label(l);
+    label held = new_label(l);
+    l->traces = false;
+    l->fail = failed;
+    lower_unification(l, guard);
+    emit_jump(l, held);
+    unbind_since(l->c, bound_count);
+
+    place_label(l, failed);
+    l->traces = true;
+    l->fail = outside;
+    trace_expression(l, REGO_EVENT_EXPRESSION, guard->origin, 1);
+    lower_unification(l, guard);
+    place_label(l, held);
+}
+
 void lower_body(lowerer *l, const core_body *body)
 {
     const core_origin *started = NULL;
     unsigned position = 0;
     VECTOR_EACH(each, body) {
         const core_step *step = *each;
+        if (step->is_guard && step->origin) {
+            lower_traced_guard(l, step);
+            continue;
+        }
         if (step->origin && step->origin != started)
             trace_expression(l, REGO_EVENT_EXPRESSION, step->origin, ++position);
         started = step->origin;

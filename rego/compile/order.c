@@ -92,12 +92,10 @@ static bool awaits_variable(core_step *step, const core_body *body)
     return search.waiting;
 }
 
-static bool try_step(compiler *c, core_step *step, const core_body *body, bool own_keys_count)
+static bool try_step(compiler *c, core_step *step, const core_body *body, bool waits)
 {
     size_t bound_count = c->bound.count;
-    if (own_keys_count && !step->negated)
-        walk_step(step, &(core_visitor){.term = bind_reference_keys, .context = c});
-    if (!awaits_variable(step, body) && bind_outputs(c, step))
+    if (!(waits && awaits_variable(step, body)) && bind_outputs(c, step))
         return true;
     unbind_since(c, bound_count);
     return false;
@@ -108,11 +106,12 @@ static core_body schedule(compiler *c, core_body *body)
 {
     core_body ordered = {0};
     walk_body(body, &(core_visitor){.term = mark_variable, .context = body});
-    /* Only as a last resort does a comprehension take a variable from a reference in its own step. */
+    /* A nested body waits for the variables that it shares with this one, until nothing else can go on. */
     for (bool last_resort = false; body->count;) {
         size_t waiting = 0;
+        size_t ordered_before = ordered.count;
         VECTOR_EACH(step, body) {
-            if (try_step(c, *step, body, last_resort))
+            if (try_step(c, *step, body, !last_resort || ordered.count > ordered_before))
                 VECTOR_PUSH(c->arena, &ordered, *step);
             else
                 body->items[waiting++] = *step;

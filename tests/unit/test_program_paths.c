@@ -40,9 +40,14 @@ static void write_leaves(rego_buffer *out, const rego_paths *paths, const char *
         return;
     }
     const char *dot = *prefix ? "." : "";
+    member_vector sorted = {0};
     VECTOR_EACH(field, &paths->fields)
-        write_leaves(out, field->paths,
-                     arena_format(out->arena, "%s%s%.*s", prefix, dot, TEXT_ARGUMENTS(field->name)));
+        VECTOR_PUSH(out->arena, &sorted, {value_string(field->name), value_null()});
+    value_sort_members(out->arena, sorted.items, sorted.count);
+    VECTOR_EACH(field, &sorted)
+        write_leaves(
+            out, paths_member(paths, value_text(field->key)),
+            arena_format(out->arena, "%s%s%.*s", prefix, dot, TEXT_ARGUMENTS(value_text(field->key))));
     if (paths->each)
         write_leaves(out, paths->each, arena_format(out->arena, "%s%s*", prefix, dot));
 }
