@@ -12,18 +12,13 @@ PUPPET_REGO = """package puppet
 
 order := input.review.object.metadata.labels[input.parameters.label]
 
-violation[{"msg": msg, "details": {"order": order}}] {
-  order == "violate"
-  msg := object.get(input.review.object, ["metadata", "annotations", "message"], "ordered to violate")
-}
+message := input.review.object.metadata.annotations.message { true } else := "ordered to violate" { true }
+
+violation[{"msg": message, "details": {"order": order}}] { order == "violate" }
 
 violation[{"msg": sprintf("violation %04d of very many", [n])}] {
   order == "flood"
   n := numbers.range(1, 5000)[_]
-}
-
-violation[{"msg": sprintf("%v", [object.remove(input.review, ["object", "oldObject"])])}] {
-  order == "echo"
 }
 
 torn = 1 { order == "conflict" }

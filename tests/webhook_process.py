@@ -68,7 +68,7 @@ class Webhook:
         command = [binary, "--host=127.0.0.1", "--port=0", "--health-addr=127.0.0.1:0", "--prometheus-port=0",
                    f"--cert-dir={self.certificates}", "--shutdown-delay=0", *arguments]
         with self.log_file.open("wb") as log:
-            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log,
+            self.process = subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL, stdout=log,
                                             stderr=log if stderr is None else stderr,
                                             env={**os.environ, **(env or {})})
 

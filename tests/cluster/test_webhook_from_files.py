@@ -19,10 +19,11 @@ def lane_pod(policy, orders, **metadata):
 
 @contextmanager
 def registered(cluster, webhook):
+    bundle = base64.b64encode(webhook.authority.read_bytes()).decode()
     cluster.must("POST", CONFIGURATIONS, {"metadata": {"name": "from-files"}, "webhooks": [{
         "name": f"{policy.lower()}.example.com", "failurePolicy": policy, "sideEffects": "None",
         "admissionReviewVersions": ["v1"], "timeoutSeconds": 10, "objectSelector": {"matchLabels": {"lane": policy}},
-        "clientConfig": {"url": webhook.url(path), "caBundle": base64.b64encode(webhook.authority.read_bytes()).decode()},
+        "clientConfig": {"url": webhook.url(path), "caBundle": bundle},
         "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"],
                    "resources": ["pods", "namespaces"]}]} for policy, path in POLICIES.items()]})
     try:
@@ -67,11 +68,14 @@ class TestWhileItRuns:
         assert reply.status == 403 and "[deny] ordered to violate" in reply.message
 
     @pytest.mark.parametrize("policy", POLICIES)
-    def test_nesting_does_not_skip_review(self, cluster, webhook, policy):
+    def test_nesting_does_not_skip_review(self, cluster, policy):
         fields = [{"manager": "deep", "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1",
                    "fieldsV1": "NESTED"}]
         reply = cluster.request("POST", PODS, nested(3000, lane_pod(policy, {"deny": "violate"}, managedFields=fields)))
         assert reply.status == 403 and "[deny] ordered to violate" in reply.message
+        harmless = nested(3000, lane_pod(policy, {}, managedFields=fields)).decode()
+        admitted = cluster.kubectl("create", "--raw", PODS, "-f", "-", input=harmless).stdout
+        assert admitted.count('"f:a"') > 2900, "the API server no longer keeps the nesting, so this shows nothing"
 
     def test_the_api_server_passes_on_every_warning_and_the_count(self, cluster):
         reply = cluster.request("POST", PODS, lane_pod("Fail", {"warn": "flood"}))

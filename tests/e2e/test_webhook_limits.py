@@ -26,7 +26,7 @@ def assert_serving(server):
 
 def padded(size, order="violate"):
     """A review of exactly `size` bytes, padded as an API server writes `<`."""
-    body = json.dumps(review_of(pod({"deny": order}, annotations={"pad": "PAD"}), uid="known-uid")).encode()
+    body = json.dumps(review_of(pod({"deny": order, "pad": "PAD"}), uid="known-uid")).encode()
     escapes, rest = divmod(size - len(body) + len("PAD"), len(rb"\u003c"))
     return body.replace(b"PAD", rb"\u003c" * escapes + b"x" * rest)
 
@@ -87,9 +87,10 @@ def test_bad_bytes_in_a_string_become_replacement_characters(webhook):
 
 @pytest.mark.parametrize("lane", LANES)
 def test_the_deepest_object_is_reviewed(webhook, lane):
-    for where in ({"managedFields": "NESTED"}, {"annotations": {"message": "deep", "tree": "NESTED"}}):
-        response = webhook.review(nested(10000, review_of(pod({"deny": "violate"}, **where))), lane)
-        assert response["status"]["code"] == 403
+    skipped = review_of(pod({"deny": "violate"}, managedFields="NESTED"))
+    assert webhook.review(nested(10000, skipped), lane)["status"]["code"] == 403
+    read = review_of(pod({"deny": "violate"}, annotations={"message": "NESTED"}))
+    assert "`msg` must be a string" in webhook.review(nested(10000, read), lane)["auditAnnotations"]["errors"]
 
 
 def test_the_largest_body_is_reviewed_and_a_byte_more_is_denied(webhook):

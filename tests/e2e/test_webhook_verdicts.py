@@ -31,6 +31,9 @@ violation[{"msg": sprintf("%v %v", [input.review.operation, input.review.object.
   input.review.name == "guarded"
 }"""
 
+ECHO_REGO = """package echo
+violation[{"msg": sprintf("%v", [object.remove(input.review, ["object", "oldObject"])])}] { true }"""
+
 
 @pytest.fixture(scope="module")
 def webhook(webhook_binary, tmp_path_factory):
@@ -42,7 +45,8 @@ def webhook(webhook_binary, tmp_path_factory):
         template("Guard", GUARD_REGO, operations=["DELETE", "CONNECT", "UPDATE"]), constraint("guard", kind="Guard"),
         namespace("shop", {"tier": "gold"}), namespace("plain"), config()]
     with serving(webhook_binary, tmp_path_factory.mktemp("verdicts"), "--exempt-namespace=tools",
-                 "--exempt-namespace-prefix=infra-", "--exempt-namespace-suffix=-system", documents=documents) as server:
+                 "--exempt-namespace-prefix=infra-", "--exempt-namespace-suffix=-system",
+                 documents=documents) as server:
         yield server
 
 
@@ -173,9 +177,10 @@ def test_subresources_are_reviewed_as_the_kind_that_they_send(webhook, operation
     assert webhook.review(review)["status"]["message"] == f"[guard] {operation} {subject['kind']}"
 
 
-def test_rules_see_the_request(webhook):
-    review = review_of(pod({"deny": "echo"}), subResource="resize", dryRun=True, unknownField=1)
-    seen = json.loads(webhook.review(review)["status"]["message"].removeprefix("[deny] "))
+def test_rules_see_the_request(webhook_binary, tmp_path):
+    review = review_of(pod(), subResource="resize", dryRun=True, unknownField=1)
+    with serving(webhook_binary, tmp_path, documents=[template(rego=ECHO_REGO), constraint("echo")]) as server:
+        seen = json.loads(server.review(review)["status"]["message"].removeprefix("[echo] "))
     assert seen == {"options": None, **{key: value for key, value in review["request"].items()
                                         if key not in ("object", "oldObject", "unknownField")}}
 

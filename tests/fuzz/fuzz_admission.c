@@ -62,7 +62,7 @@ static int64_t exchange(const char *path, rego_text body, body_state state)
                             .arrival_ns = budget_now()};
     http_reply reply = admission_handle(&service, &arena, &request);
     rego_text text = buffer_text(&reply.body);
-    rego_value review;
+    rego_value review = value_undefined();
     require(reply.status == HTTP_OK && json_decode(&arena, text, &review, NULL), "JSON", text);
     rego_value response = value_field(review, "response");
     rego_value allowed = value_field(response, "allowed");

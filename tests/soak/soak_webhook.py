@@ -2,7 +2,6 @@
 import json
 import os
 import socket
-import statistics
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -187,7 +186,11 @@ def test_cost_grows_linearly_with_the_object(webhook_binary: Path, tmp_path: Pat
             assert webhook.review(review)["allowed"]
             before = webhook.memory()
             assert webhook.review(body)["allowed"]
-            costs[factor] = statistics.median(timed(lambda: webhook.post(body)) for _ in range(21))
-            print(f"\n{len(spec['containers'])} containers, {len(body)} bytes: {costs[factor] * 1000:.2f} ms, "
+            repeats = 10 + 1000 // factor
+            start = webhook.metric("process_cpu_seconds_total")
+            for _ in range(repeats):
+                webhook.post(body)
+            costs[factor] = (webhook.metric("process_cpu_seconds_total") - start) / repeats
+            print(f"\n{len(spec['containers'])} containers, {len(body)} bytes: {costs[factor] * 1000:.2f} ms of CPU, "
                   f"{(webhook.memory() - before) / MEGABYTE:.1f} MB more", end="")
     assert all(costs[factor * 10] < 20 * costs[factor] for factor in (1, 10, 100))

@@ -3,11 +3,13 @@
 #include "webhook/server/admission.h"
 #include "webhook/server/certificate_folder.h"
 #include "webhook/server/http.h"
+#include "webhook/server/log.h"
 #include "webhook/server/process_metrics.h"
 #include "webhook/server/reload.h"
 #include "webhook/server/tls.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 enum { MONITOR_CONNECTION_LIMIT = 64, MONITOR_BODY_LIMIT = 4096 };
 
@@ -236,6 +238,9 @@ bool server_publish_certificate(webhook_server *server, certificate_pair pair, r
     if (!identity)
         return false;
     int64_t expiry = identity->validity.not_after;
+    if (expiry < time(NULL))
+        log_message(LOG_LEVEL_ERROR, "certificate",
+                    "the serving certificate has expired, so clients will refuse it");
     published_replace(&server->identity, &identity->version);
     metric_set(metrics_series(server->metrics, &expiry_family, NULL), expiry);
     server->has_certificate = true;
