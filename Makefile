@@ -107,6 +107,13 @@ $(BUILD)/generated/commands.inc: FORCE
 	@printf 'COMMAND(%s)\n' $(COMMANDS) >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
 $(call objects,engine/cli/main.c): $(BUILD)/generated/commands.inc
 
+# The HTML report's files, each as the bytes of a C array.
+PAGE := $(patsubst %,$(BUILD)/generated/%.inc,$(wildcard engine/report/page/*))
+$(PAGE): $(BUILD)/generated/%.inc: %
+	@mkdir -p $(@D)
+	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+$(call objects,engine/report/html.c): $(PAGE)
+
 prerequisites:
 	@{ pkg-config --print-errors --exists $(PACKAGES) $(WEBHOOK_PACKAGES) && flex --version && bison --version; } \
 	    >/dev/null || { echo 'Something that the build needs is missing. On Debian or Ubuntu, run: .ci/setup build'; false; }
@@ -127,7 +134,7 @@ test:
 conformance: $(BUILD)/portcullis
 	@tests/conformance/run --engine $< $(if $(LIBRARY),--library '$(LIBRARY)') $(if $(OPA_CASES),--opa-cases '$(OPA_CASES)')
 
-lint: $(GRAMMAR) $(BUILD)/generated/commands.inc
+lint: $(GRAMMAR) $(PAGE) $(BUILD)/generated/commands.inc
 	@COMPILE_FLAGS='$(INCLUDES)' JOBS=$(JOBS) .ci/lint $(FILES)
 
 format:

@@ -1,4 +1,5 @@
 /* JSON to values. */
+#include "rego/base/base64.h"
 #include "rego/base/utf8.h"
 #include "rego/value/json_scan.h"
 #include "rego/value/number.h"
@@ -20,10 +21,8 @@ typedef struct {
 static int32_t read_hex(rego_text raw, size_t *offset)
 {
     int32_t number = 0;
-    for (int i = 0; i < 4; i++) {
-        char digit = raw.bytes[(*offset)++];
-        number = number * 16 + (digit <= '9' ? digit - '0' : (digit | ' ') - 'a' + 10);
-    }
+    for (int i = 0; i < 4; i++)
+        number = number * 16 + hex_digit_value(raw.bytes[(*offset)++]);
     return number;
 }
 

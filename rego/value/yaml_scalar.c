@@ -1,5 +1,6 @@
 #include "rego/value/yaml_scalar.h"
 
+#include "rego/base/base64.h"
 #include "rego/base/utf8.h"
 #include "rego/value/number.h"
 #include "rego/value/render.h"
@@ -8,7 +9,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <openssl/evp.h>
 
 #define CORE_TAG "tag:yaml.org,2002:"
 
@@ -64,8 +64,7 @@ static rego_value resolve_integer(rego_arena *arena, rego_text text)
         return value_undefined();
     uint64_t magnitude = 0;
     for (; offset < text.length; offset++) {
-        int byte = tolower((unsigned char)text.bytes[offset]);
-        unsigned digit = (unsigned)(isdigit(byte) ? byte - '0' : byte >= 'a' ? byte - 'a' + 10 : UINT8_MAX);
+        unsigned digit = (unsigned)hex_digit_value(text.bytes[offset]);
         if (digit >= base || __builtin_mul_overflow(magnitude, base, &magnitude) ||
             __builtin_add_overflow(magnitude, digit, &magnitude))
             return value_undefined();
@@ -187,20 +186,10 @@ bool yaml_is_ambiguous(rego_arena *arena, rego_text text)
 /* The bytes pass through JSON on their way to a cluster, so bad UTF-8 is replaced. */
 static rego_value decode_binary(rego_arena *arena, rego_text text)
 {
-    rego_buffer encoded = {.arena = arena};
-    for (size_t i = 0; i < text.length; i++)
-        if (text.bytes[i] != '\n' && text.bytes[i] != '\r')
-            buffer_append_byte(&encoded, text.bytes[i]);
-    size_t padding = encoded.length - strcspn(buffer_string(&encoded), "= \t-");
-    if (encoded.length > INT32_MAX || padding > 2 ||
-        strspn(encoded.bytes + encoded.length - padding, "=") != padding)
+    rego_buffer bytes = {.arena = arena};
+    if (!base64_decode(&bytes, BASE64_STANDARD, text, NULL))
         return value_undefined();
-    char *bytes = arena_allocate(arena, encoded.length + 1);
-    int length =
-        EVP_DecodeBlock((unsigned char *)bytes, (const unsigned char *)encoded.bytes, (int)encoded.length);
-    if (length < (int)padding)
-        return value_undefined();
-    rego_text decoded = {bytes, (size_t)length - padding};
+    rego_text decoded = buffer_text(&bytes);
     rego_buffer valid = {.arena = arena};
     for (size_t offset = 0; offset < decoded.length;)
         utf8_append(&valid, utf8_next(decoded, &offset));
