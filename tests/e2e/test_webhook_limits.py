@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from webhook_policies import nested, ordering, pod, review_of, serving
+from webhook_policies import nested, ordering, pod, review_of, serving, template
 from webhook_process import LANES, read_response, request_head, wait_until
 
 MIB = 1 << 20
@@ -136,6 +136,16 @@ def test_decoding_and_rules_draw_on_the_pool_too(webhook_binary, tmp_path):
         response = server.review(review_of(pod({"deny": "hog", "warn": "violate"})))
         assert "memory budget" in response["status"]["message"] and response["warnings"]
         assert server.metric("portcullis_inflight_memory_bytes") == 0
+
+
+def test_checking_a_template_has_a_budget(webhook_binary, tmp_path):
+    rules = "".join(f'violation[{{"msg": "{n}"}}] {{ input.review.name == "{n}" }}\n' for n in range(5000))
+    with serving(webhook_binary, tmp_path, "--max-request-size=2Mi", "--max-inflight-memory=2Mi") as server:
+        for timeout, cause in (("30s", "memory"), ("1ns", "time")):
+            status = server.review(review_of(template(rego=f"package long\n{rules}")),
+                                   f"/v1/admit/ignore?timeout={timeout}")["status"]
+            assert status["code"] == 422 and f"{cause} budget" in status["message"]
+        assert server.review(review_of(template()))["allowed"]
 
 
 def test_long_lists_say_how_much_was_left_out(webhook):

@@ -118,8 +118,13 @@ static void evaluate(void *context)
     call->decision = decide_verdict(call->arena, settings, call->route == ROUTE_IGNORE_LANE, &call->verdict);
 }
 
-/* It may take half of the time that is left, so that constraints which need no Namespace are still decided.
- */
+/* What comes before the constraints may take only this long, so that they still get their turn. */
+static int64_t halfway_to_deadline(const admission *call)
+{
+    int64_t now_ns = budget_now();
+    return now_ns + (call->deadline_ns - now_ns) / 2;
+}
+
 static void fetch_missing_namespace(admission *call)
 {
     const server_hooks *hooks = &call->service->hooks;
@@ -130,10 +135,18 @@ static void fetch_missing_namespace(admission *call)
     rego_text name = review_missing_namespace(policies->set, policies->inventory, subject);
     if (!name.length)
         return;
-    int64_t now_ns = budget_now();
-    subject->namespace_error =
-        hooks->fetch_namespace(hooks->context, call->arena, name, now_ns + (call->deadline_ns - now_ns) / 2,
-                               &subject->namespace_object);
+    subject->namespace_error = hooks->fetch_namespace(hooks->context, call->arena, name,
+                                                      halfway_to_deadline(call), &subject->namespace_object);
+}
+
+static admission_response check_own_resource(admission *call)
+{
+    if (!applies_own_resource(&call->request))
+        return (admission_response){.allowed = true};
+    budget_limits limits = pool_stage_limits(&call->memory);
+    limits.deadline_ns = halfway_to_deadline(call);
+    return decide_own_resource(call->arena, call->snapshot->policies.set, call->request.subject.object,
+                               limits);
 }
 
 static void record(admission *call)
@@ -157,9 +170,7 @@ static admission_response review(admission *call)
         return response_with_message(call->arena, HTTP_OK, "Portcullis does not self-manage");
 
     call->deadline_ns = review_deadline(call->http);
-    admission_response validation = {.allowed = true};
-    if (applies_own_resource(&call->request))
-        validation = decide_own_resource(call->arena, policies->set, call->request.subject.object);
+    admission_response validation = check_own_resource(call);
     if (!validation.allowed) {
         metric_add(call->service->metrics.refusals[REFUSAL_INVALID_POLICY], 1);
         return validation;

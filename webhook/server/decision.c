@@ -107,7 +107,21 @@ static bool has_unknown_action(rego_value object)
            !value_is_text(action, "scoped");
 }
 
-admission_response decide_own_resource(rego_arena *arena, const policy_set *set, rego_value object)
+typedef struct {
+    const policy_set *set;
+    rego_value object;
+    rego_diagnostics *diagnostics;
+    bool is_valid;
+} validation;
+
+static void validate(void *context)
+{
+    validation *job = context;
+    job->is_valid = policy_set_validate(job->set, job->object, job->diagnostics);
+}
+
+admission_response decide_own_resource(rego_arena *arena, const policy_set *set, rego_value object,
+                                       budget_limits limits)
 {
     /* Gatekeeper gives code 500 for a long name and for an unknown action, and 422 for the rest. */
     resource_type type = resource_classify(object);
@@ -119,8 +133,12 @@ admission_response decide_own_resource(rego_arena *arena, const policy_set *set,
                          name_length));
 
     rego_diagnostics diagnostics = {0};
-    admission_response response = {.allowed = policy_set_validate(set, object, &diagnostics),
-                                   .code = HTTP_OK};
+    validation job = {.set = set, .object = object, .diagnostics = &diagnostics};
+    budget_status status = budget_run(limits, validate, &job);
+    if (status != BUDGET_OK)
+        diagnostics_add(&diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "cannot check it: %s",
+                        budget_describe(status));
+    admission_response response = {.allowed = job.is_valid, .code = HTTP_OK};
     if (!response.allowed)
         response.code = type == RESOURCE_CONSTRAINT && has_unknown_action(object) ? HTTP_INTERNAL_ERROR
                                                                                   : HTTP_UNPROCESSABLE;
