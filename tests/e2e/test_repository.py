@@ -41,7 +41,7 @@ def setup_with(repository, write, tmp_path):
                    **{name: f'echo {name} "$@"' for name in ("apt-get", "sudo", *tools)}}
         for name, script in scripts.items():
             write(f"bin/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
-        for name in ("bash", "env", "sed", "tr", "grep", "xargs", "sort", "echo"):
+        for name in ("bash", "env", "sed", "tr", "grep", "xargs", "sort", "echo", "mkdir"):
             (tmp_path / "bin" / name).symlink_to(shutil.which(name))
         return subprocess.run([repository / ".ci/setup", *jobs], capture_output=True, text=True,
                               env={"PATH": f"{tmp_path}/bin", "HOME": str(tmp_path), **environment})
@@ -59,7 +59,7 @@ def test_setup_installs_only_what_is_missing_and_says_so(setup_with, user, comma
 
 
 def test_setup_gets_kubernetes_through_micromamba(setup_with, tmp_path):
-    done = setup_with(["test"], tools=["micromamba"], CI="true")
+    done = setup_with(["test"], tools=["micromamba", "promtool"], CI="true")
     assert done.returncode == 0
     assert f"--prefix {tmp_path}/.cache/portcullis/tools --channel conda-forge etcd" in done.stdout
 
