@@ -130,6 +130,8 @@ static bool has_gone(const reporting_turn *turn, const policy_record *record, co
     if (text_hash(record->object->resource_version) == memo->dropped_from ||
         text_find(buffer_text(&memo->dropped), line, 0) == TEXT_NOT_FOUND)
         return true;
+    log_message(LOG_LEVEL_INFO, "controller", "replica %.*s runs without a Pod: keeping its status entries",
+                TEXT_ARGUMENTS(id));
     *table_slot(&reporter->podless, id) = reporter;
     return false;
 }

@@ -1,0 +1,244 @@
+"""What is shipped in webhook/deploy, and the commands in docs/cluster.md."""
+import copy
+import json
+import os
+import re
+import shutil
+import subprocess
+import textwrap
+from pathlib import Path
+
+import yaml
+
+from cluster_policies import (PODS, config, kinds, on_pods, rule, thing, violator, wait_for_admission, wait_for_denial,
+                              wait_for_entry)
+from control_plane import require_programs
+from installation import CRDS, DEPLOY, NAMESPACE, REGISTRATION, Installation, manifest_documents, path_of
+from webhook_policies import constraint, pod, template
+from webhook_process import Webhook, wait_until
+
+CHART = DEPLOY / "chart"
+REPOSITORY = DEPLOY.parent.parent
+GATEKEEPERS = {"gatekeeper.sh/system": "yes"}
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def run_documented(cluster, name, folder):
+    """The block of docs/cluster.md that is marked with that name."""
+    manual = (REPOSITORY / "docs" / "cluster.md").read_text()
+    script = re.search(rf"<!-- test: {name} -->\n *```sh\n(.*?)```", manual, re.DOTALL)[1]
+    if not (folder / "webhook").exists():
+        (folder / "webhook").symlink_to(DEPLOY.parent)
+    run("bash", "-ec", textwrap.dedent(script), cwd=folder,
+        env={**os.environ, "KUBECONFIG": str(cluster.kubeconfig), "KUBECACHEDIR": str(folder / "cache")})
+
+
+def test_install_yaml_is_what_the_chart_makes():
+    require_programs()
+    assert manifest_documents((DEPLOY / "install.yaml").read_text()) == manifest_documents(run(DEPLOY / "make-install")), \
+        "run: webhook/deploy/make-install >webhook/deploy/install.yaml"
+
+
+def test_the_chart_is_clean_and_of_this_version(webhook_binary):
+    require_programs()
+    run("helm", "lint", "--strict", CHART)
+    version = yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"]
+    assert run(webhook_binary, "--version") == f"portcullis-webhook {version}\n"
+
+
+def test_the_webhook_knows_every_option_that_the_chart_can_pass(webhook_binary):
+    require_programs()
+    values = yaml.safe_load((CHART / "values.yaml").read_text())
+    switches = [f"{part}.{key}=true" for part in ("webhook", "audit") for key, value in values[part].items()
+                if value is False]
+    settings = [*switches, "expandWorkloads=true", "certificates.existingSecret=a", "webhook.exemptNamespaces={a}"]
+    deployments = [each for each in manifest_documents(run(DEPLOY / "make-install", "--set", ",".join(settings)))
+                   if each["kind"] == "Deployment"]
+    assert len(deployments) == 2
+    for deployment in deployments:
+        run(webhook_binary, *deployment["spec"]["template"]["spec"]["containers"][0]["args"], "--version")
+
+
+def read_workload(folder):
+    """Policies, Namespaces, Pods, and the constraint against privilege: of the standard workload if LIBRARY is set,
+    and otherwise of the starter policies."""
+    if os.environ.get("LIBRARY"):
+        run(REPOSITORY / "tests/conformance/make-workload", os.environ["LIBRARY"], folder, "--objects", "20")
+        objects = [json.loads(line) for name in ("namespaces.json", "cluster.json")
+                   for line in (folder / name).read_text().splitlines()]
+        return [folder / "policies"], objects, "k8spspprivilegedcontainer"
+    samples = [yaml.safe_load((REPOSITORY / "tests/samples" / name).read_text())
+               for name in ("namespace.yaml", "admitted.yaml")]
+    return [REPOSITORY / "templates", REPOSITORY / "constraints/starter"], samples, "baseline-privileged-containers"
+
+
+def test_real_policies_deny_a_bad_pod_by_name_and_admit_a_good_one(cluster, webhook_binary, tmp_path):
+    folders, objects, against_privilege = read_workload(tmp_path)
+    policies = [each for folder in folders for file in sorted(folder.iterdir())
+                for each in manifest_documents(file.read_text())]
+    pods = [{**each, "metadata": {key: value for key, value in each["metadata"].items()
+                                  if key not in ("uid", "resourceVersion")}} for each in objects if each["kind"] == "Pod"]
+    for each in objects:
+        if each["kind"] == "Namespace":
+            cluster.request("POST", "/api/v1/namespaces", each)
+    with Installation(cluster, webhook_binary, tmp_path) as installed:
+        replica = installed.start()
+        templates = [each for each in policies if each["kind"] == "ConstraintTemplate"]
+        constraints = [each for each in policies if each not in templates]
+        cluster.apply(templates)
+        wait_until(lambda: all(installed.status(each).get("created") for each in templates), "the CRDs")
+        shutil.rmtree(cluster.folder / "cache")
+        cluster.apply(constraints)
+        for each in constraints:
+            wait_for_entry(installed, each, enforced=True)
+        assert len(cluster.kubectl("get", "constraints", "-o", "name").stdout.split()) == len(constraints)
+
+        good = next(each for each in pods if installed.try_create(each).ok)
+        bad = copy.deepcopy(good)
+        bad["spec"]["containers"][0]["securityContext"].update(privileged=True, allowPrivilegeEscalation=True)
+        wait_for_denial(installed, bad, f"[{against_privilege}]")
+        assert installed.try_create(good).ok and not replica.logs(level="error")
+
+
+def test_the_emergency_switch_stays_off_until_the_install_is_applied_again(cluster, webhook_binary, tmp_path):
+    with Installation(cluster, webhook_binary, tmp_path) as installed:
+        first = installed.start()
+        installed.enforce(template(), on_pods("guard"))
+        wait_for_denial(installed, violator("guard"), "[guard]")
+        run_documented(cluster, "emergency", tmp_path)
+        wait_for_admission(installed, violator("guard"))
+        installed.stop(first)
+        second = installed.launch()
+        wait_until(lambda: "NOTHING IS ENFORCED" in second.log_text(), "the complaint")
+        assert cluster.request("GET", REGISTRATION).status == 404 and second.metric("portcullis_registered") == 0
+
+        cluster.apply([each for each in manifest_documents((DEPLOY / "install.yaml").read_text())
+                       if each["kind"] == "ValidatingWebhookConfiguration"])
+        installed.enlist(second)
+        assert "[guard]" in installed.try_create(violator("guard")).message
+
+
+def test_the_images_files_run_in_a_chroot_with_a_pods_credentials(cluster, webhook_binary, tmp_path):
+    # A sanitizer needs /proc, and is in no image.
+    build = REPOSITORY / "build" if "san." in run("ldd", webhook_binary) else webhook_binary.parent
+    root = tmp_path / "root"
+    run(DEPLOY / "make-root", build, root)
+    account = root / "var/run/secrets/kubernetes.io/serviceaccount"
+    account.mkdir(parents=True)
+    as_nobody = ["chroot", "--userspec=65532:65532"] if os.geteuid() == 0 else ["unshare", "--map-root-user", "chroot"]
+    launcher = tmp_path / "launch"
+    launcher.write_text(f'#!/bin/sh\nexec {" ".join(as_nobody)} "{root}" /usr/bin/portcullis-webhook "$@"\n')
+    launcher.chmod(0o755)
+    assert "ENTRYPOINT [\"/usr/bin/portcullis-webhook\"]" in (DEPLOY / "Dockerfile").read_text()
+
+    with Installation(cluster, webhook_binary, tmp_path) as installed:
+        shutil.copy(cluster.ca_file, account / "ca.crt")
+        (account / "namespace").write_text(NAMESPACE)
+        (account / "token").write_text("expired")
+        run("chmod", "-R", "a+rX", root)
+        replica = installed.replicas["jailed"] = Webhook(
+            launcher, tmp_path / "jailed", "--operation=webhook", f"--webhook-service-port={installed.service.port}",
+            env={"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(cluster.port), "KUBECONFIG": "",
+                 "POD_NAME": "jailed", "PATH": f"{os.environ['PATH']}:/usr/sbin"})
+        wait_until(lambda: "Unauthorized" in replica.log_text(), "the old token to be refused")
+        assert replica.get("/readyz")[0] != 200
+        (account / "token").write_text(installed.token)
+        installed.enlist(replica)
+        installed.enforce(rule("Clock", 'msg := sprintf("%v", [time.clock([0, "Asia/Tokyo"])])'),
+                          constraint("clock", kind="Clock", match={"kinds": PODS}))
+        wait_for_denial(installed, violator("none"), "[clock] [9, 0, 0]")
+
+
+def leave_gatekeeper_behind(cluster):
+    """What a running Gatekeeper has stored. GATEKEEPER may name a checkout, for its real CRDs."""
+    if os.environ.get("GATEKEEPER"):
+        files = Path(os.environ["GATEKEEPER"], "charts/gatekeeper/crds").iterdir()
+    else:
+        files = (CHART / "crds").iterdir()
+    definitions = [yaml.safe_load(file.read_text()) for file in files]
+    cluster.apply([{**each, "metadata": {**each["metadata"], "labels": GATEKEEPERS}} for each in definitions])
+    cluster.create_namespace("gatekeeper-system")
+    anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    generated = thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", "puppet.constraints.gatekeeper.sh", None,
+                      {"gatekeeper.sh/constraint": "yes"}, spec={
+                          "group": "constraints.gatekeeper.sh", "scope": "Cluster",
+                          "names": {"kind": "Puppet", "plural": "puppet", "categories": ["constraints"]},
+                          "versions": [{"name": "v1beta1", "served": True, "storage": True,
+                                        "subresources": {"status": {}}, "schema": {"openAPIV3Schema": anything}}]})
+    admission = "admissionregistration.k8s.io/v1"
+    rules = [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]}]
+    cluster.apply([
+        generated, pod(GATEKEEPERS, name="gatekeeper-audit-1", namespace="gatekeeper-system"),
+        thing(admission, "ValidatingWebhookConfiguration", "gatekeeper-validating", None, GATEKEEPERS),
+        *(each for name in ("gatekeeper-puppet", "our-own") for each in (
+            thing(admission, "ValidatingAdmissionPolicy", name, None, spec={
+                "matchConstraints": {"resourceRules": rules}, "validations": [{"expression": str(name == "our-own").lower()}]}),
+            thing(admission, "ValidatingAdmissionPolicyBinding", name, None,
+                  spec={"policyName": name, "validationActions": ["Deny"]})))])
+    cluster.kubectl("wait", "crd", "--all", "--for=condition=Established")
+    shutil.rmtree(cluster.folder / "cache")
+    cluster.apply([template(), on_pods("guard"),
+                   constraint("for-vap", "scoped", scopedEnforcementActions=[
+                       {"action": "deny", "enforcementPoints": [{"name": "vap.k8s.io"}]}]),
+                   config("gatekeeper-system", match=[{"excludedNamespaces": ["kube-public"], "processes": ["*"]}])])
+    cluster.must("PATCH", f"{path_of(on_pods('guard'))}/status",
+                 {"status": {"byPod": [{"id": "gatekeeper-audit-1", "enforced": True, "observedGeneration": 1}]}})
+
+
+def identities(cluster):
+    return {item["metadata"]["name"]: item["metadata"]["uid"] for item in json.loads(
+        cluster.kubectl("get", "constrainttemplates,puppet,crds", "-o", "json").stdout)["items"]}
+
+
+def test_the_documented_move_from_gatekeeper_and_the_uninstall(fresh_cluster, webhook_binary, tmp_path):
+    cluster = fresh_cluster
+    leave_gatekeeper_behind(cluster)
+    before, guard = identities(cluster), cluster.get(path_of(on_pods("guard")))
+    run_documented(cluster, "move-in", tmp_path)
+    assert "guard" in (tmp_path / "gatekeeper-backup.yaml").read_text()
+    with Installation(cluster, webhook_binary, tmp_path, apply_manifest=False) as installed:
+        installed.start()
+        wait_for_denial(installed, violator("guard"), "[guard]")
+        wait_for_denial(installed, thing("v1", "ConfigMap"), "gatekeeper-puppet")
+        assert cluster.get(path_of(guard)) == guard
+
+        run_documented(cluster, "move-over", tmp_path)
+        wait_for_entry(installed, guard, enforced=True)
+        wait_for_entry(installed, constraint("for-vap"), enforced=False, error="vap.k8s.io")
+        wait_for_admission(installed, thing("v1", "ConfigMap"))
+        assert installed.try_create(violator("guard", "kube-public")).ok
+        assert "[guard]" in installed.try_create(violator("guard")).message
+        left = cluster.kubectl("get", "-o", "name", "validatingwebhookconfigurations,validatingadmissionpolicies,"
+                               "validatingadmissionpolicybindings").stdout
+        assert [line.split("/")[1] for line in left.split()] == ["portcullis", "our-own", "our-own"]
+
+        installed.stop_all()
+        run_documented(cluster, "uninstall", tmp_path)
+        wait_for_admission(installed, violator("guard"))
+        assert identities(cluster) == before
+
+
+def test_helm_installs_with_narrowed_reads_and_uninstalls_no_crd(fresh_cluster, webhook_binary, tmp_path):
+    cluster = fresh_cluster
+    helm = ("helm", "--kubeconfig", cluster.kubeconfig, "--namespace", NAMESPACE)
+    environment = {**os.environ, "HOME": str(tmp_path)}
+    run(*helm, "install", "portcullis", CHART, "--create-namespace", "--set-json",
+        'rbac.read=[{"apiGroups": [""], "resources": ["services"]}]', env=environment)
+    with Installation(cluster, webhook_binary, tmp_path, apply_manifest=False) as installed:
+        replica = installed.start()
+        reader = constraint("reader", kind="Reader", match={"kinds": kinds("", "ServiceAccount")})
+        installed.create(rule("Reader", 'data.inventory.namespace[_].v1.ConfigMap[msg]'), reader)
+        wait_for_entry(installed, reader, enforced=False, error="configmaps is forbidden")
+        assert wait_for_denial(installed, thing("v1", "ServiceAccount"), "cannot be listed").status == 500
+        assert replica.metric("portcullis_watches_failing") == 1
+
+        crds = [item["metadata"]["uid"] for item in cluster.get(CRDS)["items"]]
+        run(*helm, "uninstall", "portcullis", env=environment)
+        wait_for_admission(installed, thing("v1", "ServiceAccount"))
+        assert [item["metadata"]["uid"] for item in cluster.get(CRDS)["items"]] == crds and len(crds) == 5
+        assert cluster.get(path_of(reader))

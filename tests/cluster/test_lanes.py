@@ -1,0 +1,181 @@
+"""Which webhook the API server calls for which request, and so what is refused while Portcullis is down."""
+import uuid
+
+import pytest
+
+from cluster_policies import config, kinds, on_pods, thing, violator, wait_for_denial
+from installation import NAMESPACE, Installation, path_of
+from webhook_policies import constraint, pod, template
+from webhook_process import wait_until
+
+CLOSED, OPEN, UNCALLED = "Fail", "Ignore", "not called"
+NAMESPACES = {"lane-a": {"tier": "gold", "team": "a"}, "lane-b": {"tier": "gold"}, "lane-c": {"team": "a"},
+              "lane-d": {}, "lane-e": {f"flag-{number}": "on" for number in (1, 6)}, "lane-f": {"flag-6": "on"}}
+
+
+@pytest.fixture(scope="module")
+def running(cluster, webhook_binary, tmp_path_factory):
+    for name, labels in NAMESPACES.items():
+        cluster.create_namespace(name, labels)
+    with Installation(cluster, webhook_binary, tmp_path_factory.mktemp("lanes")) as installation:
+        installation.start()
+        installation.create(template())
+        yield installation
+
+
+@pytest.fixture
+def installed(running):
+    yield running
+    running.delete_constraints()
+    running.cluster.request("DELETE", path_of(config(NAMESPACE)))
+
+
+def register(installed, *policies):
+    """Returns once the API server uses a registration that has all of them: one watch keeps their order."""
+    name = f"marker-{uuid.uuid4().hex[:8]}"
+    installed.create(*policies, constraint(name, match={"kinds": kinds("", "PodTemplate"),
+                                                        "labelSelector": {"matchLabels": {name: "violate"}}}))
+    marked = thing("v1", "PodTemplate", namespace="lane-d", labels={name: "violate"}, template={"spec": pod()["spec"]})
+    wait_until(lambda: name in str(installed.webhooks()), "the registration")
+    wait_for_denial(installed, marked, name)
+    with_service_down(installed, lambda: wait_for_denial(installed, marked, "failed calling webhook"))
+
+
+def with_service_down(installed, action):
+    ports, installed.service.ports = installed.service.ports, []
+    try:
+        return action()
+    finally:
+        installed.service.ports = ports
+
+
+def lanes_of(installed, requests):
+    """Each request is a document to create, or a function that makes a dry run. All of them pass review."""
+    replica = next(iter(installed.replicas.values()))
+
+    def send(request):
+        return request() if callable(request) else installed.try_create(request)
+
+    def count_calls(request):
+        before = replica.metric("gatekeeper_validation_request_count_total", admission_dryrun="true")
+        reply = send(request)
+        assert reply.ok, reply
+        return replica.metric("gatekeeper_validation_request_count_total", admission_dryrun="true") - before
+
+    calls = {name: count_calls(request) for name, request in requests.items()}
+    while_down = with_service_down(installed, lambda: {name: send(request) for name, request in requests.items()})
+    assert all(reply.ok or "failed calling webhook" in reply.message for reply in while_down.values()), while_down
+    return {name: UNCALLED if not calls[name] else
+            (OPEN if while_down[name].ok else CLOSED) + (" twice" if calls[name] > 1 else "") for name in requests}
+
+
+def expect_lanes(installed, rows):
+    assert lanes_of(installed, {name: request for name, (request, _) in rows.items()}) == {
+        name: lane for name, (_, lane) in rows.items()}
+
+
+def pod_in(namespace, **labels):
+    return pod(labels, namespace=namespace)
+
+
+def lease(namespace="default"):
+    return thing("coordination.k8s.io/v1", "Lease", namespace=namespace)
+
+
+def test_the_closed_lane_takes_only_what_its_constraints_can_match(installed):
+    installed.create(config(NAMESPACE, match=[{"excludedNamespaces": ["*-c"], "processes": ["webhook"]}]))
+    register(installed,
+             on_pods("pods", namespaces=["lane-*", "*system*"], excludedNamespaces=["lane-b"]),
+             on_pods("labelled", labelSelector={"matchLabels": {"strict": "yes"}, "matchExpressions": [
+                 {"key": "waived", "operator": "DoesNotExist"}]}),
+             constraint("maps", policy="Ignore", match={"kinds": kinds("", "ConfigMap")}),
+             constraint("accounts", "warn", match={"kinds": kinds("", "ServiceAccount")}),
+             constraint("any-group", match={"kinds": kinds("*", "Role")}),
+             constraint("cluster-wide", match={"kinds": kinds("rbac.authorization.k8s.io", "ClusterRole"),
+                                               "namespaces": ["lane-a"]}))
+    wait_until(lambda: 'endsWith("-c")' in str(installed.webhooks()).replace("\\", ""), "the Config")
+    stored = pod({"strict": "yes"}, name="stored", namespace="default")
+    installed.create(stored)
+    expect_lanes(installed, {
+        "a matched namespace": (pod_in("lane-a"), CLOSED),
+        "an excluded namespace": (pod_in("lane-b"), OPEN),
+        "a namespace that the Config excludes": (pod_in("lane-c", strict="yes"), OPEN),
+        "an unmatched namespace": (pod_in("default"), OPEN),
+        "kube-system, though matched": (pod_in("kube-system"), OPEN),
+        "a selected label": (pod_in("default", strict="yes"), CLOSED),
+        "a label that deselects": (pod_in("default", strict="yes", waived=""), OPEN),
+        "removing a selected label": (lambda: installed.cluster.request(
+            "PATCH", f"{path_of(stored)}?dryRun=All", {"metadata": {"labels": None}}), CLOSED),
+        "a status": (lambda: installed.cluster.request(
+            "PATCH", f"{path_of(stored)}/status?dryRun=All", {"status": {"message": "x"}}), UNCALLED),
+        "a deletion": (lambda: installed.cluster.request("DELETE", f"{path_of(stored)}?dryRun=All"), UNCALLED),
+        "deny under Ignore": (thing("v1", "ConfigMap"), OPEN),
+        "warn": (thing("v1", "ServiceAccount"), OPEN),
+        "a kind in any group": (thing("rbac.authorization.k8s.io/v1", "Role"), CLOSED),
+        "cluster scope passes `namespaces`": (thing("rbac.authorization.k8s.io/v1", "ClusterRole", "a", None), CLOSED),
+        "a kind that nothing matches": (thing("v1", "Secret"), UNCALLED),
+        "our own namespace": (thing("v1", "ConfigMap", namespace=NAMESPACE), UNCALLED),
+    })
+    installed.cluster.must("DELETE", path_of(stored))
+
+
+def test_a_wildcard_leaves_the_cluster_able_to_recover(installed):
+    register(installed, constraint("everything"), constraint("nodes", match={"kinds": kinds("storage.k8s.io", "CSINode")}))
+    review = thing("authorization.k8s.io/v1", "SubjectAccessReview", "", None,
+                   spec={"user": "a", "resourceAttributes": {"verb": "get"}})
+    expect_lanes(installed, {
+        "any kind": (thing("v1", "Secret"), CLOSED),
+        "a Namespace": (thing("v1", "Namespace", "new", None), CLOSED),
+        "kube-node-lease": (thing("v1", "Secret", namespace="kube-node-lease"), OPEN),
+        "a Lease": (lease(), OPEN),
+        "an Event": (thing("v1", "Event", involvedObject={"namespace": "default"}), OPEN),
+        "a Node": (thing("v1", "Node", namespace=None), OPEN),
+        "a vital kind that a constraint names": (
+            thing("storage.k8s.io/v1", "CSINode", namespace=None, spec={"drivers": []}), CLOSED),
+        "a constraint": (constraint("another"), OPEN),
+    })
+    assert with_service_down(installed, lambda: installed.try_create(review)).ok
+
+
+def test_namespace_selectors_never_cause_a_second_call(installed):
+    both = kinds("", "ConfigMap", "Namespace") + kinds("rbac.authorization.k8s.io", "ClusterRole")
+    register(installed, on_pods("gold", namespaceSelector={"matchLabels": {"tier": "gold"}}),
+             constraint("team", match={"kinds": both, "namespaceSelector": {"matchExpressions": [
+                 {"key": "team", "operator": "In", "values": ["a"]}, {"key": "tier", "operator": "DoesNotExist"}]}}))
+    expect_lanes(installed, {
+        **{f"a Pod in {name}": (pod_in(name), CLOSED if name in ("lane-a", "lane-b") else OPEN) for name in NAMESPACES},
+        **{f"a ConfigMap in {name}": (thing("v1", "ConfigMap", namespace=name), CLOSED if name == "lane-c" else OPEN)
+           for name in NAMESPACES},
+        "cluster scope": (thing("rbac.authorization.k8s.io/v1", "ClusterRole", namespace=None), CLOSED),
+        "a selected Namespace": (thing("v1", "Namespace", "new", None, {"team": "a"}), CLOSED),
+        "another Namespace": (thing("v1", "Namespace", "new", None, {"tier": "gold"}), OPEN),
+        "a Namespace that is leaving the selection": (lambda: installed.cluster.request(
+            "PATCH", "/api/v1/namespaces/lane-c?dryRun=All", {"metadata": {"labels": {"team": None}}}), CLOSED),
+    })
+
+
+def test_more_selectors_than_regions_still_fail_closed_exactly(installed):
+    register(installed, *(on_pods(f"flag-{number}", namespaceSelector={"matchLabels": {f"flag-{number}": "on"}})
+                          for number in range(1, 7)))
+    expect_lanes(installed, {
+        "no selector": (pod_in("lane-d"), OPEN),
+        "one of the first and one of the rest": (pod_in("lane-e"), f"{CLOSED} twice"),
+        "one of the rest": (pod_in("lane-f"), f"{CLOSED} twice"),
+    })
+
+
+def test_with_the_webhook_killed(installed):
+    cluster, closed = installed.cluster, on_pods("closed", excludedNamespaces=["lane-b"])
+    register(installed, closed, constraint("open", policy="Ignore", match={"kinds": kinds("", "ConfigMap")}))
+    installed.stop(next(iter(installed.replicas.values())), kill=True)
+
+    assert 'failed calling webhook "validation.gatekeeper.sh"' in installed.try_create(pod_in("default")).message
+    for admitted in (thing("v1", "ConfigMap", labels={"open": "violate"}), violator("closed", "kube-system"),
+                     violator("closed", "lane-b"), lease()):
+        assert installed.try_create(admitted).ok, admitted
+    labelled = thing("v1", "Namespace", "sly", None, {"admission.gatekeeper.sh/ignore": "yes"})
+    assert "check-ignore-label" in installed.try_create(labelled).message
+    cluster.kubectl("patch", "puppet", "closed", "--type=merge", "-p", '{"spec": {"enforcementAction": "dryrun"}}')
+
+    installed.start()
+    wait_until(lambda: installed.try_create(violator("closed")).ok, "the edit to take effect")

@@ -1,0 +1,233 @@
+"""Restarts, outages, rotation and handover, with a violating Pod at the door throughout."""
+import base64
+import socket
+import ssl
+import subprocess
+import threading
+from collections import Counter
+
+import pytest
+
+from cluster_policies import PODS, on_pods, rule, violator, wait_for_admission, wait_for_denial, wait_for_entry
+from installation import CRDS, LEASES, NAMESPACE, REGISTRATION, SECRET, Installation, Relay, path_of
+from webhook_policies import constraint, template
+from webhook_process import wait_until
+
+SERVICE_NAME = f"portcullis-webhook.{NAMESPACE}.svc"
+
+
+@pytest.fixture
+def installed(cluster, webhook_binary, tmp_path):
+    with Installation(cluster, webhook_binary, tmp_path) as installation:
+        yield installation
+
+
+class Intruder:
+    """Submits a Pod that violates the constraint "guard", over and over, and sorts the answers."""
+
+    def __init__(self, installed):
+        self.installed = installed
+        self.answers = Counter()
+        self._done = threading.Event()
+        self._threads = [threading.Thread(target=self._submit) for _ in range(2)]
+
+    def _submit(self):
+        while not self._done.wait(0.01):
+            reply = self.installed.try_create(violator("guard"))
+            self.answers["admitted" if reply.ok else "denied" if "[guard] ordered" in reply.message else
+                         "failed call" if "failed calling webhook" in reply.message else "no API server"] += 1
+
+    def wait_for(self, answer, count=3):
+        goal = self.answers[answer] + count
+        wait_until(lambda: self.answers[answer] >= goal, f"more of {answer!r}")
+
+    def __enter__(self):
+        wait_for_denial(self.installed, violator("guard"), "[guard] ordered")
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *failure):
+        self._done.set()
+        for thread in self._threads:
+            thread.join()
+        assert not self.answers["admitted"], self.answers
+
+
+def leader_of(installed):
+    return installed.cluster.get(f"{LEASES}/portcullis-webhook")["spec"]["holderIdentity"]
+
+
+def registered_bundle(installed):
+    return base64.b64decode(installed.webhooks()["ignore.validation.gatekeeper.sh"]["clientConfig"]["caBundle"]).decode()
+
+
+def served_certificate(replica, bundle):
+    """After a fresh handshake that trusts only the bundle."""
+    with socket.create_connection(("127.0.0.1", replica.port()), timeout=60) as plain:
+        with ssl.create_default_context(cadata=bundle).wrap_socket(plain, server_hostname=SERVICE_NAME) as secured:
+            return secured.getpeercert(binary_form=True)
+
+
+def test_nothing_gets_in_across_a_restart_an_outage_and_an_expired_watch(installed):
+    cluster = installed.cluster
+    link = Relay([cluster.port])
+    installed.kubeconfig.write_text(installed.kubeconfig.read_text().replace(f":{cluster.port}", f":{link.port}"))
+    first = installed.start()
+    installed.enforce(template(), on_pods("guard"), on_pods("before"))
+    with Intruder(installed) as intruder:
+        installed.stop(first, kill=True)
+        intruder.wait_for("failed call")
+
+        # Behind the Service before it is ready, which a real Service would not allow.
+        second = installed.launch()
+        installed.service.ports = [second.port()]
+        intruder.wait_for("denied")
+
+        # Cut off, it enforces from memory. The restart then leaves its watches nothing to resume from.
+        link.ports = []
+        wait_until(lambda: second.metric("portcullis_watches_failing"), "the watches to fail")
+        cluster.must("DELETE", path_of(on_pods("before")))
+        installed.create(on_pods("after"))
+        cluster.compact()
+        cluster.bounce()
+        intruder.wait_for("denied")
+        assert second.get("/readyz")[0] == 200 and "[before]" in installed.try_create(violator("before")).message
+
+        link.ports = [cluster.port]
+        wait_for_denial(installed, violator("after"), "[after]")
+        wait_for_admission(installed, violator("before"))
+        wait_until(lambda: not second.metric("portcullis_watches_failing"), "the watches to recover")
+    assert intruder.answers["no API server"]
+    installed.stop(second)
+    link.close()
+
+
+def test_two_replicas_share_one_authority_flip_lanes_and_hand_over(installed):
+    cluster = installed.cluster
+    replicas = [installed.launch("--leader-lease-duration=3s") for _ in range(2)]
+    for replica in replicas:
+        installed.enlist(replica)
+    assert len({served_certificate(replica, registered_bundle(installed)) for replica in replicas}) == 1
+    assert registered_bundle(installed).count("BEGIN CERTIFICATE") == 1
+    installed.enforce(template(), on_pods("guard"))
+
+    def flip(policy):
+        cluster.must("PATCH", path_of(on_pods("guard")),
+                     {"metadata": {"annotations": {"portcullis/failure-policy": policy}}})
+        wait_until(lambda: ("validation.gatekeeper.sh" in installed.webhooks()) == (policy == "Fail"), "the flip")
+
+    with Intruder(installed) as intruder:
+        for policy in ["Ignore", "Fail"] * 5:
+            flip(policy)
+            intruder.wait_for("denied")
+        assert set(intruder.answers) == {"denied"}
+
+        killed = leader_of(installed)
+        installed.stop(installed.replicas[killed], kill=True)
+        wait_until(lambda: leader_of(installed) != killed, "the handover")
+        assert [entry["id"] for entry in installed.status(on_pods("guard"))["byPod"]] == [leader_of(installed)]
+        flip("Ignore")
+        intruder.wait_for("denied")
+
+    installed.stop_all()
+    assert leader_of(installed) == ""
+
+
+def test_a_replica_with_no_pod_keeps_its_status_entry(installed):
+    leader = installed.start()
+    installed.start(has_pod=False)
+    installed.create(template())
+    wait_until(lambda: "webhook-2 runs without a Pod" in leader.log_text(), "the leader to learn that")
+    installed.enforce(on_pods("second"))
+    writes = [event for event in installed.cluster.audit_events()
+              if event["objectRef"].get("subresource") == "status" and event["objectRef"]["name"] == "second"
+              and event.get("responseStatus", {}).get("code") == 200]
+    assert len(writes) <= 2
+
+
+def test_certificates_rotate_under_load_with_no_failed_call(installed):
+    lifetimes = ("--ca-lifetime=12s", "--cert-lifetime=12s", "--cert-renew-before=6s")
+    replicas = [installed.start(*lifetimes) for _ in range(2)]
+    installed.enforce(template(), on_pods("guard"))
+    bundles, leaves = set(), set()
+
+    def has_rotated_twice():
+        bundle = registered_bundle(installed)
+        bundles.add(bundle)
+        leaves.update(served_certificate(replica, bundle) for replica in replicas)
+        return len(bundles) > 2 and len(leaves) > 2
+
+    with Intruder(installed) as intruder:
+        wait_until(has_rotated_twice, "two rotations", interval=0.1)
+        intruder.wait_for("denied")
+    assert set(intruder.answers) == {"denied"}
+    assert max(bundle.count("BEGIN CERTIFICATE") for bundle in bundles) == 2
+
+
+def test_policies_that_do_not_load(installed):
+    """They get past admission while it is down."""
+    cluster = installed.cluster
+    good, bad = template(), rule("Puppet", "unsafe == msg")
+    closed, lenient = on_pods("guard"), constraint("lenient", policy="Ignore", match={"kinds": PODS})
+    first = installed.start()
+    installed.enforce(good, closed, lenient)
+
+    ports, installed.service.ports = installed.service.ports, []
+    cluster.must("PATCH", path_of(bad), {"spec": bad["spec"]})
+    cluster.must("PATCH", path_of(closed), {"spec": {"enforcementAction": "Deny"}})
+    installed.service.ports = ports
+    [error] = installed.status(bad)["byPod"][0]["errors"]
+    assert error["code"] == "ingest_error" and "last good version" in error["message"] and ":4:" in error["message"]
+    wait_for_entry(installed, closed, enforced=True, error="last good version")
+    assert "[guard] ordered" in installed.try_create(violator("guard")).message
+    assert installed.try_create(violator("none")).ok and first.metric("portcullis_stored_policy_errors") == 2
+
+    installed.stop(first)
+    second = installed.start()
+    assert installed.status(bad)["created"] is False
+    wait_for_entry(installed, closed, enforced=False, error="rego_unsafe_var_error")
+    assert second.metric("gatekeeper_constraints", status="error") == 2
+    assert wait_for_denial(installed, violator("none"), "rego_unsafe_var_error").status == 500
+
+    cluster.must("PATCH", path_of(closed), {"spec": {"enforcementAction": "dryrun"}})
+    assert "lenient" in wait_for_admission(installed, violator("none")).warnings[0]
+    cluster.must("DELETE", path_of(closed))
+    cluster.must("PATCH", path_of(good), {"spec": good["spec"]})
+    wait_for_denial(installed, violator("lenient"), "[lenient] ordered")
+    wait_until(lambda: installed.status(good)["created"], "the template's status")
+
+
+def test_a_crd_that_the_api_server_refuses_shows_in_the_status(installed):
+    installed.start()
+    refused = template("Refused")
+    refused["spec"]["crd"]["spec"]["validation"]["openAPIV3Schema"]["x-kubernetes-validations"] = [{"rule": "1 +"}]
+    installed.create(refused)
+    errors = wait_until(lambda: installed.status(refused)["byPod"][0].get("errors"), "the error")
+    assert errors[0]["code"] == "create_error" and "compilation failed" in errors[0]["message"]
+    assert installed.status(refused)["created"] is False
+    assert installed.cluster.request("GET", f"{CRDS}/refused.constraints.gatekeeper.sh").status == 404
+
+
+def test_certificates_from_someone_else_and_a_url(installed, tmp_path):
+    folder = tmp_path / "issued"
+    folder.mkdir()
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+                    "-subj", "/CN=issued", "-addext", "subjectAltName=IP:127.0.0.1",
+                    "-keyout", folder / "tls.key", "-out", folder / "tls.crt"], check=True, capture_output=True)
+    issued = (folder / "tls.crt").read_text()
+    bundle = base64.b64encode(issued.encode()).decode()
+    installed.cluster.must("PATCH", REGISTRATION, {"metadata": {"annotations": {"cert-manager.io/inject-ca-from": "a/b"}}})
+    url = f"https://127.0.0.1:{installed.service.port}"
+    replica = installed.launch("--disable-cert-rotation", f"--cert-dir={folder}", f"--webhook-url={url}",
+                               "--webhook-timeout=7")
+
+    webhooks = wait_until(installed.webhooks, "the registration").values()
+    installed.cluster.must("PATCH", REGISTRATION, {"webhooks": [
+        {**each, "clientConfig": {**each["clientConfig"], "caBundle": bundle}} for each in webhooks]})
+    installed.enlist(replica)
+    installed.enforce(template(), on_pods("guard"))
+    wait_for_denial(installed, violator("guard"), '"validation.gatekeeper.sh" denied')
+    closed = installed.webhooks()["validation.gatekeeper.sh"]
+    assert (closed["clientConfig"], closed["timeoutSeconds"]) == ({"url": f"{url}/v1/admit", "caBundle": bundle}, 7)
+    assert "data" not in installed.cluster.get(SECRET)
