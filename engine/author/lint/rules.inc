@@ -1,0 +1,64 @@
+/* RULE(identifier, code, is_mandatory, summary, fix). Codes are for ever. docs/lint.md describes each. */
+RULE(UNKNOWN_INPUT, "unknown-input", false, "The Rego reads a field that no input has.",
+     "a policy gets input.review, which is an AdmissionRequest, and input.parameters")
+RULE(UNDECLARED_PARAMETER, "undeclared-parameter", false, "The Rego reads a parameter that the schema lacks.",
+     "declare it in openAPIV3Schema, or read one that is declared")
+RULE(UNREAD_PARAMETER, "unread-parameter", false, "A parameter is never read.",
+     "read it in the Rego, or remove it")
+RULE(UNKNOWN_PATH, "unknown-path", false, "The Rego reads a path that none of the matched kinds has.",
+     "see `kubectl explain` for the fields")
+RULE(UNLIKELY_PATH, "unlikely-path", false, "The Rego reads a near miss of a built-in kind's path.",
+     "name the kinds in the constraint's match")
+RULE(UNKNOWN_RULE, "unknown-rule", false, "The Rego names a lib or a rule that the template lacks.",
+     "add it to the template's libs")
+RULE(INVALID_REGEX, "invalid-regex", false, "A regular expression does not compile.",
+     "use RE2's syntax, which has no lookaround, and write .* for a glob's *")
+RULE(FORMAT_MISMATCH, "format-mismatch", false, "A format's verbs do not fit its arguments.",
+     "give one argument for each verb; %v fits any value, and %% is a percent sign")
+RULE(MISSING_MESSAGE, "missing-msg", false, "A violation has no msg that is a string.",
+     "make each violation an object such as {\"msg\": \"what is wrong\"}")
+RULE(UNCHECKED_CONTAINERS, "unchecked-containers", false, "Some of a Pod's containers are not checked.",
+     "gather all three lists in one rule, and check that")
+RULE(SCALE_BYPASS, "scale-bypass", false, "The scale subresource bypasses a limit on replicas.",
+     "also match {apiGroups: [autoscaling], kinds: [Scale]}")
+RULE(NEVER_IN_AUDIT, "never-in-audit", false, "Audit can never trip a rule.",
+     "if that is meant, scope the constraint to validation.gatekeeper.sh with scopedEnforcementActions")
+RULE(TOO_COMPLEX, "too-complex", false, "The Rego is too large to follow.", "split the template")
+RULE(UNUSED_TEMPLATE, "unused-template", false, "A template has no constraint.",
+     "write a constraint, or add its file with -f")
+RULE(MISSING_TEMPLATE, "missing-template", true, "A constraint has no template.",
+     "add the template's file with -f")
+RULE(IMPOSSIBLE_MATCH, "impossible-match", false, "Nothing can meet a match, or one of its kinds.",
+     "see `kubectl api-resources` for the groups and kinds")
+RULE(UNKNOWN_KIND, "unknown-kind", false, "A match names a kind that Kubernetes does not serve.",
+     "see `kubectl api-resources` for the groups and kinds")
+RULE(INVALID_SCOPE, "invalid-scope", false, "A match's scope is misspelt.",
+     "write Cluster, Namespaced or \"*\"")
+RULE(NEAR_MISS, POLICY_NEAR_MISS, false, "An apiVersion is nearly one of Gatekeeper's.",
+     "correct the apiVersion")
+RULE(PRUNED_NULL, "pruned-null", false, "An API server would drop or refuse a null.",
+     "give it a value, indent what belongs under it, or remove it")
+RULE(DUPLICATE_KEY, "duplicate-key", false, "A mapping has a key twice.", "merge the two, or remove one")
+RULE(UNQUOTED_STRING, "unquoted-string", false, "YAML reads a string as a boolean or a number.",
+     "put it in quotes")
+RULE(SUSPECT_YAML, "suspect-yaml", false, "The YAML does not say what it seems to.", "retype it")
+RULE(ABSENT_PARAMETERS, "absent-parameters", false, "Without parameters, the schema's rules do not apply.",
+     "add `parameters: {}` to the spec, or `default: {}` to the root of the schema")
+RULE(GATEKEEPER_REFUSES, POLICY_GATEKEEPER_REFUSES, false, "It loads here, but Gatekeeper would refuse it.",
+     "change it if the file must load in Gatekeeper too")
+RULE(UNIMPORTED_LIB, "unimported-lib", false, "Gatekeeper would not find a lib that is not imported.",
+     "import the lib, and use the imported name")
+RULE(UNKNOWN_FIELD, POLICY_UNKNOWN_FIELD, false, "A field has no effect.",
+     "check its spelling and indentation, or remove it")
+RULE(DUPLICATE_RESOURCE, POLICY_DUPLICATE, false, "Two resources have one name.", "rename or remove one")
+RULE(UNIMPLEMENTED, POLICY_UNIMPLEMENTED, false, "Portcullis does not implement a resource.",
+     "remove it, or leave it to Gatekeeper")
+RULE(NOT_ENFORCED, POLICY_NOT_ENFORCED, false, "A constraint is enforced nowhere.",
+     "add the enforcement point validation.gatekeeper.sh")
+RULE(SUSPECT_REGO, "suspect-rego", false, "The Rego does not say what it seems to.",
+     "import the keyword, or use Rego v1")
+RULE(INVALID_REGO, "invalid-rego", true, "The Rego does not compile.", "correct the Rego")
+RULE(INVALID_RESOURCE, "invalid-resource", true, "A template, a constraint or the like does not load.",
+     "correct the field")
+RULE(INVALID_WAIVER, "invalid-ignore", false, "A comment silences no known code.",
+     "write `# portcullis:ignore CODE`, with the code that is shown beside the finding")

@@ -1,0 +1,120 @@
+#include "engine/author/lint/sources.h"
+
+#include "engine/policy/files_content.h"
+#include "engine/policy/files_objects.h"
+#include "rego/base/utf8.h"
+
+#define WAIVER "portcullis:ignore"
+#define FILE_SUFFIX "-file"
+
+static bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t';
+}
+
+static rego_text skip_blanks(rego_text text)
+{
+    while (text.length && is_blank(text.bytes[0]))
+        text = text_slice(text, 1, text.length);
+    return text;
+}
+
+static bool take_prefix(rego_text *text, rego_text prefix)
+{
+    bool present = text_starts_with(*text, prefix);
+    if (present)
+        *text = text_slice(*text, prefix.length, text->length);
+    return present;
+}
+
+static rego_text take_code(rego_text *text)
+{
+    *text = skip_blanks(*text);
+    size_t end = 0;
+    while (end < text->length && !is_blank(text->bytes[end]) && text->bytes[end] != ',')
+        end++;
+    rego_text code = text_slice(*text, 0, end);
+    *text = text_slice(*text, end, text->length);
+    return code;
+}
+
+static bool is_code_line(rego_text line)
+{
+    line = skip_blanks(line);
+    return line.length && line.bytes[0] != '#';
+}
+
+/* `subject` is the first line of code from this one on. */
+static void scan_line(rego_arena *arena, lint_text *text, rego_location location, uint32_t subject)
+{
+    rego_text line = text->lines.items[location.line - 1];
+    for (size_t hash = 0; (hash = text_find(line, TEXT("#"), hash)) != TEXT_NOT_FOUND; hash++) {
+        rego_text rest = skip_blanks(text_slice(line, hash + 1, line.length));
+        if (!take_prefix(&rest, TEXT(WAIVER)))
+            continue;
+        location.column = 1 + (uint32_t)utf8_count(text_slice(line, 0, hash));
+        if (take_prefix(&rest, TEXT(FILE_SUFFIX)))
+            subject = 0;
+        do
+            VECTOR_PUSH(arena, &text->waivers, {take_code(&rest), subject, location});
+        while (take_prefix(&rest, TEXT(",")));
+        return;
+    }
+}
+
+lint_text lint_text_scan(rego_arena *arena, const char *file, rego_text text)
+{
+    lint_text scanned = {0};
+    (void)take_prefix(&text, TEXT("\xEF\xBB\xBF"));
+    for (size_t start = 0, end; start < text.length; start = end + 1) {
+        end = size_min(text_find(text, TEXT("\n"), start), text.length);
+        VECTOR_PUSH(arena, &scanned.lines,
+                    text_slice(text, start, end - (end > start && text.bytes[end - 1] == '\r')));
+    }
+    uint32_t subject = UINT32_MAX;
+    for (uint32_t line = (uint32_t)scanned.lines.count; line > 0; line--) {
+        if (is_code_line(scanned.lines.items[line - 1]))
+            subject = line;
+        scan_line(arena, &scanned, (rego_location){.file = file, .line = line}, subject);
+    }
+    return scanned;
+}
+
+bool lint_text_waives(const lint_text *text, const char *code, uint32_t line)
+{
+    VECTOR_EACH(waiver, &text->waivers)
+        if ((!waiver->line || waiver->line == line) && text_is(waiver->code, code))
+            return true;
+    return false;
+}
+
+static void close_content(void *content)
+{
+    content_close(content);
+}
+
+lint_source *lint_source_read(rego_arena *arena, const char *path, rego_diagnostics *diagnostics)
+{
+    lint_source *source = ARENA_NEW(arena, lint_source);
+    source->name = text_to_string(arena, text_of(content_name(path)));
+    file_content *content = ARENA_NEW(arena, file_content);
+    if (!content_open(path, true, content, diagnostics))
+        return source;
+    *arena_defer(arena, close_content) = content;
+    source->text = lint_text_scan(arena, source->name, content->bytes);
+
+    document_list list = {.arena = arena};
+    document_reader reader = {.arena = arena,
+                              .positions = true,
+                              .diagnostics = diagnostics,
+                              .visit = document_list_add,
+                              .context = &list};
+    document_splitter splitter = {.text = content->bytes};
+    bool stopped = false;
+    for (document_piece piece; split_document(&splitter, &piece);) {
+        object_batch batch = {.piece = piece_copy(arena, &piece), .file = source->name};
+        (void)objects_visit(&batch, &reader, NULL, &stopped);
+    }
+    source->objects = list.documents;
+    return source;
+}
