@@ -16,6 +16,23 @@ void style_append(rego_buffer *out, bool colour, text_ink ink, rego_text text)
         buffer_append_string(out, "\033[0m");
 }
 
+void style_append_heading(rego_buffer *out, bool colour, const char *heading)
+{
+    if (out->length)
+        buffer_append_byte(out, '\n');
+    style_append(out, colour, INK_BOLD, text_of(heading));
+    buffer_append_byte(out, '\n');
+}
+
+void style_append_line(rego_buffer *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_append_printable(out, text_of(arena_format_list(out->arena, format, arguments)));
+    va_end(arguments);
+    buffer_append_byte(out, '\n');
+}
+
 void style_append_count(rego_buffer *out, size_t count, const char *noun)
 {
     buffer_format(out, "%zu %s%s", count, noun, count == 1 ? "" : "s");

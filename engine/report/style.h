@@ -8,6 +8,12 @@ typedef enum { INK_PLAIN, INK_BOLD, INK_DIM, INK_RED, INK_GREEN, INK_YELLOW, INK
 /* Appends the text with its control characters escaped, and in that ink if `colour` is set. */
 void style_append(rego_buffer *out, bool colour, text_ink ink, rego_text text);
 
+/* A line in bold, after an empty one unless it is the first in the buffer. */
+void style_append_heading(rego_buffer *out, bool colour, const char *heading);
+
+/* One line, with its control characters escaped. `out` must live in an arena. */
+void style_append_line(rego_buffer *out, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* "1 object", "2 objects". */
 void style_append_count(rego_buffer *out, size_t count, const char *noun);
 

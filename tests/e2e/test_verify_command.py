@@ -55,7 +55,8 @@ def test_every_starter_template_has_a_suite_that_passes(portcullis, repository):
 
 
 def test_every_starter_template_is_used_and_documented(portcullis, repository):
-    kinds = {yaml.safe_load(path.read_text())["kind"] for path in (repository / "constraints/starter").iterdir()}
+    kinds = {document["kind"] for path in (repository / "constraints").glob("*/*.yaml")
+             for document in yaml.safe_load_all(path.read_text())}
     manual = (repository / "docs/templates.md").read_text()
     for path in (repository / "templates").glob("*.yaml"):
         kind = yaml.safe_load(path.read_text())["spec"]["crd"]["spec"]["names"]["kind"]

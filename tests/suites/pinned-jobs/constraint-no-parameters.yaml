@@ -1,0 +1,4 @@
+apiVersion: constraints.gatekeeper.sh/v1beta1
+kind: PinnedJobs
+metadata:
+  name: nobody
