@@ -1,0 +1,410 @@
+#include "engine/report/plans.h"
+
+#include "engine/report/gaps_json.h"
+#include "rego/base/utf8.h"
+
+/* GitHub takes comments of up to 65,536 characters. */
+enum { MARKDOWN_TABLE_BYTES = 9000, MARKDOWN_CELL_BYTES = 1000 };
+
+static const struct {
+    const char *heading;
+    const char *key;
+    text_ink ink;
+} effects[PLAN_EFFECT_COUNT] = {
+    [PLAN_DENIED] = {"Newly denied", "newlyDenied", INK_RED},
+    [PLAN_WARNED] = {"Newly warned", "newlyWarned", INK_YELLOW},
+    [PLAN_RELAXED] = {"No longer enforced", "noLongerEnforced", INK_CYAN},
+    [PLAN_ERROR] = {"Could not be decided", "errors", INK_RED},
+};
+
+#define CLEAN_HEADING "Namespaces that could be enforced today"
+#define EXCUSED "existing violations are allowed, so these can be updated but not created again"
+
+/* What the formats share. */
+
+/* The changes of one workload under one constraint. */
+typedef struct {
+    const plan_change *first;
+    plan_kinship kinship; /* With the row above. */
+    const char *workload;
+    text_vector messages; /* Each once. */
+} workload_row;
+
+static const char *action_or_none(unsigned action)
+{
+    return action ? action_name(action) : "none";
+}
+
+/* Reads the row at `*next`, and moves past it. */
+static workload_row take_row(rego_arena *arena, const plan_changes *changes, size_t *next)
+{
+    const plan_change *first = &changes->items[*next];
+    workload_row row = {first, *next ? plan_kinship_of(first - 1, first) : SHARES_NOTHING, NULL, {0}};
+    rego_table seen = {.arena = arena};
+    size_t objects = 0;
+    bool one_kind = true;
+    for (; *next < changes->count && plan_kinship_of(first, &changes->items[*next]) == SHARES_WORKLOAD;
+         ++*next) {
+        const plan_change *change = &changes->items[*next];
+        objects += change == first || change->object != change[-1].object;
+        one_kind &= text_equal(change->object->kind, first->object->kind);
+        void **slot = table_slot(&seen, change->message);
+        if (!*slot)
+            VECTOR_PUSH(arena, &row.messages, change->message);
+        *slot = arena;
+    }
+    rego_buffer title = {.arena = arena};
+    buffer_format(&title, "%.*s/%.*s", TEXT_ARGUMENTS(first->workload_kind),
+                  TEXT_ARGUMENTS(first->workload_name));
+    if (objects > 1 || first->object->owner_name.length) {
+        buffer_append_string(&title, " (");
+        style_append_count(&title, objects,
+                           one_kind && !text_ends_with(first->object->kind, TEXT("s"))
+                               ? text_to_string(arena, first->object->kind)
+                               : "object");
+        buffer_append_byte(&title, ')');
+    }
+    row.workload = buffer_string(&title);
+    return row;
+}
+
+static const char *describe_transition(rego_arena *arena, const plan_change *change)
+{
+    return arena_format(arena, "%s -> %s", action_or_none(change->before), action_or_none(change->after));
+}
+
+static const char *describe_effect(rego_arena *arena, const policy_plan *plan, plan_effect effect)
+{
+    rego_buffer heading = {.arena = arena};
+    buffer_format(&heading, "%s: ", effects[effect].heading);
+    style_append_count(&heading, plan->object_counts[effect], "object");
+    return buffer_string(&heading);
+}
+
+static const policy_constraint *either(const plan_constraint *entry)
+{
+    return entry->after ? entry->after : entry->before;
+}
+
+static const char *change_name(const plan_constraint *entry)
+{
+    if (!entry->differs)
+        return "unchanged";
+    if (!entry->before)
+        return "added";
+    return entry->after ? "changed" : "removed";
+}
+
+static const char *describe_constraint(rego_arena *arena, const plan_constraint *entry)
+{
+    const char *action = either(entry)->enforcement_action;
+    if (entry->before && strcmp(entry->before->enforcement_action, action) != 0)
+        action = arena_format(arena, "%s -> %s", entry->before->enforcement_action, action);
+    return arena_format(arena, "%s (%s)%s%s", change_name(entry), action, entry->caveat ? "; it " : "",
+                        entry->caveat ? entry->caveat : "");
+}
+
+static const char *join(rego_arena *arena, const text_vector *texts)
+{
+    rego_buffer joined = {.arena = arena};
+    VECTOR_EACH(text, texts)
+        buffer_format(&joined, "%s%.*s", joined.length ? ", " : "", TEXT_ARGUMENTS(*text));
+    return texts->count ? buffer_string(&joined) : "(none)";
+}
+
+static bool is_noteworthy(const plan_constraint *entry)
+{
+    return entry->differs || entry->caveat || entry->abandoned.count;
+}
+
+static bool has_namespaces(const plan_constraint *entry)
+{
+    return entry->clean.count || entry->violating.count;
+}
+
+static bool any_constraint(const policy_plan *plan, bool (*test)(const plan_constraint *entry))
+{
+    VECTOR_EACH(entry, &plan->constraints)
+        if (test(entry))
+            return true;
+    return false;
+}
+
+void plans_write_summary(rego_buffer *out, const policy_plan *plan)
+{
+    const size_t *counts = plan->object_counts;
+    buffer_append_string(out, plan->gaps.count || counts[PLAN_ERROR] ? "Incomplete. Of " : "Of ");
+    style_append_count(out, plan->object_count, "object");
+    buffer_format(out, ": %zu newly denied, %zu newly warned, %zu no longer enforced", counts[PLAN_DENIED],
+                  counts[PLAN_WARNED], counts[PLAN_RELAXED]);
+    if (counts[PLAN_ERROR])
+        buffer_format(out, ", %zu not decided", counts[PLAN_ERROR]);
+    buffer_append_string(out, ".\n");
+}
+
+/* Text. */
+
+static void write_text_changes(rego_buffer *out, const policy_plan *plan, plan_effect effect, bool colour)
+{
+    rego_arena *arena = out->arena;
+    if (out->length)
+        buffer_append_byte(out, '\n');
+    style_append(out, colour, effects[effect].ink, text_of(describe_effect(arena, plan, effect)));
+    buffer_append_byte(out, '\n');
+    for (size_t next = 0; next < plan->changes[effect].count;) {
+        workload_row row = take_row(arena, &plan->changes[effect], &next);
+        const plan_change *change = row.first;
+        if (row.kinship < SHARES_CONSTRAINT)
+            style_append_line(out, "  %s%s", report_constraint_title(arena, change->constraint),
+                              effect == PLAN_DENIED && change->constraint->allow_existing ? " (" EXCUSED ")"
+                                                                                          : "");
+        if (row.kinship < SHARES_NAMESPACE)
+            style_append_line(out, "    %.*s",
+                              TEXT_ARGUMENTS(change->namespace_name.length ? change->namespace_name
+                                                                           : TEXT("(cluster scope)")));
+        style_append_line(out, "      %s%s%s", row.workload, effect == PLAN_ERROR ? "" : ": ",
+                          effect == PLAN_ERROR ? "" : describe_transition(arena, change));
+        VECTOR_EACH(message, &row.messages)
+            style_append_line(out, "        %.*s", TEXT_ARGUMENTS(*message));
+    }
+}
+
+void plans_write_text(rego_buffer *out, const policy_plan *plan, bool colour)
+{
+    rego_arena *arena = out->arena;
+    if (any_constraint(plan, is_noteworthy))
+        style_append_heading(out, colour, "Constraints");
+    VECTOR_EACH(entry, &plan->constraints)
+        if (is_noteworthy(entry)) {
+            style_append_line(out, "  %s: %s", report_constraint_title(arena, either(entry)),
+                              describe_constraint(arena, entry));
+            if (entry->abandoned.count)
+                style_append_line(out, "    no longer denies in: %s", join(arena, &entry->abandoned));
+        }
+    for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
+        if (plan->changes[effect].count)
+            write_text_changes(out, plan, effect, colour);
+    if (any_constraint(plan, has_namespaces))
+        style_append_heading(out, colour, CLEAN_HEADING);
+    VECTOR_EACH(entry, &plan->constraints)
+        if (has_namespaces(entry)) {
+            style_append_line(out, "  %s", report_constraint_title(arena, entry->after));
+            style_append_line(out, "    clean:   %s", join(arena, &entry->clean));
+            style_append_line(out, "    not yet: %s", join(arena, &entry->violating));
+        }
+}
+
+/* Markdown. */
+
+/* Users' text goes in a code span, where it can make no link, mention, image or tag. */
+static void write_code(rego_buffer *out, rego_text text)
+{
+    rego_text kept = utf8_truncate(text, MARKDOWN_CELL_BYTES);
+    rego_buffer shown = {.arena = out->arena};
+    buffer_append_printable(&shown, kept);
+    size_t fence = 1;
+    for (size_t i = 0, run = 0; i < shown.length; i++) {
+        run = shown.bytes[i] == '`' ? run + 1 : 0;
+        fence = size_max(fence, run + 1);
+    }
+    const char *padding = fence > 1 || !shown.length ? " " : "";
+    buffer_repeat(out, '`', fence);
+    buffer_append_string(out, padding);
+    for (size_t i = 0, backslashes = 0; i < shown.length; i++) {
+        /* Renderers differ on whether a backslash can be escaped, so a bar always follows an odd number. */
+        if (shown.bytes[i] == '|')
+            buffer_repeat(out, '\\', backslashes + 1);
+        backslashes = shown.bytes[i] == '\\' ? backslashes + 1 : 0;
+        buffer_append_byte(out, shown.bytes[i]);
+    }
+    buffer_append_string(out, kept.length < text.length ? "..." : "");
+    buffer_append_string(out, padding);
+    buffer_repeat(out, '`', fence);
+}
+
+static void write_cell(rego_buffer *out, rego_text text)
+{
+    buffer_append_string(out, "| ");
+    if (text.length)
+        write_code(out, text);
+    buffer_append_byte(out, ' ');
+}
+
+/* Rows are written until the table is full, and counted after that. */
+typedef struct {
+    rego_buffer *out;
+    size_t start;
+    size_t left_out;
+} markdown_table;
+
+static markdown_table start_table(rego_buffer *out, const char *heading, const char *columns)
+{
+    buffer_format(out, "\n### %s\n\n%s\n", heading, columns);
+    for (const char *bar = strchr(columns + 1, '|'); bar; bar = strchr(bar + 1, '|'))
+        buffer_append_string(out, "|---");
+    buffer_append_string(out, "|\n");
+    return (markdown_table){out, out->length, 0};
+}
+
+static bool has_room(markdown_table *table)
+{
+    bool room = table->out->length - table->start < MARKDOWN_TABLE_BYTES;
+    table->left_out += !room;
+    return room;
+}
+
+static void finish_table(const markdown_table *table)
+{
+    if (table->left_out)
+        buffer_format(table->out, "\n... and %zu more, which `-o text` and `-o json` list.\n",
+                      table->left_out);
+}
+
+static void write_markdown_changes(rego_buffer *out, const policy_plan *plan, plan_effect effect)
+{
+    rego_arena *arena = out->arena;
+    markdown_table table = start_table(out, describe_effect(arena, plan, effect),
+                                       "| Constraint | Namespace | Workload | Action | Message |");
+    for (size_t next = 0; next < plan->changes[effect].count;) {
+        workload_row row = take_row(arena, &plan->changes[effect], &next);
+        if (!has_room(&table))
+            continue;
+        write_cell(out, text_of(report_constraint_title(arena, row.first->constraint)));
+        write_cell(out, row.first->namespace_name);
+        write_cell(out, text_of(row.workload));
+        buffer_format(out, "| %s%s ", effect == PLAN_ERROR ? "error" : describe_transition(arena, row.first),
+                      effect == PLAN_DENIED && row.first->constraint->allow_existing ? ", but not on update"
+                                                                                     : "");
+        write_cell(out, row.messages.items[0]);
+        if (row.messages.count > 1)
+            buffer_format(out, "and %zu more ", row.messages.count - 1);
+        buffer_append_string(out, "|\n");
+    }
+    finish_table(&table);
+}
+
+static void write_markdown_gaps(rego_buffer *out, const policy_plan *plan)
+{
+    markdown_table table = start_table(out, "Could not be read", "| What | Why |");
+    VECTOR_EACH(gap, &plan->gaps)
+        if (has_room(&table)) {
+            write_cell(out, text_of(gap->subject));
+            write_cell(out, text_of(gap->cause));
+            buffer_append_string(out, "|\n");
+        }
+    finish_table(&table);
+}
+
+static void write_markdown_constraints(rego_buffer *out, const policy_plan *plan)
+{
+    markdown_table table = start_table(out, "Constraints", "| Constraint | Change |");
+    VECTOR_EACH(entry, &plan->constraints)
+        if (is_noteworthy(entry) && has_room(&table)) {
+            write_cell(out, text_of(report_constraint_title(out->arena, either(entry))));
+            buffer_format(out, "| %s", describe_constraint(out->arena, entry));
+            if (entry->abandoned.count) {
+                buffer_append_string(out, "; it no longer denies in ");
+                write_code(out, text_of(join(out->arena, &entry->abandoned)));
+            }
+            buffer_append_string(out, " |\n");
+        }
+    finish_table(&table);
+}
+
+static void write_markdown_namespaces(rego_buffer *out, const policy_plan *plan)
+{
+    markdown_table table = start_table(out, CLEAN_HEADING, "| Constraint | Clean | Not yet |");
+    VECTOR_EACH(entry, &plan->constraints)
+        if (has_namespaces(entry) && has_room(&table)) {
+            write_cell(out, text_of(report_constraint_title(out->arena, entry->after)));
+            write_cell(out, text_of(join(out->arena, &entry->clean)));
+            write_cell(out, text_of(join(out->arena, &entry->violating)));
+            buffer_append_string(out, "|\n");
+        }
+    finish_table(&table);
+}
+
+void plans_write_markdown(rego_buffer *out, const policy_plan *plan)
+{
+    buffer_append_string(out, "## Policy plan\n\n");
+    plans_write_summary(out, plan);
+    if (plan->gaps.count)
+        write_markdown_gaps(out, plan);
+    if (any_constraint(plan, is_noteworthy))
+        write_markdown_constraints(out, plan);
+    for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
+        if (plan->changes[effect].count)
+            write_markdown_changes(out, plan, effect);
+    if (any_constraint(plan, has_namespaces))
+        write_markdown_namespaces(out, plan);
+}
+
+/* JSON. */
+
+static cJSON *compose_named(cJSON *parent, const char *key, rego_text kind, rego_text name)
+{
+    cJSON *item = compose_object(parent, key);
+    compose_text(item, "kind", kind);
+    compose_text(item, "name", name);
+    return item;
+}
+
+static void compose_change(cJSON *item, const plan_change *change, plan_effect effect)
+{
+    compose_named(item, "constraint", text_of(change->constraint->kind),
+                  text_of(change->constraint->resource.name));
+    compose_text(item, "namespace", change->namespace_name);
+    compose_named(item, "workload", change->workload_kind, change->workload_name);
+    cJSON *object = compose_named(item, "object", change->object->kind, change->object->name);
+    compose_text(object, "apiVersion", change->object->api_version);
+    if (change->object->file) {
+        compose_string(object, "file", change->object->file);
+        compose_integer(object, "line", change->object->line);
+    }
+    compose_text(item, "message", change->message);
+    if (effect == PLAN_ERROR)
+        return;
+    compose_string(item, "from", action_or_none(change->before));
+    compose_string(item, "to", action_or_none(change->after));
+    if (effect == PLAN_DENIED)
+        compose_boolean(item, "updatesAllowed", change->constraint->allow_existing);
+}
+
+static void compose_texts(cJSON *parent, const char *key, const text_vector *texts)
+{
+    cJSON *list = compose_array(parent, key);
+    VECTOR_EACH(text, texts)
+        compose_text(list, NULL, *text);
+}
+
+static void compose_constraint(cJSON *list, const plan_constraint *entry)
+{
+    cJSON *item =
+        compose_named(list, NULL, text_of(either(entry)->kind), text_of(either(entry)->resource.name));
+    compose_string(item, "change", change_name(entry));
+    compose_string(item, "from", entry->before ? entry->before->enforcement_action : "none");
+    compose_string(item, "to", entry->after ? entry->after->enforcement_action : "none");
+    if (entry->caveat)
+        compose_string(item, "caveat", entry->caveat);
+    compose_texts(item, "noLongerDeniesIn", &entry->abandoned);
+    compose_texts(item, "cleanNamespaces", &entry->clean);
+    compose_texts(item, "violatingNamespaces", &entry->violating);
+}
+
+void plans_write_json(rego_buffer *out, const policy_plan *plan)
+{
+    cJSON *root = compose_document(out->arena);
+    compose_boolean(root, "complete", !plan->gaps.count && !plan->object_counts[PLAN_ERROR]);
+    compose_integer(root, "objects", (int64_t)plan->object_count);
+    cJSON *constraints = compose_array(root, "constraints");
+    VECTOR_EACH(entry, &plan->constraints)
+        compose_constraint(constraints, entry);
+    for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++) {
+        cJSON *list = compose_array(root, effects[effect].key);
+        VECTOR_EACH(change, &plan->changes[effect])
+            compose_change(compose_object(list, NULL), change, effect);
+    }
+    compose_gaps(root, &plan->gaps);
+    compose_write_json(out, root, (json_style){.indent = "  "});
+    buffer_append_byte(out, '\n');
+}
