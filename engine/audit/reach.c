@@ -12,28 +12,34 @@ bool reach_type(const policy_set *set, enforcement_point point, group_version_ki
 
 bool reach_resource(const policy_set *set, enforcement_point point, const kube_resource *resource)
 {
-    group_version_kind type = {text_of(resource->group), text_of(resource->version), text_of(resource->kind)};
-    return resource->preferred && (resource->verbs & KUBE_CAN_LIST) && reach_type(set, point, type);
+    return resource->preferred && (resource->verbs & KUBE_CAN_LIST) &&
+           reach_type(set, point, reach_type_of(resource));
 }
 
-static bool covers_group(const policy_match *match, rego_text group)
+bool reach_group_by(const policy_set *set, const policy_constraint *constraint, rego_text group)
 {
-    VECTOR_EACH(entry, &match->kinds)
+    VECTOR_EACH(entry, &constraint->match.kinds)
         if (!entry->groups.count || texts_include(&entry->groups, group))
             return true;
-    return !match->kinds.count;
+    VECTOR_EACH(expansion, &set->parts.expansions)
+        VECTOR_EACH(target, &(*expansion)->apply_to)
+            if (texts_include(&target->groups, group) &&
+                policy_set_reaches(set, constraint, (*expansion)->generated))
+                return true;
+    return !constraint->match.kinds.count;
 }
 
 bool reach_group(const policy_set *set, enforcement_point point, rego_text group)
 {
     VECTOR_EACH(constraint, &set->parts.constraints)
-        if ((*constraint)->actions[point] && covers_group(&(*constraint)->match, group))
+        if ((*constraint)->actions[point] && reach_group_by(set, *constraint, group))
             return true;
-    VECTOR_EACH(expansion, &set->parts.expansions)
-        VECTOR_EACH(target, &(*expansion)->apply_to)
-            if (texts_include(&target->groups, group))
-                return true;
     return false;
+}
+
+report_gap reach_discovery_gap(rego_arena *arena, const kube_discovery_gap *gap)
+{
+    return (report_gap){arena_format(arena, "the API %s/%s", gap->group, gap->version), gap->error};
 }
 
 rego_paths *reach_paths(rego_arena *arena, rego_paths *into, const policy_set *set, rego_text kind)

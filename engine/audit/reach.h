@@ -1,8 +1,15 @@
 /* engine/audit/reach.h: which of a cluster's resources an audit has to read, and what it cannot see. */
 #ifndef ENGINE_AUDIT_REACH_H
 #define ENGINE_AUDIT_REACH_H
-#include "engine/kube/resource.h"
+#include "engine/kube/discovery.h"
 #include "engine/policy/set.h"
+#include "engine/report/gap.h"
+
+static inline group_version_kind reach_type_of(const kube_resource *resource)
+{
+    return (group_version_kind){text_of(resource->group), text_of(resource->version),
+                                text_of(resource->kind)};
+}
 
 /* Whether a constraint that acts at `point` can match such objects, or what they expand to. */
 bool reach_type(const policy_set *set, enforcement_point point, group_version_kind type);
@@ -10,8 +17,11 @@ bool reach_type(const policy_set *set, enforcement_point point, group_version_ki
 /* The same, and only at the one version that an audit lists. */
 bool reach_resource(const policy_set *set, enforcement_point point, const kube_resource *resource);
 
-/* Whether it can match something in a group whose kinds are not known. */
+/* Whether it can match something in a group whose kinds are not known; the same for one constraint; and how
+ * to name that gap. */
 bool reach_group(const policy_set *set, enforcement_point point, rego_text group);
+bool reach_group_by(const policy_set *set, const policy_constraint *constraint, rego_text group);
+report_gap reach_discovery_gap(rego_arena *arena, const kube_discovery_gap *gap);
 
 /* Adds what an audit decodes of an object: all that the set reads, and what reports say of it. */
 rego_paths *reach_paths(rego_arena *arena, rego_paths *into, const policy_set *set, rego_text kind);

@@ -1,4 +1,4 @@
-/* The half of a source that reads files. */
+/* The part of a source that reads files. */
 #include "engine/audit/reach.h"
 #include "engine/audit/sourcing.h"
 

@@ -15,12 +15,13 @@ typedef struct {
     bool all;
 } audit_command_settings;
 
-static const char *const format_names[] = {"text", "json", "csv", "sarif", "junit", "policyreport", NULL};
+static const char *const format_names[] = {"text",  "json",         "csv",  "sarif",
+                                           "junit", "policyreport", "html", NULL};
 
 /* In the order of the names. */
-static report_writer *const writers[] = {report_write_overview, report_write_json,
-                                         report_write_csv,      report_write_sarif,
-                                         report_write_junit,    report_write_policy_reports};
+static report_writer *const writers[] = {
+    report_write_overview, report_write_json,           report_write_csv, report_write_sarif,
+    report_write_junit,    report_write_policy_reports, report_write_html};
 
 static const cli_option options[] = {
     INPUT_OPTIONS(audit_command_settings, 'f'),

@@ -4,7 +4,7 @@
  * A catalog belongs to the thread that polls its watcher. */
 #ifndef WEBHOOK_CONTROLLER_CATALOG_H
 #define WEBHOOK_CONTROLLER_CATALOG_H
-#include "webhook/controller/needs.h"
+#include "engine/kube/needs.h"
 #include "webhook/controller/replica.h"
 #include "webhook/controller/surveyor.h"
 

@@ -1,6 +1,7 @@
 #include "webhook/controller/controller.h"
 
 #include "rego/base/calendar.h"
+#include "webhook/controller/audit.h"
 #include "webhook/controller/events.h"
 #include "webhook/controller/follower.h"
 #include "webhook/controller/registrar.h"
@@ -25,6 +26,7 @@ struct controller {
     status_reporter reporter;
     webhook_registrar registrar; /* Only if it admits. */
     event_sender events;
+    cluster_auditor *auditor; /* NULL unless it audits. */
 };
 
 /* What the parts tell each other. */
@@ -39,9 +41,12 @@ static void wake_writers(controller *control)
 static void notice_publication(void *context, const cluster_view *view, const review_inventory *inventory,
                                bool view_changed)
 {
-    (void)view, (void)inventory;
+    (void)view;
+    controller *control = context;
     if (view_changed)
-        wake_writers(context);
+        wake_writers(control);
+    if (control->auditor)
+        auditor_publish(control->auditor, inventory);
 }
 
 static void notice_election(void *context, bool leading, const char *error)
@@ -112,7 +117,7 @@ static bool start_threads(controller *control)
             return false;
     }
     return worker_start(&control->reporter.worker) && worker_start(&control->events.worker) &&
-           follower_start(control->follower);
+           (!control->auditor || auditor_start(control->auditor)) && follower_start(control->follower);
 }
 
 static bool start_admission(controller *control, rego_diagnostics *diagnostics)
@@ -149,6 +154,10 @@ controller *controller_start(const controller_settings *settings, webhook_server
     control->follower = follower_new(replica, notice_publication, control);
     reporter_prepare(&control->reporter, replica);
     events_prepare(&control->events, replica);
+    if (settings_has_duty(settings, DUTY_AUDIT) && settings->audit_interval)
+        control->auditor = auditor_new(replica, &control->events);
+    else if (settings_has_duty(settings, DUTY_AUDIT))
+        log_message(LOG_LEVEL_WARNING, "controller", "nothing is audited, since --audit-interval is 0");
     if (control->admits) {
         control->leader = replica_metric(replica, &leader);
         registrar_prepare(&control->registrar, replica);
@@ -171,8 +180,10 @@ void controller_stop(controller *control)
         return;
     controller_replica *replica = &control->replica;
     kube_election_resign(replica->election);
+    auditor_resign(control->auditor);
     kube_client_cancel(replica->client);
     follower_free(control->follower);
+    auditor_free(control->auditor);
     registrar_free(&control->registrar);
     reporter_free(&control->reporter);
     events_free(&control->events);

@@ -46,6 +46,24 @@ const cli_option controller_options[] = {
     {"admission-events-involved-namespace", 0,
      OPTION_FLAG(controller_settings, admission_events_involved_namespace),
      .help = "Put those Events in the object's namespace, not in ours."},
+
+    {"audit-interval", 0, OPTION_DURATION(controller_settings, audit_interval), .preset = "60",
+     .help = "The time between full passes; changes are followed meanwhile. 0 turns the audit off."},
+    {"constraint-violations-limit", 0, OPTION_INTEGER(controller_settings, violations_limit, 0, INT32_MAX),
+     .preset = "20", .help = "How many violations each constraint's status lists."},
+    {"audit-chunk-size", 0, OPTION_INTEGER(controller_settings, audit_chunk_size, 0, INT32_MAX),
+     .preset = "500", .help = "How many objects the audit lists at a time; 0 for all at once."},
+    {"emit-audit-events", 0, OPTION_FLAG(controller_settings, emit_audit_events),
+     .help = "Send a Kubernetes Event for each violation when the audit first finds it."},
+    {"audit-events-involved-namespace", 0, OPTION_FLAG(controller_settings, audit_events_involved_namespace),
+     .help = "Put those Events in the object's namespace, not in ours."},
+    {"emit-policy-reports", 0, OPTION_FLAG(controller_settings, emit_policy_reports),
+     .help = "Keep the audit's findings in PolicyReports and ClusterPolicyReports."},
+    {"audit-match-kind-only", 0, OPTION_IGNORED_FLAG,
+     .help = "Changes nothing: only kinds that a constraint can match are ever listed."},
+    {"audit-from-cache", 0, OPTION_IGNORED_FLAG,
+     .help = "Changes nothing: every kind that a constraint can match is audited, from watches."},
+    {"api-cache-dir", 0, OPTION_IGNORED_VALUE, .hidden = true},
 };
 
 const size_t controller_option_count = COUNT_OF(controller_options);

@@ -28,6 +28,13 @@ typedef struct {
 
     bool emit_admission_events;
     bool admission_events_involved_namespace;
+
+    int64_t audit_interval;
+    int64_t violations_limit;
+    int64_t audit_chunk_size;
+    bool emit_audit_events;
+    bool audit_events_involved_namespace;
+    bool emit_policy_reports;
 } controller_settings;
 
 extern const cli_option controller_options[];

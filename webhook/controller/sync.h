@@ -2,7 +2,7 @@
  * which constraints lack something. It belongs to the thread that polls its watcher. */
 #ifndef WEBHOOK_CONTROLLER_SYNC_H
 #define WEBHOOK_CONTROLLER_SYNC_H
-#include "webhook/controller/needs.h"
+#include "engine/kube/needs.h"
 #include "webhook/controller/replica.h"
 
 typedef struct inventory_sync inventory_sync;

@@ -1,4 +1,4 @@
-#include "webhook/controller/needs.h"
+#include "engine/kube/needs.h"
 
 #include "engine/kube/object.h"
 #include "rego/value/json.h"
@@ -150,6 +150,16 @@ static void resolve_need(resolver *resolve, const policy_template *template)
                          "in its template's "
                          "annotation " SYNC_ANNOTATION,
                          need.kind.length ? "apiVersion of " : "kinds", TEXT_ARGUMENTS(need.kind));
+}
+
+void needs_add_sync_set(rego_arena *arena, type_vector *synced, rego_value sync_set)
+{
+    rego_value listed = kube_field(sync_set, "spec.gvks");
+    for (size_t i = 0; i < value_count(listed); i++) {
+        rego_value type = value_item_at(listed, i);
+        VECTOR_PUSH(arena, synced,
+                    {kube_text(type, "group"), kube_text(type, "version"), kube_text(type, "kind")});
+    }
 }
 
 inventory_sources needs_resolve(rego_arena *arena, const policy_constraint *constraint,

@@ -1,10 +1,13 @@
-/* webhook/controller/needs.h: which resources hold the inventory that a constraint reads. It does no I/O. */
-#ifndef WEBHOOK_CONTROLLER_NEEDS_H
-#define WEBHOOK_CONTROLLER_NEEDS_H
+/* engine/kube/needs.h: which resources hold the inventory that a constraint reads. It does no I/O. */
+#ifndef ENGINE_KUBE_NEEDS_H
+#define ENGINE_KUBE_NEEDS_H
 #include "engine/engine.h"
 #include "engine/kube/discovery.h"
 
 typedef VECTOR(group_version_kind) type_vector;
+
+/* Appends the kinds that a SyncSet names. They borrow from it. */
+void needs_add_sync_set(rego_arena *arena, type_vector *synced, rego_value sync_set);
 
 typedef struct {
     VECTOR(const kube_resource *) resources; /* They point into the discovery. */

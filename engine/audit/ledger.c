@@ -1,0 +1,427 @@
+#include "engine/audit/ledger.h"
+
+#include "engine/audit/changes.h"
+#include "engine/audit/scan.h"
+#include "rego/base/threads.h"
+
+#include <stdlib.h>
+#include <sys/queue.h>
+
+/* A thread pays for its start with about this many reviews. */
+enum { REVIEWS_PER_THREAD = 16 };
+
+typedef struct {
+    const policy_constraint *constraint;
+    rego_text message;
+    const char *enforcement_action;
+    unsigned actions;
+    bool is_error;
+    uint64_t identity; /* Of all that makes it the same finding, even once its constraint is replaced. */
+} kept_finding;
+
+typedef VECTOR(kept_finding) kept_findings;
+
+typedef struct ledger_entry {
+    kube_object *object;
+    kept_finding *findings; /* One block, with their messages after them. Sorted by identity. */
+    size_t finding_count;
+    bool reads_inventory;
+    bool changed;
+    bool awaits_pass;
+    TAILQ_ENTRY(ledger_entry) in_queue;
+} ledger_entry;
+
+TAILQ_HEAD(entry_queue, ledger_entry);
+
+/* The objects of one type in one namespace, which a change in policy concerns alike. Never empty. */
+typedef struct {
+    rego_table entries; /* By name. */
+} ledger_shelf;
+
+struct audit_ledger {
+    ledger_options options;
+    audit_basis basis; /* Of the findings. */
+    rego_table shelves;
+    rego_buffer key;
+
+    /* An entry is in the first if it has changed, and otherwise in the second if it awaits the pass. */
+    struct entry_queue changed;
+    struct entry_queue awaiting;
+
+    size_t object_count;
+    _Atomic uint64_t reviews;
+    _Atomic uint64_t generation;
+};
+
+/* Objects. */
+
+static rego_text shelf_key(audit_ledger *ledger, const kube_object *object)
+{
+    rego_text parts[] = {kube_text(object->value, "apiVersion"), kube_text(object->value, "kind"),
+                         object->namespace};
+    ledger->key.length = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        buffer_append(&ledger->key, parts[i]);
+        buffer_append_byte(&ledger->key, '\0');
+    }
+    return buffer_text(&ledger->key);
+}
+
+static void leave_queue(audit_ledger *ledger, ledger_entry *entry)
+{
+    if (entry->changed)
+        TAILQ_REMOVE(&ledger->changed, entry, in_queue);
+    else if (entry->awaits_pass)
+        TAILQ_REMOVE(&ledger->awaiting, entry, in_queue);
+}
+
+static void mark_changed(audit_ledger *ledger, ledger_entry *entry)
+{
+    leave_queue(ledger, entry);
+    entry->changed = true;
+    TAILQ_INSERT_TAIL(&ledger->changed, entry, in_queue);
+}
+
+void ledger_put(audit_ledger *ledger, kube_object *object)
+{
+    void **slot = table_slot(&ledger->shelves, shelf_key(ledger, object));
+    if (!*slot)
+        *slot = heap_allocate(1, sizeof(ledger_shelf));
+    slot = table_slot(&((ledger_shelf *)*slot)->entries, object->name);
+    if (!*slot) {
+        *slot = heap_allocate(1, sizeof(ledger_entry));
+        ledger->object_count++;
+    }
+    ledger_entry *entry = *slot;
+    kube_object *before = entry->object;
+    entry->object = kube_object_retain(object);
+    if (!before || !value_equal(before->value, object->value))
+        mark_changed(ledger, entry);
+    ledger->generation += before && entry->finding_count && !text_equal(before->uid, object->uid);
+    kube_object_release(before);
+}
+
+static void free_entry(ledger_entry *entry)
+{
+    kube_object_release(entry->object);
+    free(entry->findings);
+    free(entry);
+}
+
+static void free_shelf(ledger_shelf *shelf)
+{
+    TABLE_EACH(item, &shelf->entries)
+        free_entry(item->value);
+    table_free(&shelf->entries);
+    free(shelf);
+}
+
+void ledger_remove(audit_ledger *ledger, const kube_object *object)
+{
+    rego_text key = shelf_key(ledger, object);
+    ledger_shelf *shelf = table_get(&ledger->shelves, key);
+    ledger_entry *entry = shelf ? table_remove(&shelf->entries, object->name) : NULL;
+    if (!entry)
+        return;
+    leave_queue(ledger, entry);
+    ledger->object_count--;
+    ledger->generation += entry->finding_count > 0;
+    free_entry(entry);
+    if (!shelf->entries.count)
+        free_shelf(table_remove(&ledger->shelves, key));
+}
+
+/* Reviewing. Each task touches only its own entry. */
+
+typedef struct {
+    ledger_entry *entry;
+    bool whole;
+    bool in_pass;
+    unsigned causes; /* Unless it is whole: the constraints that have one of these run again. */
+} ledger_task;
+
+typedef struct {
+    const policy_constraint *constraint;
+    unsigned causes;
+} suspect;
+
+typedef struct {
+    audit_ledger *ledger;
+    rego_arena arena;
+    VECTOR(ledger_task) tasks;
+    VECTOR(suspect) suspects;
+    rego_arena *scratches; /* One for each thread. */
+} ledger_round;
+
+static uint64_t identify(const review_result *result)
+{
+    rego_value parts[] = {value_string(text_of(result->constraint->kind)),
+                          value_string(text_of(result->constraint->resource.name)),
+                          value_string(text_of(result->enforcement_action)),
+                          value_integer(result->actions),
+                          value_string(result->message),
+                          value_boolean(result->is_error),
+                          result->is_error ? value_null() : result->details};
+    return value_hash(value_array(parts, COUNT_OF(parts)));
+}
+
+static int compare_identities(const void *left_item, const void *right_item)
+{
+    uint64_t left = ((const kept_finding *)left_item)->identity;
+    uint64_t right = ((const kept_finding *)right_item)->identity;
+    return (left > right) - (left < right);
+}
+
+static void review(audit_ledger *ledger, rego_arena *arena, const ledger_task *task,
+                   const policy_constraint *only, kept_findings *findings)
+{
+    ledger_entry *entry = task->entry;
+    review_subject subject = subject_of_object(arena, entry->object->value);
+    review_verdict verdict = engine_review(ledger->basis.set, ledger->basis.inventory, arena, &subject,
+                                           &(review_options){.point = POINT_AUDIT, .only = only});
+    VECTOR_EACH(outcome, &verdict.outcomes)
+        entry->reads_inventory |= outcome->read_data || outcome->kind == OUTCOME_ERROR;
+    VECTOR_EACH(result, &verdict.results) {
+        kept_finding finding = {result->constraint, result->message,  result->enforcement_action,
+                                result->actions,    result->is_error, identify(result)};
+        bool is_new = !entry->finding_count || !bsearch(&finding, entry->findings, entry->finding_count,
+                                                        sizeof finding, compare_identities);
+        if (ledger->options.found)
+            ledger->options.found(ledger->options.context, &subject, result, is_new, task->in_pass);
+        VECTOR_PUSH(arena, findings, finding);
+    }
+}
+
+static void replace_findings(audit_ledger *ledger, ledger_entry *entry, kept_findings *findings)
+{
+    bool same = findings->count == entry->finding_count;
+    kept_finding *block = NULL;
+    if (findings->count) {
+        qsort(findings->items, findings->count, sizeof *block, compare_identities);
+        size_t size = findings->count * sizeof *block;
+        VECTOR_EACH(finding, findings)
+            size += finding->message.length;
+        block = heap_allocate(1, size);
+    }
+    char *bytes = block ? (char *)(block + findings->count) : NULL;
+    for (size_t i = 0; i < findings->count; i++) {
+        block[i] = findings->items[i];
+        if (block[i].message.length)
+            memcpy(bytes, block[i].message.bytes, block[i].message.length);
+        block[i].message.bytes = bytes;
+        bytes += block[i].message.length;
+        same = same && block[i].identity == entry->findings[i].identity;
+    }
+    free(entry->findings);
+    entry->findings = block;
+    entry->finding_count = findings->count;
+    ledger->generation += !same;
+}
+
+static bool runs_again(const ledger_round *round, const ledger_task *task,
+                       const policy_constraint *constraint)
+{
+    VECTOR_EACH(each, &round->suspects)
+        if (each->constraint == constraint)
+            return each->causes & task->causes;
+    return false;
+}
+
+static void do_task(void *context, size_t worker, size_t index)
+{
+    const ledger_round *round = context;
+    audit_ledger *ledger = round->ledger;
+    const ledger_task *task = &round->tasks.items[index];
+    if (ledger->options.abandoned && *ledger->options.abandoned)
+        return;
+    ledger_entry *entry = task->entry;
+    rego_arena *arena = &round->scratches[worker];
+    kept_findings findings = {0};
+    if (task->whole) {
+        entry->reads_inventory = false;
+        review(ledger, arena, task, NULL, &findings);
+    } else {
+        for (size_t i = 0; i < entry->finding_count; i++) {
+            const policy_constraint *constraint = entry->findings[i].constraint;
+            if (changes_keep(ledger->basis.set, constraint) && !runs_again(round, task, constraint))
+                VECTOR_PUSH(arena, &findings, entry->findings[i]);
+        }
+        group_version_kind type = object_type(entry->object->value);
+        VECTOR_EACH(each, &round->suspects)
+            if ((each->causes & task->causes) &&
+                policy_set_reaches(ledger->basis.set, each->constraint, type))
+                review(ledger, arena, task, each->constraint, &findings);
+    }
+    ledger->reviews += task->whole || task->causes;
+    replace_findings(ledger, entry, &findings);
+    arena_reset(arena);
+}
+
+static void finish_round(ledger_round *round)
+{
+    size_t workers = 1;
+    if (round->tasks.count > REVIEWS_PER_THREAD)
+        workers = size_min(thread_core_count(), round->tasks.count / REVIEWS_PER_THREAD);
+    round->scratches = ARENA_ZEROED(&round->arena, rego_arena, workers);
+    budget_status status = parallel_for(workers, round->tasks.count, do_task, round);
+    for (size_t i = 0; i < workers; i++)
+        arena_free(&round->scratches[i]);
+    arena_free(&round->arena);
+    if (status != BUDGET_OK)
+        budget_fail(status);
+}
+
+static void take_from_queue(ledger_round *round, struct entry_queue *queue, size_t most)
+{
+    for (ledger_entry *entry = TAILQ_FIRST(queue); entry && most--; entry = TAILQ_FIRST(queue)) {
+        TAILQ_REMOVE(queue, entry, in_queue);
+        VECTOR_PUSH(&round->arena, &round->tasks,
+                    {.entry = entry, .whole = true, .in_pass = entry->awaits_pass});
+        entry->changed = entry->awaits_pass = false;
+    }
+}
+
+/* Finding what a change concerns. */
+
+static bool has_stale_finding(const ledger_entry *entry, const policy_set *set)
+{
+    for (size_t i = 0; i < entry->finding_count; i++)
+        if (!changes_keep(set, entry->findings[i].constraint))
+            return true;
+    return false;
+}
+
+static void search_shelf(ledger_round *round, audit_basis before, const ledger_shelf *shelf)
+{
+    audit_basis after = round->ledger->basis;
+    const kube_object *sample = ((const ledger_entry *)table_next(&shelf->entries, NULL)->value)->object;
+    group_version_kind type = object_type(sample->value);
+    unsigned possible =
+        CAUSE_CONSTRAINT | CAUSE_INVENTORY | changes_for_namespace(before, after, sample->namespace);
+    unsigned causes = 0;
+    VECTOR_EACH(each, &round->suspects)
+        if ((each->causes & possible & ~causes) && policy_set_reaches(after.set, each->constraint, type))
+            causes |= each->causes & possible;
+    if (!causes && before.set == after.set)
+        return;
+    TABLE_EACH(item, &shelf->entries) {
+        ledger_entry *entry = item->value;
+        unsigned own = entry->reads_inventory ? causes : causes & ~(unsigned)CAUSE_INVENTORY;
+        if (!entry->changed && (own || has_stale_finding(entry, after.set)))
+            VECTOR_PUSH(&round->arena, &round->tasks, {.entry = entry, .causes = own});
+    }
+}
+
+static void search_shelves(ledger_round *round, audit_basis before)
+{
+    audit_ledger *ledger = round->ledger;
+    if (changes_affect_everything(before.set, ledger->basis.set)) {
+        TABLE_EACH(shelf, &ledger->shelves)
+            TABLE_EACH(item, &((ledger_shelf *)shelf->value)->entries)
+                mark_changed(ledger, item->value);
+        return;
+    }
+    VECTOR_EACH(constraint, &ledger->basis.set->parts.constraints) {
+        unsigned causes = changes_for_constraint(before, ledger->basis, *constraint);
+        if (causes)
+            VECTOR_PUSH(&round->arena, &round->suspects, {*constraint, causes});
+    }
+    TABLE_EACH(shelf, &ledger->shelves)
+        search_shelf(round, before, shelf->value);
+}
+
+static void release_basis(audit_basis basis)
+{
+    policy_set_release(basis.set);
+    inventory_release(basis.inventory);
+}
+
+void ledger_settle(audit_ledger *ledger, const policy_set *set, const review_inventory *inventory)
+{
+    audit_basis before = ledger->basis;
+    policy_set_retain(set);
+    inventory_retain(inventory);
+    ledger->basis = (audit_basis){set, inventory};
+    ledger_round round = {.ledger = ledger};
+    if (before.set && (before.set != set || before.inventory != inventory))
+        search_shelves(&round, before);
+    take_from_queue(&round, &ledger->changed, SIZE_MAX);
+    finish_round(&round);
+    release_basis(before);
+}
+
+void ledger_begin_pass(audit_ledger *ledger)
+{
+    TABLE_EACH(shelf, &ledger->shelves)
+        TABLE_EACH(item, &((ledger_shelf *)shelf->value)->entries) {
+            ledger_entry *entry = item->value;
+            if (!entry->changed && !entry->awaits_pass)
+                TAILQ_INSERT_TAIL(&ledger->awaiting, entry, in_queue);
+            entry->awaits_pass = true;
+        }
+}
+
+bool ledger_continue_pass(audit_ledger *ledger, size_t object_count)
+{
+    ledger_round round = {.ledger = ledger};
+    take_from_queue(&round, &ledger->awaiting, object_count);
+    finish_round(&round);
+    return TAILQ_EMPTY(&ledger->awaiting);
+}
+
+/* The whole. */
+
+static void report_entry(rego_arena *arena, review_report *report, const ledger_entry *entry)
+{
+    rego_value value = entry->object->value;
+    review_subject subject = {.object = value, .type = object_type(value), .name = entry->object->name};
+    const report_object *object = scan_describe(arena, &(rego_document){.value = value}, &subject);
+    for (size_t i = 0; i < entry->finding_count; i++) {
+        const kept_finding *kept = &entry->findings[i];
+        finding_vector *findings = kept->is_error ? &report->errors : &report->violations;
+        VECTOR_PUSH(arena, findings,
+                    {.object = object,
+                     .constraint = kept->constraint,
+                     .message = kept->message,
+                     .details = kept->is_error ? value_undefined() : value_null(),
+                     .actions = kept->actions,
+                     .enforcement_action = kept->enforcement_action});
+    }
+}
+
+review_report ledger_report(const audit_ledger *ledger, rego_arena *arena)
+{
+    review_report report = {
+        .set = ledger->basis.set, .point = POINT_AUDIT, .object_count = ledger->object_count};
+    TABLE_EACH(shelf, &ledger->shelves)
+        TABLE_EACH(item, &((const ledger_shelf *)shelf->value)->entries)
+            if (((const ledger_entry *)item->value)->finding_count)
+                report_entry(arena, &report, item->value);
+    return report;
+}
+
+ledger_counts ledger_get_counts(const audit_ledger *ledger)
+{
+    return (ledger_counts){ledger->object_count, ledger->reviews, ledger->generation};
+}
+
+audit_ledger *ledger_new(const ledger_options *options)
+{
+    audit_ledger *ledger = heap_allocate(1, sizeof *ledger);
+    ledger->options = *options;
+    TAILQ_INIT(&ledger->changed);
+    TAILQ_INIT(&ledger->awaiting);
+    return ledger;
+}
+
+void ledger_free(audit_ledger *ledger)
+{
+    if (!ledger)
+        return;
+    TABLE_EACH(shelf, &ledger->shelves)
+        free_shelf(shelf->value);
+    table_free(&ledger->shelves);
+    buffer_free(&ledger->key);
+    release_basis(ledger->basis);
+    free(ledger);
+}

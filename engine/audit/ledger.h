@@ -1,0 +1,51 @@
+/* engine/audit/ledger.h: the findings for a changing set of objects, kept current by redoing only what a
+ * change can affect. It does no I/O.
+ *
+ * Record changes in any order, then settle. A ledger belongs to one thread, and reviews on all cores. */
+#ifndef ENGINE_AUDIT_LEDGER_H
+#define ENGINE_AUDIT_LEDGER_H
+#include "engine/engine.h"
+#include "engine/kube/object.h"
+#include "engine/report/report.h"
+
+typedef struct audit_ledger audit_ledger;
+
+/* Either may be NULL. */
+typedef struct {
+    /* Hears of each violation and error that a review finds, on several threads at once. `is_new` is false if
+     * the object already had it, and `in_pass` is true if the review is part of a full pass. */
+    void (*found)(void *context, const review_subject *subject, const review_result *result, bool is_new,
+                  bool in_pass);
+    void *context;
+    const atomic_bool
+        *abandoned; /* Once true, reviews are skipped, and the ledger is only fit to be freed. */
+} ledger_options;
+
+audit_ledger *ledger_new(const ledger_options *options);
+void ledger_free(audit_ledger *ledger); /* Accepts NULL. */
+
+/* Adds or replaces an object, and holds it. Its value has what reach_paths() names, for each set that the
+ * ledger is settled with while it is there. */
+void ledger_put(audit_ledger *ledger, kube_object *object);
+void ledger_remove(audit_ledger *ledger, const kube_object *object);
+
+/* Makes the findings what a fresh audit would give, but for rules that read the clock. Holds both. */
+void ledger_settle(audit_ledger *ledger, const policy_set *set, const review_inventory *inventory);
+
+/* A full pass reviews every object again, some at a time, so that changes need not wait for it. Continue it
+ * only when the ledger is settled. Returns true once no object is left. */
+void ledger_begin_pass(audit_ledger *ledger);
+bool ledger_continue_pass(audit_ledger *ledger, size_t object_count);
+
+typedef struct {
+    size_t objects;
+    uint64_t reviews;    /* Of one object, against some or all of the constraints. */
+    uint64_t generation; /* Grows whenever the findings change. */
+} ledger_counts;
+
+ledger_counts ledger_get_counts(const audit_ledger *ledger);
+
+/* The findings, in no order, without details, objects or tallies. It is valid until the ledger next changes.
+ */
+review_report ledger_report(const audit_ledger *ledger, rego_arena *arena);
+#endif

@@ -1,0 +1,178 @@
+/* The part of a source that reads a cluster's inventory: the same kinds that the webhook would watch. */
+#include "engine/audit/reach.h"
+#include "engine/audit/sourcing.h"
+
+static const kube_resource namespaces = {.group = "", .version = "v1", .name = "namespaces"};
+
+typedef struct {
+    const policy_constraint *constraint;
+    inventory_sources needed;
+} reader;
+
+/* One set's inventory. */
+typedef struct {
+    const policy_set *set;
+    inventory_store *store;
+    VECTOR(reader) readers;
+    bool selects_namespaces;
+} gathering;
+
+static bool could_read(rego_arena *arena, const policy_constraint *constraint, const kube_resource *resource)
+{
+    VECTOR_EACH(need, &constraint->needs)
+        if ((need->api_version.length ? text_is(need->api_version, kube_api_version(arena, resource))
+                                      : resource->preferred) &&
+            (!need->kind.length || text_is(need->kind, resource->kind)))
+            return resource->verbs & KUBE_CAN_LIST;
+    return false;
+}
+
+static const char *find_unknown_group(const policy_constraint *constraint, const kube_discovery *discovery)
+{
+    VECTOR_EACH(gap, &discovery->gaps)
+        VECTOR_EACH(need, &constraint->needs)
+            if (!need->api_version.length || text_is(kube_group_of(need->api_version), gap->group))
+                return gap->error;
+    return NULL;
+}
+
+/* Where the webhook would have to be told what to watch, one run can afford to read all that could be meant.
+ */
+static inventory_sources resolve(const audit_source *source, const policy_constraint *constraint,
+                                 const type_vector *synced)
+{
+    inventory_sources needed = needs_resolve(source->arena, constraint, synced, source->discovery);
+    if (!needed.gap)
+        return needed;
+    needed = (inventory_sources){.gap = find_unknown_group(constraint, source->discovery)};
+    VECTOR_EACH(resource, &source->discovery->resources)
+        if (could_read(source->arena, constraint, resource))
+            VECTOR_PUSH(source->arena, &needed.resources, resource);
+    return needed;
+}
+
+static void set_gap(const gathering *into, const policy_constraint *constraint, const char *cause)
+{
+    inventory_set_gap(into->store, text_of(constraint->kind), text_of(constraint->resource.name), cause);
+}
+
+static gathering start_gathering(const audit_source *source, const policy_set *set)
+{
+    gathering into = {.set = set, .store = inventory_store_new(set->inventory_paths)};
+    inventory_store_index(into.store, set);
+    type_vector synced = {0};
+    VECTOR_EACH(type, &source->synced)
+        VECTOR_PUSH(source->arena, &synced, *type);
+    if (set->parts.config)
+        VECTOR_EACH(type, &set->parts.config->synced)
+            VECTOR_PUSH(source->arena, &synced, *type);
+    VECTOR_EACH(each, &set->parts.constraints) {
+        const policy_constraint *constraint = *each;
+        if (!constraint->actions[source->pass->point])
+            continue;
+        into.selects_namespaces |=
+            constraint->reads_namespace || value_is_defined(constraint->match.namespace_labels.written);
+        if (!constraint->needs.count)
+            continue;
+        reader added = {constraint, resolve(source, constraint, &synced)};
+        if (added.needed.gap)
+            set_gap(&into, constraint, added.needed.gap);
+        VECTOR_PUSH(source->arena, &into.readers, added);
+    }
+    return into;
+}
+
+static bool reads(const reader *each, const kube_resource *resource)
+{
+    VECTOR_EACH(needed, &each->needed.resources)
+        if (*needed == resource)
+            return true;
+    return false;
+}
+
+static bool is_read(const gathering *into, const kube_resource *resource)
+{
+    VECTOR_EACH(each, &into->readers)
+        if (reads(each, resource))
+            return true;
+    return false;
+}
+
+static void put_page(const gathering *into, const kube_resource *resource, rego_value items)
+{
+    bool are_namespaces = type_is_namespace(reach_type_of(resource));
+    bool wanted = is_read(into, resource);
+    for (size_t i = 0; i < items.length; i++) {
+        rego_text home = object_metadata(items.items[i], are_namespaces ? "name" : "namespace");
+        if (wanted && !config_excludes(into->set->parts.config, PROCESS_SYNC, home))
+            inventory_put(into->store, items.items[i]);
+        else if (are_namespaces)
+            inventory_put_namespace(into->store, items.items[i]);
+    }
+}
+
+static void list_resource(audit_source *source, const kube_resource *resource, const gathering *all)
+{
+    size_t count = source->pass->set_count;
+    bool for_matching = type_is_namespace(reach_type_of(resource)) && !source->options.namespaces.count;
+    rego_paths *keep = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (is_read(&all[i], resource) || (for_matching && all[i].selects_namespaces))
+            keep = inventory_object_paths(source->arena, keep, all[i].set->inventory_paths,
+                                          text_of(kube_api_version(source->arena, resource)),
+                                          text_of(resource->kind));
+    if (!keep)
+        return;
+    kube_list list = source_start_list(source, resource, keep);
+    rego_arena page = {0};
+    for (rego_value items; kube_list_next(&list, &page, &items); arena_reset(&page))
+        for (size_t i = 0; i < count; i++)
+            put_page(&all[i], resource, items);
+    arena_free(&page);
+    const char *cause = source_finish_list(source, &list);
+    for (size_t i = 0; cause && i < count; i++)
+        VECTOR_EACH(each, &all[i].readers)
+            if (reads(each, resource))
+                set_gap(&all[i], each->constraint,
+                        arena_format(source->arena, "it reads %s, which %s",
+                                     reach_resource_name(source->arena, resource), cause));
+}
+
+/* The chosen namespaces may be all that the user can read, so each is asked for by name. */
+static void get_chosen_namespace(audit_source *source, rego_text name, const gathering *all)
+{
+    rego_arena *arena = source->arena;
+    kube_response response =
+        kube_get(source->options.client, arena, kube_path(arena, &namespaces, TEXT(""), name));
+    if (response.status == KUBE_NOT_FOUND)
+        source_add_gap(source, arena_format(arena, "the namespace %.*s", TEXT_ARGUMENTS(name)),
+                       "does not exist");
+    for (size_t i = 0; !response.error && i < source->pass->set_count; i++)
+        inventory_put_namespace(all[i].store, response.body);
+}
+
+void source_gather_inventories(audit_source *source)
+{
+    const source_pass *pass = source->pass;
+    gathering *all = ARENA_ARRAY(source->arena, gathering, pass->set_count);
+    for (size_t i = 0; i < pass->set_count; i++)
+        all[i] = start_gathering(source, pass->sets[i]);
+    VECTOR_EACH(name, &source->options.namespaces)
+        get_chosen_namespace(source, *name, all);
+    VECTOR_EACH(resource, &source->discovery->resources)
+        list_resource(source, resource, all);
+    for (size_t i = 0; i < pass->set_count; i++) {
+        source->inventories[i] = inventory_snapshot(all[i].store);
+        inventory_store_free(all[i].store);
+    }
+}
+
+void source_fetch_namespace(audit_source *source, rego_arena *arena, review_subject *subject)
+{
+    kube_request request = {.path = kube_path(arena, &namespaces, TEXT(""), subject->namespace_name),
+                            .patience_ms = -1};
+    kube_response response = kube_call(source->options.client, arena, &request);
+    subject->namespace_error = response.error;
+    if (!response.error)
+        subject->namespace_object = response.body;
+}

@@ -1,0 +1,297 @@
+#include "webhook/controller/audit.h"
+
+#include "rego/base/calendar.h"
+#include "webhook/controller/audit_log.h"
+#include "webhook/controller/audit_reports.h"
+#include "webhook/controller/audit_status.h"
+#include "webhook/server/log.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    OBJECTS_PER_STEP = 1000, /* Of a full pass. */
+    NICENESS = 10,
+
+    /* Changes are taken in batches. After a batch the audit rests, in proportion to what that cost. */
+    SHORTEST_REST_MS = 100,
+    LONGEST_REST_MS = 2000,
+    REST_PER_WORK = 2,
+};
+
+static const metric_family leader = {
+    .name = "portcullis_audit_leader", .help = "1 on the replica that audits.", .type = METRIC_GAUGE};
+
+/* A view and the inventory that goes with it. */
+typedef struct {
+    published_version version;
+    rego_arena arena;
+    const cluster_view *view;
+    const review_inventory *inventory;
+} audit_input;
+
+/* All that lasts while this replica leads. */
+typedef struct {
+    audit_ledger *ledger;
+    audit_watches watches;
+    audit_outbox statuses;
+    audit_outbox reports;
+    bool reports_surveyed;
+    uint64_t planned_serial;
+
+    bool in_pass;
+    uint64_t pass_count; /* Of those that have ended. */
+    int64_t pass_due_ms;
+    int64_t rested_at_ms;
+    int64_t as_of; /* In Unix seconds: the start of the latest pass, or the latest change since. */
+
+    /* What the outboxes were last composed from. */
+    uint64_t composed_serial;
+    uint64_t composed_generation;
+    uint64_t composed_gaps;
+} audit_term;
+
+struct cluster_auditor {
+    controller_replica *replica;
+    controller_worker worker;
+    kube_election *election;
+    published_slot input;
+    metric_series *leader;
+    audit_log log;
+    audit_term *term; /* NULL unless it leads. */
+};
+
+/* Terms. */
+
+static void begin_term(cluster_auditor *auditor)
+{
+    const controller_settings *settings = auditor->replica->settings;
+    kube_client *client = auditor->replica->client;
+    audit_ledger *ledger =
+        ledger_new(&(ledger_options){audit_log_found, &auditor->log, &auditor->worker.stopping});
+    auditor->term = heap_allocate(1, sizeof *auditor->term);
+    *auditor->term = (audit_term){
+        .ledger = ledger,
+        .watches = {.watcher = auditor->worker.watcher,
+                    .ledger = ledger,
+                    .page_size = settings->audit_chunk_size ? settings->audit_chunk_size : -1},
+        .statuses = {.client = client, .noun = "a constraint's audit results"},
+        .reports = {.client = client, .noun = "PolicyReports", .owns_objects = true},
+    };
+
+    /* On Linux this is for one thread, and those that it starts. Where it is refused, nothing is lost. */
+    if (settings_has_duty(settings, DUTY_WEBHOOK))
+        (void)setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS);
+}
+
+static void end_term(cluster_auditor *auditor)
+{
+    audit_term *term = auditor->term;
+    if (!term)
+        return;
+    watches_free(&term->watches);
+    ledger_free(term->ledger);
+    outbox_free(&term->statuses);
+    outbox_free(&term->reports);
+    free(term);
+    auditor->term = NULL;
+    audit_log_totals(&auditor->log, &(review_report){0});
+    audit_log_counts(&auditor->log, (ledger_counts){0});
+}
+
+/* A step. */
+
+static uint64_t hash_gaps(const watches_state *watches)
+{
+    uint64_t hash = 0;
+    VECTOR_EACH(each, &watches->gaps)
+        hash += text_hash(text_of(each->gap.subject));
+    return hash;
+}
+
+/* Returns true if a full pass has just ended. */
+static bool review_objects(cluster_auditor *auditor, const audit_input *input)
+{
+    audit_term *term = auditor->term;
+    if (!term->in_pass && kube_now_ms() >= term->pass_due_ms) {
+        term->in_pass = true;
+        term->as_of = calendar_now().seconds;
+        audit_log_pass_began(&auditor->log, term->as_of);
+        ledger_begin_pass(term->ledger);
+    }
+    ledger_settle(term->ledger, input->view->set, input->inventory);
+    bool ended = term->in_pass && ledger_continue_pass(term->ledger, OBJECTS_PER_STEP);
+    if (ended) {
+        term->in_pass = term->reports_surveyed = false;
+        term->pass_count++;
+        term->pass_due_ms =
+            kube_now_ms() + auditor->replica->settings->audit_interval / NANOSECONDS_PER_MILLISECOND;
+    }
+    audit_log_counts(&auditor->log, ledger_get_counts(term->ledger));
+    return ended;
+}
+
+static void compose_results(cluster_auditor *auditor, rego_arena *scratch, const cluster_view *view,
+                            const watches_state *watches, bool pass_ended)
+{
+    audit_term *term = auditor->term;
+    const controller_settings *settings = auditor->replica->settings;
+    uint64_t generation = ledger_get_counts(term->ledger).generation;
+    uint64_t gaps = hash_gaps(watches);
+    bool findings_changed = generation != term->composed_generation || gaps != term->composed_gaps;
+    if (!pass_ended && !findings_changed && view->serial == term->composed_serial)
+        return;
+    review_report report = ledger_report(term->ledger, scratch);
+    VECTOR_EACH(each, &watches->gaps)
+        VECTOR_PUSH(scratch, &report.gaps, each->gap);
+    audit_log_totals(&auditor->log, &report);
+    if (pass_ended || gaps != term->composed_gaps)
+        audit_log_gaps(&auditor->log, &report);
+    if (pass_ended)
+        audit_log_pass_ended(&auditor->log, scratch, &report);
+    else
+        term->as_of = calendar_now().seconds;
+
+    audit_status_compose(&term->statuses, scratch,
+                         &(audit_results){view, &report, watches, (size_t)settings->violations_limit,
+                                          term->as_of, term->pass_count});
+    if (settings->emit_policy_reports && findings_changed)
+        audit_reports_compose(&term->reports, &report);
+    term->composed_serial = view->serial;
+    term->composed_generation = generation;
+    term->composed_gaps = gaps;
+}
+
+static int64_t write_results(cluster_auditor *auditor, rego_arena *scratch, const cluster_view *view)
+{
+    audit_term *term = auditor->term;
+    int64_t wait_ms = WORKER_IDLE_MS;
+    if (view->gatekeeper_runs)
+        outbox_forget(&term->statuses); /* Its own audit writes the same fields. */
+    else
+        wait_ms = outbox_flush(&term->statuses, scratch);
+    if (!auditor->replica->settings->emit_policy_reports)
+        return wait_ms;
+    if (!term->reports_surveyed && kube_now_ms() >= term->reports.retry_at_ms)
+        term->reports_surveyed = audit_reports_survey(&term->reports);
+    return sooner(wait_ms, term->reports_surveyed ? outbox_flush(&term->reports, scratch) : WORKER_RETRY_MS);
+}
+
+static bool leads(const cluster_auditor *auditor)
+{
+    return !auditor->worker.stopping && kube_election_is_leading(auditor->election);
+}
+
+static int64_t step(void *context, rego_arena *scratch)
+{
+    cluster_auditor *auditor = context;
+    const audit_input *input = (const audit_input *)version_hold(scratch, &auditor->input);
+    if (!input || !leads(auditor)) {
+        end_term(auditor);
+        return WORKER_IDLE_MS;
+    }
+    if (!auditor->term)
+        begin_term(auditor);
+    audit_term *term = auditor->term;
+    int64_t began_ms = kube_now_ms();
+    if (began_ms < term->rested_at_ms)
+        return term->rested_at_ms - began_ms;
+
+    const cluster_view *view = input->view;
+    if (view->serial != term->planned_serial)
+        watches_plan(&term->watches, view->set, &view->survey->discovery);
+    term->planned_serial = view->serial;
+    watches_state watches = watches_check(&term->watches, scratch, view->set, &view->survey->discovery);
+    if (watches.loading)
+        return WORKER_RETRY_MS;
+    bool pass_ended = review_objects(auditor, input);
+    if (!leads(auditor))
+        return 0;
+    compose_results(auditor, scratch, view, &watches, pass_ended);
+    int64_t rest_ms = sooner(SHORTEST_REST_MS + REST_PER_WORK * (kube_now_ms() - began_ms), LONGEST_REST_MS);
+    int64_t wait_ms = write_results(auditor, scratch, view);
+    if (term->in_pass)
+        return 0;
+    term->rested_at_ms = kube_now_ms() + rest_ms;
+    return sooner(sooner(wait_ms, term->pass_due_ms - kube_now_ms()),
+                  watches.failing ? WORKER_RETRY_MS : WORKER_IDLE_MS);
+}
+
+/* The other threads. */
+
+static void destroy_input(published_version *version)
+{
+    audit_input *input = (audit_input *)version;
+    inventory_release(input->inventory);
+    arena_free(&input->arena);
+    free(input);
+}
+
+void auditor_publish(cluster_auditor *auditor, const review_inventory *inventory)
+{
+    audit_input *input = heap_allocate(1, sizeof *input);
+    input->version.destroy = destroy_input;
+    input->view = replica_view(auditor->replica, &input->arena);
+    inventory_retain(inventory);
+    input->inventory = inventory;
+    published_replace(&auditor->input, &input->version);
+    worker_wake(&auditor->worker);
+}
+
+static void notice_election(void *context, bool leading, const char *error)
+{
+    cluster_auditor *auditor = context;
+    if (error)
+        log_message(LOG_LEVEL_WARNING, "controller", "cannot read or renew the audit's Lease: %s", error);
+    else
+        log_message(LOG_LEVEL_INFO, "controller",
+                    leading ? "leading the audit" : "no longer leading the audit");
+    metric_set(auditor->leader, leading);
+    worker_wake(&auditor->worker);
+}
+
+cluster_auditor *auditor_new(controller_replica *replica, event_sender *events)
+{
+    cluster_auditor *auditor = heap_allocate(1, sizeof *auditor);
+    auditor->replica = replica;
+    auditor->leader = replica_metric(replica, &leader);
+    pthread_mutex_init(&auditor->input.lock, NULL);
+    audit_log_prepare(&auditor->log, replica, events);
+    worker_prepare(&auditor->worker, replica->client, step, auditor);
+    return auditor;
+}
+
+bool auditor_start(cluster_auditor *auditor)
+{
+    const controller_replica *replica = auditor->replica;
+    kube_election_options options = {.namespace = replica->namespace,
+                                     .name = "portcullis-audit",
+                                     .identity = replica->name,
+                                     .duration_seconds =
+                                         replica->settings->lease_duration / NANOSECONDS_PER_SECOND,
+                                     .changed = notice_election,
+                                     .context = auditor};
+    auditor->election = kube_election_start(replica->client, &options);
+    return auditor->election && worker_start(&auditor->worker);
+}
+
+void auditor_resign(cluster_auditor *auditor)
+{
+    if (auditor)
+        kube_election_resign(auditor->election);
+}
+
+void auditor_free(cluster_auditor *auditor)
+{
+    if (!auditor)
+        return;
+    worker_stop(&auditor->worker);
+    kube_election_stop(auditor->election);
+    end_term(auditor);
+    worker_free(&auditor->worker);
+    published_replace(&auditor->input, NULL);
+    pthread_mutex_destroy(&auditor->input.lock);
+    audit_log_free(&auditor->log);
+    free(auditor);
+}
