@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { WORKLOADS_SHOWN = 10, MESSAGES_SHOWN = 3, NAMESPACES_SHOWN = 20, WIDEST_NAME = 64 };
+enum { WORKLOADS_SHOWN = 10, MESSAGES_SHOWN = 3, NAMESPACES_SHOWN = 20, WIDEST_NAME = 72 };
 
 static int compare_workloads(const report_object *left, const report_object *right)
 {
@@ -202,6 +202,13 @@ void report_write_overview(report_output *out, const review_report *report)
     write_namespace_table(out, &arena, report);
     if (report->set->parts.constraints.count)
         write_constraint_table(out, &arena, report);
+
+    /* The gaps are on stderr too, but a saved report must not look whole. */
+    VECTOR_EACH(gap, &report->gaps) {
+        style_append(&out->buffer, out->colour, INK_RED, TEXT("not audited: "));
+        buffer_append_printable(&out->buffer, text_of(gap->subject));
+        buffer_append_byte(&out->buffer, '\n');
+    }
     out->drain(&out->buffer);
     arena_free(&arena);
 }
