@@ -64,7 +64,8 @@ report_object *scan_describe(rego_arena *arena, const rego_document *document, c
 static void keep_result(scan_worker *worker, const report_object *object, const review_result *result)
 {
     rego_arena *arena = &worker->arena;
-    rego_text trace = transcript_trace(&worker->transcript, result->outcome->constraint_index);
+    rego_buffer trace = {.arena = arena};
+    transcript_write_reasons(&trace, &worker->transcript, result->outcome, 0);
     finding_vector *findings = result->is_error ? &worker->part.errors : &worker->part.violations;
     VECTOR_PUSH(arena, findings,
                 (report_finding){.object = object,
@@ -73,7 +74,7 @@ static void keep_result(scan_worker *worker, const report_object *object, const 
                                  .details = value_copy(arena, result->details),
                                  .actions = result->actions,
                                  .enforcement_action = result->enforcement_action,
-                                 .trace = trace.length ? text_copy(arena, trace) : TEXT("")});
+                                 .trace = buffer_text(&trace)});
 }
 
 static void keep_verdict(scan_worker *worker, const report_object *object, const review_verdict *verdict)

@@ -83,6 +83,7 @@ MUST_USE const char *suite_filter_parse(rego_arena *arena, const char *text, sui
 typedef struct {
     suite_filter filter;
     policy_compile_options compile;
+    bool explain; /* Fills each case's `trace`. Needs compile.trace. */
 } suite_options;
 
 /* `arena` is the suite's. The diagnostics get only warnings and notes. */

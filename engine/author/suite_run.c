@@ -1,7 +1,7 @@
 /* Running a suite: each test has a policy set of its own, and each case a fresh inventory. */
 #include "engine/author/suite.h"
 
-#include "engine/author/transcript.h"
+#include "engine/author/explain.h"
 #include "engine/engine.h"
 #include "rego/value/render.h"
 
@@ -147,15 +147,17 @@ static rego_text describe_mismatch(rego_arena *arena, const suite_assertion *ass
     return buffer_text(&text);
 }
 
-static void note_if_unmatched(suite_runner *runner, const suite_case *item, const review_verdict *verdict)
+static void note_if_unmatched(suite_runner *runner, const suite_case *item, const finished_review *review)
 {
+    const review_verdict *verdict = review->verdict;
     VECTOR_EACH(outcome, &verdict->outcomes)
         if (outcome->kind != OUTCOME_NOT_MATCHED)
             return;
-    diagnostics_add(
-        runner->warnings, SEVERITY_NOTE, NULL, item->location,
-        "the case \"%.*s\" passes without running any Rego: the constraint does not match its object",
-        TEXT_ARGUMENTS(item->name));
+    rego_buffer reason = {.arena = &runner->scratch};
+    explain_miss(&reason, review, &verdict->outcomes.items[verdict->outcomes.count - 1]);
+    diagnostics_add(runner->warnings, SEVERITY_NOTE, NULL, item->location,
+                    "the case \"%.*s\" passes without running any Rego: %s", TEXT_ARGUMENTS(item->name),
+                    buffer_string(&reason));
 }
 
 static void judge(suite_runner *runner, suite_case *item, const review_verdict *verdict)
@@ -178,7 +180,6 @@ static void judge(suite_runner *runner, suite_case *item, const review_verdict *
         }
     }
     item->outcome.status = SUITE_PASSED;
-    note_if_unmatched(runner, item, verdict);
 }
 
 static bool read_subject(suite_runner *runner, suite_file file, review_subject *subject)
@@ -211,13 +212,21 @@ static void run_case(suite_runner *runner, const policy_set *set, suite_case *it
         return;
     const review_inventory *inventory =
         policy_load_inventory(set, others.documents.items, others.documents.count);
-    review_options options = {.point = POINT_GATOR, .unexpanded = subject.is_request};
+    review_options options = {
+        .point = POINT_GATOR, .every_constraint = true, .unexpanded = subject.is_request};
     if (runner->options->compile.keep_print || runner->options->compile.trace)
         transcript_start(&runner->transcript, &options);
     review_verdict verdict = engine_review(set, inventory, &runner->scratch, &subject, &options);
     item->printed = text_copy(runner->arena, buffer_text(&runner->transcript.printed));
-    item->trace = text_copy(runner->arena, transcript_trace(&runner->transcript, 0));
+    finished_review review = {set, inventory, &subject, &verdict, &runner->transcript};
+    if (runner->options->explain) {
+        rego_buffer trace = {.arena = &runner->scratch};
+        explain_review(&trace, &review, &(explain_options){0});
+        item->trace = text_copy(runner->arena, buffer_text(&trace));
+    }
     judge(runner, item, &verdict);
+    if (item->outcome.status == SUITE_PASSED)
+        note_if_unmatched(runner, item, &review);
     inventory_release(inventory);
 }
 

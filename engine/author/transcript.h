@@ -1,24 +1,37 @@
-/* engine/author/transcript.h: what the policies printed during a review, and the steps that they took.
- * It belongs to one thread. Printing needs policies compiled with keep_print, and steps need trace. */
+/* engine/author/transcript.h: what the policies printed during a review, and where their rules stopped.
+ * It belongs to one thread. Printing needs policies compiled with keep_print, and the rest needs trace. */
 #ifndef ENGINE_AUTHOR_TRANSCRIPT_H
 #define ENGINE_AUTHOR_TRANSCRIPT_H
+#include "engine/author/stops.h"
 #include "engine/review/review.h"
 
-/* Each text stops growing here, and then ends in a line that says so. */
+/* What is printed stops growing here, and then ends in a line that says so. */
 enum { TRANSCRIPT_LIMIT = 1 << 20 };
 
-/* Zeroed, it is empty. It lives on the heap, so that it does not count against a policy's budget. */
+/* One constraint's evaluation for one target. */
 typedef struct {
-    rego_buffer printed;
-    VECTOR(rego_buffer) traces; /* By the constraint's index in its set. */
-    rego_buffer line;
+    const review_outcome *outcome;
+    size_t printed_start; /* Its part of the transcript's `printed`. */
+    size_t printed_end;
+    stop_recorder stops;
+} transcript_entry;
+
+/* Zeroed, it is empty. It borrows from the verdict, and must not move while it is in use. */
+typedef struct {
+    rego_buffer printed; /* Whole lines, from print() and trace(). */
+    VECTOR(transcript_entry) entries;
+    rego_arena arena;
 } review_transcript;
 
-/* Empties the transcript, and makes reviews with these options fill it. */
+/* Empties the transcript, and makes a review with these options fill it. */
 void transcript_start(review_transcript *transcript, review_options *options);
 
-/* Whole lines, borrowed until the transcript next changes. */
-rego_text transcript_trace(const review_transcript *transcript, size_t constraint_index);
+/* What was printed on the way to this outcome. Borrowed until the transcript next changes. */
+rego_text transcript_printed(const review_transcript *transcript, const review_outcome *outcome);
+
+/* Lines that say why each `violation` rule held or did not; none unless the evaluation was traced. */
+void transcript_write_reasons(rego_buffer *out, const review_transcript *transcript,
+                              const review_outcome *outcome, size_t indentation);
 
 void transcript_free(review_transcript *transcript);
 #endif

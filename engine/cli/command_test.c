@@ -1,5 +1,7 @@
 /* portcullis test: reviews manifests, as `gator test` does. */
 #include "engine/audit/scan.h"
+#include "engine/author/explain.h"
+#include "engine/author/omissions.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
 
@@ -11,6 +13,7 @@ typedef struct {
     const char *output;
     int fail_on;
     bool deny_only;
+    bool strict;
     bool trace;
     bool verbose;
     bool stats;
@@ -35,7 +38,12 @@ static const cli_option options[] = {
      .help = "Without it, a terminal gets text, with file and line, and anything else gets gator's default."},
     FAIL_ON_OPTION(test_settings),
     {"deny-only", 0, OPTION_FLAG(test_settings, deny_only), .help = "Show only the violations that deny."},
-    {"trace", 't', OPTION_FLAG(test_settings, trace), .help = "Show the steps that led to each violation."},
+    {"strict", 0, OPTION_FLAG(test_settings, strict),
+     .help =
+         "Exit 1 if a constraint matches nothing, a policy has a lint error, or a constraint on Pods skips a "
+         "workload."},
+    {"trace", 't', OPTION_FLAG(test_settings, trace),
+     .help = "Explain each violation beside it, and each pass on stderr, as `portcullis explain` does."},
     {"verbose", 'v', OPTION_FLAG(test_settings, verbose),
      .help = "Show on stderr what the policies print()."},
     {"stats", 0, OPTION_FLAG(test_settings, stats), .help = "Add each template's time to json and yaml."},
@@ -73,8 +81,29 @@ static finding_vector denials(rego_arena *arena, const review_report *report)
     return denied;
 }
 
+/* gator's formats have a place only for violations. */
+static void explain_passes(file_corpus *corpus)
+{
+    rego_diagnostics repeated = {0};
+    explain_totals totals;
+    explain_options passes = {.without_findings = true, .colour = terminal_has_colour(stderr)};
+    if (!explain_corpus(corpus, NULL, &passes, terminal_tell, &totals, &repeated))
+        terminal_report(&repeated);
+    diagnostics_free(&repeated);
+}
+
+/* Says what may have let an object through unchecked. Returns whether there is any such thing. */
+static bool tell_omissions(rego_arena *arena, const review_report *report)
+{
+    rego_diagnostics omissions = {0};
+    omissions_find(arena, report, &omissions);
+    bool found = omissions.list.count > 0;
+    terminal_report(&omissions);
+    return found || omissions_include_idle_constraint(report);
+}
+
 static exit_code show_report(rego_arena *arena, const test_settings *settings, test_format format,
-                             const review_report *report)
+                             file_corpus *corpus, const review_report *report)
 {
     review_report shown = *report;
     if (settings->deny_only)
@@ -89,10 +118,17 @@ static exit_code show_report(rego_arena *arena, const test_settings *settings, t
     /* gator's JSON has no closing newline. */
     if (format.write == report_write_gator_json && terminal_is_interactive(stderr))
         terminal_tell(TEXT("\n"));
+    if (settings->trace)
+        explain_passes(corpus);
+    bool has_omissions = tell_omissions(arena, report);
     report_output remarks = {
         .buffer.arena = arena, .drain = inputs_drain_to_stderr, .colour = terminal_has_colour(stderr)};
     report_write_summary(&remarks, report);
-    return inputs_verdict(report, settings->fail_on);
+    exit_code verdict = inputs_verdict(report, settings->fail_on);
+    if (verdict != EXIT_CLEAN || !settings->strict || !has_omissions)
+        return verdict;
+    terminal_error("--strict fails this run, because of what is reported above");
+    return EXIT_FINDINGS;
 }
 
 static exit_code run_test(rego_arena *arena, const void *given, cli_strings arguments)
@@ -120,7 +156,7 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
             "the input has policies but no objects to review: add manifests with -f, or pipe them in");
         return EXIT_TROUBLE;
     }
-    return show_report(arena, settings, format, &report);
+    return show_report(arena, settings, format, corpus, &report);
 }
 
 const cli_command command_test = {

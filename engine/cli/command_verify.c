@@ -161,6 +161,7 @@ static exit_code run_verify(rego_arena *arena, const void *given, cli_strings ar
     verify_run *run = ARENA_NEW(arena, verify_run);
     run->options.compile =
         (policy_compile_options){.keep_print = settings->verbose, .trace = settings->trace};
+    run->options.explain = settings->trace;
     const char *error = settings->run ? suite_filter_parse(arena, settings->run, &run->options.filter) : NULL;
     if (error) {
         terminal_error("--run cannot be \"%s\": %s", settings->run, error);

@@ -67,6 +67,10 @@ const policy_constraint *policy_set_constraint(const policy_set *set, rego_text 
  * stands for any. */
 bool policy_set_reaches(const policy_set *set, const policy_constraint *constraint, group_version_kind type);
 
+/* Whether the constraint is about Pods, and misses those of this workload because nothing expands it. */
+bool policy_set_skips_workload(const policy_set *set, const policy_constraint *constraint,
+                               group_version_kind type);
+
 /* Checks one of Gatekeeper's resources that is being applied, a constraint against the set's templates.
  * Anything else passes. */
 MUST_USE bool policy_set_validate(const policy_set *set, rego_value object, rego_diagnostics *diagnostics);

@@ -55,6 +55,22 @@ bool policy_set_reaches(const policy_set *set, const policy_constraint *constrai
     return reaches;
 }
 
+static bool is_workload(group_version_kind type)
+{
+    for (size_t i = 0; i < COUNT_OF(workloads); i++)
+        if (text_is(type.kind, workloads[i].kind) && text_is(type.group, workloads[i].group))
+            return true;
+    return false;
+}
+
+bool policy_set_skips_workload(const policy_set *set, const policy_constraint *constraint,
+                               group_version_kind type)
+{
+    return is_workload(type) && constraint->match.source != SOURCE_ORIGINAL &&
+           match_covers_kind(&constraint->match, TEXT(""), TEXT("Pod")) &&
+           !policy_set_reaches(set, constraint, type);
+}
+
 static void drop_cycles(policy_set *set, rego_diagnostics *diagnostics)
 {
     policy_parts *parts = &set->parts;

@@ -219,7 +219,37 @@ def test_print_and_trace(review):
                               for options in ([], ["-v"], ["-t", "-o", "json"]))
     assert "saw web" not in quiet.stderr
     assert "saw web" in verbose.stderr and verbose.stdout == quiet.stdout
-    assert 'holds name := input.review.name  # name = "web"' in json.loads(traced.stdout)[0]["trace"]
+    assert "saw web" in traced.stderr
+    assert '<stdin>:15: violation[{"msg": "no"}]\n' in json.loads(traced.stdout)[0]["trace"]
+
+
+def test_trace_explains_a_pass_on_stderr(review):
+    done = review(constraint(), pod(owner="a"), options=["--trace"])
+    assert (done.returncode, done.stdout) == (0, "")
+    assert 'what it negates holds: input.review.object.metadata.labels.owner = "a"' in done.stderr
+
+
+SKIPPED = "1 Pod constraint (owned) skipped 1 workload (Deployment shop/web): add --expand-workloads"
+
+
+@pytest.mark.parametrize("documents, remark", [
+    ([constraint(), constraint("idle", match={"name": "absent"})], "1 constraint matched nothing: idle"),
+    ([constraint(), deployment()], SKIPPED),
+])
+def test_what_went_unchecked_is_said_and_fails_only_under_strict(review, documents, remark):
+    plain, strict = (review(*documents, pod(owner="a"), options=options) for options in ([], ["--strict"]))
+    assert (plain.returncode, plain.stdout, strict.returncode, strict.stdout) == (0, "", 1, "")
+    assert remark in plain.stderr and remark in strict.stderr
+
+
+@pytest.mark.parametrize("match, options", [
+    ({}, ["--expand-workloads"]), ({"source": "Original"}, []), ({"excludedNamespaces": ["other"]}, [])])
+def test_a_workload_that_no_constraint_misses_passes_strict(review, match, options):
+    workload = {**deployment(), "metadata": {"name": "web", "namespace": "other"},
+                "spec": {"template": {"metadata": {"labels": {"owner": "a"}}}}}
+    done = review(constraint(match={"kinds": [{"kinds": ["Pod"]}], **match}), workload, pod(owner="a"),
+                  options=["--strict", *options])
+    assert (done.returncode, done.stderr) == (0, "2 objects, 1 constraint: 0 violations\n")
 
 
 @pytest.mark.parametrize("name, code, constraints", [

@@ -175,10 +175,10 @@ def test_expansion(verify):
 def test_a_case_that_the_constraint_does_not_match_is_noted(verify):
     done = verify(good=deployment())
     assert done.returncode == 0
-    assert 'suite.yaml:8:9: note: the case "good" passes without running any Rego' in done.stderr
+    assert 'suite.yaml:8:9: note: the case "good" passes without running any Rego: match.kinds is' in done.stderr
 
 
 def test_print_and_trace(verify):
-    done = verify("a", "-vt", template=template('violation[{"msg": "x"}] {\n  print("hello")\n  input.absent\n}\n'))
+    done = verify("a", "-vt", template=template('violation[{"msg": "x"}] {\n  print("hello")\n  input.absent > 0\n}\n'))
     assert "        === PRINT ===\n        hello\n" in done.stdout
-    assert re.search(r"TRACE: good\n(.*\n)*.*template.yaml:17 +try input.absent", done.stdout)
+    assert re.search(r"TRACE: good\n(.*\n)*.*template.yaml:17: input.absent > 0\n +is undefined", done.stdout)

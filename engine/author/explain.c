@@ -1,0 +1,320 @@
+#include "engine/author/explain.h"
+
+#include "engine/audit/scan.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+enum { SHOWN_BYTES = 300, LABEL_WIDTH = 10, INDENTATION = 4 };
+
+static void write_labels(rego_buffer *out, const char *whose, rego_value object)
+{
+    rego_value labels = value_field(value_field(object, "metadata"), "labels");
+    buffer_format(out, value_count(labels) ? "%s has the labels " : "%s has no labels", whose);
+    if (value_count(labels))
+        stops_write_value(out, labels, SHOWN_BYTES);
+}
+
+static void write_quoted(rego_buffer *out, const char *before, rego_text text)
+{
+    buffer_append_string(out, before);
+    stops_write_value(out, value_string(text), SHOWN_BYTES);
+}
+
+static void write_namespace_labels(rego_buffer *out, const finished_review *review, rego_value object)
+{
+    rego_text name = review->subject->namespace_name;
+    rego_value found = inventory_namespace(review->inventory, name);
+    if (type_is_namespace(object_type(object))) {
+        write_labels(out, "this Namespace", object);
+    } else if (name.length) {
+        write_quoted(out, "the Namespace ", name);
+        write_labels(out, "", found);
+    } else {
+        buffer_append_string(out, "the object names no namespace, so there are no labels to select");
+    }
+}
+
+static void write_object_side(rego_buffer *out, const finished_review *review, const review_outcome *outcome)
+{
+    const review_subject *subject = review->subject;
+    const review_target *target = outcome->target;
+    rego_value object = value_is_defined(target->object) ? target->object : subject->old_object;
+    group_version_kind type = target->implied_by ? target->implied_by->generated : subject->type;
+    rego_text name = target->implied_by ? object_metadata(object, "name") : subject->name;
+    switch (outcome->match) {
+    case MISS_KINDS:
+        write_quoted(out, "the object is of kind ", type.kind);
+        write_quoted(out, " in the group ", type.group);
+        if (policy_set_skips_workload(review->set, outcome->constraint, type))
+            buffer_append_string(out, " (--expand-workloads would review its Pod)");
+        break;
+    case MISS_LABEL_SELECTOR:
+        write_labels(out, "the object", object);
+        break;
+    case MISS_NAMESPACE_SELECTOR:
+        write_namespace_labels(out, review, object);
+        break;
+    case MISS_NAME:
+        write_quoted(out, "the object's name is ", name);
+        break;
+    case MISS_SOURCE:
+        buffer_format(out, "the object is %s", target->implied_by ? "generated" : "an original");
+        break;
+    default:
+        if (type_is_namespace(type))
+            write_quoted(out, "the object is the Namespace ", name);
+        else if (subject->namespace_name.length)
+            write_quoted(out, "the object is in the namespace ", subject->namespace_name);
+        else if (outcome->match == MISS_SCOPE && outcome->constraint->match.scope == SCOPE_CLUSTER)
+            buffer_append_string(out, "an object that names no namespace counts as namespaced, as in gator");
+        else
+            buffer_append_string(out, "the object names no namespace");
+    }
+}
+
+void explain_miss(rego_buffer *out, const finished_review *review, const review_outcome *outcome)
+{
+    if (outcome->match == MISS_ENFORCEMENT_POINT) {
+        buffer_format(out, "spec.scopedEnforcementActions has no action for %s",
+                      enforcement_point_name(POINT_GATOR));
+        return;
+    }
+    const char *field = match_result_name(outcome->match);
+    rego_value match = value_field(value_field(outcome->constraint->resource.object, "spec"), "match");
+    buffer_format(out, "match.%s is ", field);
+    stops_write_value(out, value_field(match, field), SHOWN_BYTES);
+    buffer_append_string(out, ", and ");
+    write_object_side(out, review, outcome);
+}
+
+bool explain_selects(const char *wanted, const policy_constraint *constraint)
+{
+    size_t length = strlen(constraint->kind);
+    if (wanted && !strncasecmp(wanted, constraint->kind, length) && wanted[length] == '/')
+        wanted += length + 1;
+    return !wanted || !strcmp(wanted, constraint->resource.name);
+}
+
+static void write_label(rego_buffer *out, const explain_options *options, text_ink ink, const char *label,
+                        const review_outcome *outcome)
+{
+    buffer_append_string(out, "  ");
+    style_append(out, options->colour, ink, text_of(label));
+    buffer_repeat(out, ' ', LABEL_WIDTH - strlen(label));
+    style_append(out, options->colour, INK_CYAN, text_of(outcome->constraint->resource.name));
+}
+
+static void write_evaluated(rego_buffer *out, const finished_review *review, const review_outcome *outcome,
+                            const explain_options *options)
+{
+    unsigned actions = 0;
+    VECTOR_EACH(result, &review->verdict->results)
+        actions |= result->outcome == outcome ? result->actions : 0;
+    unsigned action = report_gravest_action(actions);
+    if (outcome->kind == OUTCOME_VIOLATED)
+        write_label(out, options, report_action_ink(action), action_name(action), outcome);
+    else if (outcome->kind == OUTCOME_ERROR)
+        write_label(out, options, INK_RED, "error", outcome);
+    else
+        write_label(out, options, INK_GREEN, "pass", outcome);
+    buffer_format(out, " (%s)\n", outcome->constraint->kind);
+    VECTOR_EACH(result, &review->verdict->results) {
+        if (result->outcome != outcome)
+            continue;
+        buffer_format(out, "    %s", result->is_error ? "" : "message: ");
+        buffer_append_printable(out, result->message);
+        buffer_append_string(out, result->excused ? " (excused: the old object had it too)\n" : "\n");
+    }
+    transcript_write_reasons(out, review->transcript, outcome, INDENTATION);
+    style_append_lines(out, "    printed: ", transcript_printed(review->transcript, outcome));
+}
+
+/* Constraints that miss for the same reason share their lines. */
+static void write_misses(rego_buffer *out, const finished_review *review, const review_target *target,
+                         const explain_options *options)
+{
+    const review_outcome *outcomes = review->verdict->outcomes.items;
+    size_t count = review->verdict->outcomes.count;
+    rego_buffer *reasons = ARENA_ZEROED(out->arena, rego_buffer, count);
+    for (size_t i = 0; i < count; i++) {
+        reasons[i].arena = out->arena;
+        if (outcomes[i].target == target && outcomes[i].kind == OUTCOME_NOT_MATCHED &&
+            explain_selects(options->constraint, outcomes[i].constraint))
+            explain_miss(&reasons[i], review, &outcomes[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!reasons[i].length)
+            continue;
+        write_label(out, options, INK_DIM, "no match", &outcomes[i]);
+        for (size_t other = i + 1; other < count; other++) {
+            if (!text_equal(buffer_text(&reasons[other]), buffer_text(&reasons[i])))
+                continue;
+            reasons[other].length = 0;
+            buffer_append_string(out, ", ");
+            style_append(out, options->colour, INK_CYAN, text_of(outcomes[other].constraint->resource.name));
+        }
+        buffer_format(out, "\n    %s\n", buffer_string(&reasons[i]));
+    }
+}
+
+static void write_implied(rego_buffer *out, const review_target *target, bool colour)
+{
+    const char *heading = arena_format(
+        out->arena, "it implies the %.*s %.*s, by %s", TEXT_ARGUMENTS(target->implied_by->generated.kind),
+        TEXT_ARGUMENTS(object_metadata(target->object, "name")), target->implied_by->resource.name);
+    style_append(out, colour, INK_BOLD, text_of(heading));
+    buffer_append_byte(out, '\n');
+}
+
+void explain_review(rego_buffer *out, const finished_review *review, const explain_options *options)
+{
+    const review_outcome *outcomes = review->verdict->outcomes.items;
+    size_t count = review->verdict->outcomes.count;
+    for (size_t i = 0; i < count; i++) {
+        const review_outcome *outcome = &outcomes[i];
+        if (outcome->target->implied_by && (!i || outcome[-1].target != outcome->target))
+            write_implied(out, outcome->target, options->colour);
+        bool is_wanted = options->without_findings ? outcome->kind == OUTCOME_PASSED
+                                                   : outcome->kind != OUTCOME_NOT_MATCHED;
+        if (is_wanted && explain_selects(options->constraint, outcome->constraint))
+            write_evaluated(out, review, outcome, options);
+        if (i + 1 == count || outcome[1].target != outcome->target)
+            write_misses(out, review, outcome->target, options);
+    }
+}
+
+typedef struct {
+    uint64_t order;
+    rego_text text;
+} explanation;
+
+typedef struct {
+    rego_arena arena;
+    review_transcript transcript;
+    VECTOR(explanation) explanations;
+    explain_totals totals;
+} explain_worker;
+
+typedef struct {
+    const file_corpus *corpus;
+    const char *object;
+    const explain_options *options;
+    const policy_constraint *only;
+    explain_worker *workers;
+} explain_pass;
+
+static bool selects_object(rego_arena *arena, const char *wanted, const report_object *object)
+{
+    const char *slash = strchr(wanted, '/');
+    if (!slash || (size_t)(slash - wanted) != object->kind.length ||
+        strncasecmp(wanted, object->kind.bytes, object->kind.length) != 0)
+        return false;
+    rego_buffer full_name = {.arena = arena};
+    report_write_name(&full_name, object);
+    return text_is(object->name, slash + 1) || text_is(buffer_text(&full_name), slash + 1);
+}
+
+/* Returns whether there are any. */
+static bool count_findings(explain_totals *totals, const review_verdict *verdict, const char *wanted)
+{
+    bool found = false;
+    VECTOR_EACH(result, &verdict->results) {
+        if (!explain_selects(wanted, result->constraint))
+            continue;
+        found = true;
+        totals->undecided |= result->is_error;
+        totals->denied |= !result->is_error && (result->actions & ACTION_DENY);
+    }
+    return found;
+}
+
+static const char *explain_document(void *context, size_t number, rego_arena *scratch,
+                                    const rego_document *document)
+{
+    const explain_pass *pass = context;
+    explain_worker *worker = &pass->workers[number];
+    review_subject subject;
+    const char *error = subject_of_document(scratch, document->value, &subject);
+    if (error)
+        return error;
+    const report_object *object = scan_describe(scratch, document, &subject);
+    if (pass->object && !selects_object(scratch, pass->object, object))
+        return NULL;
+    review_options options = {
+        .point = POINT_GATOR, .invent_namespaces = true, .every_constraint = true, .only = pass->only};
+    transcript_start(&worker->transcript, &options);
+    const file_corpus *corpus = pass->corpus;
+    review_verdict verdict = engine_review(corpus->set, corpus->inventory, scratch, &subject, &options);
+
+    /* The policies are reviewed too, but that is news only when they are asked about or at fault. */
+    bool has_findings = count_findings(&worker->totals, &verdict, pass->options->constraint);
+    if (object->is_policy && !pass->object && !has_findings)
+        return NULL;
+    worker->totals.object_count++;
+    rego_buffer body = {.arena = scratch};
+    explain_review(
+        &body, &(finished_review){corpus->set, corpus->inventory, &subject, &verdict, &worker->transcript},
+        pass->options);
+    if (!body.length)
+        return NULL;
+    rego_buffer text = {.arena = scratch};
+    style_append(&text, pass->options->colour, INK_BOLD,
+                 text_of(arena_format(scratch, "%s:%u: %s", object->file, object->line,
+                                      report_object_title(scratch, object))));
+    buffer_format(&text, "\n%s\n", buffer_string(&body));
+    VECTOR_PUSH(&worker->arena, &worker->explanations,
+                {document->order, text_copy(&worker->arena, buffer_text(&text))});
+    return NULL;
+}
+
+static int compare_explanations(const void *left, const void *right)
+{
+    uint64_t first = ((const explanation *)left)->order;
+    uint64_t second = ((const explanation *)right)->order;
+    return (first > second) - (first < second);
+}
+
+/* NULL unless just one is wanted. */
+static const policy_constraint *find_only(const policy_set *set, const char *wanted)
+{
+    const policy_constraint *found = NULL;
+    VECTOR_EACH(constraint, &set->parts.constraints) {
+        if (!explain_selects(wanted, *constraint))
+            continue;
+        if (found)
+            return NULL;
+        found = *constraint;
+    }
+    return found;
+}
+
+bool explain_corpus(file_corpus *corpus, const char *object, const explain_options *options,
+                    void (*drain)(rego_text text), explain_totals *totals, rego_diagnostics *diagnostics)
+{
+    explain_pass pass = {corpus, object, options, find_only(corpus->set, options->constraint),
+                         heap_allocate(corpus->worker_count, sizeof(explain_worker))};
+    bool complete =
+        corpus_visit(corpus, &(corpus_pass){.visit = explain_document, .context = &pass}, diagnostics);
+    explain_worker *first = pass.workers;
+    explain_worker *end = first + corpus->worker_count;
+    *totals = first->totals;
+    for (const explain_worker *worker = first + 1; worker < end; worker++) {
+        VECTOR_EACH(item, &worker->explanations)
+            VECTOR_PUSH(&first->arena, &first->explanations, *item);
+        totals->object_count += worker->totals.object_count;
+        totals->denied |= worker->totals.denied;
+        totals->undecided |= worker->totals.undecided;
+    }
+    if (first->explanations.count)
+        qsort(first->explanations.items, first->explanations.count, sizeof(explanation),
+              compare_explanations);
+    VECTOR_EACH(item, &first->explanations)
+        drain(item->text);
+    for (explain_worker *worker = first; worker < end; worker++) {
+        transcript_free(&worker->transcript);
+        arena_free(&worker->arena);
+    }
+    free(pass.workers);
+    return complete;
+}

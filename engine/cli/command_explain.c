@@ -1,0 +1,82 @@
+/* portcullis explain: why each verdict came out as it did. */
+#include "engine/author/explain.h"
+#include "engine/cli/command.h"
+#include "engine/cli/inputs.h"
+
+typedef struct {
+    cli_strings files;
+    bool expand_workloads;
+    const char *constraint;
+    const char *object;
+} explain_settings;
+
+static const cli_option options[] = {
+    INPUT_OPTIONS(explain_settings, 'f'),
+    {"constraint", 0, OPTION_STRING(explain_settings, constraint), .placeholder = "NAME",
+     .help = "Explain only this constraint. KIND/NAME tells two of one name apart."},
+    {"object", 0, OPTION_STRING(explain_settings, object), .placeholder = "KIND/NAME",
+     .help = "Explain only this object. KIND/NAMESPACE/NAME tells two of one name apart."},
+};
+
+static bool has_constraint(const policy_set *set, const char *wanted)
+{
+    text_suggestion suggestion = {.wanted = text_of(wanted)};
+    VECTOR_EACH(constraint, &set->parts.constraints) {
+        if (explain_selects(wanted, *constraint))
+            return true;
+        text_suggest(&suggestion, text_of((*constraint)->resource.name));
+    }
+    if (suggestion.best.length)
+        terminal_error("the input has no constraint \"%s\": did you mean %.*s?", wanted,
+                       TEXT_ARGUMENTS(suggestion.best));
+    else
+        terminal_error("the input has no constraint \"%s\"", wanted);
+    return false;
+}
+
+static exit_code run_explain(rego_arena *arena, const void *given, cli_strings arguments)
+{
+    (void)arguments;
+    const explain_settings *settings = given;
+    if (settings->object && !strchr(settings->object, '/')) {
+        terminal_error("--object cannot be \"%s\": write KIND/NAME, as in Pod/web", settings->object);
+        return EXIT_TROUBLE;
+    }
+    corpus_options loading = {
+        .load = {.compile.trace = true, .expand_workloads = settings->expand_workloads}};
+    file_corpus *corpus = inputs_open(arena, settings->files, true, &loading);
+    if (!corpus || !inputs_have_constraints(corpus) ||
+        (settings->constraint && !has_constraint(corpus->set, settings->constraint)))
+        return EXIT_TROUBLE;
+
+    explain_options wanted = {.constraint = settings->constraint, .colour = terminal_has_colour(stdout)};
+    rego_diagnostics diagnostics = {0};
+    explain_totals totals;
+    bool complete = explain_corpus(corpus, settings->object, &wanted, terminal_print, &totals, &diagnostics);
+    if (!terminal_report(&diagnostics) || !complete || totals.undecided)
+        return EXIT_TROUBLE;
+    if (totals.object_count)
+        return totals.denied ? EXIT_FINDINGS : EXIT_CLEAN;
+    if (settings->object)
+        terminal_error("the input has no object \"%s\"", settings->object);
+    else
+        terminal_error("the input has policies but no objects to explain: add manifests with -f");
+    return EXIT_TROUBLE;
+}
+
+const cli_command command_explain = {
+    .usage = {.name = "portcullis explain",
+              .synopsis = "[OPTION]... -f PATH [-f PATH]...",
+              .summary = "Say why an object passed a constraint, or did not.",
+              .description =
+                  "It reads and reviews as `portcullis test` does, and exits as that would. For each "
+                  "object and constraint it shows the field of the match that excluded the object, "
+                  "or else the line where each violation rule stopped, with the values there.",
+              .examples = "portcullis explain -f templates -f constraints/starter -f pod.yaml\n"
+                          "portcullis explain -f policies -f all.yaml --constraint no-mutable-tags "
+                          "--object Pod/web\n",
+              USAGE_OPTIONS(options),
+              .arguments_hint = "put -f before each file or folder"},
+    .settings_size = sizeof(explain_settings),
+    .run = run_explain,
+};
