@@ -16,7 +16,7 @@ class Bodies(Terms):
         expressions = []
         for position in range(self.random.randint(1, length)):
             binds = self.chance(0.7 if position == 0 else 0.4)
-            expression = self.binding(scope, not shuffled) if binds else self.test(scope)
+            expression = self.binding(scope, not shuffled) if binds else self.test(replace(scope, shuffled=shuffled))
             if self.chance(0.05) and not str(expression).startswith("some "):
                 modifiers = (self.modifier(scope.closed().deeper()) for _ in range(self.random.randint(1, 2)))
                 expression = fill("@@", expression, listed("", modifiers))
@@ -54,11 +54,14 @@ class Bodies(Terms):
             (bool(self.functions), lambda: term("is_string(@)", self.call(scope, self.random.choice(self.functions)))),
             (3 * bool(self.functions), lambda: self.call(scope.closed(), self.random.choice(self.functions))),
         )
+        # Once `not f(x)` has a result, opa gets the negations in f's other solutions wrong, and so its conflicts.
+        if any(str(negated).startswith(f"{known.name}(") for known in self.functions if known.may_conflict):
+            return fill("not @ != false", negated)
         return fill("not @", "false" if str(negated) == "true" else negated)  # opa drops a body of just `not true`.
 
     def using(self, scope: Scope, declared: list[str], body: Node) -> Node:
         """opa refuses a variable that `some` or `every` declares and nothing uses."""
-        words = re.findall("[a-z0-9]+", str(body))
+        words = re.findall("[a-z0-9_]+", str(body))
         uses = [fill(f"{name} != @", self.constant(scope.variables[name]))
                 for name in declared if name not in words and self.chance(0.97)]
         return replace(body, parts=(*body.parts, *uses))
@@ -141,7 +144,8 @@ class Bodies(Terms):
 
     def every(self, outer: Scope) -> Node:
         shape = any_collection(self.random)
-        domain = self.term(outer.closed(), shape)
+        # opa can put an `every` before the expression that binds a variable of its domain.
+        domain = self.term(replace(outer.closed(), variables={}) if outer.shuffled else outer.closed(), shape)
         scope = outer.nested()
         key = self.new_variable(scope, shape.key) + ", " if self.chance(0.3) else ""
         item = self.shadowing_variable(scope, shape.item)

@@ -27,9 +27,12 @@ class Verdict:
     detail: str = ""
 
 
-# We may accept more than opa does, so these are not counted.
+# These are tallied, and count neither for us nor against. docs/rego.md lists the first two as known differences.
 LENIENT = "only opa refuses it"
+HIDDEN_CONFLICT = "a conflict on which opa agrees with us only without its shortcuts"
 UNANSWERED = "not answered by opa"
+
+CONFLICT = {"error": "eval_conflict_error"}
 
 
 def spelling(answer: Json) -> str:
@@ -45,19 +48,26 @@ def judge_refusal(theirs: Outcome, ours: Outcome) -> Verdict:
     return Verdict("refused by both", detail=theirs.message)
 
 
-def judge(theirs: Outcome, ours: Outcome) -> Verdict:
+def judge(opa: Opa, program: Program, ours: Outcome) -> Verdict:
+    theirs = opa.run(program)
     if theirs.refused or ours.refused:
         return judge_refusal(theirs, ours)
-    for wanted, answers in zip(theirs.answers, ours.answers, strict=True):
-        wrong = [way for way, answer in answers.items() if spelling(answer) != spelling(wanted["opa"])]
-        if wrong:
-            ways = "every way" if len(wrong) == len(answers) else ", ".join(wrong)
-            got = answers[wrong[0]]
-            return Verdict(f"{got.get('error', 'an answer')} for opa's {wanted['opa'].get('error', 'answer')}: {ways}",
-                           True, f"opa: {spelling(wanted['opa'])}\nours: {spelling(got)}")
-    if any("error" in row["opa"] for row in theirs.answers):
-        return Verdict("agreed, with an error")
-    return Verdict("agreed")
+    verdict = Verdict("agreed, with an error" if any("error" in row["opa"] for row in theirs.answers) else "agreed")
+    for document, row, answers in zip(program.inputs, theirs.answers, ours.answers, strict=True):
+        wanted = row["opa"]
+        wrong = {way: answer for way, answer in answers.items() if spelling(answer) != spelling(wanted)}
+        if not wrong:
+            continue
+        got = next(iter(wrong.values()))
+        unanimous = all(spelling(answer) == spelling(got) for answer in answers.values())
+        if unanimous and CONFLICT in (wanted, got) and spelling(got) in map(
+                spelling, opa.answers_without_shortcuts(program, document)):
+            verdict = Verdict(HIDDEN_CONFLICT)
+            continue
+        ways = "every way" if len(wrong) == len(answers) else ", ".join(wrong)
+        return Verdict(f"{got.get('error', 'an answer')} for opa's {wanted.get('error', 'answer')}: {ways}", True,
+                       f"opa: {spelling(wanted)}\nours: {spelling(got)}")
+    return verdict
 
 
 class Comparison:
@@ -71,7 +81,7 @@ class Comparison:
         except EngineFailure as failure:
             return Verdict("we crash", True, str(failure))
         try:
-            return judge(self.opa[program.v1].run(program), ours)
+            return judge(self.opa[program.v1], program, ours)
         except EngineFailure as failure:
             return Verdict(UNANSWERED, detail=str(failure))
 
@@ -108,7 +118,7 @@ def compare(comparison: Comparison, first_seed: int, wanted: int, difference_lim
         program = generate(seed)
         verdict = comparison.verdict(program)
         tally[verdict.kind] += 1
-        counted += not verdict.kind.startswith((LENIENT, UNANSWERED))
+        counted += not verdict.kind.startswith((LENIENT, HIDDEN_CONFLICT, UNANSWERED))
         if verdict.is_difference:
             differences += 1
             report(seed, *comparison.shrink(program, verdict))

@@ -51,13 +51,13 @@ static rego_value projected_answer(trial *run, const rego_program *program, rego
                   paths_project(&run->arena, rego_data_paths(program), run->data));
 }
 
-/* Undefined unless `known` is a member of the input. */
+/* Nothing is known if the input has no member `known`. Undefined if the input is no object. */
 static rego_value specialised_answer(trial *run, rego_value input, const char *known, bool projected)
 {
+    if (input.kind != VALUE_OBJECT)
+        return value_undefined();
     rego_value known_input = value_empty(VALUE_OBJECT);
     set_field(run, &known_input, known, value_field(input, known));
-    if (!known_input.length)
-        return value_undefined();
     rego_program *program = rego_specialise(run->optimised, known_input);
     if (!program)
         budget_fail(BUDGET_MEMORY);
@@ -76,6 +76,7 @@ static rego_value answer_every_way(trial *run, rego_value input)
     set_field(run, &row, "projected", projected_answer(run, run->optimised, input));
     set_field(run, &row, "specialised", specialised_answer(run, input, "parameters", false));
     set_field(run, &row, "specialised on review", specialised_answer(run, input, "review", false));
+    set_field(run, &row, "specialised on nothing", specialised_answer(run, input, "", false));
     set_field(run, &row, "specialised and projected", specialised_answer(run, input, "parameters", true));
     return row;
 }

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
@@ -62,8 +63,10 @@ class Opa:
 
     def __init__(self, executable: str, folder: Path, v1: bool) -> None:
         self.address = folder / f"v{int(v1)}.socket"
+        self.executable = executable
+        self.version_flags = [] if v1 else ["--v0-compatible"]
         self.command = [executable, "run", "--server", "--skip-version-check", "--log-level=error",
-                        f"--addr=unix://{self.address}"] + ["--v0-compatible"] * (not v1)
+                        f"--addr=unix://{self.address}", *self.version_flags]
         self.process: subprocess.Popen[bytes] | None = None
         self.connection = HTTPConnection("opa")
         self.connection.auto_open = 0
@@ -124,3 +127,19 @@ class Opa:
             reply.pop("warning", None)
             answers.append({"opa": {"error": reply.get("errors", [reply])[0]["code"]} if "code" in reply else reply})
         return Outcome(answers=answers)
+
+    def answers_without_shortcuts(self, program: Program, document: Json) -> Iterator[Json]:
+        """Its rule index and its early exits decide which conflicts opa meets. Only `opa eval` can turn them off."""
+        command = [self.executable, "eval", "--stdin-input", *self.version_flags, ".".join(["data", *program.entry])]
+        files = {f"{index}.rego": text for index, text in enumerate(program.texts())}
+        for name, text in {**files, "data.json": json.dumps(program.data)}.items():
+            self.address.with_name(name).write_text(text, encoding="utf-8")
+            command += ["--data", name]
+        for flag in ("--disable-indexing", "--disable-early-exit"):
+            command.append(flag)
+            reply = load(subprocess.run(command, cwd=self.address.parent, input=json.dumps(document).encode(),
+                                        capture_output=True, timeout=PATIENCE_SECONDS).stdout or "null")
+            if reply and "errors" in reply:
+                yield {"error": reply["errors"][0].get("code")}
+            elif reply is not None:
+                yield {"result": reply["result"][0]["expressions"][0]["value"]} if reply else {}

@@ -121,7 +121,7 @@ class Rules(Bodies):
         if has_default:
             rules.append(fill(f"default {name}({', '.join('_' * len(parameters))}) = @",
                               self.constant(shape or BOOLEAN)))
-        self.functions.append(Function(name, parameters, shape or BOOLEAN, has_default))
+        self.functions.append(Function(name, parameters, shape or BOOLEAN, has_default, bool(shape)))
         return rules
 
     def rule(self) -> list[Node]:

@@ -23,6 +23,7 @@ class Function:
     parameters: tuple[Shape, ...]
     result: Shape
     has_default: bool
+    may_conflict: bool
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,9 @@ class Scope:
     variables: dict[str, Shape] = field(default_factory=dict)
     introduced: dict[str, Shape] = field(default_factory=dict)  # Bound by the expression being made.
     iterates: bool = True  # A reference may bind variables here.
+    shuffled: bool = False  # The body's expressions will be written in any order.
     depth: int = 3
+    level: int = 0  # How many bodies enclose this one.
     outside: int = -1  # How many variables belong to enclosing bodies.
 
     @property
@@ -47,7 +50,7 @@ class Scope:
         return replace(self, iterates=False)
 
     def nested(self) -> "Scope":
-        return Scope(dict(self.variables), depth=self.depth - 1, outside=len(self.variables))
+        return Scope(dict(self.variables), depth=self.depth - 1, level=self.level + 1, outside=len(self.variables))
 
 
 @cache
@@ -110,10 +113,13 @@ class Terms(ABC):
         return self.random.choices([make for _, make in choices], [weight for weight, _ in choices])[0]()
 
     def new_variable(self, scope: Scope, shape: Shape) -> str:
-        """Now and then the first free name, which another comprehension or a later expression may use too."""
+        """Now and then a name that a neighbouring comprehension uses too.
+
+        It is never one that the enclosing body binds later, from the comprehension's own result: opa is erratic there.
+        """
         self.variable_count += 1
-        first = 0 if self.chance(0.15) else self.variable_count
-        names = (f"{shape.letters}{number}" for number in itertools.count(first))
+        first = 0 if self.chance(0.3) else self.variable_count
+        names = (f"{shape.letters}{number}{'_' * scope.level}" for number in itertools.count(first))
         name = next(name for name in names if name not in scope.variables and name not in scope.introduced)
         scope.introduced[name] = shape
         return name
@@ -196,7 +202,9 @@ class Terms(ABC):
     def literal(self, scope: Scope, shape: Shape) -> Node:
         if scope.depth < 0 or not shape.parts or self.chance(0.3):
             return self.constant(shape)
-        return self.assemble(shape, lambda inner: self.term(scope, inner))
+        literal = self.assemble(shape, lambda inner: self.term(scope, inner))
+        # Unless an operator has seen the set, opa visits equal items that came from different variables twice.
+        return term("(@ | set())", literal) if shape.kind == "set" else literal
 
     def assemble(self, shape: Shape, make: Callable[[Shape], Node]) -> Node:
         if not shape.is_collection:
