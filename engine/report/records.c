@@ -128,12 +128,12 @@ static const char csv_heading[] =
 static bool starts_formula(rego_text text)
 {
     size_t first = 0;
-    while (first < text.length && text.bytes[first] == ' ')
+    while (first < text.length && (unsigned char)text.bytes[first] <= ' ')
         first++;
-    return first < text.length && text.bytes[first] && strchr("=+-@", text.bytes[first]);
+    return first < text.length && strchr("=+-@", text.bytes[first]);
 }
 
-/* Control characters are escaped, so a tab or a carriage return cannot lead a formula in either. */
+/* A spreadsheet takes a cell that starts with an apostrophe for text. */
 static void write_row(report_output *out, rego_arena *scratch, const rego_text *cells, size_t count)
 {
     rego_buffer *text = &out->buffer;
