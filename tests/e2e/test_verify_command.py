@@ -179,6 +179,6 @@ def test_a_case_that_the_constraint_does_not_match_is_noted(verify):
 
 
 def test_print_and_trace(verify):
-    done = verify("a", "-vt", template=template('violation[{"msg": "x"}] {\n  print("hello")\n  input.absent > 0\n}\n'))
+    done = verify("a", "-vt", template=template('violation[{"msg": "x"}] {\n  print("hello")\n  count(input) > 5\n}\n'))
     assert "        === PRINT ===\n        hello\n" in done.stdout
-    assert re.search(r"TRACE: good\n(.*\n)*.*template.yaml:17: input.absent > 0\n +is undefined", done.stdout)
+    assert re.search(r"TRACE: good\n(.*\n)*.*template.yaml:17: count.input. > 5\n +does not hold", done.stdout)
