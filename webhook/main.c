@@ -1,7 +1,7 @@
 /* portcullis-webhook: reads its options, starts the server and a source of policies, and obeys signals. */
 #include "engine/cli/terminal.h"
 #include "engine/version.h"
-#include "rego/base/threads.h"
+#include "rego/base/calendar.h"
 #include "webhook/controller/controller.h"
 #include "webhook/server/log.h"
 #include "webhook/server/server.h"
@@ -14,8 +14,6 @@
 
 enum { MALLOC_ARENA_LIMIT = 8, MALLOC_LARGE_BYTES = 1 << 20 };
 
-static const int64_t nanoseconds_per_second = 1000000000;
-
 typedef struct {
     server_settings server;
     controller_settings cluster;
@@ -26,7 +24,6 @@ typedef struct {
     char **words;
     size_t word_count;
     sigset_t signals; /* Blocked in every thread, so that serve() takes them when it is ready to. */
-    exit_code code;
 } invocation;
 
 static const cli_option program_options[] = {
@@ -96,7 +93,7 @@ static void serve(webhook_server *server, const sigset_t *signals)
         int64_t wait_ns = server_tend(server, received == SIGHUP);
         if (leaving_since_ns && budget_now() - leaving_since_ns >= delay_ns)
             return;
-        struct timespec wait = {wait_ns / nanoseconds_per_second, wait_ns % nanoseconds_per_second};
+        struct timespec wait = {wait_ns / NANOSECONDS_PER_SECOND, wait_ns % NANOSECONDS_PER_SECOND};
         received = sigtimedwait(signals, NULL, &wait);
     }
 }
@@ -157,32 +154,22 @@ static exit_code run(rego_arena *arena, const invocation *call)
     return code;
 }
 
-static void *run_on_big_stack(void *context)
+static exit_code run_on_big_stack(void *context)
 {
-    invocation *call = context;
     rego_arena arena = {0};
-    call->code = run(&arena, call);
+    exit_code code = run(&arena, context);
     arena_free(&arena);
-    return NULL;
+    return code;
 }
 
 int main(int argc, char **argv)
 {
     invocation call = {.words = argv + 1, .word_count = argc > 1 ? (size_t)argc - 1 : 0};
-    (void)signal(SIGPIPE, SIG_IGN);
     sigemptyset(&call.signals);
     sigaddset(&call.signals, SIGHUP);
     sigaddset(&call.signals, SIGINT);
     sigaddset(&call.signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &call.signals, NULL);
     tune_process();
-
-    pthread_t thread;
-    int error = thread_start(&thread, run_on_big_stack, &call);
-    if (error) {
-        terminal_error("cannot start a thread: %s", strerror(error));
-        return EXIT_TROUBLE;
-    }
-    pthread_join(thread, NULL);
-    return (int)terminal_finish(call.code);
+    return (int)terminal_run(run_on_big_stack, &call);
 }

@@ -1,9 +1,6 @@
 /* portcullis: finds the command, reads its options and runs it. */
 #include "engine/cli/command.h"
 #include "engine/version.h"
-#include "rego/base/threads.h"
-
-#include <signal.h>
 
 #define COMMAND(name) extern const cli_command command_##name;
 #include "commands.inc"
@@ -96,30 +93,20 @@ static void run_within_budget(void *context)
     call->code = dispatch(&call->arena, call->word_count, call->words);
 }
 
-static void *run_on_big_stack(void *context)
+static exit_code run_on_big_stack(void *context)
 {
     invocation *call = context;
     budget_status status = budget_run((budget_limits){0}, run_within_budget, call);
     arena_free(&call->arena);
     if (status != BUDGET_OK) {
         terminal_error("%s", status == BUDGET_MEMORY ? "out of memory" : budget_describe(status));
-        call->code = EXIT_TROUBLE;
+        return EXIT_TROUBLE;
     }
-    return NULL;
+    return call->code;
 }
 
 int main(int argc, char **argv)
 {
-    /* A closed pipe or socket is then an error from write(), and the exit code still gives the verdict. */
-    (void)signal(SIGPIPE, SIG_IGN);
-
     invocation call = {.words = argv + 1, .word_count = argc > 1 ? (size_t)argc - 1 : 0};
-    pthread_t thread;
-    int error = thread_start(&thread, run_on_big_stack, &call);
-    if (error) {
-        terminal_error("cannot start a thread: %s", strerror(error));
-        return EXIT_TROUBLE;
-    }
-    pthread_join(thread, NULL);
-    return (int)terminal_finish(call.code);
+    return (int)terminal_run(run_on_big_stack, &call);
 }

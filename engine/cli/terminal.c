@@ -1,8 +1,10 @@
 #include "engine/cli/terminal.h"
 
 #include "engine/report/style.h"
+#include "rego/base/threads.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -132,4 +134,33 @@ exit_code terminal_finish(exit_code code)
         return code;
     terminal_error("cannot write to standard output: %s", strerror(output_error));
     return EXIT_TROUBLE;
+}
+
+typedef struct {
+    exit_code (*run)(void *context);
+    void *context;
+    exit_code code;
+} program_body;
+
+static void *run_body(void *context)
+{
+    program_body *body = context;
+    body->code = body->run(body->context);
+    return NULL;
+}
+
+exit_code terminal_run(exit_code (*run)(void *context), void *context)
+{
+    /* A closed pipe or socket is then an error from write(), and the exit code still gives the verdict. */
+    (void)signal(SIGPIPE, SIG_IGN);
+
+    program_body body = {.run = run, .context = context};
+    pthread_t thread;
+    int error = thread_start(&thread, run_body, &body);
+    if (error) {
+        terminal_error("cannot start a thread: %s", strerror(error));
+        return EXIT_TROUBLE;
+    }
+    pthread_join(thread, NULL);
+    return terminal_finish(body.code);
 }

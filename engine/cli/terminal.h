@@ -48,4 +48,7 @@ options_result terminal_read_options(rego_arena *arena, const cli_usage *usage, 
 /* Flushes stdout. Returns `code`, or EXIT_TROUBLE after saying why if any output was lost. A reader that
  * stopped early, such as `head`, is no failure: the exit code still gives the verdict. */
 MUST_USE exit_code terminal_finish(exit_code code);
+
+/* The body of a main(): calls `run` on a stack of REGO_STACK_BYTES, and then terminal_finish(). */
+MUST_USE exit_code terminal_run(exit_code (*run)(void *context), void *context);
 #endif

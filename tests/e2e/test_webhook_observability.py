@@ -1,6 +1,9 @@
 """Metrics and logs."""
 import os
+import shutil
 import subprocess
+
+import pytest
 
 from webhook_policies import ordering, outcome_table, pod, review_of, serving, write_policies
 from webhook_process import Webhook, wait_until
@@ -9,7 +12,7 @@ REQUESTS = "gatekeeper_validation_request_count_total"
 DURATIONS = "gatekeeper_validation_request_duration_seconds"
 
 
-def test_metrics_count_what_happened_and_promtool_accepts_them(webhook_binary, tmp_path):
+def test_metrics_count_what_happened(webhook_binary, tmp_path):
     with serving(webhook_binary, tmp_path) as webhook:
         for review in (ordering("nothing"), ordering("violate", "warn"), ordering("violate"), ordering("conflict"),
                        review_of(pod({"deny": "flood"}), dryRun=True), b"{"):
@@ -30,6 +33,14 @@ def test_metrics_count_what_happened_and_promtool_accepts_them(webhook_binary, t
         assert [(name, labels, webhook.metric(name, **labels)) for name, labels, _ in wanted] == wanted
         spent = webhook.metric("portcullis_constraint_evaluation_seconds_total")
         assert 0 < spent < webhook.metric(f"{DURATIONS}_sum")
+
+
+@pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not on the PATH")
+def test_promtool_accepts_the_metrics_and_the_documented_alerts(webhook_binary, tmp_path, repository, write):
+    alerts = (repository / "docs" / "webhook.md").read_text().split("```yaml")[1].split("```")[0]
+    subprocess.run(["promtool", "check", "rules", write("alerts.yaml", alerts)], check=True)
+    with serving(webhook_binary, tmp_path) as webhook:
+        webhook.review(ordering("violate"))
         check = subprocess.run(["promtool", "check", "metrics"], input=webhook.get("/metrics")[1],
                                capture_output=True, text=True)
         assert (check.returncode, check.stdout + check.stderr) == (0, "")

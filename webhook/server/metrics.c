@@ -1,5 +1,6 @@
 #include "webhook/server/metrics.h"
 
+#include "rego/base/calendar.h"
 #include "rego/base/table.h"
 #include "rego/base/utf8.h"
 #include "rego/base/vector.h"
@@ -8,8 +9,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-
-static const int64_t nanoseconds_per_second = 1000000000;
 
 struct metric_series {
     const metric_family *family;
@@ -115,7 +114,7 @@ void metric_set(metric_series *series, int64_t value)
 void metric_observe(metric_series *series, int64_t nanoseconds)
 {
     const metric_family *family = series->family;
-    double seconds = (double)nanoseconds / (double)nanoseconds_per_second;
+    double seconds = (double)nanoseconds / (double)NANOSECONDS_PER_SECOND;
     size_t bucket = 0;
     while (bucket < family->bound_count && seconds > family->bounds[bucket])
         bucket++;
@@ -130,7 +129,7 @@ static void write_sample(rego_buffer *out, const metric_series *series, const ch
     if (*series->labels)
         buffer_format(out, "{%s}", series->labels);
     if (in_nanoseconds)
-        buffer_format(out, " %.9f\n", (double)value / (double)nanoseconds_per_second);
+        buffer_format(out, " %.9f\n", (double)value / (double)NANOSECONDS_PER_SECOND);
     else
         buffer_format(out, " %" PRId64 "\n", value);
 }
