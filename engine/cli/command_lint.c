@@ -72,8 +72,8 @@ const cli_command command_lint = {
              "match, so give templates together with their constraints, and with the CRDs of custom kinds. "
              "The comment `# portcullis:ignore CODE`, on a line or above it, silences a finding there. "
              "Exits 1 if there is an error, and 2 if anything could not be read.",
-         .examples = "portcullis lint -f templates -f constraints/starter --strict\n"
-                     "portcullis lint -f policies -f crds -o sarif >lint.sarif\n",
+         .examples = "portcullis lint -f templates -f constraints/starter\n"
+                     "portcullis lint -f policies -f crds --strict -o sarif >lint.sarif\n",
          USAGE_OPTIONS(options),
          .arguments_hint = "put -f before each file or folder"},
     .settings_size = sizeof(lint_settings),

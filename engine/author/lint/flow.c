@@ -163,6 +163,21 @@ static origin_list wrap(rego_follower *follower, value_kind kind, origin_entry e
     return origins_of(follower, made);
 }
 
+/* `checks[{"field": "containers", "msg": msg}]` passes a constant to the rule, as a call would. */
+static void bind_asked(rego_follower *follower, const ast_term *member, const ast_term *asked)
+{
+    for (size_t i = 0; member->kind == AST_OBJECT && i < member->items.count; i += 2) {
+        for (size_t j = 0; j < asked->items.count; j += 2) {
+            ast_term *const *own = &member->items.items[i];
+            ast_term *const *given = &asked->items.items[j];
+            follower_spend(follower, 1);
+            if (own[0]->kind == AST_SCALAR && value_equal(own[0]->value, given[0]->value) &&
+                own[1]->kind == AST_NAME && given[1]->kind == AST_SCALAR)
+                follow_pattern(follower, own[1], follow_term(follower, given[1]), false);
+        }
+    }
+}
+
 /* What one branch adds to the document at the first name of its head. */
 static origin_list follow_branch(rego_follower *follower, const ast_rule *rule, const origin_list *arguments)
 {
@@ -186,7 +201,7 @@ static bool is_violation(const rego_follower *follower, const rule_definition *d
 
 /* Returns what keeps every one of the definitions from holding in an audit, if anything does. */
 static rego_span follow_definitions(rego_follower *follower, const rule_group *group,
-                                    const origin_list *arguments, origin_list *value)
+                                    const origin_list *arguments, const ast_term *asked, origin_list *value)
 {
     rule_frame caller = follower->frame;
     rego_span obstacle = {0};
@@ -198,6 +213,8 @@ static rego_span follow_definitions(rego_follower *follower, const rule_group *g
              rule = rule->otherwise) {
             follower->frame =
                 (rule_frame){.module = definition->module, .has_alternatives = has_alternatives};
+            if (asked)
+                bind_asked(follower, rule->value, asked);
             origin_list results = follow_branch(follower, rule, arguments);
             origins_merge(follower, value, results);
             obstacle = follower->frame.audit_obstacle;
@@ -245,7 +262,7 @@ origin_list follow_rules(rego_follower *follower, rule_group *group, const origi
         /* Rules that share only the start of their names may refer to each other. */
         group->is_followed = !count;
         group->value = origins_unknown();
-        group->audit_obstacle = follow_definitions(follower, group, arguments, &value);
+        group->audit_obstacle = follow_definitions(follower, group, arguments, NULL, &value);
         group->value = value;
         if (first->kind == AST_RULE_SET || first->path.count > 1) {
             group->value = gather(follower, value, group->audit_obstacle);
@@ -255,6 +272,18 @@ origin_list follow_rules(rego_follower *follower, rule_group *group, const origi
     if (!follower->frame.audit_obstacle.source)
         follower->frame.audit_obstacle = group->audit_obstacle;
     return group->value;
+}
+
+origin_list follow_document(rego_follower *follower, rule_group *group, const ast_term *key)
+{
+    bool is_asked = key && key->kind == AST_OBJECT;
+    VECTOR_EACH(definition, &group->definitions)
+        is_asked &= definition->rule->kind == AST_RULE_SET && definition->rule->path.count == 1;
+    if (!is_asked)
+        return follow_rules(follower, group, NULL, 0);
+    origin_list members = {0};
+    rego_span obstacle = follow_definitions(follower, group, NULL, key, &members);
+    return gather(follower, members, obstacle);
 }
 
 template_flow flow_follow(policy_linter *linter, const linted_template *linted)

@@ -81,8 +81,11 @@ static origin_list follow_head(rego_follower *follower, const ast_term *term, si
         return local->origins;
     resolved_name resolved = local ? (resolved_name){0} : follow_name(follower, term);
     *used = resolved.used;
+    if (resolved.rules)
+        return follow_document(follower, resolved.rules,
+                               *used < term->items.count ? term->items.items[*used] : NULL);
     if (resolved.is_global)
-        return resolved.rules ? follow_rules(follower, resolved.rules, NULL, 0) : resolved.value;
+        return resolved.value;
     if (follower->frame.is_guessing || text_is(head->name, "_"))
         return origins_unknown();
     follower->frame.is_stalled = true;

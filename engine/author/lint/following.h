@@ -86,4 +86,7 @@ resolved_name follow_name(rego_follower *follower, const ast_term *term);
 origin_list follow_rules(rego_follower *follower, rule_group *group, const origin_list *arguments,
                          size_t count);
 size_t rule_group_arity(const rule_group *group);
+
+/* A rule that is no function, for a reference whose next key is `key`, which may be NULL. */
+origin_list follow_document(rego_follower *follower, rule_group *group, const ast_term *key);
 #endif

@@ -201,12 +201,15 @@ static input_place *find_member(const input_place *parent, rego_text name)
     return NULL;
 }
 
-/* A legacy schema keeps any parameter, but one that no constraint gives and that is nearly declared is a
- * slip.
- */
-static bool is_stray_parameter(const input_place *place)
+static bool is_resource_list(const input_place *place)
 {
-    if (place->realm != REALM_PARAMETERS || place->given.count)
+    return place->shapes.count == 1 && text_is(place->shapes.items[0].type, "{}scalar");
+}
+
+/* A legacy schema admits any parameter, and `limits` any name, but a near miss of a known one is a slip. */
+static bool is_slip(const input_place *place)
+{
+    if (place->realm == REALM_PARAMETERS ? place->given.count > 0 : !is_resource_list(place->parent))
         return false;
     rego_text near = place_suggest(place->parent, place->name);
     return near.length && !text_equal(near, place->name);
@@ -230,7 +233,7 @@ input_place *place_member(place_tree *tree, input_place *parent, rego_text name)
         start_object(tree, place);
     else if (parent->is_resource && standard_member(name, &standard))
         shapes_add(arena, &place->shapes, standard);
-    else if (!is_stray_parameter(place))
+    else if (!is_slip(place))
         add_member_shapes(arena, &place->shapes, &parent->shapes, name);
     return settle(tree, place);
 }
@@ -266,7 +269,10 @@ input_place *place_find(input_place *place, const char *dotted_path)
 
 rego_text place_suggest(const input_place *place, rego_text name)
 {
+    static const char *const resources[] = {"cpu", "memory", "storage", "ephemeral-storage"};
     text_suggestion near = {.wanted = name};
+    for (size_t i = 0; is_resource_list(place) && i < COUNT_OF(resources); i++)
+        text_suggest(&near, text_of(resources[i]));
     shape_field field;
     VECTOR_EACH(shape, &place->shapes) {
         for (size_t cursor = 0; shape_next_field(*shape, &cursor, &field);) {
