@@ -142,6 +142,7 @@ static rego_text describe_mismatch(rego_arena *arena, const suite_assertion *ass
         if (result != verdict->results.items)
             buffer_append_byte(&text, ' ');
         buffer_append_printable(&text, result->message);
+        buffer_append_string(&text, result->excused ? " (an existing violation, so not counted)" : "");
     }
     buffer_append_byte(&text, ']');
     return buffer_text(&text);
@@ -170,9 +171,11 @@ static void judge(suite_runner *runner, suite_case *item, const review_verdict *
         return;
     VECTOR_EACH(assertion, &item->assertions) {
         size_t count = 0;
+        /* A Suite cannot see actions, so leaving out what is excused is the only way to show that it is. */
         VECTOR_EACH(result, &verdict->results)
             count +=
-                !assertion->pattern || pattern_matches(&runner->scratch, assertion->pattern, result->message);
+                !result->excused && (!assertion->pattern ||
+                                     pattern_matches(&runner->scratch, assertion->pattern, result->message));
         if (!expectation_holds(assertion, count)) {
             item->outcome.status = SUITE_FAILED;
             item->outcome.problem = describe_mismatch(runner->arena, assertion, count, verdict);

@@ -2,12 +2,17 @@
 import base64
 import copy
 import json
+import os
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import yaml
 
-from installation import REGISTRATION, Installation, collection_of, manifest_documents, path_of
+from audit_world import REPORTS, install_report_crds
+from installation import DEPLOY, REGISTRATION, Installation, collection_of, manifest_documents, path_of
 from webhook_process import wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -149,7 +154,23 @@ def test_existing_violators(cluster, installation, apply):
     apply(purpose("dryrun"))
     assert cluster.kubectl("create", "namespace", "aimless").stderr == ""
     cluster.must("PATCH", "/api/v1/namespaces/default", {"metadata": {"labels": {"purpose": None, "team": None}}})
-    # AUDIT
+
+    def audited():
+        status = json.loads(cluster.kubectl("get", "requiredlabels", "namespace-purpose", "-o", "json").stdout)["status"]
+        assert {"aimless": "dryrun"}.items() <= {
+            each["name"]: each["enforcementAction"] for each in status.get("violations", [])}.items()
+        reports = json.loads(cluster.kubectl("get", "clusterpolicyreports", "-o", "json").stdout)["items"]
+        return [result["message"] for report in reports for result in report["results"]
+                if result["resources"][0]["name"] == "aimless"]
+
+    install_report_crds(cluster)
+    auditor = installation.launch("--emit-policy-reports", "--constraint-violations-limit=1000",
+                                  f"--kubeconfig={cluster.kubeconfig}", component="audit")
+    try:
+        assert wait_until(audited, "the audit") == ['set the label "purpose" to production']
+    finally:
+        installation.stop(auditor)
+        cluster.must("DELETE", f"{REPORTS}/clusterpolicyreports")
 
 
 def test_phases(cluster, installation, apply, against, portcullis, write):
@@ -288,8 +309,7 @@ def test_a_probe_says_who_else_refused(cluster, installation, pinned, probe, che
     code, outcome, _, message = check(elsewhere, "--as", "alice", name="good", kubeconfig=checker)
     assert (code, outcome) == (1, "forbidden") and "cannot impersonate" in message
 
-    # Our own server under another name stands in for another webhook: it will not give a Job the wrong answer,
-    # but it is called before the real one is, as a mutating webhook.
+    # Our own server under another name stands in for another webhook. Mutating ones are called first.
     ours = installation.webhooks()["validation.gatekeeper.sh"]
     selector = {"matchExpressions": [{"key": "refuser", "operator": "In", "values": ["webhook", "down"]}]}
     other = {"name": "other.example.com", "objectSelector": selector, "sideEffects": "None", "rules": ours["rules"],
@@ -330,16 +350,40 @@ def test_a_good_object_may_exist_already(cluster, pinned, probe):
         cluster.must("DELETE", f"{path_of(job)}?propagationPolicy=Background")
 
 
-def test_the_post_sync_job_has_the_rights_that_it_needs(pinned, against, checker, write, tmp_path):
-    """No kubelet runs it, so its commands run here, with its token."""
-    for path in (*TEMPLATES, BACKUP_JOBS):
-        write(f"policies/{path.name}", path.read_text())
-    write("probes/probe.yaml", PROBES.read_text())
-    spec = read(ROLLOUT / "post-sync/job.yaml")[0]["spec"]["template"]["spec"]
+def test_the_post_sync_job_passes_with_a_pods_credentials(cluster, pinned, portcullis_binary, write, tmp_path):
+    """No kubelet runs it, so its commands run in a chroot of the image's files."""
+    root = tmp_path / "root"
+    sanitised = b"san." in subprocess.check_output(["ldd", portcullis_binary])  # That needs /proc, and is in no image.
+    subprocess.run([DEPLOY / "make-root", ROOT / "build" if sanitised else portcullis_binary.parent, root], check=True)
+    job, = read(ROLLOUT / "post-sync/job.yaml")
+    spec = job["spec"]["template"]["spec"]
+    account = "root/var/run/secrets/kubernetes.io/serviceaccount"
+    write(f"{account}/token", cluster.service_account_token(job["metadata"]["namespace"], spec["serviceAccountName"]))
+    write(f"{account}/namespace", job["metadata"]["namespace"])
+    write(f"{account}/ca.crt", cluster.ca_file.read_text())
+    jail = [*([] if os.geteuid() == 0 else [shutil.which("unshare"), "--map-root-user"]),
+            shutil.which("chroot", path=f"{os.environ['PATH']}:/usr/sbin"), root]
+    volumes = {"policies": [*TEMPLATES, BACKUP_JOBS], "probes": [PROBES]}
     for container in (*spec["initContainers"], *spec["containers"]):
-        done = against(*(word.replace("/checks", str(tmp_path)) for word in container["args"]), kubeconfig=checker)
+        mount, = container["volumeMounts"]
+        for path in volumes[mount["name"]]:
+            write(f"root{mount['mountPath']}/..data/{path.name}", path.read_text())
+            (root / mount["mountPath"][1:] / path.name).symlink_to(f"..data/{path.name}")
+        done = subprocess.run([*jail, *container["command"], *container["args"]], capture_output=True, text=True,
+                              env={"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(cluster.port)})
         assert done.returncode == 0 and "warning" not in done.stderr, done.stdout + done.stderr
-    assert "not input.parameters.creators" in done.stdout and "is_non_root" not in done.stdout
+    assert done.stderr.startswith("4 passed, 0 failed") and f" as {SCHEDULER} " in done.stderr
+    assert done.stdout.endswith("Rules that no defect trips\n  ConstraintTemplate/pinnedjobs: template:15: "
+                                "not input.parameters.creators\n")
+
+
+def test_drift_can_wait_for_a_sync(apply, drift):
+    written, = read(BACKUP_JOBS)
+    assert drift(written, options=("--wait=1ms",)).returncode == 1
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(drift, written, options=("--wait=1m",))
+        apply(written)
+        assert waiting.result().returncode == 0
 
 
 def test_drift_names_each_difference(cluster, pinned, drift):
