@@ -15,6 +15,7 @@
 enum {
     MICROSECOND_DIGITS = 6,
     TURNS_PER_LEASE = 6,
+    ELIGIBILITY_POLL_MS = 50,
     RELEASE_TIMEOUT_MS = 2000,
     LONGEST_LEASE_SECONDS = 86400
 };
@@ -137,6 +138,9 @@ static void *run(void *context)
 {
     kube_election *election = context;
     struct pollfd stop = {.fd = election->stop_signal, .events = POLLIN};
+    while (election->options.eligible && !*election->options.eligible)
+        if (poll(&stop, 1, ELIGIBILITY_POLL_MS) > 0)
+            return NULL;
     bool led = false, failed = false;
     do {
         const char *error = take_turn(election);

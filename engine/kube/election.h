@@ -16,6 +16,10 @@ typedef struct {
     const char *identity;     /* No two running replicas may share one. */
     int64_t duration_seconds; /* At least 1. */
 
+    /* May be NULL. It stays out of the election until this is true, so that a replica which cannot yet do the
+     * leader's work does not keep the Lease from one that can. */
+    const _Atomic bool *eligible;
+
     /* May be NULL. Called on the election's thread when `leading` changes, and when a new error begins. */
     void (*changed)(void *context, bool leading, const char *error);
     void *context;

@@ -227,6 +227,14 @@ def test_our_config_wins_over_the_one_in_gatekeeper_system(installed):
     wait_for_denial(installed, violator("configured"), "[configured]")
 
 
+def test_a_config_that_does_not_load_says_so(installed):
+    """Nothing in our own namespace is validated at admission."""
+    misspelt = config(NAMESPACE, match=[{"excludedNamespaces": ["default"], "processes": ["webhooks"]}])
+    installed.create(misspelt)
+    assert "webhooks" in installed.status(misspelt)["byPod"][0]["errors"][0]["message"]
+    assert only_replica(installed).metric("portcullis_stored_policy_errors") == 1
+
+
 def test_a_duplicate_ingress_host_is_denied_with_no_config(installed):
     first, second = ingress("first", "shop.example.com", "kube-public"), ingress("second", "shop.example.com")
     installed.create(first)

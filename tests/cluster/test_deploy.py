@@ -19,6 +19,7 @@ from webhook_process import Webhook, wait_until
 
 CHART = DEPLOY / "chart"
 REPOSITORY = DEPLOY.parent.parent
+ROLE = "/apis/rbac.authorization.k8s.io/v1/clusterroles/portcullis"
 GATEKEEPERS = {"gatekeeper.sh/system": "yes"}
 
 
@@ -40,7 +41,8 @@ def run_documented(cluster, name, folder):
 
 def test_install_yaml_is_what_the_chart_makes():
     require_programs()
-    assert manifest_documents((DEPLOY / "install.yaml").read_text()) == manifest_documents(run(DEPLOY / "make-install")), \
+    shipped, made = (DEPLOY / "install.yaml").read_text(), run(DEPLOY / "make-install")
+    assert manifest_documents(shipped) == manifest_documents(made), \
         "run: webhook/deploy/make-install >webhook/deploy/install.yaml"
 
 
@@ -82,7 +84,8 @@ def test_real_policies_deny_a_bad_pod_by_name_and_admit_a_good_one(cluster, webh
     policies = [each for folder in folders for file in sorted(folder.iterdir())
                 for each in manifest_documents(file.read_text())]
     pods = [{**each, "metadata": {key: value for key, value in each["metadata"].items()
-                                  if key not in ("uid", "resourceVersion")}} for each in objects if each["kind"] == "Pod"]
+                                  if key not in ("uid", "resourceVersion")}}
+            for each in objects if each["kind"] == "Pod"]
     for each in objects:
         if each["kind"] == "Namespace":
             cluster.request("POST", "/api/v1/namespaces", each)
@@ -177,7 +180,8 @@ def leave_gatekeeper_behind(cluster):
         thing(admission, "ValidatingWebhookConfiguration", "gatekeeper-validating", None, GATEKEEPERS),
         *(each for name in ("gatekeeper-puppet", "our-own") for each in (
             thing(admission, "ValidatingAdmissionPolicy", name, None, spec={
-                "matchConstraints": {"resourceRules": rules}, "validations": [{"expression": str(name == "our-own").lower()}]}),
+                "matchConstraints": {"resourceRules": rules},
+                "validations": [{"expression": str(name == "our-own").lower()}]}),
             thing(admission, "ValidatingAdmissionPolicyBinding", name, None,
                   spec={"policyName": name, "validationActions": ["Deny"]})))])
     cluster.kubectl("wait", "crd", "--all", "--for=condition=Established")
@@ -230,15 +234,24 @@ def test_helm_installs_with_narrowed_reads_and_uninstalls_no_crd(fresh_cluster, 
     run(*helm, "install", "portcullis", CHART, "--create-namespace", "--set-json",
         'rbac.read=[{"apiGroups": [""], "resources": ["services"]}]', env=environment)
     with Installation(cluster, webhook_binary, tmp_path, apply_manifest=False) as installed:
+        # With no watch of Namespaces, each one is a miss.
+        rules = cluster.get(ROLE)["rules"]
+        cluster.must("PATCH", ROLE, {"rules": [
+            {**each, "verbs": ["get"]} if each["resources"] == ["namespaces"] else each for each in rules]})
         replica = installed.start()
+        installed.enforce(template(), on_pods("public", namespaceSelector={
+            "matchLabels": {"kubernetes.io/metadata.name": "kube-public"}}))
+        wait_for_denial(installed, violator("public", "kube-public"), "[public] ordered")
+        assert installed.try_create(violator("public")).ok
+
         reader = constraint("reader", kind="Reader", match={"kinds": kinds("", "ServiceAccount")})
         installed.create(rule("Reader", 'data.inventory.namespace[_].v1.ConfigMap[msg]'), reader)
         wait_for_entry(installed, reader, enforced=False, error="configmaps is forbidden")
         assert wait_for_denial(installed, thing("v1", "ServiceAccount"), "cannot be listed").status == 500
-        assert replica.metric("portcullis_watches_failing") == 1
+        assert replica.metric("portcullis_watches_failing") == 2
 
         crds = [item["metadata"]["uid"] for item in cluster.get(CRDS)["items"]]
         run(*helm, "uninstall", "portcullis", env=environment)
         wait_for_admission(installed, thing("v1", "ServiceAccount"))
-        assert [item["metadata"]["uid"] for item in cluster.get(CRDS)["items"]] == crds and len(crds) == 5
+        assert [item["metadata"]["uid"] for item in cluster.get(CRDS)["items"]] == crds and len(crds) == 6
         assert cluster.get(path_of(reader))

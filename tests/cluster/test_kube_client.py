@@ -25,9 +25,9 @@ def tool(webhook_binary, tmp_path):
     @contextmanager
     def start(kubeconfig, *words, **environment):
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("KUBERNETES_")}
+        variables = {**inherited, "HOME": str(tmp_path), "KUBECONFIG": str(kubeconfig), **environment}
         process = subprocess.Popen([webhook_binary.parent / "tests" / "kube_tool", *words], text=True, bufsize=1,
-                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/",
-                                   env={**inherited, "HOME": str(tmp_path), "KUBECONFIG": str(kubeconfig), **environment})
+                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/", env=variables)
         watchdog = threading.Timer(180, process.kill)
         watchdog.start()
         try:
@@ -88,10 +88,11 @@ def test_a_kubeconfig_list_merges_and_its_first_entry_wins(cluster, tool, tmp_pa
 
 
 def test_a_client_certificate_and_a_server_name(cluster, tool, tmp_path):
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=carol", "-CA", cluster.ca_file,
-                    "-CAkey", cluster.folder / "api.key", "-keyout", tmp_path / "me.key", "-out", tmp_path / "me.crt"],
-                   check=True, capture_output=True)
-    user = {"client-certificate": "me.crt", "client-key-data": base64.b64encode((tmp_path / "me.key").read_bytes()).decode()}
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=carol",
+                    "-CA", cluster.ca_file, "-CAkey", cluster.folder / "api.key",
+                    "-keyout", tmp_path / "me.key", "-out", tmp_path / "me.crt"], check=True, capture_output=True)
+    user = {"client-certificate": "me.crt",
+            "client-key-data": base64.b64encode((tmp_path / "me.key").read_bytes()).decode()}
     named = write_config(tmp_path / "named", address_of(cluster, **{"tls-server-name": "localhost"}), user)
     assert user_in(output_of(tool, named, *WHO_AM_I))["username"] == "carol"
     misnamed = write_config(tmp_path / "misnamed", address_of(cluster, **{"tls-server-name": "example.com"}), user)
@@ -110,9 +111,10 @@ def test_a_plugin_runs_again_only_when_its_token_is_refused_or_expires(cluster, 
     plugin.write_text('#!/bin/sh\necho "$1 $REGION $KUBERNETES_EXEC_INFO" >>"$0.log"\ncat "$0.$(wc -l <"$0.log")"\n')
     plugin.chmod(0o755)
     version = "client.authentication.k8s.io/v1"
-    for number, status in enumerate([{"token": "revoked"},
-                                     {"token": token_for(cluster, "brief"), "expirationTimestamp": "2001-01-01T00:00:00Z"},
-                                     {"token": cluster.token, "expirationTimestamp": "2999-01-01T00:00:00Z"}], 1):
+    answers = [{"token": "revoked"},
+               {"token": token_for(cluster, "brief"), "expirationTimestamp": "2001-01-01T00:00:00Z"},
+               {"token": cluster.token, "expirationTimestamp": "2999-01-01T00:00:00Z"}]
+    for number, status in enumerate(answers, 1):
         (tmp_path / f"plugin.{number}").write_text(json.dumps(
             {"apiVersion": version, "kind": "ExecCredential", "status": status}))
     config = write_config(tmp_path / "config", address_of(cluster), {"exec": {
@@ -157,10 +159,11 @@ def test_impersonation(cluster, tool):
 
 def test_warnings_and_server_side_apply(cluster, tool):
     document = thing("v1", "ConfigMap", "applied", data={"a": "theirs", "b": "theirs"})
-    created = output_of(tool, cluster.kubeconfig, "call", "POST", "/api/v1/namespaces/default/configmaps?fieldManager=them",
+    created = output_of(tool, cluster.kubeconfig, "call", "POST", "/api/v1/namespaces/default/configmaps",
                         json.dumps({**document, "dat": 1})).splitlines()
     assert created[0] == 'warning unknown field "dat"' and created[1].startswith("201 ")
-    applied = output_of(tool, cluster.kubeconfig, "apply", path_of(document), json.dumps({**document, "data": {"a": "ours"}}))
+    applied = output_of(tool, cluster.kubeconfig, "apply", path_of(document),
+                        json.dumps({**document, "data": {"a": "ours"}}))
     assert json.loads(applied[4:])["data"] == {"a": "ours", "b": "theirs"}
     cluster.must("DELETE", path_of(document))
 
@@ -221,7 +224,8 @@ def test_a_list_and_a_watch_outlast_the_history_that_they_started_in(cluster, to
         ("ConfigMap", name, {"kept": "new" if name == "c" else "old"}) for name in "abcde"]
 
 
-@pytest.mark.parametrize("method, status, attempts", [("POST", 429, 2), ("GET", 503, 2), ("POST", 503, 1), ("GET", 403, 1)])
+@pytest.mark.parametrize("method, status, attempts",
+                         [("POST", 429, 2), ("GET", 503, 2), ("POST", 503, 1), ("GET", 403, 1)])
 def test_what_is_tried_again_and_when(tool, tmp_path, method, status, attempts):
     """An API server cannot be made to answer so on demand."""
     arrivals = []
@@ -237,7 +241,8 @@ def test_what_is_tried_again_and_when(tool, tmp_path, method, status, attempts):
 
     with http.server.HTTPServer(("127.0.0.1", 0), Busy) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        config = write_config(tmp_path / "config", {"server": f"http://127.0.0.1:{server.server_port}"}, {"token": "secret"})
+        config = write_config(tmp_path / "config", {"server": f"http://127.0.0.1:{server.server_port}"},
+                              {"token": "secret"})
         answer = output_of(tool, config, "call", method, "/", "")
         server.shutdown()
     assert int(answer.split()[0]) == (200 if attempts == 2 else status)

@@ -120,7 +120,8 @@ def test_the_closed_lane_takes_only_what_its_constraints_can_match(installed):
 
 
 def test_a_wildcard_leaves_the_cluster_able_to_recover(installed):
-    register(installed, constraint("everything"), constraint("nodes", match={"kinds": kinds("storage.k8s.io", "CSINode")}))
+    register(installed, constraint("everything"),
+             constraint("nodes", match={"kinds": kinds("storage.k8s.io", "CSINode")}))
     review = thing("authorization.k8s.io/v1", "SubjectAccessReview", "", None,
                    spec={"user": "a", "resourceAttributes": {"verb": "get"}})
     expect_lanes(installed, {

@@ -59,7 +59,8 @@ def leader_of(installed):
 
 
 def registered_bundle(installed):
-    return base64.b64decode(installed.webhooks()["ignore.validation.gatekeeper.sh"]["clientConfig"]["caBundle"]).decode()
+    client = installed.webhooks()["ignore.validation.gatekeeper.sh"]["clientConfig"]
+    return base64.b64decode(client["caBundle"]).decode()
 
 
 def served_certificate(replica, bundle):
@@ -132,6 +133,18 @@ def test_two_replicas_share_one_authority_flip_lanes_and_hand_over(installed):
 
     installed.stop_all()
     assert leader_of(installed) == ""
+
+
+def test_a_replica_that_cannot_load_neither_leads_nor_is_ready(installed):
+    cluster = installed.cluster
+    binding = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/portcullis"
+    subjects = cluster.get(binding)["subjects"]
+    cluster.must("PATCH", binding, {"subjects": []})
+    replica = installed.launch()
+    wait_until(lambda: len(replica.logs(resource="constrainttemplates", level="warn")), "the refusal")
+    assert replica.get("/readyz")[0] != 200 and not cluster.get(LEASES)["items"]
+    cluster.must("PATCH", binding, {"subjects": subjects})
+    installed.enlist(replica)
 
 
 def test_a_replica_with_no_pod_keeps_its_status_entry(installed):
@@ -217,7 +230,8 @@ def test_certificates_from_someone_else_and_a_url(installed, tmp_path):
                     "-keyout", folder / "tls.key", "-out", folder / "tls.crt"], check=True, capture_output=True)
     issued = (folder / "tls.crt").read_text()
     bundle = base64.b64encode(issued.encode()).decode()
-    installed.cluster.must("PATCH", REGISTRATION, {"metadata": {"annotations": {"cert-manager.io/inject-ca-from": "a/b"}}})
+    installed.cluster.must("PATCH", REGISTRATION,
+                           {"metadata": {"annotations": {"cert-manager.io/inject-ca-from": "a/b"}}})
     url = f"https://127.0.0.1:{installed.service.port}"
     replica = installed.launch("--disable-cert-rotation", f"--cert-dir={folder}", f"--webhook-url={url}",
                                "--webhook-timeout=7")

@@ -1,6 +1,6 @@
 /* Which resources are watched for the inventory that a constraint reads. */
+#include "engine/kube/needs.h"
 #include "tests/unit/policy_fixture.h"
-#include "webhook/controller/needs.h"
 
 #define SERVED(in, at, plural, named, best)                                                     \
     {                                                                                           \

@@ -278,14 +278,14 @@ static bool has_read_everything(const policy_catalog *catalog)
            is_settled(catalog->configs.informer) && is_settled(catalog->sync_sets);
 }
 
-static const policy_config *choose_config(const policy_catalog *catalog, rego_arena *scratch)
+static const shelf_entry *choose_config(const policy_catalog *catalog, rego_arena *scratch)
 {
     const char *homes[] = {catalog->replica->namespace, catalog->replica->settings->gatekeeper_namespace};
     for (size_t i = 0; i < COUNT_OF(homes); i++) {
         rego_text key = text_of(arena_format(scratch, "%s/config", homes[i]));
         const shelf_entry *entry = table_get(&catalog->configs.entries, key);
         if (entry)
-            return entry->loaded;
+            return entry;
     }
     return NULL;
 }
@@ -296,20 +296,15 @@ static type_vector list_synced(const policy_catalog *catalog, const policy_confi
     if (config)
         VECTOR_EACH(type, &config->synced)
             VECTOR_PUSH(arena, &synced, *type);
-    TABLE_EACH(item, &kube_informer_store(catalog->sync_sets)->objects) {
-        rego_value listed = kube_field(kube_object_hold(arena, item->value)->value, "spec.gvks");
-        for (size_t i = 0; i < value_count(listed); i++) {
-            rego_value type = value_item_at(listed, i);
-            VECTOR_PUSH(arena, &synced,
-                        {kube_text(type, "group"), kube_text(type, "version"), kube_text(type, "kind")});
-        }
-    }
+    TABLE_EACH(item, &kube_informer_store(catalog->sync_sets)->objects)
+        needs_add_sync_set(arena, &synced, kube_object_hold(arena, item->value)->value);
     return synced;
 }
 
 static void rebuild_state(policy_catalog *catalog, rego_arena *scratch)
 {
-    policy_parts parts = {.config = choose_config(catalog, scratch),
+    const shelf_entry *config = choose_config(catalog, scratch);
+    policy_parts parts = {.config = config ? config->loaded : NULL,
                           .expand_workloads =
                               server_get_settings(catalog->replica->server)->expand_workloads};
     catalog_state state = {.serial = catalog->state.serial + 1};
@@ -373,37 +368,41 @@ static bool is_in_force(const policy_set *set, const policy_expansion *expansion
     return false;
 }
 
-static void describe_shelf(const policy_catalog *catalog, const policy_shelf *shelf, cluster_view *view)
+static void describe_entry(const policy_catalog *catalog, const policy_shelf *shelf, const shelf_entry *entry,
+                           cluster_view *view)
 {
     rego_arena *arena = &view->arena;
-    TABLE_EACH(item, &shelf->entries) {
-        const shelf_entry *entry = item->value;
-        const kube_resource *resource = &kube_informer_selection(shelf->informer)->resource;
-        policy_record record = {
-            .type = shelf->type,
-            .object = kube_object_hold(arena, entry->object),
-            .path = kube_path(arena, resource, TEXT(""), entry->object->name),
-            .loaded = policy_hold(arena, entry->loaded),
-            .error = entry->error ? text_to_string(arena, text_of(entry->error)) : NULL,
-        };
-        if (shelf->type == RESOURCE_TEMPLATE) {
-            record.crd = kube_object_hold(arena, find_crd(catalog, entry, arena));
-            record.crd_served =
-                entry->constraints.informer && kube_informer_store(entry->constraints.informer)->synced;
-        } else if (shelf->type == RESOURCE_EXPANSION && !record.error &&
-                   !is_in_force(catalog->state.set, entry->loaded)) {
-            record.loaded = NULL;
-            record.error = "template forms expansion cycle";
-        }
-        VECTOR_PUSH(arena, &view->records, record);
-        describe_shelf(catalog, &entry->constraints, view);
+    const kube_resource *resource = &kube_informer_selection(shelf->informer)->resource;
+    policy_record record = {
+        .type = shelf->type,
+        .object = kube_object_hold(arena, entry->object),
+        .path = kube_path(arena, resource, entry->object->namespace, entry->object->name),
+        .loaded = policy_hold(arena, entry->loaded),
+        .error = entry->error ? text_to_string(arena, text_of(entry->error)) : NULL,
+    };
+    if (shelf->type == RESOURCE_TEMPLATE) {
+        record.crd = kube_object_hold(arena, find_crd(catalog, entry, arena));
+        record.crd_served =
+            entry->constraints.informer && kube_informer_store(entry->constraints.informer)->synced;
+    } else if (shelf->type == RESOURCE_EXPANSION && !record.error &&
+               !is_in_force(catalog->state.set, entry->loaded)) {
+        record.loaded = NULL;
+        record.error = "template forms expansion cycle";
     }
+    VECTOR_PUSH(arena, &view->records, record);
+    TABLE_EACH(item, &entry->constraints.entries)
+        describe_entry(catalog, &entry->constraints, item->value, view);
 }
 
 void catalog_describe(const policy_catalog *catalog, cluster_view *view)
 {
-    describe_shelf(catalog, &catalog->templates, view);
-    describe_shelf(catalog, &catalog->expansions, view);
+    TABLE_EACH(item, &catalog->templates.entries)
+        describe_entry(catalog, &catalog->templates, item->value, view);
+    TABLE_EACH(item, &catalog->expansions.entries)
+        describe_entry(catalog, &catalog->expansions, item->value, view);
+    const shelf_entry *config = choose_config(catalog, &view->arena);
+    if (config)
+        describe_entry(catalog, &catalog->configs, config, view);
 }
 
 static rego_paths *paths_of(rego_arena *arena, const char *const *dotted_paths)

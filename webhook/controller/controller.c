@@ -109,6 +109,7 @@ static bool start_threads(controller *control)
             .name = "portcullis-webhook",
             .identity = replica->name,
             .duration_seconds = replica->settings->lease_duration / NANOSECONDS_PER_SECOND,
+            .eligible = &replica->has_view,
             .changed = notice_election,
             .context = control,
         };

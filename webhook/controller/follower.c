@@ -97,6 +97,7 @@ static void publish(cluster_follower *follower)
     if (view) {
         published_replace(&replica->view, &view->version);
         follower->view = view;
+        replica->has_view = true;
     }
     follower->listener(follower->context, follower->view, inventory, view != NULL);
     inventory_release(inventory);

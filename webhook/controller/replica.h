@@ -16,6 +16,7 @@ typedef struct {
 
     kube_election *election; /* Among those that serve admission; NULL if this one does not. */
     published_slot view;     /* Empty until all that was stored at the start has been loaded. */
+    atomic_bool has_view;
 } controller_replica;
 
 static inline bool replica_leads(const controller_replica *replica)

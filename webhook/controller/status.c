@@ -6,12 +6,18 @@ enum { MESSAGE_LIMIT = 4096 };
 
 #define INGEST_ERROR "ingest_error"
 
-/* An ExpansionTemplate's errors have a `type` where the others have a `code`. */
+static const char *const uid_fields[] = {[RESOURCE_TEMPLATE] = "templateUID",
+                                         [RESOURCE_CONSTRAINT] = "constraintUID",
+                                         [RESOURCE_EXPANSION] = "templateUID",
+                                         [RESOURCE_CONFIG] = "configUID"};
+
+/* The errors of ExpansionTemplates and Configs have a `type` where the others have a `code`. */
 static void add_error(cJSON *entry, const policy_record *record, const char *code, const char *message)
 {
     cJSON *errors = cJSON_GetObjectItemCaseSensitive(entry, "errors");
     cJSON *error = compose_object(errors ? errors : compose_array(entry, "errors"), NULL);
-    compose_string(error, record->type == RESOURCE_EXPANSION ? "type" : "code", code);
+    bool has_code = record->type == RESOURCE_TEMPLATE || record->type == RESOURCE_CONSTRAINT;
+    compose_string(error, has_code ? "code" : "type", code);
     compose_text(error, "message", utf8_truncate(text_of(message), MESSAGE_LIMIT));
 }
 
@@ -39,7 +45,7 @@ rego_value status_entry(rego_arena *arena, const controller_replica *replica, co
     bool is_constraint = record->type == RESOURCE_CONSTRAINT;
     cJSON *entry = compose_document(arena);
     compose_string(entry, "id", replica->name);
-    compose_text(entry, is_constraint ? "constraintUID" : "templateUID", record->object->uid);
+    compose_text(entry, uid_fields[record->type], record->object->uid);
     compose_value(entry, "observedGeneration", kube_field(record->object->value, "metadata.generation"));
     cJSON *operations = compose_array(entry, "operations");
     if (settings_has_duty(replica->settings, DUTY_AUDIT))

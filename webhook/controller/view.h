@@ -6,13 +6,13 @@
 #include "engine/kube/kube.h"
 #include "webhook/server/published.h"
 
-/* A stored template, constraint or ExpansionTemplate. */
+/* A stored template, constraint or ExpansionTemplate, or the Config that counts. */
 typedef struct {
     resource_type type;
     kube_object *object; /* Its spec, some metadata, status.byPod and status.created. */
     const char *path;    /* On the API server. */
 
-    /* The policy_template, policy_constraint or policy_expansion in force. After an `error` it is the last
+    /* The policy_template, policy_constraint and so on that is in force. After an `error` it is the last
      * good version, or else NULL; but for a constraint, a broken one. */
     const void *loaded;
     const char *error; /* Why the stored version does not load. */

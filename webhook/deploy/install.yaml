@@ -50,7 +50,13 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 readiness: *unused
-            status: *unused
+            status:
+              type: object
+              properties:
+                byPod:
+                  description: What each replica made of it.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -299,7 +305,7 @@ rules:
       - templates.gatekeeper.sh
     resources: ["*"]
     verbs: [get, list, watch]
-  - apiGroups: [constraints.gatekeeper.sh, expansion.gatekeeper.sh, templates.gatekeeper.sh]
+  - apiGroups: [config.gatekeeper.sh, constraints.gatekeeper.sh, expansion.gatekeeper.sh, templates.gatekeeper.sh]
     resources: ["*/status"]
     verbs: [patch]
   # The constraints' CRDs. RBAC cannot pick those out by group.

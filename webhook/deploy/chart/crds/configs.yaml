@@ -41,4 +41,10 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 readiness: *unused
-            status: *unused
+            status:
+              type: object
+              properties:
+                byPod:
+                  description: What each replica made of it.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}

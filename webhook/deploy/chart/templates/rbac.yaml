@@ -26,7 +26,7 @@ rules:
       - templates.gatekeeper.sh
     resources: ["*"]
     verbs: [get, list, watch]
-  - apiGroups: [constraints.gatekeeper.sh, expansion.gatekeeper.sh, templates.gatekeeper.sh]
+  - apiGroups: [config.gatekeeper.sh, constraints.gatekeeper.sh, expansion.gatekeeper.sh, templates.gatekeeper.sh]
     resources: ["*/status"]
     verbs: [patch]
   # The constraints' CRDs. RBAC cannot pick those out by group.
