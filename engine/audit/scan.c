@@ -119,6 +119,7 @@ static const char *review_document(void *context, size_t number, rego_arena *scr
 static void merge_part(rego_arena *arena, review_report *report, const review_report *part)
 {
     report->object_count += part->object_count;
+    report->excluded_count += part->excluded_count;
     VECTOR_EACH(object, &part->objects)
         VECTOR_PUSH(arena, &report->objects, *object);
     VECTOR_EACH(violation, &part->violations)
@@ -216,6 +217,7 @@ static void audit_object(void *context, const source_object *visited)
         VECTOR_PUSH(&worker->arena, &worker->part.objects, object);
     }
     worker->part.object_count += !verdict.excluded;
+    worker->part.excluded_count += verdict.excluded;
     keep_verdict(worker, object, &verdict);
 }
 

@@ -60,6 +60,34 @@ static void list_policies(audit_source *source, const kube_resource *resource, r
     source_finish_list(source, &list);
 }
 
+static int rank_config(const rego_document *document)
+{
+    rego_text home = object_metadata(document->value, "namespace");
+    return text_is(home, "portcullis-system") ? 2 : text_is(home, "gatekeeper-system");
+}
+
+/* Only the Config in the engine's own namespace counts. Which that is can only be guessed from here, and a
+ * stray one must not hide namespaces in silence. */
+static void keep_one_config(audit_source *source, document_vector *documents)
+{
+    rego_document chosen = {0};
+    size_t count = 0;
+    VECTOR_EACH(document, documents) {
+        if (resource_classify(document->value) != RESOURCE_CONFIG)
+            documents->items[count++] = *document;
+        else if (text_is(object_metadata(document->value, "name"), "config") &&
+                 (!chosen.file || rank_config(document) > rank_config(&chosen)))
+            chosen = *document;
+    }
+    if (chosen.file)
+        documents->items[count++] = chosen;
+    documents->count = count;
+    if (chosen.file && !rank_config(&chosen))
+        diagnostics_add(&source->warnings, SEVERITY_NOTE, NULL, (rego_location){0},
+                        "using the Config in the namespace %.*s",
+                        TEXT_ARGUMENTS(object_metadata(chosen.value, "namespace")));
+}
+
 static void release_set(void *set)
 {
     policy_set_release(set);
@@ -84,6 +112,7 @@ const policy_set *source_cluster_policies(audit_source *source, const policy_loa
         if (resource->preferred && is_policy_group(resource->group))
             list_policies(source, resource, &pages, &documents);
 
+    keep_one_config(source, &documents);
     VECTOR_EACH(document, &documents)
         if (resource_classify(document->value) == RESOURCE_SYNC_SET)
             needs_add_sync_set(source->arena, &source->synced, value_copy(source->arena, document->value));

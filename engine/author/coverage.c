@@ -182,7 +182,7 @@ static void add_count(rego_arena *arena, cJSON *parent, coverage_count count, bo
 
 void coverage_write_json(rego_buffer *out, const rego_coverage *coverage)
 {
-    cJSON *document = compose_root(out->arena);
+    cJSON *document = compose_document(out->arena);
     cJSON *files = compose_object(document, "files");
     VECTOR_EACH(file, &coverage->files) {
         cJSON *report = compose_object(files, (*file)->name);

@@ -176,6 +176,12 @@ static policy_parts collect_parts(load_state *state, rego_diagnostics *diagnosti
 {
     policy_parts parts = {.expand_workloads = state->options.expand_workloads};
     VECTOR_EACH(item, &state->items) {
+        rego_value object = item->document->value;
+        if (state->options.partial && !item->resource && !item->replaced)
+            diagnostics_add(&item->diagnostics, SEVERITY_ERROR, NULL, place_of(item->document),
+                            "%.*s \"%.*s\" cannot be loaded, so it is left out",
+                            TEXT_ARGUMENTS(object_type(object).kind),
+                            TEXT_ARGUMENTS(object_metadata(object, "name")));
         diagnostics_append(diagnostics, &item->diagnostics);
         diagnostics_free(&item->diagnostics);
         if (!item->resource)

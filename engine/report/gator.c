@@ -45,7 +45,7 @@ static void add_object_and_trace(cJSON *item, const report_finding *finding)
 
 static cJSON *json_item(rego_arena *arena, const report_finding *finding)
 {
-    cJSON *item = compose_root(arena);
+    cJSON *item = compose_document(arena);
     compose_string(item, "target", TARGET);
     if (finding->message.length)
         compose_value(item, "msg", value_string(finding->message));
@@ -60,7 +60,7 @@ static cJSON *json_item(rego_arena *arena, const report_finding *finding)
 
 static cJSON *yaml_item(rego_arena *arena, const report_finding *finding)
 {
-    cJSON *item = compose_root(arena);
+    cJSON *item = compose_document(arena);
     cJSON *result = compose_object(item, "result");
     compose_string(result, "target", TARGET);
     compose_value(result, "msg", value_string(finding->message));
@@ -124,7 +124,7 @@ void report_write_gator_json(report_output *out, const review_report *report)
     else
         buffer_append_string(text, "null");
     if (out->stats) {
-        cJSON *stats = compose_array(compose_root(&arena), "stats");
+        cJSON *stats = compose_array(compose_document(&arena), "stats");
         add_stats(stats, report, "statsFor");
         buffer_append_string(text, ",\n    \"stats\": ");
         style.prefix = outer;
@@ -151,7 +151,7 @@ void report_write_gator_yaml(report_output *out, const review_report *report)
         out->drain(text);
     }
     if (out->stats) {
-        cJSON *root = compose_root(&arena);
+        cJSON *root = compose_document(&arena);
         add_stats(compose_array(root, "stats"), report, "statsfor");
         compose_write_yaml(text, root, VALUE_DEPTH_LIMIT, false);
     }

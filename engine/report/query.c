@@ -34,7 +34,7 @@ static void write_json(rego_buffer *out, const ast_body *query, rego_value rows)
     rego_location *locations = ARENA_ARRAY(out->arena, rego_location, query->count);
     for (size_t i = 0; i < query->count; i++)
         locations[i] = span_location(query->items[i]->span);
-    cJSON *document = compose_root(out->arena);
+    cJSON *document = compose_document(out->arena);
     cJSON *result = value_count(rows) ? compose_array(document, "result") : NULL;
     for (size_t i = 0; i < value_count(rows); i++) {
         cJSON *row = compose_object(result, NULL);
@@ -180,7 +180,7 @@ void query_write_rows(rego_buffer *out, query_format format, const ast_body *que
 
 void query_write_errors(rego_buffer *out, const rego_diagnostics *diagnostics)
 {
-    cJSON *document = compose_root(out->arena);
+    cJSON *document = compose_document(out->arena);
     cJSON *errors = compose_array(document, "errors");
     VECTOR_EACH(diagnostic, &diagnostics->list)
         if (diagnostic->severity == SEVERITY_ERROR)

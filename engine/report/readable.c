@@ -128,6 +128,8 @@ static void write_totals(rego_buffer *text, const review_report *report)
         buffer_append_string(text, ", ");
         style_append_count(text, report->errors.count, "error");
     }
+    if (report->excluded_count)
+        buffer_format(text, ", %zu excluded by the Config", report->excluded_count);
     if (report->gaps.count) {
         buffer_append_string(text, ", ");
         style_append_count(text, report->gaps.count, "gap");

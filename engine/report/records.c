@@ -100,7 +100,8 @@ void report_write_json(report_output *out, const review_report *report)
     buffer_format(&out->buffer,
                   "{\n  \"complete\": %s,\n  \"source\": ", report_is_complete(report) ? "true" : "false");
     json_write_string(&out->buffer, text_of(report->origin), false);
-    buffer_format(&out->buffer, ",\n  \"objects\": %zu,\n  \"gaps\": [", report->object_count);
+    buffer_format(&out->buffer, ",\n  \"objects\": %zu,\n  \"excluded\": %zu,\n  \"gaps\": [",
+                  report->object_count, report->excluded_count);
     for (size_t i = 0; i < report->gaps.count; i++) {
         cJSON *record = compose_document(&scratch);
         compose_string(record, "subject", report->gaps.items[i].subject);

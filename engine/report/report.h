@@ -56,10 +56,11 @@ typedef struct {
     enforcement_point point;
     const char *origin; /* Of an audit: the API server, or the files. */
     size_t object_count;
+    size_t excluded_count; /* By the Config, and not among those. */
     gap_vector gaps;
 
     VECTOR(const report_object *)
-        objects;               /* In the order of the input. An audit keeps those with findings. */
+    objects;                   /* In the order of the input. An audit keeps those with findings. */
     finding_vector violations; /* Gatekeeper's order; ties go by object, then constraint. */
     finding_vector errors;     /* By object, then constraint. */
     report_tally *tallies;     /* One for each of the set's constraints. */

@@ -17,7 +17,7 @@ cJSON *report_compose_timings(rego_arena *arena, const timing_report *report)
 {
     const bench_plan *plan = report->plan;
     const bench_result *result = report->result;
-    cJSON *root = compose_root(arena);
+    cJSON *root = compose_document(arena);
     compose_count(root, "templates", plan->set->parts.templates.count);
     compose_count(root, "constraints", plan->set->parts.constraints.count);
     compose_count(root, "reviews", plan->requests.count);

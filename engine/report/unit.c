@@ -131,7 +131,7 @@ static void add_result(rego_arena *arena, cJSON *object, const unit_result *resu
 
 void unit_write_json(rego_buffer *out, const unit_result *results, size_t count)
 {
-    cJSON *document = compose_array(compose_root(out->arena), "results");
+    cJSON *document = compose_array(compose_document(out->arena), "results");
     for (size_t i = 0; i < count; i++)
         add_result(out->arena, compose_object(document, NULL), &results[i]);
     opa_json_write(out, document);

@@ -6,7 +6,7 @@ import pytest
 
 from audit_world import (REPORTS, TEMPLATES, account_with, config_map, findings, install_report_crds, on_config_maps,
                          run_audit)
-from cluster_policies import kinds, rule, thing
+from cluster_policies import config, kinds, rule, thing
 from installation import LEASES, NAMESPACE, Installation, path_of
 from webhook_policies import constraint
 from webhook_process import wait_until
@@ -181,6 +181,26 @@ def test_random_changes_and_a_bounce_leave_what_a_fresh_audit_finds(installed, c
 
     wait_until(agrees, "the statuses to agree with a fresh audit")
     assert len(auditor.logs(event_type="audit_started")) <= len(auditor.logs(msg="leading the audit"))
+
+
+def test_both_audits_agree_on_every_kind_and_obey_the_config(installed, cluster, portcullis):
+    labels = {"everything": "violate"}
+    for home in ("every", "exempt"):
+        cluster.create_namespace(home, labels)
+    policy = constraint("everything", "dryrun")
+    configs = [config(NAMESPACE, match=[{"excludedNamespaces": ["exempt"], "processes": ["audit"]}]),
+               config("default", match=[{"excludedNamespaces": ["every"], "processes": ["audit"]}])]
+    broken = rule("Broken", "msg := unsafe")
+    installed.create(policy, *configs, broken, thing("v1", "Secret", "one", "every", labels),
+                     thing(f"{RBAC}/v1", "ClusterRole", "every", None, labels), config_map("exempt", "two", labels))
+    start_auditor(installed, NO_PASSES)
+    wait_for_status(cluster, policy, totalViolations=3, auditGaps=None)
+    code, report = run_audit(portcullis, cluster.kubeconfig)
+    for each in (*configs, broken):
+        cluster.must("DELETE", path_of(each))
+    assert [each["object"]["kind"] for each in report["violations"]] == ["ClusterRole", "Namespace", "Secret"]
+    assert (code, report["excluded"]) == (2, 2)
+    assert {gap["subject"].split(":")[0] for gap in report["gaps"]} == {"ConstraintTemplate/broken"}
 
 
 def test_a_forbidden_kind_is_named_until_it_is_allowed(installed, cluster):

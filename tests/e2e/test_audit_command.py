@@ -101,6 +101,7 @@ def test_a_template_that_does_not_load_is_named_and_the_rest_is_audited(audit, o
                  "-o", output, "--fail-on", "never")
     assert done.returncode == 2
     assert re.search(r"gap: all.yaml:15: .*unsafe", done.stderr) and "INCOMPLETE" in done.stderr
+    assert all(f"{name} cannot be loaded" in done.stderr for name in ('ConstraintTemplate "broken"', 'Broken "owned"'))
     assert "needs an" in done.stdout and "all.yaml:15" in done.stdout
 
 

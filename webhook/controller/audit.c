@@ -47,7 +47,7 @@ typedef struct {
     int64_t as_of; /* In Unix seconds: the start of the latest pass, or the latest change since. */
 
     /* What the outboxes were last composed from. */
-    uint64_t composed_serial;
+    uint64_t composed_view;
     uint64_t composed_generation;
     uint64_t composed_gaps;
 } audit_term;
@@ -110,6 +110,15 @@ static uint64_t hash_gaps(const watches_state *watches)
     return hash;
 }
 
+/* A constraint that is deleted and made again may leave the set as it was, but has lost its status. */
+static uint64_t hash_view(const cluster_view *view)
+{
+    uint64_t hash = view->serial;
+    VECTOR_EACH(record, &view->records)
+        hash += text_hash(record->object->uid);
+    return hash;
+}
+
 /* Returns true if a full pass has just ended. */
 static bool review_objects(cluster_auditor *auditor, const audit_input *input)
 {
@@ -139,8 +148,9 @@ static void compose_results(cluster_auditor *auditor, rego_arena *scratch, const
     const controller_settings *settings = auditor->replica->settings;
     uint64_t generation = ledger_get_counts(term->ledger).generation;
     uint64_t gaps = hash_gaps(watches);
+    uint64_t policies = hash_view(view);
     bool findings_changed = generation != term->composed_generation || gaps != term->composed_gaps;
-    if (!pass_ended && !findings_changed && view->serial == term->composed_serial)
+    if (!pass_ended && !findings_changed && policies == term->composed_view)
         return;
     review_report report = ledger_report(term->ledger, scratch);
     VECTOR_EACH(each, &watches->gaps)
@@ -158,7 +168,7 @@ static void compose_results(cluster_auditor *auditor, rego_arena *scratch, const
                                           term->as_of, term->pass_count});
     if (settings->emit_policy_reports && findings_changed)
         audit_reports_compose(&term->reports, &report);
-    term->composed_serial = view->serial;
+    term->composed_view = policies;
     term->composed_generation = generation;
     term->composed_gaps = gaps;
 }
