@@ -75,11 +75,12 @@ typedef struct {
     }
 
 /* Each is defined in the file of its name. */
-#define BUILTIN_FAMILIES(X)                                                                                  \
-    X(comparison)                                                                                            \
-    X(arithmetic) X(bits) X(aggregates) X(arrays) X(sets) X(objects) X(types) X(strings) X(sprintf) X(regex) \
-        X(glob) X(json) X(graphs) X(encodings) X(url) X(units) X(semver) X(cidr) X(time) X(random) X(crypto) \
-            X(jwt) X(runtime)
+/* clang-format off */
+#define BUILTIN_FAMILIES(X) \
+    X(comparison) X(arithmetic) X(bits) X(aggregates) X(arrays) X(sets) X(objects) X(types) X(strings) X(sprintf) \
+    X(regex) X(glob) X(json) X(graphs) X(encodings) X(url) X(units) X(semver) X(cidr) X(time) X(random) X(crypto) \
+    X(jwt) X(runtime)
+/* clang-format on */
 
 #define DECLARE_FAMILY(name) extern const builtin_family name##_builtins;
 BUILTIN_FAMILIES(DECLARE_FAMILY)

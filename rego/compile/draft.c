@@ -20,6 +20,12 @@ register_id draft_add_register(rego_program *draft, rego_arena *arena, rego_valu
     return (register_id)draft->register_count++;
 }
 
+void draft_resolve_labels(rego_program *draft, const uint32_t *labels)
+{
+    VECTOR_EACH(at, &draft->code)
+        at->otherwise = instruction_is(at, OP_FAILS) ? labels[at->otherwise] : 0;
+}
+
 void draft_find_writers(const rego_program *draft, uint32_t *writers)
 {
     for (size_t i = 0; i < draft->register_count; i++)

@@ -24,6 +24,9 @@ rego_program draft_of(const rego_program *program, rego_arena *scratch);
 /* `constant` is undefined for a register that is none. */
 register_id draft_add_register(rego_program *draft, rego_arena *arena, rego_value constant);
 
+/* Turns the jumps of code that has just been written from labels into the instructions that they are at. */
+void draft_resolve_labels(rego_program *draft, const uint32_t *labels);
+
 #define NO_WRITER UINT32_MAX
 #define MANY_WRITERS (UINT32_MAX - 1)
 

@@ -231,9 +231,8 @@ bool expand_draft(rego_program *draft, rego_arena *arena)
         draft->functions.items[i].start = starts[i];
         draft->functions.items[i].end = starts[i + 1];
     }
-    VECTOR_EACH(at, &e.fresh.code)
-        at->otherwise = instruction_is(at, OP_FAILS) ? e.labels.items[at->otherwise] : 0;
     draft->code = e.fresh.code;
     draft->spans = e.fresh.spans;
+    draft_resolve_labels(draft, e.labels.items);
     return true;
 }

@@ -225,7 +225,7 @@ void lower_program(compiler *c, core_definition *const *entries, rego_program *d
                            (function_plan){.definition = entries[i]});
 
     /* Lowering one function adds those that it calls. */
-    for (size_t i = 0; i < draft->functions.count; i++) {
+    for (size_t i = 0; i < l.plans.count; i++) {
         program_function function = draft->functions.items[i];
         const node_facts *facts = function.node ? tree_facts(c, function.node) : NULL;
         draft->functions.items[i].start = (uint32_t)draft->code.count;
@@ -243,6 +243,5 @@ void lower_program(compiler *c, core_definition *const *entries, rego_program *d
         (void)emit(&l, (instruction){.op = OP_RETURN});
         draft->functions.items[i].end = (uint32_t)draft->code.count;
     }
-    VECTOR_EACH(at, &draft->code)
-        at->otherwise = instruction_is(at, OP_FAILS) ? l.labels.items[at->otherwise] : 0;
+    draft_resolve_labels(draft, l.labels.items);
 }

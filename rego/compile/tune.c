@@ -100,7 +100,7 @@ static void hoist_input_paths(rego_program *draft, rego_arena *arena)
     instruction *previous = NULL;
     for (instruction *at = draft->code.items; at != draft->code.items + code_count; at++) {
         const input_path *path = at->op == OP_INPUT || at->op == OP_FIELD ? h.held[at->result] : NULL;
-        if (is_shared(path)) {
+        if (path && is_shared(path)) {
             /* If a path leads somewhere, so does its parent. */
             if (previous && previous->op == OP_DEFINED && path->parent &&
                 previous->left == path->parent->value && previous->otherwise == at->otherwise)
@@ -136,9 +136,23 @@ static void open_code_tests(rego_program *draft)
     }
 }
 
+static void call_builtins_directly(rego_program *draft)
+{
+    VECTOR_EACH(at, &draft->code) {
+        if (at->op != OP_BUILTIN || at->right < 1 || at->right > 2 ||
+            at->site->builtin->flags & BUILTIN_VARIES || (at->site->builtin->preparer && !at->site->prepared))
+            continue;
+        instruction listed = *at;
+        at->op = listed.right == 1 ? OP_UNARY : OP_BINARY;
+        at->left = instruction_read(draft, &listed, 0);
+        at->right = instruction_read(draft, &listed, listed.right - 1);
+    }
+}
+
 void tune_draft(rego_program *draft, rego_arena *arena)
 {
     if (!draft->replaces_input)
         hoist_input_paths(draft, arena);
     open_code_tests(draft);
+    call_builtins_directly(draft);
 }

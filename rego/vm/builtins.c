@@ -2,8 +2,6 @@
 #include "rego/value/render.h"
 #include "rego/vm/machine.h"
 
-enum { BYTES_PER_STEP = 16 };
-
 /* Where this evaluation keeps what `owner` made of these operands. */
 static void **memory_slot(machine *vm, const void *owner, const rego_value *operands, size_t count)
 {
@@ -40,10 +38,16 @@ static rego_value call_varying(machine *vm, builtin_call *call, const rego_built
     return result;
 }
 
-/* Unless the request is strict, an error only makes the call undefined. */
-static rego_value report_error(machine *vm, const instruction *at, const rego_builtin *builtin,
-                               const builtin_call *call)
+static bool errors_matter(const machine *vm)
 {
+    return vm->request->strict_builtin_errors || vm->request->observer;
+}
+
+rego_value machine_builtin_error(machine *vm, const instruction *at, const rego_builtin *builtin,
+                                 const builtin_call *call)
+{
+    if (!errors_matter(vm))
+        return value_undefined();
     const char *message = arena_format(vm->arena, "%s: %s", builtin->name, call->error_message);
     if (vm->request->strict_builtin_errors)
         machine_fail(vm, at, call->error_code, message);
@@ -56,23 +60,23 @@ rego_value machine_builtin(machine *vm, const instruction *at, const builtin_sit
 {
     const rego_builtin *builtin = site->builtin;
     builtin_call call = {.arena = vm->arena, .prepared = site->prepared};
-    bool errors_matter = vm->request->strict_builtin_errors || vm->request->observer;
+
     size_t size = 0;
     for (size_t i = 0; i < builtin->arity; i++) {
-        size += operands[i].kind == VALUE_STRING ? operands[i].length : 0;
+        size += operands[i].length;
         if (LIKELY(builtin->operands[i] >> operands[i].kind & 1) || builtin->flags & BUILTIN_CHECKS_OPERANDS)
             continue;
-        if (!errors_matter)
+        if (!errors_matter(vm))
             return value_undefined();
         (void)builtin_operand_error(&call, i, builtin->operands[i] & T_ANY, operands[i]);
-        return report_error(vm, at, builtin, &call);
+        return machine_builtin_error(vm, at, builtin, &call);
     }
     vm->at = at;
-    budget_tick(1 + size / BYTES_PER_STEP);
+    budget_tick(1 + size / BUILTIN_BYTES_PER_STEP);
     if (UNLIKELY(builtin->preparer && !call.prepared))
         call.prepared = prepared_operand(vm, site, operands);
 
     rego_value result = UNLIKELY(builtin->flags & BUILTIN_VARIES) ? call_varying(vm, &call, builtin, operands)
                                                                   : builtin->function(&call, operands);
-    return UNLIKELY(call.error_code && errors_matter) ? report_error(vm, at, builtin, &call) : result;
+    return UNLIKELY(call.error_code) ? machine_builtin_error(vm, at, builtin, &call) : result;
 }

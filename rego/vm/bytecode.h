@@ -38,7 +38,7 @@ enum {
     X(GET,          OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) /* left[right] */ \
     X(FIELD,        OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) /* GET, by a constant string */ \
     X(STORED,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS)            /* GET, in the base document */ \
-    X(PEEK,         OP_WRITES | OP_LEFT | OP_RIGHT)                       /* GET, but gives undefined */ \
+    X(PEEK,         OP_WRITES | OP_LEFT | OP_RIGHT)                       /* FIELD, but gives undefined */ \
     X(DEFINED,      OP_LEFT | OP_FAILS) \
     X(LOOP,         OP_WRITES | OP_REMOVABLE)                             /* a counter at zero */ \
     X(NEXT,         OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS)            /* left's next item; its key to `index` */ \
@@ -53,6 +53,8 @@ enum {
     X(COLLECT,      OP_LEFT | OP_RIGHT)                                   /* adds right to the collector left */ \
     X(CLOSE,        OP_WRITES | OP_LEFT)                                  /* what was collected, by `mode` */ \
     X(BUILTIN,      OP_WRITES | OP_LIST | OP_FAILS | OP_FOLDS) \
+    X(UNARY,        OP_WRITES | OP_LEFT | OP_FAILS)                       /* a BUILTIN that needs no set-up */ \
+    X(BINARY,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS)            /* likewise */ \
     X(FIELD_OR,     OP_WRITES | OP_LIST | OP_FAILS | OP_FOLDS)            /* object.get, by a constant string */ \
     X(CALL,         OP_WRITES | OP_LIST | OP_FAILS | OP_FOLDS)            /* function `index` */ \
     X(RULE,         OP_WRITES | OP_FAILS | OP_FOLDS)                      /* function `index`, at most once */ \
@@ -165,7 +167,7 @@ typedef struct {
     uint32_t otherwise;
     uint32_t index;
     union {
-        const builtin_site *site; /* BUILTIN, FIELD_OR */
+        const builtin_site *site; /* BUILTIN, UNARY, BINARY, FIELD_OR */
         const callee *callee;     /* REPLACEABLE */
         const rule_node *node;    /* CURSOR */
         const with_site *withs;   /* WITH: one for each operand */

@@ -146,7 +146,7 @@ static rego_value assemble_object(object_assembly *assembly, const rule_node *no
 {
     rego_arena *arena = assembly->vm->arena;
     assembly->wanted = path_within_object(arena, node, key, key != NULL);
-    for (const rule_node *above = node; above && above->object; above = above->parent)
+    for (const rule_node *above = node; above->object; above = above->parent)
         add_own_rows(assembly, above);
     if (!key)
         add_rows_below(assembly, node);

@@ -80,7 +80,13 @@ _Noreturn void machine_fail(machine *vm, const instruction *at, const char *code
 
 rego_value machine_call(machine *vm, const program_function *function, const rego_value *arguments);
 rule_memory *machine_rule(machine *vm, uint32_t function);
-void machine_gather(const machine *vm, const instruction *at, rego_value *operands);
+
+/* Copies out the operands of an instruction that lists them. */
+static inline void machine_gather(const machine *vm, const instruction *at, rego_value *operands)
+{
+    for (uint32_t i = 0; i < at->right; i++)
+        operands[i] = vm->registers[vm->program->operands.items[at->left + i]];
+}
 
 /* collections.c */
 rego_value machine_make(machine *vm, const instruction *at);
@@ -88,6 +94,11 @@ void machine_collect(machine *vm, const instruction *at);
 rego_value machine_close(machine *vm, const instruction *at);
 
 /* builtins.c */
+enum { BUILTIN_BYTES_PER_STEP = 16 };
+
+/* Unless the request is strict, an error only makes the call undefined, which this returns. */
+rego_value machine_builtin_error(machine *vm, const instruction *at, const rego_builtin *builtin,
+                                 const builtin_call *call);
 rego_value machine_builtin(machine *vm, const instruction *at, const builtin_site *site,
                            const rego_value *operands);
 

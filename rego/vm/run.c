@@ -11,13 +11,6 @@ _Noreturn void machine_fail(machine *vm, const instruction *at, const char *code
     budget_leave();
 }
 
-void machine_gather(const machine *vm, const instruction *at, rego_value *operands)
-{
-    const register_id *list = vm->program->operands.items;
-    for (uint32_t i = 0; i < at->right; i++)
-        operands[i] = vm->registers[list[at->left + i]];
-}
-
 static rego_value run_function(machine *vm, const program_function *function)
 {
     if (UNLIKELY(++vm->call_depth > CALL_DEPTH_LIMIT))
@@ -76,20 +69,75 @@ rule_memory *machine_rule(machine *vm, uint32_t function)
     return memory;
 }
 
-__attribute__((always_inline)) static inline const rego_value *find_field(const rego_value *object,
-                                                                          const rego_value *name)
+#define INLINED __attribute__((always_inline)) static inline
+
+/* value_get() by a string, with the usual case in line. */
+INLINED rego_value get_field(const rego_value *object, const rego_value *name)
 {
+    if (UNLIKELY(object->kind != VALUE_OBJECT || object->length - 1 >= FIELD_SCAN_LIMIT))
+        return value_count(*object) ? value_get(*object, *name) : value_undefined();
     const rego_member *end = object->members + object->length;
     for (const rego_member *member = object->members; member != end; member++)
         if (member->key.length == name->length && member->key.kind == VALUE_STRING &&
             bytes_equal(member->key.bytes, name->bytes, name->length))
-            return &member->value;
-    return NULL;
+            return member->value;
+    return value_undefined();
 }
 
-static inline bool is_small_object(const rego_value *value)
+INLINED bool take_turn(machine *vm, const instruction *at, rego_value *registers)
 {
-    return value->kind == VALUE_OBJECT && value->length - 1 < FIELD_SCAN_LIMIT;
+    rego_value collection = registers[at->left];
+    size_t turn = (size_t)registers[at->right].integer++;
+    if (turn >= value_count(collection))
+        return false;
+    vm->at = at;
+    budget_tick(2);
+    registers[at->index] = value_key_at(collection, turn);
+    registers[at->result] = value_item_at(collection, turn);
+    return true;
+}
+
+INLINED rego_value call_function(machine *vm, const instruction *at)
+{
+    const program_function *function = &vm->program->functions.items[at->index];
+    machine_gather(vm, at, &vm->registers[function->parameters]);
+    vm->at = at;
+    return function->remember ? run_or_recall(vm, function) : run_function(vm, function);
+}
+
+static rego_value call_builtin(machine *vm, const instruction *at)
+{
+    rego_value operands[BUILTIN_ARITY_LIMIT];
+    machine_gather(vm, at, operands);
+    return machine_builtin(vm, at, at->site, operands);
+}
+
+INLINED rego_value get_field_or(machine *vm, const instruction *at, const rego_value *registers)
+{
+    const register_id *operands = &vm->program->operands.items[at->left];
+    if (UNLIKELY(registers[operands[0]].kind != VALUE_OBJECT))
+        return call_builtin(vm, at);
+    rego_value found = get_field(&registers[operands[0]], &registers[operands[1]]);
+    return value_is_defined(found) ? found : registers[operands[2]];
+}
+
+/* The quick way through machine_builtin(), for a builtin that neither varies nor has anything left to
+ * prepare. */
+INLINED rego_value call_ready_builtin(machine *vm, const instruction *at, const rego_value *operands,
+                                      size_t arity)
+{
+    const rego_builtin *builtin = at->site->builtin;
+    size_t size = 0;
+    for (size_t i = 0; i < arity; i++) {
+        if (UNLIKELY(!(builtin->operands[i] >> operands[i].kind & 1)))
+            return machine_builtin(vm, at, at->site, operands);
+        size += operands[i].length;
+    }
+    vm->at = at;
+    budget_tick(1 + size / BUILTIN_BYTES_PER_STEP);
+    builtin_call call = {.arena = vm->arena, .prepared = at->site->prepared};
+    rego_value result = builtin->function(&call, operands);
+    return UNLIKELY(call.error_code) ? machine_builtin_error(vm, at, builtin, &call) : result;
 }
 
 static _Noreturn void fail_with_conflict(machine *vm, const instruction *at)
@@ -129,13 +177,12 @@ static _Noreturn void fail_with_conflict(machine *vm, const instruction *at)
     } while (0)
 #define HANDLER_OF(name, traits) &&run_##name,
 
-/* NOLINTNEXTLINE(readability-function-size,readability-function-cognitive-complexity): one loop, on purpose
- */
+/* NOLINTNEXTLINE(readability-function-size): one loop, on purpose. */
 rego_value machine_run(machine *vm, const instruction *start)
 {
     static const void *const handlers[OPCODE_COUNT] = {OPCODES(HANDLER_OF)};
     const instruction *code = vm->program->code.items;
-    const register_id *lists = vm->program->operands.items;
+
     rego_value *registers = vm->registers;
     const instruction *at = start;
     rego_value yielded = value_undefined();
@@ -159,18 +206,12 @@ run_NARROW:
     PRODUCE(machine_narrow(vm, at));
 
 run_FIELD:
-    if (LIKELY(is_small_object(&registers[at->left]))) {
-        const rego_value *found = find_field(&registers[at->left], &registers[at->right]);
-        if (!found)
-            FAIL();
-        registers[at->result] = *found;
-        CONTINUE();
-    }
+    REQUIRE(value_is_defined(registers[at->result] = get_field(&registers[at->left], &registers[at->right])));
 run_GET:
     PRODUCE(value_get(registers[at->left], registers[at->right]));
 
 run_PEEK:
-    registers[at->result] = value_get(registers[at->left], registers[at->right]);
+    registers[at->result] = get_field(&registers[at->left], &registers[at->right]);
     CONTINUE();
 run_DEFINED:
     REQUIRE(value_is_defined(registers[at->left]));
@@ -180,17 +221,8 @@ run_STORED:
 run_LOOP:
     registers[at->result] = value_integer(0);
     CONTINUE();
-run_NEXT : {
-    rego_value collection = registers[at->left];
-    size_t turn = (size_t)registers[at->right].integer++;
-    if (turn >= value_count(collection))
-        FAIL();
-    vm->at = at;
-    budget_tick(2);
-    registers[at->index] = value_key_at(collection, turn);
-    registers[at->result] = value_item_at(collection, turn);
-    CONTINUE();
-}
+run_NEXT:
+    REQUIRE(take_turn(vm, at, registers));
 
 run_TRUTHY:
     REQUIRE(!value_is_false(registers[at->left]));
@@ -218,24 +250,16 @@ run_CLOSE:
     registers[at->result] = machine_close(vm, at);
     CONTINUE();
 
+run_BUILTIN:
+    PRODUCE(call_builtin(vm, at));
+run_UNARY:
+    PRODUCE(call_ready_builtin(vm, at, &registers[at->left], 1));
+run_BINARY:
+    PRODUCE(call_ready_builtin(vm, at, (rego_value[]){registers[at->left], registers[at->right]}, 2));
 run_FIELD_OR:
-    if (LIKELY(is_small_object(&registers[lists[at->left]]))) {
-        const rego_value *found = find_field(&registers[lists[at->left]], &registers[lists[at->left + 1]]);
-        PRODUCE(found ? *found : registers[lists[at->left + 2]]);
-    }
-run_BUILTIN : {
-    rego_value operands[BUILTIN_ARITY_LIMIT];
-    for (uint32_t i = 0; i < at->right; i++)
-        operands[i] = registers[lists[at->left + i]];
-    PRODUCE(machine_builtin(vm, at, at->site, operands));
-}
-run_CALL : {
-    const program_function *function = &vm->program->functions.items[at->index];
-    for (uint32_t i = 0; i < at->right; i++)
-        registers[function->parameters + i] = registers[lists[at->left + i]];
-    vm->at = at;
-    PRODUCE(function->remember ? run_or_recall(vm, function) : run_function(vm, function));
-}
+    PRODUCE(get_field_or(vm, at, registers));
+run_CALL:
+    PRODUCE(call_function(vm, at));
 run_RULE:
     PRODUCE(machine_rule(vm, at->index)->value);
 run_REPLACEABLE:
