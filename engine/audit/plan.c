@@ -131,8 +131,7 @@ static void visit(void *context, const source_object *object)
     comparison compared = {&state->workers[object->worker], object,
                            .namespace_name =
                                type_is_namespace(subject->type) ? subject->name : subject->namespace_name};
-    if (plan_namespace_is_exempt(&state->namespaces, compared.namespace_name) ||
-        resource_classify(object->document->value) != RESOURCE_OBJECT)
+    if (plan_namespace_is_exempt(&state->namespaces, compared.namespace_name))
         return;
     source_object request = *object;
     if (!subject->is_request)

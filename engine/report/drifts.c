@@ -4,7 +4,7 @@
 #include "engine/report/style.h"
 #include "rego/base/utf8.h"
 
-enum { SHOWN_BYTES = 160, LABEL_WIDTH = 14 };
+enum { SHOWN_BYTES = 160, LABEL_WIDTH = 14, TITLES_WIDTH = 90 };
 
 static const char *const change_names[] = {[FIELD_PRUNED] = "pruned",
                                            [FIELD_REMOVED] = "removed",
@@ -96,12 +96,55 @@ static void write_policy(rego_buffer *out, const drift_policy *policy, bool colo
         write_row(out, colour, INK_RED, "not enforced", *reason);
 }
 
+/* Nearly every policy has a default or two, so each is said once, above the policies that have it. */
+typedef struct {
+    const char *label;
+    const char *text;
+    rego_buffer titles;
+    size_t column;
+} shared_remark;
+
+typedef VECTOR(shared_remark) remark_vector;
+
+static void share_remark(rego_arena *arena, remark_vector *remarks, const char *label, const char *text,
+                         const char *title)
+{
+    size_t index = 0;
+    while (index < remarks->count && strcmp(remarks->items[index].text, text) != 0)
+        index++;
+    if (index == remarks->count)
+        VECTOR_PUSH(arena, remarks, {label, text, {.arena = arena}, TITLES_WIDTH});
+    shared_remark *remark = &remarks->items[index];
+    bool wraps = remark->column + strlen(title) >= TITLES_WIDTH;
+    buffer_format(&remark->titles, "%s%s%s", remark->titles.length ? "," : "", wraps ? "\n  " : " ", title);
+    remark->column = (wraps ? 0 : remark->column) + strlen(title) + 2;
+}
+
+static void write_harmless(rego_buffer *out, const drift_report *report, bool colour)
+{
+    rego_arena *arena = out->arena;
+    remark_vector remarks = {0};
+    VECTOR_EACH(policy, &report->policies) {
+        if (drift_has_drifted(policy))
+            continue;
+        if (policy->remark)
+            share_remark(arena, &remarks, "note", policy->remark, policy->title);
+        VECTOR_EACH(field, &policy->fields)
+            share_remark(arena, &remarks, change_names[field->change], describe_field(arena, field),
+                         policy->title);
+    }
+    if (remarks.count)
+        style_append_heading(out, colour, "Not drift");
+    VECTOR_EACH(remark, &remarks)
+        write_row(out, colour, INK_DIM, remark->label,
+                  arena_format(arena, "%s%s", remark->text, buffer_string(&remark->titles)));
+}
+
 void drifts_write_text(rego_buffer *out, const drift_report *report, bool colour)
 {
     /* What has drifted comes last, where the eye lands. */
-    VECTOR_EACH(policy, &report->policies)
-        if (!drift_has_drifted(policy) && (policy->fields.count || policy->remark))
-            write_policy(out, policy, colour);
+    write_harmless(out, report, colour);
+
     VECTOR_EACH(policy, &report->policies)
         if (drift_has_drifted(policy))
             write_policy(out, policy, colour);

@@ -156,10 +156,9 @@ def test_existing_violators(cluster, installation, apply):
     cluster.must("PATCH", "/api/v1/namespaces/default", {"metadata": {"labels": {"purpose": None, "team": None}}})
 
     def audited():
-        status = json.loads(cluster.kubectl("get", "requiredlabels", "namespace-purpose", "-o", "json").stdout)["status"]
-        assert {"aimless": "dryrun"}.items() <= {
-            each["name"]: each["enforcementAction"] for each in status.get("violations", [])}.items()
-        reports = json.loads(cluster.kubectl("get", "clusterpolicyreports", "-o", "json").stdout)["items"]
+        listed = cluster.get(path_of(purpose()))["status"].get("violations", [])
+        assert ("aimless", "dryrun") in [(each["name"], each["enforcementAction"]) for each in listed]
+        reports = cluster.get(f"{REPORTS}/clusterpolicyreports")["items"]
         return [result["message"] for report in reports for result in report["results"]
                 if result["resources"][0]["name"] == "aimless"]
 
@@ -179,7 +178,7 @@ def test_phases(cluster, installation, apply, against, portcullis, write):
     others = [pod("payments", "ledger", "registry.example.com/ledger:2"), pod("kube-system", "dns", "coredns:1")]
     namespaces = [namespace(name) for name in ("storefront", "legacy", "lab", "payments", "search")]
     installation.create(*namespaces, *violators, *others)
-    ours = [word for each in ("storefront", "legacy", "lab", "payments", "search", "kube-system") for word in ("-n", each)]
+    ours = each_after("-n", ["kube-system", *(each["metadata"]["name"] for each in namespaces)])
 
     def replies(*pods):
         """What the API server says to creating each again."""
@@ -363,6 +362,7 @@ def test_the_post_sync_job_passes_with_a_pods_credentials(cluster, pinned, portc
     write(f"{account}/ca.crt", cluster.ca_file.read_text())
     jail = [*([] if os.geteuid() == 0 else [shutil.which("unshare"), "--map-root-user"]),
             shutil.which("chroot", path=f"{os.environ['PATH']}:/usr/sbin"), root]
+    service = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(cluster.port)}
     volumes = {"policies": [*TEMPLATES, BACKUP_JOBS], "probes": [PROBES]}
     for container in (*spec["initContainers"], *spec["containers"]):
         mount, = container["volumeMounts"]
@@ -370,10 +370,10 @@ def test_the_post_sync_job_passes_with_a_pods_credentials(cluster, pinned, portc
             write(f"root{mount['mountPath']}/..data/{path.name}", path.read_text())
             (root / mount["mountPath"][1:] / path.name).symlink_to(f"..data/{path.name}")
         done = subprocess.run([*jail, *container["command"], *container["args"]], capture_output=True, text=True,
-                              env={"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(cluster.port)})
+                              env=service)
         assert done.returncode == 0 and "warning" not in done.stderr, done.stdout + done.stderr
     assert done.stderr.startswith("4 passed, 0 failed") and f" as {SCHEDULER} " in done.stderr
-    assert done.stdout.endswith("Rules that no defect trips\n  ConstraintTemplate/pinnedjobs: template:15: "
+    assert done.stdout.endswith("Rules that no defect trips\n  ConstraintTemplate/pinnedjobs: template:17: "
                                 "not input.parameters.creators\n")
 
 
@@ -393,7 +393,8 @@ def test_drift_names_each_difference(cluster, pinned, drift):
 
     written = edited(BACKUP_JOBS, lambda document: document["spec"].pop("enforcementAction"))
     done = drift(written)
-    assert done.returncode == 0 and 'defaulted     spec.enforcementAction: stored "deny"' in done.stdout
+    assert done.returncode == 0
+    assert 'defaulted spec.enforcementAction: stored "deny" PinnedJobs/backup-jobs' in " ".join(done.stdout.split())
     assert stored_after({"metadata": {"labels": {"tool": "a"}, "annotations": {"example.com/tool": "a"}}}) == []
     assert stored_after({
         "metadata": {"annotations": {"portcullis/failure-policy": "Ignore"}},

@@ -14,7 +14,8 @@ def namespace(**labels):
 
 
 def limited(memory, **labels):
-    return {**pod(**labels), "spec": {"containers": [{"name": "a", "resources": {"limits": {"cpu": 1, "memory": memory}}}]}}
+    container = {"name": "a", "resources": {"limits": {"cpu": 1, "memory": memory}}}
+    return {**pod(**labels), "spec": {"containers": [container]}}
 
 
 @pytest.mark.parametrize("policy, match, old, new, action", [
