@@ -74,6 +74,8 @@ void add_guards(compiler *c, core_definition *definition)
     for (size_t i = argument_steps; i < steps->count; i++) {
         core_step *step = steps->items[i];
         core_step *guard = NULL;
+        if (step->kind == STEP_PRINT)
+            break; /* An author adds a print() to see why a later test fails. */
         if (risky && !step->negated && !step->withs &&
             (step->kind == STEP_TEST || step->kind == STEP_UNIFY)) {
             guard = guard_for(c, definition, argument_steps, step->left, step->right);

@@ -90,6 +90,11 @@ def test_print_goes_to_stderr(evaluate):
     assert (done.stdout, done.stderr) == ("true\n", "x is 1\n")
 
 
+def test_print_runs_before_a_later_test_of_the_input_fails(evaluate, write):
+    write("p.rego", 'package p\nq if {\n print("got here")\n input.absent == 1\n}')
+    assert evaluate("-d", "p.rego", "data.p.q").stderr == "got here\n"
+
+
 def test_builtin_errors_are_undefined_unless_strict(evaluate):
     assert evaluate("1 / 0").stdout == "{}\n"
     [error] = errors_of(evaluate("--strict-builtin-errors", "1 / 0"))
