@@ -49,7 +49,7 @@ ARCHIVE := $(BUILD)/libportcullis.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(BUILD)/tests/libsupport.a
 
-.PHONY: all library unit-tests demo test conformance lint format install uninstall clean prerequisites FORCE
+.PHONY: all library unit-tests demo test conformance lint format install uninstall deb clean prerequisites FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -155,15 +155,37 @@ $(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(ARCHIVE)
 	@echo LINK $@
 	@$(CC) $(LINK) -fsanitize=fuzzer -o $@ $^ $(WEBHOOK_LIBRARIES)
 
-SHARED = $(DESTDIR)$(PREFIX)/share/portcullis
+# The programs write their own man pages and completion, from the tables that parse their options.
+PROGRAMS := portcullis portcullis-webhook
+SHARE = $(DESTDIR)$(PREFIX)/share
+ZSH_FUNCTIONS ?= site-functions
 install: all
-	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(BUILD)/portcullis $(BUILD)/portcullis-webhook
-	find templates constraints -type f -exec install -D -m 644 {} '$(SHARED)/{}' ';'
+	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(addprefix $(BUILD)/,$(PROGRAMS))
+	find templates constraints -type f -exec install -D -m 644 {} '$(SHARE)/portcullis/{}' ';'
+	install -D -m 644 -t '$(SHARE)/doc/portcullis' README.md
+	install -D -m 644 -t '$(SHARE)/doc/portcullis/docs' docs/*.md
+	install -d '$(SHARE)/man/man1' '$(SHARE)/bash-completion/completions' '$(SHARE)/zsh/$(ZSH_FUNCTIONS)'
+	set -e; umask 022; for name in $(PROGRAMS); do \
+	    $(BUILD)/$$name --help=man >'$(SHARE)'/man/man1/$$name.1; \
+	    $(BUILD)/$$name --help=bash >'$(SHARE)'/bash-completion/completions/$$name; \
+	    $(BUILD)/$$name --help=zsh >'$(SHARE)'/zsh/$(ZSH_FUNCTIONS)/_$$name; \
+	done; \
+	for name in $(COMMANDS); do $(BUILD)/portcullis $$name --help=man >'$(SHARE)'/man/man1/portcullis-$$name.1; done
 
 uninstall:
-	rm -f '$(DESTDIR)$(PREFIX)/bin/portcullis' '$(DESTDIR)$(PREFIX)/bin/portcullis-webhook'
-	find templates constraints -type f -exec rm -f '$(SHARED)/{}' ';'
-	test ! -d '$(SHARED)' || find '$(SHARED)' -type d -empty -delete
+	cd '$(DESTDIR)$(PREFIX)' && rm -f $(PROGRAMS:%=bin/%) $(PROGRAMS:%=share/bash-completion/completions/%) \
+	    $(PROGRAMS:%=share/zsh/$(ZSH_FUNCTIONS)/_%) $(patsubst %,share/man/man1/%.1,$(PROGRAMS) $(COMMANDS:%=portcullis-%))
+	find templates constraints -type f -exec rm -f '$(SHARE)/portcullis/{}' ';'
+	test ! -d '$(SHARE)/portcullis' || find '$(SHARE)/portcullis' -type d -empty -delete
+	rm -rf '$(SHARE)/doc/portcullis'
+
+DEB_FOLDER ?= $(BUILD)
+deb: all
+	@command -v dpkg-shlibdeps >/dev/null || .ci/setup deb
+	rm -rf '$(DEB_FOLDER)/deb-root'
+	@$(MAKE) --silent --no-print-directory --old-file=all install DESTDIR='$(DEB_FOLDER)/deb-root' PREFIX=/usr \
+	    ZSH_FUNCTIONS=vendor-completions
+	webhook/deploy/make-deb '$(DEB_FOLDER)/deb-root' '$(DEB_FOLDER)'
 
 clean:
 	rm -rf build

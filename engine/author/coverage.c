@@ -114,6 +114,17 @@ void coverage_observe(const rego_event *event, void *coverage)
             *line = LINE_COVERED;
 }
 
+void coverage_merge_file(rego_coverage *coverage, const char *name, const coverage_file *other)
+{
+    coverage_file *file = find_file(coverage, name);
+    for (size_t i = 0; i < other->lines.count; i++) {
+        if (i == file->lines.count)
+            VECTOR_PUSH(coverage->arena, &file->lines, LINE_BLANK);
+        if (file->lines.items[i] < other->lines.items[i])
+            file->lines.items[i] = other->lines.items[i];
+    }
+}
+
 coverage_count coverage_count_file(const coverage_file *file)
 {
     coverage_count count = {0};

@@ -38,6 +38,9 @@ void coverage_add_module(rego_coverage *coverage, const ast_module *module);
  */
 void coverage_observe(const rego_event *event, void *coverage);
 
+/* Adds the lines of another coverage's file, under this name. */
+void coverage_merge_file(rego_coverage *coverage, const char *name, const coverage_file *other);
+
 typedef struct {
     size_t covered;
     size_t missed;

@@ -71,6 +71,7 @@ static void find_skipped_workloads(rego_arena *arena, const review_report *repor
 
 void omissions_find(rego_arena *arena, const review_report *report, rego_diagnostics *diagnostics)
 {
+    lint_loaded(report->set, diagnostics);
     find_skipped_workloads(arena, report, diagnostics);
 }
 

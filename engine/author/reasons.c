@@ -406,10 +406,8 @@ static void add_missing_key(const setting *at, text_vector *facts, const ast_exp
     add_fact(at, facts, &fact);
 }
 
-static const char *describe_failure(const ast_expression *expression, const stop_point *point)
+static const char *describe_failure(const ast_expression *expression)
 {
-    if (point->builtin_error.length)
-        return "fails with an error, which Rego takes as undefined";
     if (expression->negated || expression->kind == AST_NOT)
         return "what it negates holds";
     if (expression->kind == AST_EVERY)
@@ -440,13 +438,14 @@ static void write_failure(setting at, const ast_expression *expression, const st
         undefined ? facts_of(&at, undefined, 1) : facts_of(&at, operands.items, operands.count);
     const char *opening = "is undefined";
     if (!undefined) {
-        opening = describe_failure(expression, point);
+        opening = describe_failure(expression);
         add_results(&at, &facts, &consulted, expression->left && expression->left->kind == AST_OPERATOR);
         if (!failures.count)
             add_missing_key(&at, &facts, expression, point, &operands);
     }
     if (point->builtin_error.length) {
         rego_buffer fact = {.arena = &at.r->arena};
+        buffer_append_string(&fact, "a call is undefined because of an error: ");
         buffer_append_printable(&fact, utf8_truncate(point->builtin_error, (size_t)2 * SHOWN_BYTES));
         add_fact(&at, &facts, &fact);
     }

@@ -4,7 +4,7 @@
  * part's `outcome`. Different threads may read and run different suites. */
 #ifndef ENGINE_AUTHOR_SUITE_H
 #define ENGINE_AUTHOR_SUITE_H
-#include "engine/policy/template.h"
+#include "engine/author/suite_coverage.h"
 #include "rego/builtins/pattern.h"
 
 /* In order of gravity. A broken part could not be run or decided, which is neither a pass nor a failure. */
@@ -84,6 +84,8 @@ typedef struct {
     suite_filter filter;
     policy_compile_options compile;
     bool explain; /* Fills each case's `trace`. Needs compile.trace. */
+    bool expand_workloads;
+    suite_coverage *coverage; /* May be NULL. Needs compile.trace. */
 } suite_options;
 
 /* `arena` is the suite's. The diagnostics get only warnings and notes. */

@@ -15,6 +15,7 @@ typedef struct {
     rego_diagnostics diagnostics;
     rego_diagnostics *warnings;
     review_transcript transcript;
+    review_options transcribing; /* Its observer is NULL unless the transcript is wanted. */
 
     /* Tests that follow each other mostly share a template, so the last is kept. */
     const char *template_path;
@@ -73,6 +74,8 @@ static bool load_template(suite_runner *runner, suite_file file)
     runner->template =
         document ? template_load(document, &runner->options->compile, &runner->diagnostics) : NULL;
     runner->template_path = file.path;
+    if (runner->template && runner->options->coverage)
+        suite_coverage_add(runner->options->coverage, runner->template);
     return runner->template != NULL;
 }
 
@@ -95,7 +98,7 @@ static const policy_constraint *load_constraint(suite_runner *runner, const suit
 static const policy_set *build_set(suite_runner *runner, const suite_test *test,
                                    const policy_constraint *constraint)
 {
-    policy_parts parts = {0};
+    policy_parts parts = {.expand_workloads = runner->options->expand_workloads};
     VECTOR_PUSH(&runner->scratch, &parts.templates, runner->template);
     VECTOR_PUSH(&runner->scratch, &parts.constraints, constraint);
     document_list list = {0};
@@ -204,6 +207,15 @@ static bool read_subject(suite_runner *runner, suite_file file, review_subject *
     return !error;
 }
 
+static void observe(const review_outcome *outcome, const rego_event *event, void *context)
+{
+    const suite_runner *runner = context;
+    if (runner->options->coverage)
+        suite_coverage_observe(runner->options->coverage, event);
+    if (runner->transcribing.observer)
+        runner->transcribing.observer(outcome, event, runner->transcribing.observer_context);
+}
+
 static void run_case(suite_runner *runner, const policy_set *set, suite_case *item)
 {
     review_subject subject;
@@ -217,8 +229,12 @@ static void run_case(suite_runner *runner, const policy_set *set, suite_case *it
         policy_load_inventory(set, others.documents.items, others.documents.count);
     review_options options = {
         .point = POINT_GATOR, .every_constraint = true, .unexpanded = subject.is_request};
-    if (runner->options->compile.keep_print || runner->options->compile.trace)
-        transcript_start(&runner->transcript, &options);
+    if (runner->options->compile.keep_print || runner->options->explain)
+        transcript_start(&runner->transcript, &runner->transcribing);
+    if (runner->transcribing.observer || runner->options->coverage) {
+        options.observer = observe;
+        options.observer_context = runner;
+    }
     review_verdict verdict = engine_review(set, inventory, &runner->scratch, &subject, &options);
     item->printed = text_copy(runner->arena, buffer_text(&runner->transcript.printed));
     finished_review review = {set, inventory, &subject, &verdict, &runner->transcript};

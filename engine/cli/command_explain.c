@@ -2,16 +2,19 @@
 #include "engine/author/explain.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/cli/starter.h"
 
 typedef struct {
     cli_strings files;
     bool expand_workloads;
+    bool starter;
     const char *constraint;
     const char *object;
 } explain_settings;
 
 static const cli_option options[] = {
     INPUT_OPTIONS(explain_settings, 'f'),
+    STARTER_OPTION(explain_settings),
     {"constraint", 0, OPTION_STRING(explain_settings, constraint), .placeholder = "NAME",
      .help = "Explain only this constraint. KIND/NAME tells two of one name apart."},
     {"object", 0, OPTION_STRING(explain_settings, object), .placeholder = "KIND/NAME",
@@ -44,7 +47,10 @@ static exit_code run_explain(rego_arena *arena, const void *given, cli_strings a
     }
     corpus_options loading = {
         .load = {.compile.trace = true, .expand_workloads = settings->expand_workloads}};
-    file_corpus *corpus = inputs_open(arena, settings->files, true, &loading);
+    cli_strings paths = settings->files;
+    if (settings->starter && !starter_prepend(arena, &paths))
+        return EXIT_TROUBLE;
+    file_corpus *corpus = inputs_open(arena, paths, true, &loading);
     if (!corpus || !inputs_have_constraints(corpus) ||
         (settings->constraint && !has_constraint(corpus->set, settings->constraint)))
         return EXIT_TROUBLE;

@@ -4,12 +4,14 @@
 #include "engine/author/omissions.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/cli/starter.h"
 
 #include <strings.h>
 
 typedef struct {
     cli_strings files;
     bool expand_workloads;
+    bool starter;
     const char *output;
     int fail_on;
     bool deny_only;
@@ -34,6 +36,7 @@ static const test_format formats[] = {
 
 static const cli_option options[] = {
     INPUT_OPTIONS(test_settings, 'f'),
+    STARTER_OPTION(test_settings),
     {"output", 'o', OPTION_STRING(test_settings, output), .placeholder = "FORMAT", .choices = format_names,
      .help = "Without it, a terminal gets text, with file and line, and anything else gets gator's default."},
     FAIL_ON_OPTION(test_settings),
@@ -138,7 +141,10 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
     test_format format = choose_format(settings->output);
     corpus_options loading = {.load = {.compile = {.keep_print = settings->verbose, .trace = settings->trace},
                                        .expand_workloads = settings->expand_workloads}};
-    file_corpus *corpus = inputs_open(arena, settings->files, true, &loading);
+    cli_strings paths = settings->files;
+    if (settings->starter && !starter_prepend(arena, &paths))
+        return EXIT_TROUBLE;
+    file_corpus *corpus = inputs_open(arena, paths, true, &loading);
     if (!corpus)
         return EXIT_TROUBLE;
 

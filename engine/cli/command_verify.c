@@ -7,10 +7,17 @@
 
 #include <stdlib.h>
 
+enum { FORMAT_TEXT, FORMAT_JUNIT };
+
+static const char *const format_names[] = {[FORMAT_TEXT] = "text", [FORMAT_JUNIT] = "junit", NULL};
+
 typedef struct {
     const char *run;
     bool verbose;
     bool trace;
+    bool coverage;
+    bool expand_workloads;
+    int output;
 } verify_settings;
 
 static const cli_option options[] = {
@@ -19,7 +26,14 @@ static const cli_option options[] = {
              "TEST//CASE gives one for each, and both must match."},
     {"verbose", 'v', OPTION_FLAG(verify_settings, verbose),
      .help = "List every test and case, and what the policies print()."},
-    {"trace", 't', OPTION_FLAG(verify_settings, trace), .help = "Show the steps of each case's evaluation."},
+    {"trace", 't', OPTION_FLAG(verify_settings, trace),
+     .help = "Explain each case, as `portcullis explain` does."},
+    {"output", 'o', OPTION_CHOICE(verify_settings, output, format_names), .placeholder = "FORMAT",
+     .preset = "text", .help = "The report's format."},
+    {"coverage", 0, OPTION_FLAG(verify_settings, coverage),
+     .help = "List each template's lines that no case reaches, and its violation rules that none trips."},
+    {"expand-workloads", 0, OPTION_FLAG(verify_settings, expand_workloads),
+     .help = "Also review the Pod that a case's workload implies, with no ExpansionTemplate."},
     CEL_OPTIONS,
 };
 
@@ -29,12 +43,14 @@ typedef struct {
     suite_vector suites;
     rego_arena arena;
     rego_diagnostics warnings;
+    suite_coverage coverage;
 } suite_job;
 
 typedef struct {
     suite_job *jobs;
     size_t job_count;
     suite_options options;
+    bool covers;
 } verify_run;
 
 static int compare_paths(const void *left, const void *right)
@@ -42,23 +58,28 @@ static int compare_paths(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static bool find_files(rego_arena *arena, cli_strings arguments, path_vector *files)
+/* Without any closing "/...". */
+static const char *path_of(rego_arena *arena, const char *argument)
+{
+    rego_text path = text_of(argument);
+    if (text_ends_with(path, TEXT("/...")))
+        path.length = size_max(1, path.length - strlen("/..."));
+    return text_to_string(arena, path);
+}
+
+static bool find_files(rego_arena *arena, cli_strings arguments, path_vector *files,
+                       rego_diagnostics *diagnostics)
 {
     static const char *const extensions[] = {".yaml", ".yml", NULL};
-    rego_diagnostics diagnostics = {0};
     bool found_all = true;
     VECTOR_EACH(argument, &arguments) {
-        rego_text path = text_of(*argument);
-        bool recursive = text_ends_with(path, TEXT("/..."));
-        if (recursive)
-            path.length = size_max(1, path.length - strlen("/..."));
-        found_all &=
-            files_find(arena, text_to_string(arena, path),
-                       (files_search){.extensions = extensions, .shallow = !recursive}, files, &diagnostics);
+        files_search search = {.extensions = extensions,
+                               .shallow = !text_ends_with(text_of(*argument), TEXT("/..."))};
+        found_all &= files_find(arena, path_of(arena, *argument), search, files, diagnostics);
     }
     if (files->count)
         qsort((void *)files->items, files->count, sizeof *files->items, compare_paths);
-    return terminal_report(&diagnostics) && found_all;
+    return found_all;
 }
 
 static void run_job(void *context, size_t worker, size_t index)
@@ -67,8 +88,11 @@ static void run_job(void *context, size_t worker, size_t index)
     const verify_run *run = context;
     suite_job *job = &run->jobs[index];
     suites_read(&job->arena, job->path, &job->suites, &job->warnings);
+    suite_options running = run->options;
+    job->coverage.lines.arena = &job->arena;
+    running.coverage = run->covers ? &job->coverage : NULL;
     VECTOR_EACH(suite, &job->suites)
-        suite_run(&job->arena, suite, &run->options, &job->warnings);
+        suite_run(&job->arena, suite, &running, &job->warnings);
     if (!job->suites.count)
         arena_free(&job->arena);
 }
@@ -129,16 +153,30 @@ static void explain_empty_run(const verify_settings *settings, const verify_tota
         terminal_error("no case ran: the Suites have none that is not skipped");
 }
 
+/* It is a result, but it has no place in JUnit. */
+static void show_coverage(rego_arena *arena, const verify_settings *settings, const verify_run *run)
+{
+    suite_coverage whole = {.lines.arena = arena};
+    for (size_t i = 0; i < run->job_count; i++)
+        suite_coverage_merge(&whole, &run->jobs[i].coverage);
+    rego_buffer out = {.arena = arena};
+    suite_coverage_write(&out, &whole);
+    (settings->output == FORMAT_TEXT ? terminal_print : terminal_tell)(buffer_text(&out));
+}
+
 static exit_code show_results(rego_arena *arena, const verify_settings *settings, const verify_run *run,
                               const char *first_path)
 {
     bool colour = terminal_has_colour(stdout);
     rego_buffer out = {.arena = arena};
+    suite_vector suites = {0};
     verify_totals totals = {0};
     for (size_t i = 0; i < run->job_count; i++) {
         terminal_report(&run->jobs[i].warnings);
         VECTOR_EACH(suite, &run->jobs[i].suites) {
-            report_write_suite(&out, suite, settings->verbose, colour);
+            if (settings->output == FORMAT_TEXT)
+                report_write_suite(&out, suite, settings->verbose, colour);
+            VECTOR_PUSH(arena, &suites, *suite);
             count_suite(&totals, suite);
         }
         terminal_drain(&out);
@@ -147,30 +185,28 @@ static exit_code show_results(rego_arena *arena, const verify_settings *settings
         explain_empty_run(settings, &totals, first_path);
         totals.status = SUITE_BROKEN;
     }
-    report_write_suites_verdict(&out, totals.status, colour);
+    if (settings->output == FORMAT_TEXT)
+        report_write_suites_verdict(&out, totals.status, colour);
+    else
+        report_write_suites_junit(&out, &suites);
     terminal_drain(&out);
+    if (settings->coverage)
+        show_coverage(arena, settings, run);
     tell_totals(arena, &totals);
     if (totals.status == SUITE_BROKEN)
         return EXIT_TROUBLE;
     return totals.status == SUITE_FAILED ? EXIT_FINDINGS : EXIT_CLEAN;
 }
 
-static exit_code run_verify(rego_arena *arena, const void *given, cli_strings arguments)
+/* `run` starts with only its options, and lives in `arena`, with which its jobs end. */
+static exit_code run_once(rego_arena *arena, const verify_settings *settings, cli_strings arguments,
+                          verify_run *run)
 {
-    const verify_settings *settings = given;
-    verify_run *run = ARENA_NEW(arena, verify_run);
-    run->options.compile =
-        (policy_compile_options){.keep_print = settings->verbose, .trace = settings->trace};
-    run->options.explain = settings->trace;
-    const char *error = settings->run ? suite_filter_parse(arena, settings->run, &run->options.filter) : NULL;
-    if (error) {
-        terminal_error("--run cannot be \"%s\": %s", settings->run, error);
-        return EXIT_TROUBLE;
-    }
     path_vector files = {0};
-    if (!find_files(arena, arguments, &files))
+    rego_diagnostics diagnostics = {0};
+    bool found_all = find_files(arena, arguments, &files, &diagnostics);
+    if (!terminal_report(&diagnostics) || !found_all)
         return EXIT_TROUBLE;
-
     run->jobs = ARENA_ZEROED(arena, suite_job, files.count);
     for (size_t i = 0; i < files.count; i++)
         if (!i || strcmp(files.items[i], files.items[i - 1]) != 0)
@@ -182,6 +218,23 @@ static exit_code run_verify(rego_arena *arena, const void *given, cli_strings ar
     return show_results(arena, settings, run, arguments.items[0]);
 }
 
+static exit_code run_verify(rego_arena *arena, const void *given, cli_strings arguments)
+{
+    const verify_settings *settings = given;
+    verify_run *run = ARENA_NEW(arena, verify_run);
+    run->covers = settings->coverage;
+    run->options = (suite_options){
+        .compile = {.keep_print = settings->verbose, .trace = settings->trace || settings->coverage},
+        .explain = settings->trace,
+        .expand_workloads = settings->expand_workloads};
+    const char *error = settings->run ? suite_filter_parse(arena, settings->run, &run->options.filter) : NULL;
+    if (error) {
+        terminal_error("--run cannot be \"%s\": %s", settings->run, error);
+        return EXIT_TROUBLE;
+    }
+    return run_once(arena, settings, arguments, run);
+}
+
 const cli_command command_verify = {
     .usage = {.name = "portcullis verify",
               .synopsis = "[OPTION]... PATH...",
@@ -189,7 +242,7 @@ const cli_command command_verify = {
               .description =
                   "A PATH is a Suite's file, a folder, or FOLDER/... for a folder and all below it. "
                   "Exits 1 if a case fails, and 2 if something could not be run, or nothing was.",
-              .examples = "portcullis verify tests/suites/...\n"
+              .examples = "portcullis verify tests/suites/... --coverage\n"
                           "portcullis verify suite.yaml --verbose --run 'registries//^bare-name$'\n",
               USAGE_OPTIONS(options),
               .least_arguments = 1,

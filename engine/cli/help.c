@@ -1,5 +1,5 @@
 /* The text of --help, made from a usage table. */
-#include "engine/cli/options.h"
+#include "engine/cli/manual.h"
 
 enum { HELP_WIDTH = 100, HELP_COLUMN = 32 };
 
@@ -28,7 +28,7 @@ static void write_wrapped(rego_buffer *out, const char *text, size_t indent)
     }
 }
 
-static const char *placeholder(const cli_option *option)
+const char *option_placeholder(const cli_option *option)
 {
     if (option->placeholder)
         return option->placeholder;
@@ -45,6 +45,21 @@ static const char *placeholder(const cli_option *option)
     }
 }
 
+void option_write_description(rego_buffer *out, const cli_option *option)
+{
+    buffer_format(out, "%s%s", option->kind == OPTION_KIND_REFUSED ? "Not supported. " : "",
+                  option->help ? option->help : "Accepted for compatibility; changes nothing.");
+    if (option->choices) {
+        buffer_append_string(out, option->kind == OPTION_KIND_CHOICES ? " Any of " : " One of ");
+        option_write_choices(out, option, ", ");
+        buffer_append_byte(out, '.');
+    }
+    if (option->kind == OPTION_KIND_LIST || option->kind == OPTION_KIND_CHOICES)
+        buffer_append_string(out, " Repeatable.");
+    if (option->preset && *option->preset)
+        buffer_format(out, " Default: %s.", option->preset);
+}
+
 static void write_option(rego_buffer *out, const cli_option *option)
 {
     if (option->letter)
@@ -52,22 +67,12 @@ static void write_option(rego_buffer *out, const cli_option *option)
     else
         buffer_format(out, "      --%s", option->name);
     if (option_takes_value(option))
-        buffer_format(out, " %s", placeholder(option));
+        buffer_format(out, " %s", option_placeholder(option));
     if (current_column(out) + 2 > HELP_COLUMN)
         buffer_append_byte(out, '\n');
 
     rego_buffer text = {0};
-    buffer_format(&text, "%s%s", option->kind == OPTION_KIND_REFUSED ? "Not supported. " : "",
-                  option->help ? option->help : "Accepted for compatibility; changes nothing.");
-    if (option->choices) {
-        buffer_append_string(&text, option->kind == OPTION_KIND_CHOICES ? " Any of " : " One of ");
-        option_write_choices(&text, option, ", ");
-        buffer_append_byte(&text, '.');
-    }
-    if (option->kind == OPTION_KIND_LIST || option->kind == OPTION_KIND_CHOICES)
-        buffer_append_string(&text, " Repeatable.");
-    if (option->preset && *option->preset)
-        buffer_format(&text, " Default: %s.", option->preset);
+    option_write_description(&text, option);
     write_wrapped(out, buffer_string(&text), HELP_COLUMN);
     buffer_append_byte(out, '\n');
     buffer_free(&text);
@@ -83,21 +88,47 @@ static void write_examples(rego_buffer *out, const char *examples)
     }
 }
 
+const cli_option *usage_next_option(const cli_usage *usage, size_t *index)
+{
+    static const cli_option help = {
+        "help", 'h', OPTION_IGNORED_FLAG,
+        .help = "Show this help. --help=man gives it as a man page; a program's --help=bash and --help=zsh "
+                "give its completion."};
+    while (*index < usage->option_count && usage->options[*index].hidden)
+        ++*index;
+    size_t next = (*index)++;
+    return next < usage->option_count ? &usage->options[next] : next == usage->option_count ? &help : NULL;
+}
+
+const char *usage_word(const cli_usage *usage)
+{
+    const char *space = strrchr(usage->name, ' ');
+    return space ? space + 1 : usage->name;
+}
+
+static void write_commands(rego_buffer *out, const cli_usage *usage)
+{
+    buffer_append_string(out, "\nCommands:\n");
+    for (size_t i = 0; i < usage->command_count; i++)
+        buffer_format(out, "  %-11s %s\n", usage_word(usage->commands[i]), usage->commands[i]->summary);
+    buffer_append_string(out, "  help        Show a command's options, with examples.\n"
+                              "  version     Show the version.\n");
+}
+
 void options_write_help(rego_buffer *out, const cli_usage *usage)
 {
-    static const cli_option help = {"help", 'h', OPTION_IGNORED_FLAG, .help = "Show this help."};
-
     buffer_format(out, "%s\n\nUsage: %s %s\n", usage->summary, usage->name, usage->synopsis);
     if (usage->description) {
         buffer_append_byte(out, '\n');
         write_wrapped(out, usage->description, 0);
         buffer_append_byte(out, '\n');
     }
+    if (usage->command_count)
+        write_commands(out, usage);
     buffer_append_string(out, "\nOptions:\n");
-    for (size_t i = 0; i < usage->option_count; i++)
-        if (!usage->options[i].hidden)
-            write_option(out, &usage->options[i]);
-    write_option(out, &help);
+    size_t index = 0;
+    for (const cli_option *option; (option = usage_next_option(usage, &index));)
+        write_option(out, option);
     if (usage->examples)
         write_examples(out, usage->examples);
 }

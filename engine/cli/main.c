@@ -25,20 +25,28 @@ typedef struct {
     exit_code code;
 } invocation;
 
+static const cli_usage *const usages[] = {
+#define COMMAND(name) &command_##name.usage,
+#include "commands.inc"
+#undef COMMAND
+};
+
+static const cli_usage program = {
+    .name = "portcullis",
+    .synopsis = "COMMAND [OPTION]...",
+    .summary = "Portcullis enforces Gatekeeper's ConstraintTemplates and constraints.",
+    .description = "Exit codes: 0 clean; 1 a denial, a failed test or a finding; 2 it could not do the job.",
+    .examples = "portcullis test --starter -f pod.yaml\n"
+                "portcullis new RequiredOwner\n"
+                "portcullis help test\n",
+    .commands = usages,
+    .command_count = COUNT_OF(usages),
+};
+
 static rego_text overview(rego_arena *arena)
 {
     rego_buffer out = {.arena = arena};
-    buffer_append_string(&out, "Portcullis enforces Gatekeeper's ConstraintTemplates and constraints.\n\n"
-                               "Usage: portcullis COMMAND [OPTION]...\n\nCommands:\n");
-    for (const named_command *entry = commands; entry->name; entry++)
-        buffer_format(&out, "  %-11s %s\n", entry->name, entry->command->usage.summary);
-    buffer_append_string(&out, "  help        Show a command's options, with examples.\n"
-                               "  version     Show the version.\n\n"
-                               "Exit codes: 0 clean; 1 a denial, a failed test or a finding; "
-                               "2 it could not do the job.\n\n"
-                               "Examples:\n"
-                               "  portcullis test -f templates -f constraints/starter -f pod.yaml\n"
-                               "  portcullis help test\n");
+    options_write_help(&out, &program);
     return buffer_text(&out);
 }
 
@@ -78,6 +86,10 @@ static exit_code dispatch(rego_arena *arena, size_t word_count, char *const *wor
     if (!strcmp(words[0], "version") || !strcmp(words[0], "--version")) {
         terminal_print(TEXT("portcullis " PORTCULLIS_VERSION "\n"));
         return EXIT_CLEAN;
+    }
+    if (text_starts_with(text_of(words[0]), TEXT("--help="))) {
+        options_result options = terminal_read_options(arena, &program, 1, words, NULL);
+        return options.status == OPTIONS_HELP ? EXIT_CLEAN : EXIT_TROUBLE;
     }
     if (strcmp(words[0], "help") != 0 && strcmp(words[0], "--help") != 0 && strcmp(words[0], "-h") != 0)
         return run_command(arena, words[0], word_count - 1, words + 1);

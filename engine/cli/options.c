@@ -262,10 +262,11 @@ static void take_word(parser *p, const char *word)
     const char *rest = word + (two_dashes ? 2 : 1);
     rego_text name = {rest, strcspn(rest, "=")};
     const cli_option *option = find_by_name(p->usage, name);
+    const char *value = rest[name.length] ? rest + name.length + 1 : NULL;
     if (option)
-        take(p, option, rest[name.length] ? rest + name.length + 1 : NULL);
+        take(p, option, value);
     else if (text_is(name, "help"))
-        p->result.status = OPTIONS_HELP;
+        p->result = (options_result){.status = OPTIONS_HELP, .help_format = value};
     else if (two_dashes)
         refuse_unknown(p, "--", name);
     else

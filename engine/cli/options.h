@@ -81,7 +81,7 @@ typedef struct {
 #define OPTION_IGNORED_VALUE .kind = OPTION_KIND_IGNORED_VALUE
 #define OPTION_REFUSED .kind = OPTION_KIND_REFUSED
 
-typedef struct {
+typedef struct cli_usage {
     const char *name;        /* As it is typed: "portcullis test". */
     const char *synopsis;    /* What follows the name: "[OPTION]... PATH...". */
     const char *summary;     /* One short sentence. */
@@ -92,6 +92,8 @@ typedef struct {
     size_t least_arguments;
     size_t most_arguments;      /* SIZE_MAX for any number. */
     const char *arguments_hint; /* May be NULL. What to say when there are too few or too many. */
+    const struct cli_usage *const *commands; /* Of a program whose first word is a command. */
+    size_t command_count;
 } cli_usage;
 
 #define USAGE_OPTIONS(table) .options = (table), .option_count = COUNT_OF(table)
@@ -105,7 +107,8 @@ typedef enum {
 typedef struct {
     options_status status;
     const char *error;
-    cli_strings arguments; /* The words that are not options. */
+    const char *help_format; /* What followed --help=, or NULL. */
+    cli_strings arguments;   /* The words that are not options. */
 } options_result;
 
 /* Applies the presets to `settings`, and then `words`, which do not include the program's name. Strings

@@ -1,5 +1,7 @@
 #include "engine/cli/terminal.h"
 
+#include "engine/cli/manual.h"
+
 #include "engine/report/style.h"
 #include "rego/base/threads.h"
 
@@ -111,13 +113,32 @@ bool terminal_report(rego_diagnostics *diagnostics)
     return clean;
 }
 
+static bool write_help(rego_buffer *out, const cli_usage *usage, const char *format)
+{
+    static const struct {
+        const char *name;
+        void (*write)(rego_buffer *out, const cli_usage *usage);
+    } formats[] = {{"text", options_write_help},
+                   {"man", manual_write_page},
+                   {"bash", completion_write_bash},
+                   {"zsh", completion_write_zsh}};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (!format || !strcmp(format, formats[i].name)) {
+            formats[i].write(out, usage);
+            return true;
+        }
+    }
+    return false;
+}
+
 options_result terminal_read_options(rego_arena *arena, const cli_usage *usage, size_t word_count,
                                      char *const *words, void *settings)
 {
     options_result result = options_parse(arena, usage, word_count, words, settings);
     rego_buffer text = {.arena = arena};
+    if (result.status == OPTIONS_HELP && !write_help(&text, usage, result.help_format))
+        result = (options_result){.status = OPTIONS_INVALID, .error = "--help= takes text, man, bash or zsh"};
     if (result.status == OPTIONS_HELP) {
-        options_write_help(&text, usage);
         terminal_drain(&text);
     } else if (result.status == OPTIONS_INVALID) {
         terminal_error("%s", result.error);

@@ -1,5 +1,6 @@
 #include "engine/report/suites.h"
 
+#include "engine/report/junit.h"
 #include "engine/report/style.h"
 
 typedef struct {
@@ -85,4 +86,56 @@ void report_write_suites_verdict(rego_buffer *out, suite_status status, bool col
 {
     write_status(out, status, "PASS", colour);
     buffer_append_string(out, "\n\n");
+}
+
+static junit_case junit_case_of(const char *name, const test_suite *suite, const suite_outcome *outcome)
+{
+    static const junit_status statuses[] = {[SUITE_SKIPPED] = JUNIT_SKIPPED,
+                                            [SUITE_PASSED] = JUNIT_PASSED,
+                                            [SUITE_FAILED] = JUNIT_FAILED,
+                                            [SUITE_BROKEN] = JUNIT_ERROR};
+    rego_text problem = outcome->problem;
+    size_t line_end = size_min(text_find(problem, TEXT("\n"), 0), problem.length);
+    return (junit_case){.name = name,
+                        .status = statuses[outcome->status],
+                        .message = text_slice(problem, 0, line_end),
+                        .body = problem,
+                        .file = suite->path,
+                        .duration_ns = outcome->duration_ns};
+}
+
+/* A test that never came to its cases stands for them. */
+static void add_junit_cases(rego_arena *arena, junit_suite *report, const test_suite *suite,
+                            const suite_test *test)
+{
+    if (test->invalid || test->outcome.problem.length) {
+        VECTOR_PUSH(arena, &report->cases,
+                    junit_case_of(text_to_string(arena, test->name), suite, &test->outcome));
+        return;
+    }
+    VECTOR_EACH(item, &test->cases) {
+        const char *name =
+            arena_format(arena, "%.*s/%.*s", TEXT_ARGUMENTS(test->name), TEXT_ARGUMENTS(item->name));
+        junit_case added = junit_case_of(name, suite, &item->outcome);
+        rego_buffer body = {.arena = arena};
+        style_append_lines(&body, "", item->outcome.problem);
+        buffer_append(&body, item->trace.length ? item->trace : item->printed);
+        added.body = buffer_text(&body);
+        added.line = item->location.line;
+        VECTOR_PUSH(arena, &report->cases, added);
+    }
+}
+
+void report_write_suites_junit(rego_buffer *out, const suite_vector *suites)
+{
+    junit_suite *reports = ARENA_ZEROED(out->arena, junit_suite, suites->count);
+    for (size_t i = 0; i < suites->count; i++) {
+        const test_suite *suite = &suites->items[i];
+        reports[i].name = suite->path;
+        if (suite->outcome.problem.length)
+            VECTOR_PUSH(out->arena, &reports[i].cases, junit_case_of(suite->path, suite, &suite->outcome));
+        VECTOR_EACH(test, &suite->tests)
+            add_junit_cases(out->arena, &reports[i], suite, test);
+    }
+    junit_write(out, "portcullis verify", reports, suites->count);
 }

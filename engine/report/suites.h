@@ -8,4 +8,7 @@ void report_write_suite(rego_buffer *out, const test_suite *suite, bool verbose,
 
 /* The last line of the run. */
 void report_write_suites_verdict(rego_buffer *out, suite_status status, bool colour);
+
+/* All of them as JUnit XML, with a case named TEST/CASE for each. `out` must live in an arena. */
+void report_write_suites_junit(rego_buffer *out, const suite_vector *suites);
 #endif

@@ -14,7 +14,7 @@ def test_every_command_has_help_with_an_example(portcullis):
     for name in names:
         done = portcullis(name, "--help")
         assert done.returncode == 0
-        assert f"portcullis {name} " in done.stdout.split("\nExamples:\n")[1]
+        assert re.search(rf"portcullis {name}\b", done.stdout.split("\nExamples:\n")[1])
         assert portcullis("help", name).stdout == done.stdout
 
 

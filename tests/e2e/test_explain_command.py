@@ -80,7 +80,7 @@ def test_a_pass_names_the_line_and_the_reason(explain, rules, lines):
 
 def test_an_error_that_rego_hides_is_shown(explain):
     done = explain(constraint(), POD, rules=violation("to_number(input.review.name) > 1"))
-    assert re.search(r'fails with an error.*input.review.name = "web";\s+.*to_number', done.stdout)
+    assert re.search(r'input.review.name = "web";\s+a call is undefined because of an error: .*to_number', done.stdout)
 
 
 @pytest.mark.parametrize("match, reason", [
@@ -101,7 +101,8 @@ def test_a_miss_names_the_field_and_both_sides(explain, match, reason):
 
 
 def test_a_violation_shows_its_conditions_and_what_was_printed(explain):
-    done = explain(constraint(), admission_review(POD), rules=violation(CONTAINER, "print(c.name)", 'c.image == "tail"'))
+    rules = violation(CONTAINER, "print(c.name)", 'c.image == "tail"')
+    done = explain(constraint(), admission_review(POD), rules=rules)
     assert done.returncode == 1
     assert "  deny      owned (Rule)\n    message: no\n    t.yaml:14: violation[" in done.stdout
     assert done.stdout.endswith('      line 17: c.image == "tail"\n        holds: c.image = "tail"; c.name = "log"\n'

@@ -259,3 +259,10 @@ def test_the_samples_and_their_reviews_do_as_they_are_named(portcullis, name, co
                       for path in (f"{name}.yaml", f"reviews/{name}.json"))
     assert (plain.returncode, plain.stdout) == (wrapped.returncode, wrapped.stdout)
     assert (plain.returncode, [line.split('"')[1] for line in plain.stdout.splitlines()]) == (code, constraints)
+
+
+def test_a_lint_error_is_said_and_fails_only_under_strict(review):
+    rules = ['violation[{"msg": "too many"}] { input.parameters.limt > 1 }\n']
+    plain, strict = (review(constraint(), pod(), rules=rules, options=options) for options in ([], ["--strict"]))
+    assert (plain.returncode, plain.stdout, strict.returncode, strict.stdout) == (0, "", 1, "")
+    assert "limt" in plain.stderr and "limit" in plain.stderr

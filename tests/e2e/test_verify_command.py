@@ -1,10 +1,11 @@
 """portcullis verify, and through it the starter templates."""
 import re
+from xml.etree import ElementTree
 
 import pytest
 import yaml
 
-from manifests import CONFLICT, admission_review, constraint, deployment, expansion, pod, stream, template
+from manifests import CONFLICT, NEEDS_OWNER, admission_review, constraint, deployment, expansion, pod, stream, template
 
 SUITE = """\
 apiVersion: test.gatekeeper.sh/v1alpha1
@@ -182,3 +183,49 @@ def test_print_and_trace(verify):
     done = verify("a", "-vt", template=template('violation[{"msg": "x"}] {\n  print("hello")\n  count(input) > 5\n}\n'))
     assert "        === PRINT ===\n        hello\n" in done.stdout
     assert re.search(r"TRACE: good\n(.*\n)*.*template.yaml:17: count.input. > 5\n +does not hold", done.stdout)
+
+
+TWO_RULES = NEEDS_OWNER + """\
+violation[{"msg": msg}] {
+  input.review.object.metadata.labels.debug
+  msg := "debugging"
+}
+violation[{"msg": "one line"}] { input.review.name == "other" }
+"""
+
+
+def test_coverage_names_the_lines_and_rules_that_no_case_tries(verify):
+    done = verify("a", "--coverage", template=template(TWO_RULES))
+    assert done.returncode == 0
+    assert done.stdout.split("PASS\n\n")[1] == (
+        "a/template.yaml: 4 of 6 lines (66%), 1 of 3 violation rules\n"
+        "  no case reaches:\n\ta/template.yaml:18\n\ta/template.yaml:20\n"
+        '  no case trips:\n\ta/template.yaml:18: violation[{"msg": msg}]\n'
+        '\ta/template.yaml:22: violation[{"msg": "one line"}]\n'
+        "coverage: 4 of 6 lines (66%), 1 of 3 violation rules\n")
+
+
+def test_coverage_adds_up_the_suites_that_share_a_template(verify, write):
+    write("b/other.yaml", stream(pod("other", debug="yes")))
+    write("b/suite.yaml", re.sub(r": (\w+\.yaml)", r": ../a/\1", SUITE).replace("../a/bad", "other"))
+    done = verify("a", "b", "--coverage", template=template(TWO_RULES))
+    assert done.stdout.endswith("PASS\n\na/template.yaml: 6 of 6 lines (100%), 3 of 3 violation rules\n"
+                                "coverage: 6 of 6 lines (100%), 3 of 3 violation rules\n")
+
+
+def test_the_starter_suites_trip_every_rule(portcullis):
+    done = portcullis("verify", "tests/suites/...", "--coverage")
+    assert re.search(r"\ncoverage: .*, (\d\d+) of \1 violation rules\n", done.stdout), done.stdout
+
+
+@pytest.mark.parametrize("edit, code, cases", [
+    ({}, 0, {"owners/good": [], "owners/bad": []}),
+    ({"violations: yes": "violations: no", "name: good": "name: <&>\n        skip: true"}, 1,
+     {"owners/<&>": ["skipped"], "owners/bad": ["failure"]}),
+    ({"template.yaml": "absent.yaml"}, 2, {"owners": ["error"]}),
+    ({"tests:": "test:"}, 2, {"a/suite.yaml": ["error"]}),
+])
+def test_junit(verify, edit, code, cases):
+    done = verify("a", "-o", "junit", "--coverage", edit=edit)
+    found = ElementTree.fromstring(done.stdout).iter("testcase")
+    assert (done.returncode, {case.get("name"): [part.tag for part in case] for case in found}) == (code, cases)

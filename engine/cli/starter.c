@@ -1,0 +1,42 @@
+#include "engine/cli/starter.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+const char *starter_folder(rego_arena *arena)
+{
+    /* From PREFIX/bin, and from build and build/MODE in a checkout. */
+    static const char *const places[] = {"../share/portcullis", "..", "../.."};
+    char program[PATH_MAX];
+    if (!realpath("/proc/self/exe", program)) {
+        terminal_error("cannot find the starter policies without /proc/self/exe: %s", strerror(errno));
+        return NULL;
+    }
+    int length = (int)(strrchr(program, '/') - program);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        char folder[PATH_MAX];
+        if (realpath(arena_format(arena, "%.*s/%s", length, program, places[i]), folder) &&
+            access(arena_format(arena, "%s/templates", folder), F_OK) == 0 &&
+            access(arena_format(arena, "%s/constraints/starter", folder), F_OK) == 0)
+            return text_to_string(arena, text_of(folder));
+    }
+    terminal_error("the starter policies are not in %.*s/%s: install them with `make install` or the package",
+                   length, program, places[0]);
+    return NULL;
+}
+
+bool starter_prepend(rego_arena *arena, cli_strings *paths)
+{
+    const char *folder = starter_folder(arena);
+    if (!folder)
+        return false;
+    cli_strings all = {0};
+    VECTOR_PUSH(arena, &all, arena_format(arena, "%s/templates", folder));
+    VECTOR_PUSH(arena, &all, arena_format(arena, "%s/constraints/starter", folder));
+    VECTOR_EACH(path, paths)
+        VECTOR_PUSH(arena, &all, *path);
+    *paths = all;
+    return true;
+}
