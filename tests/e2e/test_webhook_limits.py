@@ -1,5 +1,6 @@
 """Bad, huge, slow and runaway requests each get their stated treatment, while good ones go on being served."""
 import json
+import os
 import re
 import socket
 from contextlib import ExitStack
@@ -204,6 +205,17 @@ def test_500_waiting_connections_give_way_to_good_ones(webhook_binary, tmp_path)
                 assert_serving(server)
         assert server.metric("portcullis_connections_dropped_total", listener="admission", reason="limit") >= 400
         wait_until(lambda: 0 < server.metric("portcullis_connections", listener="admission") <= 100)
+
+
+def test_connections_reuse_threads(webhook):
+    """GnuTLS never frees what it keeps for a thread."""
+    seen = set(os.listdir(f"/proc/{webhook.process.pid}/task"))
+    before = len(seen)
+    for _ in range(40):
+        webhook.disconnect()
+        assert_serving(webhook)
+        seen |= set(os.listdir(f"/proc/{webhook.process.pid}/task"))
+    assert len(seen) - before < 20
 
 
 def test_trickling_does_not_extend_a_deadline(webhook_binary, tmp_path):

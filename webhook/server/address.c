@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -23,7 +24,7 @@ bool address_parse(rego_arena *arena, const char *text, listen_address *address)
 /* Leaves errno set on failure. */
 static int listen_on(const struct addrinfo *candidate, uint16_t *port)
 {
-    int listener = socket(candidate->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int listener = socket(candidate->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (listener < 0)
         return -1;
     const int on = 1;
@@ -35,7 +36,9 @@ static int listen_on(const struct addrinfo *candidate, uint16_t *port)
         struct sockaddr_in6 ipv6;
     } bound = {.ipv6 = {0}};
     socklen_t length = sizeof bound;
-    if (setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) ||
+    /* Connections inherit TCP_NODELAY. Without it, each handshake would wait 40 ms for a delayed ACK. */
+    if (setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) ||
+        setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) ||
         (is_ipv6 && setsockopt(listener, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off)) ||
         bind(listener, candidate->ai_addr, candidate->ai_addrlen) || listen(listener, SOMAXCONN) ||
         getsockname(listener, &bound.any, &length)) {

@@ -53,6 +53,8 @@ bool connections_add(connection_list *list, tracked_connection *connection, int 
     tracked_connection *victim = list->open.count > list->limit ? choose_victim(list, now_ns) : NULL;
     if (victim)
         close_connection(victim);
+    if (list->closed)
+        close_connection(connection);
     pthread_mutex_unlock(&list->lock);
     return victim != NULL;
 }
@@ -91,4 +93,13 @@ connection_census connections_sweep(connection_list *list)
     }
     pthread_mutex_unlock(&list->lock);
     return census;
+}
+
+void connections_close(connection_list *list)
+{
+    pthread_mutex_lock(&list->lock);
+    list->closed = true;
+    VECTOR_EACH(entry, &list->open)
+        close_connection(*entry);
+    pthread_mutex_unlock(&list->lock);
 }

@@ -1,7 +1,7 @@
 /* webhook/server/connections.h: keeps idle and slow clients from using up a listener's connections.
  *
- * libmicrohttpd times out only a silent client, and at its limit turns away the newcomer. Here each phase of
- * a connection has a deadline however its bytes trickle in, and a newcomer displaces a connection that is
+ * libmicrohttpd would time out only a silent client, and at its limit turn away the newcomer. Here each phase
+ * of a connection has a deadline however its bytes trickle in, and a newcomer displaces a connection that is
  * merely waiting. Closing means shutdown(), which the connection's own thread then notices. */
 #ifndef WEBHOOK_SERVER_CONNECTIONS_H
 #define WEBHOOK_SERVER_CONNECTIONS_H
@@ -29,6 +29,7 @@ typedef struct {
     int64_t idle_timeout_ns;
     pthread_mutex_t lock;
     VECTOR(tracked_connection *) open;
+    bool closed;
 } connection_list;
 
 /* Borrows the connection until it is removed, which must come before its socket is closed.
@@ -46,4 +47,7 @@ typedef struct {
 
 /* Closes those that are past their deadline. */
 connection_census connections_sweep(connection_list *list);
+
+/* Closes them all, and any that are added later. */
+void connections_close(connection_list *list);
 #endif

@@ -1,5 +1,6 @@
 #include "webhook/server/http.h"
 
+#include "webhook/server/acceptor.h"
 #include "webhook/server/connections.h"
 #include "webhook/server/log.h"
 #include "webhook/server/tls.h"
@@ -10,8 +11,8 @@
 #include <unistd.h>
 
 enum {
-    CLOSING_ALLOWANCE = 256, /* Connections that we have closed, and whose threads have yet to notice. */
-    DRAIN_FACTOR = 4,        /* A body over this many times the limit is refused without being read. */
+    CLOSING_ALLOWANCE = 16, /* Connections that we have closed, and whose threads have yet to notice. */
+    DRAIN_FACTOR = 4,       /* A body over this many times the limit is refused without being read. */
     DRAIN_POLL_MICROSECONDS = 10000,
     COMPLAINT_LIMIT = 256,
 };
@@ -27,7 +28,7 @@ static const metric_family dropped_family = {
 
 struct http_listener {
     http_options options;
-    struct MHD_Daemon *daemon;
+    acceptor *threads;
     connection_list connections;
     atomic_bool discouraging;
     _Atomic int64_t next_complaint_ns;
@@ -39,6 +40,7 @@ struct http_listener {
 
 typedef struct {
     http_listener *listener;
+    bool is_open;
     tracked_connection tracked;
     tls_identity *identity;
     rego_arena arena;
@@ -66,15 +68,11 @@ PRINTF_LIKE(2, 0) static void on_library_error(void *listener, const char *forma
         complain(listener, "connection failed", cause);
 }
 
-static client *client_of(struct MHD_Connection *connection)
-{
-    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-}
-
 /* GnuTLS's callbacks take no context, but libmicrohttpd hangs its connection on the session. */
 static client *client_of_session(gnutls_session_t session)
 {
-    return client_of(gnutls_session_get_ptr(session));
+    return MHD_get_connection_info(gnutls_session_get_ptr(session), MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+        ->socket_context;
 }
 
 static int on_certificate_request(gnutls_session_t session, const gnutls_datum_t *authorities,
@@ -114,37 +112,22 @@ static void prepare_tls(client *peer, struct MHD_Connection *connection)
     gnutls_session_set_verify_function(session, on_client_certificate);
 }
 
-static client *client_new(http_listener *listener, struct MHD_Connection *connection)
+/* libmicrohttpd reports the end before it closes the socket. */
+static void on_connection(void *context, struct MHD_Connection *connection, void **socket_context,
+                          enum MHD_ConnectionNotificationCode event)
 {
-    client *peer = heap_allocate(1, sizeof *peer);
-    peer->listener = listener;
-    peer->body = (request_body){.limit = listener->options.body_limit, .pool = listener->options.pool};
+    client *peer = *socket_context = context;
+    http_listener *listener = peer->listener;
+    peer->is_open = event == MHD_CONNECTION_NOTIFY_STARTED;
+    if (!peer->is_open) {
+        connections_remove(&listener->connections, &peer->tracked);
+        return;
+    }
     if (listener->options.identity)
         prepare_tls(peer, connection);
     int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     if (connections_add(&listener->connections, &peer->tracked, socket))
         metric_add(listener->dropped_for_room, 1);
-    return peer;
-}
-
-static void client_free(client *peer)
-{
-    connections_remove(&peer->listener->connections, &peer->tracked);
-    if (peer->identity)
-        published_release(&peer->identity->version);
-    body_clear(&peer->body);
-    buffer_free(&peer->body.kept);
-    arena_free(&peer->arena);
-    free(peer);
-}
-
-static void on_connection(void *listener, struct MHD_Connection *connection, void **socket_context,
-                          enum MHD_ConnectionNotificationCode event)
-{
-    if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *socket_context = client_new(listener, connection);
-    else if (*socket_context)
-        client_free(*socket_context);
 }
 
 static const char *look_up(struct MHD_Connection *connection, enum MHD_ValueKind kind, const char *name)
@@ -197,10 +180,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   size_t *piece_length, void **request_context)
 {
     (void)version;
-    http_listener *listener = context;
-    client *peer = *request_context;
-    if (!peer) {
-        peer = *request_context = client_of(connection);
+    client *peer = context;
+    const http_listener *listener = peer->listener;
+    if (!*request_context) {
+        *request_context = peer;
         peer->arrival_ns = budget_now();
         connection_enter(&peer->tracked, PHASE_TRANSFER, peer->arrival_ns);
         unsigned long long announced =
@@ -217,23 +200,22 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return answer(peer, connection, method, path);
 }
 
-static void on_request_end(void *listener, struct MHD_Connection *connection, void **request_context,
+static void on_request_end(void *context, struct MHD_Connection *connection, void **request_context,
                            enum MHD_RequestTerminationCode reason)
 {
-    (void)listener, (void)connection, (void)reason;
-    client *peer = *request_context;
-    if (!peer)
-        return;
+    (void)connection, (void)reason;
+    client *peer = context;
     body_clear(&peer->body);
     connection_enter(&peer->tracked, PHASE_IDLE, budget_now());
     *request_context = NULL;
 }
 
-static struct MHD_Daemon *start_daemon(http_listener *listener, int socket)
+/* A daemon with no thread and no listening socket, for one connection. */
+static struct MHD_Daemon *start_daemon(client *peer)
 {
-    const http_options *options = &listener->options;
-    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
-                     MHD_USE_ERROR_LOG | (options->identity ? MHD_USE_TLS : 0);
+    const http_options *options = &peer->listener->options;
+    unsigned flags =
+        MHD_USE_NO_LISTEN_SOCKET | MHD_USE_EPOLL | MHD_USE_ERROR_LOG | (options->identity ? MHD_USE_TLS : 0);
     struct MHD_OptionItem plain[] = {{MHD_OPTION_END, 0, NULL}};
     struct MHD_OptionItem secure[] = {
         {MHD_OPTION_HTTPS_CERT_CALLBACK, 0, (void *)on_certificate_request},
@@ -241,16 +223,35 @@ static struct MHD_Daemon *start_daemon(http_listener *listener, int socket)
         {MHD_OPTION_END, 0, NULL},
     };
     /* clang-format off */
-    return MHD_start_daemon(flags, 0, NULL, NULL, on_request, listener,
-        MHD_OPTION_EXTERNAL_LOGGER, on_library_error, listener,
-        MHD_OPTION_LISTEN_SOCKET, socket,
-        MHD_OPTION_THREAD_STACK_SIZE, REGO_STACK_BYTES,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(options->connection_limit + CLOSING_ALLOWANCE),
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener,
-        MHD_OPTION_NOTIFY_COMPLETED, on_request_end, listener,
+    return MHD_start_daemon(flags, 0, NULL, NULL, on_request, peer,
+        MHD_OPTION_EXTERNAL_LOGGER, on_library_error, peer->listener,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, peer,
+        MHD_OPTION_NOTIFY_COMPLETED, on_request_end, peer,
         MHD_OPTION_ARRAY, options->identity ? secure : plain,
         MHD_OPTION_END);
     /* clang-format on */
+}
+
+static void serve_connection(void *context, const accepted_connection *connection)
+{
+    http_listener *listener = context;
+    client peer = {.listener = listener,
+                   .body = {.limit = listener->options.body_limit, .pool = listener->options.pool}};
+    struct MHD_Daemon *daemon = start_daemon(&peer);
+    if (!daemon) {
+        (void)close(connection->socket);
+        return;
+    }
+    /* On failure it closes the socket and tells on_library_error(). */
+    enum MHD_Result status = MHD_add_connection(
+        daemon, connection->socket, (const struct sockaddr *)&connection->peer, connection->peer_length);
+    while (status == MHD_YES && peer.is_open)
+        status = MHD_run_wait(daemon, -1);
+    MHD_stop_daemon(daemon);
+    published_release((published_version *)peer.identity);
+    body_clear(&peer.body);
+    buffer_free(&peer.body.kept);
+    arena_free(&peer.arena);
 }
 
 static http_listener *listener_new(const http_options *options)
@@ -279,8 +280,9 @@ http_listener *http_start(const http_options *options, rego_diagnostics *diagnos
     if (socket < 0)
         return NULL;
     http_listener *listener = listener_new(options);
-    listener->daemon = start_daemon(listener, socket);
-    if (!listener->daemon) {
+    listener->threads =
+        acceptor_start(socket, options->connection_limit + CLOSING_ALLOWANCE, serve_connection, listener);
+    if (!listener->threads) {
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "cannot start the %s listener",
                         options->name);
         free(listener);
@@ -314,14 +316,11 @@ void http_stop(http_listener *listener)
     if (!listener)
         return;
     http_discourage(listener);
-    MHD_socket socket = MHD_quiesce_daemon(listener->daemon);
-    if (socket != MHD_INVALID_SOCKET)
-        (void)shutdown(socket, SHUT_RDWR); /* Refuses newcomers. It may be closed only after the daemon. */
+    acceptor_close(listener->threads);
     while (connections_sweep(&listener->connections).busy)
         (void)usleep(DRAIN_POLL_MICROSECONDS);
-    MHD_stop_daemon(listener->daemon);
-    if (socket != MHD_INVALID_SOCKET)
-        (void)close(socket);
+    connections_close(&listener->connections);
+    acceptor_free(listener->threads);
     free(listener->connections.open.items);
     free(listener);
 }
