@@ -192,26 +192,30 @@ static void review(audit_ledger *ledger, rego_arena *arena, const ledger_task *t
     }
 }
 
-static void replace_findings(audit_ledger *ledger, ledger_entry *entry, kept_findings *findings)
+static kept_finding *pack_findings(kept_findings *findings)
 {
-    bool same = findings->count == entry->finding_count;
-    kept_finding *block = NULL;
-    if (findings->count) {
-        qsort(findings->items, findings->count, sizeof *block, compare_identities);
-        size_t size = findings->count * sizeof *block;
-        VECTOR_EACH(finding, findings)
-            size += finding->message.length;
-        block = heap_allocate(1, size);
-    }
-    char *bytes = block ? (char *)(block + findings->count) : NULL;
+    qsort(findings->items, findings->count, sizeof *findings->items, compare_identities);
+    size_t size = findings->count * sizeof *findings->items;
+    VECTOR_EACH(finding, findings)
+        size += finding->message.length;
+    kept_finding *block = heap_allocate(1, size);
+    char *bytes = (char *)(block + findings->count);
     for (size_t i = 0; i < findings->count; i++) {
         block[i] = findings->items[i];
         if (block[i].message.length)
             memcpy(bytes, block[i].message.bytes, block[i].message.length);
         block[i].message.bytes = bytes;
         bytes += block[i].message.length;
-        same = same && block[i].identity == entry->findings[i].identity;
     }
+    return block;
+}
+
+static void replace_findings(audit_ledger *ledger, ledger_entry *entry, kept_findings *findings)
+{
+    kept_finding *block = findings->count ? pack_findings(findings) : NULL;
+    bool same = findings->count == entry->finding_count;
+    for (size_t i = 0; same && block && i < findings->count; i++)
+        same = block[i].identity == entry->findings[i].identity;
     free(entry->findings);
     entry->findings = block;
     entry->finding_count = findings->count;

@@ -149,7 +149,8 @@ def test_random_changes_and_a_bounce_leave_what_a_fresh_audit_finds(installed, c
 
     def some_object():
         return config_map(chance.choice(homes), f"m{chance.randrange(15)}",
-                          {name: chance.choice(["violate", "pass"]) for name in "ab"}, key=f"churn{chance.randrange(40)}")
+                          {name: chance.choice(["violate", "pass"]) for name in "ab"},
+                          key=f"churn{chance.randrange(40)}")
 
     auditor = start_auditor(installed, NO_PASSES, "--constraint-violations-limit=1000")
     for turn in range(1000):

@@ -95,7 +95,8 @@ def test_a_namespace_narrows_the_objects_but_not_the_inventory(populated, portcu
 
 
 def test_a_forbidden_kind_is_a_named_gap(populated, portcullis, policies):
-    reader = account_with(populated, "map-reader", [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}])
+    reader = account_with(populated, "map-reader",
+                          [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}])
     path = policies(constraint("two", match={"kinds": kinds("apps", "Deployment")}))
     code, report = run_audit(portcullis, reader, "-f", path, "--fail-on=never")
     gap, = report["gaps"]

@@ -15,8 +15,8 @@ from manifests import CONFLICT, STARTER, constraint, deployment, pod, stream, te
 
 FORMATS = ("text", "json", "csv", "sarif", "junit", "policyreport", "html")
 ECHO = 'violation[{"msg": msg}] { msg := input.review.object.metadata.annotations.says[_] }\n'
-HOSTILE = ['</script><img src=x onerror="document.title=1">', "<!--<script>", "=HYPERLINK(1)", " +1", "-1", "@a", "\t=1",
-           'a,"b"\r\n=c', "]]>&\x00\x1b[31m\uffff\u2028", "[click](https://example.com)", ""]
+HOSTILE = ['</script><img src=x onerror="document.title=1">', "<!--<script>", "=HYPERLINK(1)", " +1", "-1", "@a",
+           "\t=1", 'a,"b"\r\n=c', "]]>&\x00\x1b[31m\uffff\u2028", "[click](https://example.com)", ""]
 
 
 def saying(name, *messages):

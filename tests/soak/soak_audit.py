@@ -77,18 +77,18 @@ def test_audit_of_files_reports_what_test_does(portcullis: Callable[..., Any], w
 
 
 def store_objects(cluster: Cluster, folder: Path) -> list[Document]:
-    """Returns those that the API server takes: some of the workload's defects are not valid Kubernetes."""
     def store(line: str) -> Any:
         document = json.loads(line)
         for field in ("uid", "resourceVersion", "managedFields"):
             document["metadata"].pop(field, None)
         for field in ("clusterIP", "clusterIPs", "priority"):
             document.get("spec", {}).pop(field, None)
-        return cluster.request("POST", collection_of(document), document).ok and document
+        cluster.must("POST", collection_of(document), document)
+        return document
 
     with ThreadPoolExecutor(4) as pool:
-        assert all(pool.map(store, (folder / "namespaces.json").read_text().splitlines()))
-        return list(filter(None, pool.map(store, (folder / "cluster.json").read_text().splitlines())))
+        list(pool.map(store, (folder / "namespaces.json").read_text().splitlines()))
+        return list(pool.map(store, (folder / "cluster.json").read_text().splitlines()))
 
 
 @pytest.fixture
@@ -103,7 +103,6 @@ def test_the_continuous_audit_agrees_and_keeps_up(portcullis: Callable[..., Any]
                                                   workload: Workloads, cluster: Cluster, tmp_path: Path) -> None:
     folder = workload(2000)
     stored = store_objects(cluster, folder)
-    assert len(stored) > 1900
     policies = [yaml.safe_load(path.read_text()) for path in sorted((folder / "policies").iterdir(), reverse=True)]
     with Installation(cluster, webhook_binary, tmp_path) as installed:
         installed.start()
@@ -119,11 +118,11 @@ def test_the_continuous_audit_agrees_and_keeps_up(portcullis: Callable[..., Any]
             path = path_of(constraint(each["name"], kind=each["kind"]))
             wait_until(lambda: cluster.get(path).get("status", {}).get("totalViolations") == total, path)
 
-        auditor = installed.launch("--audit-interval=1h", component="audit")
+        auditor = installed.launch("--audit-interval=1h", component="audit", has_pod=False)
         for each in report["constraints"]:
             wait_for_total(each, each["violations"])
-        print(f"both count {len(report['violations'])} violations; a pass takes "
-              f"{auditor.logs(event_type='audit_finished')[0]['duration']}, peak {auditor.memory('VmHWM') / MEGABYTE:.0f} MB")
+        print(f"both count {len(report['violations'])} violations; peak {auditor.memory('VmHWM') / MEGABYTE:.0f} MB; "
+              f"a pass takes {auditor.logs(event_type='audit_finished')[0]['duration']}")
 
         watched, = (each for each in report["constraints"] if each["kind"] == "K8sBlockLoadBalancer")
         subject = path_of(next(each for each in stored if each["spec"].get("type") == "ClusterIP"))
