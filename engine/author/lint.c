@@ -173,7 +173,7 @@ static lint_report lint_set(rego_arena *arena, const policy_set *set, bool from_
 {
     lint_run run = start_run(arena);
     VECTOR_EACH(template, &set->parts.templates)
-        add_template(&run, *template, node_of(&run.linter, &(*template)->resource, from_files));
+        add_template(&run, *template, from_files ? node_of(&run.linter, &(*template)->resource, true) : NULL);
     VECTOR_EACH(constraint, &set->parts.constraints)
         add_constraint(&run, (linted_constraint){*constraint,
                                                  node_of(&run.linter, &(*constraint)->resource, from_files)});

@@ -3,6 +3,7 @@
 
 typedef struct {
     const ast_module *module;
+    rego_text package;
     const ast_rule *rule;
 } rule_definition;
 
@@ -10,19 +11,22 @@ typedef struct {
 struct rule_group {
     VECTOR(rule_definition) definitions;
     text_vector members; /* Of a package. */
-    bool is_followed;    /* Then the rest is known. Never so for a function. */
+};
+
+typedef struct {
     origin_list value;
     rego_span audit_obstacle;
-};
+} rule_outcome;
 
 /* A key of `rules`. The entry module's own package is the empty path, as no lib's can be. */
 static rego_text extend_path(rego_follower *follower, rego_text path, rego_text name)
 {
-    rego_buffer extended = {.arena = follower->arena};
-    buffer_append(&extended, path);
-    buffer_append_byte(&extended, '/');
-    buffer_append(&extended, name);
-    return buffer_text(&extended);
+    size_t length = path.length + 1 + name.length;
+    char *bytes = arena_allocate(follower->arena, length);
+    memcpy(bytes, path.bytes, path.length);
+    bytes[path.length] = '/';
+    memcpy(bytes + path.length + 1, name.bytes, name.length);
+    return (rego_text){bytes, length};
 }
 
 static rule_group *group_at(rego_follower *follower, rego_text path)
@@ -65,7 +69,7 @@ static void index_rules(rego_follower *follower, const ast_module *module)
     VECTOR_EACH(rule, &module->rules) {
         rule_group *group =
             group_at(follower, add_member(follower, package, value_text((*rule)->path.items[0]->value)));
-        VECTOR_PUSH(follower->arena, &group->definitions, {module, *rule});
+        VECTOR_PUSH(follower->arena, &group->definitions, {module, package, *rule});
     }
 }
 
@@ -130,8 +134,7 @@ resolved_name follow_name(rego_follower *follower, const ast_term *term)
     VECTOR_EACH(import, &module->imports)
         if (import->alias.length && text_equal(import->alias, name))
             return resolve_library(follower, term, import);
-    rule_group *group =
-        table_get(&follower->rules, extend_path(follower, package_path(follower, module), name));
+    rule_group *group = table_get(&follower->rules, extend_path(follower, follower->frame.package, name));
     if (!group || !group->definitions.count)
         return (resolved_name){0};
     return (resolved_name){.is_global = true, .rules = group};
@@ -211,8 +214,9 @@ static rego_span follow_definitions(rego_follower *follower, const rule_group *g
         bool has_alternatives = !is_root && (group->definitions.count > 1 || definition->rule->otherwise);
         for (const ast_rule *rule = definition->rule; rule && may_accept(rule, arguments);
              rule = rule->otherwise) {
-            follower->frame =
-                (rule_frame){.module = definition->module, .has_alternatives = has_alternatives};
+            follower->frame = (rule_frame){.module = definition->module,
+                                           .package = definition->package,
+                                           .has_alternatives = has_alternatives};
             if (asked)
                 bind_asked(follower, rule->value, asked);
             origin_list results = follow_branch(follower, rule, arguments);
@@ -250,28 +254,48 @@ static bool is_plain(const rule_group *group, size_t count)
     return true;
 }
 
+static void append_address(rego_buffer *key, const void *address)
+{
+    buffer_append(key, (rego_text){(const char *)&address, sizeof address});
+}
+
+static rego_text call_key(rego_follower *follower, const rule_group *group, const origin_list *arguments,
+                          size_t count)
+{
+    rego_buffer key = {.arena = follower->arena};
+    append_address(&key, group);
+    for (size_t i = 0; i < count; i++) {
+        VECTOR_EACH(origin, &arguments[i])
+            append_address(&key, origin_identity(*origin));
+        append_address(&key, NULL);
+    }
+    follower_spend(follower, key.length / 64);
+    return buffer_text(&key);
+}
+
 origin_list follow_rules(rego_follower *follower, rule_group *group, const origin_list *arguments,
                          size_t count)
 {
     if (!is_plain(group, count))
         return give_up(follower).value;
-    if (!group->is_followed) {
-        const ast_rule *first = group->definitions.items[0].rule;
-        origin_list value = {0};
+    void **slot = table_slot(&follower->calls, call_key(follower, group, arguments, count));
+    rule_outcome *outcome = *slot;
+    if (!outcome) {
+        /* Rules that share only the start of their names may refer to each other, and then see this. */
+        outcome = *slot = ARENA_NEW(follower->arena, rule_outcome);
+        outcome->value = origins_unknown();
 
-        /* Rules that share only the start of their names may refer to each other. */
-        group->is_followed = !count;
-        group->value = origins_unknown();
-        group->audit_obstacle = follow_definitions(follower, group, arguments, NULL, &value);
-        group->value = value;
-        if (first->kind == AST_RULE_SET || first->path.count > 1) {
-            group->value = gather(follower, value, group->audit_obstacle);
-            group->audit_obstacle = (rego_span){0};
-        }
+        origin_list value = {0};
+        rego_span obstacle = follow_definitions(follower, group, arguments, NULL, &value);
+        const ast_rule *first = group->definitions.items[0].rule;
+        if (first->kind == AST_RULE_SET || first->path.count > 1)
+            outcome->value = gather(follower, value, obstacle);
+        else
+            *outcome = (rule_outcome){value, obstacle};
     }
     if (!follower->frame.audit_obstacle.source)
-        follower->frame.audit_obstacle = group->audit_obstacle;
-    return group->value;
+        follower->frame.audit_obstacle = outcome->audit_obstacle;
+    return outcome->value;
 }
 
 origin_list follow_document(rego_follower *follower, rule_group *group, const ast_term *key)
@@ -288,11 +312,12 @@ origin_list follow_document(rego_follower *follower, rule_group *group, const as
 
 template_flow flow_follow(policy_linter *linter, const linted_template *linted)
 {
-    rego_arena *arena = linter->arena;
+    rego_arena *arena = linter->scratch;
     rego_follower follower = {.arena = arena,
                               .flow.places = places_start(linter, linted),
                               .rules.arena = arena,
-                              .keys.arena = arena};
+                              .keys.arena = arena,
+                              .calls.arena = arena};
     VECTOR_EACH(module, &linted->template->modules)
         index_rules(&follower, *module);
     (void)follow_rules(&follower, group_at(&follower, TEXT("/violation")), NULL, 0);

@@ -28,6 +28,8 @@ static bool is_unbound(rego_follower *follower, const ast_term *term)
     }
     if (term->kind != AST_NAME)
         return false;
+    if (text_is(term->name, "_"))
+        return true;
     const local_variable *local = find_local(follower, term->name);
     return local ? !local->is_bound : !follow_name(follower, term).is_global;
 }

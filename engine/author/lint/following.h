@@ -13,6 +13,7 @@ typedef struct local_variable {
 /* What is true of the definition being followed. */
 typedef struct {
     const ast_module *module;
+    rego_text package; /* As a key of `rules`. */
     local_variable *locals;
     bool has_alternatives;
     bool is_in_body;
@@ -26,6 +27,7 @@ typedef struct {
     template_flow flow;
     rego_table rules; /* By their paths below `data`. */
     rego_table keys;  /* Each key_use, by the address of its term. */
+    rego_table calls; /* What each rule or function gave, by its arguments. */
     rule_frame frame;
     size_t steps;
     size_t depth;
@@ -39,6 +41,9 @@ void follower_spend(rego_follower *follower, size_t steps);
 origin_list origins_unknown(void);
 origin_list origins_of(rego_follower *follower, value_origin origin);
 void origins_merge(rego_follower *follower, origin_list *into, origin_list more);
+
+/* The same for origins that cannot be told apart. */
+const void *origin_identity(const value_origin *origin);
 
 /* `collection[key]`. `site` is the key as written, or NULL for an iteration that has none. */
 origin_list origins_look_up(rego_follower *follower, origin_list collection, origin_list key,

@@ -69,6 +69,8 @@ static int compare_record(const void *name, const void *row)
 
 static const record_row *find_record(rego_text name)
 {
+    if (!name.length)
+        return NULL;
     if (text_starts_with(name, TEXT("policy.")))
         return bsearch(&name, policy_records, COUNT_OF(policy_records), sizeof *records, compare_record);
     return bsearch(&name, records, COUNT_OF(records), sizeof *records, compare_record);
@@ -154,17 +156,8 @@ bool shape_next_field(value_shape shape, size_t *cursor, shape_field *field)
     return true;
 }
 
-bool shape_member(value_shape shape, rego_text name, value_shape *member)
+static bool find_listed_field(const char *fields, rego_text name, value_shape *member)
 {
-    shape_form form = shape_form_of(shape);
-    *member = shape_item(shape);
-    if (form != FORM_RECORD)
-        return form == FORM_ANY || form == FORM_MAP;
-    if (!shape.type.length) {
-        member->schema = value_get(value_field(shape.schema, "properties"), value_string(name));
-        return value_is_defined(member->schema) || shape_is_open(shape);
-    }
-    const char *fields = find_record(shape.type)->fields;
     shape_field field;
     for (size_t cursor = 0; next_listed_field(fields, &cursor, &field);) {
         if (text_equal(field.name, name)) {
@@ -173,6 +166,19 @@ bool shape_member(value_shape shape, rego_text name, value_shape *member)
         }
     }
     return false;
+}
+
+bool shape_member(value_shape shape, rego_text name, value_shape *member)
+{
+    const record_row *record = find_record(shape.type);
+    if (record)
+        return find_listed_field(record->fields, name, member);
+    shape_form form = shape_form_of(shape);
+    *member = shape_item(shape);
+    if (form != FORM_RECORD)
+        return form == FORM_ANY || form == FORM_MAP;
+    member->schema = value_get(value_field(shape.schema, "properties"), value_string(name));
+    return value_is_defined(member->schema) || shape_is_open(shape);
 }
 
 void shapes_add(rego_arena *arena, shape_vector *shapes, value_shape shape)

@@ -1,4 +1,4 @@
-/* engine/author/lint/linter.h: what lint's checks share. Private to lint. All of it lives in one arena. */
+/* engine/author/lint/linter.h: what lint's checks share. Private to lint.  */
 #ifndef ENGINE_AUTHOR_LINT_LINTER_H
 #define ENGINE_AUTHOR_LINT_LINTER_H
 #include "engine/author/lint.h"
@@ -19,16 +19,18 @@ typedef struct {
 
 typedef struct {
     const policy_template *template;
-    const document_node *node;
+    const document_node *node; /* May be NULL if only errors are wanted. */
     VECTOR(linted_constraint) constraints;
 } linted_template;
 
 typedef struct {
     rego_arena *arena;
+    rego_arena *scratch; /* For following one template. It ends with `arena` at the latest. */
     kind_vector kinds;
-    rego_table sources; /* Each lint_source, by its name. */
-    rego_table seen;    /* The findings so far, by code, place and message. */
-    rego_table claimed; /* Places whose finding says more than the loader's error there would. */
+    rego_table sources;  /* Each lint_source, by its name. */
+    rego_table seen;     /* The findings so far, by code, place and message. */
+    rego_table claimed;  /* Places whose finding says more than the loader's error there would. */
+    rego_table patterns; /* Those that were compiled: each one's error, or "". */
     lint_report report;
 } policy_linter;
 

@@ -24,11 +24,11 @@ origin_list origins_of(rego_follower *follower, value_origin origin)
     return (origin_list){only, 1, 1};
 }
 
-static bool is_same(const value_origin *left, const value_origin *right)
+const void *origin_identity(const value_origin *origin)
 {
-    return left == right || (left->place && left->place == right->place) ||
-           (left->kind == ORIGIN_CONSTANT && right->kind == ORIGIN_CONSTANT && left->term &&
-            left->term == right->term);
+    if (origin->place)
+        return origin->place;
+    return origin->kind == ORIGIN_CONSTANT && origin->term ? (const void *)origin->term : origin;
 }
 
 /* `into` must have been built by this function alone, since it grows in place. */
@@ -37,7 +37,7 @@ void origins_merge(rego_follower *follower, origin_list *into, origin_list more)
     VECTOR_EACH(origin, &more) {
         follower_spend(follower, 1 + into->count / 64);
         size_t index = 0;
-        while (index < into->count && !is_same(into->items[index], *origin))
+        while (index < into->count && origin_identity(into->items[index]) != origin_identity(*origin))
             index++;
         if (index == into->count)
             VECTOR_PUSH(follower->arena, into, *origin);

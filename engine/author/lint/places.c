@@ -29,7 +29,7 @@ static input_place *new_root(rego_arena *arena, rego_text name, place_realm real
 
 place_tree places_start(policy_linter *linter, const linted_template *linted)
 {
-    rego_arena *arena = linter->arena;
+    rego_arena *arena = linter->scratch;
     place_tree tree = {
         .linter = linter,
         .linted = linted,
@@ -77,41 +77,58 @@ static void add_inner_shapes(rego_arena *arena, shape_vector *into, const shape_
     }
 }
 
-/* What the place would be in a resource of another kind. */
-static shape_vector shapes_in_kind(rego_arena *arena, const input_place *place, const known_kind *kind)
+/* What the place would be in other resources. What could hold anything shows nothing, and is left out. */
+static shape_vector shapes_elsewhere(rego_arena *arena, const input_place *place, shape_vector outer)
 {
     shape_vector shapes = {0};
-    if (place->is_resource) {
-        shapes_add(arena, &shapes, kind->shape);
+    if (place->is_each) {
+        add_inner_shapes(arena, &shapes, &outer);
         return shapes;
     }
-    shape_vector outer = shapes_in_kind(arena, place->parent, kind);
+    value_shape inner;
     VECTOR_EACH(shape, &outer)
-        if (shape_form_of(*shape) == FORM_ANY || (shape_form_of(*shape) == FORM_MAP && !place->is_each))
-            return shapes; /* It could hold anything, which shows nothing. */
-    if (place->is_each)
-        add_inner_shapes(arena, &shapes, &outer);
-    else
-        add_member_shapes(arena, &shapes, &outer, place->name);
+        if (shape_member(*shape, place->name, &inner) && shape_form_of(*shape) == FORM_RECORD &&
+            !shape_is_open(*shape))
+            shapes_add(arena, &shapes, inner);
     return shapes;
+}
+
+static shape_vector shapes_in_kind(rego_arena *arena, const input_place *place, known_kind *kind)
+{
+    if (place->is_resource)
+        return (shape_vector){&kind->shape, 1, 1};
+    return shapes_elsewhere(arena, place, shapes_in_kind(arena, place->parent, kind));
+}
+
+static shape_vector shapes_in_any_kind(place_tree *tree, input_place *place)
+{
+    rego_arena *arena = tree->linter->scratch;
+    if (place->knows_elsewhere)
+        return place->elsewhere;
+    place->knows_elsewhere = true;
+    if (!place->is_resource)
+        return place->elsewhere = shapes_elsewhere(arena, place, shapes_in_any_kind(tree, place->parent));
+    VECTOR_EACH(kind, &tree->linter->kinds)
+        if (shape_form_of(kind->shape) == FORM_RECORD)
+            VECTOR_PUSH(arena, &place->elsewhere, kind->shape);
+    return place->elsewhere;
 }
 
 /* A template may serve more kinds than its constraints match, and is followed into those too. */
 static void borrow_from_other_kinds(place_tree *tree, input_place *place)
 {
-    rego_arena *arena = tree->linter->arena;
-    VECTOR_EACH(kind, &tree->linter->kinds) {
-        shape_vector shapes = shapes_in_kind(arena, place, kind);
-        VECTOR_EACH(shape, &shapes)
-            shapes_add(arena, &place->shapes, *shape);
-        if (shapes.count && (!place->owner || text_is(kind->name, "Deployment")))
+    if (place->is_each || !place_has_form(place->parent, FORM_RECORD))
+        return;
+    place->shapes = shapes_in_any_kind(tree, place);
+    VECTOR_EACH(kind, &tree->linter->kinds)
+        if (place->shapes.count && (!place->owner || text_is(kind->name, "Deployment")) &&
+            shapes_in_kind(tree->linter->scratch, place, kind).count)
             place->owner = kind;
-    }
 }
 
 static void start_parameters(place_tree *tree, input_place *place)
 {
-    rego_arena *arena = tree->linter->arena;
+    rego_arena *arena = tree->linter->scratch;
     rego_value schema = tree->linted->template->parameters_schema;
     if (!value_is_defined(schema))
         schema = value_with(arena, schema, VALUE_TEXT("type"), VALUE_TEXT("object"));
@@ -129,15 +146,15 @@ static void start_object(place_tree *tree, input_place *place)
     place->realm = REALM_OBJECT;
     place->is_resource = true;
     VECTOR_EACH(kind, &tree->matched)
-        shapes_add(tree->linter->arena, &place->shapes, (*kind)->shape);
+        shapes_add(tree->linter->scratch, &place->shapes, (*kind)->shape);
     if (tree->matches_unknown)
-        shapes_add(tree->linter->arena, &place->shapes, SHAPE("any"));
+        shapes_add(tree->linter->scratch, &place->shapes, SHAPE("any"));
 }
 
 /* `place` is an object of the inventory, below its apiVersion and its kind. */
 static void start_stored_object(place_tree *tree, input_place *place)
 {
-    rego_arena *arena = tree->linter->arena;
+    rego_arena *arena = tree->linter->scratch;
     rego_text api_version = place->parent->parent->name;
     place->is_resource = true;
     place->shapes.count = 0;
@@ -171,7 +188,7 @@ static bool is_absent_in_audit(const input_place *parent, rego_text name)
 
 static input_place *new_place(place_tree *tree, input_place *parent, rego_text name)
 {
-    input_place *place = ARENA_NEW(tree->linter->arena, input_place);
+    input_place *place = ARENA_NEW(tree->linter->scratch, input_place);
     *place = (input_place){.parent = parent,
                            .name = name,
                            .realm = parent->realm,
@@ -217,7 +234,7 @@ static bool is_slip(const input_place *place)
 
 input_place *place_member(place_tree *tree, input_place *parent, rego_text name)
 {
-    rego_arena *arena = tree->linter->arena;
+    rego_arena *arena = tree->linter->scratch;
     input_place *place = find_member(parent, name);
     if (place)
         return place;
@@ -240,7 +257,7 @@ input_place *place_member(place_tree *tree, input_place *parent, rego_text name)
 
 input_place *place_each(place_tree *tree, input_place *parent)
 {
-    rego_arena *arena = tree->linter->arena;
+    rego_arena *arena = tree->linter->scratch;
     if (parent->each)
         return parent->each;
     input_place *place = parent->each = new_place(tree, parent, TEXT("_"));

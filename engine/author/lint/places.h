@@ -20,6 +20,8 @@ typedef struct input_place {
 
     bool is_missing;         /* Its parent cannot have it. */
     const known_kind *owner; /* Not NULL if only kinds that are not matched have it: one of those. */
+    bool knows_elsewhere;
+    shape_vector elsewhere; /* Its shapes in all known kinds, once they have been needed. */
     bool is_absent_in_audit;
 
     VECTOR(struct input_place *) members;

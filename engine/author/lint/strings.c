@@ -4,6 +4,19 @@
 #include "rego/builtins/pattern.h"
 #include "rego/value/number.h"
 
+/* "" if it compiles. */
+static const char *pattern_fault(policy_linter *linter, rego_text pattern)
+{
+    void **slot = table_slot(&linter->patterns, pattern);
+    if (!*slot) {
+        rego_arena scratch = {0};
+        const char *error = pattern_error(pattern_compile(&scratch, pattern));
+        *slot = text_to_string(linter->arena, text_of(error ? error : ""));
+        arena_free(&scratch);
+    }
+    return *slot;
+}
+
 static void check_pattern(policy_linter *linter, lint_remark remark, const value_origin *around,
                           rego_text text, const char *subject)
 {
@@ -12,11 +25,9 @@ static void check_pattern(policy_linter *linter, lint_remark remark, const value
     buffer_append(&whole, around->before);
     buffer_append(&whole, text);
     buffer_append(&whole, around->after);
-    rego_arena scratch = {0};
-    const char *error = pattern_error(pattern_compile(&scratch, buffer_text(&whole)));
-    if (error)
+    const char *error = pattern_fault(linter, buffer_text(&whole));
+    if (*error)
         linter_add(linter, remark, "%s is no valid regular expression: %s", subject, error);
-    arena_free(&scratch);
 }
 
 static bool is_compared_with(const input_place *place, rego_value value)
@@ -91,6 +102,8 @@ static value_kind find_misfit(origin_list argument, int32_t verb)
     value_kind kind = VALUE_UNDEFINED;
     VECTOR_EACH(origin, &argument) {
         kind = (*origin)->place ? kind_of_place((*origin)->place) : (value_kind)(*origin)->value.kind;
+        if ((*origin)->value.is_literal && verb == 's') /* It suits an integer beyond 64 bits. */
+            return VALUE_UNDEFINED;
         bool may_be_float = (*origin)->place || !number_is_small((*origin)->value);
         if (!kind || is_among(kind == VALUE_NUMBER ? INTEGER_VERBS : STRING_VERBS, verb) ||
             (kind == VALUE_NUMBER && may_be_float && is_among(FLOAT_VERBS, verb)))

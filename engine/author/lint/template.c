@@ -259,6 +259,7 @@ void lint_rego(policy_linter *linter, const linted_template *linted)
 {
     check_parameters(linter, linted);
     check_libraries(linter, linted->template);
+    arena_reset(linter->scratch);
     flow_job job = {.linter = linter, .linted = linted};
     if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_flow, &job) != BUDGET_OK) {
         linter_add(linter,
