@@ -3,11 +3,6 @@
 #define ENGINE_REPORT_COMPOSE_H
 #include "engine/kube/compose.h"
 
-static inline cJSON *compose_root(rego_arena *arena)
-{
-    return compose_document(arena);
-}
-
 /* Rounded to two decimal places. */
 void compose_real(cJSON *parent, const char *name, double real);
 

@@ -265,6 +265,9 @@ MISTAKES = {
     "scale": ("warning scale-bypass", "Deployment", policy(
         f"{OBJECT}.spec.replicas > 3", kinds=DEPLOYMENT + "«¦, {apiGroups: [autoscaling], kinds: [Scale]}»").replace(
         "    kinds:", "    ‸kinds:")),
+    "scale of a CRD": ("warning scale-bypass", "Widget", policy(
+        f"{OBJECT}.spec.replicas > 3", kinds=WIDGET + "«¦, {kinds: [Scale]}»").replace("    kinds:", "    ‸kinds:")
+        + WIDGET_CRD),
     "audit has no operation": ("warning never-in-audit", '"UPDATE"', needs_request(
         "is_update(input.review)", 'is_update(r) { r.operation == "UPDATE" }')),
     "audit has no user": ("warning never-in-audit", "userInfo.username", needs_request(
@@ -288,6 +291,12 @@ MISTAKES = {
         "      rego: |", "      ‸«lib¦libs»: []\n      rego: |")),
     "two of one name": ("warning duplicate-resource", "first", policy() + constraint(DEPLOYMENT).replace(
         "first", "«first¦second»").replace("apiVersion", "‸apiVersion")),
+    "enforced nowhere": ("warning not-enforced", "vap.k8s.io", policy(
+        spec=SCOPED.replace("scopedE", "‸scopedE").replace("validation.gatekeeper.sh", "«vap.k8s.io¦'*'»"))),
+    "mutator": ("warning unimplemented-resource", "Assign", policy() + (
+        "«---\n‸apiVersion: mutations.gatekeeper.sh/v1\nkind: Assign\nmetadata: {name: a}\n¦»")),
+    "keyword that is not imported": ("warning suspect-rego", "`if`", policy(
+        "is_named(1)", 'is_named(_) ‸if { input.review.name == "a" }', imports="«¦import future.keywords.if»")),
     "misspelt code in a comment": ("warning invalid-ignore", "`unknown-path`", policy(
         match="‸# portcullis:ignore «unknown-pth¦unknown-path»")),
 }

@@ -73,7 +73,7 @@ static gap_vector gaps_of(rego_arena *arena, const rego_diagnostics *unread)
 
 void lint_write_json(rego_buffer *out, const lint_report *report, const rego_diagnostics *unread)
 {
-    cJSON *root = compose_root(out->arena);
+    cJSON *root = compose_document(out->arena);
     cJSON *findings = compose_array(root, "findings");
     VECTOR_EACH(finding, &report->findings) {
         cJSON *item = compose_object(findings, NULL);
