@@ -1,5 +1,8 @@
 /* Times the JSON decoder beside cJSON, and the YAML loader beside libyaml's bare parsing.
- * Usage: formats REVIEWS.jsonl OBJECTS.yaml */
+ *
+ *     bench-formats OBJECTS.yaml [REVIEWS.jsonl]
+ *
+ * Without reviews, it prints only the seconds that libyaml takes to parse the file once. */
 #include "engine/policy/files.h"
 #include "rego/value/json.h"
 
@@ -23,7 +26,7 @@ typedef struct {
 static void require(bool holds)
 {
     if (!holds) {
-        (void)fputs("formats: give a file of JSON lines and a file of YAML objects\n", stderr);
+        (void)fputs("formats: give a file of YAML objects, and perhaps one of JSON lines\n", stderr);
         exit(2);
     }
 }
@@ -103,10 +106,18 @@ int main(int argc, char **argv)
 {
     rego_arena arena = {0};
     rego_diagnostics diagnostics = {0};
+    require(argc == 2 || argc == 3);
+    workload work = {.yaml_path = argv[1]};
+    require(files_load(&arena, argv[1], &work.yaml, &diagnostics));
+    if (argc == 2) {
+        int64_t start_ns = budget_now();
+        run_libyaml(&work);
+        printf("%.6f\n", (double)(budget_now() - start_ns) / 1e9);
+        arena_free(&arena);
+        return 0;
+    }
     rego_text lines;
-    require(argc == 3 && files_load(&arena, argv[1], &lines, &diagnostics));
-    workload work = {.yaml_path = argv[2]};
-    require(files_load(&arena, argv[2], &work.yaml, &diagnostics));
+    require(files_load(&arena, argv[2], &lines, &diagnostics));
     for (size_t start = 0, end; (end = text_find(lines, TEXT("\n"), start)) != TEXT_NOT_FOUND;
          start = end + 1)
         VECTOR_PUSH(&arena, &work.reviews, text_slice(lines, start, end));

@@ -1,0 +1,23 @@
+# The table of docs/performance.md, which describes LIBRARY, GATOR, GATEKEEPER and ROWS.
+PYTHON ?= /usr/bin/python3
+option = $(if $(2),--$(1) '$(2)')
+
+.PHONY: bench
+bench:
+	@.ci/setup build bench $(if $(GATEKEEPER),test)
+	@$(MAKE) $(SUBMAKE) MODE=release all build/empty_handler build/bench-formats >&2
+	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests:tests/cluster $(PYTHON) tests/bench/run --build build \
+	    $(call option,library,$(LIBRARY)) $(call option,gator,$(GATOR)) $(call option,gatekeeper,$(GATEKEEPER)) $(ROWS)
+
+$(BUILD)/empty_handler: $(call objects,tests/bench/empty_handler.c) $(ARCHIVE)
+	@echo LINK $@
+	@$(CC) $(LINK) -o $@ $^ $(WEBHOOK_LIBRARIES)
+
+# The readers alone. WORKLOAD is a folder that `tests/conformance/make-workload FOLDER --yaml` wrote.
+.PHONY: bench-formats
+bench-formats: $(BUILD)/bench-formats
+	$< $(WORKLOAD)/cluster.yaml $(WORKLOAD)/reviews.jsonl
+
+$(BUILD)/bench-formats: $(call objects,tests/bench/formats.c) $(ARCHIVE)
+	@echo LINK $@
+	@$(CC) $(LINK) $(LTO) -o $@ $^ $(LIBRARIES)

@@ -1,0 +1,194 @@
+"""The rows of the table. Each measures both sides of its ratios, and checks that both did the work."""
+import json
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from statistics import median
+from typing import Callable, Optional
+
+import bench_opa
+import bench_servers
+from bench_measuring import Command, Line, Run, faster, figure, in_turns, require, run, within
+from bench_workload import OBJECT_COUNT, Document, Workload, write_lines
+
+FINDINGS = 1  # The exit code for a denial.
+ONE_REVIEW = "OPA, one review"
+Figures = dict[str, float]
+
+
+@dataclass
+class Bench:
+    build: Path
+    workload: Workload
+    gator: Optional[Path]
+    gatekeeper: Optional[Path]
+
+    @property
+    def portcullis(self) -> Path:
+        return self.build / "portcullis"
+
+    @cached_property
+    def opa(self) -> bench_opa.Baseline:
+        bundle = bench_opa.write_bundle(self.workload)
+        return sorted((bench_opa.measure(bundle) for _ in range(3)), key=lambda each: each.seconds)[1]
+
+    def reviews(self, files: list[str], reviews: Path, *options: str) -> Document:
+        command: Command = [self.portcullis, "bench", *files, f"--reviews={reviews}", "--output=json", *options]
+        return dict(json.loads(run(command).output))
+
+
+def review_seconds(results: list[Document]) -> float:
+    return float(median(result["us_per_review"] for result in results)) / 1e6
+
+
+def run_seconds(runs: list[Run]) -> float:
+    return median(each.seconds for each in runs)
+
+
+def sorted_lines(done: Run) -> list[str]:
+    return sorted(done.output.splitlines())
+
+
+def review(bench: Bench) -> list[Line]:
+    workload = bench.workload
+    found = bench.reviews(workload.files(), workload.first_reviews(bench_opa.REVIEW_COUNT), "-n1")["violations"]
+    require(found == bench.opa.violations, f"Portcullis found {found} violations, and OPA {bench.opa.violations}")
+    seconds = review_seconds([bench.reviews(workload.files(), workload.reviews) for _ in range(3)])
+    return [faster(f"One Pod review against {len(workload.pod_constraints)} constraints, decoding included",
+                   seconds, "OPA", bench.opa.seconds, 100)]
+
+
+def reviews_with_verdicts(bench: Bench) -> Path:
+    """The load script expects the verdict that a uid starts with. These are the verdicts of `test`."""
+    workload = bench.workload
+    pods = write_lines(workload.folder / "pods.json", (each["request"]["object"] for each in workload.requests))
+    results = json.loads(run([bench.portcullis, "test", "--output=json", *workload.files(pods)], FINDINGS).output)
+    denied = {each["violatingObject"]["metadata"]["name"] for each in results if each["enforcementAction"] == "deny"}
+
+    def marked(request: Document) -> Document:
+        return {**request, "uid": f"{'deny' if request['name'] in denied else 'allow'}-{request['uid']}"}
+
+    return write_lines(workload.folder / "verdicts.jsonl",
+                       ({**each, "request": marked(each["request"])} for each in workload.requests))
+
+
+def medians(loads: list[Figures]) -> Figures:
+    return {key: median(load[key] for load in loads) for key in loads[0]}
+
+
+def rate_line(ours: Figures, peer: str, theirs: Figures, least: Optional[float] = None) -> Line:
+    ratio = ours["rps"] / theirs["rps"]
+    return Line("Webhook, 16 connections", f"{figure(ours['rps'])} a second",
+                f"{peer}: {figure(theirs['rps'])} a second", f"{figure(ratio)} times the rate",
+                f"at least {least:g}" if least else "", ratio >= least if least else None)
+
+
+def webhook(bench: Bench) -> list[Line]:
+    workload = bench.workload
+    reviews = reviews_with_verdicts(bench)
+    command: Command = [bench.build / "portcullis-webhook", "--policies", workload.policies, workload.namespaces]
+    with bench_servers.empty_handler(bench.build / "empty_handler", workload) as floor, \
+            bench_servers.webhook("Portcullis", command, workload) as server:
+        one, floor_one, many, floor_many = map(medians, in_turns(
+            3, partial(server.load, reviews, 1, 2), partial(floor.load, workload.reviews, 1, 2),
+            partial(server.load, reviews, 16, 2), partial(floor.load, workload.reviews, 16, 2)))
+        peak, floor_peak = server.peak_megabytes(), floor.peak_megabytes()
+
+    def latency(name: str, peer: str, theirs: Figures) -> tuple[str, float, str, float]:
+        return f"Webhook, 1 connection, {name}", one[f"{name}_us"] / 1e6, peer, theirs[f"{name}_us"] / 1e6
+
+    def memory(peer: str, theirs: float) -> tuple[str, str, str, str]:
+        return ("Webhook, peak memory", f"{figure(peak)} MB", f"{peer}: {figure(theirs)} MB",
+                f"{figure(peak / theirs)} times as much")
+
+    empty = "Empty handler"
+    lines = [within(*latency("p50", empty, floor_one), 4), within(*latency("p99", empty, floor_one), 10),
+             rate_line(many, empty, floor_many, 0.25), Line(*memory(empty, floor_peak), "under 30 MB", peak < 30)]
+    if bench.gatekeeper:
+        with bench_servers.gatekeeper(bench.gatekeeper, workload) as peer:
+            peer_one, peer_many = peer.load(reviews, 1, 10), peer.load(reviews, 16, 10)
+            lines += [*(faster(*latency(name, "Gatekeeper", peer_one)) for name in ("p50", "p99")),
+                      rate_line(many, "Gatekeeper", peer_many), Line(*memory("Gatekeeper", peer.peak_megabytes()))]
+    return lines
+
+
+def command_lines(bench: Bench, work: str, arguments: list[str], status: int, most: float) -> list[Line]:
+    """A command that gator has too, against OPA's time for one review."""
+    runs = [run([bench.portcullis, *arguments], status) for _ in range(9)]
+    lines = [within(work, run_seconds(runs), ONE_REVIEW, bench.opa.seconds, most)]
+    if bench.gator:
+        peer = run([bench.gator, *arguments, "--enable-k8s-native-validation=false"], status)
+        require(arguments[0] != "test" or sorted_lines(peer) == sorted_lines(runs[0]), "gator printed other violations")
+        lines.append(faster(work, run_seconds(runs), "gator", peer.seconds))
+    return lines
+
+
+def test_json(bench: Bench) -> list[Line]:
+    return command_lines(bench, f"`test`, {OBJECT_COUNT:,} objects, JSON",
+                         ["test", *bench.workload.files(bench.workload.json)], FINDINGS, 25)
+
+
+def test_yaml(bench: Bench) -> list[Line]:
+    def test(objects: Path) -> Run:
+        return run([bench.portcullis, "test", *bench.workload.files(objects)], FINDINGS)
+
+    def parse() -> Run:
+        output = run([bench.build / "bench-formats", bench.workload.yaml]).output
+        return Run(float(output), output)
+
+    ours, floor = in_turns(7, partial(test, bench.workload.yaml), parse)
+    require(sorted_lines(ours[0]) == sorted_lines(test(bench.workload.json)), "YAML and JSON gave other violations")
+    return [within(f"`test`, {OBJECT_COUNT:,} objects, YAML", run_seconds(ours), "libyaml, only parsing",
+                   run_seconds(floor), 1.5)]
+
+
+def verify(bench: Bench) -> list[Line]:
+    return command_lines(bench, "`verify`, every template's suite", ["verify", bench.workload.suites], 0, 10)
+
+
+def test_one(bench: Bench) -> list[Line]:
+    return command_lines(bench, f"`test`, one object against {len(bench.workload.templates)} templates",
+                         ["test", *bench.workload.files(bench.workload.one_object())], FINDINGS, 4)
+
+
+def audit(bench: Bench) -> list[Line]:
+    dumps = [bench.workload.larger_cluster(count) for count in (10_000, 100_000)]
+    small, large = in_turns(3, *(
+        partial(run, [bench.portcullis, "audit", "--output=csv", *bench.workload.files(dump)], FINDINGS)
+        for dump in dumps))
+    for dump in dumps:
+        dump.unlink()
+    few, many = (len(runs[0].output.splitlines()) - 1 for runs in (small, large))
+    require(many == 10 * few, f"ten times the objects gave {many} violations, not ten times {few}")
+    return [within("`audit`, 100,000 objects, joins included", run_seconds(large), "10,000 objects",
+                   run_seconds(small), 12)]
+
+
+def constraints(bench: Bench) -> list[Line]:
+    workload = bench.workload
+    more, usual = in_turns(7, *(partial(bench.reviews, files, workload.reviews, "--iterations=5")
+                                for files in (workload.files(workload.other_constraints(1000)), workload.files())))
+    require(more[0]["constraints"] == usual[0]["constraints"] + 1000, "the other constraints were not loaded")
+    require(more[0]["violations"] == usual[0]["violations"], "the other constraints changed the violations")
+    return [within("A review with 1,000 more constraints, for other kinds", review_seconds(more), "Without them",
+                   review_seconds(usual), 1.1)]
+
+
+def unique_host(bench: Bench) -> list[Line]:
+    workload = bench.workload
+
+    def against(count: int) -> Callable[[], Document]:
+        paths = [*workload.unique_host_policy(), workload.namespaces, workload.ingresses(count)]
+        return partial(bench.reviews, [f"--filename={path}" for path in paths], workload.ingress_reviews(2000, count),
+                       "--iterations=50")
+
+    large, small = in_turns(3, against(50_000), against(100))
+    require(large[0]["violations"] == small[0]["violations"] == 200, "not every host that is taken was found")
+    return [within("A unique-host review against 50,000 Ingresses", review_seconds(large), "100 Ingresses",
+                   review_seconds(small), 2)]
+
+
+ROWS: dict[str, Callable[[Bench], list[Line]]] = {
+    "review": review, "webhook": webhook, "json": test_json, "yaml": test_yaml, "verify": verify, "one": test_one,
+    "audit": audit, "constraints": constraints, "hosts": unique_host,
+}
