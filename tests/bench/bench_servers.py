@@ -61,7 +61,9 @@ class Server:
 
 def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+        listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        ports = [listener.getsockname()[1] for listener in listeners]
+    return ports
 
 
 def certificates(workload: Workload) -> Path:
