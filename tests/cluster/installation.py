@@ -14,6 +14,7 @@ from webhook_process import Document, Webhook, wait_until
 
 DEPLOY = Path(__file__).resolve().parents[2] / "webhook" / "deploy"
 NAMESPACE = "portcullis-system"
+OWN_USER = f"system:serviceaccount:{NAMESPACE}:portcullis"
 REGISTRATION = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/portcullis"
 SECRET = f"/api/v1/namespaces/{NAMESPACE}/secrets/portcullis-webhook-server-cert"
 LEASES = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases"
@@ -202,6 +203,11 @@ class Installation:
         for collection in (TEMPLATES, *OTHER_POLICIES):
             for item in self.cluster.get(collection)["items"]:
                 self.cluster.must("DELETE", path_of(item))
+
+    def writes(self) -> list[str]:
+        """The resource of each write that the service account has attempted."""
+        return [event["objectRef"]["resource"] for event in self.cluster.audit_events()
+                if event["user"]["username"] == OWN_USER]
 
     def webhooks(self) -> dict[str, Document]:
         """What is registered now, by name."""

@@ -3,11 +3,9 @@ import pytest
 
 from cluster_policies import (PODS, config, custom_resource_definition, kinds, on_pods, rule, sync_set, thing, violator,
                               wait_for_admission, wait_for_denial, wait_for_entry)
-from installation import CRDS, NAMESPACE, OTHER_POLICIES, REGISTRATION, Installation, path_of
+from installation import CRDS, NAMESPACE, OTHER_POLICIES, OWN_USER, REGISTRATION, Installation, path_of
 from webhook_policies import constraint, pod, template
 from webhook_process import wait_until
-
-OWN_USER = f"system:serviceaccount:{NAMESPACE}:portcullis"
 
 # The API server holds each create for two seconds while a CRD is new, so the templates come first, together.
 TEMPLATES = {each["spec"]["crd"]["spec"]["names"]["kind"]: each for each in [
@@ -227,12 +225,13 @@ def test_our_config_wins_over_the_one_in_gatekeeper_system(installed):
     wait_for_denial(installed, violator("configured"), "[configured]")
 
 
-def test_a_config_that_does_not_load_says_so(installed):
+def test_a_config_gets_a_status_and_its_warnings_are_logged(installed):
     """Nothing in our own namespace is validated at admission."""
     misspelt = config(NAMESPACE, match=[{"excludedNamespaces": ["default"], "processes": ["webhooks"]}])
     installed.create(misspelt)
-    assert "webhooks" in installed.status(misspelt)["byPod"][0]["errors"][0]["message"]
-    assert only_replica(installed).metric("portcullis_stored_policy_errors") == 1
+    assert installed.status(misspelt)["byPod"][0]["configUID"]
+    [warning] = wait_until(lambda: only_replica(installed).logs(kind="Config", level="warn"), "the warning")
+    assert "unknown process" in warning["msg"]
 
 
 def test_a_duplicate_ingress_host_is_denied_with_no_config(installed):
@@ -315,9 +314,7 @@ def test_at_rest_it_writes_only_its_lease(installed):
     installed.enforce(on_pods("restful", namespaceSelector={"matchLabels": {"a": "b"}}), on_pods("calm", "warn"),
                       constraint("unique", kind="UniqueHost", match={"kinds": kinds("networking.k8s.io", "Ingress")}))
 
-    def writes():
-        return [event["objectRef"]["resource"] for event in installed.cluster.audit_events()
-                if event["user"]["username"] == OWN_USER]
+    writes = installed.writes
 
     def renewal_after(count):
         return wait_until(lambda: "leases" in (now := writes())[count:] and len(now), "a renewal", interval=0.2)

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from cluster_policies import PODS, on_pods, rule, violator, wait_for_admission, wait_for_denial, wait_for_entry
+from cluster_policies import PODS, on_pods, rule, thing, violator, wait_for_admission, wait_for_denial, wait_for_entry
 from installation import CRDS, LEASES, NAMESPACE, REGISTRATION, SECRET, Installation, Relay, path_of
 from webhook_policies import constraint, template
 from webhook_process import wait_until
@@ -124,6 +124,9 @@ def test_two_replicas_share_one_authority_flip_lanes_and_hand_over(installed):
             intruder.wait_for("denied")
         assert set(intruder.answers) == {"denied"}
 
+        installed.status(template())
+        wait_until(lambda: installed.writes()[-4:] == ["leases"] * 4, "the two to come to rest", interval=0.2)
+
         killed = leader_of(installed)
         installed.stop(installed.replicas[killed], kill=True)
         wait_until(lambda: leader_of(installed) != killed, "the handover")
@@ -209,6 +212,14 @@ def test_policies_that_do_not_load(installed):
     cluster.must("PATCH", path_of(good), {"spec": good["spec"]})
     wait_for_denial(installed, violator("lenient"), "[lenient] ordered")
     wait_until(lambda: installed.status(good)["created"], "the template's status")
+
+
+def test_expand_workloads_registers_the_workloads(installed):
+    installed.start("--expand-workloads")
+    installed.enforce(template(), on_pods("guard"))
+    job = thing("batch/v1", "Job", spec={"template": {"metadata": {"labels": {"guard": "violate"}},
+                                                      "spec": {**violator("guard")["spec"], "restartPolicy": "Never"}}})
+    wait_for_denial(installed, job, '"validation.gatekeeper.sh" denied the request: [guard] [Implied by')
 
 
 def test_a_crd_that_the_api_server_refuses_shows_in_the_status(installed):

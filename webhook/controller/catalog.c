@@ -114,6 +114,9 @@ static void load_entry(policy_catalog *catalog, resource_type type, shelf_entry 
     const void *loaded = load_policy(catalog, type, &document, template, &diagnostics);
     free(entry->error);
     entry->error = loaded ? NULL : describe_errors(&diagnostics);
+    VECTOR_EACH(diagnostic, &diagnostics.list)
+        if (diagnostic->severity == SEVERITY_WARNING)
+            log_entry(LOG_LEVEL_WARNING, diagnostic->message, entry);
     diagnostics_free(&diagnostics);
 
     bool has_good = entry->loaded && !(template && ((const policy_constraint *)entry->loaded)->broken);
