@@ -12,11 +12,11 @@ import sys
 import tempfile
 from collections import Counter
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engines import EngineFailure, Opa, Outcome, Portcullis
-from fragments import Json, Program
+from fragments import Json, Program, with_rules_reversed
 from programs import generate
 
 
@@ -27,9 +27,10 @@ class Verdict:
     detail: str = ""
 
 
-# These are tallied, and count neither for us nor against. docs/rego.md lists the first two as known differences.
+# These are tallied, and count neither for us nor against. docs/rego.md lists the first three as known differences.
 LENIENT = "only opa refuses it"
-HIDDEN_CONFLICT = "a conflict on which opa agrees with us only without its shortcuts"
+SKIPPED_CONFLICT = "a conflict that opa reports only without its shortcuts"
+LATER_CONFLICT = "a conflict that we report only with the definitions in reverse"
 UNANSWERED = "not answered by opa"
 
 CONFLICT = {"error": "eval_conflict_error"}
@@ -48,32 +49,39 @@ def judge_refusal(theirs: Outcome, ours: Outcome) -> Verdict:
     return Verdict("refused by both", detail=theirs.message)
 
 
-def judge(opa: Opa, program: Program, ours: Outcome) -> Verdict:
-    theirs = opa.run(program)
-    if theirs.refused or ours.refused:
-        return judge_refusal(theirs, ours)
-    verdict = Verdict("agreed, with an error" if any("error" in row["opa"] for row in theirs.answers) else "agreed")
-    for document, row, answers in zip(program.inputs, theirs.answers, ours.answers, strict=True):
-        wanted = row["opa"]
-        wrong = {way: answer for way, answer in answers.items() if spelling(answer) != spelling(wanted)}
-        if not wrong:
-            continue
-        got = next(iter(wrong.values()))
-        unanimous = all(spelling(answer) == spelling(got) for answer in answers.values())
-        if unanimous and CONFLICT in (wanted, got) and spelling(got) in map(
-                spelling, opa.answers_without_shortcuts(program, document)):
-            verdict = Verdict(HIDDEN_CONFLICT)
-            continue
-        ways = "every way" if len(wrong) == len(answers) else ", ".join(wrong)
-        return Verdict(f"{got.get('error', 'an answer')} for opa's {wanted.get('error', 'answer')}: {ways}", True,
-                       f"opa: {spelling(wanted)}\nours: {spelling(got)}")
-    return verdict
-
-
 class Comparison:
     def __init__(self, portcullis: Portcullis, opa: dict[bool, Opa]) -> None:
         self.portcullis = portcullis
         self.opa = opa
+
+    def judge_conflict(self, program: Program, document: Json, wanted: Json, got: Json) -> Verdict | None:
+        """A conflict that the result does not depend on is met or not, by what an engine skips or tries first."""
+        if got == CONFLICT and self.opa[program.v1].conflicts_without_shortcuts(program, document):
+            return Verdict(SKIPPED_CONFLICT)
+        if wanted == CONFLICT:
+            reverse = replace(program, modules=with_rules_reversed(program.modules), inputs=[document])
+            if [row["optimised"] for row in self.portcullis.run(reverse).answers] == [CONFLICT]:
+                return Verdict(LATER_CONFLICT)
+        return None
+
+    def judge(self, program: Program, theirs: Outcome, ours: Outcome) -> Verdict:
+        if theirs.refused or ours.refused:
+            return judge_refusal(theirs, ours)
+        verdict = Verdict("agreed, with an error" if any("error" in row["opa"] for row in theirs.answers) else "agreed")
+        for document, row, answers in zip(program.inputs, theirs.answers, ours.answers, strict=True):
+            wanted = row["opa"]
+            wrong = {way: answer for way, answer in answers.items() if spelling(answer) != spelling(wanted)}
+            if not wrong:
+                continue
+            got = next(iter(wrong.values()))
+            unanimous = all(spelling(answer) == spelling(got) for answer in answers.values())
+            known = self.judge_conflict(program, document, wanted, got) if unanimous else None
+            if not known:
+                ways = "every way" if unanimous else ", ".join(wrong)
+                return Verdict(f"{got.get('error', 'an answer')} for opa's {wanted.get('error', 'answer')}: {ways}",
+                               True, f"opa: {spelling(wanted)}\nours: {spelling(got)}")
+            verdict = known
+        return verdict
 
     def verdict(self, program: Program) -> Verdict:
         try:
@@ -81,9 +89,10 @@ class Comparison:
         except EngineFailure as failure:
             return Verdict("we crash", True, str(failure))
         try:
-            return judge(self.opa[program.v1], program, ours)
+            theirs = self.opa[program.v1].run(program)
         except EngineFailure as failure:
             return Verdict(UNANSWERED, detail=str(failure))
+        return self.judge(program, theirs, ours)
 
     def shrink(self, program: Program, verdict: Verdict) -> tuple[Program, Verdict]:
         """After a cut it goes on from the same place, and it stops after a whole round with none."""
@@ -118,7 +127,7 @@ def compare(comparison: Comparison, first_seed: int, wanted: int, difference_lim
         program = generate(seed)
         verdict = comparison.verdict(program)
         tally[verdict.kind] += 1
-        counted += not verdict.kind.startswith((LENIENT, HIDDEN_CONFLICT, UNANSWERED))
+        counted += not verdict.kind.startswith((LENIENT, SKIPPED_CONFLICT, LATER_CONFLICT, UNANSWERED))
         if verdict.is_difference:
             differences += 1
             report(seed, *comparison.shrink(program, verdict))

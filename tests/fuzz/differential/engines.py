@@ -5,7 +5,6 @@ import os
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
@@ -128,18 +127,14 @@ class Opa:
             answers.append({"opa": {"error": reply.get("errors", [reply])[0]["code"]} if "code" in reply else reply})
         return Outcome(answers=answers)
 
-    def answers_without_shortcuts(self, program: Program, document: Json) -> Iterator[Json]:
+    def conflicts_without_shortcuts(self, program: Program, document: Json) -> bool:
         """Its rule index and its early exits decide which conflicts opa meets. Only `opa eval` can turn them off."""
-        command = [self.executable, "eval", "--stdin-input", *self.version_flags, ".".join(["data", *program.entry])]
+        command = [self.executable, "eval", "--disable-indexing", "--disable-early-exit", "--stdin-input",
+                   *self.version_flags, ".".join(["data", *program.entry])]
         files = {f"{index}.rego": text for index, text in enumerate(program.texts())}
         for name, text in {**files, "data.json": json.dumps(program.data)}.items():
             self.address.with_name(name).write_text(text, encoding="utf-8")
             command += ["--data", name]
-        for flag in ("--disable-indexing", "--disable-early-exit"):
-            command.append(flag)
-            reply = load(subprocess.run(command, cwd=self.address.parent, input=json.dumps(document).encode(),
-                                        capture_output=True, timeout=PATIENCE_SECONDS).stdout or "null")
-            if reply and "errors" in reply:
-                yield {"error": reply["errors"][0].get("code")}
-            elif reply is not None:
-                yield {"result": reply["result"][0]["expressions"][0]["value"]} if reply else {}
+        run = subprocess.run(command, cwd=self.address.parent, input=json.dumps(document), capture_output=True,
+                             encoding="utf-8", timeout=PATIENCE_SECONDS * 3)
+        return '"code": "eval_conflict_error"' in run.stdout

@@ -7,6 +7,8 @@ from typing import Any, Union
 Fragment = Union[str, "Node"]
 Json = Any
 
+RULE_SEPARATOR = "\n"
+
 
 @dataclass(frozen=True)
 class Node:
@@ -51,6 +53,13 @@ def simpler_nodes(node: Node) -> Iterator[Node]:
         if isinstance(part, Node):
             for simpler in simpler_nodes(part):
                 yield replace(node, parts=(*node.parts[:index], simpler, *node.parts[index + 1:]))
+
+
+def with_rules_reversed(node: Node) -> Node:
+    if node.separator == RULE_SEPARATOR:
+        return replace(node, parts=node.parts[::-1])
+    parts = (part if isinstance(part, str) else with_rules_reversed(part) for part in node.parts)
+    return replace(node, parts=tuple(parts))
 
 
 def simpler_documents(document: Json) -> Iterator[Json]:

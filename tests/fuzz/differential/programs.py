@@ -4,7 +4,7 @@ from dataclasses import replace
 from random import Random
 
 from bodies import Bodies
-from fragments import Fragment, Node, Program, fill, listed, term
+from fragments import RULE_SEPARATOR, Fragment, Node, Program, fill, listed, term
 from shapes import (BOOLEAN, INPUT, INVENTORY, PARAMETERS, REVIEW, STRING, Shape, any_shape, document, object_of,
                     set_of)
 from terms import Function, Scope
@@ -144,7 +144,7 @@ class Rules(Bodies):
         if self.chance(0.3):
             self.random.shuffle(rules)
         return fill(f"package {package}\n@@\n", listed("", (f"import {path}\n" for path in imports)),
-                    listed("\n", rules))
+                    listed(RULE_SEPARATOR, rules))
 
     def export(self, prefix: str, base: dict[str, Shape]) -> None:
         """What has been defined so far gets the names by which another package knows it."""
@@ -175,7 +175,7 @@ def generate(seed: int) -> Program:
     known = set(rules.documents)
     modules.append(rules.module("p", imports, random.randint(1, 3)))
     if not rules.documents.keys() - known or rules.chance(0.5):
-        modules[-1] = fill("@@\n", modules[-1], listed("\n", rules.set_rule("violation")))
+        modules[-1] = fill("@@\n", modules[-1], listed(RULE_SEPARATOR, rules.set_rule("violation")))
 
     # One rule alone leaves the most for the optimiser to drop, and the most of the input unread.
     last = list(rules.documents)[-1]
