@@ -16,8 +16,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engines import EngineFailure, Opa, Outcome, Portcullis
-from fragments import Json, Program, with_rules_reversed
-from programs import generate
+from fragments import Json, Program, with_rules_rotated
+from programs import DEFINITION_LIMIT, generate
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Verdict:
 # These are tallied, and count neither for us nor against. docs/rego.md lists the first three as known differences.
 LENIENT = "only opa refuses it"
 SKIPPED_CONFLICT = "a conflict that opa reports only without its shortcuts"
-LATER_CONFLICT = "a conflict that we report only with the definitions in reverse"
+LATER_CONFLICT = "a conflict that we report only when another definition comes first"
 UNANSWERED = "not answered by opa"
 
 CONFLICT = {"error": "eval_conflict_error"}
@@ -58,9 +58,9 @@ class Comparison:
         """A conflict that the result does not depend on is met or not, by what an engine skips or tries first."""
         if got == CONFLICT and self.opa[program.v1].conflicts_without_shortcuts(program, document):
             return Verdict(SKIPPED_CONFLICT)
-        if wanted == CONFLICT:
-            reverse = replace(program, modules=with_rules_reversed(program.modules), inputs=[document])
-            if [row["optimised"] for row in self.portcullis.run(reverse).answers] == [CONFLICT]:
+        for steps in range(1, DEFINITION_LIMIT) if wanted == CONFLICT else ():
+            rotated = replace(program, modules=with_rules_rotated(program.modules, steps), inputs=[document])
+            if [row["optimised"] for row in self.portcullis.run(rotated).answers] == [CONFLICT]:
                 return Verdict(LATER_CONFLICT)
         return None
 

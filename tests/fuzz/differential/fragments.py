@@ -55,10 +55,10 @@ def simpler_nodes(node: Node) -> Iterator[Node]:
                 yield replace(node, parts=(*node.parts[:index], simpler, *node.parts[index + 1:]))
 
 
-def with_rules_reversed(node: Node) -> Node:
+def with_rules_rotated(node: Node, steps: int) -> Node:
     if node.separator == RULE_SEPARATOR:
-        return replace(node, parts=node.parts[::-1])
-    parts = (part if isinstance(part, str) else with_rules_reversed(part) for part in node.parts)
+        return replace(node, parts=node.parts[steps:] + node.parts[:steps])
+    parts = (part if isinstance(part, str) else with_rules_rotated(part, steps) for part in node.parts)
     return replace(node, parts=tuple(parts))
 
 

@@ -10,6 +10,7 @@ from shapes import (BOOLEAN, INPUT, INVENTORY, PARAMETERS, REVIEW, STRING, Shape
 from terms import Function, Scope
 
 LINE = "\n\t"
+DEFINITION_LIMIT = 12  # In a module: three rules, each with three definitions and a default.
 
 
 class Rules(Bodies):
