@@ -152,8 +152,9 @@ bool files_load(rego_arena *arena, const char *path, rego_text *bytes, rego_diag
     file_content content;
     bool opened = content_open(path, false, &content, diagnostics);
     *bytes = text_copy(arena, content.bytes);
+    bool whole = opened && content_is_intact(path, &content, diagnostics);
     content_close(&content);
-    return opened;
+    return whole;
 }
 
 bool files_read_documents(const char *path, const document_reader *reader)
@@ -162,6 +163,7 @@ bool files_read_documents(const char *path, const document_reader *reader)
     if (!content_open(path, true, &content, reader->diagnostics))
         return false;
     bool sound = documents_read(content_name(path), content.bytes, reader);
+    sound = content_is_intact(path, &content, reader->diagnostics) && sound;
     content_close(&content);
     return sound;
 }

@@ -13,15 +13,15 @@
 
 enum { HEAP_LIMIT = 8 << 20, STEP_BYTES = 64 << 10 };
 
-/* Functions here return NULL, or what they could not do, with the reason in errno. */
+/* Functions here return NULL, or what they could not do, with any reason in errno. */
 #define CANNOT_READ "cannot read it"
 #define CANNOT_SPOOL "cannot keep a temporary copy (see TMPDIR)"
+#define CHANGED "it changed while it was being read, or its disk failed"
 
 /* Bytes that gather on the heap, and move to a nameless file when they are many. */
 typedef struct {
     rego_buffer recent;
     int file; /* Negative until needed. */
-    size_t written;
 } spool;
 
 static int open_temporary_file(void)
@@ -46,7 +46,6 @@ static const char *spool_flush(spool *copy)
             return CANNOT_SPOOL;
         done += (size_t)count;
     }
-    copy->written += copy->recent.length;
     copy->recent.length = 0;
     return NULL;
 }
@@ -56,13 +55,10 @@ static const char *spool_settle(spool *copy)
     return copy->recent.length > HEAP_LIMIT ? spool_flush(copy) : NULL;
 }
 
-static const char *map_file(int file, size_t size, file_content *content)
+static const char *map_file(int file, file_content *content)
 {
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (bytes == MAP_FAILED)
-        return CANNOT_READ;
-    *content = (file_content){.bytes = {bytes, size}, .mapped = true};
-    return NULL;
+    content->mapping = mapping_open(file, &content->bytes);
+    return content->mapping ? NULL : CANNOT_READ;
 }
 
 /* Ends the spool. Unless there is a failure, already or now, its bytes become the content. */
@@ -73,7 +69,7 @@ static const char *spool_finish(spool *copy, const char *failure, file_content *
         return NULL;
     }
     failure = failure ? failure : spool_flush(copy);
-    failure = failure ? failure : map_file(copy->file, copy->written, content);
+    failure = failure ? failure : map_file(copy->file, content);
     int reason = errno;
     buffer_free(&copy->recent);
     if (copy->file >= 0)
@@ -107,7 +103,7 @@ static const char *read_file(int file, bool is_stdin, file_content *content)
         return CANNOT_READ;
     bool is_pipe = is_stdin || !S_ISREG(status.st_mode);
     if (!is_pipe && status.st_size > HEAP_LIMIT)
-        return map_file(file, (size_t)status.st_size, content);
+        return map_file(file, content);
     const char *failure = read_to_end(file, STEP_BYTES, content);
     content->from_pipe = is_pipe;
     return failure;
@@ -123,9 +119,13 @@ static const char *convert_to_utf8(file_content *content)
     const char *failure = NULL;
     for (size_t offset = 0; !failure && offset < original.bytes.length;) {
         utf16_convert(&copy.recent, original.bytes, encoding, &offset, offset + HEAP_LIMIT);
-        if (original.mapped)
+        if (original.mapping)
             (void)madvise((void *)original.bytes.bytes, offset, MADV_DONTNEED);
         failure = spool_settle(&copy);
+    }
+    if (!failure && original.mapping && !mapping_is_intact(original.mapping)) {
+        failure = CHANGED;
+        errno = 0;
     }
     content_close(content);
     failure = spool_finish(&copy, failure, content);
@@ -148,16 +148,24 @@ bool content_open(const char *path, bool as_utf8, file_content *content, rego_di
         failure = convert_to_utf8(content);
     if (failure)
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = content_name(path)},
-                        "%s: %s", failure, strerror(errno));
+                        "%s%s%s", failure, errno ? ": " : "", errno ? strerror(errno) : "");
     if (!is_stdin && file >= 0)
         (void)close(file);
     return !failure;
 }
 
+bool content_is_intact(const char *path, const file_content *content, rego_diagnostics *diagnostics)
+{
+    if (!content->mapping || mapping_is_intact(content->mapping))
+        return true;
+    diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = content_name(path)}, CHANGED);
+    return false;
+}
+
 void content_close(file_content *content)
 {
-    if (content->mapped)
-        (void)munmap((void *)content->bytes.bytes, content->bytes.length);
+    if (content->mapping)
+        mapping_close(content->mapping);
     else
         free((void *)content->bytes.bytes);
     *content = (file_content){0};

@@ -79,9 +79,10 @@ static void begin_file(object_stream *stream, rego_diagnostics *diagnostics)
     if (!file->is_open)
         return;
     stream->current = file;
-    stream->documents = (document_splitter){.text = file->content.bytes,
-                                            .list_key = LIST_ITEMS_KEY,
-                                            .mapping = file->content.mapped ? file->content.bytes : TEXT("")};
+    stream->documents =
+        (document_splitter){.text = file->content.bytes,
+                            .list_key = LIST_ITEMS_KEY,
+                            .mapping = file->content.mapping ? file->content.bytes : TEXT("")};
 }
 
 /* Decodes all but the items, to learn whether they are a list's. If anything about that is amiss, it leaves
@@ -136,18 +137,30 @@ static void take_item(object_stream *stream, const document_reader *reader, obje
         (void)piece_decode(&batch->piece, batch->file, reader, NULL, &list->anchors, &batch->documents);
 }
 
+static bool next_piece_of_file(object_stream *stream, document_piece *piece)
+{
+    for (;;) {
+        if (stream->list.is_open && split_item(&stream->list.items, piece))
+            return true;
+        end_list(&stream->list);
+        if (!split_document(&stream->documents, piece))
+            return false;
+        if (piece->list.length <= LONG_LIST_BYTES || !begin_list(stream, piece))
+            return true;
+    }
+}
+
 static bool next_piece(object_stream *stream, document_piece *piece, rego_diagnostics *diagnostics)
 {
     while (!stream->stopped) {
-        if (stream->list.is_open) {
-            if (split_item(&stream->list.items, piece))
+        if (stream->current) {
+            const file_content *content = &stream->current->content;
+            if (next_piece_of_file(stream, piece) &&
+                !(content->mapping && mapping_has_lost_pages(content->mapping)))
                 return true;
+            (void)content_is_intact(stream->current->path, content, diagnostics); /* It records why not. */
             end_list(&stream->list);
-        } else if (stream->current) {
-            if (!split_document(&stream->documents, piece))
-                end_file(stream);
-            else if (piece->list.length <= LONG_LIST_BYTES || !begin_list(stream, piece))
-                return true;
+            end_file(stream);
         } else if (stream->files_begun < stream->file_count) {
             begin_file(stream, diagnostics);
         } else {
