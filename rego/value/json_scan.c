@@ -27,8 +27,7 @@ const char *json_scan_space(const char *at, const char *end)
     return at;
 }
 
-/* 0 if the backslash starts no valid escape. */
-static size_t escape_length(const char *at, const char *end)
+size_t json_escape_length(const char *at, const char *end)
 {
     if (end - at < 2)
         return 0;
@@ -62,7 +61,7 @@ const char *json_scan_string_rest(json_scanner *scanner, const char *at)
         if (at == end || *at != '\\')
             return json_fail(scanner, at,
                              "a line break or other control character in a string must be escaped");
-        size_t length = escape_length(at, end);
+        size_t length = json_escape_length(at, end);
         if (!length)
             return json_fail(scanner, at, "a string has an invalid escape");
         at += length;
@@ -119,7 +118,7 @@ static const char *fail_between_items(json_scanner *scanner, const char *at, cha
     return json_fail(scanner, at, closer == '}' ? JSON_EXPECTED_MEMBER_END : JSON_EXPECTED_ITEM_END);
 }
 
-const char *json_scan_value(json_scanner *scanner, const char *at, unsigned depth)
+const char *json_scan_tokens(json_scanner *scanner, const char *at, unsigned depth)
 {
     const char *end = scanner->end;
     char outer_closers[JSON_DEPTH_LIMIT];
@@ -152,6 +151,13 @@ const char *json_scan_value(json_scanner *scanner, const char *at, unsigned dept
         at++;
     } while (closer != '}' || (at = scan_key(scanner, at, end)));
     return NULL;
+}
+
+const char *json_scan_value(json_scanner *scanner, const char *at, unsigned depth)
+{
+    char byte = json_next_byte(&at, scanner->end);
+    const char *after = byte == '{' || byte == '[' ? json_scan_blocks(at, scanner->end, depth) : NULL;
+    return after ? after : json_scan_tokens(scanner, at, depth);
 }
 
 bool json_cursor_next(json_scanner *scanner, json_cursor *cursor)

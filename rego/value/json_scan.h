@@ -67,6 +67,9 @@ static inline const char *json_scan_plain(const char *at, const char *end, bool 
     return at;
 }
 
+/* From a backslash; 0 if it starts no valid escape. */
+size_t json_escape_length(const char *at, const char *end);
+
 /* From anywhere inside a string, but not inside an escape, to past its closing quote. */
 const char *json_scan_string_rest(json_scanner *scanner, const char *at);
 
@@ -82,6 +85,12 @@ const char *json_scan_word(json_scanner *scanner, const char *at);
 
 /* Any value, which is `depth` collections down. It uses no recursion. */
 const char *json_scan_value(json_scanner *scanner, const char *at, unsigned depth);
+
+/* Its two ways. The first is portable. The second starts on a bracket, needs vector instructions that it
+ * looks for at run time, and notes no fault: after its NULL, ask the first. */
+const char *json_scan_tokens(json_scanner *scanner, const char *at, unsigned depth);
+const char *json_scan_blocks(const char *at, const char *end, unsigned depth);
+bool json_blocks_are_supported(void);
 
 /* The text that a checked string stands for, given what is between its quotes. It may borrow `raw`. */
 rego_text json_unescape(rego_arena *arena, rego_text raw);

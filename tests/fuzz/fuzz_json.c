@@ -1,5 +1,5 @@
 /* Decoding, skipping and decoding in part must agree, and what is written must read back the same. */
-#include "rego/value/json.h"
+#include "rego/value/json_scan.h"
 #include "rego/value/node.h"
 
 #include <stdlib.h>
@@ -32,6 +32,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     require(json_decode_paths(&arena, text, paths, &part, &errors[1]) == sound);
     require(errors[0].offset == errors[1].offset && errors[0].offset <= length);
     require(json_peek_string(json_peek(text, "a"), "b").length <= length);
+    if (length && (*bytes == '{' || *bytes == '[') && json_blocks_are_supported()) {
+        json_scanner scanner = {.end = text.bytes + length};
+        require(json_scan_blocks(text.bytes, scanner.end, 0) == json_scan_tokens(&scanner, text.bytes, 0));
+    }
     if (sound) {
         require(value_equal(part, paths_project(&arena, paths, whole)));
         check_nodes(node_of_json(&arena, whole, text, "", PLACE_START), whole);
