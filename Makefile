@@ -43,7 +43,8 @@ sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.cc' 2>/dev/null))
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
 
 GRAMMAR := $(if $(wildcard rego/syntax/parser.y),$(addprefix $(BUILD)/generated/rego/syntax/,parser.c lexer.c))
-MAINS := engine/cli/main.c webhook/main.c
+COMMAND_MAINS := engine/cli/main.c engine/cli/lazy_curl.c
+MAINS := $(COMMAND_MAINS) webhook/main.c
 LIBRARY_OBJECTS := $(call objects,$(filter-out $(MAINS),$(call sources,rego engine webhook))) $(GRAMMAR:.c=.o)
 ARCHIVE := $(BUILD)/libportcullis.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
@@ -57,9 +58,9 @@ all: $(BUILD)/portcullis $(BUILD)/portcullis-webhook
 library: $(ARCHIVE)
 unit-tests: $(UNIT_TESTS)
 
-$(BUILD)/portcullis: $(call objects,engine/cli/main.c) $(ARCHIVE)
+$(BUILD)/portcullis: $(call objects,$(COMMAND_MAINS)) $(ARCHIVE)
 	@echo LINK $@
-	@$(CC) $(LINK) $(LTO) -o $@ $^ $(LIBRARIES)
+	@$(CC) $(LINK) $(LTO) -o $@ $^ $(filter-out -lcurl,$(LIBRARIES)) -ldl
 
 $(BUILD)/portcullis-webhook: $(call objects,webhook/main.c) $(ARCHIVE)
 	@echo LINK $@
