@@ -1,31 +1,51 @@
 #include "rego/value/paths.h"
 
-static rego_paths *ensure_field(rego_arena *arena, rego_paths *paths, rego_text name)
+/* What `each` asks for is copied into every field beside it, at every level, so a merge can grow
+ * exponentially. Past this much work, whatever is left to merge is kept whole instead. */
+enum { MERGE_STEP_LIMIT = 100000 };
+
+typedef struct {
+    rego_arena *arena;
+    size_t steps;
+} merger;
+
+static rego_paths *merge(merger *m, rego_paths *into, const rego_paths *from);
+
+static rego_paths *ensure_field(merger *m, rego_paths *paths, rego_text name)
 {
+    m->steps += paths->fields.count / 8;
     VECTOR_EACH(field, &paths->fields)
         if (text_equal(field->name, name))
             return field->paths;
-    rego_paths *added = paths_merge(arena, ARENA_NEW(arena, rego_paths), paths->each);
-    VECTOR_PUSH(arena, &paths->fields, {text_copy(arena, name), added});
+    rego_paths *added = merge(m, ARENA_NEW(m->arena, rego_paths), paths->each);
+    VECTOR_PUSH(m->arena, &paths->fields, {text_copy(m->arena, name), added});
     return added;
 }
 
-rego_paths *paths_merge(rego_arena *arena, rego_paths *into, const rego_paths *from)
+static rego_paths *merge(merger *m, rego_paths *into, const rego_paths *from)
 {
     if (!from)
         return into;
     if (!into)
-        into = ARENA_NEW(arena, rego_paths);
-    budget_tick(1 + into->fields.count * from->fields.count);
+        into = ARENA_NEW(m->arena, rego_paths);
     into->whole |= from->whole;
+    if (++m->steps > MERGE_STEP_LIMIT) {
+        into->whole = true;
+        return into;
+    }
     VECTOR_EACH(field, &from->fields)
-        (void)paths_merge(arena, ensure_field(arena, into, field->name), field->paths);
+        (void)merge(m, ensure_field(m, into, field->name), field->paths);
     if (from->each) {
         VECTOR_EACH(field, &into->fields)
-            (void)paths_merge(arena, field->paths, from->each);
-        into->each = paths_merge(arena, into->each, from->each);
+            (void)merge(m, field->paths, from->each);
+        into->each = merge(m, into->each, from->each);
     }
     return into;
+}
+
+rego_paths *paths_merge(rego_arena *arena, rego_paths *into, const rego_paths *from)
+{
+    return merge(&(merger){.arena = arena}, into, from);
 }
 
 rego_paths *paths_add(rego_arena *arena, rego_paths *into, const char *dotted_path)
@@ -37,7 +57,7 @@ rego_paths *paths_add(rego_arena *arena, rego_paths *into, const char *dotted_pa
         if (text_is(name, "*"))
             node = node->each = ARENA_NEW(arena, rego_paths);
         else
-            node = ensure_field(arena, node, name);
+            node = ensure_field(&(merger){.arena = arena}, node, name);
         dotted_path += name.length + (dotted_path[name.length] == '.');
     }
     node->whole = true;

@@ -39,7 +39,8 @@ static inline const rego_paths *paths_item(const rego_paths *paths)
     return !paths || paths->whole ? paths : paths->each;
 }
 
-/* Returns `into`, or a new tree if that is NULL, grown in `arena` to cover `from` (which may be NULL). */
+/* Returns `into`, or a new tree if that is NULL, grown in `arena` to cover `from` (which may be NULL).
+ * A merge that would be huge keeps some parts whole instead. */
 rego_paths *paths_merge(rego_arena *arena, rego_paths *into, const rego_paths *from);
 
 /* As paths_merge(), covering all that is under a dotted path such as "metadata.labels"; "*" is `each`. */

@@ -126,6 +126,28 @@ static void joins_are_recognised(void **state)
     }
 }
 
+/* Each rule names a key at another depth, so the exact answer has a node for every mixture of them. */
+static void tangled_reads_still_compile(void **state)
+{
+    (void)state;
+    rego_arena arena = {0};
+    rego_buffer rules = {.arena = &arena};
+
+    for (int depth = 1; depth < 30; depth++) {
+        buffer_append_string(&rules, "r { input");
+        for (int i = 0; i < 30; i++)
+            buffer_append_string(&rules, i == depth ? ".named" : "[_]");
+        buffer_append_string(&rules, " }\n");
+    }
+    rego_program *program = compile_rules(&arena, buffer_string(&rules));
+    const rego_paths *paths = rego_input_paths(program);
+    for (int i = 0; i < 30; i++)
+        paths = paths_member(paths, i % 3 ? TEXT("named") : TEXT("other"));
+    assert_non_null(paths);
+    rego_program_free(program);
+    arena_free(&arena);
+}
+
 static void the_listing_shows_what_was_folded(void **state)
 {
     (void)state;
@@ -147,6 +169,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_are_found),
         cmocka_unit_test(joins_are_recognised),
+        cmocka_unit_test(tangled_reads_still_compile),
         cmocka_unit_test(the_listing_shows_what_was_folded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
