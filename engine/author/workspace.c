@@ -16,7 +16,8 @@ typedef struct {
     module_vector modules;
     VECTOR(const policy_template *) templates;
     VECTOR(data_document) data;
-    value_vector path; /* Of the file that is being read. */
+    VECTOR(data_document) blanks; /* A null for each file that holds no document. */
+    value_vector path;            /* Of the file that is being read. */
 } loader;
 
 const rego_source *workspace_source(rego_arena *arena, const char *file, rego_text text, rego_version version)
@@ -129,8 +130,9 @@ static void read_file(loader *load, const char *file, rego_text prefix, rego_tex
         .visit = take_document,
         .context = load,
     };
-    if (!files_read_documents(file, &reader))
-        return; /* The diagnostics say why. */
+    size_t found_before = load->data.count + load->templates.count;
+    if (files_read_documents(file, &reader) && load->data.count + load->templates.count == found_before)
+        VECTOR_PUSH(load->arena, &load->blanks, {{.value = value_null(), .file = file}, load->path});
 }
 
 static void read_path(loader *load, const char *path, rego_table *seen)
@@ -256,6 +258,13 @@ static rego_value add_data(loader *load, rego_value data, const data_document *a
     return data;
 }
 
+static bool is_vacant(rego_value data, value_vector path)
+{
+    for (size_t i = 0; i < path.count && data.kind == VALUE_OBJECT; i++)
+        data = value_get(data, path.items[i]);
+    return !value_is_defined(data);
+}
+
 static bool is_manifest(rego_value document)
 {
     return value_is_defined(value_field(document, "apiVersion")) &&
@@ -277,5 +286,10 @@ bool workspace_load(rego_arena *arena, const workspace_options *options, rego_wo
     VECTOR_EACH(added, &load.data)
         if (!load.templates.count || !is_manifest(added->document.value))
             workspace->data = add_data(&load, workspace->data, added);
+    /* To OPA an empty file is a null, which tests use as a fixture. Where OPA would report a clash, it is
+     * skipped. */
+    VECTOR_EACH(blank, &load.blanks)
+        if (is_vacant(workspace->data, blank->path))
+            workspace->data = add_data(&load, workspace->data, blank);
     return diagnostics->error_count == errors_before;
 }

@@ -63,6 +63,13 @@ def test_a_folder_puts_data_under_its_subfolders(value_of, write):
     assert value_of("-d", "d", "data") == {"a": {"x": 1, "z": [2]}, "list": [3], "p": {"q": 1}}
 
 
+def test_an_empty_file_is_null_where_nothing_else_is(value_of, write):
+    for name in ("d/top.yaml", "d/alone/data.yaml", "d/shared/data.yaml"):
+        write(name, "")
+    write("d/shared/more.yaml", "x: 1")
+    assert value_of("-d", "d", "data") == {"alone": None, "shared": {"x": 1}}
+
+
 def test_a_named_file_goes_at_the_root_or_under_its_prefix(value_of, write):
     write("d/a.json", '{"x": 1}')
     assert value_of("-d", "d/a.json", "-d", "one.two:d/a.json", "data") == {"x": 1, "one": {"two": {"x": 1}}}
