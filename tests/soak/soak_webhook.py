@@ -153,8 +153,8 @@ def test_a_million_reviews_leave_memory_flat(webhook_binary: Path, tmp_path: Pat
 
 def test_500_idle_or_trickling_connections(webhook_binary: Path, tmp_path: Path, workload: Workload) -> None:
     starts: list[Optional[bytes]] = [None, b"", b"POST /v1/admit HTTP/1.1\r\nX-Padding: ", request_head(40 << 20)]
-    with serving_workload(webhook_binary, tmp_path, workload) as webhook, ExitStack() as stack, \
-            ThreadPoolExecutor() as pool:
+    with serving_workload(webhook_binary, tmp_path, workload, "--read-timeout=50s") as webhook, \
+            ExitStack() as stack, ThreadPoolExecutor() as pool:
         context = webhook.tls()
         trickling = []
         for start in starts * 125:
