@@ -136,6 +136,9 @@ def test_a_wildcard_leaves_the_cluster_able_to_recover(installed):
         "a constraint": (constraint("another"), OPEN),
     })
     assert with_service_down(installed, lambda: installed.try_create(review)).ok
+    as_api_server = ("create", "clusterrole", "default", "--verb=get", "--resource=pods", "--dry-run=server",
+                     "--as=system:apiserver", "--as-group=system:masters")
+    assert with_service_down(installed, lambda: installed.cluster.kubectl(*as_api_server, check=False)).stderr == ""
 
 
 def test_namespace_selectors_never_cause_a_second_call(installed):

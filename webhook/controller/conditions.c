@@ -175,6 +175,9 @@ rego_text condition_fails_closed(rego_arena *arena, const route_vector *routes, 
 {
     rego_buffer out = {.arena = arena};
     buffer_append_string(&out, BIND_NS "\n!(ns in [\"kube-system\", \"kube-node-lease\"]) && ");
+    /* An API server that cannot write its default roles as it starts, exits. */
+    rego_text from_others = condition_not_from(arena, "system:apiserver");
+    buffer_format(&out, "(%.*s) && ", TEXT_ARGUMENTS(from_others));
     if (config && config->excluded_namespaces[PROCESS_WEBHOOK].count) {
         buffer_append_byte(&out, '!');
         write_globs(&out, &config->excluded_namespaces[PROCESS_WEBHOOK]);
