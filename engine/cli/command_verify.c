@@ -1,12 +1,15 @@
 /* portcullis verify: runs Suites, as `gator verify` does. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/policy/watch.h"
 #include "engine/report/style.h"
 #include "engine/report/suites.h"
 #include "rego/base/threads.h"
 
 #include <stdlib.h>
+#include <time.h>
 
+enum { WATCH_INTERVAL_NS = 100000000 };
 enum { FORMAT_TEXT, FORMAT_JUNIT };
 
 static const char *const format_names[] = {[FORMAT_TEXT] = "text", [FORMAT_JUNIT] = "junit", NULL};
@@ -16,6 +19,7 @@ typedef struct {
     bool verbose;
     bool trace;
     bool coverage;
+    bool watch;
     bool expand_workloads;
     int output;
 } verify_settings;
@@ -32,6 +36,8 @@ static const cli_option options[] = {
      .preset = "text", .help = "The report's format."},
     {"coverage", 0, OPTION_FLAG(verify_settings, coverage),
      .help = "List each template's lines that no case reaches, and its violation rules that none trips."},
+    {"watch", 'w', OPTION_FLAG(verify_settings, watch),
+     .help = "Run again whenever a Suite, or a file that one names, is saved. Ctrl-C ends it."},
     {"expand-workloads", 0, OPTION_FLAG(verify_settings, expand_workloads),
      .help = "Also review the Pod that a case's workload implies, with no ExpansionTemplate."},
     CEL_OPTIONS,
@@ -218,6 +224,72 @@ static exit_code run_once(rego_arena *arena, const verify_settings *settings, cl
     return show_results(arena, settings, run, arguments.items[0]);
 }
 
+/* What is watched only grows, so that a Suite that is broken for a while still has its files watched. */
+typedef struct {
+    rego_table known;
+    path_vector paths;
+} watched_paths;
+
+static void watch_path(watched_paths *watched, const char *path)
+{
+    void **slot = path ? table_slot(&watched->known, text_of(path)) : NULL;
+    if (!slot || *slot)
+        return;
+    *slot = text_to_string(watched->known.arena, text_of(path));
+    VECTOR_PUSH(watched->known.arena, &watched->paths, *slot);
+}
+
+static void watch_suite(watched_paths *watched, const test_suite *suite)
+{
+    VECTOR_EACH(test, &suite->tests) {
+        watch_path(watched, test->template.path);
+        watch_path(watched, test->constraint.path);
+        watch_path(watched, test->expansion.path);
+        VECTOR_EACH(item, &test->cases) {
+            watch_path(watched, item->object.path);
+            VECTOR_EACH(file, &item->inventory)
+                watch_path(watched, file->path);
+        }
+    }
+}
+
+/* Reads the Suites beforehand, so that no save falls between a run and the watch on its files. */
+static void find_watched(watched_paths *watched, cli_strings arguments)
+{
+    rego_arena arena = {0};
+    rego_diagnostics repeated = {0};
+    path_vector files = {0};
+    suite_vector suites = {0};
+    VECTOR_EACH(argument, &arguments)
+        watch_path(watched, path_of(&arena, *argument));
+    find_files(&arena, arguments, &files, &repeated);
+    VECTOR_EACH(file, &files)
+        suites_read(&arena, *file, &suites, &repeated);
+    VECTOR_EACH(suite, &suites)
+        watch_suite(watched, suite);
+    diagnostics_free(&repeated);
+    arena_free(&arena);
+}
+
+static _Noreturn void run_for_ever(rego_arena *arena, const verify_settings *settings, cli_strings arguments,
+                                   const verify_run *plan)
+{
+    watched_paths watched = {.known.arena = arena};
+    for (;;) {
+        find_watched(&watched, arguments);
+        file_watch watch = {.paths = watched.paths.items, .path_count = watched.paths.count};
+        watch_begin_reading(&watch);
+        rego_arena round = {0};
+        run_once(&round, settings, arguments, arena_copy(&round, plan, 1, sizeof *plan));
+        arena_free(&round);
+        bool is_current = watch_end_reading(&watch);
+        terminal_note("waiting for a file to be saved; Ctrl-C ends this");
+        while (is_current && !watch_has_settled_change(&watch))
+            nanosleep(&(struct timespec){.tv_nsec = WATCH_INTERVAL_NS}, NULL);
+        terminal_tell(TEXT("\n"));
+    }
+}
+
 static exit_code run_verify(rego_arena *arena, const void *given, cli_strings arguments)
 {
     const verify_settings *settings = given;
@@ -232,6 +304,8 @@ static exit_code run_verify(rego_arena *arena, const void *given, cli_strings ar
         terminal_error("--run cannot be \"%s\": %s", settings->run, error);
         return EXIT_TROUBLE;
     }
+    if (settings->watch)
+        run_for_ever(arena, settings, arguments, run);
     return run_once(arena, settings, arguments, run);
 }
 

@@ -1,5 +1,7 @@
 """portcullis verify, and through it the starter templates."""
 import re
+import subprocess
+import threading
 from xml.etree import ElementTree
 
 import pytest
@@ -229,3 +231,21 @@ def test_junit(verify, edit, code, cases):
     done = verify("a", "-o", "junit", "--coverage", edit=edit)
     found = ElementTree.fromstring(done.stdout).iter("testcase")
     assert (done.returncode, {case.get("name"): [part.tag for part in case] for case in found}) == (code, cases)
+
+
+def test_watch_runs_again_when_a_file_outside_the_path_is_saved(verify, write, portcullis_binary, tmp_path):
+    verify()
+    command = [portcullis_binary, "verify", "--watch", "a/suite.yaml"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as watch:
+        deadline = threading.Timer(60, watch.kill)
+        deadline.start()
+        try:
+            totals = (line for line in watch.stderr if line.startswith("1 suite"))
+            assert next(totals) == "1 suite: 2 cases passed, 0 failed\n"
+            write("saved", stream(pod())).rename(tmp_path / "a/good.yaml")
+            assert next(totals) == "1 suite: 1 case passed, 1 failed\n"
+            write("saved", stream(pod(owner="me"))).rename(tmp_path / "a/good.yaml")
+            assert next(totals) == "1 suite: 2 cases passed, 0 failed\n"
+        finally:
+            deadline.cancel()
+            watch.kill()

@@ -1,8 +1,8 @@
 #include "webhook/server/reload.h"
 
+#include "engine/policy/watch.h"
 #include "webhook/server/certificate_folder.h"
 #include "webhook/server/log.h"
-#include "webhook/server/watch.h"
 
 #include <malloc.h>
 #include <stdlib.h>

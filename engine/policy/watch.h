@@ -1,9 +1,9 @@
-/* webhook/server/watch.h: noticing that files have changed.
+/* engine/policy/watch.h: noticing that files have changed.
  *
  * It looks at what the paths lead to, not at events, so it sees edits, renames and a ConfigMap's swap of
  * symbolic links alike, on any file system. */
-#ifndef WEBHOOK_SERVER_WATCH_H
-#define WEBHOOK_SERVER_WATCH_H
+#ifndef ENGINE_POLICY_WATCH_H
+#define ENGINE_POLICY_WATCH_H
 #include "rego/base/common.h"
 
 /* Files, or folders of YAML and JSON files. They need not exist. */

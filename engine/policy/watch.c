@@ -1,4 +1,4 @@
-#include "webhook/server/watch.h"
+#include "engine/policy/watch.h"
 
 #include "engine/policy/files.h"
 #include "rego/base/table.h"
