@@ -17,11 +17,12 @@ typedef uint64_t mask;
 typedef struct {
     mask quotes, backslashes, controls, spaces;
     mask openers, closers, colons, commas;
+    mask curly; /* Means something only for a bracket. */
 } byte_masks;
 
 /* What one block leaves for the next. The carries are 0 or 1. */
 typedef struct {
-    json_scanner scanner;
+    const char *end;
     mask in_string; /* All ones, or none. */
     mask escaped, in_word;
     mask after_opener, after_value, after_key, before_key;
@@ -70,6 +71,7 @@ VECTORISED static inline byte_masks classify(const char *at)
                         .spaces = where_equal(bytes, found),
                         .openers = where(curled, '{'),
                         .closers = where(curled, '}'),
+                        .curly = mask_of(_mm256_slli_epi16(bytes.low, 2), _mm256_slli_epi16(bytes.high, 2)),
                         .colons = where(bytes, ':'),
                         .commas = where(bytes, ',')};
 }
@@ -110,7 +112,7 @@ static inline mask find_escaped(checker *state, const char *at, mask backslashes
     state->escaped = 0;
     for (backslashes &= ~escaped; UNLIKELY(backslashes);) {
         mask backslash = lowest(backslashes);
-        if (!json_escape_length(at + __builtin_ctzll(backslash), state->scanner.end))
+        if (!json_escape_length(at + __builtin_ctzll(backslash), state->end))
             *faults |= backslash;
         state->escaped = backslash >> (BLOCK_BYTES - 1);
         escaped |= backslash << 1;
@@ -119,38 +121,49 @@ static inline mask find_escaped(checker *state, const char *at, mask backslashes
     return escaped;
 }
 
-/* Returns the bytes whose innermost collection is an object. Cuts `*wanted` off after the last closer. */
-static inline mask follow_brackets(checker *state, const char *at, mask brackets, mask *wanted, mask *faults)
+/* Leaves out each "{}" and "[]", unless it is the whole value or could be too deep. */
+static inline mask brackets_to_follow(const checker *state, mask openers, mask closers, mask curly)
 {
-    size_t open = state->open;
+    mask empty = openers & closers >> 1 & ~(curly ^ curly >> 1);
+    if (UNLIKELY(!state->open))
+        empty &= ~(mask)1;
+    if (UNLIKELY(state->open + BLOCK_BYTES >= state->most_open))
+        empty = 0;
+    return (openers | closers) & ~(empty | empty << 1);
+}
+
+/* Returns the bytes whose innermost collection is an object. Cuts `*wanted` off after the last closer. */
+static inline mask follow_brackets(checker *state, mask openers, mask closers, mask curlies, mask *wanted,
+                                   mask *faults)
+{
     bool *in_object = state->in_object;
-    mask objects = 0 - (mask)in_object[open];
-    for (; brackets; brackets &= brackets - 1) {
-        /* Which bracket comes next is hard to predict, so nothing branches on it. */
+    mask objects = 0 - (mask)in_object[state->open];
+    for (mask brackets = brackets_to_follow(state, openers, closers, curlies); brackets;
+         brackets &= brackets - 1) {
         mask bit = lowest(brackets);
-        unsigned char bracket = (unsigned char)at[__builtin_ctzll(brackets)];
-        size_t opens = bracket >> 1 & 1;
-        bool curly = bracket & CASE_BIT;
-        bool was_in_object = in_object[open];
-        *faults |= bit & (0 - (mask)((opens ^ 1) & (size_t)(curly ^ was_in_object)));
-        in_object[open + 1] = curly;
-        open += 2 * opens - 1;
-        objects ^= (0 - bit) & (0 - (mask)(in_object[open] ^ was_in_object));
-        if (UNLIKELY(open - 1 >= state->most_open)) {
-            *faults |= open ? bit : 0;
+        bool curly = curlies & bit;
+        bool was_in_object = in_object[state->open];
+        if (openers & bit) {
+            if (UNLIKELY(state->open == state->most_open))
+                return *faults = ~(mask)0;
+            in_object[++state->open] = curly;
+        } else if (UNLIKELY(curly != was_in_object || !state->open)) {
+            return *faults = ~(mask)0;
+        } else if (UNLIKELY(!--state->open)) {
             *wanted = bit | (bit - 1);
             break;
         }
+        objects ^= in_object[state->open] == was_in_object ? 0 : 0 - bit;
     }
-    state->open = open;
     return objects;
 }
 
-static inline bool words_are_sound(checker *state, const char *at, mask starts)
+static inline bool words_are_sound(const char *at, const char *end, mask starts)
 {
+    json_scanner scanner = {.end = end};
     for (; starts; starts &= starts - 1) {
-        const char *after = json_scan_word(&state->scanner, at + __builtin_ctzll(starts));
-        if (!after || after == state->scanner.end)
+        const char *after = json_scan_word(&scanner, at + __builtin_ctzll(starts));
+        if (!after || after == end)
             return false;
         if (*after != ',' && (*after | CASE_BIT) != '}' && json_scan_space(after, after + 1) == after)
             return false;
@@ -178,7 +191,7 @@ VECTORISED static inline size_t check_block(checker *state, const char *at, byte
     mask tokens = punctuation | strings | words;
 
     mask wanted = ~(mask)0;
-    mask objects = follow_brackets(state, at, openers | closers, &wanted, &faults);
+    mask objects = follow_brackets(state, openers, closers, bytes.curly, &wanted, &faults);
     mask before_key = next_tokens((openers | commas) & objects, tokens, &state->before_key);
     mask keys = before_key & strings;
     mask after_key = next_tokens(keys, tokens, &state->after_key);
@@ -188,16 +201,16 @@ VECTORISED static inline size_t check_block(checker *state, const char *at, byte
     faults |= after_key ^ colons;
     faults |= (after_value & ~closers) ^ commas;
     faults |= closers & ~(after_value | after_opener);
-    if (faults & wanted || !words_are_sound(state, at, words & wanted))
+    if (faults & wanted || !words_are_sound(at, state->end, words & wanted))
         return 0;
     return (size_t)(BLOCK_BYTES - __builtin_clzll(wanted));
 }
 
 VECTORISED static const char *check_blocks(const char *at, const char *end, unsigned depth)
 {
-    bool in_object[JSON_DEPTH_LIMIT + 2];
+    bool in_object[JSON_DEPTH_LIMIT + 1];
     in_object[0] = false;
-    checker state = {.scanner.end = end, .most_open = JSON_DEPTH_LIMIT - depth, .in_object = in_object};
+    checker state = {.end = end, .most_open = JSON_DEPTH_LIMIT - depth, .in_object = in_object};
     for (;; at += BLOCK_BYTES) {
         char padded[BLOCK_BYTES];
         bool is_last = end - at <= BLOCK_BYTES;

@@ -103,13 +103,15 @@ const char *json_scan_word(json_scanner *scanner, const char *at)
 }
 
 /* A key and its colon. */
-static inline const char *scan_key(json_scanner *scanner, const char *at, const char *end)
+static inline const char *scan_key(json_scanner *scanner, const char *at, const char *end, rego_text *key)
 {
     if (json_next_byte(&at, end) != '"')
         return json_fail(scanner, at, JSON_EXPECTED_KEY);
+    const char *start = at + 1;
     at = json_scan_string(scanner, at, end);
     if (!at)
         return NULL;
+    *key = (rego_text){start, (size_t)(at - 1 - start)};
     return json_next_byte(&at, end) == ':' ? at + 1 : json_fail(scanner, at, JSON_EXPECTED_COLON);
 }
 
@@ -149,7 +151,7 @@ const char *json_scan_tokens(json_scanner *scanner, const char *at, unsigned dep
         if (UNLIKELY(byte != ','))
             return fail_between_items(scanner, at, closer);
         at++;
-    } while (closer != '}' || (at = scan_key(scanner, at, end)));
+    } while (closer != '}' || (at = scan_key(scanner, at, end, &(rego_text){0})));
     return NULL;
 }
 
@@ -175,14 +177,8 @@ bool json_cursor_next(json_scanner *scanner, json_cursor *cursor)
     }
     if (!first)
         at = byte == ',' ? at + 1 : fail_between_items(scanner, at, cursor->closer);
-    if (at && cursor->closer == '}') {
-        const char *key = json_scan_space(at, scanner->end);
-        at = scan_key(scanner, key, scanner->end);
-        if (at) {
-            const char *quote = memrchr(key, '"', (size_t)(at - key));
-            cursor->key = (rego_text){key + 1, (size_t)(quote - key - 1)};
-        }
-    }
+    if (at && cursor->closer == '}')
+        at = scan_key(scanner, at, scanner->end, &cursor->key);
     cursor->at = at ? json_scan_space(at, scanner->end) : NULL;
     return at != NULL;
 }

@@ -4,7 +4,7 @@
  *
  * Without reviews, it prints only the seconds that libyaml takes to parse the file once. */
 #include "engine/policy/files.h"
-#include "rego/value/json.h"
+#include "rego/value/json_scan.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,6 +47,12 @@ static void run_decoder(workload *work)
         require(json_decode_paths(&work->arena, *review, work->paths, &value, NULL));
         arena_reset(&work->arena);
     }
+}
+
+static void run_portable_scanner(workload *work)
+{
+    VECTOR_EACH(review, &work->reviews)
+        require(json_scan_tokens(&(json_scanner){.end = review->bytes + review->length}, review->bytes, 0));
 }
 
 static void run_libyaml(workload *work)
@@ -132,6 +138,7 @@ int main(int argc, char **argv)
     (void)measure("a review: its spec and labels", run_decoder, &work, count, peer);
     work.paths = NULL;
     (void)measure("a review: only checked", run_decoder, &work, count, peer);
+    (void)measure("a review: only checked, token by token", run_portable_scanner, &work, count, peer);
 
     peer = measure("the YAML file: libyaml's events", run_libyaml, &work, 1, 0);
     (void)measure("the YAML file: objects", run_loader, &work, 1, peer);
