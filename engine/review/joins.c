@@ -112,11 +112,30 @@ void joins_update(const policy_set *set, rego_value indexes, rego_value before, 
     }
 }
 
+/* A hash's bytes are spread evenly, so a good guess reads far fewer keys than halving would. Each is a cache
+ * miss in a large index. */
+static rego_value branch_for(rego_value level, char hash_byte)
+{
+    ptrdiff_t count = (ptrdiff_t)value_count(level);
+    ptrdiff_t wanted = (unsigned char)hash_byte;
+    for (ptrdiff_t low = 0, high = count, at = 0, distance = wanted; low < high;) {
+        at += distance * count / (UINT8_MAX + 1);
+        at = at < low ? low : at >= high ? high - 1 : at;
+        distance = wanted - (unsigned char)level.members[at].key.bytes[0];
+        if (!distance)
+            return level.members[at].value;
+        if (distance > 0)
+            low = at + 1;
+        else
+            high = at;
+    }
+    return value_undefined();
+}
+
 static void find_hash(rego_value index, uint64_t hash, size_t limit, rego_arena *arena, value_vector *paths)
 {
     rego_text prefix = bytes_of(&hash);
-    rego_value bucket = value_get(value_get(index, value_string(text_slice(prefix, 0, 1))),
-                                  value_string(text_slice(prefix, 1, 2)));
+    rego_value bucket = branch_for(branch_for(index, prefix.bytes[0]), prefix.bytes[1]);
     for (size_t i = value_position(bucket, value_string(prefix));
          i < value_count(bucket) && paths->count < limit; i++) {
         if (!text_starts_with(value_text(bucket.members[i].key), prefix))
