@@ -78,11 +78,14 @@ static const char *spool_finish(spool *copy, const char *failure, file_content *
     return failure;
 }
 
-static const char *read_to_end(int file, size_t step, file_content *content)
+static const char *read_to_end(int file, size_t expected, file_content *content)
 {
     spool copy = {.file = -1};
     const char *failure = NULL;
     while (!failure) {
+        /* What has the expected size needs one block, with a byte to spare for finding the end. */
+        size_t step =
+            expected && copy.recent.length <= expected ? expected + 1 - copy.recent.length : STEP_BYTES;
         ssize_t count = TEMP_FAILURE_RETRY(read(file, buffer_reserve(&copy.recent, step), step));
         if (count == 0)
             break;
@@ -104,7 +107,7 @@ static const char *read_file(int file, bool is_stdin, file_content *content)
     bool is_pipe = is_stdin || !S_ISREG(status.st_mode);
     if (!is_pipe && status.st_size > HEAP_LIMIT)
         return map_file(file, content);
-    const char *failure = read_to_end(file, STEP_BYTES, content);
+    const char *failure = read_to_end(file, is_pipe ? 0 : (size_t)status.st_size, content);
     content->from_pipe = is_pipe;
     return failure;
 }

@@ -237,14 +237,14 @@ static bool decode_selected(object_batch *batch, const document_reader *reader, 
 {
     rego_text text = batch->piece.text;
     bool is_json = batch->piece.format == PIECE_JSON;
-    object_type guess =
-        is_json ? type_or((object_type){json_peek_string(text, "apiVersion"), json_peek_string(text, "kind")},
-                          batch->implied)
+    object_type written =
+        is_json ? (object_type){json_peek_string(text, "apiVersion"), json_peek_string(text, "kind")}
                 : peek_yaml_type(text);
+    object_type guess = is_json ? type_or(written, batch->implied) : written;
     if (!is_known(guess) || text_ends_with(guess.kind, LIST_SUFFIX))
         return false;
     const rego_paths *paths = select(reader->context, guess.api_version, guess.kind);
-    if (!is_json)
+    if (!is_json || (!paths && is_known(written) && batch->piece.has_plain_keys))
         return !paths;
     document_reader selective = *reader;
     selective.positions = reader->positions && paths;

@@ -46,23 +46,55 @@ static void advance(document_splitter *splitter, const char *to)
 
 /* JSON. */
 
-/* Goes through the top two levels item by item, to give pages back and to see the list. */
-static const char *scan_json(document_splitter *splitter, json_scanner *scanner, const char *at,
-                             unsigned depth, rego_text *list)
+/* Item by item, to give pages back. */
+static const char *scan_json_array(document_splitter *splitter, json_scanner *scanner, const char *at,
+                                   unsigned depth)
 {
-    if (at == scanner->end || !(*at == '[' ? depth < 2 : *at == '{' && depth == 0))
-        return json_scan_value(scanner, at, depth);
     json_cursor cursor = {.at = at};
-    while (json_cursor_next(scanner, &cursor)) {
+    for (; json_cursor_next(scanner, &cursor); cursor.at = json_scan_value(scanner, cursor.at, depth + 1))
+        passing(splitter, cursor.at);
+    return cursor.at;
+}
+
+/* Equal keys get the same bit, and the keys of a Kubernetes object seldom do. */
+static uint64_t bit_for_key(rego_text key)
+{
+    return (uint64_t)1 << (key.length ? (key.length * 7 + (unsigned char)key.bytes[0]) % 64 : 0);
+}
+
+static const char *scan_json_object(document_splitter *splitter, json_scanner *scanner, const char *at,
+                                    document_piece *piece)
+{
+    json_cursor cursor = {.at = at};
+    piece->has_plain_keys = true;
+    for (uint64_t seen = 0; json_cursor_next(scanner, &cursor); seen |= bit_for_key(cursor.key)) {
         const char *start = cursor.at;
         passing(splitter, start);
-        cursor.at = scan_json(splitter, scanner, start, depth + 1, list);
-        if (cursor.at && *at == '{' && splitter->list_key && text_is(cursor.key, splitter->list_key))
-            *list = *start == '[' ? between(start, cursor.at) : TEXT("");
+        bool is_array = start < scanner->end && *start == '[';
+        cursor.at =
+            is_array ? scan_json_array(splitter, scanner, start, 1) : json_scan_value(scanner, start, 1);
+        bool holds_list = splitter->list_key && text_is(cursor.key, splitter->list_key);
+        if (cursor.at && holds_list)
+            piece->list = is_array ? between(start, cursor.at) : TEXT("");
+        if (holds_list || seen & bit_for_key(cursor.key) || memchr(cursor.key.bytes, '\\', cursor.key.length))
+            piece->has_plain_keys = false;
     }
-    if (cursor.at && *at == '[' && depth == 0)
-        *list = between(at, cursor.at);
     return cursor.at;
+}
+
+/* Makes a piece, all but its place, of the value at `at`. Returns its end, or NULL at a fault. */
+static const char *scan_json(document_splitter *splitter, json_scanner *scanner, const char *at,
+                             document_piece *piece)
+{
+    *piece = (document_piece){.format = PIECE_JSON};
+    const char *after = *at == '{'   ? scan_json_object(splitter, scanner, at, piece)
+                        : *at == '[' ? scan_json_array(splitter, scanner, at, 0)
+                                     : json_scan_value(scanner, at, 0);
+    if (after)
+        piece->text = between(at, after);
+    if (*at == '[')
+        piece->list = piece->text;
+    return after;
 }
 
 static bool starts_json(const char *at, const char *end)
@@ -212,14 +244,14 @@ static bool split_json(document_splitter *splitter, document_piece *piece)
     if (!starts_json(start, end))
         return false;
     json_scanner scanner = {.end = end};
-    rego_text list = {0};
-    const char *after = scan_json(splitter, &scanner, start, 0, &list);
+    document_piece sound;
+    const char *after = scan_json(splitter, &scanner, start, &sound);
     const char *next = after ? json_scan_space(after, end) : NULL;
     if (next && (splitter->in_json_stream || next == end || starts_json(next, end) ||
                  is_separator(between(next, end)) || next - start > YAML_RETRY_LIMIT)) {
         advance(splitter, start);
-        *piece = (document_piece){
-            .format = PIECE_JSON, .text = between(start, after), .place = splitter->place, .list = list};
+        *piece = sound;
+        piece->place = splitter->place;
         return true;
     }
     if (!next)
@@ -263,6 +295,7 @@ bool split_document(document_splitter *splitter, document_piece *piece)
 document_splitter split_list(const document_splitter *parent, const document_piece *piece)
 {
     document_splitter items = {.text = between(piece->text.bytes, end_of(piece->list)),
+                               .list_key = parent->list_key,
                                .mapping = parent->mapping,
                                .place = piece->place,
                                .list_format = piece->format};
@@ -274,14 +307,14 @@ static bool split_json_item(document_splitter *items, document_piece *item)
 {
     json_scanner scanner = {.end = end_of(items->text)};
     json_cursor cursor = {.at = items->text.bytes + items->offset, .closer = items->list_closer};
-    if (!json_cursor_next(&scanner, &cursor))
+    if (!json_cursor_next(&scanner, &cursor) || cursor.at == scanner.end)
         return false;
-    const char *after = json_scan_value(&scanner, cursor.at, 0); /* split_document() has checked it. */
+    const char *after = scan_json(items, &scanner, cursor.at, item); /* split_document() has checked it. */
     if (!after)
         return false;
     items->list_closer = cursor.closer;
     advance(items, cursor.at);
-    *item = (document_piece){.format = PIECE_JSON, .text = between(cursor.at, after), .place = items->place};
+    item->place = items->place;
     advance(items, after);
     return true;
 }

@@ -19,6 +19,10 @@ typedef struct {
      * that is a list. For YAML it is a guess, to be confirmed by decoding piece_without_list(). */
     rego_text list;
 
+    /* A JSON object with no list, whose keys are surely distinct and have no escapes. So json_peek() finds in
+     * it what decoding would. */
+    bool has_plain_keys;
+
     /* A YAML list's item starts with its dash, at this column from 1. Else 0. */
     size_t dash_column;
 

@@ -208,6 +208,8 @@ static void no_spelling_hides_an_object_from_the_selector(void **state)
         "{kind: Pod, a: \"\nkind: A\napiVersion: v1\n \", apiVersion: v1}",
         "apiVersion: v1\nkind: A\nitems: [{apiVersion: v1, kind: Pod}]\n",
         "{\"apiVersion\":\"v1\",\"kind\":\"A\",\"kind\":\"Pod\"}",
+        "{\"apiVersion\":\"v1\",\"kind\":\"P\\u006fd\"}",
+        "{\"apiVersion\":\"v1\",\"kind\":\"A\",\"\":1,\"spec\":{},\"kind\" :\"Pod\"}",
         "{\"apiVersion\":\"v1\",\"kind\":\"A\",\"\\u006bind\":\"Pod\"}",
         "{\"apiVersion\":\"v1\",\"kind\":\"A\",\"items\":[{\"apiVersion\":\"v1\",\"kind\":\"Pod\"}]}",
     };
