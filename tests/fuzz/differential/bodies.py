@@ -10,6 +10,8 @@ from terms import Scope, Terms
 
 
 class Bodies(Terms):
+    in_order = False  # Makes the same program, but leaves every body as it was before shuffling.
+
     def body(self, scope: Scope, separator: str = "; ", length: int = 2) -> Node:
         """Adds what it binds to the scope. Some bodies declare nothing and are shuffled, for the compiler to order."""
         shuffled = self.chance(0.2)
@@ -23,7 +25,7 @@ class Bodies(Terms):
             expressions.append(expression)
             self.settle(scope)
         if shuffled:
-            self.random.shuffle(expressions)
+            self.random.shuffle(list(expressions) if self.in_order else expressions)
         return listed(separator, expressions)
 
     def binding(self, scope: Scope, declares: bool) -> Node:
@@ -128,6 +130,9 @@ class Bodies(Terms):
         name, parameters, result = self.random.choice(choices)
         operands = [self.term(scope, shape) for shape in parameters]
         output = self.pattern(scope, result) if self.chance(0.8) else self.term(scope.closed(), result)
+        # opa skips a definition whose value cannot match the output, and with it a conflict.
+        if str(output) not in scope.introduced and any(name == known.name for known in self.functions):
+            return fill(f"{name}(@) = @", listed(", ", operands), output)
         return fill(f"{name}(@)", listed(", ", [*operands, output]))
 
     def walk(self, scope: Scope) -> Node:

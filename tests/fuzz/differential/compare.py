@@ -27,10 +27,11 @@ class Verdict:
     detail: str = ""
 
 
-# These are tallied, and count neither for us nor against. docs/rego.md lists the first three as known differences.
+# These are tallied, and count neither for us nor against. docs/rego.md explains them.
 LENIENT = "only opa refuses it"
 SKIPPED_CONFLICT = "a conflict that opa reports only without its shortcuts"
 LATER_CONFLICT = "a conflict that we report only when another definition comes first"
+MISORDERED = "a shuffled body on which opa gives our answer only unshuffled"
 UNANSWERED = "not answered by opa"
 
 CONFLICT = {"error": "eval_conflict_error"}
@@ -83,13 +84,14 @@ class Comparison:
             verdict = known
         return verdict
 
-    def verdict(self, program: Program) -> Verdict:
+    def verdict(self, program: Program, equivalent: Program | None = None) -> Verdict:
+        """With `equivalent`, opa is given that in place of the program."""
         try:
             ours = self.portcullis.run(program)
         except EngineFailure as failure:
             return Verdict("we crash", True, str(failure))
         try:
-            theirs = self.opa[program.v1].run(program)
+            theirs = self.opa[program.v1].run(equivalent or program)
         except EngineFailure as failure:
             return Verdict(UNANSWERED, detail=str(failure))
         return self.judge(program, theirs, ours)
@@ -126,8 +128,10 @@ def compare(comparison: Comparison, first_seed: int, wanted: int, difference_lim
     while counted < wanted and differences < difference_limit:
         program = generate(seed)
         verdict = comparison.verdict(program)
+        if verdict.is_difference and comparison.verdict(program, generate(seed, in_order=True)).kind == "agreed":
+            verdict = Verdict(MISORDERED)
         tally[verdict.kind] += 1
-        counted += not verdict.kind.startswith((LENIENT, SKIPPED_CONFLICT, LATER_CONFLICT, UNANSWERED))
+        counted += not verdict.kind.startswith((LENIENT, SKIPPED_CONFLICT, LATER_CONFLICT, MISORDERED, UNANSWERED))
         if verdict.is_difference:
             differences += 1
             report(seed, *comparison.shrink(program, verdict))

@@ -153,9 +153,10 @@ class Rules(Bodies):
         self.functions = [replace(function, name=f"{prefix}.{function.name}") for function in self.functions]
 
 
-def generate(seed: int) -> Program:
+def generate(seed: int, in_order: bool = False) -> Program:
     random = Random(seed)
     rules = Rules(random)
+    rules.in_order = in_order
     base = {"input": INPUT, "input.review": REVIEW, "input.parameters": PARAMETERS}
     data = {}
     if rules.chance(0.3):
