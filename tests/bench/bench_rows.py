@@ -129,14 +129,16 @@ def test_json(bench: Bench) -> list[Line]:
 
 
 def test_yaml(bench: Bench) -> list[Line]:
+    in_yaml = bench.workload.objects_as_yaml()
+
     def test(objects: Path) -> Run:
         return run([bench.portcullis, "test", *bench.workload.files(objects)], FINDINGS)
 
     def parse() -> Run:
-        output = run([bench.build / "bench-formats", bench.workload.yaml]).output
+        output = run([bench.build / "bench-formats", in_yaml]).output
         return Run(float(output), output)
 
-    ours, floor = in_turns(7, partial(test, bench.workload.yaml), parse)
+    ours, floor = in_turns(7, partial(test, in_yaml), parse)
     require(sorted_lines(ours[0]) == sorted_lines(test(bench.workload.json)), "YAML and JSON gave other violations")
     return [within(f"`test`, {OBJECT_COUNT:,} objects, YAML", run_seconds(ours), "libyaml, only parsing",
                    run_seconds(floor), 1.5)]

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Iterable, Optional
 
+import yaml
+
 from bench_measuring import REPOSITORY, run
 
 Document = dict[str, Any]
@@ -40,9 +42,8 @@ class Workload:
         self.namespaces = folder / "namespaces.json"
         self.reviews = folder / "reviews.jsonl"
         self.json = folder / "cluster.json"
-        self.yaml = folder / "cluster.yaml"
         run([sys.executable, REPOSITORY / "tests/conformance/make-workload", *([library] if library else []), folder,
-             f"--objects={OBJECT_COUNT}", "--yaml"])
+             f"--objects={OBJECT_COUNT}"])
         self.templates = sorted(self.policies.glob("template-*"))
         self.constraints = [json.loads(path.read_text()) for path in sorted(self.policies.glob("constraint-*"))]
         self.pod_constraints = [constraint for constraint in self.constraints
@@ -55,6 +56,11 @@ class Workload:
     @cached_property
     def requests(self) -> list[Document]:
         return read_lines(self.reviews)
+
+    def objects_as_yaml(self) -> Path:
+        path = self.folder / "cluster.yaml"
+        path.write_text(yaml.dump_all(read_lines(self.json), Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper)))
+        return path
 
     def first_reviews(self, count: int) -> Path:
         return write_lines(self.folder / "first-reviews.jsonl", self.requests[:count])
