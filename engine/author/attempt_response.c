@@ -4,14 +4,6 @@
 
 enum { HTTP_SERVER_ERROR = 500 };
 
-static bool take_prefix(rego_text *text, rego_text prefix)
-{
-    bool found = text_starts_with(*text, prefix);
-    if (found)
-        *text = text_slice(*text, prefix.length, text->length);
-    return found;
-}
-
 /* Gives what precedes `divider` and leaves what follows it; with no divider, gives all and leaves nothing. */
 static rego_text take_until(rego_text *text, rego_text divider)
 {
@@ -24,13 +16,13 @@ static rego_text take_until(rego_text *text, rego_text divider)
 /* "[name] message". */
 static bool read_remark(rego_text line, policy_action action, attempt_remark *remark)
 {
-    if (!take_prefix(&line, TEXT("[")))
+    if (!text_take_prefix(&line, TEXT("[")))
         return false;
     size_t end = text_find(line, TEXT("] "), 0);
     if (end == TEXT_NOT_FOUND || text_find(line, TEXT(" "), 0) < end)
         return false;
     *remark = (attempt_remark){.name = take_until(&line, TEXT("] ")), .action = action};
-    remark->is_error = take_prefix(&line, TEXT("could not be evaluated: "));
+    remark->is_error = text_take_prefix(&line, TEXT("could not be evaluated: "));
     remark->message = line;
     return true;
 }
@@ -64,7 +56,7 @@ static void read_webhook_refusal(rego_arena *arena, rego_text rest, const text_v
                                  attempt_answer *answer)
 {
     answer->who = take_until(&rest, TEXT("\" "));
-    take_prefix(&rest, TEXT("denied the request: "));
+    text_take_prefix(&rest, TEXT("denied the request: "));
     bool is_ours = attempt_is_our_webhook(answer->who, webhooks);
     answer->kind = is_ours && read_denials(arena, rest, answer) ? ANSWER_DENIED : ANSWER_WEBHOOK;
     answer->message = answer->kind == ANSWER_DENIED ? TEXT("") : rest;
@@ -87,9 +79,9 @@ static void read_forbidden(rego_text cause, attempt_answer *answer)
 static bool find_forbidden_cause(rego_text message, rego_text *cause)
 {
     take_until(&message, TEXT(" "));
-    if (take_prefix(&message, TEXT("\"")))
+    if (text_take_prefix(&message, TEXT("\"")))
         take_until(&message, TEXT("\" "));
-    bool found = take_prefix(&message, TEXT("is forbidden: "));
+    bool found = text_take_prefix(&message, TEXT("is forbidden: "));
     *cause = message;
     return found;
 }
@@ -108,7 +100,7 @@ attempt_answer attempt_read_response(rego_arena *arena, const kube_response *res
     rego_text message = kube_text(response->body, "message");
     answer.message = message.length ? message : text_of(response->error);
     rego_text cause;
-    if (take_prefix(&message, TEXT("admission webhook \"")))
+    if (text_take_prefix(&message, TEXT("admission webhook \"")))
         read_webhook_refusal(arena, message, webhooks, &answer);
     else if (response->status == KUBE_CONFLICT &&
              text_is(kube_text(response->body, "reason"), "AlreadyExists"))

@@ -207,8 +207,7 @@ typedef struct {
 static bool selects_object(rego_arena *arena, const char *wanted, const report_object *object)
 {
     const char *slash = strchr(wanted, '/');
-    if (!slash || (size_t)(slash - wanted) != object->kind.length ||
-        strncasecmp(wanted, object->kind.bytes, object->kind.length) != 0)
+    if (!slash || !text_equal_ignoring_case((rego_text){wanted, (size_t)(slash - wanted)}, object->kind))
         return false;
     rego_buffer full_name = {.arena = arena};
     report_write_name(&full_name, object);

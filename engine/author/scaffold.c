@@ -121,10 +121,7 @@ static const char *const reserved_names[] = {"y",     "n",     "yes",     "no", 
 
 const char *scaffold_name(rego_arena *arena, const char *kind)
 {
-    char *name = text_to_string(arena, text_of(kind));
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return name;
+    return text_lower(arena, text_of(kind)).bytes;
 }
 
 const char *scaffold_check_kind(rego_arena *arena, const char *kind)

@@ -118,7 +118,7 @@ static int read_choice(parser *p, const cli_option *option, rego_text value)
     text_suggestion suggestion = {.wanted = value};
     for (int i = 0; option->choices[i]; i++) {
         rego_text choice = text_of(option->choices[i]);
-        if (choice.length == value.length && !strncasecmp(choice.bytes, value.bytes, value.length))
+        if (text_equal_ignoring_case(choice, value))
             return i;
         text_suggest(&suggestion, choice);
     }

@@ -1,7 +1,6 @@
 #include "engine/policy/files_objects.h"
 
 #include "rego/value/json.h"
-#include "rego/value/text_search.h"
 
 #define LIST_SUFFIX TEXT("List")
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"

@@ -109,7 +109,7 @@ policy_match match_read(policy_loader *loader, const policy_field *field)
     match.namespace_labels = read_selector(loader, field, "namespaceSelector");
     const policy_field *name = field_typed(loader, field, "name", VALUE_STRING);
     match.name = value_text(name->value);
-    if (text_find(match.name, TEXT("."), 0) != TEXT_NOT_FOUND)
+    if (text_contains(match.name, "."))
         field_report(loader, name, SEVERITY_NOTE, POLICY_GATEKEEPER_REFUSES,
                      "Gatekeeper would refuse a name with a dot in it");
     rego_value source = value_field(field->value, "source");

@@ -63,7 +63,7 @@ static rego_text intended_group(group_version_kind type)
 static const known_resource *find_nearest(group_version_kind type)
 {
     text_suggestion suggestion = {.wanted = intended_group(type)};
-    bool mentions_gatekeeper = text_find(suggestion.wanted, TEXT("gatekeeper"), 0) != TEXT_NOT_FOUND;
+    bool mentions_gatekeeper = text_contains(suggestion.wanted, "gatekeeper");
     for (size_t i = 0; i < COUNT_OF(known_resources); i++) {
         const known_resource *known = &known_resources[i];
         if (text_equal(suggestion.wanted, group_of(known)) ||

@@ -37,9 +37,7 @@ static void read_names(policy_loader *loader, policy_template *template, const p
         template->short_names = value_field(names->value, "shortNames");
     if (!*template->kind)
         return;
-    char *lower = text_to_string(&loader->scratch, text_of(template->kind));
-    for (char *letter = lower; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    const char *lower = text_lower(&loader->scratch, text_of(template->kind)).bytes;
     if (!islower((unsigned char)*lower) || strchr(lower, '.') || !is_dns_subdomain(text_of(lower)))
         field_error(loader, kind, "must be a letter followed by letters, digits and '-'");
     else if (strcmp(lower, template->resource.name) != 0)

@@ -13,7 +13,7 @@ static const char *const level_names[] = {
 static void add_message(rego_arena *arena, cJSON *parent, const char *name, rego_text text)
 {
     rego_buffer plain = {.arena = arena};
-    bool has_link = text_find(text, TEXT("]("), 0) != TEXT_NOT_FOUND;
+    bool has_link = text_contains(text, "](");
     for (size_t i = 0; i < text.length; i++) {
         if (has_link && text.bytes[i] && strchr("[]\\", text.bytes[i]))
             buffer_append_byte(&plain, '\\');

@@ -1,7 +1,5 @@
 #include "engine/review/expand.h"
 
-#include <ctype.h>
-
 /* The depth is Gatekeeper's. Templates that branch could still multiply, so the total has a limit too. */
 enum { DEPTH_LIMIT = 30, TARGET_LIMIT = 1000 };
 
@@ -30,9 +28,7 @@ static rego_text child_name(rego_arena *arena, rego_text parent_name, rego_text 
     buffer_append(&name, parent_name);
     buffer_append_byte(&name, '-');
     buffer_append(&name, kind);
-    for (size_t i = 0; i < name.length; i++)
-        name.bytes[i] = (char)tolower((unsigned char)name.bytes[i]);
-    return buffer_text(&name);
+    return text_lower(arena, buffer_text(&name));
 }
 
 static rego_value stamp(const expander *state, rego_value object, group_version_kind type, rego_text name)

@@ -73,16 +73,11 @@ calendar_date calendar_split(int64_t seconds)
     return date;
 }
 
-static bool is_digit_at(rego_text text, size_t offset)
-{
-    return offset < text.length && text.bytes[offset] >= '0' && text.bytes[offset] <= '9';
-}
-
 /* In a shape, each 0 stands for a digit. */
 static bool starts_with_shape(rego_text text, const char *shape)
 {
     for (size_t i = 0; shape[i]; i++)
-        if (shape[i] == '0' ? !is_digit_at(text, i) : i >= text.length || text.bytes[i] != shape[i])
+        if (shape[i] == '0' ? !text_has_digit_at(text, i) : i >= text.length || text.bytes[i] != shape[i])
             return false;
     return true;
 }
@@ -119,8 +114,8 @@ bool rfc3339_parse(rego_text text, calendar_instant *instant)
 
     size_t end = sizeof shape - 1;
     int32_t nanoseconds = 0;
-    if (is_digit_at(text, end + 1) && text.bytes[end] == '.')
-        for (int32_t weight = 100000000; is_digit_at(text, ++end); weight /= 10)
+    if (text_has_digit_at(text, end + 1) && text.bytes[end] == '.')
+        for (int32_t weight = 100000000; text_has_digit_at(text, ++end); weight /= 10)
             nanoseconds += (text.bytes[end] - '0') * weight;
     int offset;
     if (!parse_offset(text_slice(text, end, text.length), &offset))
@@ -173,7 +168,7 @@ static bool parse_duration_part(rego_text text, size_t *offset, uint64_t *length
     size_t at = *offset;
     bool has_digits = false;
     uint64_t whole = 0;
-    for (; is_digit_at(text, at); at++, has_digits = true) {
+    for (; text_has_digit_at(text, at); at++, has_digits = true) {
         if (whole > DURATION_LIMIT / 10)
             return false;
         whole = whole * 10 + (uint64_t)(text.bytes[at] - '0');
@@ -181,7 +176,7 @@ static bool parse_duration_part(rego_text text, size_t *offset, uint64_t *length
     uint64_t fraction = 0;
     double scale = 1;
     if (at < text.length && text.bytes[at] == '.') {
-        for (at++; is_digit_at(text, at); at++, has_digits = true) {
+        for (at++; text_has_digit_at(text, at); at++, has_digits = true) {
             if (fraction < DURATION_LIMIT / 10) {
                 fraction = fraction * 10 + (uint64_t)(text.bytes[at] - '0');
                 scale *= 10;
@@ -189,7 +184,7 @@ static bool parse_duration_part(rego_text text, size_t *offset, uint64_t *length
         }
     }
     size_t unit_start = at;
-    while (at < text.length && text.bytes[at] != '.' && !is_digit_at(text, at))
+    while (at < text.length && text.bytes[at] != '.' && !text_has_digit_at(text, at))
         at++;
     uint64_t unit = unit_length(text_slice(text, unit_start, at));
     if (!has_digits || !unit || whole > DURATION_LIMIT / unit)

@@ -26,10 +26,29 @@ rego_text text_copy(rego_arena *arena, rego_text text)
     return (rego_text){text_to_string(arena, text), text.length};
 }
 
+rego_text text_lower(rego_arena *arena, rego_text text)
+{
+    char *copy = text_to_string(arena, text);
+    for (size_t i = 0; i < text.length; i++)
+        if (copy[i] >= 'A' && copy[i] <= 'Z')
+            copy[i] |= ' ';
+    return (rego_text){copy, text.length};
+}
+
 static bool same_letter(char left, char right)
 {
     int lower = left | ' ';
     return left == right || (lower == (right | ' ') && lower >= 'a' && lower <= 'z');
+}
+
+bool text_equal_ignoring_case(rego_text left, rego_text right)
+{
+    if (left.length != right.length)
+        return false;
+    for (size_t i = 0; i < left.length; i++)
+        if (!same_letter(left.bytes[i], right.bytes[i]))
+            return false;
+    return true;
 }
 
 /* Insertions, deletions, substitutions and swaps of neighbours each cost one; case is free. */

@@ -81,12 +81,45 @@ static inline bool text_ends_with(rego_text text, rego_text suffix)
            text_equal(text_slice(text, text.length - suffix.length, text.length), suffix);
 }
 
+/* Removes `prefix` if it is there. */
+static inline bool text_take_prefix(rego_text *text, rego_text prefix)
+{
+    bool present = text_starts_with(*text, prefix);
+    if (present)
+        *text = text_slice(*text, prefix.length, text->length);
+    return present;
+}
+
+/* False past the end. */
+static inline bool text_has_digit_at(rego_text text, size_t offset)
+{
+    return offset < text.length && text.bytes[offset] >= '0' && text.bytes[offset] <= '9';
+}
+
+/* How many bytes in a row, from `from` on, are among `bytes`. */
+static inline size_t text_span(rego_text text, size_t from, const char *bytes)
+{
+    size_t at = from;
+    while (at < text.length && text.bytes[at] && strchr(bytes, text.bytes[at]))
+        at++;
+    return at - from;
+}
+
 /* The offset of the first `needle` at or after `from`, or TEXT_NOT_FOUND. Linear time. */
 size_t text_find(rego_text text, rego_text needle, size_t from);
+
+static inline bool text_contains(rego_text text, const char *part)
+{
+    return text_find(text, text_of(part), 0) != TEXT_NOT_FOUND;
+}
 
 /* Both copies end in a NUL. */
 rego_text text_copy(rego_arena *arena, rego_text text);
 char *text_to_string(rego_arena *arena, rego_text text);
+
+/* Only ASCII letters have a case here. The copy ends in a NUL. */
+rego_text text_lower(rego_arena *arena, rego_text text);
+bool text_equal_ignoring_case(rego_text left, rego_text right);
 
 /* For "did you mean": feed it candidates, then read `best`, which stays empty if none is near. */
 typedef struct {

@@ -140,8 +140,7 @@ bool yaml_has_odd_breaks(rego_text text)
             return true;
     static const char *const breaks[] = {"\xC2\x85", "\xE2\x80\xA8", "\xE2\x80\xA9"};
     for (size_t i = 0; i < COUNT_OF(breaks); i++)
-        if (text.length && memchr(text.bytes, breaks[i][0], text.length) &&
-            text_find(text, text_of(breaks[i]), 0) != TEXT_NOT_FOUND)
+        if (text.length && memchr(text.bytes, breaks[i][0], text.length) && text_contains(text, breaks[i]))
             return true;
     return false;
 }

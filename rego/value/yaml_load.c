@@ -2,7 +2,6 @@
 
 #include "rego/base/utf8.h"
 #include "rego/value/render.h"
-#include "rego/value/text_search.h"
 #include "rego/value/yaml.h"
 #include "rego/value/yaml_scalar.h"
 

@@ -4,7 +4,6 @@
 #include "rego/base/utf8.h"
 #include "rego/value/number.h"
 #include "rego/value/render.h"
-#include "rego/value/text_search.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -14,15 +13,10 @@
 
 enum { LONGEST_WORD = 5 };
 
-static bool is_digit_at(rego_text text, size_t offset)
-{
-    return offset < text.length && isdigit((unsigned char)text.bytes[offset]);
-}
-
 /* In lower case, Capitalised or in UPPER CASE. */
 static bool is_word(rego_text text, const char *lower)
 {
-    if (text.length != strlen(lower) || strncasecmp(text.bytes, lower, text.length) != 0)
+    if (!text_equal_ignoring_case(text, text_of(lower)))
         return false;
     bool rest_lower = memcmp(text.bytes + 1, lower + 1, text.length - 1) == 0;
     bool all_upper = true;
@@ -83,7 +77,7 @@ static rego_text without_underscores(rego_arena *arena, rego_text text)
     for (size_t i = 0; i < text.length; i++) {
         if (text.bytes[i] != '_')
             buffer_append_byte(&kept, text.bytes[i]);
-        else if (text.bytes[0] == '.' && !(is_digit_at(text, i - 1) && is_digit_at(text, i + 1)))
+        else if (text.bytes[0] == '.' && !(text_has_digit_at(text, i - 1) && text_has_digit_at(text, i + 1)))
             return text;
     }
     return buffer_text(&kept);
@@ -120,7 +114,7 @@ static bool take_number(rego_text text, size_t *offset, size_t least, size_t mos
 {
     size_t start = *offset;
     int number = 0;
-    while (*offset - start < most && is_digit_at(text, *offset))
+    while (*offset - start < most && text_has_digit_at(text, *offset))
         number = number * 10 + (text.bytes[(*offset)++] - '0');
     return *offset - start >= least && number <= highest;
 }
@@ -166,7 +160,7 @@ static bool is_base_sixty(rego_text text)
 {
     size_t at = 0;
     (void)take_any(text, &at, "+-");
-    if (!is_digit_at(text, at))
+    if (!text_has_digit_at(text, at))
         return false;
     take_all(text, &at, "0123456789_");
     size_t first_colon = at;

@@ -6,7 +6,6 @@
 #include "rego/value/json_scan.h"
 #include "rego/value/node.h"
 #include "rego/value/render.h"
-#include "rego/value/text_search.h"
 #include "rego/value/yaml.h"
 #include "rego/value/yaml_scalar.h"
 

@@ -169,6 +169,18 @@ static void text_is_searched_and_ordered_by_bytes(void **state)
     expect_text("the nearest", near.best, "violations");
 }
 
+static void only_ascii_letters_have_a_case(void **state)
+{
+    (void)state;
+    rego_arena arena = {0};
+    assert_string_equal(text_lower(&arena, TEXT("@AZ[-É")).bytes, "@az[-É");
+    assert_true(text_equal_ignoring_case(TEXT("Pod-1"), TEXT("pOD-1")));
+    assert_false(text_equal_ignoring_case(TEXT("Pod"), TEXT("Pods")));
+    assert_false(text_equal_ignoring_case(TEXT("@["), TEXT("`{")));
+    assert_false(text_equal_ignoring_case(TEXT("a\0b"), TEXT("a\0c")));
+    arena_free(&arena);
+}
+
 static void utf8_is_read_as_go_reads_it(void **state)
 {
     (void)state;
@@ -232,6 +244,7 @@ int main(void)
         cmocka_unit_test(buffers_and_vectors_grow),
         cmocka_unit_test(a_table_behaves_like_an_array),
         cmocka_unit_test(text_is_searched_and_ordered_by_bytes),
+        cmocka_unit_test(only_ascii_letters_have_a_case),
         cmocka_unit_test(utf8_is_read_as_go_reads_it),
         cmocka_unit_test(diagnostics_show_the_place_and_keep_text_harmless),
         cmocka_unit_test(a_long_excerpt_is_cut_around_the_caret),

@@ -4,7 +4,6 @@
 #include "rego/value/render.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 static bool admits(const text_vector *list, rego_text text)
 {
@@ -36,7 +35,7 @@ static bool may_be_custom_group(const policy_linter *linter, rego_text group)
         if (!islower((unsigned char)group.bytes[i]) && !isdigit((unsigned char)group.bytes[i]) &&
             group.bytes[i] != '.' && group.bytes[i] != '-')
             return false;
-    return text_find(group, TEXT("."), 0) != TEXT_NOT_FOUND && !is_built_in_group(linter, group);
+    return text_contains(group, ".") && !is_built_in_group(linter, group);
 }
 
 static bool has_custom_group(const policy_linter *linter, const text_vector *groups)
@@ -69,7 +68,7 @@ bool match_names_unknown_kind(const policy_linter *linter, const match_kinds *en
 
 static bool equal_but_for_case(rego_text left, rego_text right)
 {
-    return left.length && left.length == right.length && !strncasecmp(left.bytes, right.bytes, left.length);
+    return left.length && text_equal_ignoring_case(left, right);
 }
 
 /* The kind that "pods" or "pod" stands for. */
@@ -151,9 +150,8 @@ static void check_unknown_kind(const entry_check *check, const document_node *no
     bool may_be_custom = has_custom_group(linter, groups);
     const text_vector *searched = may_be_custom ? groups : &(text_vector){0};
     const known_kind *meant = find_respelt(linter, searched, name);
-    bool is_no_name = !name.length || !isalpha((unsigned char)name.bytes[0]) ||
-                      text_find(name, TEXT("*"), 0) != TEXT_NOT_FOUND ||
-                      text_find(name, TEXT("/"), 0) != TEXT_NOT_FOUND;
+    bool is_no_name = !name.length || !isalpha((unsigned char)name.bytes[0]) || text_contains(name, "*") ||
+                      text_contains(name, "/");
     bool is_certain = meant || is_no_name;
     if (!meant)
         meant = find_near(linter, searched, name);

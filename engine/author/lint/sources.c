@@ -19,14 +19,6 @@ static rego_text skip_blanks(rego_text text)
     return text;
 }
 
-static bool take_prefix(rego_text *text, rego_text prefix)
-{
-    bool present = text_starts_with(*text, prefix);
-    if (present)
-        *text = text_slice(*text, prefix.length, text->length);
-    return present;
-}
-
 static rego_text take_code(rego_text *text)
 {
     *text = skip_blanks(*text);
@@ -50,14 +42,14 @@ static void scan_line(rego_arena *arena, lint_text *text, rego_location location
     rego_text line = text->lines.items[location.line - 1];
     for (size_t hash = 0; (hash = text_find(line, TEXT("#"), hash)) != TEXT_NOT_FOUND; hash++) {
         rego_text rest = skip_blanks(text_slice(line, hash + 1, line.length));
-        if (!take_prefix(&rest, TEXT(WAIVER)))
+        if (!text_take_prefix(&rest, TEXT(WAIVER)))
             continue;
         location.column = 1 + (uint32_t)utf8_count(text_slice(line, 0, hash));
-        if (take_prefix(&rest, TEXT(FILE_SUFFIX)))
+        if (text_take_prefix(&rest, TEXT(FILE_SUFFIX)))
             subject = 0;
         do
             VECTOR_PUSH(arena, &text->waivers, {take_code(&rest), subject, location});
-        while (take_prefix(&rest, TEXT(",")));
+        while (text_take_prefix(&rest, TEXT(",")));
         return;
     }
 }
@@ -65,7 +57,7 @@ static void scan_line(rego_arena *arena, lint_text *text, rego_location location
 lint_text lint_text_scan(rego_arena *arena, const char *file, rego_text text)
 {
     lint_text scanned = {0};
-    (void)take_prefix(&text, TEXT("\xEF\xBB\xBF"));
+    (void)text_take_prefix(&text, TEXT("\xEF\xBB\xBF"));
     for (size_t start = 0, end; start < text.length; start = end + 1) {
         end = size_min(text_find(text, TEXT("\n"), start), text.length);
         VECTOR_PUSH(arena, &scanned.lines,
