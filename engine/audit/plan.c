@@ -311,14 +311,9 @@ static void gather_constraints(const planning *state, policy_plan *plan)
     }
 }
 
-static void free_arena(void *arena)
-{
-    arena_free(arena);
-}
-
 static void start_worker(const planning *state, plan_worker *worker)
 {
-    *arena_defer(state->arena, free_arena) = &worker->arena;
+    arena_adopt(state->arena, &worker->arena);
     size_t count = state->sets[TO]->parts.constraints.count;
     worker->surveys = ARENA_ZEROED(&worker->arena, constraint_survey, count);
     for (size_t i = 0; i < count; i++)

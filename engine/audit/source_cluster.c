@@ -88,11 +88,6 @@ static void keep_one_config(audit_source *source, document_vector *documents)
                         TEXT_ARGUMENTS(object_metadata(chosen.value, "namespace")));
 }
 
-static void release_set(void *set)
-{
-    policy_set_release(set);
-}
-
 const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options,
                                           rego_diagnostics *diagnostics)
 {
@@ -119,7 +114,7 @@ const policy_set *source_cluster_policies(audit_source *source, const policy_loa
 
     policy_load_options loading = *options;
     loading.partial = true;
-    void **slot = arena_defer(source->arena, release_set);
+    void **slot = policy_set_slot(source->arena);
     const policy_set *set = policy_load(documents.items, documents.count, &loading, &source->warnings);
     *slot = (void *)set;
     source_take_errors(source, &source->warnings);

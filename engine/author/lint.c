@@ -50,14 +50,9 @@ static lint_report finish_run(lint_run *run)
 
 /* Files. Each resource is loaded by itself, so that one which is broken or replaced hides nothing. */
 
-static void release_resource(void *resource)
-{
-    policy_release(resource);
-}
-
 static const void *keep(lint_run *run, const void *resource)
 {
-    return *arena_defer(run->linter.arena, release_resource) = (void *)resource;
+    return *policy_slot(run->linter.arena) = (void *)resource;
 }
 
 static void load_template(lint_run *run, const rego_document *document)

@@ -86,11 +86,6 @@ static void read_module(loader *load, const char *file)
         VECTOR_PUSH(load->arena, &load->modules, module);
 }
 
-static void release_template(void *template)
-{
-    policy_release(template);
-}
-
 static bool take_document(void *context, const rego_document *document)
 {
     loader *load = context;
@@ -98,7 +93,7 @@ static bool take_document(void *context, const rego_document *document)
         VECTOR_PUSH(load->arena, &load->data, {*document, load->path});
         return true;
     }
-    void **slot = arena_defer(load->arena, release_template);
+    void **slot = policy_slot(load->arena);
     const policy_template *template = template_parse(document, load->diagnostics);
     *slot = (void *)template;
     if (template)

@@ -37,11 +37,6 @@ static const cli_option options[] = {
      .help = "The format."},
 };
 
-static void release_probe(void *probe)
-{
-    policy_release(probe);
-}
-
 static bool read_probes(rego_arena *arena, cli_strings paths, probe_vector *probes)
 {
     document_vector documents = {0};
@@ -49,7 +44,7 @@ static bool read_probes(rego_arena *arena, cli_strings paths, probe_vector *prob
         return false;
     rego_diagnostics diagnostics = {0};
     VECTOR_EACH(document, &documents) {
-        void **slot = arena_defer(arena, release_probe);
+        void **slot = policy_slot(arena);
         *slot = (void *)probe_load(document, &diagnostics);
         VECTOR_PUSH(arena, probes, *slot);
     }

@@ -190,16 +190,11 @@ static void specialise(policy_loader *loader, policy_constraint *constraint)
     find_needs(loader->arena, constraint, paths_member(inventory, TEXT("namespace")), 3, (inventory_need){0});
 }
 
-static void release_template(void *template)
-{
-    policy_release(template);
-}
-
 /* All that a broken constraint has too. */
 static void read_outline(policy_loader *loader, policy_constraint *constraint,
                          const policy_template *template)
 {
-    void **slot = arena_defer(loader->arena, release_template);
+    void **slot = policy_slot(loader->arena);
     policy_retain(template);
     constraint->template = *slot = (void *)template;
     constraint->operations = template ? template->operations : 0;

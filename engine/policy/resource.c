@@ -130,3 +130,13 @@ void policy_release(const void *resource)
     arena_free(&owned->arena);
     free(owned);
 }
+
+static void release_resource(void *resource)
+{
+    policy_release(resource);
+}
+
+void **policy_slot(rego_arena *arena)
+{
+    return arena_defer(arena, release_resource);
+}

@@ -45,6 +45,9 @@ typedef struct {
 void policy_retain(const void *resource);
 void policy_release(const void *resource);
 
+/* A slot for a reference that is to be released with the arena: see arena_defer(). */
+void **policy_slot(rego_arena *arena);
+
 typedef struct {
     rego_text group;
     rego_text version;

@@ -83,6 +83,16 @@ void policy_set_release(const policy_set *set)
     free(owned);
 }
 
+static void release_set(void *set)
+{
+    policy_set_release(set);
+}
+
+void **policy_set_slot(rego_arena *arena)
+{
+    return arena_defer(arena, release_set);
+}
+
 const policy_kind *policy_set_kind(const policy_set *set, rego_text kind)
 {
     const policy_kind *found = table_get(&set->kinds, kind);

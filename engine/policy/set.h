@@ -56,6 +56,9 @@ const policy_set *policy_set_new(const policy_parts *parts, rego_diagnostics *di
 void policy_set_retain(const policy_set *set);  /* Accepts NULL. */
 void policy_set_release(const policy_set *set); /* Accepts NULL. */
 
+/* As policy_slot(), for a set. */
+void **policy_set_slot(rego_arena *arena);
+
 /* Never NULL. */
 const policy_kind *policy_set_kind(const policy_set *set, rego_text kind);
 

@@ -112,6 +112,16 @@ void **arena_defer(rego_arena *arena, void (*release)(void *resource))
     return &cleanup->resource;
 }
 
+static void free_adopted(void *arena)
+{
+    arena_free(arena);
+}
+
+void arena_adopt(rego_arena *arena, rego_arena *other)
+{
+    *arena_defer(arena, free_adopted) = other;
+}
+
 static void retire_chunk(rego_arena *arena, arena_chunk *chunk)
 {
     budget_refund(chunk->size);

@@ -74,6 +74,9 @@ char *arena_format_list(rego_arena *arena, const char *format, va_list arguments
  * When this part of the arena ends, `release` gets what the slot then holds, unless that is NULL. */
 void **arena_defer(rego_arena *arena, void (*release)(void *resource));
 
+/* Frees `other` when this part of the arena ends. */
+void arena_adopt(rego_arena *arena, rego_arena *other);
+
 static inline arena_mark arena_save(const rego_arena *arena)
 {
     return (arena_mark){arena->next, arena->room, arena->chunk, arena->cleanups};

@@ -10,15 +10,10 @@ static const lint_rule rules[] = {
 #undef RULE
 };
 
-static void free_arena(void *arena)
-{
-    arena_free(arena);
-}
-
 policy_linter linter_start(rego_arena *arena)
 {
     rego_arena *scratch = ARENA_NEW(arena, rego_arena);
-    *arena_defer(arena, free_arena) = scratch;
+    arena_adopt(arena, scratch);
     return (policy_linter){.arena = arena,
                            .scratch = scratch,
                            .kinds = kinds_built_in(arena),
