@@ -10,6 +10,16 @@ static void require(bool succeeded)
         budget_fail(BUDGET_MEMORY);
 }
 
+void compose_count(cJSON *parent, const char *name, size_t count)
+{
+    compose_integer(parent, name, (int64_t)count);
+}
+
+void compose_encoded(cJSON *object, const char *name, const char *json)
+{
+    require(cJSON_AddRawToObject(object, name, json) != NULL);
+}
+
 void compose_real(cJSON *parent, const char *name, double real)
 {
     require(cJSON_AddNumberToObject(parent, name, round(real * 100) / 100) != NULL);

@@ -3,6 +3,11 @@
 #define ENGINE_REPORT_COMPOSE_H
 #include "engine/kube/compose.h"
 
+void compose_count(cJSON *parent, const char *name, size_t count);
+
+/* JSON that is already written, as a member of an object. */
+void compose_encoded(cJSON *object, const char *name, const char *json);
+
 /* Rounded to two decimal places. */
 void compose_real(cJSON *parent, const char *name, double real);
 

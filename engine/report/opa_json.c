@@ -1,21 +1,15 @@
 #include "engine/report/opa_json.h"
 
-static void add_encoded(cJSON *object, const char *name, const char *json)
-{
-    if (!cJSON_AddRawToObject(object, name, json))
-        budget_fail(BUDGET_MEMORY);
-}
-
 void opa_json_value(rego_arena *arena, cJSON *object, const char *name, rego_value value)
 {
-    add_encoded(object, name, json_encode(arena, value).bytes);
+    compose_encoded(object, name, json_encode(arena, value).bytes);
 }
 
 void opa_json_real(rego_arena *arena, cJSON *object, const char *name, double real)
 {
     rego_buffer digits = {.arena = arena};
     render_double(&digits, real);
-    add_encoded(object, name, buffer_string(&digits));
+    compose_encoded(object, name, buffer_string(&digits));
 }
 
 void opa_json_location(cJSON *object, rego_location location)

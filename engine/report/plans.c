@@ -395,7 +395,7 @@ void plans_write_json(rego_buffer *out, const policy_plan *plan)
 {
     cJSON *root = compose_document(out->arena);
     compose_boolean(root, "complete", !plan->gaps.count && !plan->object_counts[PLAN_ERROR]);
-    compose_integer(root, "objects", (int64_t)plan->object_count);
+    compose_count(root, "objects", plan->object_count);
     cJSON *constraints = compose_array(root, "constraints");
     VECTOR_EACH(entry, &plan->constraints)
         compose_constraint(constraints, entry);

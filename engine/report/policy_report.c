@@ -41,13 +41,11 @@ static void finish_part(report_splitter *splitter)
     cJSON *summary = compose_object(document, "summary");
     compose_integer(summary, "pass", 0);
     for (size_t kind = 0; kind < RESULT_COUNT; kind++) {
-        compose_integer(summary, result_names[kind], (int64_t)splitter->counts[kind]);
+        compose_count(summary, result_names[kind], splitter->counts[kind]);
         splitter->counts[kind] = 0;
     }
     compose_integer(summary, "skip", 0);
-    if (!cJSON_AddRawToObject(document, "results",
-                              arena_format(arena, "[%s]", buffer_string(&splitter->results))))
-        budget_fail(BUDGET_MEMORY);
+    compose_encoded(document, "results", arena_format(arena, "[%s]", buffer_string(&splitter->results)));
     splitter->results.length = 0;
     part.json = compose_to_text(arena, document);
     splitter->visit(splitter->context, &part);

@@ -57,11 +57,11 @@ static cJSON *constraint_record(rego_arena *arena, const review_report *report, 
     compose_string(record, "kind", constraint->kind);
     compose_string(record, "name", constraint->resource.name);
     add_actions(record, constraint->enforcement_action, constraint->actions[report->point]);
-    compose_integer(record, "matched", (int64_t)tally->matched);
-    compose_integer(record, "passed", (int64_t)tally_passed(tally));
-    compose_integer(record, "violating", (int64_t)tally->violating);
-    compose_integer(record, "errors", (int64_t)tally->undecided);
-    compose_integer(record, "violations", (int64_t)violations);
+    compose_count(record, "matched", tally->matched);
+    compose_count(record, "passed", tally_passed(tally));
+    compose_count(record, "violating", tally->violating);
+    compose_count(record, "errors", tally->undecided);
+    compose_count(record, "violations", violations);
     cJSON *reads = compose_array(record, "readsRequest");
     text_vector fields = report_request_fields(arena, constraint);
     VECTOR_EACH(field, &fields)

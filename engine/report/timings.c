@@ -8,11 +8,6 @@ static double us_per(const bench_constraint *tally, size_t count)
     return count ? (double)tally->duration_ns / 1000 / (double)count : 0;
 }
 
-static void compose_count(cJSON *parent, const char *name, size_t count)
-{
-    compose_value(parent, name, value_integer((int64_t)count));
-}
-
 cJSON *report_compose_timings(rego_arena *arena, const timing_report *report)
 {
     const bench_plan *plan = report->plan;

@@ -55,11 +55,6 @@ void lint_write_summary(rego_buffer *out, const lint_report *report)
     buffer_append_byte(out, '\n');
 }
 
-static void compose_count(cJSON *parent, const char *name, size_t count)
-{
-    compose_value(parent, name, value_integer((int64_t)count));
-}
-
 static gap_vector gaps_of(rego_arena *arena, const rego_diagnostics *unread)
 {
     gap_vector gaps = {0};
