@@ -157,16 +157,16 @@ $(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(ARCHIVE)
 	@$(CC) $(LINK) -fsanitize=fuzzer -o $@ $^ $(WEBHOOK_LIBRARIES)
 
 # The programs write their own man pages and completion, from the tables that parse their options.
-PROGRAMS := portcullis portcullis-webhook
+BINARIES := portcullis portcullis-webhook
 SHARE = $(DESTDIR)$(PREFIX)/share
 ZSH_FUNCTIONS ?= site-functions
 install: all
-	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(addprefix $(BUILD)/,$(PROGRAMS))
+	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(addprefix $(BUILD)/,$(BINARIES))
 	find templates constraints -type f -exec install -D -m 644 {} '$(SHARE)/portcullis/{}' ';'
 	install -D -m 644 -t '$(SHARE)/doc/portcullis' README.md
 	install -D -m 644 -t '$(SHARE)/doc/portcullis/docs' docs/*.md
 	install -d '$(SHARE)/man/man1' '$(SHARE)/bash-completion/completions' '$(SHARE)/zsh/$(ZSH_FUNCTIONS)'
-	set -e; umask 022; for name in $(PROGRAMS); do \
+	set -e; umask 022; for name in $(BINARIES); do \
 	    $(BUILD)/$$name --help=man >'$(SHARE)'/man/man1/$$name.1; \
 	    $(BUILD)/$$name --help=bash >'$(SHARE)'/bash-completion/completions/$$name; \
 	    $(BUILD)/$$name --help=zsh >'$(SHARE)'/zsh/$(ZSH_FUNCTIONS)/_$$name; \
@@ -174,8 +174,8 @@ install: all
 	for name in $(COMMANDS); do $(BUILD)/portcullis $$name --help=man >'$(SHARE)'/man/man1/portcullis-$$name.1; done
 
 uninstall:
-	cd '$(DESTDIR)$(PREFIX)' && rm -f $(PROGRAMS:%=bin/%) $(PROGRAMS:%=share/bash-completion/completions/%) \
-	    $(PROGRAMS:%=share/zsh/$(ZSH_FUNCTIONS)/_%) $(patsubst %,share/man/man1/%.1,$(PROGRAMS) $(COMMANDS:%=portcullis-%))
+	cd '$(DESTDIR)$(PREFIX)' && rm -f $(BINARIES:%=bin/%) $(BINARIES:%=share/bash-completion/completions/%) \
+	    $(BINARIES:%=share/zsh/$(ZSH_FUNCTIONS)/_%) $(patsubst %,share/man/man1/%.1,$(BINARIES) $(COMMANDS:%=portcullis-%))
 	find templates constraints -type f -exec rm -f '$(SHARE)/portcullis/{}' ';'
 	test ! -d '$(SHARE)/portcullis' || find '$(SHARE)/portcullis' -type d -empty -delete
 	rm -rf '$(SHARE)/doc/portcullis'
