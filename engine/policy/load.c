@@ -27,19 +27,26 @@ static rego_location place_of(const rego_document *document)
     return (rego_location){.file = document->file, .line = document->line};
 }
 
-static void warn_of_no_effect(const rego_document *document, resource_type type,
-                              rego_diagnostics *diagnostics)
+/* Gatekeeper takes it for a template or a constraint whatever its version, and then refuses it. */
+static bool is_meant_as_policy(group_version_kind type)
+{
+    return text_is(type.group, "constraints.gatekeeper.sh") ||
+           (text_is(type.group, "templates.gatekeeper.sh") && text_is(type.kind, "ConstraintTemplate"));
+}
+
+static void report_no_effect(const rego_document *document, resource_type type, rego_diagnostics *diagnostics)
 {
     rego_value object = document->value;
     rego_text kind = object_type(object).kind;
     rego_text name = object_metadata(object, "name");
     if (type == RESOURCE_NEAR_MISS)
-        diagnostics_add(diagnostics, SEVERITY_WARNING, POLICY_NEAR_MISS, place_of(document),
-                        "%.*s \"%.*s\" has no effect: Gatekeeper has no such kind in apiVersion \"%.*s\"; "
-                        "did you mean %s?",
-                        TEXT_ARGUMENTS(kind), TEXT_ARGUMENTS(name),
-                        TEXT_ARGUMENTS(value_text(value_field(object, "apiVersion"))),
-                        resource_intended_version(object));
+        diagnostics_add(
+            diagnostics, is_meant_as_policy(object_type(object)) ? SEVERITY_ERROR : SEVERITY_WARNING,
+            POLICY_NEAR_MISS, place_of(document),
+            "%.*s \"%.*s\" has no effect: Gatekeeper has no such kind in apiVersion \"%.*s\"; "
+            "did you mean %s?",
+            TEXT_ARGUMENTS(kind), TEXT_ARGUMENTS(name),
+            TEXT_ARGUMENTS(value_text(value_field(object, "apiVersion"))), resource_intended_version(object));
     else
         diagnostics_add(diagnostics, SEVERITY_WARNING, POLICY_UNIMPLEMENTED, place_of(document),
                         "%.*s \"%.*s\" has no effect: Portcullis does not implement this resource of %.*s",
@@ -53,7 +60,7 @@ static void gather(load_state *state, const rego_document *documents, size_t cou
     for (size_t i = 0; i < count; i++) {
         resource_type type = resource_classify(documents[i].value);
         if (type == RESOURCE_NEAR_MISS || type == RESOURCE_UNIMPLEMENTED)
-            warn_of_no_effect(&documents[i], type, diagnostics);
+            report_no_effect(&documents[i], type, diagnostics);
         else if (type == RESOURCE_TEMPLATE || type == RESOURCE_CONSTRAINT || type == RESOURCE_EXPANSION ||
                  type == RESOURCE_CONFIG)
             VECTOR_PUSH(&state->arena, &state->items, {.document = &documents[i], .type = type});
