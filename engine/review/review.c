@@ -11,7 +11,7 @@ static bool is_excluded(const policy_set *set, const review_subject *subject, en
 }
 
 /* The old object's violations of the constraint, as a set of [message, details]. It is reviewed as a plain
- * object, so a rule about who is asking, or about what changed, is never excused. */
+ * object, so a rule that needs a user or an old object in order to fire is never excused. */
 static rego_value find_existing(const reviewing *review, const policy_constraint *constraint,
                                 budget_limits limits)
 {
