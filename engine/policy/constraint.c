@@ -161,13 +161,17 @@ static void find_needs(rego_arena *arena, policy_constraint *constraint, const r
     }
 }
 
-static bool names_member(const rego_paths *paths, const char *name)
+/* The paths lose the name once the review has been through a builtin, and the Rego lacks it if it comes from
+ * a parameter, so either will do. */
+static bool reads_namespace(const policy_constraint *constraint)
 {
-    if (paths)
-        VECTOR_EACH(field, &paths->fields)
-            if (text_is(field->name, name))
-                return true;
-    return false;
+    const rego_paths *paths = constraint->review_paths;
+    if (!paths_member(paths, TEXT("namespaceObject")))
+        return false;
+    VECTOR_EACH(field, &paths->fields)
+        if (text_is(field->name, "namespaceObject"))
+            return true;
+    return constraint->template->names_namespace;
 }
 
 static void specialise(policy_loader *loader, policy_constraint *constraint)
@@ -183,9 +187,12 @@ static void specialise(policy_loader *loader, policy_constraint *constraint)
             constraint->program = *slot;
     }
     constraint->review_paths = paths_member(rego_input_paths(constraint->program), TEXT("review"));
-    constraint->reads_namespace = names_member(constraint->review_paths, "namespaceObject");
+    constraint->reads_namespace = reads_namespace(constraint);
     const rego_paths *inventory = paths_member(rego_data_paths(constraint->program), TEXT("inventory"));
     constraint->inventory_paths = inventory;
+    if (inventory && template->branch_paths)
+        constraint->inventory_paths =
+            paths_merge(loader->arena, paths_merge(loader->arena, NULL, inventory), template->branch_paths);
     find_needs(loader->arena, constraint, paths_member(inventory, TEXT("cluster")), 2, (inventory_need){0});
     find_needs(loader->arena, constraint, paths_member(inventory, TEXT("namespace")), 3, (inventory_need){0});
 }

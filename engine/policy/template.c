@@ -1,6 +1,7 @@
 #include "engine/policy/template.h"
 
 #include "engine/policy/schema.h"
+#include "engine/policy/template_reads.h"
 #include "engine/policy/template_rego.h"
 
 #include <ctype.h>
@@ -97,6 +98,7 @@ static void read_template(policy_loader *loader, const void *context)
     read_target(loader, template, spec);
     if (options && loader->diagnostics->error_count == errors_before) {
         template->options = *options;
+        template_find_reads(template);
         template_compile(loader, template);
     }
 }

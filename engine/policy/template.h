@@ -34,6 +34,9 @@ typedef struct {
     VECTOR(const ast_module *) modules;
     const rego_program *program; /* Entry 0 is `violation`. */
     policy_compile_options options;
+
+    rego_paths *branch_paths; /* Objects of data.inventory whose mere presence can matter, or NULL. */
+    bool names_namespace;     /* "namespaceObject" is somewhere in its Rego. */
 } policy_template;
 
 /* `options` may be NULL. This is also the whole check of a template that is being applied. */
