@@ -1,10 +1,14 @@
 /* Gathers the policies, and runs each check on them. */
 #include "engine/author/lint/linter.h"
 
+#include "rego/base/threads.h"
+
 #include <sys/stat.h>
 
 /* A larger file is mostly objects, and reading it whole with positions would undo the streaming of them. */
 enum { REREAD_LIMIT = 4 << 20 };
+
+enum { TEMPLATES_PER_SHARE = 8 };
 
 typedef struct {
     policy_linter linter;
@@ -164,23 +168,65 @@ static const document_node *node_of(policy_linter *linter, const policy_resource
     return arena_copy(linter->arena, &invented, 1, sizeof invented);
 }
 
-static lint_report lint_set(rego_arena *arena, const policy_set *set, bool from_files)
+/* One of `count` parts of a set. A template and its constraints are in the same part. */
+typedef struct {
+    const policy_set *set;
+    size_t index;
+    size_t count;
+} set_share;
+
+static bool is_in_share(set_share share, const char *kind)
+{
+    return text_hash(text_of(kind)) % share.count == share.index;
+}
+
+static lint_report lint_share(rego_arena *arena, set_share share, bool from_files)
 {
     lint_run run = start_run(arena);
-    VECTOR_EACH(template, &set->parts.templates)
-        add_template(&run, *template, from_files ? node_of(&run.linter, &(*template)->resource, true) : NULL);
-    VECTOR_EACH(constraint, &set->parts.constraints)
-        add_constraint(&run, (linted_constraint){*constraint,
-                                                 node_of(&run.linter, &(*constraint)->resource, from_files)});
+    VECTOR_EACH(template, &share.set->parts.templates)
+        if (is_in_share(share, (*template)->kind))
+            add_template(&run, *template,
+                         from_files ? node_of(&run.linter, &(*template)->resource, true) : NULL);
+    VECTOR_EACH(constraint, &share.set->parts.constraints)
+        if (is_in_share(share, (*constraint)->kind))
+            add_constraint(
+                &run,
+                (linted_constraint){*constraint, node_of(&run.linter, &(*constraint)->resource, from_files)});
     return finish_run(&run);
+}
+
+typedef struct {
+    const policy_set *set;
+    size_t share_count;
+    atomic_size_t error_count;
+} error_search;
+
+static void search_share(void *context, size_t worker, size_t index)
+{
+    (void)worker;
+    error_search *search = context;
+    rego_arena arena = {0};
+    search->error_count +=
+        lint_share(&arena, (set_share){search->set, index, search->share_count}, false).error_count;
+    arena_free(&arena);
+}
+
+/* Every `test` asks, and the answer is mostly no, so this uses all cores and reads no file. */
+static bool has_errors(const policy_set *set)
+{
+    error_search search = {.set = set, .share_count = 1 + set->parts.templates.count / TEMPLATES_PER_SHARE};
+    budget_status status = parallel_for(thread_core_count(), search.share_count, search_share, &search);
+    if (status != BUDGET_OK)
+        budget_fail(status);
+    return search.error_count > 0;
 }
 
 void lint_loaded(const policy_set *set, rego_diagnostics *errors)
 {
+    if (!has_errors(set))
+        return;
     rego_arena arena = {0};
-    lint_report report = lint_set(&arena, set, false);
-    if (report.error_count)
-        report = lint_set(&arena, set, true);
+    lint_report report = lint_share(&arena, (set_share){.set = set, .count = 1}, true);
     VECTOR_EACH(finding, &report.findings)
         if (finding->severity == SEVERITY_ERROR)
             diagnostics_add(errors, SEVERITY_ERROR, finding->rule->code, finding->location, "%s; %s",

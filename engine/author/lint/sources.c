@@ -107,6 +107,7 @@ lint_source *lint_source_read(rego_arena *arena, const char *path, rego_diagnost
         object_batch batch = {.piece = piece_copy(arena, &piece), .file = source->name};
         (void)objects_visit(&batch, &reader, NULL, &stopped);
     }
+    (void)content_is_intact(path, content, diagnostics); /* It records why not. */
     source->objects = list.documents;
     return source;
 }
