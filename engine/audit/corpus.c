@@ -213,6 +213,7 @@ static bool run_early_pass(pass_run *run, rego_diagnostics *diagnostics)
     rego_diagnostics found = {0};
     run_pass(run, &found);
     bool clean = !found.error_count;
+    run->corpus->drew_warnings |= found.list.count > 0;
     if (!clean)
         diagnostics_append(diagnostics, &found);
     diagnostics_free(&found);

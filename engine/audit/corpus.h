@@ -14,8 +14,9 @@ typedef struct {
 typedef struct {
     const policy_set *set;
     const review_inventory *inventory;
-    bool has_policies; /* A template or a constraint, whether or not it loads. */
-    bool has_objects;  /* Something that is not Gatekeeper's. */
+    bool has_policies;  /* A template or a constraint, whether or not it loads. */
+    bool has_objects;   /* Something that is not Gatekeeper's. */
+    bool drew_warnings; /* Reading the policies did, which a pass that reads them again will give. */
     size_t worker_count;
     object_stream *stream;
 } file_corpus;

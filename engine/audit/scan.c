@@ -30,7 +30,12 @@ static const rego_paths *select_reviewed(void *context, rego_arena *arena, rego_
     const scan *s = context;
     if (s->options->whole_objects || s->options->transcribe || object_is_admission_review(type))
         return &corpus_everything;
-    return policy_set_kind(s->corpus->set, value_text(value_field(type, "kind")))->object_paths;
+    const policy_kind *kind = policy_set_kind(s->corpus->set, value_text(value_field(type, "kind")));
+
+    /* Policies are objects too, but parsing them again is a waste when nothing could come of it. */
+    bool is_idle_policy =
+        resource_classify(type) != RESOURCE_OBJECT && !kind->constraints.count && !kind->expands;
+    return is_idle_policy && !s->corpus->drew_warnings ? NULL : kind->object_paths;
 }
 
 report_object *scan_describe(rego_arena *arena, const rego_document *document, const review_subject *subject)

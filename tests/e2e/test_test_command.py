@@ -266,3 +266,14 @@ def test_a_lint_error_is_said_and_fails_only_under_strict(review):
     plain, strict = (review(constraint(), pod(), rules=rules, options=options) for options in ([], ["--strict"]))
     assert (plain.returncode, plain.stdout, strict.returncode, strict.stdout) == (0, "", 1, "")
     assert "limt" in plain.stderr and "limit" in plain.stderr
+
+
+def test_a_warning_about_a_template_s_yaml_is_given_once(portcullis):
+    repeated = template().replace("  name: rule\n", "  name: rule\n  name: rule\n")
+    done = portcullis("test", stdin=stream(repeated, constraint(), pod()))
+    assert (done.stdout, done.stderr.count('duplicate key "name"')) == (LINE, 1)
+
+
+def test_a_constraint_on_templates_reviews_them(review):
+    done = review(constraint(match={"kinds": [{"apiGroups": ["*"], "kinds": ["ConstraintTemplate"]}]}), pod())
+    assert done.returncode == 1 and "ConstraintTemplate rule:" in done.stdout
