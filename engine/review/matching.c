@@ -88,12 +88,22 @@ static const char *describe_missing_namespace(const reviewing *review)
                         subject->namespace_error ? subject->namespace_error : "");
 }
 
+/* At admission the Namespace exists, so a rule that is not shown it would pass for the wrong reason.
+ * Elsewhere a template must work without it, as it does in gator. */
+static bool lacks_namespace_object(const reviewing *review)
+{
+    const review_options *options = review->options;
+    return review->subject->namespace_error ||
+           (options->point == POINT_WEBHOOK && !options->invent_namespaces &&
+            review->subject->namespace_name.length && !value_is_defined(review->namespace_object));
+}
+
 static review_task make_task(const reviewing *review, const review_outcome *outcome, const candidate *next)
 {
     const policy_constraint *constraint = outcome->constraint;
     review_task task = {.outcome = review->verdict.outcomes.count, .review = next->review};
     if (UNLIKELY(outcome->match == MATCH_NEEDS_NAMESPACE ||
-                 (constraint->reads_namespace && review->subject->namespace_error)))
+                 (constraint->reads_namespace && lacks_namespace_object(review))))
         task.error = describe_missing_namespace(review);
     else if (UNLIKELY(next->target->error))
         task.error = arena_format(review->arena, "unable to expand object: %s", next->target->error);

@@ -36,6 +36,19 @@ static void check_cases(rego_arena *arena, const review_case *cases, size_t coun
     assert_int_equal(failures, 0);
 }
 
+static void test_missing_namespace_object(void **state)
+{
+    loaded_policies loaded = fixture_load_good(
+        *state, TEMPLATE(SHOWING("input.review.namespaceObject.metadata.name")) CONSTRAINT(""));
+    const char *pod = POD("name: web, namespace: lost");
+    assert_non_null(strstr(review(*state, loaded, pod, (review_options){.point = POINT_WEBHOOK}),
+                           "needs the Namespace \"lost\", which cannot be found"));
+    assert_string_equal(review(*state, loaded, pod, (review_options){.point = POINT_GATOR}), "passed");
+    assert_string_equal(
+        review(*state, loaded, OBJECT("v1", "Node", "name: one"), (review_options){.point = POINT_WEBHOOK}),
+        "passed");
+}
+
 #define MATCH_BEFORE                                                                                       \
     TEMPLATE(ALWAYS)                                                                                       \
     "---\n" NAMESPACE("prod", "tier: gold") "\n---\n"                                                      \
@@ -502,6 +515,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_match),
+        cmocka_unit_test(test_missing_namespace_object),
         cmocka_unit_test(test_invented_namespaces),
         cmocka_unit_test(test_input),
         cmocka_unit_test(test_violations),
