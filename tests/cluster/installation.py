@@ -207,7 +207,7 @@ class Installation:
     def writes(self) -> list[str]:
         """The resource of each write that the service account has attempted."""
         return [event["objectRef"]["resource"] for event in self.cluster.audit_events()
-                if event["user"]["username"] == OWN_USER]
+                if event["user"].get("username") == OWN_USER]
 
     def webhooks(self) -> dict[str, Document]:
         """What is registered now, by name."""

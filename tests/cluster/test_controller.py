@@ -31,7 +31,7 @@ TEMPLATES = {each["spec"]["crd"]["spec"]["names"]["kind"]: each for each in [
 @pytest.fixture(scope="module")
 def running(cluster, webhook_binary, tmp_path_factory):
     with Installation(cluster, webhook_binary, tmp_path_factory.mktemp("controller")) as installation:
-        installation.start("--emit-admission-events", "--exempt-namespace=exempt")
+        installation.start("--emit-admission-events", "--exempt-namespace=label-exempt")
         installation.create(*TEMPLATES.values())
         for each in TEMPLATES.values():
             wait_until(lambda: installation.status(each).get("created"), "the template's CRD")
@@ -153,8 +153,8 @@ def test_kube_system_is_reviewed_and_exempt_namespaces_are_not(installed):
     wait_for_denial(installed, violator("everywhere", "kube-system"), "[everywhere]")
     ignore = {"admission.gatekeeper.sh/ignore": "yes"}
     assert "Only exempt namespace" in installed.try_create(thing("v1", "Namespace", "sly", None, ignore)).message
-    installed.cluster.create_namespace("exempt", ignore)
-    wait_for_admission(installed, violator("everywhere", "exempt"))
+    installed.cluster.create_namespace("label-exempt", ignore)
+    wait_for_admission(installed, violator("everywhere", "label-exempt"))
     assert "[everywhere]" not in installed.try_create(violator("everywhere", NAMESPACE)).message
 
 

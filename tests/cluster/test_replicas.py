@@ -155,10 +155,10 @@ def test_a_replica_with_no_pod_keeps_its_status_entry(installed):
     installed.start(has_pod=False)
     installed.create(template())
     wait_until(lambda: "webhook-2 runs without a Pod" in leader.log_text(), "the leader to learn that")
-    installed.enforce(on_pods("second"))
-    writes = [event for event in installed.cluster.audit_events()
-              if event["objectRef"].get("subresource") == "status" and event["objectRef"]["name"] == "second"
-              and event.get("responseStatus", {}).get("code") == 200]
+    start = len(installed.cluster.audit_events())
+    installed.enforce(on_pods("guard"))
+    writes = [event for event in installed.cluster.audit_events()[start:]
+              if event["requestURI"].endswith("/guard/status") and event["responseStatus"]["code"] == 200]
     assert len(writes) <= 2
 
 
