@@ -7,7 +7,7 @@ metadata:
     description: >-
       Requires every image to come from a listed registry or repository. Names are completed as a
       container runtime does it, so nginx:1.29.4 is docker.io/library/nginx. They are compared by whole
-      path segments, so registry.example.com does not admit registry.example.com.evil.io.
+      path segments, so registry.example.com does not admit registry.example.com.evil.test.
 spec:
   crd:
     spec:

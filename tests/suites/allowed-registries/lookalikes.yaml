@@ -6,9 +6,9 @@ metadata:
 spec:
   containers:
     - name: suffix
-      image: registry.example.com.evil.io/web:1
+      image: registry.example.com.evil.test/web:1
     - name: path
-      image: evil.io/registry.example.com/web:1
+      image: evil.test/registry.example.com/web:1
     - name: port
       image: registry.example.com:5000/web:1
     - name: no-slash
