@@ -1,7 +1,7 @@
 /* portcullis-webhook: reads its options, starts the server and a source of policies, and obeys signals. */
 #include "engine/cli/terminal.h"
 #include "engine/version.h"
-#include "rego/base/calendar.h"
+#include "rego/rego.h"
 #include "webhook/controller/controller.h"
 #include "webhook/server/log.h"
 #include "webhook/server/server.h"

@@ -1,7 +1,5 @@
 #include "engine/audit/corpus.h"
 
-#include "rego/base/threads.h"
-
 #include <stdlib.h>
 
 const rego_paths corpus_everything = {.whole = true};

@@ -1,8 +1,5 @@
 #include "engine/audit/difference.h"
 
-#include "rego/base/buffer.h"
-#include "rego/value/json.h"
-
 #include <ctype.h>
 
 typedef struct {

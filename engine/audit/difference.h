@@ -1,7 +1,7 @@
 /* engine/audit/difference.h: how a custom resource as it is stored differs from the one that was written. */
 #ifndef ENGINE_AUDIT_DIFFERENCE_H
 #define ENGINE_AUDIT_DIFFERENCE_H
-#include "rego/value/document.h"
+#include "rego/rego.h"
 
 typedef enum {
     FIELD_PRUNED, /* Written, but it never reached storage. */

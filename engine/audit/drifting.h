@@ -3,7 +3,7 @@
 #define ENGINE_AUDIT_DRIFTING_H
 #include "engine/audit/drift.h"
 #include "engine/kube/discovery.h"
-#include "rego/base/table.h"
+#include "rego/rego.h"
 
 typedef struct {
     rego_arena *arena;

@@ -2,7 +2,6 @@
 
 #include "engine/audit/changes.h"
 #include "engine/audit/scan.h"
-#include "rego/base/threads.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>

@@ -2,7 +2,7 @@
 #ifndef ENGINE_AUDIT_OWNER_H
 #define ENGINE_AUDIT_OWNER_H
 #include "engine/policy/resource.h"
-#include "rego/value/paths.h"
+#include "rego/rego.h"
 
 /* Both are empty if it has none. They borrow from the object. */
 typedef struct {

@@ -1,5 +1,5 @@
 #include "engine/audit/sourcing.h"
-#include "rego/base/threads.h"
+#include "rego/rego.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #include "engine/audit/reach.h"
 #include "engine/audit/sourcing.h"
 #include "engine/kube/list.h"
-#include "rego/base/threads.h"
+#include "rego/rego.h"
 
 #include <stdlib.h>
 

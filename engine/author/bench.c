@@ -1,9 +1,5 @@
 #include "engine/author/bench.h"
 
-#include "rego/base/calendar.h"
-#include "rego/base/threads.h"
-#include "rego/value/json.h"
-
 #include <stdlib.h>
 
 enum { MOST_CHOSEN_PASSES = 100000 };

@@ -5,7 +5,7 @@
 #ifndef ENGINE_AUTHOR_SUITE_H
 #define ENGINE_AUTHOR_SUITE_H
 #include "engine/author/suite_coverage.h"
-#include "rego/builtins/pattern.h"
+#include "rego/rego.h"
 
 /* In order of gravity. A broken part could not be run or decided, which is neither a pass nor a failure. */
 typedef enum { SUITE_SKIPPED, SUITE_PASSED, SUITE_FAILED, SUITE_BROKEN } suite_status;

@@ -2,7 +2,7 @@
 #include "engine/author/suite.h"
 
 #include "engine/policy/files.h"
-#include "rego/value/number.h"
+#include "rego/rego.h"
 
 typedef struct {
     rego_arena *arena;

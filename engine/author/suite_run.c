@@ -3,7 +3,7 @@
 
 #include "engine/author/explain.h"
 #include "engine/engine.h"
-#include "rego/value/render.h"
+#include "rego/rego.h"
 
 #include <errno.h>
 #include <unistd.h>

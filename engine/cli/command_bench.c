@@ -3,7 +3,7 @@
 #include "engine/cli/inputs.h"
 #include "engine/report/compose.h"
 #include "engine/report/timings.h"
-#include "rego/value/number.h"
+#include "rego/rego.h"
 
 typedef struct {
     cli_strings files;

@@ -1,8 +1,7 @@
 /* portcullis expand: shows the objects that workloads imply, as `gator expand` does. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
-#include "rego/value/json.h"
-#include "rego/value/yaml.h"
+#include "rego/rego.h"
 
 #include <strings.h>
 

@@ -4,7 +4,7 @@
 #include "engine/policy/watch.h"
 #include "engine/report/style.h"
 #include "engine/report/suites.h"
-#include "rego/base/threads.h"
+#include "rego/rego.h"
 
 #include <stdlib.h>
 #include <time.h>

@@ -1,7 +1,5 @@
 #include "engine/cli/options.h"
 
-#include "rego/base/calendar.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>

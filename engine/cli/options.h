@@ -11,8 +11,7 @@
  */
 #ifndef ENGINE_CLI_OPTIONS_H
 #define ENGINE_CLI_OPTIONS_H
-#include "rego/base/buffer.h"
-#include "rego/base/vector.h"
+#include "rego/rego.h"
 
 typedef VECTOR(const char *) cli_strings;
 

@@ -3,7 +3,6 @@
 #include "engine/cli/manual.h"
 
 #include "engine/report/style.h"
-#include "rego/base/threads.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -5,7 +5,7 @@
 #ifndef ENGINE_CLI_TERMINAL_H
 #define ENGINE_CLI_TERMINAL_H
 #include "engine/cli/options.h"
-#include "rego/base/diagnostics.h"
+#include "rego/rego.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,6 @@
 #include "engine/policy/files.h"
 
 #include "engine/policy/files_content.h"
-#include "rego/base/table.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -4,8 +4,7 @@
  * recorded why, naming the file; nothing that was asked for is passed over in silence. */
 #ifndef ENGINE_POLICY_FILES_H
 #define ENGINE_POLICY_FILES_H
-#include "rego/value/document.h"
-#include "rego/value/paths.h"
+#include "rego/rego.h"
 
 #define FILES_STDIN_NAME "<stdin>"
 

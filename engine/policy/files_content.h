@@ -5,7 +5,7 @@
 #ifndef ENGINE_POLICY_FILES_CONTENT_H
 #define ENGINE_POLICY_FILES_CONTENT_H
 #include "engine/policy/files_mapping.h"
-#include "rego/base/diagnostics.h"
+#include "rego/rego.h"
 
 typedef struct {
     rego_text bytes;

@@ -1,7 +1,5 @@
 #include "engine/policy/files_mapping.h"
 
-#include "rego/base/budget.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>

@@ -5,7 +5,7 @@
  * handler, which leaves other faults to the handler before it. Threads must not block SIGBUS. */
 #ifndef ENGINE_POLICY_FILES_MAPPING_H
 #define ENGINE_POLICY_FILES_MAPPING_H
-#include "rego/base/text.h"
+#include "rego/rego.h"
 
 typedef struct file_mapping file_mapping;
 

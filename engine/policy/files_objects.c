@@ -1,7 +1,5 @@
 #include "engine/policy/files_objects.h"
 
-#include "rego/value/json.h"
-
 #define LIST_SUFFIX TEXT("List")
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define SMALL_LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"

@@ -1,7 +1,6 @@
 #include "engine/policy/load.h"
 
 #include "engine/policy/files.h"
-#include "rego/base/threads.h"
 
 /* A thread pays for its start with about this many loads. */
 enum { LOADS_PER_THREAD = 4 };

@@ -1,8 +1,5 @@
 #include "engine/policy/loader.h"
 
-#include "rego/base/utf8.h"
-#include "rego/value/render.h"
-
 enum { ERROR_LIMIT = 50, SHOWN_BYTES = 120, NAME_LIMIT = 63 };
 #define LOAD_MEMORY_LIMIT ((size_t)1 << 30)
 

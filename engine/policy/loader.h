@@ -2,7 +2,7 @@
 #ifndef ENGINE_POLICY_LOADER_H
 #define ENGINE_POLICY_LOADER_H
 #include "engine/policy/resource.h"
-#include "rego/base/table.h"
+#include "rego/rego.h"
 
 /* A part of a document, which knows its place. One that is absent has an undefined value. */
 typedef struct policy_field {

@@ -3,7 +3,7 @@
 #ifndef ENGINE_POLICY_PROBE_H
 #define ENGINE_POLICY_PROBE_H
 #include "engine/policy/resource.h"
-#include "rego/builtins/pattern.h"
+#include "rego/rego.h"
 
 #define PROBE_API_VERSION "portcullis/v1"
 

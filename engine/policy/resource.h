@@ -6,7 +6,7 @@
  * so threads and successive policy sets share it. The caller of a loader owns one reference. */
 #ifndef ENGINE_POLICY_RESOURCE_H
 #define ENGINE_POLICY_RESOURCE_H
-#include "rego/value/document.h"
+#include "rego/rego.h"
 
 #include <stdatomic.h>
 

@@ -3,7 +3,7 @@
 #ifndef ENGINE_POLICY_SCHEMA_H
 #define ENGINE_POLICY_SCHEMA_H
 #include "engine/policy/loader.h"
-#include "rego/builtins/pattern.h"
+#include "rego/rego.h"
 
 #define PRESERVE_UNKNOWN "x-kubernetes-preserve-unknown-fields"
 #define INT_OR_STRING "x-kubernetes-int-or-string"

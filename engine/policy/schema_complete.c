@@ -1,8 +1,7 @@
 /* Checking a template's schema, and building the schema of its constraints around it. */
 #include "engine/policy/schema.h"
 
-#include "rego/value/json.h"
-#include "rego/value/number.h"
+#include "rego/rego.h"
 
 enum { SCHEMA_DEPTH_LIMIT = 100 };
 

@@ -1,8 +1,7 @@
 /* Applying a schema to a value: its rules, its list of fields, its defaults. */
 #include "engine/policy/schema.h"
 
-#include "rego/base/utf8.h"
-#include "rego/value/number.h"
+#include "rego/rego.h"
 
 #include <arpa/inet.h>
 #include <math.h>

@@ -7,7 +7,7 @@
 #include "engine/policy/config.h"
 #include "engine/policy/constraint.h"
 #include "engine/policy/expansion.h"
-#include "rego/base/table.h"
+#include "rego/rego.h"
 
 typedef struct {
     VECTOR(const policy_template *) templates;

@@ -2,7 +2,7 @@
  * generates. */
 #include "engine/policy/set_index.h"
 
-#include "rego/value/json.h"
+#include "rego/rego.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef ENGINE_POLICY_TEMPLATE_H
 #define ENGINE_POLICY_TEMPLATE_H
 #include "engine/policy/resource.h"
-#include "rego/program.h"
+#include "rego/rego.h"
 
 typedef enum {
     OPERATION_CREATE = 1,

@@ -1,7 +1,6 @@
 #include "engine/policy/watch.h"
 
 #include "engine/policy/files.h"
-#include "rego/base/table.h"
 
 #include <sys/stat.h>
 

@@ -4,7 +4,7 @@
  * symbolic links alike, on any file system. */
 #ifndef ENGINE_POLICY_WATCH_H
 #define ENGINE_POLICY_WATCH_H
-#include "rego/base/common.h"
+#include "rego/rego.h"
 
 /* Files, or folders of YAML and JSON files. They need not exist. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "engine/report/compose.h"
 
-#include "rego/value/yaml.h"
+#include "rego/rego.h"
 
 #include <math.h>
 

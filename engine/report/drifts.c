@@ -2,7 +2,6 @@
 
 #include "engine/report/gaps_json.h"
 #include "engine/report/style.h"
-#include "rego/base/utf8.h"
 
 enum { SHOWN_BYTES = 160, LABEL_WIDTH = 14, TITLES_WIDTH = 90 };
 

@@ -1,7 +1,7 @@
 /* engine/report/gap.h: a part of the job that could not be done. A report that has any is never clean. */
 #ifndef ENGINE_REPORT_GAP_H
 #define ENGINE_REPORT_GAP_H
-#include "rego/base/vector.h"
+#include "rego/rego.h"
 
 typedef struct {
     const char *subject; /* "secrets", "deployments.apps in shop", "policies/labels.yaml:12". */

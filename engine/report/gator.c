@@ -2,7 +2,7 @@
 #include "engine/report/compose.h"
 #include "engine/report/report.h"
 #include "engine/report/style.h"
-#include "rego/value/render.h"
+#include "rego/rego.h"
 
 static const char TARGET[] = "admission.k8s.gatekeeper.sh";
 

@@ -2,8 +2,7 @@
  * security policy lets no other script run and nothing be fetched. */
 #include "engine/report/compose.h"
 #include "engine/report/report.h"
-#include "rego/base/base64.h"
-#include "rego/base/calendar.h"
+#include "rego/rego.h"
 
 #include <openssl/sha.h>
 

@@ -1,7 +1,5 @@
 #include "engine/report/junit.h"
 
-#include "rego/base/utf8.h"
-
 typedef struct {
     size_t cases;
     size_t by_status[JUNIT_SKIPPED + 1];

@@ -1,6 +1,6 @@
 /* An audit for a terminal: what violates each constraint, and then the totals. Its wording may change. */
 #include "engine/report/report.h"
-#include "rego/base/utf8.h"
+#include "rego/rego.h"
 
 #include <stdlib.h>
 

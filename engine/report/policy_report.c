@@ -1,8 +1,6 @@
 #include "engine/report/policy_report.h"
 
 #include "engine/report/compose.h"
-#include "rego/base/utf8.h"
-#include "rego/value/yaml.h"
 
 #include <stdlib.h>
 

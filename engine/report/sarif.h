@@ -5,8 +5,7 @@
 #ifndef ENGINE_REPORT_SARIF_H
 #define ENGINE_REPORT_SARIF_H
 #include "engine/report/gap.h"
-#include "rego/base/diagnostics.h"
-#include "rego/value/value.h"
+#include "rego/rego.h"
 
 typedef struct {
     const char *id;

@@ -1,7 +1,5 @@
 #include "engine/report/style.h"
 
-#include "rego/base/diagnostics.h"
-
 void style_append(rego_buffer *out, bool colour, text_ink ink, rego_text text)
 {
     static const char *const codes[] = {

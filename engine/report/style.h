@@ -1,7 +1,7 @@
 /* engine/report/style.h: colour and layout, for text that people read. */
 #ifndef ENGINE_REPORT_STYLE_H
 #define ENGINE_REPORT_STYLE_H
-#include "rego/base/buffer.h"
+#include "rego/rego.h"
 
 typedef enum { INK_PLAIN, INK_BOLD, INK_DIM, INK_RED, INK_GREEN, INK_YELLOW, INK_CYAN } text_ink;
 

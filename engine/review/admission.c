@@ -1,7 +1,5 @@
 #include "engine/review/admission.h"
 
-#include "rego/value/json.h"
-
 static const char *decode_with(rego_arena *arena, rego_text body, const rego_paths *paths,
                                admission_request *out)
 {

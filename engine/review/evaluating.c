@@ -1,8 +1,7 @@
 /* The second step of a review: running one constraint's Rego, and reading `violation`. */
 #include "engine/review/reviewing.h"
 
-#include "rego/base/utf8.h"
-#include "rego/value/render.h"
+#include "rego/rego.h"
 
 /* An arena larger than this is worth clearing of an evaluation's garbage, at the price of two copies. */
 enum { TIDY_ABOVE_BYTES = 1 << 20, SHOWN_BYTES = 200 };

@@ -2,8 +2,6 @@
  * fields vanish, some empty ones do too, and other absent ones appear. */
 #include "engine/review/subject.h"
 
-#include "rego/base/utf8.h"
-
 typedef enum {
     SHAPE_STRING,
     SHAPE_BOOLEAN,

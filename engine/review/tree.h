@@ -5,8 +5,7 @@
  * a whole value (a leaf) or an object whose members are the values of its children (a branch). */
 #ifndef ENGINE_REVIEW_TREE_H
 #define ENGINE_REVIEW_TREE_H
-#include "rego/base/table.h"
-#include "rego/value/value.h"
+#include "rego/rego.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,5 @@
 #include "webhook/controller/audit.h"
 
-#include "rego/base/calendar.h"
 #include "webhook/controller/audit_log.h"
 #include "webhook/controller/audit_reports.h"
 #include "webhook/controller/audit_status.h"

@@ -1,7 +1,5 @@
 #include "webhook/controller/audit_log.h"
 
-#include "rego/base/calendar.h"
-#include "rego/base/utf8.h"
 #include "webhook/server/log.h"
 
 enum { MESSAGE_LIMIT = 256 };

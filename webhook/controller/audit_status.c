@@ -1,7 +1,6 @@
 #include "webhook/controller/audit_status.h"
 
 #include "engine/audit/reach.h"
-#include "rego/base/calendar.h"
 #include "webhook/controller/audit_log.h"
 
 #include <stdlib.h>

@@ -1,8 +1,5 @@
 #include "webhook/server/acceptor.h"
 
-#include "rego/base/threads.h"
-#include "rego/base/vector.h"
-
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
  * that has ever used it, so a new thread for each connection would leak without bound. */
 #ifndef WEBHOOK_SERVER_ACCEPTOR_H
 #define WEBHOOK_SERVER_ACCEPTOR_H
-#include "rego/base/common.h"
+#include "rego/rego.h"
 
 #include <sys/socket.h>
 

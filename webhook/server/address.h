@@ -1,7 +1,7 @@
 /* webhook/server/address.h: where to listen. */
 #ifndef WEBHOOK_SERVER_ADDRESS_H
 #define WEBHOOK_SERVER_ADDRESS_H
-#include "rego/base/diagnostics.h"
+#include "rego/rego.h"
 
 typedef struct {
     const char *host; /* A name or an address; empty for every address of the machine. */

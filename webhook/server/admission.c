@@ -1,7 +1,5 @@
 #include "webhook/server/admission.h"
 
-#include "rego/base/calendar.h"
-#include "rego/value/json.h"
 #include "webhook/server/decision.h"
 #include "webhook/server/log.h"
 #include "webhook/server/result_log.h"

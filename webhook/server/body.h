@@ -2,7 +2,7 @@
  */
 #ifndef WEBHOOK_SERVER_BODY_H
 #define WEBHOOK_SERVER_BODY_H
-#include "rego/base/buffer.h"
+#include "rego/rego.h"
 #include "webhook/server/pool.h"
 
 /* A body this small is not counted against the pool, so large ones cannot crowd out ordinary requests.

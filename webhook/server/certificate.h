@@ -1,7 +1,7 @@
 /* webhook/server/certificate.h: making and checking certificates, as PEM in memory. Keys are ECDSA P-256. */
 #ifndef WEBHOOK_SERVER_CERTIFICATE_H
 #define WEBHOOK_SERVER_CERTIFICATE_H
-#include "rego/base/diagnostics.h"
+#include "rego/rego.h"
 
 typedef struct {
     rego_text certificate; /* The first is the subject's own; a chain or a bundle may follow. */

@@ -5,7 +5,7 @@
  * merely waiting. Closing means shutdown(), which the connection's own thread then notices. */
 #ifndef WEBHOOK_SERVER_CONNECTIONS_H
 #define WEBHOOK_SERVER_CONNECTIONS_H
-#include "rego/base/vector.h"
+#include "rego/rego.h"
 
 #include <pthread.h>
 

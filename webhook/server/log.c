@@ -1,9 +1,5 @@
 #include "webhook/server/log.h"
 
-#include "rego/base/threads.h"
-#include "rego/base/utf8.h"
-#include "rego/value/json.h"
-
 #include <errno.h>
 #include <poll.h>
 #include <stdatomic.h>

@@ -5,7 +5,7 @@
  * at once. Never log an object's body: it may be a Secret. */
 #ifndef WEBHOOK_SERVER_LOG_H
 #define WEBHOOK_SERVER_LOG_H
-#include "rego/base/diagnostics.h"
+#include "rego/rego.h"
 
 typedef enum {
     LOG_LEVEL_DEBUG,

@@ -1,10 +1,5 @@
 #include "webhook/server/metrics.h"
 
-#include "rego/base/calendar.h"
-#include "rego/base/table.h"
-#include "rego/base/utf8.h"
-#include "rego/base/vector.h"
-
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>

@@ -4,7 +4,7 @@
  * values. That takes a lock, so hot paths keep the series; updating one takes none. */
 #ifndef WEBHOOK_SERVER_METRICS_H
 #define WEBHOOK_SERVER_METRICS_H
-#include "rego/base/buffer.h"
+#include "rego/rego.h"
 
 enum { METRIC_LABEL_LIMIT = 4 };
 

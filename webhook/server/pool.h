@@ -1,7 +1,7 @@
 /* webhook/server/pool.h: one bound on the memory of all the requests in flight. Threads share a pool. */
 #ifndef WEBHOOK_SERVER_POOL_H
 #define WEBHOOK_SERVER_POOL_H
-#include "rego/base/budget.h"
+#include "rego/rego.h"
 
 #include <stdatomic.h>
 

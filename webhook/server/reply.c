@@ -1,8 +1,5 @@
 #include "webhook/server/reply.h"
 
-#include "rego/base/utf8.h"
-#include "rego/value/json.h"
-
 /* Once all the warnings of a request come to more than 4,096 characters, the API server cuts each to 256 and
  * silently drops those that still do not fit. Some of that room is left for the count and for others'
  * warnings. It sets no limit on the rest, but messages end up in Events and statuses, and annotations in

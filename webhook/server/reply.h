@@ -1,7 +1,7 @@
 /* webhook/server/reply.h: an AdmissionReview's response, within what an API server passes on. */
 #ifndef WEBHOOK_SERVER_REPLY_H
 #define WEBHOOK_SERVER_REPLY_H
-#include "rego/base/vector.h"
+#include "rego/rego.h"
 #include "webhook/server/exchange.h"
 
 enum { CODE_ADMITTED_WITH_WARNINGS = 299 };

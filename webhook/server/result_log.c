@@ -1,6 +1,5 @@
 #include "webhook/server/result_log.h"
 
-#include "rego/value/json.h"
 #include "webhook/server/log.h"
 
 enum { LINES_PER_REVIEW = 1000, MESSAGE_LIMIT = 16 << 10, DETAILS_MEMORY = 1 << 20 };

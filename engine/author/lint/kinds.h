@@ -5,7 +5,7 @@
  * name of a record, whose row lists its fields as `name=TYPE`, each followed by a space. */
 #ifndef ENGINE_AUTHOR_LINT_KINDS_H
 #define ENGINE_AUTHOR_LINT_KINDS_H
-#include "rego/value/document.h"
+#include "rego/rego.h"
 
 /* A type in the table's notation, or else an OpenAPI schema. Zeroed, it admits anything. */
 typedef struct {

@@ -1,7 +1,5 @@
 #include "engine/author/lint/linter.h"
 
-#include "rego/base/utf8.h"
-
 #include <stdlib.h>
 
 static const lint_rule rules[] = {

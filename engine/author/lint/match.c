@@ -1,7 +1,7 @@
 /* Matches that nothing can meet. */
 #include "engine/author/lint/linter.h"
 
-#include "rego/value/render.h"
+#include "rego/rego.h"
 
 #include <ctype.h>
 

@@ -2,7 +2,6 @@
 
 #include "engine/policy/files_content.h"
 #include "engine/policy/files_objects.h"
-#include "rego/base/utf8.h"
 
 #define WAIVER "portcullis:ignore"
 #define FILE_SUFFIX "-file"

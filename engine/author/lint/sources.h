@@ -2,7 +2,7 @@
  */
 #ifndef ENGINE_AUTHOR_LINT_SOURCES_H
 #define ENGINE_AUTHOR_LINT_SOURCES_H
-#include "rego/value/document.h"
+#include "rego/rego.h"
 
 /* `# portcullis:ignore CODE`, which gives one of these for each of its codes. */
 typedef struct {

@@ -1,8 +1,6 @@
 /* Regular expressions and formats. */
 #include "engine/author/lint/flow.h"
-#include "rego/base/utf8.h"
-#include "rego/builtins/pattern.h"
-#include "rego/value/number.h"
+#include "rego/rego.h"
 
 /* "" if it compiles. */
 static const char *pattern_fault(policy_linter *linter, rego_text pattern)

@@ -1,6 +1,6 @@
 /* YAML that does not mean what its author meant. */
 #include "engine/author/lint/linter.h"
-#include "rego/value/render.h"
+#include "rego/rego.h"
 
 typedef struct {
     policy_linter *linter;
