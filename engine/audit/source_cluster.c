@@ -62,8 +62,7 @@ static void list_policies(audit_source *source, const kube_resource *resource, r
 
 static int rank_config(const rego_document *document)
 {
-    rego_text home = object_metadata(document->value, "namespace");
-    return text_is(home, "portcullis-system") ? 2 : text_is(home, "gatekeeper-system");
+    return config_rank_namespace(object_metadata(document->value, "namespace"));
 }
 
 /* Only the Config in the engine's own namespace counts. Which that is can only be guessed from here, and a
@@ -114,6 +113,7 @@ const policy_set *source_cluster_policies(audit_source *source, const policy_loa
 
     policy_load_options loading = *options;
     loading.partial = true;
+    loading.config_is_chosen = true;
     void **slot = policy_set_slot(source->arena);
     const policy_set *set = policy_load(documents.items, documents.count, &loading, &source->warnings);
     *slot = (void *)set;

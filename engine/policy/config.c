@@ -52,6 +52,11 @@ const policy_config *config_load(const rego_document *document, rego_diagnostics
     return resource_load(sizeof(policy_config), document, diagnostics, read_config, NULL);
 }
 
+int config_rank_namespace(rego_text name)
+{
+    return text_is(name, "portcullis-system") ? 2 : text_is(name, "gatekeeper-system");
+}
+
 bool config_excludes(const policy_config *config, config_process process, rego_text namespace_name)
 {
     return config && match_any_glob(&config->excluded_namespaces[process], namespace_name);

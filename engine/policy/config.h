@@ -14,6 +14,10 @@ typedef struct {
 /* Refuses one that is not named "config". */
 const policy_config *config_load(const rego_document *document, rego_diagnostics *diagnostics);
 
+/* Only the Config in the engine's own namespace counts. Outside a cluster, this says how likely a namespace
+ * is to be that one: 0 for not at all, and more for Portcullis's than for Gatekeeper's. */
+int config_rank_namespace(rego_text name);
+
 /* `config` may be NULL. Pass a Namespace's own name, and an empty text for other cluster-scoped objects. */
 bool config_excludes(const policy_config *config, config_process process, rego_text namespace_name);
 #endif

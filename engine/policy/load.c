@@ -53,6 +53,20 @@ static void report_no_effect(const rego_document *document, resource_type type, 
                         TEXT_ARGUMENTS(object_type(object).group));
 }
 
+/* Otherwise a tenant's Config, in a dump of the cluster, could hide the tenant's objects from an audit. */
+static bool is_stray_config(const load_state *state, const rego_document *document,
+                            rego_diagnostics *diagnostics)
+{
+    rego_text home = object_metadata(document->value, "namespace");
+    if (state->options.config_is_chosen || !home.length || config_rank_namespace(home))
+        return false;
+    diagnostics_add(diagnostics, SEVERITY_WARNING, POLICY_NOT_ENFORCED, place_of(document),
+                    "the Config in the namespace \"%.*s\" has no effect: one counts only in "
+                    "portcullis-system, in gatekeeper-system or with no namespace",
+                    TEXT_ARGUMENTS(home));
+    return true;
+}
+
 static void gather(load_state *state, const rego_document *documents, size_t count,
                    rego_diagnostics *diagnostics)
 {
@@ -61,7 +75,7 @@ static void gather(load_state *state, const rego_document *documents, size_t cou
         if (type == RESOURCE_NEAR_MISS || type == RESOURCE_UNIMPLEMENTED)
             report_no_effect(&documents[i], type, diagnostics);
         else if (type == RESOURCE_TEMPLATE || type == RESOURCE_CONSTRAINT || type == RESOURCE_EXPANSION ||
-                 type == RESOURCE_CONFIG)
+                 (type == RESOURCE_CONFIG && !is_stray_config(state, &documents[i], diagnostics)))
             VECTOR_PUSH(&state->arena, &state->items, {.document = &documents[i], .type = type});
     }
 }

@@ -7,6 +7,7 @@
 typedef struct {
     policy_compile_options compile;
     bool expand_workloads;
+    bool config_is_chosen;      /* The Config counts whatever its namespace. */
     bool partial;               /* Gives the set of what did load, whatever the errors. */
     const policy_set *previous; /* If not NULL, what has not changed is taken from here. */
 } policy_load_options;

@@ -256,6 +256,10 @@ static void test_other_resources(void **state)
          "replaces a different one of that name"},
         {"a Config by another name", OBJECT("config.gatekeeper.sh/v1alpha1", "Config", "name: a"), REFUSED,
          "config resource must have name 'config'"},
+        {"a Config in a tenant's namespace",
+         "{apiVersion: config.gatekeeper.sh/v1alpha1, kind: Config, metadata: {name: config, namespace: "
+         "shop}}",
+         LOADS, "the Config in the namespace \"shop\" has no effect"},
         {"an unknown process", CONFIG("match: [{processes: [webhooks], excludedNamespaces: [a]}]"), LOADS,
          "did you mean \"webhook\"?"},
         {"an expansion with no source",
