@@ -1,77 +1,26 @@
 #include "engine/review/tree.h"
 
+#include "engine/review/packing.h"
+
 #include <stdlib.h>
 
-/* A leaf's block holds its arrays first, for their alignment, and then its bytes. */
-typedef struct {
-    size_t arrays;
-    size_t bytes;
-} packed_size;
-
-typedef struct {
-    char *arrays;
-    char *bytes;
-} packer;
-
-static bool has_bytes(rego_value value)
-{
-    return value.kind == VALUE_STRING || (value.kind == VALUE_NUMBER && value.is_literal);
-}
-
-static void measure(packed_size *size, rego_value value)
-{
-    if (has_bytes(value))
-        size->bytes += value.length;
-    size->arrays +=
-        value_count(value) * (value.kind == VALUE_OBJECT ? sizeof(rego_member) : sizeof(rego_value));
-    for (size_t i = 0; i < value_count(value); i++) {
-        if (value.kind == VALUE_OBJECT)
-            measure(size, value.members[i].key);
-        measure(size, value_item_at(value, i));
-    }
-}
-
-static rego_value pack(packer *to, rego_value value)
-{
-    if (has_bytes(value)) {
-        value.bytes = memcpy(to->bytes, value.bytes, value.length);
-        to->bytes += value.length;
-    } else if (value.kind == VALUE_OBJECT) {
-        rego_member *members = (rego_member *)(void *)to->arrays;
-        to->arrays += value.length * sizeof *members;
-        for (size_t i = 0; i < value.length; i++) {
-            members[i].key = pack(to, value.members[i].key);
-            members[i].value = pack(to, value.members[i].value);
-        }
-        value.members = members;
-    } else if (value_is_collection(value)) {
-        rego_value *items = (rego_value *)(void *)to->arrays;
-        to->arrays += value.length * sizeof *items;
-        for (size_t i = 0; i < value.length; i++)
-            items[i] = pack(to, value.items[i]);
-        value.items = items;
-    }
-    return value;
-}
-
 /* Leaves `to` at the room that was asked for. */
-static tree_node *new_node(rego_text name, packed_size room, packer *to)
+static tree_node *new_node(rego_text name, packing_size room, packing_cursor *to)
 {
     tree_node *node = heap_resize(NULL, 1, sizeof *node + room.arrays + room.bytes + name.length);
-    to->arrays = (char *)(node + 1);
-    to->bytes = to->arrays + room.arrays;
-    *node = (tree_node){.member.key = pack(to, value_string(name))};
+    *to = packing_start(node + 1, room);
+    *node = (tree_node){.member.key = packing_copy(value_string(name), to)};
     atomic_init(&node->references, 1);
     return node;
 }
 
 tree_node *tree_leaf(rego_text name, rego_value value)
 {
-    packed_size size = {0};
-    measure(&size, value);
-    packer to;
+    packing_size size = {0};
+    packing_measure(value, &size);
+    packing_cursor to;
     tree_node *leaf = new_node(name, size, &to);
-    leaf->member.value = pack(&to, value);
+    leaf->member.value = packing_copy(value, &to);
     return leaf;
 }
 
@@ -159,9 +108,9 @@ tree_node *tree_apply(const tree_node *node, rego_text name, tree_changes *chang
     bool is_pinned = changes->pins || (node && node->is_pinned);
     if (!count && !is_pinned)
         return NULL;
-    packer to;
+    packing_cursor to;
     tree_node *branch =
-        new_node(name, (packed_size){.arrays = count * (sizeof(rego_member) + sizeof(tree_node *))}, &to);
+        new_node(name, (packing_size){.arrays = count * (sizeof(rego_member) + sizeof(tree_node *))}, &to);
     rego_member *members = (rego_member *)(void *)to.arrays;
     branch->children = (tree_node **)(void *)(members + count);
     for (size_t i = 0; i < count; i++) {
