@@ -2,7 +2,7 @@
  */
 #include "engine/audit/drifting.h"
 #include "engine/author/attempt.h"
-#include "engine/kube/compose.h"
+#include "engine/compose.h"
 #include "engine/kube/object.h"
 
 /* kubectl drops these itself, even where the schema would keep them. */

@@ -1,6 +1,6 @@
 #include "engine/author/attempt.h"
 
-#include "engine/kube/compose.h"
+#include "engine/compose.h"
 #include "engine/kube/object.h"
 #include "engine/report/report.h"
 #include "engine/review/creation.h"

@@ -1,7 +1,7 @@
 /* portcullis bench: times reviews, in all and by constraint. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
-#include "engine/report/compose.h"
+#include "engine/compose.h"
 #include "engine/report/timings.h"
 #include "rego/rego.h"
 

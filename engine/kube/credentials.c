@@ -1,6 +1,6 @@
 #include "engine/kube/credentials.h"
 
-#include "engine/kube/compose.h"
+#include "engine/compose.h"
 #include "engine/policy/files.h"
 #include "rego/base/base64.h"
 #include "rego/base/calendar.h"

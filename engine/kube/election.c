@@ -1,6 +1,6 @@
 #include "engine/kube/election.h"
 
-#include "engine/kube/compose.h"
+#include "engine/compose.h"
 #include "engine/kube/object.h"
 #include "engine/kube/resource.h"
 #include "rego/base/threads.h"

@@ -1,8 +1,8 @@
 /* engine/kube/kube.h: the Kubernetes client, whole. Start with client.h. */
 #ifndef ENGINE_KUBE_KUBE_H
 #define ENGINE_KUBE_KUBE_H
+#include "engine/compose.h"
 #include "engine/kube/client.h"
-#include "engine/kube/compose.h"
 #include "engine/kube/discovery.h"
 #include "engine/kube/election.h"
 #include "engine/kube/informer.h"

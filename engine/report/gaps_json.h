@@ -1,7 +1,7 @@
 /* engine/report/gaps_json.h: gaps in a JSON report. */
 #ifndef ENGINE_REPORT_GAPS_JSON_H
 #define ENGINE_REPORT_GAPS_JSON_H
-#include "engine/report/compose.h"
+#include "engine/compose.h"
 #include "engine/report/gap.h"
 
 /* Adds "gaps": [{"subject", "cause"}]. */

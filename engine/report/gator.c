@@ -1,5 +1,5 @@
 /* The three formats of `gator test`, byte for byte, since scripts read them. */
-#include "engine/report/compose.h"
+#include "engine/compose.h"
 #include "engine/report/report.h"
 #include "engine/report/style.h"
 #include "rego/rego.h"

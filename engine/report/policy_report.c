@@ -1,6 +1,6 @@
 #include "engine/report/policy_report.h"
 
-#include "engine/report/compose.h"
+#include "engine/compose.h"
 
 #include <stdlib.h>
 

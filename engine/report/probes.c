@@ -1,6 +1,6 @@
 #include "engine/report/probes.h"
 
-#include "engine/report/compose.h"
+#include "engine/compose.h"
 #include "engine/report/style.h"
 
 static const struct {

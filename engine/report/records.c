@@ -1,5 +1,5 @@
 /* A report as records for programs and spreadsheets: JSON and CSV. */
-#include "engine/report/compose.h"
+#include "engine/compose.h"
 #include "engine/report/report.h"
 
 static void add_if_any(cJSON *parent, const char *name, rego_text text)

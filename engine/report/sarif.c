@@ -1,7 +1,7 @@
 #include "engine/report/sarif.h"
 
+#include "engine/compose.h"
 #include "engine/policy/files.h"
-#include "engine/report/compose.h"
 #include "engine/version.h"
 
 #include <ctype.h>

@@ -1,6 +1,6 @@
 #include "engine/report/timings.h"
 
-#include "engine/report/compose.h"
+#include "engine/compose.h"
 #include "engine/report/style.h"
 
 static double us_per(const bench_constraint *tally, size_t count)

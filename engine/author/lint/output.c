@@ -1,6 +1,6 @@
 #include "engine/author/lint/output.h"
 
-#include "engine/report/compose.h"
+#include "engine/compose.h"
 #include "engine/report/sarif.h"
 #include "engine/report/style.h"
 

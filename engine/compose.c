@@ -1,10 +1,10 @@
-#include "engine/kube/compose.h"
+#include "engine/compose.h"
 
-#include "rego/base/calendar.h"
+#include <math.h>
 
-static void require(bool allocated)
+static void require(bool succeeded)
 {
-    if (!allocated)
+    if (!succeeded)
         budget_fail(BUDGET_MEMORY);
 }
 
@@ -72,6 +72,21 @@ void compose_integer(cJSON *parent, const char *name, int64_t integer)
     compose_value(parent, name, value_integer(integer));
 }
 
+void compose_count(cJSON *parent, const char *name, size_t count)
+{
+    compose_integer(parent, name, (int64_t)count);
+}
+
+void compose_encoded(cJSON *object, const char *name, const char *json)
+{
+    require(cJSON_AddRawToObject(object, name, json) != NULL);
+}
+
+void compose_real(cJSON *parent, const char *name, double real)
+{
+    require(cJSON_AddNumberToObject(parent, name, round(real * 100) / 100) != NULL);
+}
+
 void compose_boolean(cJSON *parent, const char *name, bool truth)
 {
     compose_value(parent, name, value_boolean(truth));
@@ -102,7 +117,7 @@ void compose_now(cJSON *parent, const char *name, int fraction_digits)
 rego_text compose_to_text(rego_arena *arena, const cJSON *document)
 {
     rego_buffer out = {.arena = arena};
-    require(json_write_document(&out, document, JSON_COMPACT));
+    compose_write_json(&out, document, JSON_COMPACT);
     return buffer_text(&out);
 }
 
@@ -112,4 +127,20 @@ rego_value compose_to_value(rego_arena *arena, const cJSON *document)
     if (!json_decode(arena, compose_to_text(arena, document), &value, NULL))
         budget_fail(BUDGET_DEPTH); /* It is our own JSON, so nothing else can be wrong with it. */
     return value;
+}
+
+void compose_write_json(rego_buffer *out, const cJSON *document, json_style style)
+{
+    require(json_write_document(out, document, style));
+}
+
+void compose_write_yaml(rego_buffer *out, const cJSON *document, size_t ordered_depth, bool as_item)
+{
+    rego_buffer json = {.arena = out->arena};
+    buffer_append_string(&json, as_item ? "[" : "");
+    compose_write_json(&json, document, JSON_COMPACT);
+    buffer_append_string(&json, as_item ? "]" : "");
+    if (!yaml_write_json(out, buffer_text(&json), ordered_depth + as_item, YAML_AS_GATOR))
+        budget_fail(BUDGET_DEPTH);
+    buffer_free(&json);
 }
