@@ -118,7 +118,7 @@ static bool read_cluster(loader *load, section cluster, kube_config *config)
         server.length--;
     if (!server.length)
         return refuse(load, cluster.file, "the cluster has no server");
-    bool has_scheme = text_find(server, TEXT("://"), 0) != TEXT_NOT_FOUND;
+    bool has_scheme = text_contains(server, "://");
     config->server =
         arena_format(load->arena, "%s%.*s", has_scheme ? "" : "https://", TEXT_ARGUMENTS(server));
     config->tls_server_name = string_in(load, cluster.value, "tls-server-name");

@@ -46,6 +46,16 @@ rego_text utf8_truncate(rego_text text, size_t limit)
     return text_slice(text, 0, end);
 }
 
+rego_text utf8_shorten(rego_arena *arena, rego_text text, size_t limit)
+{
+    if (text.length <= limit)
+        return text;
+    rego_buffer shorter = {.arena = arena};
+    buffer_append(&shorter, utf8_truncate(text, limit - strlen("...")));
+    buffer_append_string(&shorter, "...");
+    return buffer_text(&shorter);
+}
+
 void utf8_append(rego_buffer *buffer, int32_t character)
 {
     utf8proc_uint8_t bytes[LONGEST_CHARACTER];

@@ -16,6 +16,9 @@ size_t utf8_count(rego_text text);
 /* The longest prefix of at most `limit` bytes that does not split a character. */
 rego_text utf8_truncate(rego_text text, size_t limit);
 
+/* The text if it fits, or else a copy that is cut to fit with "..." at its end. `limit` is at least 3. */
+rego_text utf8_shorten(rego_arena *arena, rego_text text, size_t limit);
+
 /* A surrogate, or a number that is no character, is written as U+FFFD. */
 void utf8_append(rego_buffer *buffer, int32_t character);
 #endif

@@ -196,6 +196,8 @@ static void utf8_is_read_as_go_reads_it(void **state)
         assert_int_equal(utf8_valid_length(text_of(cases[i].bytes)), cases[i].valid);
     }
     expect_text("truncated", utf8_truncate(TEXT("a😀b"), 4), "a");
+    expect_text("shortened", utf8_shorten(&test_arena, TEXT("a😀bcd"), 7), "a...");
+    expect_text("short enough", utf8_shorten(&test_arena, TEXT("a😀bc"), 7), "a😀bc");
     rego_buffer out = {.arena = &test_arena};
     const int32_t characters[] = {0x10FFFF, 0xD800, 0x110000, -1};
     for (size_t i = 0; i < COUNT_OF(characters); i++)

@@ -61,12 +61,7 @@ void audit_log_free(audit_log *log)
 
 rego_text audit_short_message(rego_arena *arena, rego_text message)
 {
-    if (message.length <= MESSAGE_LIMIT)
-        return message;
-    rego_buffer cut = {.arena = arena};
-    buffer_append(&cut, utf8_truncate(message, MESSAGE_LIMIT - strlen("...")));
-    buffer_append_string(&cut, "...");
-    return buffer_text(&cut);
+    return utf8_shorten(arena, message, MESSAGE_LIMIT);
 }
 
 rego_value audit_scoped_actions(rego_arena *arena, const char *enforcement_action, unsigned actions)

@@ -164,7 +164,7 @@ static void add_kind(rule_builder *builder, rego_text group, rego_text kind, uns
     }
     /* A CRD could bring the kind at any moment, under a plural that nobody can foretell. Its group has a dot.
      */
-    bool could_come = text_find(group, TEXT("."), 0) != TEXT_NOT_FOUND;
+    bool could_come = text_contains(group, ".");
     if (!is_served && (could_come || kube_find_gap(builder->discovery, group, TEXT(""))))
         add_entry(builder, group, TEXT("*"), operations);
 }

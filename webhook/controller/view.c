@@ -40,26 +40,16 @@ published_version *version_hold(rego_arena *arena, published_slot *slot)
     return *held = published_hold(slot);
 }
 
-static void release_policy(void *resource)
-{
-    policy_release(resource);
-}
-
 const void *policy_hold(rego_arena *arena, const void *resource)
 {
-    *arena_defer(arena, release_policy) = (void *)resource;
+    *policy_slot(arena) = (void *)resource;
     policy_retain(resource);
     return resource;
 }
 
-static void release_set(void *set)
-{
-    policy_set_release(set);
-}
-
 const policy_set *policy_set_hold(rego_arena *arena, const policy_set *set)
 {
-    *arena_defer(arena, release_set) = (void *)set;
+    *policy_set_slot(arena) = (void *)set;
     policy_set_retain(set);
     return set;
 }

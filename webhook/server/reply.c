@@ -20,16 +20,6 @@ admission_response response_with_message(rego_arena *arena, unsigned code, const
     return response;
 }
 
-static rego_text shorten(rego_arena *arena, rego_text text, size_t limit)
-{
-    if (text.length <= limit)
-        return text;
-    rego_buffer shorter = {.arena = arena};
-    buffer_append(&shorter, utf8_truncate(text, limit - strlen("...")));
-    buffer_append_string(&shorter, "...");
-    return buffer_text(&shorter);
-}
-
 static size_t total_length(reply_lines lines)
 {
     size_t total = 0;
@@ -47,7 +37,7 @@ static reply_lines fit(rego_arena *arena, reply_lines lines, size_t limit, size_
         return lines;
     reply_lines kept = {0};
     VECTOR_EACH(line, &lines) {
-        rego_text text = is_short ? *line : shorten(arena, *line, line_limit);
+        rego_text text = is_short ? *line : utf8_shorten(arena, *line, line_limit);
         if (text.length > limit)
             break;
         limit -= text.length;
