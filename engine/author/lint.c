@@ -1,7 +1,7 @@
 /* Gathers the policies, and runs each check on them. */
 #include "engine/author/lint/linter.h"
 
-#include "rego/base/threads.h"
+#include "rego/rego.h"
 
 #include <sys/stat.h>
 

@@ -1,8 +1,7 @@
 /* engine/kube/client.h: calls to an API server. Any number of threads may share a client. */
 #ifndef ENGINE_KUBE_CLIENT_H
 #define ENGINE_KUBE_CLIENT_H
-#include "rego/base/diagnostics.h"
-#include "rego/value/paths.h"
+#include "rego/rego.h"
 
 typedef struct kube_client kube_client;
 

@@ -1,8 +1,6 @@
 #include "engine/kube/config.h"
 
 #include "engine/policy/files.h"
-#include "rego/base/base64.h"
-#include "rego/value/yaml.h"
 
 #include <stdlib.h>
 #include <unistd.h>

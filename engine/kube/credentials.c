@@ -2,8 +2,6 @@
 
 #include "engine/compose.h"
 #include "engine/policy/files.h"
-#include "rego/base/base64.h"
-#include "rego/base/calendar.h"
 
 #include <ctype.h>
 #include <errno.h>

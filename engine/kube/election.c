@@ -3,8 +3,6 @@
 #include "engine/compose.h"
 #include "engine/kube/object.h"
 #include "engine/kube/resource.h"
-#include "rego/base/threads.h"
-#include "rego/value/number.h"
 
 #include <poll.h>
 #include <stdatomic.h>

@@ -1,7 +1,6 @@
 #include "engine/kube/informer.h"
 
 #include "engine/kube/transfer.h"
-#include "rego/value/json.h"
 
 #include <stdlib.h>
 

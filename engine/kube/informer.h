@@ -10,7 +10,7 @@
 #define ENGINE_KUBE_INFORMER_H
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
-#include "rego/base/table.h"
+#include "rego/rego.h"
 
 typedef struct kube_watcher kube_watcher;
 typedef struct kube_informer kube_informer;

@@ -1,7 +1,6 @@
 #include "engine/kube/needs.h"
 
 #include "engine/kube/object.h"
-#include "rego/value/json.h"
 
 #define SYNC_ANNOTATION "metadata.gatekeeper.sh/requires-sync-data"
 

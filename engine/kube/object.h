@@ -2,7 +2,7 @@
  * share it, and it lasts until its last holder releases it. */
 #ifndef ENGINE_KUBE_OBJECT_H
 #define ENGINE_KUBE_OBJECT_H
-#include "rego/value/paths.h"
+#include "rego/rego.h"
 
 typedef struct {
     rego_text namespace; /* Empty at cluster scope. */

@@ -1,9 +1,6 @@
 #include "engine/kube/transfer.h"
 
 #include "engine/version.h"
-#include "rego/base/table.h"
-#include "rego/base/utf8.h"
-#include "rego/value/json.h"
 
 #include <stdio.h>
 #include <stdlib.h>

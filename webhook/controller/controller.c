@@ -1,6 +1,5 @@
 #include "webhook/controller/controller.h"
 
-#include "rego/base/calendar.h"
 #include "webhook/controller/audit.h"
 #include "webhook/controller/events.h"
 #include "webhook/controller/follower.h"

@@ -1,6 +1,5 @@
 #include "webhook/controller/events.h"
 
-#include "rego/base/utf8.h"
 #include "webhook/server/log.h"
 
 #include <stdlib.h>

@@ -1,8 +1,6 @@
 #include "webhook/controller/registrar.h"
 
 #include "engine/policy/files.h"
-#include "rego/base/base64.h"
-#include "rego/base/calendar.h"
 #include "webhook/controller/registration.h"
 #include "webhook/controller/rotation.h"
 #include "webhook/server/log.h"

@@ -1,7 +1,5 @@
 #include "webhook/controller/registration.h"
 
-#include "rego/base/base64.h"
-#include "rego/base/calendar.h"
 #include "webhook/controller/conditions.h"
 #include "webhook/controller/regions.h"
 

@@ -1,6 +1,5 @@
 #include "webhook/controller/rotation.h"
 
-#include "rego/base/calendar.h"
 #include "webhook/controller/worker.h"
 
 enum { LONGEST_SETTLING_MS = 60000, BACKDATING_SECONDS = 3600, TRUST_POLL_MS = 250 };

@@ -1,7 +1,5 @@
 #include "webhook/controller/settings.h"
 
-#include "rego/base/calendar.h"
-
 enum { LONGEST_WEBHOOK_TIMEOUT_SECONDS = 30 }; /* The API server's own limit. */
 
 static const char *const operation_names[] = {"webhook", "audit", "status", "generate", NULL};

@@ -1,7 +1,5 @@
 #include "webhook/controller/status.h"
 
-#include "rego/base/utf8.h"
-
 enum { MESSAGE_LIMIT = 4096 };
 
 #define INGEST_ERROR "ingest_error"

@@ -1,7 +1,5 @@
 #include "webhook/controller/sync.h"
 
-#include "rego/base/calendar.h"
-
 #include <stdlib.h>
 
 /* An API server that is starting refuses everyone for a moment, so data that we hold outlasts that. */

@@ -1,6 +1,5 @@
 #include "webhook/controller/worker.h"
 
-#include "rego/base/threads.h"
 #include "webhook/server/log.h"
 
 static void log_watch_error(const kube_selection *selection, long status, const char *error)
