@@ -111,7 +111,7 @@ tree_node *tree_apply(const tree_node *node, rego_text name, tree_changes *chang
     packing_cursor to;
     tree_node *branch =
         new_node(name, (packing_size){.arrays = count * (sizeof(rego_member) + sizeof(tree_node *))}, &to);
-    rego_member *members = (rego_member *)(void *)to.arrays;
+    rego_member *members = (rego_member *)to.arrays;
     branch->children = (tree_node **)(void *)(members + count);
     for (size_t i = 0; i < count; i++) {
         branch->children[i] = merged[i];

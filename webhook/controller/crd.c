@@ -1,7 +1,5 @@
 #include "webhook/controller/crd.h"
 
-#include <strings.h>
-
 const kube_resource crd_definitions = {.group = "apiextensions.k8s.io",
                                        .version = "v1",
                                        .name = "customresourcedefinitions",
@@ -99,9 +97,7 @@ static kube_response create(kube_client *client, rego_arena *arena, const policy
 
 static bool declares_its_name(const kube_object *template)
 {
-    rego_text kind = template_declared_kind(template->value);
-    return kind.length == template->name.length &&
-           strncasecmp(kind.bytes, template->name.bytes, kind.length) == 0;
+    return text_equal_ignoring_case(template_declared_kind(template->value), template->name);
 }
 
 kube_response crd_write(kube_client *client, rego_arena *arena, const policy_record *template,
