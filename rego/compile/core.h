@@ -108,7 +108,7 @@ typedef struct {
 typedef struct {
     rule_node *node;
     VECTOR(node_rule) rules;
-    VECTOR(uint32_t) patterns; /* Functions that make only some members of its set. */
+    VECTOR(uint32_t) patterns; /* Functions that make only part of its document. */
     bool named_in_package; /* A rule of the package above starts with this key, so the bare name refers to it.
                             */
     enum { NODE_UNVISITED, NODE_VISITING, NODE_VISITED } search;

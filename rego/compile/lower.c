@@ -104,8 +104,8 @@ static register_list lower_solutions(lowerer *l, const program_function *functio
         emit_trace(l, (trace_site){.kind = REGO_EVENT_RULE}, definition->span, NULL, 0);
     for (uint32_t i = 0; i < function->arity; i++)
         lower_match(l, definition->parameters.items[i], function->parameters + i);
-    if (value_is_defined(l->known_member))
-        lower_known_member(l, definition, l->known_member);
+    if (value_is_defined(l->known))
+        lower_known_head(l, function->node, definition, l->known);
     lower_body(l, &definition->body);
     l->span = definition->span;
     register_list head = lower_terms(l, &definition->head);
@@ -178,13 +178,14 @@ static void lower_branches(lowerer *l, const program_function *function, const c
         register_id unsolved = new_register(l);
         if (branch->otherwise && risk != RIVALS_NONE)
             emit_flag(l, unsolved, true);
-        register_id value = lower_solutions(l, function, branch, exhausted).items[0];
+        register_list head = lower_solutions(l, function, branch, exhausted);
+        register_id value = head.items[head.count - 1];
         bool loops = l->fail != exhausted;
         bool is_final = risk == RIVALS_NONE || (risk == RIVALS_IN_LOOPS && !loops);
         bool needs_flag = !is_final && loops && branch->otherwise;
         (void)emit(l, (instruction){.op = is_final ? OP_RETURN_VALUE : OP_YIELD,
                                     .left = value,
-                                    .index = function->arity});
+                                    .mode = function->node ? (uint8_t)function->node->kind : NODE_VALUE});
         if (needs_flag)
             emit_flag(l, unsolved, false);
         if (!is_final)
@@ -198,7 +199,8 @@ static void lower_branches(lowerer *l, const program_function *function, const c
 
 static void lower_single_valued_rules(lowerer *l, const program_function *function, const node_facts *facts)
 {
-    rivals risk = find_rivals(facts);
+    /* OPA never cuts short the search for an object's value. */
+    rivals risk = facts->node->kind == NODE_OBJECT ? RIVALS_POSSIBLE : find_rivals(facts);
     const core_definition *fallback = NULL;
     VECTOR_EACH(rule, &facts->rules) {
         if (rule->rule->is_default)
@@ -230,13 +232,14 @@ void lower_program(compiler *c, core_definition *const *entries, rego_program *d
         const node_facts *facts = function.node ? tree_facts(c, function.node) : NULL;
         draft->functions.items[i].start = (uint32_t)draft->code.count;
         l.span = facts ? facts->rules.items[0].rule->head_span : (rego_span){0};
-        l.known_member = l.plans.items[i].known_member;
+        l.known = l.plans.items[i].known;
         l.plans_joins = may_skip_objects && !function.serves_join;
         if (function.serves_join)
             lower_collecting_rules(&l, &function, &(node_rule){.definition = l.plans.items[i].definition}, 1);
         else if (!facts)
             lower_branches(&l, &function, l.plans.items[i].definition, RIVALS_NONE);
-        else if (function.node->kind == NODE_SET || function.node->kind == NODE_OBJECT)
+        else if (function.node->kind == NODE_SET ||
+                 (function.node->kind == NODE_OBJECT && !value_is_defined(l.known)))
             lower_collecting_rules(&l, &function, facts->rules.items, facts->rules.count);
         else
             lower_single_valued_rules(&l, &function, facts);

@@ -12,7 +12,7 @@ typedef VECTOR(register_id) register_list;
 /* What to lower for a function, besides the rules of its node. */
 typedef struct {
     core_definition *definition; /* Of a function that has no node. */
-    rego_value known_member;     /* Of a set that is asked for a pattern: see lower_patterns.c. */
+    rego_value known;            /* Of a set's member or an object's keys: see lower_patterns.c. */
 } function_plan;
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     rego_span span;              /* Of what is being lowered. */
     unsigned nesting;            /* Of bodies. */
     VECTOR(function_plan) plans; /* By function. */
-    rego_value known_member;     /* From the plan of the one being lowered. */
+    rego_value known;            /* From the plan of the one being lowered. */
     bool traces;
     bool plans_joins;
     const core_term *narrowed_scan; /* A reference that is to start from `narrowed_base`. */
@@ -57,8 +57,12 @@ uint32_t add_function(lowerer *l, program_function function, function_plan plan)
 /* The members of a NODE_SET: all of those that could match `pattern`, and perhaps others. */
 register_id lower_set_for_pattern(lowerer *l, const rule_node *node, const core_term *pattern);
 
-/* Starts a definition of such a set. */
-void lower_known_member(lowerer *l, const core_definition *definition, rego_value known);
+/* One value of a NODE_OBJECT. Returns how many of the keys lead to it, or 0 if it takes a cursor instead. */
+size_t lower_object_for_keys(lowerer *l, const rule_node *node, core_term *const *keys, size_t count,
+                             register_id *value);
+
+/* Starts a definition in a function that one of those two has added. */
+void lower_known_head(lowerer *l, const rule_node *node, const core_definition *definition, rego_value known);
 
 /* lower_joins.c */
 

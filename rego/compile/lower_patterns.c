@@ -1,7 +1,8 @@
-/* A set that is asked for a pattern, as in `findings[{"field": "containers", "msg": msg}]`.
+/* A set that is asked for a pattern, as in `findings[{"field": "containers", "msg": msg}]`, and an object
+ * that is asked for constant keys.
  *
- * As in OPA, the pattern's strings are bound in the rules' heads before their bodies run, so that they make
- * only the members that could match. Each such pattern gets a function of its own. */
+ * As in OPA, what is known is bound in the rules' heads before their bodies run, so that they make only what
+ * could match. Each such question gets a function of its own. */
 #include "rego/compile/lower.h"
 
 enum { MOST_PATTERNS = 16 };
@@ -57,28 +58,64 @@ static void match_head(head_match *match, core_term *head, rego_value known)
     }
 }
 
-void lower_known_member(lowerer *l, const core_definition *definition, rego_value known)
+void lower_known_head(lowerer *l, const rule_node *node, const core_definition *definition, rego_value known)
 {
+    if (node->kind == NODE_OBJECT) {
+        for (size_t i = 0; i < known.length; i++)
+            lower_match(l, definition->head.items[i], constant_register(l, known.items[i]));
+        return;
+    }
     head_match match = {.l = l, .binds = true};
     match_head(&match, definition->written_value, known);
     if (match.excludes)
         emit_jump(l, l->fail);
 }
 
-register_id lower_set_for_pattern(lowerer *l, const rule_node *node, const core_term *pattern)
+/* Returns false if the node has too many such functions already. */
+static bool call_with_known(lowerer *l, const rule_node *node, rego_value known, register_id *result)
 {
     node_facts *facts = tree_facts(l->c, node);
+    uint32_t function = NO_FUNCTION;
+    VECTOR_EACH(earlier, &facts->patterns)
+        if (value_equal(l->plans.items[*earlier].known, known))
+            function = *earlier;
+    if (function == NO_FUNCTION) {
+        if (facts->patterns.count == MOST_PATTERNS)
+            return false;
+        function = add_function(l, (program_function){.node = node}, (function_plan){.known = known});
+        VECTOR_PUSH(l->c->arena, &facts->patterns, function);
+    }
+    *result = emit(l, (instruction){.op = OP_RULE, .index = function});
+    return true;
+}
+
+register_id lower_set_for_pattern(lowerer *l, const rule_node *node, const core_term *pattern)
+{
     rego_value known = l->c->replaces_data ? value_undefined() : known_part(l->c->arena, pattern);
     head_match match = {.l = l};
-    VECTOR_EACH(rule, &facts->rules)
+    VECTOR_EACH(rule, &tree_facts(l->c, node)->rules)
         match_head(&match, rule->definition->written_value, known);
-    VECTOR_EACH(earlier, &facts->patterns)
-        if (value_equal(l->plans.items[*earlier].known_member, known))
-            return emit(l, (instruction){.op = OP_RULE, .index = *earlier});
-    if ((!match.narrows && !match.excludes) || facts->patterns.count == MOST_PATTERNS)
-        return lower_rule_value(l, node);
-    uint32_t function =
-        add_function(l, (program_function){.node = node}, (function_plan){.known_member = known});
-    VECTOR_PUSH(l->c->arena, &facts->patterns, function);
-    return emit(l, (instruction){.op = OP_RULE, .index = function});
+    register_id members;
+    if ((match.narrows || match.excludes) && call_with_known(l, node, known, &members))
+        return members;
+    return lower_rule_value(l, node);
+}
+
+size_t lower_object_for_keys(lowerer *l, const rule_node *node, core_term *const *keys, size_t count,
+                             register_id *value)
+{
+    if (l->c->replaces_data || node->object != node || node->children.count || node->holds_members)
+        return 0;
+    const node_facts *facts = tree_facts(l->c, node);
+    size_t depth = facts->rules.items[0].definition->head.count - 1;
+    VECTOR_EACH(rule, &facts->rules)
+        if (rule->definition->head.count != depth + 1)
+            return 0;
+    rego_value *known = ARENA_ARRAY(l->c->arena, rego_value, depth);
+    for (size_t i = 0; i < depth; i++) {
+        if (i == count || keys[i]->kind != TERM_CONSTANT)
+            return 0;
+        known[i] = keys[i]->value;
+    }
+    return call_with_known(l, node, value_array(known, depth), value) ? depth : 0;
 }

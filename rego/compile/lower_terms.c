@@ -159,6 +159,12 @@ static register_id lower_data(lowerer *l, const core_term *reference)
         return follow_keys(l, lower_set_for_pattern(l, node, keys->items[followed]), keys, followed);
     if (!node->object && (node->kind == NODE_VALUE || node->kind == NODE_SET))
         return follow_keys(l, lower_rule_value(l, node), keys, followed);
+    register_id value;
+    size_t used = followed < keys->count
+                      ? lower_object_for_keys(l, node, &keys->items[followed], keys->count - followed, &value)
+                      : 0;
+    if (used)
+        return follow_keys(l, value, keys, followed + used);
     tree_each_reached(l->c, reference, require_root, l);
     return follow_with_cursor(l, node, keys, followed);
 }

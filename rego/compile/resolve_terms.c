@@ -61,6 +61,32 @@ static core_terms resolve_terms(resolver *r, const ast_terms *terms)
     return resolved;
 }
 
+/* The name that a call sorts by in OPA, where a rule's starts with `data`; empty for any other term. */
+static rego_text sorting_name(resolver *r, const ast_term *term)
+{
+    static_path path;
+    if (term->kind == AST_OPERATOR)
+        return term->name;
+    if (term->kind != AST_CALL || !resolve_static_path(r, term->head, &path))
+        return TEXT("");
+    const rule_node *function = path_callee(r, &path).function;
+    return function ? text_of(node_name(r->c->arena, function)) : path.written;
+}
+
+/* OPA makes a set's calls in sorted order. That decides whether a conflict in one is met before another
+ * fails. */
+static core_terms resolve_set_items(resolver *r, const ast_terms *items)
+{
+    rego_member *order = ARENA_ARRAY(r->c->arena, rego_member, items->count);
+    for (size_t i = 0; i < items->count; i++)
+        order[i] = (rego_member){value_string(sorting_name(r, items->items[i])), value_integer((int64_t)i)};
+    value_sort_members(r->c->arena, order, items->count);
+    core_terms resolved = {ARENA_ARRAY(r->c->arena, core_term *, items->count), items->count, items->count};
+    for (size_t i = 0; i < items->count; i++)
+        resolved.items[order[i].value.integer] = resolve_term(r, items->items[order[i].value.integer]);
+    return resolved;
+}
+
 core_term *extend_reference(resolver *r, core_term *collection, core_term *key)
 {
     core_term *reference = collection;
@@ -233,7 +259,7 @@ core_term *resolve_term(resolver *r, const ast_term *term)
     case AST_ARRAY:
         return make_collection(r, VALUE_ARRAY, resolve_terms(r, &term->items), term->span);
     case AST_SET:
-        return make_collection(r, VALUE_SET, resolve_terms(r, &term->items), term->span);
+        return make_collection(r, VALUE_SET, resolve_set_items(r, &term->items), term->span);
     case AST_OBJECT:
         return make_collection(r, VALUE_OBJECT, resolve_terms(r, &term->items), term->span);
     case AST_CALL:

@@ -59,7 +59,7 @@ enum {
     X(CALL,         OP_WRITES | OP_LIST | OP_FAILS | OP_FOLDS)            /* function `index` */ \
     X(RULE,         OP_WRITES | OP_FAILS | OP_FOLDS)                      /* function `index`, at most once */ \
     X(REPLACEABLE,  OP_WRITES | OP_LIST | OP_FAILS | OP_OUTSIDE)          /* a call that `with` may redirect */ \
-    X(YIELD,        OP_LEFT)                                              /* the function's value, or a conflict */ \
+    X(YIELD,        OP_LEFT)                                              /* a value of a node of kind `mode`, or a conflict */ \
     X(RETURN_HELD,  0)                                                    /* returns if there was a YIELD */ \
     X(RETURN,       OP_ENDS)                                              /* what was yielded, or undefined */ \
     X(RETURN_VALUE, OP_LEFT | OP_ENDS) \

@@ -142,9 +142,12 @@ INLINED rego_value call_ready_builtin(machine *vm, const instruction *at, const 
 
 static _Noreturn void fail_with_conflict(machine *vm, const instruction *at)
 {
-    machine_fail(vm, at, EVAL_CONFLICT_ERROR,
-                 at->index ? "functions must not produce multiple outputs for same inputs"
-                           : "complete rules must not produce multiple outputs");
+    static const char *const complaints[] = {
+        [NODE_VALUE] = "complete rules must not produce multiple outputs",
+        [NODE_OBJECT] = "object keys must be unique",
+        [NODE_FUNCTION] = "functions must not produce multiple outputs for same inputs",
+    };
+    machine_fail(vm, at, EVAL_CONFLICT_ERROR, complaints[at->mode]);
 }
 
 /* Each instruction ends in a jump of its own to the next, which predicts far better than one shared switch.
