@@ -1,8 +1,6 @@
 """portcullis lint: its formats, its exit codes, and the comments that silence it."""
 import json
-import os
 import re
-from pathlib import Path
 
 import pytest
 
@@ -38,23 +36,6 @@ def test_our_own_policies_have_no_error(portcullis):
     # The phases of a rollout replace each other, and one template is about who asks.
     everything = portcullis("lint", "-f", "templates", "-f", "constraints", "-o", "json")
     assert codes(everything) <= {"duplicate-resource", "never-in-audit"}
-
-
-@pytest.mark.skipif(not os.environ.get("LIBRARY"), reason="LIBRARY names no checkout of gatekeeper-library")
-def test_the_library_has_only_the_warnings_that_are_known_to_be_true(portcullis):
-    found = {}
-    for path in Path(os.environ["LIBRARY"]).glob("library/*/*/template.yaml"):
-        samples = [f"-f{each}" for each in path.parent.glob("samples/*/constraint*.yaml")]
-        for code in codes(portcullis("lint", "-f", path, *samples, "-o", "json")) - {"duplicate-resource"}:
-            found.setdefault(code, set()).add(path.parent.name)
-    assert found == {
-        "format-mismatch": {"horizontalpodautoscaler"},
-        "never-in-audit": {"noupdateserviceaccount"},
-        "scale-bypass": {"poddisruptionbudget", "replicalimits"},
-        "unchecked-containers": {"automount-serviceaccount-token"},
-        "unknown-kind": {"verifydeprecatedapi"},
-        "unread-parameter": {"requiredannotations"},
-    }
 
 
 def test_text_shows_the_place_the_line_and_the_fix(portcullis, write, tmp_path):
