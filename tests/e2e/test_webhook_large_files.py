@@ -19,5 +19,6 @@ def test_truncation_during_a_reload_keeps_the_last_good_set(webhook_binary, tmp_
         wait_until(lambda: str(large) in Path(f"/proc/{webhook.process.pid}/maps").read_text(), interval=0.001)
         os.truncate(large, 20)
         wait_until(lambda: any("large.yaml" in line["msg"] for line in webhook.logs(level="error")))
+        assert any("changed while they were being read" in line["msg"] for line in webhook.logs(level="warn"))
         assert webhook.metric("portcullis_last_reload_successful", source="policies") == 0
         assert not webhook.review(ordering("violate", "rule"))["allowed"]

@@ -106,7 +106,11 @@ static bool read_files(reloader *source, rego_diagnostics *first_diagnostics)
     source->is_torn = result == READING_TORN;
     if (is_fatal) {
         diagnostics_append(first_diagnostics, &diagnostics);
-    } else if (!source->is_torn) {
+    } else if (source->is_torn) {
+        log_message(LOG_LEVEL_WARNING, "reload",
+                    "the %s changed while they were being read; any loaded before stay in force for now",
+                    source->name);
+    } else {
         bool published = result == READING_PUBLISHED;
         log_diagnostics("reload", &diagnostics);
         log_message(published ? LOG_LEVEL_INFO : LOG_LEVEL_ERROR, "reload",
