@@ -164,7 +164,7 @@ install: all
 	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(addprefix $(BUILD)/,$(BINARIES))
 	find templates constraints -type f -exec install -D -m 644 {} '$(SHARE)/portcullis/{}' ';'
 	install -D -m 644 -t '$(SHARE)/doc/portcullis' README.md
-	install -D -m 644 -t '$(SHARE)/doc/portcullis/docs' docs/*.md
+	install -D -m 644 -t '$(SHARE)/doc/portcullis/docs' docs/*
 	install -d '$(SHARE)/man/man1' '$(SHARE)/bash-completion/completions' '$(SHARE)/zsh/$(ZSH_FUNCTIONS)'
 	set -e; umask 022; for name in $(BINARIES); do \
 	    $(BUILD)/$$name --help=man >'$(SHARE)'/man/man1/$$name.1; \

@@ -23,6 +23,7 @@
 #include "rego/value/paths.h"
 #include "rego/value/place.h"
 #include "rego/value/render.h"
+#include "rego/value/split.h"
 #include "rego/value/value.h"
 #include "rego/value/yaml.h"
 #endif

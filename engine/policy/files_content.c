@@ -1,7 +1,6 @@
 #include "engine/policy/files_content.h"
 
 #include "engine/policy/files.h"
-#include "rego/value/split.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,6 @@
 #ifndef ENGINE_POLICY_FILES_OBJECTS_H
 #define ENGINE_POLICY_FILES_OBJECTS_H
 #include "engine/policy/files.h"
-#include "rego/value/split.h"
 
 #define LIST_ITEMS_KEY "items"
 
