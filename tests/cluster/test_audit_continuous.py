@@ -8,7 +8,7 @@ from audit_world import (REPORTS, TEMPLATES, account_with, config_map, findings,
                          run_audit)
 from cluster_policies import config, kinds, rule, thing
 from installation import LEASES, NAMESPACE, Installation, path_of
-from webhook_policies import constraint
+from webhook_policies import constraint, pod
 from webhook_process import wait_until
 
 RBAC = "rbac.authorization.k8s.io"
@@ -114,6 +114,20 @@ def test_status_logs_metrics_and_events_are_gatekeepers(installed, cluster):
     event, = wait_until(lambda: cluster.get(path)["items"], "the Event")
     assert event["message"] == "Resource Namespace: words, Constraint: words, Message: ordered to violate"
     assert (event["type"], event["source"]["component"]) == ("Warning", "gatekeeper-audit")
+
+
+def test_statuses_are_left_to_gatekeeper_until_its_pods_are_gone(installed, cluster):
+    cluster.create_namespace("gatekeeper-system")
+    cluster.create_namespace("shared")
+    theirs = pod({"gatekeeper.sh/system": "yes"}, name="gatekeeper-audit-1", namespace="gatekeeper-system")
+    policy = on_config_maps("shared")
+    installed.create(theirs, policy, config_map("shared", "first", {"shared": "violate"}))
+    auditor = start_auditor(installed, NO_PASSES)
+    installed.create(config_map("shared", "second", {"shared": "violate"}))
+    wait_until(lambda: auditor.metric("gatekeeper_violations", enforcement_action="dryrun") == 2, "the second")
+    assert "totalViolations" not in cluster.get(path_of(policy)).get("status", {})
+    cluster.must("DELETE", f"{path_of(theirs)}?gracePeriodSeconds=0")
+    wait_for_status(cluster, policy, totalViolations=2)
 
 
 def test_passes_catch_the_clock_and_another_replica_takes_over(installed, cluster):

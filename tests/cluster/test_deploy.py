@@ -3,6 +3,7 @@ import copy
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import textwrap
@@ -13,6 +14,7 @@ import yaml
 from cluster_policies import (PODS, config, kinds, on_pods, rule, thing, violator, wait_for_admission, wait_for_denial,
                               wait_for_entry)
 from control_plane import require_programs
+from image_root import make_image_root
 from installation import CRDS, DEPLOY, NAMESPACE, REGISTRATION, Installation, manifest_documents, path_of
 from webhook_policies import constraint, pod, template
 from webhook_process import Webhook, wait_until
@@ -127,15 +129,12 @@ def test_the_emergency_switch_stays_off_until_the_install_is_applied_again(clust
 
 
 def test_the_images_files_run_in_a_chroot_with_a_pods_credentials(cluster, webhook_binary, tmp_path):
-    # A sanitizer needs /proc, and is in no image.
-    build = REPOSITORY / "build" if "san." in run("ldd", webhook_binary) else webhook_binary.parent
     root = tmp_path / "root"
-    run(DEPLOY / "make-root", build, root)
+    jail = make_image_root(webhook_binary, root)
     account = root / "var/run/secrets/kubernetes.io/serviceaccount"
     account.mkdir(parents=True)
-    as_nobody = ["chroot", "--userspec=65532:65532"] if os.geteuid() == 0 else ["unshare", "--map-root-user", "chroot"]
     launcher = tmp_path / "launch"
-    launcher.write_text(f'#!/bin/sh\nexec {" ".join(as_nobody)} "{root}" /usr/bin/portcullis-webhook "$@"\n')
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.join(jail)} /usr/bin/portcullis-webhook "$@"\n')
     launcher.chmod(0o755)
     assert "ENTRYPOINT [\"/usr/bin/portcullis-webhook\"]" in (DEPLOY / "Dockerfile").read_text()
 
@@ -147,7 +146,7 @@ def test_the_images_files_run_in_a_chroot_with_a_pods_credentials(cluster, webho
         replica = installed.replicas["jailed"] = Webhook(
             launcher, tmp_path / "jailed", "--operation=webhook", f"--webhook-service-port={installed.service.port}",
             env={"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(cluster.port), "KUBECONFIG": "",
-                 "POD_NAME": "jailed", "PATH": f"{os.environ['PATH']}:/usr/sbin"})
+                 "POD_NAME": "jailed"})
         wait_until(lambda: "Unauthorized" in replica.log_text(), "the old token to be refused")
         assert replica.get("/readyz")[0] != 200
         (account / "token").write_text(installed.token)
@@ -158,9 +157,9 @@ def test_the_images_files_run_in_a_chroot_with_a_pods_credentials(cluster, webho
 
 
 def leave_gatekeeper_behind(cluster):
-    """What a running Gatekeeper has stored. GATEKEEPER may name a checkout, for its real CRDs."""
-    if os.environ.get("GATEKEEPER"):
-        files = Path(os.environ["GATEKEEPER"], "charts/gatekeeper/crds").iterdir()
+    """What a running Gatekeeper has stored. GATEKEEPER_SOURCE may name a checkout, for its real CRDs."""
+    if os.environ.get("GATEKEEPER_SOURCE"):
+        files = Path(os.environ["GATEKEEPER_SOURCE"], "charts/gatekeeper/crds").iterdir()
     else:
         files = (CHART / "crds").iterdir()
     definitions = [yaml.safe_load(file.read_text()) for file in files]

@@ -2,8 +2,6 @@
 import base64
 import copy
 import json
-import os
-import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +10,8 @@ import pytest
 import yaml
 
 from audit_world import REPORTS, install_report_crds
-from installation import DEPLOY, REGISTRATION, Installation, collection_of, manifest_documents, path_of
+from image_root import make_image_root
+from installation import REGISTRATION, Installation, collection_of, manifest_documents, path_of
 from webhook_process import wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -352,16 +351,13 @@ def test_a_good_object_may_exist_already(cluster, pinned, probe):
 def test_the_post_sync_job_passes_with_a_pods_credentials(cluster, pinned, portcullis_binary, write, tmp_path):
     """No kubelet runs it, so its commands run in a chroot of the image's files."""
     root = tmp_path / "root"
-    sanitised = b"san." in subprocess.check_output(["ldd", portcullis_binary])  # That needs /proc, and is in no image.
-    subprocess.run([DEPLOY / "make-root", ROOT / "build" if sanitised else portcullis_binary.parent, root], check=True)
+    jail = make_image_root(portcullis_binary, root)
     job, = read(ROLLOUT / "post-sync/job.yaml")
     spec = job["spec"]["template"]["spec"]
     account = "root/var/run/secrets/kubernetes.io/serviceaccount"
     write(f"{account}/token", cluster.service_account_token(job["metadata"]["namespace"], spec["serviceAccountName"]))
     write(f"{account}/namespace", job["metadata"]["namespace"])
     write(f"{account}/ca.crt", cluster.ca_file.read_text())
-    jail = [*([] if os.geteuid() == 0 else [shutil.which("unshare"), "--map-root-user"]),
-            shutil.which("chroot", path=f"{os.environ['PATH']}:/usr/sbin"), root]
     service = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(cluster.port)}
     volumes = {"policies": [*TEMPLATES, BACKUP_JOBS], "probes": [PROBES]}
     for container in (*spec["initContainers"], *spec["containers"]):
@@ -369,6 +365,7 @@ def test_the_post_sync_job_passes_with_a_pods_credentials(cluster, pinned, portc
         for path in volumes[mount["name"]]:
             write(f"root{mount['mountPath']}/..data/{path.name}", path.read_text())
             (root / mount["mountPath"][1:] / path.name).symlink_to(f"..data/{path.name}")
+        subprocess.run(["chmod", "-R", "a+rX", root], check=True)
         done = subprocess.run([*jail, *container["command"], *container["args"]], capture_output=True, text=True,
                               env=service)
         assert done.returncode == 0 and "warning" not in done.stderr, done.stdout + done.stderr
