@@ -101,6 +101,45 @@ static bool try_step(compiler *c, core_step *step, const core_body *body, bool w
     return false;
 }
 
+typedef struct {
+    const core_variable *variable;
+    bool found;
+} reference_search;
+
+static bool find_reference(core_term *term, void *context)
+{
+    reference_search *search = context;
+    search->found |= term->kind == TERM_REFERENCE && term->variable == search->variable;
+    return true;
+}
+
+/* OPA accepts `x = [x[0]]`, which never holds. Nor does it after `x = []`, which this puts before it. */
+static bool break_circle(compiler *c, const core_step *step, core_body *ordered)
+{
+    if (step->kind != STEP_UNIFY || step->negated)
+        return false;
+    core_term *bare = step->left->kind == TERM_VARIABLE ? step->left : step->right;
+    core_term *built = bare == step->left ? step->right : step->left;
+    if (bare->kind != TERM_VARIABLE || bare->variable->bound || built->kind != TERM_COLLECTION)
+        return false;
+    reference_search search = {.variable = bare->variable};
+    walk_term(built, &(core_visitor){.term = find_reference, .context = &search});
+    size_t bound_count = c->bound.count;
+    bind_variable(c, bare->variable);
+    if (!search.found || !term_is_ground(built)) {
+        unbind_since(c, bound_count);
+        return false;
+    }
+    core_step *start = ARENA_NEW(c->arena, core_step);
+    *start = (core_step){.kind = STEP_UNIFY,
+                         .span = step->span,
+                         .left = bare,
+                         .right = term_constant(c, value_empty(built->value.kind), step->span),
+                         .origin = step->origin};
+    VECTOR_PUSH(c->arena, ordered, start);
+    return true;
+}
+
 /* Leaves in `body` the steps that can never run. */
 static core_body schedule(compiler *c, core_body *body)
 {
@@ -118,6 +157,8 @@ static core_body schedule(compiler *c, core_body *body)
         }
         bool stuck = waiting == body->count;
         body->count = waiting;
+        for (size_t i = 0; stuck && last_resort && i < waiting; i++)
+            stuck = !break_circle(c, body->items[i], &ordered);
         if (stuck && last_resort)
             break;
         last_resort = stuck;

@@ -87,6 +87,25 @@ static core_terms resolve_set_items(resolver *r, const ast_terms *items)
     return resolved;
 }
 
+/* OPA takes an object's members in the order of their keys, written-out ones first. That shows when more than
+ * one of them loops, and when two keys turn out equal. */
+static core_terms resolve_members(resolver *r, const ast_terms *items)
+{
+    size_t count = items->count / 2;
+    rego_member *order = ARENA_ARRAY(r->c->arena, rego_member, count);
+    for (size_t i = 0; i < count; i++) {
+        const ast_term *key = items->items[2 * i];
+        order[i] = (rego_member){key->kind == AST_SCALAR ? key->value : value_empty(VALUE_SET),
+                                 value_integer((int64_t)(2 * i))};
+    }
+    value_sort_members(r->c->arena, order, count);
+    core_terms resolved = {0};
+    for (size_t i = 0; i < items->count; i++)
+        VECTOR_PUSH(r->c->arena, &resolved,
+                    resolve_term(r, items->items[(size_t)order[i / 2].value.integer + i % 2]));
+    return resolved;
+}
+
 core_term *extend_reference(resolver *r, core_term *collection, core_term *key)
 {
     core_term *reference = collection;
@@ -261,7 +280,7 @@ core_term *resolve_term(resolver *r, const ast_term *term)
     case AST_SET:
         return make_collection(r, VALUE_SET, resolve_set_items(r, &term->items), term->span);
     case AST_OBJECT:
-        return make_collection(r, VALUE_OBJECT, resolve_terms(r, &term->items), term->span);
+        return make_collection(r, VALUE_OBJECT, resolve_members(r, &term->items), term->span);
     case AST_CALL:
     case AST_OPERATOR: {
         /* In place of a call that is in error goes something of any type, so that no more errors follow. */
