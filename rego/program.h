@@ -100,6 +100,11 @@ typedef struct {
 /* Runs under the evaluation's budget (see budget.h). */
 typedef void rego_observer(const rego_event *event, void *context);
 
+/* Where evaluations leave each other the results of functions that their programs have in common. It lives in
+ * the arena, serves one thread, and must not be used after any of those programs is freed. */
+typedef struct rego_shared_calls rego_shared_calls;
+rego_shared_calls *rego_shared_calls_new(rego_arena *arena);
+
 typedef struct {
     size_t entry;
     rego_value input; /* May be undefined. */
@@ -110,6 +115,7 @@ typedef struct {
     void *observer_context;
     rego_index *index; /* May be NULL, and then joins scan. */
     const void *index_context;
+    rego_shared_calls *shared; /* May be NULL. A call that is answered from it reports no event. */
 } rego_request;
 
 typedef struct {

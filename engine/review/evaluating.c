@@ -165,6 +165,7 @@ outcome_kind reviewing_evaluate(const reviewing *review, review_task *task, budg
                             .limits = limits,
                             .index = inventory_find,
                             .index_context = review->inventory,
+                            .shared = review->shared_calls,
                             .observer = review->options->observer ? observe : NULL,
                             .observer_context = &state};
     rego_result result = rego_evaluate(constraint->program, review->arena, &request);

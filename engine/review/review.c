@@ -106,6 +106,7 @@ review_verdict engine_review(const policy_set *set, const review_inventory *inve
         review.namespace_object = inventory_namespace(inventory, subject->namespace_name);
     reviewing_match(&review);
     if (review.tasks.count) {
+        review.shared_calls = rego_shared_calls_new(arena);
         decide_all(&review);
         reviewing_report(&review);
     }

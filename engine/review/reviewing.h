@@ -21,6 +21,7 @@ typedef struct {
     const review_options *options;
     rego_value data;
     rego_value namespace_object; /* The subject's Namespace, if it is known. */
+    rego_shared_calls *shared_calls;
     VECTOR(review_task) tasks;
     review_verdict verdict;
 } reviewing;

@@ -53,6 +53,8 @@ static void finish(compilation *job, rego_program *draft)
     if (draft->optimised && job->general)
         tune_draft(draft, &job->scratch);
     emit_program(draft, &job->scratch, job->program);
+    if (draft->optimised && job->general)
+        describe_functions(job->program, &job->scratch);
     job->program->general = job->general;
     job->finished = true;
 }

@@ -39,6 +39,15 @@ void draft_find_writers(const rego_program *draft, uint32_t *writers)
     }
 }
 
+uint32_t *draft_find_uses(const rego_program *draft, rego_arena *arena)
+{
+    uint32_t *used_until = ARENA_ZEROED(arena, uint32_t, draft->register_count);
+    for (uint32_t i = 0; i < draft->code.count; i++)
+        for (size_t j = 0; j < instruction_read_count(&draft->code.items[i]); j++)
+            used_until[instruction_read(draft, &draft->code.items[i], j)] = i + 1;
+    return used_until;
+}
+
 register_id *draft_identity(const rego_program *draft, rego_arena *arena)
 {
     register_id *renamed = ARENA_ARRAY(arena, register_id, draft->register_count);

@@ -2,10 +2,13 @@
  *
  *   optimise.c  folds what is constant (with fold.c), and removes what is then dead
  *   expand.c    inlines and unrolls, for the optimiser
+ *   reuse.c     drops repeated lookups, tests and calls, for the optimiser
+ *   fuse.c      joins loops over one collection, for the optimiser
  *   prepare.c   compiles patterns and formats ahead of time
  *   reads.c     works out which parts of `input` and `data` it can read
  *   tune.c      shares repeated lookups in `input`
  *   emit.c      packs the draft into the program's own memory
+ *   describe.c  lets programs recognise the functions that they have in common
  *
  * A draft is a rego_program in scratch memory, with an entry in `constants` for every register. All of this
  * runs inside budget_run(). */
@@ -32,6 +35,9 @@ void draft_resolve_labels(rego_program *draft, const uint32_t *labels);
 
 /* Sets, for each register, the instruction that writes it. */
 void draft_find_writers(const rego_program *draft, uint32_t *writers);
+
+/* For each register, where the code that reads it ends; 0 if there is none. */
+uint32_t *draft_find_uses(const rego_program *draft, rego_arena *arena);
 
 /* A renaming of registers that changes none, and the means to apply one. */
 register_id *draft_identity(const rego_program *draft, rego_arena *arena);
@@ -65,12 +71,15 @@ void optimise_draft(folder *f, rego_value known_input, bool expands);
 /* What it prepares lives in `lasting`. */
 void prepare_builtins(folder *f, rego_arena *lasting);
 
-/* Returns whether it changed anything. */
+/* Each returns whether it changed anything. The last two must not meet `print` or `with`. */
 bool expand_draft(rego_program *draft, rego_arena *arena);
+bool reuse_answers(rego_program *draft, rego_arena *arena);
+bool fuse_loops(rego_program *draft, rego_arena *arena);
 
 /* Sets the paths of `program`, in its arena. */
 void find_reads(const rego_program *draft, rego_arena *scratch, rego_program *program);
 
 void tune_draft(rego_program *draft, rego_arena *arena);
 void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program);
+void describe_functions(rego_program *program, rego_arena *scratch);
 #endif

@@ -271,18 +271,16 @@ static void remove_unused(optimiser *o)
 {
     rego_program *draft = o->draft;
     arena_mark mark = arena_save(o->arena);
-    bool *used = ARENA_ZEROED(o->arena, bool, draft->register_count);
+    const uint32_t *used_until = draft_find_uses(draft, o->arena);
     VECTOR_EACH(at, &draft->code)
-        for (size_t i = 0; i < instruction_read_count(at); i++)
-            used[instruction_read(draft, at, i)] = true;
-    VECTOR_EACH(at, &draft->code)
-        if (is_removable(o, at) && !used[at->result])
+        if (is_removable(o, at) && !used_until[at->result])
             remove_instruction(o, at);
     arena_rewind(o->arena, mark);
 }
 
-static void choose_functions_to_remember(rego_program *draft)
+static void choose_functions_to_remember(const optimiser *o)
 {
+    const rego_program *draft = o->draft;
     VECTOR_EACH(function, &draft->functions) {
         unsigned cost = 0;
         for (uint32_t i = function->start; i < function->end; i++) {
@@ -293,6 +291,7 @@ static void choose_functions_to_remember(rego_program *draft)
                 cost += at->op == OP_BUILTIN ? 3 : 1;
         }
         function->remember = function->arity <= RECENT_CALL_ARITY && cost >= WORTH_REMEMBERING;
+        function->closed = o->functions[function - draft->functions.items].closed;
     }
 }
 
@@ -334,11 +333,35 @@ static optimiser simplify(folder *f, rego_value known_input)
     return o;
 }
 
+/* What is printed must keep its order and its repeats. Under `with`, one question has several answers. */
+static bool may_share_work(const rego_program *draft)
+{
+    VECTOR_EACH(at, &draft->code)
+        if (at->op == OP_PRINT || at->op == OP_ENTER)
+            return false;
+    return true;
+}
+
+static void share_work(optimiser *o)
+{
+    if (!may_share_work(o->draft))
+        return;
+    do {
+        if (reuse_answers(o->draft, o->arena))
+            remove_unreachable(o);
+    } while (fuse_loops(o->draft, o->arena));
+}
+
 void optimise_draft(folder *f, rego_value known_input, bool expands)
 {
     optimiser o = simplify(f, known_input);
-    for (int round = 0; expands && round < MOST_EXPANSIONS && expand_draft(f->draft, f->arena); round++)
+    /* Sharing comes first: a whole call is easier to recognise than the steps that it is inlined as. */
+    for (int round = 0; expands; round++) {
+        share_work(&o);
+        if (round == MOST_EXPANSIONS || !expand_draft(f->draft, f->arena))
+            break;
         o = simplify(f, known_input);
-    choose_functions_to_remember(f->draft);
+    }
+    choose_functions_to_remember(&o);
     find_indexable_functions(&o);
 }

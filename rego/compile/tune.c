@@ -136,6 +136,29 @@ static void open_code_tests(rego_program *draft)
     }
 }
 
+static void choose_inline_form(instruction *at)
+{
+    static const struct {
+        const char *name;
+        opcode op;
+        uint32_t index;
+    } forms[] = {
+        {"count", OP_COUNT, 0},
+        {"startswith", OP_PREFIX, 0},
+        {"endswith", OP_SUFFIX, 0},
+        {"lt", OP_ORDER, ORDER_BELOW},
+        {"lte", OP_ORDER, ORDER_BELOW | ORDER_EQUAL},
+        {"gt", OP_ORDER, ORDER_ABOVE},
+        {"gte", OP_ORDER, ORDER_ABOVE | ORDER_EQUAL},
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        if (strcmp(at->site->builtin->name, forms[i].name) == 0) {
+            at->op = (uint8_t)forms[i].op;
+            at->index = forms[i].index;
+        }
+    }
+}
+
 static void call_builtins_directly(rego_program *draft)
 {
     VECTOR_EACH(at, &draft->code) {
@@ -146,6 +169,7 @@ static void call_builtins_directly(rego_program *draft)
         at->op = listed.right == 1 ? OP_UNARY : OP_BINARY;
         at->left = instruction_read(draft, &listed, 0);
         at->right = instruction_read(draft, &listed, listed.right - 1);
+        choose_inline_form(at);
     }
 }
 

@@ -7,7 +7,6 @@
 enum {
     FIRST_STACK_SIZE = 256,
     INSERTION_LIMIT = 32, /* Members; a larger object gets a sort that no choice of keys can slow. */
-    SAFE_DIGITS = 18,     /* So many always fit in 64 bits. */
     BYTES_PER_STEP = 16,
 };
 
@@ -100,13 +99,7 @@ static rego_value word_value(rego_text word)
 {
     if (word.bytes[0] > '9')
         return word.bytes[0] == 'n' ? value_null() : value_boolean(word.bytes[0] == 't');
-    int64_t integer = 0;
-    for (size_t i = 0; i < word.length; i++) {
-        if (i == SAFE_DIGITS || word.bytes[i] < '0' || word.bytes[i] > '9')
-            return number_parse(word);
-        integer = integer * 10 + (word.bytes[i] - '0');
-    }
-    return value_integer(integer);
+    return number_parse(word);
 }
 
 static inline void push(decoder *state, rego_value value)

@@ -105,15 +105,31 @@ static bool decimal_to_integer(decimal number, int64_t *integer)
     return true;
 }
 
+/* Most numbers are a few digits and nothing else. */
+static bool read_few_digits(rego_text text, int64_t *integer)
+{
+    if (!text.length || text.length >= SMALL_DIGIT_LIMIT || (text.bytes[0] == '0' && text.length > 1))
+        return false;
+    *integer = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        if (!is_digit_at(text, i))
+            return false;
+        *integer = *integer * 10 + (text.bytes[i] - '0');
+    }
+    return true;
+}
+
 rego_value number_parse(rego_text text)
 {
+    int64_t integer;
+    if (read_few_digits(text, &integer))
+        return value_integer(integer);
     decimal number;
     if (text.length > UINT32_MAX || !read_decimal(text, &number))
         return value_undefined();
     size_t offset = text.bytes[0] == '-';
     bool plain = (text.bytes[offset] != '0' || text.length == 1) && take_digits(text, &offset) &&
                  offset == text.length;
-    int64_t integer;
     if (plain && decimal_to_integer(number, &integer))
         return value_integer(integer);
     return (rego_value){

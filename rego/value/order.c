@@ -5,6 +5,15 @@
 
 enum { INSERTION_SORT_LIMIT = 16 };
 
+/* Objects that are sorted together mostly have the same keys, and many of the same strings. */
+static inline int compare_parts(const rego_value *left, const rego_value *right)
+{
+    if (left->kind == VALUE_STRING && right->kind == VALUE_STRING && left->length <= VALUE_SHORT_STRING &&
+        text_equal(value_text(*left), value_text(*right)))
+        return 0;
+    return value_compare(*left, *right);
+}
+
 static int compare_collections(rego_value left, rego_value right)
 {
     size_t shared = size_min(left.length, right.length);
@@ -12,10 +21,10 @@ static int compare_collections(rego_value left, rego_value right)
         /* Values share parts, so a small one can take exponential time to walk. */
         budget_tick(shared);
         for (size_t i = 0; i < shared; i++) {
-            int order =
-                left.kind == VALUE_OBJECT ? value_compare(left.members[i].key, right.members[i].key) : 0;
-            if (!order)
-                order = value_compare(value_item_at(left, i), value_item_at(right, i));
+            int order = left.kind == VALUE_OBJECT ? compare_parts(&left.members[i].key, &right.members[i].key)
+                                                  : compare_parts(&left.items[i], &right.items[i]);
+            if (!order && left.kind == VALUE_OBJECT)
+                order = compare_parts(&left.members[i].value, &right.members[i].value);
             if (order)
                 return order;
         }

@@ -96,7 +96,7 @@ static void write_instruction(rego_buffer *out, rego_arena *arena, const rego_pr
     if (instruction_is(at, OP_WRITES))
         buffer_format(out, "r%u = ", at->result);
     buffer_append_string(out, opcode_names[at->op]);
-    if (at->op == OP_BUILTIN || at->op == OP_UNARY || at->op == OP_BINARY)
+    if (instruction_is(at, OP_SITE))
         buffer_format(out, " %s", at->site->builtin->name);
     else if (at->op == OP_CALL || at->op == OP_RULE)
         buffer_format(out, " %s", function_name(arena, program, at->index));

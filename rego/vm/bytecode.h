@@ -25,6 +25,7 @@ enum {
     OP_FOLDS = 1 << 6,     /* Its operands alone decide what it does. */
     OP_REMOVABLE = 1 << 7, /* If its result is not used, it has no effect. */
     OP_OUTSIDE = 1 << 8,   /* It depends on, or shows in, something beyond the registers. */
+    OP_SITE = 1 << 9,      /* It stands for the builtin at `site`. */
 };
 
 /* clang-format off */
@@ -52,10 +53,14 @@ enum {
     X(OPEN,         OP_WRITES)                                            /* an empty collector */ \
     X(COLLECT,      OP_LEFT | OP_RIGHT)                                   /* adds right to the collector left */ \
     X(CLOSE,        OP_WRITES | OP_LEFT)                                  /* what was collected, by `mode` */ \
-    X(BUILTIN,      OP_WRITES | OP_LIST | OP_FAILS | OP_FOLDS) \
-    X(UNARY,        OP_WRITES | OP_LEFT | OP_FAILS)                       /* a BUILTIN that needs no set-up */ \
-    X(BINARY,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS)            /* likewise */ \
-    X(FIELD_OR,     OP_WRITES | OP_LIST | OP_FAILS | OP_FOLDS)            /* object.get, by a constant string */ \
+    X(BUILTIN,      OP_WRITES | OP_LIST | OP_FAILS | OP_SITE | OP_FOLDS) \
+    X(FIELD_OR,     OP_WRITES | OP_LIST | OP_FAILS | OP_SITE | OP_FOLDS)  /* object.get, by a constant string */ \
+    X(UNARY,        OP_WRITES | OP_LEFT | OP_FAILS | OP_SITE)             /* a BUILTIN that needs no set-up */ \
+    X(COUNT,        OP_WRITES | OP_LEFT | OP_FAILS | OP_SITE)             /* UNARY, with its usual case in line */ \
+    X(BINARY,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_SITE)  /* as UNARY; and these as COUNT: */ \
+    X(PREFIX,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_SITE) \
+    X(SUFFIX,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_SITE) \
+    X(ORDER,        OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_SITE)  /* true in the orders that `index` has */ \
     X(CALL,         OP_WRITES | OP_LIST | OP_FAILS | OP_FOLDS)            /* function `index` */ \
     X(RULE,         OP_WRITES | OP_FAILS | OP_FOLDS)                      /* function `index`, at most once */ \
     X(REPLACEABLE,  OP_WRITES | OP_LIST | OP_FAILS | OP_OUTSIDE)          /* a call that `with` may redirect */ \
@@ -82,6 +87,9 @@ extern const uint16_t opcode_traits[OPCODE_COUNT];
 
 /* The `mode` of a call that stands alone as an expression, and so fails on false too. */
 enum { MODE_TEST = 1 };
+
+/* The `index` of ORDER: where left may stand to right. */
+enum { ORDER_BELOW = 1, ORDER_EQUAL = 2, ORDER_ABOVE = 4 };
 
 /* The `mode` of COLLECT and CLOSE. An object is collected as key, value, key, value. */
 typedef enum { COLLECT_ARRAY, COLLECT_SET, COLLECT_OBJECT, COLLECT_TEMPLATE_PART } collect_mode;
@@ -167,7 +175,7 @@ typedef struct {
     uint32_t otherwise;
     uint32_t index;
     union {
-        const builtin_site *site; /* BUILTIN, UNARY, BINARY, FIELD_OR */
+        const builtin_site *site; /* See OP_SITE. */
         const callee *callee;     /* REPLACEABLE */
         const rule_node *node;    /* CURSOR */
         const with_site *withs;   /* WITH: one for each operand */
@@ -175,6 +183,12 @@ typedef struct {
         const trace_site *trace;  /* TRACE */
     };
 } instruction;
+
+/* Functions whose texts are equal give equal results, whichever programs they are in. */
+typedef struct {
+    rego_text text;
+    uint64_t hash;
+} function_description;
 
 typedef struct {
     const rule_node *node; /* NULL for an entry, or for part of a join. */
@@ -184,8 +198,10 @@ typedef struct {
     uint32_t arity;
     bool is_root;  /* An entry, or reached by a cursor or by `with`: not every call of it can be seen. */
     bool remember; /* Worth looking for among recent calls before running it. */
+    bool closed;   /* Its arguments alone decide what it does. */
     bool serves_join;
-    bool indexable; /* Of a join's `keys`: the object alone decides them. */
+    bool indexable;                          /* Of a join's `keys`: the object alone decides them. */
+    const function_description *description; /* If its results are worth sharing between programs. */
 } program_function;
 
 /* No program that compiles within its budget has as many functions as this many bits count. */

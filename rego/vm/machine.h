@@ -5,6 +5,8 @@
 
 enum { RECENT_CALL_COUNT = 64, RECENT_CALL_ARITY = 4 };
 
+#define HASH_MULTIPLIER UINT64_C(0x9E3779B97F4A7C15)
+
 /* A register may also hold one of the machine's own pointers, under this kind. */
 enum { VALUE_HANDLE = VALUE_SET + 1 };
 
@@ -81,6 +83,9 @@ _Noreturn void machine_fail(machine *vm, const instruction *at, const char *code
 rego_value machine_call(machine *vm, const program_function *function, const rego_value *arguments);
 rule_memory *machine_rule(machine *vm, uint32_t function);
 
+/* Takes the arguments from the function's parameters. */
+rego_value machine_run_or_recall(machine *vm, const program_function *function);
+
 /* Copies out the operands of an instruction that lists them. */
 static inline void machine_gather(const machine *vm, const instruction *at, rego_value *operands)
 {
@@ -109,6 +114,10 @@ rego_value machine_stored(machine *vm, rego_value collection, rego_value key);
 rego_value machine_step(machine *vm, rego_value from, rego_value key);
 rego_value machine_keys(machine *vm, rego_value of);
 rego_value machine_document(machine *vm, rego_value of);
+
+/* shared.c: machine_run_or_recall(), for a function with a description whose argument is a short string. */
+enum { SHARED_ARGUMENT_BYTES = 32 };
+rego_value machine_share_call(machine *vm, const program_function *function);
 
 /* joins.c */
 rego_value machine_narrow(machine *vm, const instruction *at);

@@ -1,4 +1,5 @@
 /* The evaluator's loop, and calls. What is rare or long is in the files beside this one. */
+#include "rego/value/number.h"
 #include "rego/vm/machine.h"
 
 enum { CALL_DEPTH_LIMIT = 10000, STACK_REGISTERS = 1024, FIELD_SCAN_LIMIT = 24 };
@@ -30,12 +31,12 @@ rego_value machine_call(machine *vm, const program_function *function, const reg
 
 /* Policies ask the same thing of the same container in rule after rule. Arguments are compared by identity,
  * which costs next to nothing, and is sound because nothing is freed during an evaluation. */
-static rego_value run_or_recall(machine *vm, const program_function *function)
+rego_value machine_run_or_recall(machine *vm, const program_function *function)
 {
     const rego_value *arguments = &vm->registers[function->parameters];
     uint64_t hash = function->start;
     for (uint32_t i = 0; i < function->arity; i++)
-        hash = (hash ^ (uint64_t)arguments[i].integer) * 0x9E3779B97F4A7C15;
+        hash = (hash ^ (uint64_t)arguments[i].integer) * HASH_MULTIPLIER;
     size_t slot = (hash >> 40) % RECENT_CALL_COUNT;
     recent_call *recent = &vm->recent_calls[slot];
 
@@ -100,9 +101,13 @@ INLINED bool take_turn(machine *vm, const instruction *at, rego_value *registers
 INLINED rego_value call_function(machine *vm, const instruction *at)
 {
     const program_function *function = &vm->program->functions.items[at->index];
-    machine_gather(vm, at, &vm->registers[function->parameters]);
+    rego_value *arguments = &vm->registers[function->parameters];
+    machine_gather(vm, at, arguments);
     vm->at = at;
-    return function->remember ? run_or_recall(vm, function) : run_function(vm, function);
+    if (function->description && arguments->kind == VALUE_STRING &&
+        arguments->length <= SHARED_ARGUMENT_BYTES && vm->request->shared)
+        return machine_share_call(vm, function);
+    return function->remember ? machine_run_or_recall(vm, function) : run_function(vm, function);
 }
 
 static rego_value call_builtin(machine *vm, const instruction *at)
@@ -138,6 +143,17 @@ INLINED rego_value call_ready_builtin(machine *vm, const instruction *at, const 
     builtin_call call = {.arena = vm->arena, .prepared = at->site->prepared};
     rego_value result = builtin->function(&call, operands);
     return UNLIKELY(call.error_code) ? machine_builtin_error(vm, at, builtin, &call) : result;
+}
+
+/* The part is short enough to compare without counting it against the budget. */
+INLINED bool are_text_and_part(const rego_value *whole, const rego_value *part)
+{
+    return whole->kind == VALUE_STRING && part->kind == VALUE_STRING && part->length <= VALUE_SHORT_STRING;
+}
+
+INLINED bool is_in_order(int64_t left, int64_t right, uint32_t orders)
+{
+    return orders & (left < right ? ORDER_BELOW : left > right ? ORDER_ABOVE : ORDER_EQUAL);
 }
 
 static _Noreturn void fail_with_conflict(machine *vm, const instruction *at)
@@ -255,8 +271,25 @@ run_CLOSE:
 
 run_BUILTIN:
     PRODUCE(call_builtin(vm, at));
+run_COUNT:
+    if (value_is_collection(registers[at->left]))
+        PRODUCE(value_integer(registers[at->left].length));
 run_UNARY:
     PRODUCE(call_ready_builtin(vm, at, &registers[at->left], 1));
+run_PREFIX:
+    if (are_text_and_part(&registers[at->left], &registers[at->right]))
+        PRODUCE(value_boolean(
+            text_starts_with(value_text(registers[at->left]), value_text(registers[at->right]))));
+    goto run_BINARY;
+run_SUFFIX:
+    if (are_text_and_part(&registers[at->left], &registers[at->right]))
+        PRODUCE(
+            value_boolean(text_ends_with(value_text(registers[at->left]), value_text(registers[at->right]))));
+    goto run_BINARY;
+run_ORDER:
+    if (number_is_small(registers[at->left]) && number_is_small(registers[at->right]))
+        PRODUCE(
+            value_boolean(is_in_order(registers[at->left].integer, registers[at->right].integer, at->index)));
 run_BINARY:
     PRODUCE(call_ready_builtin(vm, at, (rego_value[]){registers[at->left], registers[at->right]}, 2));
 run_FIELD_OR:

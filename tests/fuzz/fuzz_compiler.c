@@ -1,5 +1,5 @@
 /* Any bytes as a Rego module, in both versions, and as a query: parsed, compiled and evaluated.
- * Besides not crashing, the optimised, plain and traced programs must agree. */
+ * Besides not crashing, the optimised, plain, traced and specialised programs must agree. */
 #include "engine/author/stops.h"
 
 #include <stdlib.h>
@@ -8,10 +8,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 static const budget_limits limits = {.duration_ns = 50000000, .memory_bytes = 16 << 20};
 
+enum { OPTIMISED, PLAIN, TRACED, SPECIALISED, WAY_COUNT };
+
 typedef struct {
     rego_arena arena;
     rego_value input;
-    rego_value results[3];
+    rego_value results[WAY_COUNT];
     stop_recorder stops;
 } trial;
 
@@ -42,12 +44,17 @@ static void compile_and_evaluate(trial *run, const ast_module *module, const ast
             .entries = &(rego_entry){.query = query},
             .entry_count = 1,
             .keep_print = true,
-            .unoptimised = i == 1,
-            .trace = i == 2,
+            .unoptimised = i == PLAIN,
+            .trace = i == TRACED,
         };
         rego_diagnostics diagnostics = {0};
-        programs[i] = i && !programs[0] ? NULL : rego_compile(&options, &diagnostics);
-        require(i || !programs[i] == (diagnostics.error_count > 0));
+        if (i != OPTIMISED && !programs[OPTIMISED])
+            programs[i] = NULL;
+        else if (i == SPECIALISED)
+            programs[i] = rego_specialise(programs[OPTIMISED], value_undefined());
+        else
+            programs[i] = rego_compile(&options, &diagnostics);
+        require(i != OPTIMISED || !programs[i] == (diagnostics.error_count > 0));
         diagnostics_free(&diagnostics);
         run->results[i] = value_undefined();
         if (!programs[i])
@@ -62,7 +69,7 @@ static void compile_and_evaluate(trial *run, const ast_module *module, const ast
     }
     budget_status status = budget_run(limits, compare_and_explain, run);
     (void)status; /* A value may be too large to compare, which is no fault. */
-    for (size_t i = 0; i < COUNT_OF(programs); i++)
+    for (size_t i = COUNT_OF(programs); i-- > 0;)
         rego_program_free(programs[i]);
     arena_free(&notes);
 }

@@ -1,36 +1,11 @@
 /* What the compiler says that a program can read, and which of its scans are joins. */
-#include "rego/rego.h"
+#include "tests/unit/program_fixture.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include <cmocka.h>
-
-static rego_program *compile_rules(rego_arena *arena, const char *rules)
-{
-    rego_source *source = ARENA_NEW(arena, rego_source);
-    *source = (rego_source){.file = "rules", .text = text_of(arena_format(arena, "package p\n%s", rules))};
-    rego_diagnostics diagnostics = {0};
-    const ast_module *module = rego_parse_module(arena, source, &diagnostics);
-    assert_non_null(module);
-    rego_entry entry = {.document = value_array((rego_value[]){VALUE_TEXT("p"), VALUE_TEXT("r")}, 2)};
-    rego_compile_options options = {
-        .modules = &module, .module_count = 1, .entries = &entry, .entry_count = 1};
-    rego_program *program = rego_compile(&options, &diagnostics);
-    assert_non_null(program);
-    diagnostics_free(&diagnostics);
-    return program;
-}
-
-static rego_program *specialise_on_parameters(rego_arena *arena, const rego_program *program)
-{
-    rego_value parameters = value_with(arena, value_undefined(), VALUE_TEXT("key"), VALUE_TEXT("team"));
-    rego_program *special =
-        rego_specialise(program, value_with(arena, value_undefined(), VALUE_TEXT("parameters"), parameters));
-    assert_non_null(special);
-    return special;
-}
 
 /* "a.b" is kept by kind alone, "a.b!" whole, and "*" is any member. */
 static void write_leaves(rego_buffer *out, const rego_paths *paths, const char *prefix)
@@ -148,29 +123,12 @@ static void tangled_reads_still_compile(void **state)
     arena_free(&arena);
 }
 
-static void the_listing_shows_what_was_folded(void **state)
-{
-    (void)state;
-    rego_arena arena = {0};
-    rego_program *program =
-        compile_rules(&arena, "r { startswith(input.name, upper(input.parameters.key)) }");
-    rego_program *special = specialise_on_parameters(&arena, program);
-    rego_buffer listing = {.arena = &arena};
-    rego_program_write(&listing, special);
-    assert_non_null(strstr(buffer_string(&listing), "\"TEAM\""));
-    assert_null(strstr(buffer_string(&listing), "upper"));
-    rego_program_free(special);
-    rego_program_free(program);
-    arena_free(&arena);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_are_found),
         cmocka_unit_test(joins_are_recognised),
         cmocka_unit_test(tangled_reads_still_compile),
-        cmocka_unit_test(the_listing_shows_what_was_folded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -161,6 +161,7 @@ static void write_evaluation(rego_buffer *out, const rego_program *program, cons
         .data = within->data,
         .limits = {.duration_ns = within->milliseconds * NS_PER_MILLISECOND, .memory_bytes = MEMORY_LIMIT},
         .strict_builtin_errors = !within->lenient,
+        .shared = rego_shared_calls_new(out->arena),
     };
     rego_result result = rego_evaluate(program, out->arena, &request);
     if (result.error_code)
@@ -173,10 +174,10 @@ static void write_evaluation(rego_buffer *out, const rego_program *program, cons
     }
 }
 
-typedef enum { UNOPTIMISED, OPTIMISED, SPECIALISED, TRACED, TREATMENT_COUNT } treatment;
+typedef enum { UNOPTIMISED, OPTIMISED, SPECIALISED, TUNED, TRACED, TREATMENT_COUNT } treatment;
 
 static const char *const treatment_notes[] = {"", " (when optimised)", " (when specialised)",
-                                              " (when traced)"};
+                                              " (when specialised on nothing)", " (when traced)"};
 
 static rego_text answer_of(rego_arena *arena, const rego_check *check, treatment how)
 {
@@ -186,10 +187,11 @@ static rego_text answer_of(rego_arena *arena, const rego_check *check, treatment
     options.unoptimised = how == UNOPTIMISED;
     options.trace = how == TRACED;
     rego_program *program = diagnostics.error_count ? NULL : rego_compile(&options, &diagnostics);
-    rego_program *special =
-        program && how == SPECIALISED ? rego_specialise(program, check->within.input) : NULL;
+    bool specialises = how == SPECIALISED || how == TUNED;
+    rego_value known = how == SPECIALISED ? check->within.input : value_undefined();
+    rego_program *special = program && specialises ? rego_specialise(program, known) : NULL;
     if (program)
-        write_evaluation(&answer, how == SPECIALISED ? special : program, &check->within);
+        write_evaluation(&answer, specialises ? special : program, &check->within);
     rego_program_free(special);
     VECTOR_EACH(diagnostic, &diagnostics.list)
         if (diagnostic->severity == SEVERITY_ERROR)

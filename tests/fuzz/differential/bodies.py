@@ -49,17 +49,19 @@ class Bodies(Terms):
     def negation(self, outer: Scope) -> Node:
         """`_` under `not` is safe only in an inner call, which opa moves out of the negation."""
         scope = replace(outer, introduced=dict(outer.introduced), depth=outer.depth - 1)
-        negated = self.pick(
+        return self.negated(self.pick(
             (8, lambda: self.condition(outer.closed())),
             (0.15, lambda: self.condition(scope)),
             (1.5, lambda: term("lower(@) == @", self.term(scope, STRING), self.term(scope.closed(), STRING))),
             (bool(self.functions), lambda: term("is_string(@)", self.call(scope, self.random.choice(self.functions)))),
             (3 * bool(self.functions), lambda: self.call(scope.closed(), self.random.choice(self.functions))),
-        )
+        ))
+
+    def negated(self, asked: Node) -> Node:
         # Once `not f(x)` has a result, opa gets the negations in f's other solutions wrong, and so its conflicts.
-        if any(str(negated).startswith(f"{known.name}(") for known in self.functions if known.may_conflict):
-            return fill("not @ != false", negated)
-        return fill("not @", "false" if str(negated) == "true" else negated)  # opa drops a body of just `not true`.
+        if any(str(asked).startswith(f"{known.name}(") for known in self.functions if known.may_conflict):
+            return fill("not @ != false", asked)
+        return fill("not @", "false" if str(asked) == "true" else asked)  # opa drops a body of just `not true`.
 
     def using(self, scope: Scope, declared: list[str], body: Node) -> Node:
         """opa refuses a variable that `some` or `every` declares and nothing uses."""

@@ -19,6 +19,8 @@ typedef struct {
     rego_program *optimised;
     rego_program *unoptimised;
     rego_program *traced;
+    VECTOR(rego_program *) specialised;
+    rego_shared_calls *shared; /* By all the programs and inputs, which is more than a review shares. */
 } trial;
 
 static void set_field(trial *run, rego_value *object, const char *name, rego_value value)
@@ -34,7 +36,8 @@ static void ignore_event(const rego_event *event, void *context)
 
 static rego_value answer(trial *run, const rego_program *program, rego_value input, rego_value data)
 {
-    rego_request request = {.input = input, .data = data, .limits = limits, .observer = ignore_event};
+    rego_request request = {
+        .input = input, .data = data, .limits = limits, .observer = ignore_event, .shared = run->shared};
     rego_result result = rego_evaluate(program, &run->arena, &request);
     rego_value object = value_empty(VALUE_OBJECT);
     if (result.error_code)
@@ -61,10 +64,8 @@ static rego_value specialised_answer(trial *run, rego_value input, const char *k
     rego_program *program = rego_specialise(run->optimised, known_input);
     if (!program)
         budget_fail(BUDGET_MEMORY);
-    rego_value result =
-        projected ? projected_answer(run, program, input) : answer(run, program, input, run->data);
-    rego_program_free(program);
-    return result;
+    VECTOR_PUSH(&run->arena, &run->specialised, program);
+    return projected ? projected_answer(run, program, input) : answer(run, program, input, run->data);
 }
 
 static rego_value answer_every_way(trial *run, rego_value input)
@@ -112,6 +113,7 @@ static rego_value reply_to(trial *run, rego_value request)
     rego_value reply = value_empty(VALUE_OBJECT);
     value_vector items = {0};
     run->data = value_field(request, "data");
+    run->shared = rego_shared_calls_new(&run->arena);
     if (compile(run, request)) {
         rego_value inputs = value_field(request, "inputs");
         for (size_t i = 0; i < value_count(inputs); i++)
@@ -134,6 +136,8 @@ static bool serve_line(rego_text line)
     rego_value request;
     bool served = json_decode(&run.arena, line, &request, NULL) &&
                   puts(json_encode(&run.arena, reply_to(&run, request)).bytes) >= 0 && fflush(stdout) == 0;
+    VECTOR_EACH(program, &run.specialised)
+        rego_program_free(*program);
     rego_program_free(run.optimised);
     rego_program_free(run.unoptimised);
     rego_program_free(run.traced);

@@ -75,6 +75,38 @@ class Rules(Bodies):
         self.documents[name] = set_of(shape)
         return rules
 
+    def alike_bodies(self, scope: Scope, start: list[Node]) -> list[tuple[Scope, Node]]:
+        """As a template's rules do, they begin the same, and ask much the same in different orders."""
+        self.settle(scope)
+        conditions = [self.condition(scope.closed()) for _ in range(3)]
+        questions = [*conditions, *(self.negated(condition) for condition in conditions), self.test(scope.closed())]
+        bodies = []
+        for _ in range(self.random.randint(2, 4)):
+            inner = Scope(dict(scope.variables), depth=scope.depth)
+            asked = self.random.choices(questions, k=self.random.randint(0, 2))
+            own = self.body(inner, LINE).parts if self.chance(0.5) or not start + asked else ()
+            bodies.append((inner, listed(LINE, [*start, *asked, *own])))
+        return bodies
+
+    def alike_set_rules(self, name: str) -> list[Node]:
+        shape, scope = any_shape(self.random), self.scope()
+        start = [self.some(scope)]
+        if self.chance(0.3):
+            self.settle(scope)
+            start.append(self.some(scope))
+        rules = [fill(f"{name} contains @@" if self.v1 else name + "[@]@", self.value(inner, shape),
+                      self.block(body) if self.v1 else fill(" {\n\t@\n}", body))
+                 for inner, body in self.alike_bodies(scope, start)]
+        self.documents[name] = set_of(shape)
+        return rules
+
+    def alike_functions(self, name: str) -> list[Node]:
+        shape, scope = any_shape(self.random), self.scope()
+        head = f"{name}({self.new_variable(scope, shape)})"
+        rules = [fill("@@", head, self.block(body)) for _, body in self.alike_bodies(scope, [])]
+        self.functions.append(Function(name, (shape,), BOOLEAN, False, False))
+        return rules
+
     def object_rule(self, name: str) -> list[Node]:
         shape = any_shape(self.random)
         rules = []
@@ -133,6 +165,8 @@ class Rules(Bodies):
         return self.pick(
             (4, lambda: self.complete_rule(nested)),
             (5, lambda: self.set_rule(nested if self.keywords else name)),
+            (2, lambda: self.alike_set_rules(name)),
+            (1, lambda: self.alike_functions(f"f{self.rule_count}")),
             (1.5, lambda: self.object_rule(nested)),
             (1, lambda: self.deep_rule(nested)),
             (4, lambda: self.function(f"f{self.rule_count}")),
