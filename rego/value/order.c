@@ -77,16 +77,21 @@ uint64_t value_hash(rego_value value)
 
 /* A merge sort, written once for items and for members so that each moves its records directly. */
 #define DEFINE_SORT(name, type, KEY)                                                                       \
+    static void name##_few(type records[], size_t count)                                                   \
+    {                                                                                                      \
+        for (size_t i = 1; i < count; i++) {                                                               \
+            type moving = records[i];                                                                      \
+            size_t at = i;                                                                                 \
+            for (; at && value_compare(KEY(records[at - 1]), KEY(moving)) > 0; at--)                       \
+                records[at] = records[at - 1];                                                             \
+            records[at] = moving;                                                                          \
+        }                                                                                                  \
+    }                                                                                                      \
+                                                                                                           \
     static void name##_with(type records[], size_t count, type scratch[])                                  \
     {                                                                                                      \
         if (count <= INSERTION_SORT_LIMIT) {                                                               \
-            for (size_t i = 1; i < count; i++) {                                                           \
-                type moving = records[i];                                                                  \
-                size_t at = i;                                                                             \
-                for (; at && value_compare(KEY(records[at - 1]), KEY(moving)) > 0; at--)                   \
-                    records[at] = records[at - 1];                                                         \
-                records[at] = moving;                                                                      \
-            }                                                                                              \
+            name##_few(records, count);                                                                    \
             return;                                                                                        \
         }                                                                                                  \
         size_t half = count / 2;                                                                           \
@@ -105,7 +110,7 @@ uint64_t value_hash(rego_value value)
     void name(rego_arena *arena, type records[], size_t count)                                             \
     {                                                                                                      \
         if (count <= INSERTION_SORT_LIMIT) {                                                               \
-            name##_with(records, count, NULL);                                                             \
+            name##_few(records, count);                                                                    \
             return;                                                                                        \
         }                                                                                                  \
         arena_mark mark = arena_save(arena);                                                               \
