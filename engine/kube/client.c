@@ -161,17 +161,12 @@ kube_response kube_call(kube_client *client, rego_arena *arena, const kube_reque
     return response;
 }
 
-kube_response kube_apply(kube_client *client, rego_arena *arena, const char *path, rego_text body,
-                         bool dry_run)
+kube_request kube_apply_request(rego_arena *arena, const char *path, rego_text body)
 {
-    kube_request request = {
-        .method = "PATCH",
-        .path = arena_format(arena, "%s?fieldManager=portcullis&force=true%s", path,
-                             dry_run ? "&dryRun=All" : ""),
-        .body = body,
-        .content_type = KUBE_APPLY_PATCH,
-    };
-    return kube_call(client, arena, &request);
+    return (kube_request){.method = "PATCH",
+                          .path = arena_format(arena, "%s?fieldManager=portcullis&force=true", path),
+                          .body = body,
+                          .content_type = KUBE_APPLY_PATCH};
 }
 
 kube_response kube_patch(kube_client *client, rego_arena *arena, const char *path, rego_text body)

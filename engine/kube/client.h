@@ -84,8 +84,7 @@ static inline kube_response kube_get(kube_client *client, rego_arena *arena, con
 
 /* Server-side apply, as the field manager "portcullis", taking over fields that others manage. `path` names
  * the object and has no query. */
-kube_response kube_apply(kube_client *client, rego_arena *arena, const char *path, rego_text body,
-                         bool dry_run);
+kube_request kube_apply_request(rego_arena *arena, const char *path, rego_text body);
 
 /* A merge patch. With metadata.resourceVersion in it, it gets KUBE_CONFLICT if the object has moved on. */
 kube_response kube_patch(kube_client *client, rego_arena *arena, const char *path, rego_text body);

@@ -81,10 +81,7 @@ static inline rego_text ascii_take(rego_text *rest, size_t count)
 /* Takes `prefix` if it is there. */
 static inline bool ascii_accept(rego_text *rest, const char *prefix)
 {
-    if (!text_starts_with(*rest, text_of(prefix)))
-        return false;
-    ascii_take(rest, strlen(prefix));
-    return true;
+    return text_take_prefix(rest, text_of(prefix));
 }
 
 /* Returns what is before the first `separator`, or all if there is none, and drops the separator. */

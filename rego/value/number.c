@@ -17,11 +17,6 @@ typedef struct {
     int64_t exponent;
 } decimal;
 
-static bool is_digit_at(rego_text text, size_t offset)
-{
-    return offset < text.length && text.bytes[offset] >= '0' && text.bytes[offset] <= '9';
-}
-
 static bool take(rego_text text, size_t *offset, char byte)
 {
     bool present = *offset < text.length && text.bytes[*offset] == byte;
@@ -37,7 +32,7 @@ static int take_sign(rego_text text, size_t *offset)
 static size_t take_digits(rego_text text, size_t *offset)
 {
     size_t start = *offset;
-    while (is_digit_at(text, *offset))
+    while (text_has_digit_at(text, *offset))
         ++*offset;
     return *offset - start;
 }
@@ -55,10 +50,10 @@ static bool read_decimal(rego_text text, decimal *number)
 
     if (take(text, &offset, 'e') || take(text, &offset, 'E')) {
         int exponent_sign = take_sign(text, &offset);
-        if (!is_digit_at(text, offset))
+        if (!text_has_digit_at(text, offset))
             return false;
         int64_t exponent = 0;
-        for (; is_digit_at(text, offset); offset++)
+        for (; text_has_digit_at(text, offset); offset++)
             exponent = exponent < EXPONENT_LIMIT ? exponent * 10 + (text.bytes[offset] - '0') : exponent;
         number->exponent += exponent_sign * exponent;
     }
@@ -112,7 +107,7 @@ static bool read_few_digits(rego_text text, int64_t *integer)
         return false;
     *integer = 0;
     for (size_t i = 0; i < text.length; i++) {
-        if (!is_digit_at(text, i))
+        if (!text_has_digit_at(text, i))
             return false;
         *integer = *integer * 10 + (text.bytes[i] - '0');
     }

@@ -25,6 +25,12 @@ static void show(rego_arena *arena, kube_response response)
            response.error ? response.error : json_encode(arena, response.body).bytes);
 }
 
+static void apply(kube_client *client, rego_arena *arena, const char *path, const char *body)
+{
+    kube_request request = kube_apply_request(arena, path, text_of(body));
+    show(arena, kube_call(client, arena, &request));
+}
+
 static void call(kube_client *client, rego_arena *arena, char **words, size_t count)
 {
     kube_request request = {.method = words[0], .path = words[1], .body = text_of(words[2])};
@@ -89,7 +95,7 @@ static bool run(kube_client *client, rego_arena *arena, const char *command, cha
     if (strcmp(command, "call") == 0 && count >= 3)
         call(client, arena, words, count);
     else if (strcmp(command, "apply") == 0 && count == 2)
-        show(arena, kube_apply(client, arena, words[0], text_of(words[1]), false));
+        apply(client, arena, words[0], words[1]);
     else if (strcmp(command, "discover") == 0)
         show_discovery(arena, kube_discover(client, arena));
     else if (strcmp(command, "discover-by-group") == 0)

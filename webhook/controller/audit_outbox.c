@@ -74,14 +74,14 @@ static bool attempt(outbox_turn *turn, stored_object *stored, const char *path, 
         return false;
     }
     arena_mark mark = arena_save(turn->scratch);
-    kube_request request = {
-        .method = item ? "PATCH" : "DELETE", .path = path, .timeout_ms = WRITE_TIMEOUT_MS, .patience_ms = -1};
-    if (item) {
-        request.body = item->body;
-        request.content_type = outbox->owns_objects ? KUBE_APPLY_PATCH : KUBE_MERGE_PATCH;
-        if (outbox->owns_objects)
-            request.path = arena_format(turn->scratch, "%s?fieldManager=portcullis&force=true", path);
-    }
+    kube_request request = {.method = "DELETE", .path = path};
+    if (item && outbox->owns_objects)
+        request = kube_apply_request(turn->scratch, path, item->body);
+    else if (item)
+        request = (kube_request){
+            .method = "PATCH", .path = path, .body = item->body, .content_type = KUBE_MERGE_PATCH};
+    request.timeout_ms = WRITE_TIMEOUT_MS;
+    request.patience_ms = -1;
     kube_response response = kube_call(outbox->client, turn->scratch, &request);
     bool is_gone = response.status == KUBE_NOT_FOUND && (!item || !outbox->owns_objects);
     if (response.error && !is_gone)
