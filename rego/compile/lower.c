@@ -119,12 +119,13 @@ static register_list lower_solutions(lowerer *l, const program_function *functio
 static void lower_collecting_rules(lowerer *l, const program_function *function, const node_rule *rules,
                                    size_t count)
 {
-    uint8_t mode = function->node && function->node->kind == NODE_OBJECT ? COLLECT_ARRAY : COLLECT_SET;
+    bool is_object = function->node && function->node->kind == NODE_OBJECT;
+    uint8_t mode = is_object && !value_is_defined(l->known) ? COLLECT_ARRAY : COLLECT_SET;
     register_id collector = emit(l, (instruction){.op = OP_OPEN});
     for (const node_rule *rule = rules; rule != rules + count; rule++) {
         label exhausted = new_label(l);
         register_list head = lower_solutions(l, function, rule->definition, exhausted);
-        register_id item = head.items[0];
+        register_id item = head.items[head.count - 1];
         if (mode == COLLECT_ARRAY)
             item =
                 emit_with_list(l, (instruction){.op = OP_MAKE, .mode = VALUE_ARRAY}, head.items, head.count);
@@ -133,6 +134,13 @@ static void lower_collecting_rules(lowerer *l, const program_function *function,
         place_label(l, exhausted);
     }
     register_id collected = emit(l, (instruction){.op = OP_CLOSE, .mode = mode, .left = collector});
+    if (is_object && mode == COLLECT_SET) {
+        /* An object has no key for a set that nothing was added to. */
+        label has_members = new_label(l);
+        emit_failing_to(l, (instruction){.op = OP_SHAPE, .mode = VALUE_SET, .left = collected}, has_members);
+        (void)emit(l, (instruction){.op = OP_RETURN});
+        place_label(l, has_members);
+    }
     (void)emit(l, (instruction){.op = OP_RETURN_VALUE, .left = collected});
 }
 
@@ -239,7 +247,8 @@ void lower_program(compiler *c, core_definition *const *entries, rego_program *d
         else if (!facts)
             lower_branches(&l, &function, l.plans.items[i].definition, RIVALS_NONE);
         else if (function.node->kind == NODE_SET ||
-                 (function.node->kind == NODE_OBJECT && !value_is_defined(l.known)))
+                 (function.node->kind == NODE_OBJECT &&
+                  (function.node->holds_members || !value_is_defined(l.known))))
             lower_collecting_rules(&l, &function, facts->rules.items, facts->rules.count);
         else
             lower_single_valued_rules(&l, &function, facts);

@@ -104,7 +104,7 @@ register_id lower_set_for_pattern(lowerer *l, const rule_node *node, const core_
 size_t lower_object_for_keys(lowerer *l, const rule_node *node, core_term *const *keys, size_t count,
                              register_id *value)
 {
-    if (l->c->replaces_data || node->object != node || node->children.count || node->holds_members)
+    if (l->c->replaces_data || node->object != node || node->children.count)
         return 0;
     const node_facts *facts = tree_facts(l->c, node);
     size_t depth = facts->rules.items[0].definition->head.count - 1;

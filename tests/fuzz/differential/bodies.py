@@ -100,9 +100,10 @@ class Bodies(Terms):
             columns.append(self.random.sample([value, other], 2))
         return fill("@ = @", *(self.composite(shape, list(side)) for side in zip(*columns)))
 
-    def shadowing_variable(self, scope: Scope, shape: Shape) -> str:
+    def shadowing_variable(self, scope: Scope, shape: Shape, avoided: str = "") -> str:
         """Inside a comprehension, now and then the name of a variable outside it."""
-        outer = [name for name, known in scope.variables.items() if known == shape and name not in scope.introduced]
+        outer = [name for name, known in scope.variables.items()
+                 if known == shape and name not in scope.introduced and name not in avoided]
         if outer and scope.at_start and self.chance(0.4):
             name = self.random.choice(outer)
             scope.introduced[name] = shape
@@ -155,7 +156,8 @@ class Bodies(Terms):
         domain = self.term(replace(outer.closed(), variables={}) if outer.shuffled else outer.closed(), shape)
         scope = outer.nested()
         key = self.new_variable(scope, shape.key) + ", " if self.chance(0.3) else ""
-        item = self.shadowing_variable(scope, shape.item)
+        # In the domain, opa can take the outer variable of that name for the inner one.
+        item = self.shadowing_variable(scope, shape.item, avoided=str(domain))
         declared = list(scope.introduced)
         self.settle(scope)
         return fill(f"every {key}{item} in @ {{ @ }}", domain, self.using(scope, declared, self.body(scope)))
