@@ -78,6 +78,7 @@ struct core_step {
     step_kind kind;
     rego_span span;
     bool negated;
+    bool searches; /* It is negated, and yet its references may loop: see order.c. */
     bool is_guard; /* A copy of a later step: see guards.c. */
     core_term *left;
     core_term *right;
@@ -94,7 +95,9 @@ typedef struct core_definition {
     core_terms parameters; /* Variables. Patterns have become the body's first steps. */
     core_body body;
     core_terms head; /* Variables or constants: any keys that the tree does not hold, then the value. */
-    core_term *written_value; /* The last of `head`, before it was lifted. */
+    /* The last of `head`, before it was lifted. NULL if it looks anything up: OPA then runs the body first,
+     * whatever the rule is asked for. */
+    core_term *pattern;
     struct core_definition *otherwise;
 } core_definition;
 

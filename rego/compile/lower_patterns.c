@@ -45,6 +45,8 @@ static bool has_distinct_constant_keys(rego_arena *arena, const core_term *objec
 
 static void match_head(head_match *match, core_term *head, rego_value known)
 {
+    if (!head)
+        return;
     if (known.kind == VALUE_STRING && head->kind == TERM_CONSTANT) {
         match->excludes |= !value_equal(head->value, known);
     } else if (known.kind == VALUE_STRING && head->kind == TERM_VARIABLE && head->variable->name.length) {
@@ -66,7 +68,7 @@ void lower_known_head(lowerer *l, const rule_node *node, const core_definition *
         return;
     }
     head_match match = {.l = l, .binds = true};
-    match_head(&match, definition->written_value, known);
+    match_head(&match, definition->pattern, known);
     if (match.excludes)
         emit_jump(l, l->fail);
 }
@@ -94,7 +96,7 @@ register_id lower_set_for_pattern(lowerer *l, const rule_node *node, const core_
     rego_value known = l->c->replaces_data ? value_undefined() : known_part(l->c->arena, pattern);
     head_match match = {.l = l};
     VECTOR_EACH(rule, &tree_facts(l->c, node)->rules)
-        match_head(&match, rule->definition->written_value, known);
+        match_head(&match, rule->definition->pattern, known);
     register_id members;
     if ((match.narrows || match.excludes) && call_with_known(l, node, known, &members))
         return members;

@@ -116,14 +116,26 @@ register_id lower_rule_value(lowerer *l, const rule_node *node)
     return emit_document(l, emit_cursor(l, node));
 }
 
+/* The keys that are known go in together, since a conflict beside them is no error. */
+static register_id follow_into_object(lowerer *l, register_id cursor, const core_terms *keys, size_t from)
+{
+    register_list known = {0};
+    for (; from < keys->count && term_is_ground(keys->items[from]); from++)
+        VECTOR_PUSH(l->c->arena, &known, lower_term(l, keys->items[from]));
+    if (!known.count)
+        return follow_keys(l, emit_document(l, cursor), keys, from);
+    if (known.count == 1)
+        return follow_keys(l, emit_get(l, OP_STEP, cursor, known.items[0]), keys, from);
+    register_id path =
+        emit_with_list(l, (instruction){.op = OP_MAKE, .mode = VALUE_ARRAY}, known.items, known.count);
+    return follow_keys(l, emit_get(l, OP_STEPS, cursor, path), keys, from);
+}
+
 static register_id follow_with_cursor(lowerer *l, const rule_node *node, const core_terms *keys, size_t from)
 {
     register_id cursor = emit_cursor(l, node);
-    if (node->object && !node->children.count) {
-        if (from == keys->count || !term_is_ground(keys->items[from]))
-            return follow_keys(l, emit_document(l, cursor), keys, from);
-        return follow_keys(l, emit_get(l, OP_STEP, cursor, lower_term(l, keys->items[from])), keys, from + 1);
-    }
+    if (node->object && !node->children.count)
+        return follow_into_object(l, cursor, keys, from);
     for (size_t i = from; i < keys->count; i++) {
         register_id key;
         if (term_is_ground(keys->items[i])) {

@@ -43,19 +43,24 @@ static bool bind_outputs(compiler *c, core_step *step)
 {
     if (step->withs && !all_ground(&step->withs->values))
         return false;
-    if (!step->negated)
+    size_t bound_count = c->bound.count;
+    if (!step->negated || step->searches)
         walk_step(step, &(core_visitor){.term = bind_reference_keys, .context = c});
-    if (step->kind != STEP_EVERY && !all_ground(&step->operands))
-        return false;
-    if (!step->negated && step->kind == STEP_UNIFY)
+    bool can_run = step->kind == STEP_EVERY || all_ground(&step->operands);
+    if (can_run && !step->negated && step->kind == STEP_UNIFY)
         (void)term_unify(c, step->left, step->right, bind_matched, c);
-    else if (!step->negated && step->kind == STEP_CALL && step->left)
+    else if (can_run && !step->negated && step->kind == STEP_CALL && step->left)
         bind_pattern(c, step->left);
-    return (!step->left || term_is_ground(step->left)) && (!step->right || term_is_ground(step->right));
+    can_run = can_run && (!step->left || term_is_ground(step->left)) &&
+              (!step->right || term_is_ground(step->right));
+    if (step->negated)
+        unbind_since(c, bound_count);
+    return can_run;
 }
 
 typedef struct {
     const void *body; /* The mark of the variables that the body mentions outside any nested body. */
+    bool shares;
     bool waiting;
 } nested_search;
 
@@ -69,8 +74,10 @@ static bool mark_variable(core_term *term, void *body)
 static bool find_awaited_variable(core_term *term, void *context)
 {
     nested_search *search = context;
-    if (term->variable && term->variable->mark == search->body && !term->variable->bound)
-        search->waiting = true;
+    if (term->variable && term->variable->mark == search->body) {
+        search->shares = true;
+        search->waiting |= !term->variable->bound;
+    }
     return !search->waiting;
 }
 
@@ -82,20 +89,20 @@ static bool search_comprehension(core_term *term, void *context)
     return true;
 }
 
-/* True if a body nested in the step uses a variable of `body` that is not bound yet. */
-static bool awaits_variable(core_step *step, const core_body *body)
+/* Whether the bodies nested in the step use a variable of `body`, and one that is not bound yet. */
+static nested_search search_nested_bodies(core_step *step, const core_body *body)
 {
     nested_search search = {.body = body};
     walk_step(step, &(core_visitor){.term = search_comprehension, .context = &search});
     walk_body(&step->body,
               &(core_visitor){.term = find_awaited_variable, .into_bodies = true, .context = &search});
-    return search.waiting;
+    return search;
 }
 
 static bool try_step(compiler *c, core_step *step, const core_body *body, bool waits)
 {
     size_t bound_count = c->bound.count;
-    if (!(waits && awaits_variable(step, body)) && bind_outputs(c, step))
+    if (!(waits && search_nested_bodies(step, body).waiting) && bind_outputs(c, step))
         return true;
     unbind_since(c, bound_count);
     return false;
@@ -140,6 +147,14 @@ static bool break_circle(compiler *c, const core_step *step, core_body *ordered)
     return true;
 }
 
+/* OPA lets `not a[_] == b` through if it also has a comprehension that uses a variable of the body. */
+static bool allow_search(core_step *step, const core_body *body)
+{
+    if (!step->negated || step->searches)
+        return false;
+    return step->searches = search_nested_bodies(step, body).shares;
+}
+
 /* Leaves in `body` the steps that can never run. */
 static core_body schedule(compiler *c, core_body *body)
 {
@@ -158,7 +173,7 @@ static core_body schedule(compiler *c, core_body *body)
         bool stuck = waiting == body->count;
         body->count = waiting;
         for (size_t i = 0; stuck && last_resort && i < waiting; i++)
-            stuck = !break_circle(c, body->items[i], &ordered);
+            stuck = !break_circle(c, body->items[i], &ordered) && !allow_search(body->items[i], body);
         if (stuck && last_resort)
             break;
         last_resort = stuck;

@@ -182,6 +182,19 @@ static void resolve_parameters(resolver *r, const ast_rule *rule, core_definitio
     }
 }
 
+static bool find_lookup(core_term *term, void *found)
+{
+    *(bool *)found |= term_is_reference(term) || term->kind == TERM_COMPREHENSION;
+    return true;
+}
+
+static bool looks_anything_up(core_term *term)
+{
+    bool found = false;
+    walk_term(term, &(core_visitor){.term = find_lookup, .context = &found});
+    return found;
+}
+
 core_definition *resolve_rule(compiler *c, const ast_module *module, const ast_rule *rule,
                               const rule_node *node)
 {
@@ -198,8 +211,9 @@ core_definition *resolve_rule(compiler *c, const ast_module *module, const ast_r
         resolve_body(&r, &branch->body);
         for (size_t i = node->depth - package->depth; i < rule->path.count; i++)
             VECTOR_PUSH(c->arena, &definition->head, lift_term(&r, resolve_term(&r, rule->path.items[i])));
-        definition->written_value = resolve_term(&r, branch->value);
-        VECTOR_PUSH(c->arena, &definition->head, lift_term(&r, definition->written_value));
+        core_term *value = resolve_term(&r, branch->value);
+        definition->pattern = looks_anything_up(value) ? NULL : value;
+        VECTOR_PUSH(c->arena, &definition->head, lift_term(&r, value));
         scope_close(&r);
         *link = definition;
         link = &definition->otherwise;

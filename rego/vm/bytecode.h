@@ -70,6 +70,7 @@ enum {
     X(RETURN_VALUE, OP_LEFT | OP_ENDS) \
     X(CURSOR,       OP_WRITES | OP_REMOVABLE | OP_OUTSIDE)                /* stands for a node's document */ \
     X(STEP,         OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_OUTSIDE) /* GET, on a cursor or a value */ \
+    X(STEPS,        OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_OUTSIDE) /* by an array of keys, into a NODE_OBJECT */ \
     X(KEYS,         OP_WRITES | OP_LEFT | OP_OUTSIDE)                     /* an array of what STEP may take */ \
     X(DOCUMENT,     OP_WRITES | OP_LEFT | OP_FAILS | OP_OUTSIDE)          /* the value that left stands for */ \
     X(WITH,         OP_WRITES | OP_LIST | OP_OUTSIDE)                     /* an environment within this one */ \

@@ -141,14 +141,15 @@ static rego_value assemble(object_assembly *assembly, const rego_member *order, 
     return value_sorted_object(members.items, members.count);
 }
 
-/* The document at `node`, or with a key at `node[key]`, which must not be a child of it. */
-static rego_value assemble_object(object_assembly *assembly, const rule_node *node, const rego_value *key)
+/* The document at `node`, or at some keys below it, of which the first must not name a child. */
+static rego_value assemble_object(object_assembly *assembly, const rule_node *node, const rego_value *keys,
+                                  size_t key_count)
 {
     rego_arena *arena = assembly->vm->arena;
-    assembly->wanted = path_within_object(arena, node, key, key != NULL);
+    assembly->wanted = path_within_object(arena, node, keys, key_count);
     for (const rule_node *above = node; above->object; above = above->parent)
         add_own_rows(assembly, above);
-    if (!key)
+    if (!key_count)
         add_rows_below(assembly, node);
 
     size_t count = assembly->rows.count;
@@ -158,26 +159,26 @@ static rego_value assemble_object(object_assembly *assembly, const rule_node *no
     value_sort_members(arena, order, count);
     rego_value value =
         walk_path(assemble(assembly, order, count, 0), assembly->wanted.items, assembly->wanted.length);
-    if (key || value_is_defined(value) || node->kind == NODE_VALUE || node->kind == NODE_FUNCTION)
+    if (key_count || value_is_defined(value) || node->kind == NODE_VALUE || node->kind == NODE_FUNCTION)
         return value;
     return value_empty(node->kind == NODE_SET ? VALUE_SET : VALUE_OBJECT);
 }
 
-static rego_value object_at(machine *vm, const rule_node *node, const rego_value *key)
+static rego_value object_at(machine *vm, const rule_node *node, const rego_value *keys, size_t key_count)
 {
     /* The usual object has one head, so it is assembled once and then looked into. */
     if (node->object == node && !node->children.count) {
         rule_memory *memory = machine_rule(vm, node->function);
         if (!value_is_defined(memory->object)) {
             object_assembly whole = {.vm = vm};
-            rego_value object = assemble_object(&whole, node, NULL);
+            rego_value object = assemble_object(&whole, node, NULL, 0);
             memory->object = whole.conflict ? value_null() : object;
         }
         if (memory->object.kind == VALUE_OBJECT)
-            return key ? value_get(memory->object, *key) : memory->object;
+            return walk_path(memory->object, keys, key_count);
     }
     object_assembly assembly = {.vm = vm};
-    rego_value value = assemble_object(&assembly, node, key);
+    rego_value value = assemble_object(&assembly, node, keys, key_count);
     if (assembly.conflict) {
         const program_function *culprit = &vm->program->functions.items[assembly.conflict->function];
         machine_fail(vm, &vm->program->code.items[culprit->start], EVAL_CONFLICT_ERROR,
@@ -212,7 +213,7 @@ static rego_value document_at(machine *vm, const rule_node *node)
     if (node->kind == NODE_FUNCTION)
         return value_undefined();
     if (node->object)
-        return object_at(vm, node, NULL);
+        return object_at(vm, node, NULL, 0);
     return node->kind == NODE_PACKAGE ? package_at(vm, node) : machine_rule(vm, node->function)->value;
 }
 
@@ -232,10 +233,16 @@ rego_value machine_step(machine *vm, rego_value from, rego_value key)
     if (child)
         return handle_of(child);
     if (node->object)
-        return object_at(vm, node, &key);
+        return object_at(vm, node, &key, 1);
     if (node->kind == NODE_PACKAGE)
         return machine_stored(vm, base_at(vm, node), key);
     return value_get(document_at(vm, node), key);
+}
+
+rego_value machine_steps(machine *vm, const rule_node *node, rego_value keys)
+{
+    return is_hidden(vm, node) ? walk_path(base_at(vm, node), keys.items, keys.length)
+                               : object_at(vm, node, keys.items, keys.length);
 }
 
 rego_value machine_keys(machine *vm, rego_value of)

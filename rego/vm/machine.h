@@ -110,6 +110,9 @@ rego_value machine_builtin(machine *vm, const instruction *at, const builtin_sit
 /* documents.c */
 rego_value machine_stored(machine *vm, rego_value collection, rego_value key);
 
+/* The node is a NODE_OBJECT with no children. */
+rego_value machine_steps(machine *vm, const rule_node *node, rego_value keys);
+
 /* Each takes a cursor or a plain value. */
 rego_value machine_step(machine *vm, rego_value from, rego_value key);
 rego_value machine_keys(machine *vm, rego_value of);

@@ -320,6 +320,8 @@ run_CURSOR:
     CONTINUE();
 run_STEP:
     PRODUCE(machine_step(vm, registers[at->left], registers[at->right]));
+run_STEPS:
+    PRODUCE(machine_steps(vm, handle_pointer(registers[at->left]), registers[at->right]));
 run_KEYS:
     PRODUCE(machine_keys(vm, registers[at->left]));
 run_DOCUMENT:

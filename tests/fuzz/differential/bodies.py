@@ -19,9 +19,15 @@ class Bodies(Terms):
         for position in range(self.random.randint(1, length)):
             binds = self.chance(0.7 if position == 0 else 0.4)
             expression = self.binding(scope, not shuffled) if binds else self.test(replace(scope, shuffled=shuffled))
-            if self.chance(0.05) and not str(expression).startswith("some "):
-                modifiers = (self.modifier(scope.closed().deeper()) for _ in range(self.random.randint(1, 2)))
-                expression = fill("@@", expression, listed("", modifiers))
+            # opa drops a body of just `true`, modifiers and all.
+            if self.chance(0.05) and not str(expression).startswith("some ") and str(expression) != "true":
+                modifiers = [self.modifier(scope.closed().deeper()) for _ in range(self.random.randint(1, 2))]
+                # Given part of the base document, opa lets a second modifier change it for good.
+                if str(modifiers[0]).startswith(" with data.inventory as"):
+                    del modifiers[1:]
+                # Looping over a package, opa visits a rule twice if a modifier replaces it.
+                if "data.lib.helpers[" not in str(expression):
+                    expression = fill("@@", expression, listed("", modifiers))
             expressions.append(expression)
             self.settle(scope)
         if shuffled:
@@ -57,9 +63,12 @@ class Bodies(Terms):
             (3 * bool(self.functions), lambda: self.call(scope.closed(), self.random.choice(self.functions))),
         ))
 
+    def calls_what_may_conflict(self, node: Node) -> bool:
+        return any(str(node).startswith(f"{known.name}(") for known in self.functions if known.may_conflict)
+
     def negated(self, asked: Node) -> Node:
         # Once `not f(x)` has a result, opa gets the negations in f's other solutions wrong, and so its conflicts.
-        if any(str(asked).startswith(f"{known.name}(") for known in self.functions if known.may_conflict):
+        if self.calls_what_may_conflict(asked):
             return fill("not @ != false", asked)
         return fill("not @", "false" if str(asked) == "true" else asked)  # opa drops a body of just `not true`.
 
@@ -100,10 +109,9 @@ class Bodies(Terms):
             columns.append(self.random.sample([value, other], 2))
         return fill("@ = @", *(self.composite(shape, list(side)) for side in zip(*columns)))
 
-    def shadowing_variable(self, scope: Scope, shape: Shape, avoided: str = "") -> str:
+    def shadowing_variable(self, scope: Scope, shape: Shape) -> str:
         """Inside a comprehension, now and then the name of a variable outside it."""
-        outer = [name for name, known in scope.variables.items()
-                 if known == shape and name not in scope.introduced and name not in avoided]
+        outer = [name for name, known in scope.variables.items() if known == shape and name not in scope.introduced]
         if outer and scope.at_start and self.chance(0.4):
             name = self.random.choice(outer)
             scope.introduced[name] = shape
@@ -155,9 +163,11 @@ class Bodies(Terms):
         # opa can put an `every` before the expression that binds a variable of its domain.
         domain = self.term(replace(outer.closed(), variables={}) if outer.shuffled else outer.closed(), shape)
         scope = outer.nested()
+        # opa can take a variable of the domain for one of that name which the `every` declares.
+        if any(name in str(domain) for name in outer.variables):
+            scope = replace(scope, outside=-1)
         key = self.new_variable(scope, shape.key) + ", " if self.chance(0.3) else ""
-        # In the domain, opa can take the outer variable of that name for the inner one.
-        item = self.shadowing_variable(scope, shape.item, avoided=str(domain))
+        item = self.shadowing_variable(scope, shape.item)
         declared = list(scope.introduced)
         self.settle(scope)
         return fill(f"every {key}{item} in @ {{ @ }}", domain, self.using(scope, declared, self.body(scope)))

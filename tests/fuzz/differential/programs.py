@@ -25,6 +25,11 @@ class Rules(Bodies):
     def value(self, scope: Scope, shape: Shape) -> Node:
         return self.term(Scope(scope.variables, iterates=self.chance(0.03), depth=1), shape)
 
+    def member(self, scope: Scope, shape: Shape) -> Node:
+        """Asked for one member, opa binds the output of a call in the head, and so misses a conflict in it."""
+        item = self.value(scope, shape)
+        return term("[@][0]", item) if self.calls_what_may_conflict(item) else item
+
     def repeats(self) -> range:
         return range(self.random.choice([1, 1, 1, 2, 2, 3]))
 
@@ -66,7 +71,7 @@ class Rules(Bodies):
         for _ in self.repeats():
             scope = self.scope()
             body = self.body(scope, LINE, 4)
-            item = self.value(scope, shape)
+            item = self.member(scope, shape)
             if self.v1 or "." in name or self.keywords and self.chance(0.3):
                 rules.append(fill(f"{name} contains @@", item, self.block(body)))
             else:
@@ -94,7 +99,7 @@ class Rules(Bodies):
         if self.chance(0.3):
             self.settle(scope)
             start.append(self.some(scope))
-        rules = [fill(f"{name} contains @@" if self.v1 else name + "[@]@", self.value(inner, shape),
+        rules = [fill(f"{name} contains @@" if self.v1 else name + "[@]@", self.member(inner, shape),
                       self.block(body) if self.v1 else fill(" {\n\t@\n}", body))
                  for inner, body in self.alike_bodies(scope, start)]
         self.documents[name] = set_of(shape)
