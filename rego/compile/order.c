@@ -137,6 +137,9 @@ static bool break_circle(compiler *c, const core_step *step, core_body *ordered)
         unbind_since(c, bound_count);
         return false;
     }
+    diagnostics_add(c->diagnostics, SEVERITY_WARNING, NULL, span_location(bare->span),
+                    "`%.*s` is built from its own parts, so this never holds: use another name",
+                    TEXT_ARGUMENTS(bare->variable->name));
     core_step *start = ARENA_NEW(c->arena, core_step);
     *start = (core_step){.kind = STEP_UNIFY,
                          .span = step->span,

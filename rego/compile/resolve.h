@@ -26,7 +26,8 @@ typedef struct {
     core_body *body;         /* Where steps go. */
     const core_withs *withs; /* And what they are given. */
     core_origin *origin;
-    bool discarding; /* Inside a print() that is dropped, where mistakes do not count. */
+    const ast_term *collection; /* Of the `some ... in` whose patterns are being declared, or NULL. */
+    bool discarding;            /* Inside a print() that is dropped, where mistakes do not count. */
 } resolver;
 
 typedef enum { DECLARED_BY_SOME, DECLARED_BY_ASSIGNMENT, DECLARED_AS_ARGUMENT } declaration_kind;

@@ -88,8 +88,10 @@ static core_term *declare_or_invent(resolver *r, const ast_term *pattern, rego_s
 static core_step *resolve_some_in(resolver *r, const ast_expression *expression)
 {
     core_term *collection = resolve_term(r, expression->right);
+    r->collection = expression->right;
     core_term *key = declare_or_invent(r, expression->key, expression->span);
     core_term *item = declare_or_invent(r, expression->left, expression->span);
+    r->collection = NULL;
     return add_unify(r, item, extend_reference(r, collection, key));
 }
 

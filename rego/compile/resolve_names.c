@@ -96,9 +96,50 @@ static void report_redeclaration(resolver *r, const ast_term *name, const scope_
                    declared ? complaints[earlier->kind] : "referenced above: assign it before its first use");
 }
 
+/* The variable that the name is already known to be, if any. */
+static core_variable *find_local(const resolver *r, rego_text name, bool *hides_globals)
+{
+    *hides_globals = false;
+    for (const name_scope *scope = r->scope; scope; scope = scope->outer) {
+        const scope_name *entry = table_get(&scope->names, name);
+        budget_tick(4);
+        *hides_globals |= entry && entry->hides_globals;
+        if (entry && entry->state != NAME_AHEAD)
+            return entry->variable;
+    }
+    return NULL;
+}
+
+typedef struct {
+    rego_text name;
+    bool found;
+} name_search;
+
+static bool find_name(const ast_term *term, void *context)
+{
+    name_search *search = context;
+    budget_tick(1);
+    search->found |= term->kind == AST_NAME && text_equal(term->name, search->name);
+    return !search->found;
+}
+
+/* As in OPA, `some x in split(x, ",")` declares nothing: it compares the outer x with each item. */
+static bool is_in_collection(const resolver *r, const ast_term *name)
+{
+    name_search search = {.name = name->name};
+    bool hides_globals;
+    ast_walk_term(r->collection, find_name, &search);
+    if (search.found && find_local(r, name->name, &hides_globals))
+        diagnostics_add(r->c->diagnostics, SEVERITY_WARNING, NULL, span_location(name->span),
+                        "`%.*s` is also in the collection, so it is compared with each item, not declared: "
+                        "use another name",
+                        TEXT_ARGUMENTS(name->name));
+    return search.found;
+}
+
 static core_term *declare_name(resolver *r, const ast_term *name, declaration_kind kind)
 {
-    if (text_is(name->name, "_"))
+    if (text_is(name->name, "_") || is_in_collection(r, name))
         return resolve_name(r, name->name, name->span);
     bool is_root = text_is(name->name, "input") || text_is(name->name, "data");
     if (is_root && r->module && r->module->is_v1 && kind != DECLARED_BY_SOME)
@@ -131,20 +172,6 @@ core_term *declare_pattern(resolver *r, const ast_term *pattern, declaration_kin
         VECTOR_PUSH(r->c->arena, &items, is_key ? resolve_term(r, item) : declare_pattern(r, item, kind));
     }
     return make_collection(r, pattern->kind == AST_ARRAY ? VALUE_ARRAY : VALUE_OBJECT, items, pattern->span);
-}
-
-/* The variable that the name is already known to be, if any. */
-static core_variable *find_local(const resolver *r, rego_text name, bool *hides_globals)
-{
-    *hides_globals = false;
-    for (const name_scope *scope = r->scope; scope; scope = scope->outer) {
-        const scope_name *entry = table_get(&scope->names, name);
-        budget_tick(4);
-        *hides_globals |= entry && entry->hides_globals;
-        if (entry && entry->state != NAME_AHEAD)
-            return entry->variable;
-    }
-    return NULL;
 }
 
 static void push_keys(rego_arena *arena, value_vector *keys, const rego_value *more, size_t count)

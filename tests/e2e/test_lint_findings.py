@@ -297,6 +297,11 @@ MISTAKES = {
         "«---\n‸apiVersion: mutations.gatekeeper.sh/v1\nkind: Assign\nmetadata: {name: a}\n¦»")),
     "keyword that is not imported": ("warning suspect-rego", "`if`", policy(
         "is_named(1)", 'is_named(_) ‸if { input.review.name == "a" }', imports="«¦import future.keywords.if»")),
+    "item named as its collection": ("warning suspect-rego", "use another name", policy(
+        'parts(input.review.name)[_] == "a"', 'parts(x) = [«x¦y» | some ‸«x¦y» in split(x, "-")]',
+        imports="import future.keywords.in")),
+    "variable built from itself": ("warning suspect-rego", "never holds", policy(
+        'pod = input.review.object; ‸«own¦copy» = {"kind": «own¦pod».kind}')),
     "misspelt code in a comment": ("warning invalid-ignore", "`unknown-path`", policy(
         match="‸# portcullis:ignore «unknown-pth¦unknown-path»")),
 }

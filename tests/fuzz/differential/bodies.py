@@ -182,8 +182,10 @@ class Bodies(Terms):
         swaps = [f" with {old.name} as {new.name}" for index, new in enumerate(self.functions)
                  for old in self.functions[index + 1:] if (old.parameters, old.result) == (new.parameters, new.result)]
         target, shape = self.random.choice(targets)
+        # opa evaluates a bare rule that stands in for a function only if the function is called.
+        value = "[@][0]" if target == "count" or any(target == known.name for known in self.functions) else "@"
         return self.pick(
-            (10, lambda: fill(f" with {target} as @", self.term(scope, shape))),
+            (10, lambda: fill(f" with {target} as {value}", self.term(scope, shape))),
             (1.5, lambda: fill(' with input as {"review": input.review, "parameters": @}',
                                self.constant(PARAMETERS))),
             (0.5, lambda: fill(" with lower as upper")),

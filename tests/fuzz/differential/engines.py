@@ -125,6 +125,8 @@ class Opa:
             reply = self.request("POST", "/".join(["data", *program.entry]), json.dumps({"input": document}))
             reply.pop("warning", None)
             answers.append({"opa": {"error": reply.get("errors", [reply])[0]["code"]} if "code" in reply else reply})
+            if answers[-1]["opa"].get("error") == "eval_internal_error":
+                raise EngineFailure(f"opa broke down: {reply}")
         return Outcome(answers=answers)
 
     def conflicts_without_shortcuts(self, program: Program, document: Json) -> bool:
