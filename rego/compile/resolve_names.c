@@ -6,6 +6,7 @@ typedef struct {
     bool hides_globals; /* It is declared in this scope, above or below. */
     declaration_kind kind;
     core_variable *variable;
+    const ast_term *collection; /* Of the `some ... in` that declared it, or NULL. */
 } scope_name;
 
 void resolver_error(resolver *r, const char *code, rego_span span, const char *format, ...)
@@ -147,11 +148,13 @@ static core_term *declare_name(resolver *r, const ast_term *name, declaration_ki
                        "%s must not shadow %.*s (use a different variable name)",
                        kind == DECLARED_AS_ARGUMENT ? "args" : "variables", TEXT_ARGUMENTS(name->name));
     scope_name *entry = name_in_scope(r, name->name);
-    if (entry->state == NAME_DECLARED && kind == DECLARED_AS_ARGUMENT)
+    /* Twice among the arguments, or in one `some ... in`, it asks for equal values. */
+    if (entry->state == NAME_DECLARED &&
+        (kind == DECLARED_AS_ARGUMENT || (r->collection && entry->collection == r->collection)))
         return term_variable(r->c, entry->variable, name->span);
     if (entry->state != NAME_AHEAD)
         report_redeclaration(r, name, entry);
-    *entry = (scope_name){NAME_DECLARED, true, kind, new_variable(r, name->name)};
+    *entry = (scope_name){NAME_DECLARED, true, kind, new_variable(r, name->name), r->collection};
     return mention(r, entry->variable, name->span);
 }
 
