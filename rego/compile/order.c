@@ -116,27 +116,54 @@ typedef struct {
 static bool find_reference(core_term *term, void *context)
 {
     reference_search *search = context;
-    search->found |= term->kind == TERM_REFERENCE && term->variable == search->variable;
+    search->found |=
+        term->kind == TERM_REFERENCE && term->variable == search->variable && all_ground(&term->items);
     return true;
 }
 
-/* OPA accepts `x = [x[0]]`, which never holds. Nor does it after `x = []`, which this puts before it. */
-static bool break_circle(compiler *c, const core_step *step, core_body *ordered)
+/* OPA overlooks the variable at the start of a reference only in an operand or in a literal. */
+static bool looks_into(const core_body *body, const core_variable *variable)
 {
-    if (step->kind != STEP_UNIFY || step->negated)
-        return false;
-    core_term *bare = step->left->kind == TERM_VARIABLE ? step->left : step->right;
-    core_term *built = bare == step->left ? step->right : step->left;
-    if (bare->kind != TERM_VARIABLE || bare->variable->bound || built->kind != TERM_COLLECTION)
-        return false;
-    reference_search search = {.variable = bare->variable};
-    walk_term(built, &(core_visitor){.term = find_reference, .context = &search});
+    reference_search search = {.variable = variable};
+    VECTOR_EACH(each, body) {
+        core_step *step = *each;
+        bool has_literal =
+            step->kind == STEP_UNIFY && !term_is_reference(step->left) && !term_is_reference(step->right);
+        if (!step->negated && (step->kind == STEP_CALL || has_literal))
+            walk_step(step, &(core_visitor){.term = find_reference, .context = &search});
+    }
+    return search.found;
+}
+
+/* True if all that the step needs in order to bind `bare` would follow from `bare` itself. */
+static bool awaits_only(compiler *c, const core_body *body, const core_step *step, const core_term *bare)
+{
     size_t bound_count = c->bound.count;
     bind_variable(c, bare->variable);
-    if (!search.found || !term_is_ground(built)) {
-        unbind_since(c, bound_count);
-        return false;
+    for (size_t before = 0; before != c->bound.count;) {
+        before = c->bound.count;
+        VECTOR_EACH(other, body)
+            if (*other != step)
+                (void)try_step(c, *other, body, false);
     }
+    bool is_ready = step->kind == STEP_CALL ? all_ground(&step->operands)
+                                            : term_is_ground(bare == step->left ? step->right : step->left);
+    unbind_since(c, bound_count);
+    return is_ready;
+}
+
+static bool is_unbound_name(const core_term *term)
+{
+    return term && term->kind == TERM_VARIABLE && term->variable->name.length && !term->variable->bound;
+}
+
+/* OPA accepts `x = lower(x.name)`, which never holds. Nor does it after `x = []`, which this puts first. */
+static bool break_circle(compiler *c, const core_body *body, const core_step *step, core_body *ordered)
+{
+    core_term *bare = is_unbound_name(step->left) ? step->left : step->right;
+    if ((step->kind != STEP_UNIFY && step->kind != STEP_CALL) || step->negated || !is_unbound_name(bare) ||
+        !looks_into(body, bare->variable) || !awaits_only(c, body, step, bare))
+        return false;
     diagnostics_add(c->diagnostics, SEVERITY_WARNING, NULL, span_location(bare->span),
                     "`%.*s` is built from its own parts, so this never holds: use another name",
                     TEXT_ARGUMENTS(bare->variable->name));
@@ -144,9 +171,10 @@ static bool break_circle(compiler *c, const core_step *step, core_body *ordered)
     *start = (core_step){.kind = STEP_UNIFY,
                          .span = step->span,
                          .left = bare,
-                         .right = term_constant(c, value_empty(built->value.kind), step->span),
+                         .right = term_constant(c, value_empty(VALUE_ARRAY), step->span),
                          .origin = step->origin};
     VECTOR_PUSH(c->arena, ordered, start);
+    bind_variable(c, bare->variable);
     return true;
 }
 
@@ -176,7 +204,7 @@ static core_body schedule(compiler *c, core_body *body)
         bool stuck = waiting == body->count;
         body->count = waiting;
         for (size_t i = 0; stuck && last_resort && i < waiting; i++)
-            stuck = !break_circle(c, body->items[i], &ordered) && !allow_search(body->items[i], body);
+            stuck = !break_circle(c, body, body->items[i], &ordered) && !allow_search(body->items[i], body);
         if (stuck && last_resort)
             break;
         last_resort = stuck;
