@@ -193,8 +193,10 @@ static void specialise(policy_loader *loader, policy_constraint *constraint)
     if (inventory && template->branch_paths)
         constraint->inventory_paths =
             paths_merge(loader->arena, paths_merge(loader->arena, NULL, inventory), template->branch_paths);
-    find_needs(loader->arena, constraint, paths_member(inventory, TEXT("cluster")), 2, (inventory_need){0});
-    find_needs(loader->arena, constraint, paths_member(inventory, TEXT("namespace")), 3, (inventory_need){0});
+    if (inventory && inventory->whole)
+        add_need(loader->arena, constraint, (inventory_need){0});
+    find_needs(loader->arena, constraint, paths_named(inventory, TEXT("cluster")), 2, (inventory_need){0});
+    find_needs(loader->arena, constraint, paths_named(inventory, TEXT("namespace")), 3, (inventory_need){0});
 }
 
 /* All that a broken constraint has too. */

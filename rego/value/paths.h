@@ -22,15 +22,21 @@ struct rego_paths {
     rego_paths *each;
 };
 
-/* What to keep of the member `name`: NULL for nothing. */
-static inline const rego_paths *paths_member(const rego_paths *paths, rego_text name)
+/* What is named of the member `name`, leaving aside whether it is kept whole: NULL for nothing. */
+static inline const rego_paths *paths_named(const rego_paths *paths, rego_text name)
 {
-    if (!paths || paths->whole)
-        return paths;
+    if (!paths)
+        return NULL;
     VECTOR_EACH(field, &paths->fields)
         if (text_equal(field->name, name))
             return field->paths;
     return paths->each;
+}
+
+/* What to keep of the member `name`: NULL for nothing. */
+static inline const rego_paths *paths_member(const rego_paths *paths, rego_text name)
+{
+    return paths && paths->whole ? paths : paths_named(paths, name);
 }
 
 /* What to keep of each item of an array. */

@@ -49,6 +49,8 @@ static const struct {
      ""},
     {"an annotation that is no JSON", "[_][_]", "[[", "", "annotation is not a JSON list"},
     {"never everything", "[_][_]", "", "", "cannot tell which kinds it reads"},
+    {"a named kind beside the whole inventory", ".v1.Service[_]; json.marshal(data.inventory); input.review",
+     "", SYNCED("apps", "v1", "Deployment"), "apps/v1 deployments;v1 services;"},
     {"a custom kind is not guessed", "[_].Cactus", "", "", "cannot tell which apiVersion of Cactus it reads"},
     {"Secrets", ".v1.Secret", "", "", "only when a Config or SyncSet names them"},
     {"Secrets by annotation", "[_][_]", "[[" PRODUCT("\"\"", "\"v1\"", "\"Secret\"") "]]", "",
