@@ -2,6 +2,8 @@
 #include "engine/cli/command.h"
 #include "engine/version.h"
 
+#include <malloc.h>
+
 #define COMMAND(name) extern const cli_command command_##name;
 #include "commands.inc"
 #undef COMMAND
@@ -117,8 +119,17 @@ static exit_code run_on_big_stack(void *context)
     return call->code;
 }
 
+/* Left alone, glibc would map and unmap each of an arena's larger chunks, which stalls the other cores. */
+static void tune_allocator(void)
+{
+    enum { MAPPED_FROM_BYTES = 1 << 20, SPARE_BYTES = 4 << 20 };
+    (void)mallopt(M_MMAP_THRESHOLD, MAPPED_FROM_BYTES); /* Failure costs only time. */
+    (void)mallopt(M_TRIM_THRESHOLD, SPARE_BYTES);
+}
+
 int main(int argc, char **argv)
 {
+    tune_allocator();
     invocation call = {.words = argv + 1, .word_count = argc > 1 ? (size_t)argc - 1 : 0};
     return (int)terminal_run(run_on_big_stack, &call);
 }

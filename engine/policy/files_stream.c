@@ -8,6 +8,7 @@
 
 enum {
     LONG_LIST_BYTES = 64 << 10, /* A longer list is cut into its items. */
+    KEPT_BYTES = 2 << 20,       /* Files that fit in this, all together, are read once for all the passes. */
     ORDER_BITS_PER_BATCH = 28,
 };
 
@@ -15,6 +16,7 @@ typedef struct {
     const char *path;
     file_content content;
     bool is_open;
+    bool is_kept; /* It stays open until the stream is closed. */
     bool is_lost; /* A pipe that failed, which cannot be read again. */
 } stream_file;
 
@@ -31,6 +33,7 @@ struct object_stream {
     stream_file *files;
     size_t file_count;
     size_t files_begun;
+    size_t kept_bytes;
     stream_file *current; /* NULL between files. */
     document_splitter documents;
     open_list list;
@@ -41,7 +44,8 @@ struct object_stream {
 object_stream *object_stream_open(const char *const *files, size_t count)
 {
     object_stream *stream = heap_allocate(1, sizeof *stream);
-    *stream = (object_stream){.lock = PTHREAD_MUTEX_INITIALIZER,
+    /* Cutting a piece takes less time than waking a thread, so one that waits for the lock spins first. */
+    *stream = (object_stream){.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                               .files = heap_allocate(count, sizeof(stream_file)),
                               .file_count = count};
     for (size_t i = 0; i < count; i++)
@@ -59,11 +63,22 @@ static void end_list(open_list *list)
 static void end_file(object_stream *stream)
 {
     stream_file *file = stream->current;
-    if (file && !file->content.from_pipe) {
+    if (file && !file->is_kept) {
         content_close(&file->content);
         file->is_open = false;
     }
     stream->current = NULL;
+}
+
+static void open_file(object_stream *stream, stream_file *file, rego_diagnostics *diagnostics)
+{
+    file->is_open = content_open(file->path, true, &file->content, diagnostics);
+    file->is_lost = !file->is_open && file->content.from_pipe;
+    size_t length = file->content.bytes.length;
+    bool fits = length && length <= KEPT_BYTES - stream->kept_bytes; /* An empty one holds a whole buffer. */
+    file->is_kept = file->is_open && (fits || file->content.from_pipe);
+    if (file->is_kept && fits)
+        stream->kept_bytes += length;
 }
 
 static void begin_file(object_stream *stream, rego_diagnostics *diagnostics)
@@ -74,8 +89,8 @@ static void begin_file(object_stream *stream, rego_diagnostics *diagnostics)
                         "cannot read it again");
         return;
     }
-    file->is_open = file->is_open || content_open(file->path, true, &file->content, diagnostics);
-    file->is_lost = !file->is_open && file->content.from_pipe;
+    if (!file->is_open)
+        open_file(stream, file, diagnostics);
     if (!file->is_open)
         return;
     stream->current = file;

@@ -282,6 +282,23 @@ static void a_pipe_can_be_read_twice(void **state)
     object_stream_close(stream);
 }
 
+static void only_so_much_is_kept_between_passes(void **state)
+{
+    (void)state;
+    const char *const names[] = {"kept", "one too many"};
+    rego_buffer text = {.arena = &test_arena};
+    buffer_append(&text, TEXT("{apiVersion: v1, kind: A} #"));
+    buffer_repeat(&text, '.', 3 << 19);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        put_bytes(names[i], buffer_text(&text));
+    object_stream *stream = object_stream_open(names, COUNT_OF(names));
+    expect_text("the first pass", read_stream(stream, NULL, false), "1:v1/A 1:v1/A ");
+    assert_int_equal(unlink(names[0]) || unlink(names[1]), 0);
+    expect_text("the second pass", read_stream(stream, NULL, false),
+                "1:v1/A one too many: cannot read it: No such file or directory");
+    object_stream_close(stream);
+}
+
 typedef struct {
     object_stream *stream;
     uint64_t *orders; /* By each object's number, shared by the threads. */
@@ -366,6 +383,7 @@ int main(void)
         FOLDER_TEST(long_lists_give_what_short_ones_would),
         FOLDER_TEST(anchors_reach_across_a_long_list),
         FOLDER_TEST(a_pipe_can_be_read_twice),
+        FOLDER_TEST(only_so_much_is_kept_between_passes),
         FOLDER_TEST(threads_share_a_mapped_file),
         FOLDER_TEST(kept_objects_outlive_their_files),
     };
