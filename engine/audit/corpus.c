@@ -237,6 +237,7 @@ bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *o
 {
     *corpus = (file_corpus){.worker_count = thread_core_count(),
                             .stream = object_stream_open(files.items, files.count)};
+    object_stream_expect_rewind(corpus->stream);
     policy_search search = {.only_expansions = options->only_expansions};
     pass_run run = {.corpus = corpus,
                     .pass = &(corpus_pass){.select = select_policies, .context = &search},

@@ -51,6 +51,9 @@ typedef const rego_paths *object_selector(void *context, rego_text api_version, 
 /* Borrows the files' names, as files_find() gave them, and so do the documents. */
 object_stream *object_stream_open(const char *const *files, size_t count);
 
+/* Keeps small files in memory for the later passes. Call it before the first. */
+void object_stream_expect_rewind(object_stream *stream);
+
 /* Visits the next few objects; returns false when there are no more, or `visit` said to stop. Threads may
  * call it at once, each with a reader, arena and diagnostics of its own; look there for errors. `select` may
  * be NULL for everything. */

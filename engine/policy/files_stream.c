@@ -8,7 +8,7 @@
 
 enum {
     LONG_LIST_BYTES = 64 << 10, /* A longer list is cut into its items. */
-    KEPT_BYTES = 2 << 20,       /* Files that fit in this, all together, are read once for all the passes. */
+    KEPT_BYTES = 2 << 20,       /* For all the files that stay in memory between passes. */
     ORDER_BITS_PER_BATCH = 28,
 };
 
@@ -33,7 +33,7 @@ struct object_stream {
     stream_file *files;
     size_t file_count;
     size_t files_begun;
-    size_t kept_bytes;
+    size_t room_to_keep;  /* In bytes. */
     stream_file *current; /* NULL between files. */
     document_splitter documents;
     open_list list;
@@ -51,6 +51,11 @@ object_stream *object_stream_open(const char *const *files, size_t count)
     for (size_t i = 0; i < count; i++)
         stream->files[i].path = files[i];
     return stream;
+}
+
+void object_stream_expect_rewind(object_stream *stream)
+{
+    stream->room_to_keep = KEPT_BYTES;
 }
 
 static void end_list(open_list *list)
@@ -75,10 +80,10 @@ static void open_file(object_stream *stream, stream_file *file, rego_diagnostics
     file->is_open = content_open(file->path, true, &file->content, diagnostics);
     file->is_lost = !file->is_open && file->content.from_pipe;
     size_t length = file->content.bytes.length;
-    bool fits = length && length <= KEPT_BYTES - stream->kept_bytes; /* An empty one holds a whole buffer. */
-    file->is_kept = file->is_open && (fits || file->content.from_pipe);
-    if (file->is_kept && fits)
-        stream->kept_bytes += length;
+    bool fits = length && length <= stream->room_to_keep; /* An empty one would hold a whole buffer. */
+    if (fits)
+        stream->room_to_keep -= length;
+    file->is_kept = fits || file->content.from_pipe;
 }
 
 static void begin_file(object_stream *stream, rego_diagnostics *diagnostics)

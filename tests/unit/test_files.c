@@ -292,6 +292,7 @@ static void only_so_much_is_kept_between_passes(void **state)
     for (size_t i = 0; i < COUNT_OF(names); i++)
         put_bytes(names[i], buffer_text(&text));
     object_stream *stream = object_stream_open(names, COUNT_OF(names));
+    object_stream_expect_rewind(stream);
     expect_text("the first pass", read_stream(stream, NULL, false), "1:v1/A 1:v1/A ");
     assert_int_equal(unlink(names[0]) || unlink(names[1]), 0);
     expect_text("the second pass", read_stream(stream, NULL, false),
