@@ -3,6 +3,7 @@
 #define REGO_PROGRAM_H
 #include "rego/syntax/ast.h"
 #include "rego/value/paths.h"
+#include "rego/value/secrets.h"
 
 typedef struct rego_program rego_program;
 
@@ -116,13 +117,18 @@ typedef struct {
     rego_index *index; /* May be NULL, and then joins scan. */
     const void *index_context;
     rego_shared_calls *shared; /* May be NULL. A call that is answered from it reports no event. */
+
+    /* If not NULL, what is made of secret values is secret too, and events and errors come masked. The result
+     * does not: mask that with this. */
+    rego_secrets *secrets;
 } rego_request;
 
 typedef struct {
     rego_value value; /* Undefined after an error. */
     bool read_data;   /* It looked into the base document, so the result may depend on that. */
 
-    const char *error_code; /* NULL, or one of the EVAL_ codes; EVAL_CANCEL_ERROR for a spent budget. */
+    const char *error_code;  /* NULL, or one of the EVAL_ codes; EVAL_CANCEL_ERROR for a spent budget. */
+    budget_status overspent; /* Which budget, if that is the error. */
     const char *error_message;
     rego_span error_span;
 } rego_result;

@@ -17,7 +17,7 @@ enum { GAP = 0 };
 #endif
 
 /* Chunks double in size, so that the many small arenas stay small and the large ones call malloc rarely. */
-enum { FIRST_CHUNK = 1024, LARGEST_CHUNK = 256 * 1024 };
+enum { FIRST_CHUNK = 1024 };
 
 struct arena_chunk {
     arena_chunk *previous;
@@ -38,7 +38,7 @@ static void add_chunk(rego_arena *arena, size_t needed)
         budget_charge(chunk->size);
         arena->spare = chunk->previous;
     } else {
-        size_t size = arena->chunk ? size_min(arena->chunk->size, LARGEST_CHUNK / 2) * 2 : FIRST_CHUNK;
+        size_t size = arena->chunk ? size_min(arena->chunk->size, ARENA_LARGEST_CHUNK / 2) * 2 : FIRST_CHUNK;
         size = size_max(size, needed);
         budget_charge(size);
         chunk = malloc(sizeof(arena_chunk) + size);
@@ -60,7 +60,7 @@ void *arena_allocate_slowly(rego_arena *arena, size_t size)
     size_t padded = (size + GAP + ARENA_ALIGNMENT - 1) & ~(size_t)(ARENA_ALIGNMENT - 1);
     if (!arena->chunk || padded > arena->room) {
         /* Filling memory takes time, so whatever allocates much is held to the clock as well. */
-        budget_tick(size_min(padded, LARGEST_CHUNK) / 16);
+        budget_tick(size_min(padded, ARENA_LARGEST_CHUNK) / 16);
         add_chunk(arena, padded);
     }
     void *block = arena->next;
@@ -128,7 +128,7 @@ static void retire_chunk(rego_arena *arena, arena_chunk *chunk)
     size_t spare_bytes = chunk->size;
     for (const arena_chunk *spare = arena->spare; spare; spare = spare->previous)
         spare_bytes += spare->size;
-    if (spare_bytes > LARGEST_CHUNK) {
+    if (spare_bytes > ARENA_LARGEST_CHUNK) {
         free(chunk);
         return;
     }

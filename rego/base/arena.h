@@ -15,7 +15,7 @@
 #endif
 #endif
 
-enum { ARENA_ALIGNMENT = 8 };
+enum { ARENA_ALIGNMENT = 8, ARENA_LARGEST_CHUNK = 256 * 1024 };
 
 typedef struct arena_chunk arena_chunk;
 typedef struct arena_cleanup arena_cleanup;

@@ -15,19 +15,31 @@
 
 typedef enum { BUDGET_OK, BUDGET_TIME, BUDGET_MEMORY, BUDGET_DEPTH } budget_status;
 
-/* Lets the owner of runs on many threads bound their memory together. */
-typedef struct budget_account {
+/* Lets the owner of runs on many threads share memory and cores between them. An account serves one thread.
+ * Its functions may wait for other threads, but not past `deadline_ns`, which is 0 if there is none. */
+typedef struct budget_account budget_account;
+struct budget_account {
     size_t used;
     size_t granted;
-    bool (*extend)(struct budget_account *account, size_t shortfall); /* Adds to `granted`, or refuses. */
-} budget_account;
+    bool gives_way; /* See budget_give_way(). */
 
-/* Zero means no limit. A nested run is also held to the deadline of the run around it. */
+    /* Adds to `granted`, or refuses. */
+    bool (*extend)(budget_account *account, size_t shortfall, int64_t deadline_ns);
+
+    /* Called at each look at the clock by a run that has a deadline. Anything but BUDGET_OK ends that run. */
+    budget_status (*pause)(budget_account *account, int64_t now_ns, int64_t deadline_ns);
+
+    /* Gives up the core, until the next pause has waited for one. */
+    void (*step_aside)(budget_account *account);
+};
+
+/* Zero means no limit. A nested run is also held to the limits of the runs around it. */
 typedef struct {
     int64_t deadline_ns;     /* On the clock of budget_now(). */
     int64_t duration_ns;     /* Counted from the first look at the clock, so short runs never read it. */
     size_t memory_bytes;     /* What arenas may grow by. */
     budget_account *account; /* Also pays for that growth, and for that of nested runs. */
+    bool overdraws;          /* The account cannot refuse this run's own growth, only that of nested runs. */
 } budget_limits;
 
 MUST_USE budget_status budget_run(budget_limits limits, void (*work)(void *context), void *context);
@@ -45,6 +57,25 @@ int64_t budget_now(void);
 /* Counts memory against the current run, or gives it back. Arenas do this themselves. */
 void budget_charge(size_t bytes);
 void budget_refund(size_t bytes);
+
+/* From now on the current account's work matters less than that of any other. */
+void budget_give_way(void);
+
+/* For library calls, which cannot be interrupted: see child.h for those that cannot be afforded. */
+
+/* Whether a call that takes at most this time and memory may simply be made. */
+bool budget_affords(double duration_ns, double bytes);
+
+/* INT64_MAX if there is no deadline. */
+int64_t budget_time_left(void);
+
+/* Call it before one that is known to be long, so that other threads do not wait for this one. The next look
+ * at the clock may wait for them. */
+void budget_step_aside(void);
+
+/* Looks at the clock without jumping, for a callback from a library. Fail the budget once that has returned.
+ */
+MUST_USE budget_status budget_poll(void);
 
 extern _Thread_local int64_t budget_steps_left;
 void budget_check_clock(void);

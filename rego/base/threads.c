@@ -1,5 +1,7 @@
 #include "rego/base/threads.h"
 
+#include "rego/base/pulse.h"
+
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -47,6 +49,7 @@ typedef struct {
     parallel_work *work;
     void *context;
     size_t count;
+    thread_pulse *pulse;
     atomic_size_t next;
     _Atomic budget_status status;
 } parallel_loop;
@@ -66,12 +69,14 @@ static void take_turns(void *context)
         if (index >= loop->count)
             return;
         loop->work(loop->context, worker->number, index);
+        pulse_beat();
     }
 }
 
 static void *run_worker(void *context)
 {
     parallel_worker *worker = context;
+    pulse_of_thread = worker->loop->pulse;
     budget_status status = budget_run((budget_limits){0}, take_turns, worker);
     if (status != BUDGET_OK)
         atomic_store(&worker->loop->status, status);
@@ -80,7 +85,7 @@ static void *run_worker(void *context)
 
 budget_status parallel_for(size_t worker_count, size_t count, parallel_work *work, void *context)
 {
-    parallel_loop loop = {.work = work, .context = context, .count = count};
+    parallel_loop loop = {.work = work, .context = context, .count = count, .pulse = pulse_of_thread};
     size_t wanted = size_max(1, size_min(worker_count, count));
     parallel_worker *workers = heap_allocate(wanted, sizeof *workers);
     for (size_t i = 0; i < wanted; i++)

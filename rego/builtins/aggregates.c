@@ -100,12 +100,12 @@ static rego_value builtin_any(builtin_call *call, const rego_value *operands)
 }
 
 static const rego_builtin rows[] = {
-    {"count", 1, {T_STRING | T_COLLECTION}, T_NUMBER, BUILTIN_PURE, builtin_count, NULL},
+    {"count", 1, {T_STRING | T_COLLECTION}, T_NUMBER, BUILTIN_STRUCTURAL, builtin_count, NULL},
     {"sum", 1, {T_ARRAY | T_SET | T_OF(T_NUMBER)}, T_NUMBER, BUILTIN_PURE, builtin_sum, NULL},
     {"product", 1, {T_ARRAY | T_SET | T_OF(T_NUMBER)}, T_NUMBER, BUILTIN_PURE, builtin_product, NULL},
-    {"max", 1, {T_ARRAY | T_SET}, T_ANY, BUILTIN_PURE, builtin_max, NULL},
-    {"min", 1, {T_ARRAY | T_SET}, T_ANY, BUILTIN_PURE, builtin_min, NULL},
-    {"sort", 1, {T_ARRAY | T_SET}, T_ARRAY, BUILTIN_PURE, builtin_sort, NULL},
+    {"max", 1, {T_ARRAY | T_SET}, T_ANY, BUILTIN_STRUCTURAL, builtin_max, NULL},
+    {"min", 1, {T_ARRAY | T_SET}, T_ANY, BUILTIN_STRUCTURAL, builtin_min, NULL},
+    {"sort", 1, {T_ARRAY | T_SET}, T_ARRAY, BUILTIN_STRUCTURAL, builtin_sort, NULL},
     {"all", 1, {T_ARRAY | T_SET}, T_BOOLEAN, BUILTIN_DEPRECATED, builtin_all, NULL},
     {"any", 1, {T_ARRAY | T_SET}, T_BOOLEAN, BUILTIN_DEPRECATED, builtin_any, NULL},
 };

@@ -55,10 +55,10 @@ static rego_value builtin_slice(builtin_call *call, const rego_value *operands)
 }
 
 static const rego_builtin rows[] = {
-    {"array.concat", 2, {T_ARRAY, T_ARRAY}, T_ARRAY, BUILTIN_PURE, builtin_concat, NULL},
-    {"array.flatten", 1, {T_ARRAY}, T_ARRAY, BUILTIN_PURE, builtin_flatten, NULL},
-    {"array.reverse", 1, {T_ARRAY}, T_ARRAY, BUILTIN_PURE, builtin_reverse, NULL},
-    {"array.slice", 3, {T_ARRAY, T_NUMBER, T_NUMBER}, T_ARRAY, BUILTIN_PURE, builtin_slice, NULL},
+    {"array.concat", 2, {T_ARRAY, T_ARRAY}, T_ARRAY, BUILTIN_STRUCTURAL, builtin_concat, NULL},
+    {"array.flatten", 1, {T_ARRAY}, T_ARRAY, BUILTIN_STRUCTURAL, builtin_flatten, NULL},
+    {"array.reverse", 1, {T_ARRAY}, T_ARRAY, BUILTIN_STRUCTURAL, builtin_reverse, NULL},
+    {"array.slice", 3, {T_ARRAY, T_NUMBER, T_NUMBER}, T_ARRAY, BUILTIN_STRUCTURAL, builtin_slice, NULL},
 };
 
 const builtin_family arrays_builtins = BUILTIN_FAMILY("Arrays", rows);

@@ -33,6 +33,10 @@ enum {
     BUILTIN_RELATION = 1 << 2,   /* Returns an array of all its results, and holds once for each. */
     /* Answers for operands of any kind: the row's kinds bind only the compiler. */
     BUILTIN_CHECKS_OPERANDS = 1 << 3,
+
+    /* With neither of these, all that it makes of a secret operand is secret (see secrets.h). */
+    BUILTIN_STRUCTURAL = 1 << 4, /* Only counts, picks or rearranges values, which keep their own marks. */
+    BUILTIN_FORMATS = 1 << 5,    /* Writes its operands into a string, so it can write them masked as well. */
 };
 
 typedef struct {
@@ -98,6 +102,10 @@ bool builtin_is_unsupported(rego_text name);
 /* These record an error, and return undefined. The evaluator puts the builtin's name before the message. */
 rego_value builtin_error(builtin_call *call, const char *format, ...) PRINTF_LIKE(2, 3);
 rego_value builtin_type_error(builtin_call *call, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* For a call that this system cannot answer, though OPA would. It ends the evaluation, since a rule would
+ * take undefined for an answer. */
+rego_value builtin_cancel(builtin_call *call, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* "operand 1 must be one of {array, set} but got string", where `index` counts from 0. */
 rego_value builtin_operand_error(builtin_call *call, size_t index, unsigned kinds, rego_value operand);

@@ -132,15 +132,15 @@ static rego_value builtin_walk(builtin_call *call, const rego_value *operands)
 }
 
 static const rego_builtin rows[] = {
-    {"graph.reachable", 2, {T_OBJECT, T_ARRAY | T_SET}, T_SET, BUILTIN_PURE, builtin_reachable, NULL},
+    {"graph.reachable", 2, {T_OBJECT, T_ARRAY | T_SET}, T_SET, BUILTIN_STRUCTURAL, builtin_reachable, NULL},
     {"graph.reachable_paths",
      2,
      {T_OBJECT, T_ARRAY | T_SET},
      T_SET,
-     BUILTIN_PURE,
+     BUILTIN_STRUCTURAL,
      builtin_reachable_paths,
      NULL},
-    {"walk", 1, {T_ANY}, T_ARRAY, BUILTIN_RELATION, builtin_walk, NULL},
+    {"walk", 1, {T_ANY}, T_ARRAY, BUILTIN_RELATION | BUILTIN_STRUCTURAL, builtin_walk, NULL},
 };
 
 const builtin_family graphs_builtins = BUILTIN_FAMILY("Graphs", rows);

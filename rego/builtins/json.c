@@ -248,8 +248,8 @@ static rego_value builtin_patch(builtin_call *call, const rego_value *operands)
 enum { T_PATHS = T_ARRAY | T_SET | T_OF(T_STRING | T_ARRAY) };
 
 static const rego_builtin rows[] = {
-    {"json.filter", 2, {T_OBJECT, T_PATHS}, T_ANY, BUILTIN_PURE, builtin_filter, NULL},
-    {"json.remove", 2, {T_OBJECT, T_PATHS}, T_ANY, BUILTIN_PURE, builtin_remove, NULL},
+    {"json.filter", 2, {T_OBJECT, T_PATHS}, T_ANY, BUILTIN_STRUCTURAL, builtin_filter, NULL},
+    {"json.remove", 2, {T_OBJECT, T_PATHS}, T_ANY, BUILTIN_STRUCTURAL, builtin_remove, NULL},
     {"json.patch", 2, {T_ANY, T_ARRAY | T_OF(T_OBJECT)}, T_ANY, BUILTIN_PURE, builtin_patch, NULL},
 };
 

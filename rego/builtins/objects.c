@@ -133,12 +133,12 @@ static rego_value builtin_subset(builtin_call *call, const rego_value *operands)
 }
 
 static const rego_builtin rows[] = {
-    {"object.get", 3, {T_OBJECT, T_ANY, T_ANY}, T_ANY, BUILTIN_PURE, builtin_get, NULL},
-    {"object.keys", 1, {T_OBJECT}, T_SET, BUILTIN_PURE, builtin_keys, NULL},
-    {"object.filter", 2, {T_OBJECT, T_COLLECTION}, T_ANY, BUILTIN_PURE, builtin_filter, NULL},
-    {"object.remove", 2, {T_OBJECT, T_COLLECTION}, T_ANY, BUILTIN_PURE, builtin_remove, NULL},
-    {"object.union", 2, {T_OBJECT, T_OBJECT}, T_ANY, BUILTIN_PURE, builtin_union, NULL},
-    {"object.union_n", 1, {T_ARRAY | T_OF(T_OBJECT)}, T_ANY, BUILTIN_PURE, builtin_union_n, NULL},
+    {"object.get", 3, {T_OBJECT, T_ANY, T_ANY}, T_ANY, BUILTIN_STRUCTURAL, builtin_get, NULL},
+    {"object.keys", 1, {T_OBJECT}, T_SET, BUILTIN_STRUCTURAL, builtin_keys, NULL},
+    {"object.filter", 2, {T_OBJECT, T_COLLECTION}, T_ANY, BUILTIN_STRUCTURAL, builtin_filter, NULL},
+    {"object.remove", 2, {T_OBJECT, T_COLLECTION}, T_ANY, BUILTIN_STRUCTURAL, builtin_remove, NULL},
+    {"object.union", 2, {T_OBJECT, T_OBJECT}, T_ANY, BUILTIN_STRUCTURAL, builtin_union, NULL},
+    {"object.union_n", 1, {T_ARRAY | T_OF(T_OBJECT)}, T_ANY, BUILTIN_STRUCTURAL, builtin_union_n, NULL},
     {"object.subset", 2, {T_COLLECTION, T_COLLECTION}, T_ANY, BUILTIN_PURE, builtin_subset, NULL},
 };
 

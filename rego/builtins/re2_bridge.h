@@ -29,6 +29,9 @@ bridge_answer bridge_group_names(const void *expression, const char **names);
 bridge_answer bridge_find(const void *expression, const char *subject, size_t length, size_t from,
                           void *spans, size_t group_count);
 
+/* What RE2 has taken from the heap on this thread since the last call, less what it has given back. */
+ptrdiff_t bridge_take_growth(void);
+
 #ifdef __cplusplus
 }
 #endif

@@ -64,9 +64,9 @@ static rego_value find_all(builtin_call *call, const rego_value *operands, bool 
         return value_undefined();
     rego_text subject = value_text(operands[1]);
     size_t group_count = with_groups ? pattern_group_count(pattern) : 1;
-    pattern_search search = pattern_search_start(call->arena, pattern, subject, group_count);
+    pattern_search search = pattern_search_start(call->arena, pattern, subject, group_count, (size_t)limit);
     value_vector matches = {0};
-    while (matches.count < (uint64_t)limit && pattern_search_next(&search)) {
+    while (pattern_search_next(&search)) {
         rego_value *groups = ARENA_ARRAY(call->arena, rego_value, group_count);
         for (size_t i = 0; i < group_count; i++)
             groups[i] = value_string(group_text(subject, search.groups[i]));
@@ -94,7 +94,7 @@ static rego_value builtin_split(builtin_call *call, const rego_value *operands)
     rego_text subject = value_text(operands[1]);
     value_vector parts = {0};
     pattern_span last = {0};
-    for (pattern_search search = pattern_search_start(call->arena, pattern, subject, 1);
+    for (pattern_search search = pattern_search_start(call->arena, pattern, subject, 1, SIZE_MAX);
          pattern_search_next(&search); last = search.groups[0])
         if (search.groups[0].end)
             VECTOR_PUSH(call->arena, &parts,
@@ -159,7 +159,7 @@ static rego_value builtin_replace(builtin_call *call, const rego_value *operands
     rego_text subject = value_text(operands[0]);
     rego_text template = value_text(operands[2]);
     size_t group_count = memchr(template.bytes, '$', template.length) ? pattern_group_count(pattern) : 1;
-    pattern_search search = pattern_search_start(call->arena, pattern, subject, group_count);
+    pattern_search search = pattern_search_start(call->arena, pattern, subject, group_count, SIZE_MAX);
     rego_buffer out = {.arena = call->arena};
     size_t copied = 0;
     for (; pattern_search_next(&search); copied = search.groups[0].end) {

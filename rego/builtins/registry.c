@@ -40,13 +40,19 @@ bool builtin_is_unsupported(rego_text name)
     return false;
 }
 
+PRINTF_LIKE(3, 0)
+static void record_error(builtin_call *call, const char *code, const char *format, va_list arguments)
+{
+    call->error_message = arena_format_list(call->arena, format, arguments);
+    call->error_code = code;
+}
+
 rego_value builtin_error(builtin_call *call, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    call->error_message = arena_format_list(call->arena, format, arguments);
+    record_error(call, EVAL_BUILTIN_ERROR, format, arguments);
     va_end(arguments);
-    call->error_code = EVAL_BUILTIN_ERROR;
     return value_undefined();
 }
 
@@ -54,9 +60,17 @@ rego_value builtin_type_error(builtin_call *call, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    call->error_message = arena_format_list(call->arena, format, arguments);
+    record_error(call, EVAL_TYPE_ERROR, format, arguments);
     va_end(arguments);
-    call->error_code = EVAL_TYPE_ERROR;
+    return value_undefined();
+}
+
+rego_value builtin_cancel(builtin_call *call, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    record_error(call, EVAL_CANCEL_ERROR, format, arguments);
+    va_end(arguments);
     return value_undefined();
 }
 

@@ -72,11 +72,17 @@ static rego_value builtin_union(builtin_call *call, const rego_value *operands)
 }
 
 static const rego_builtin rows[] = {
-    {"and", 2, {T_SET, T_SET}, T_SET, BUILTIN_PURE, builtin_and, NULL},
-    {"or", 2, {T_SET, T_SET}, T_SET, BUILTIN_PURE, builtin_or, NULL},
-    {"intersection", 1, {T_SET | T_OF(T_SET)}, T_SET, BUILTIN_PURE, builtin_intersection, NULL},
-    {"union", 1, {T_SET | T_OF(T_SET)}, T_SET, BUILTIN_PURE, builtin_union, NULL},
-    {"set_diff", 2, {T_SET, T_SET}, T_SET, BUILTIN_DEPRECATED, builtin_set_difference, NULL},
+    {"and", 2, {T_SET, T_SET}, T_SET, BUILTIN_STRUCTURAL, builtin_and, NULL},
+    {"or", 2, {T_SET, T_SET}, T_SET, BUILTIN_STRUCTURAL, builtin_or, NULL},
+    {"intersection", 1, {T_SET | T_OF(T_SET)}, T_SET, BUILTIN_STRUCTURAL, builtin_intersection, NULL},
+    {"union", 1, {T_SET | T_OF(T_SET)}, T_SET, BUILTIN_STRUCTURAL, builtin_union, NULL},
+    {"set_diff",
+     2,
+     {T_SET, T_SET},
+     T_SET,
+     BUILTIN_DEPRECATED | BUILTIN_STRUCTURAL,
+     builtin_set_difference,
+     NULL},
 };
 
 const builtin_family sets_builtins = BUILTIN_FAMILY("Sets", rows);

@@ -195,7 +195,7 @@ static rego_value builtin_sprintf(builtin_call *call, const rego_value *operands
 }
 
 static const rego_builtin rows[] = {
-    {"sprintf", 2, {T_STRING, T_ARRAY}, T_STRING, BUILTIN_PURE, builtin_sprintf, NULL},
+    {"sprintf", 2, {T_STRING, T_ARRAY}, T_STRING, BUILTIN_FORMATS, builtin_sprintf, NULL},
 };
 
 const builtin_family sprintf_builtins = BUILTIN_FAMILY("Formatting", rows);

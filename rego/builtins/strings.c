@@ -368,7 +368,7 @@ static rego_value builtin_template_string(builtin_call *call, const rego_value *
 enum { T_STRINGS = T_ARRAY | T_SET | T_OF(T_STRING) };
 
 static const rego_builtin rows[] = {
-    {"concat", 2, {T_STRING, T_STRINGS}, T_STRING, BUILTIN_PURE, builtin_concat, NULL},
+    {"concat", 2, {T_STRING, T_STRINGS}, T_STRING, BUILTIN_FORMATS, builtin_concat, NULL},
     {"split", 2, {T_STRING, T_STRING}, T_ARRAY, BUILTIN_PURE, builtin_split, NULL},
     {"substring", 3, {T_STRING, T_NUMBER, T_NUMBER}, T_STRING, BUILTIN_PURE, builtin_substring, NULL},
     {"strings.reverse", 1, {T_STRING}, T_STRING, BUILTIN_PURE, builtin_reverse, NULL},
@@ -403,7 +403,7 @@ static const rego_builtin rows[] = {
     {"trim_prefix", 2, {T_STRING, T_STRING}, T_STRING, BUILTIN_PURE, builtin_trim_prefix, NULL},
     {"trim_suffix", 2, {T_STRING, T_STRING}, T_STRING, BUILTIN_PURE, builtin_trim_suffix, NULL},
     {"format_int", 2, {T_NUMBER, T_NUMBER}, T_STRING, BUILTIN_PURE, builtin_format_int, NULL},
-    {"internal.template_string", 1, {T_ARRAY}, T_STRING, BUILTIN_PURE, builtin_template_string, NULL},
+    {"internal.template_string", 1, {T_ARRAY}, T_STRING, BUILTIN_FORMATS, builtin_template_string, NULL},
 };
 
 const builtin_family strings_builtins = BUILTIN_FAMILY("Strings", rows);

@@ -29,6 +29,11 @@ static bool read_time(builtin_call *call, const rego_value *operands, size_t ind
         }
     }
     time->zone = time_zone_find(call->arena, value_text(parts[1]));
+    if (!time->zone && !time_zones_are_complete(call->arena)) {
+        (void)builtin_cancel(call, "cannot look up the time zone %s: install tzdata and tzdata-legacy",
+                             ascii_quote(call->arena, value_text(parts[1])));
+        return false;
+    }
     if (!time->zone) {
         (void)builtin_error(call, "unknown time zone %s", ascii_quote(call->arena, value_text(parts[1])));
         return false;

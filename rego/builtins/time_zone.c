@@ -202,6 +202,11 @@ const time_zone *time_zone_find(rego_arena *arena, rego_text name)
     return local ? local : &utc;
 }
 
+bool time_zones_are_complete(rego_arena *arena)
+{
+    return time_zone_find(arena, TEXT("US/Eastern")) != NULL;
+}
+
 /* When the change happens in `year`, where the clocks stood at `before` until then. */
 static int64_t change_moment(const yearly_change *change, int64_t year, zone_offset before)
 {

@@ -17,6 +17,10 @@ typedef struct {
  * for scratch space. */
 const time_zone *time_zone_find(rego_arena *arena, rego_text name);
 
+/* False if the system lacks its zoneinfo files, or the older names among them. A name that is not found may
+ * then be a real zone's. */
+bool time_zones_are_complete(rego_arena *arena);
+
 /* What is in force at a moment, in seconds since 1970. */
 zone_offset time_zone_at(const time_zone *zone, int64_t seconds);
 #endif

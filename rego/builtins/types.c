@@ -123,7 +123,7 @@ static const rego_builtin rows[] = {
     {"is_array", 1, {T_ANY}, T_BOOLEAN, BUILTIN_PURE, builtin_is_array, NULL},
     {"is_object", 1, {T_ANY}, T_BOOLEAN, BUILTIN_PURE, builtin_is_object, NULL},
     {"is_set", 1, {T_ANY}, T_BOOLEAN, BUILTIN_PURE, builtin_is_set, NULL},
-    {"type_name", 1, {T_ANY}, T_STRING, BUILTIN_PURE, builtin_type_name, NULL},
+    {"type_name", 1, {T_ANY}, T_STRING, BUILTIN_STRUCTURAL, builtin_type_name, NULL},
     {"to_number",
      1,
      {T_NULL | T_BOOLEAN | T_NUMBER | T_STRING},
@@ -134,9 +134,9 @@ static const rego_builtin rows[] = {
     {"cast_null", 1, {T_ANY}, T_NULL, BUILTIN_DEPRECATED, builtin_cast_null, NULL},
     {"cast_boolean", 1, {T_ANY}, T_BOOLEAN, BUILTIN_DEPRECATED, builtin_cast_boolean, NULL},
     {"cast_string", 1, {T_ANY}, T_STRING, BUILTIN_DEPRECATED, builtin_cast_string, NULL},
-    {"cast_array", 1, {T_ANY}, T_ARRAY, BUILTIN_DEPRECATED, builtin_cast_array, NULL},
-    {"cast_object", 1, {T_ANY}, T_OBJECT, BUILTIN_DEPRECATED, builtin_cast_object, NULL},
-    {"cast_set", 1, {T_ANY}, T_SET, BUILTIN_DEPRECATED, builtin_cast_set, NULL},
+    {"cast_array", 1, {T_ANY}, T_ARRAY, BUILTIN_DEPRECATED | BUILTIN_STRUCTURAL, builtin_cast_array, NULL},
+    {"cast_object", 1, {T_ANY}, T_OBJECT, BUILTIN_DEPRECATED | BUILTIN_STRUCTURAL, builtin_cast_object, NULL},
+    {"cast_set", 1, {T_ANY}, T_SET, BUILTIN_DEPRECATED | BUILTIN_STRUCTURAL, builtin_cast_set, NULL},
 };
 
 const builtin_family types_builtins = BUILTIN_FAMILY("Types", rows);

@@ -74,6 +74,7 @@ bool piece_decode(const document_piece *piece, const char *file, const document_
                                                                 .file = file,
                                                                 .line_offset = piece->place.line - 1,
                                                                 .positions = reader->positions,
+                                                                .is_file = true,
                                                                 .warnings = reader->diagnostics,
                                                                 .shared = shared});
     if (loaded.error && piece->json_fault)

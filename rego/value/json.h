@@ -46,6 +46,7 @@ typedef struct {
         *indent; /* One level of indentation; if not NULL, each item gets a line, as in MarshalIndent. */
     const char *prefix; /* With `indent`: starts every line but the first. May be NULL. */
     bool escape_html;   /* Writes <, > and & as \u003c and so on, which is Go's default. */
+    bool is_shallow;    /* Items below VALUE_INDENTED_LEVELS get no line of their own. */
 } json_style;
 
 #define JSON_COMPACT ((json_style){0})

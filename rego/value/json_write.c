@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-enum { LINE_SEPARATOR = 0x2028, PARAGRAPH_SEPARATOR = 0x2029, BYTES_PER_STEP = 16 };
+enum { LINE_SEPARATOR = 0x2028, PARAGRAPH_SEPARATOR = 0x2029, BYTES_PER_STEP = 16, STEPS_PER_ESCAPE = 4 };
 
 static bool is_html_special(int32_t character)
 {
@@ -15,6 +15,7 @@ static void write_escape(rego_buffer *out, int32_t character)
 {
     static const char letters[] = {
         ['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't', ['"'] = '"', ['\\'] = '\\'};
+    budget_tick(STEPS_PER_ESCAPE);
     if ((size_t)character < sizeof letters && letters[character]) {
         buffer_append_byte(out, '\\');
         buffer_append_byte(out, letters[character]);
@@ -95,7 +96,7 @@ rego_value json_with_string_keys(rego_arena *arena, rego_value object)
 
 static void start_line(rego_buffer *out, const json_style *style, size_t level)
 {
-    if (!style->indent)
+    if (!style->indent || (style->is_shallow && level > VALUE_INDENTED_LEVELS))
         return;
     budget_tick(level);
     buffer_append_byte(out, '\n');

@@ -25,6 +25,7 @@ static void render_character(rego_buffer *out, rego_text text, size_t *offset)
 {
     static const char letters[] = {['\a'] = 'a', ['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r',
                                    ['\t'] = 't', ['\v'] = 'v', ['"'] = '"',  ['\\'] = '\\'};
+    budget_tick(1);
     size_t start = *offset;
     int32_t character = utf8_next(text, offset);
     if ((size_t)character < sizeof letters && letters[character]) {

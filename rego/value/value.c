@@ -159,6 +159,27 @@ rego_value value_copy(rego_arena *arena, rego_value value)
     return value;
 }
 
+static void add_weight(rego_value value, size_t level, size_t limit, size_t *weight)
+{
+    enum { INDENTATION = 4 };
+    *weight += sizeof value + INDENTATION * size_min(level, VALUE_INDENTED_LEVELS);
+    if (value.kind == VALUE_STRING || value.is_literal)
+        *weight += value.length;
+    for (size_t i = 0; i < value_count(value) && *weight <= limit; i++) {
+        budget_tick(1);
+        if (value.kind == VALUE_OBJECT)
+            add_weight(value.members[i].key, 0, limit, weight);
+        add_weight(value_item_at(value, i), level + 1, limit, weight);
+    }
+}
+
+size_t value_weigh(rego_value value, size_t limit)
+{
+    size_t weight = 0;
+    add_weight(value, 0, limit, &weight);
+    return weight;
+}
+
 const char *value_kind_name(value_kind kind)
 {
     static const char *const names[] = {

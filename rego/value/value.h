@@ -28,10 +28,11 @@ typedef struct rego_value rego_value;
 typedef struct rego_member rego_member;
 
 struct rego_value {
-    uint8_t kind;    /* A value_kind. */
-    bool is_literal; /* A number kept as text in `bytes`, not in `integer`: see number.h. */
-    uint16_t depth;  /* Levels of collections: 0 for a scalar. */
-    uint32_t length; /* Bytes, items or members. */
+    uint8_t kind;        /* A value_kind. */
+    bool is_literal : 1; /* A number kept as text in `bytes`, not in `integer`: see number.h. */
+    bool is_secret : 1;  /* A scalar that must not be shown: see secrets.h. No comparison looks at it. */
+    uint16_t depth;      /* Levels of collections: 0 for a scalar. */
+    uint32_t length;     /* Bytes, items or members. */
     union {
         int64_t integer;            /* A number; 0 or 1 for a boolean. */
         const char *bytes;          /* A string, with no closing NUL. Not always valid UTF-8. */
@@ -170,6 +171,13 @@ static inline rego_value value_field(rego_value object, const char *name)
 /* The index of the first key of a set or an object that is not below `key`; 0 for any other kind. */
 size_t value_position(rego_value collection, rego_value key);
 
+/* Printing indents no deeper than this, since the indentation of a deep value is quadratic in its depth. */
+enum { VALUE_INDENTED_LEVELS = 100 };
+
+/* Roughly the bytes that a copy or a printout would take, which shared parts can make far more than the value
+ * holds. It stops counting once past `limit`. */
+size_t value_weigh(rego_value value, size_t limit);
+
 /* "string", "set" and so on, as type_name() gives them; "undefined" too. */
 const char *value_kind_name(value_kind kind);
 
@@ -198,7 +206,7 @@ uint64_t value_hash(rego_value value);
 static inline bool value_identical(rego_value left, rego_value right)
 {
     return left.integer == right.integer && left.length == right.length && left.kind == right.kind &&
-           left.is_literal == right.is_literal;
+           left.is_literal == right.is_literal && left.is_secret == right.is_secret;
 }
 
 /* Stable. Members sort by key. The arena is for scratch space. */

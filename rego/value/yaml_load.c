@@ -14,6 +14,10 @@ enum { ALIAS_WEIGHT_ALLOWED = 1000000, BYTES_PER_WEIGHT = 32, STEPS_PER_EVENT = 
 
 enum { QUOTED_TEXT_LIMIT = 60 };
 
+/* libyaml's work for each token grows with the open brackets, and with the %TAG directives. It is fed this
+ * much at a time, since it can read all of the directives in one call. */
+enum { MOST_BRACKETS = 1000, MOST_DIRECTIVES = 1000, FEED_BYTES = 1024 };
+
 #define NO_BREAK_SPACE "\xC2\xA0"
 
 typedef struct {
@@ -42,7 +46,10 @@ typedef struct {
     rego_text text;
     yaml_parser_t parser;
     yaml_event_t event;
+    size_t fed;
+    budget_status overspent; /* Seen while libyaml was running. */
     VECTOR(pending_node) pending;
+    size_t pending_bytes; /* What the budget has been charged for them. */
     VECTOR(open_collection) open;
     rego_table anchors;
     size_t weight;
@@ -57,6 +64,7 @@ static void release_loader(void *resource)
     loader *state = resource;
     yaml_event_delete(&state->event);
     yaml_parser_delete(&state->parser);
+    budget_refund(state->pending_bytes);
     free(state->pending.items);
     free(state->open.items);
     free(state);
@@ -84,6 +92,7 @@ static document_node node_at_mark(const loader *state, yaml_mark_t mark)
                            .column = (uint32_t)mark.column + 1};
 }
 
+/* Not for a value that could be a password. */
 static const char *quoted(const loader *state, rego_text text)
 {
     rego_buffer out = {.arena = state->options.arena};
@@ -122,9 +131,45 @@ PRINTF_LIKE(3, 4) static bool fail(loader *state, const document_node *where, co
     return false;
 }
 
+static size_t directive_count(const loader *state)
+{
+    return (size_t)(state->parser.tag_directives.top - state->parser.tag_directives.start);
+}
+
+/* NULL while the text is within the limits for a file. */
+static const char *find_excess(const loader *state)
+{
+    if (!state->options.is_file)
+        return NULL;
+    if (state->parser.flow_level > MOST_BRACKETS)
+        return "brackets are nested more than 1,000 deep, which only a JSON document may be";
+    return directive_count(state) > MOST_DIRECTIVES ? "there are more than 1,000 %TAG directives" : NULL;
+}
+
+static int feed(void *context, unsigned char *buffer, size_t room, size_t *length)
+{
+    loader *state = context;
+    if (state->fed && ((state->overspent = budget_poll()) != BUDGET_OK || find_excess(state)))
+        return 0;
+    *length = size_min(size_min(room, FEED_BYTES), state->text.length - state->fed);
+    memcpy(buffer, state->text.bytes + state->fed, *length);
+    state->fed += *length;
+    return 1;
+}
+
+static bool fail_for_excess(loader *state)
+{
+    document_node where = node_at_mark(state, state->parser.mark);
+    return fail(state, &where, "%s", find_excess(state));
+}
+
 static bool fail_to_parse(loader *state)
 {
     const yaml_parser_t *parser = &state->parser;
+    if (state->overspent != BUDGET_OK)
+        budget_fail(state->overspent);
+    if (find_excess(state))
+        return fail_for_excess(state);
     if (parser->error == YAML_MEMORY_ERROR)
         budget_fail(BUDGET_MEMORY);
     document_node where = node_at_mark(state, parser->problem_mark);
@@ -243,8 +288,7 @@ static void warn_of_false_space(const loader *state, const document_node *node)
         (text_starts_with(text, TEXT(NO_BREAK_SPACE)) || text_starts_with(text, TEXT("-" NO_BREAK_SPACE)) ||
          text_contains(text, ":" NO_BREAK_SPACE)))
         diagnostics_add(state->options.warnings, SEVERITY_WARNING, NULL, node_location(node),
-                        "%s is read as one string, because a no-break space (U+00A0) is not a space",
-                        quoted(state, text));
+                        "this is read as one string, because a no-break space (U+00A0) is not a space");
 }
 
 static bool on_scalar(loader *state)
@@ -261,8 +305,7 @@ static bool on_scalar(loader *state)
 
     yaml_scalar scalar = {.value = value_string(node.spelling)};
     if (tag && !yaml_resolve_tagged(arena, node.spelling, tag, &scalar))
-        return fail(state, &node, "%s is not a valid !!%s", quoted(state, node.spelling),
-                    strrchr(tag, ':') + 1);
+        return fail(state, &node, "this value is not a valid !!%s", strrchr(tag, ':') + 1);
     if (!tag && node.style == STYLE_PLAIN) {
         scalar = yaml_resolve(arena, node.spelling);
         warn_of_false_space(state, &node);
@@ -402,6 +445,8 @@ static bool on_close(loader *state)
 static bool on_event(loader *state)
 {
     const yaml_event_t *event = &state->event;
+    if (find_excess(state))
+        return fail_for_excess(state);
     switch (event->type) {
     case YAML_SCALAR_EVENT:
         return on_scalar(state);
@@ -424,6 +469,14 @@ static bool on_event(loader *state)
     }
 }
 
+static void charge_for_pending(loader *state)
+{
+    size_t bytes = state->pending.capacity * sizeof(pending_node);
+    if (bytes > state->pending_bytes)
+        budget_charge(bytes - state->pending_bytes);
+    state->pending_bytes = bytes;
+}
+
 yaml_loaded yaml_load(rego_text text, const yaml_options *options)
 {
     void **slot = arena_defer(options->arena, release_loader);
@@ -433,10 +486,10 @@ yaml_loaded yaml_load(rego_text text, const yaml_options *options)
     state->anchors.arena = options->arena;
     if (!yaml_parser_initialize(&state->parser))
         budget_fail(BUDGET_MEMORY);
-    yaml_parser_set_input_string(&state->parser, (const unsigned char *)state->text.bytes, text.length);
+    yaml_parser_set_input(&state->parser, feed, state);
     for (bool more = true; more; yaml_event_delete(&state->event)) {
-        /* In nested brackets, libyaml's work for each event grows with the depth. */
-        budget_tick(STEPS_PER_EVENT + state->open.count);
+        budget_tick(STEPS_PER_EVENT + (size_t)state->parser.flow_level + directive_count(state));
+        charge_for_pending(state);
         more = yaml_parser_parse(&state->parser, &state->event) ? on_event(state) : fail_to_parse(state);
     }
     yaml_loaded result = state->result;

@@ -17,6 +17,7 @@ typedef struct {
     uint32_t line_offset; /* The lines of the file above the text. */
     bool positions;       /* Otherwise a root has its value and place, and no children. */
     bool first_only;
+    bool is_file; /* Reading a file has no time budget, so what makes libyaml slow is refused instead. */
     rego_diagnostics *warnings; /* May be NULL, and so may `shared`. */
     yaml_anchors *shared;
 } yaml_options;

@@ -278,9 +278,39 @@ static void write_collection(yaml_writer *writer, rego_value value, nesting at)
     }
 }
 
+/* In brackets, on one line. */
+static void write_bracketed(yaml_writer *writer, rego_value value)
+{
+    budget_tick(1 + value.length);
+    if (value.kind == VALUE_STRING) {
+        write_flowing(writer, value_text(value), STYLE_DOUBLE_QUOTED, 0);
+        return;
+    }
+    if (!value_count(value)) {
+        write_value(writer, value, (nesting){0});
+        return;
+    }
+    bool is_object = value.kind == VALUE_OBJECT;
+    if (is_object)
+        value = json_with_string_keys(writer->scratch, value);
+    put(writer, is_object ? "{" : "[");
+    for (size_t i = 0; i < value.length; i++) {
+        put(writer, i ? ", " : "");
+        if (is_object) {
+            put(writer, value.members[i].key.length > LONGEST_SIMPLE_KEY ? "? " : "");
+            write_bracketed(writer, value.members[i].key);
+            put(writer, ": ");
+        }
+        write_bracketed(writer, value_item_at(value, i));
+    }
+    put(writer, is_object ? "}" : "]");
+}
+
 static void write_value(yaml_writer *writer, rego_value value, nesting at)
 {
-    if (value_count(value)) {
+    if (value_count(value) && writer->layout == YAML_AS_GATOR && at.depth > VALUE_INDENTED_LEVELS) {
+        write_bracketed(writer, value);
+    } else if (value_count(value)) {
         write_collection(writer, value, at);
     } else if (value.kind == VALUE_NUMBER) {
         write_number(writer, value);

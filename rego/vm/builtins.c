@@ -46,10 +46,11 @@ static bool errors_matter(const machine *vm)
 rego_value machine_builtin_error(machine *vm, const instruction *at, const rego_builtin *builtin,
                                  const builtin_call *call)
 {
-    if (!errors_matter(vm))
+    bool is_fatal = vm->request->strict_builtin_errors || strcmp(call->error_code, EVAL_CANCEL_ERROR) == 0;
+    if (!is_fatal && !errors_matter(vm))
         return value_undefined();
     const char *message = arena_format(vm->arena, "%s: %s", builtin->name, call->error_message);
-    if (vm->request->strict_builtin_errors)
+    if (is_fatal)
         machine_fail(vm, at, call->error_code, message);
     machine_report(vm, at, (rego_event){.kind = REGO_EVENT_BUILTIN_ERROR, .text = text_of(message)});
     return value_undefined();
@@ -78,5 +79,7 @@ rego_value machine_builtin(machine *vm, const instruction *at, const builtin_sit
 
     rego_value result = UNLIKELY(builtin->flags & BUILTIN_VARIES) ? call_varying(vm, &call, builtin, operands)
                                                                   : builtin->function(&call, operands);
+    if (UNLIKELY(vm->request->secrets))
+        result = machine_carry_secrets(vm, builtin, operands, &call, result);
     return UNLIKELY(call.error_code) ? machine_builtin_error(vm, at, builtin, &call) : result;
 }

@@ -107,6 +107,11 @@ rego_value machine_builtin_error(machine *vm, const instruction *at, const rego_
 rego_value machine_builtin(machine *vm, const instruction *at, const builtin_site *site,
                            const rego_value *operands);
 
+/* secrets.c: for a request with secrets. Returns the result of a call that is over, and may hide its error.
+ */
+rego_value machine_carry_secrets(machine *vm, const rego_builtin *builtin, const rego_value *operands,
+                                 builtin_call *call, rego_value result);
+
 /* documents.c */
 rego_value machine_stored(machine *vm, rego_value collection, rego_value key);
 

@@ -24,6 +24,7 @@ void machine_print(machine *vm, const instruction *at)
         rego_buffer line = {.arena = vm->arena};
         for (size_t i = 0; i < count; i++) {
             rego_value value = sets[i].length ? sets[i].items[chosen[i]] : VALUE_TEXT("<undefined>");
+            value = secrets_mask(vm->request->secrets, value);
             buffer_append_string(&line, i ? " " : "");
             if (value.kind == VALUE_STRING)
                 buffer_append(&line, value_text(value));
@@ -46,6 +47,11 @@ static rego_value operand_at(const machine *vm, const instruction *at, size_t in
     return vm->registers[instruction_read(vm->program, at, index)];
 }
 
+static rego_value shown_operand(const machine *vm, const instruction *at, size_t index)
+{
+    return secrets_mask(vm->request->secrets, operand_at(vm, at, index));
+}
+
 void machine_trace(machine *vm, const instruction *at)
 {
     enum { MOST_VARIABLES = 64 };
@@ -53,19 +59,20 @@ void machine_trace(machine *vm, const instruction *at)
     rego_event event = {.kind = site->kind, .nesting = site->nesting, .position = site->position};
     rego_binding variables[MOST_VARIABLES];
     if (site->kind == REGO_EVENT_NOTE) {
-        event.text = value_text(operand_at(vm, at, 0));
+        event.text = value_text(shown_operand(vm, at, 0));
     } else if (site->kind == REGO_EVENT_RULE_HELD) {
-        event.value = operand_at(vm, at, 0);
+        event.value = shown_operand(vm, at, 0);
     } else if (site->kind == REGO_EVENT_MISSING_KEY) {
-        event.value = operand_at(vm, at, 0);
-        event.key = operand_at(vm, at, 1);
-        if (event.value.kind == VALUE_HANDLE || value_is_defined(value_get(event.value, event.key)))
+        rego_value collection = operand_at(vm, at, 0);
+        if (collection.kind == VALUE_HANDLE || value_is_defined(value_get(collection, operand_at(vm, at, 1))))
             return;
+        event.value = shown_operand(vm, at, 0);
+        event.key = shown_operand(vm, at, 1);
     } else {
         event.variables = variables;
         event.variable_count = size_min(at->right, MOST_VARIABLES);
         for (size_t i = 0; i < event.variable_count; i++)
-            variables[i] = (rego_binding){site->names[i], operand_at(vm, at, i)};
+            variables[i] = (rego_binding){site->names[i], shown_operand(vm, at, i)};
     }
     machine_report(vm, at, event);
 }

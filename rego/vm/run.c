@@ -142,6 +142,8 @@ INLINED rego_value call_ready_builtin(machine *vm, const instruction *at, const 
     budget_tick(1 + size / BUILTIN_BYTES_PER_STEP);
     builtin_call call = {.arena = vm->arena, .prepared = at->site->prepared};
     rego_value result = builtin->function(&call, operands);
+    if (UNLIKELY(vm->request->secrets))
+        result = machine_carry_secrets(vm, builtin, operands, &call, result);
     return UNLIKELY(call.error_code) ? machine_builtin_error(vm, at, builtin, &call) : result;
 }
 
@@ -400,6 +402,7 @@ rego_result machine_evaluate(const rego_program *program, size_t function, rego_
     budget_status status = budget_run(request->limits, run_evaluation, &job);
     if (status != BUDGET_OK) {
         vm->result.error_code = EVAL_CANCEL_ERROR;
+        vm->result.overspent = status;
         vm->result.error_message = budget_describe(status);
     }
     if (vm->result.error_code && vm->at)

@@ -34,6 +34,8 @@ static bool is_same_call(const shared_call *call, const function_description *fu
 
 rego_value machine_share_call(machine *vm, const program_function *function)
 {
+    if (vm->request->secrets) /* Equal arguments may differ in their marks. */
+        return machine_run_or_recall(vm, function);
     rego_text text = value_text(vm->registers[function->parameters]);
     uint64_t hash = function->description->hash;
     for (size_t i = 0; i < text.length; i++)

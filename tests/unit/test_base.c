@@ -48,6 +48,36 @@ static void run_unlimited_inside(void *status)
     *(budget_status *)status = budget_run((budget_limits){0}, tick_for_ever, NULL);
 }
 
+static void tick_a_little(void *context)
+{
+    (void)context;
+    budget_tick(100);
+}
+
+static void nest_for_ever(void *context)
+{
+    for (;;) {
+        (void)!budget_run((budget_limits){0}, tick_a_little, context);
+        budget_tick(1);
+    }
+}
+
+static void allocate_inside(void *status)
+{
+    rego_arena arena = {0};
+    *(budget_status *)status = budget_run((budget_limits){0}, allocate_for_ever, &arena);
+    arena_free(&arena);
+}
+
+static void nested_runs_are_held_to_the_limits_around_them(void **state)
+{
+    (void)state;
+    assert_int_equal(budget_run((budget_limits){.duration_ns = 1000}, nest_for_ever, NULL), BUDGET_TIME);
+    budget_status inner = BUDGET_OK;
+    assert_int_equal(budget_run((budget_limits){.memory_bytes = 100000}, allocate_inside, &inner), BUDGET_OK);
+    assert_int_equal(inner, BUDGET_MEMORY);
+}
+
 static void a_time_budget_ends_a_loop(void **state)
 {
     (void)state;
@@ -241,6 +271,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_memory_budget_counts_what_is_held),
         cmocka_unit_test(a_time_budget_ends_a_loop),
+        cmocka_unit_test(nested_runs_are_held_to_the_limits_around_them),
         cmocka_unit_test(blocks_are_aligned_and_apart),
         cmocka_unit_test(resources_end_with_their_part_of_the_arena),
         cmocka_unit_test(buffers_and_vectors_grow),

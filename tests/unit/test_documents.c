@@ -50,7 +50,7 @@ static void streams_are_cut_into_documents(void **state)
         {"JSON with separators", TEXT("{\"a\":1}---\n{}\n---\nb"), "1:{\"a\": 1} 2:{} 4:\"b\" "},
         {"flow YAML", TEXT("{a: no}\n---\n{\"a\": 1,} # c"), "1:{\"a\": false} 3:{\"a\": 1} "},
         {"indented with no-break spaces", TEXT("a:\n\u00A0b: 1"),
-         "1:{\"a\": null, \"\\u00a0b\": 1} f:2:1: warning: \"\\u00a0b\" is read as one string, because a "
+         "1:{\"a\": null, \"\\u00a0b\": 1} f:2:1: warning: this is read as one string, because a "
          "no-break space (U+00A0) is not a space"},
         {"stopping", TEXT("stop\n---\n["), "1:\"stop\" "},
         {"a duplicate key", TEXT("---\na: 1\n<<: {a: 2, b: 2}\nb: 3\nb: 4"),

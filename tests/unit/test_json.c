@@ -161,8 +161,10 @@ static void values_are_written_as_go_writes_them(void **state)
     expect_text("escapes", written(odd, JSON_COMPACT), "\"<&>\\u0000\\b\x7F\\u2028\\ufffd\uFFFD\"");
     expect_text("HTML", written(VALUE_TEXT("a<&>é"), (json_style){.escape_html = true}),
                 "\"a\\u003c\\u0026\\u003eé\"");
-    expect_text("indented", written(value_of_json("{\"a\":[1,{}],\"b\":[]}"), (json_style){"  ", ">", false}),
-                "{\n>  \"a\": [\n>    1,\n>    {}\n>  ],\n>  \"b\": []\n>}");
+    expect_text(
+        "indented",
+        written(value_of_json("{\"a\":[1,{}],\"b\":[]}"), (json_style){.indent = "  ", .prefix = ">"}),
+        "{\n>  \"a\": [\n>    1,\n>    {}\n>  ],\n>  \"b\": []\n>}");
     rego_value items[] = {value_integer(2), value_integer(1)};
     rego_member members[] = {{value_integer(2), value_set(&test_arena, items, 2)},
                              {value_integer(10), value_undefined()},
@@ -216,7 +218,7 @@ static void random_values_survive_and_agree_with_cjson(void **state)
     for (uint64_t round = 0; round < 2000; round++) {
         uint64_t seed = round;
         rego_value value = random_value(&seed, 4, true);
-        json_style style = {round % 2 ? "\t " : NULL, NULL, round % 3 == 0};
+        json_style style = {.indent = round % 2 ? "\t " : NULL, .escape_html = round % 3 == 0};
         const char *json = text_to_string(&test_arena, written(value, style));
         expect_term(json, value_of_json(json), render_to_text(&test_arena, value).bytes);
 

@@ -72,8 +72,8 @@ static void errors_name_the_line_and_the_cause(void **state)
     static const yaml_case cases[] = {
         {"infinity", "a: 1\nb: .inf", "line 2: \".inf\" is a number that JSON cannot hold; quote it"},
         {"a null key", "~: 1", "line 1: a key must be a string, a number or a boolean"},
-        {"a wrong tag", "!!int x", "line 1: \"x\" is not a valid !!int"},
-        {"bad base64", "!!binary a", "line 1: \"a\" is not a valid !!binary"},
+        {"a wrong tag", "!!int x", "line 1: this value is not a valid !!int"},
+        {"bad base64", "!!binary a", "line 1: this value is not a valid !!binary"},
         {"a cycle", "&a [*a]", "line 1: no anchor \"a\" is defined above this alias in its document"},
         {"merging a scalar", "<<: 1",
          "line 1: `<<` merges a mapping or a list of mappings, not a value of type number"},
