@@ -131,6 +131,7 @@ rego_value compose_to_value(rego_arena *arena, const cJSON *document)
 
 void compose_write_json(rego_buffer *out, const cJSON *document, json_style style)
 {
+    style.is_shallow = true;
     require(json_write_document(out, document, style));
 }
 

@@ -11,7 +11,8 @@ def make_pair(stem: Path, name: str, issuer: Optional[Path] = None, purpose: str
     stem.parent.mkdir(parents=True, exist_ok=True)
     key = ["rsa:2048"] if rsa else ["ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
     signing = ["-CA", f"{issuer}.crt", "-CAkey", f"{issuer}.key", "-addext", "basicConstraints=CA:FALSE",
-               "-addext", f"extendedKeyUsage={purpose}"] if issuer else []
+               "-addext", f"extendedKeyUsage={purpose}"] if issuer else [
+        "-addext", "keyUsage=keyCertSign,digitalSignature"]  # Python 3.13 trusts no authority without it.
     subprocess.run(["openssl", "req", "-x509", "-nodes", "-newkey", *key, "-days", str(days), "-subj", f"/CN={name}",
                     "-addext", "subjectAltName=IP:127.0.0.1,IP:::1,DNS:localhost", *signing,
                     "-keyout", f"{stem}.key", "-out", f"{stem}.crt"], check=True, capture_output=True)

@@ -58,7 +58,8 @@ class Webhook:
     """
 
     def __init__(self, binary: Path, folder: Path, *arguments: Union[str, Path],
-                 env: Optional[Mapping[str, str]] = None, stderr: Optional[int] = None) -> None:
+                 env: Optional[Mapping[str, str]] = None, stderr: Optional[int] = None, user: Optional[int] = None,
+                 open_files: Optional[tuple[int, int]] = None) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.certificates = folder / "certs"
         self.log_file = folder / "webhook.log"
@@ -67,10 +68,12 @@ class Webhook:
         self._connection: Optional[http.client.HTTPSConnection] = None
         command = [binary, "--host=127.0.0.1", "--port=0", "--health-addr=127.0.0.1:0", "--prometheus-port=0",
                    f"--cert-dir={self.certificates}", "--shutdown-delay=0", *arguments]
+        if open_files:
+            command = ["prlimit", f"--nofile={open_files[0]}:{open_files[1]}", *command]
         with self.log_file.open("wb") as log:
             self.process = subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL, stdout=log,
                                             stderr=log if stderr is None else stderr,
-                                            env={**os.environ, **(env or {})})
+                                            env={**os.environ, **(env or {})}, user=user)
 
     def __enter__(self) -> "Webhook":
         return self

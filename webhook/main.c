@@ -1,5 +1,6 @@
 /* portcullis-webhook: reads its options, starts the server and a source of policies, and obeys signals. */
 #include "engine/cli/terminal.h"
+#include "engine/descriptors.h"
 #include "engine/version.h"
 #include "rego/rego.h"
 #include "webhook/controller/controller.h"
@@ -9,10 +10,10 @@
 #include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
-enum { MALLOC_ARENA_LIMIT = 8, MALLOC_LARGE_BYTES = 1 << 20 };
+enum { MALLOC_ARENA_LIMIT = 8, MALLOC_SPARE_BYTES = 1 << 20, STOPPING_SECONDS = 45 };
 
 typedef struct {
     server_settings server;
@@ -67,14 +68,11 @@ static void tune_process(void)
 {
     (void)prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); /* Or each connection's stack could start with 2 MiB. */
     (void)mallopt(M_ARENA_MAX, MALLOC_ARENA_LIMIT);
-    /* Fixed thresholds, or after one large request glibc would stop giving such memory back. */
-    (void)mallopt(M_MMAP_THRESHOLD, MALLOC_LARGE_BYTES);
-    (void)mallopt(M_TRIM_THRESHOLD, MALLOC_LARGE_BYTES);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        (void)setrlimit(RLIMIT_NOFILE, &files);
-    }
+    /* What a large request frees must go back to the kernel at once. In glibc's heaps it would be of no use
+     * to other threads, and the process would grow to twice --max-inflight-memory. */
+    (void)mallopt(M_MMAP_THRESHOLD, ARENA_LARGEST_CHUNK);
+    (void)mallopt(M_TRIM_THRESHOLD, MALLOC_SPARE_BYTES);
+    descriptors_raise_limit();
 }
 
 /* Until SIGTERM and then --shutdown-delay, or until SIGINT or a second SIGTERM. */
@@ -118,6 +116,7 @@ static exit_code run_server(const program_settings *settings, const sigset_t *si
     diagnostics_free(&diagnostics);
     if (started) {
         serve(server, signals);
+        (void)alarm(STOPPING_SECONDS); /* Ends the process even if some thread never does. */
         server_drain(server);
     }
     controller_stop(control);

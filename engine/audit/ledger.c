@@ -39,7 +39,8 @@ typedef struct {
 
 struct audit_ledger {
     ledger_options options;
-    audit_basis basis; /* Of the findings. */
+    audit_basis basis;     /* Of the findings. */
+    atomic_uint *overruns; /* One for each of its constraints: see review_options. */
     rego_table shelves;
     rego_buffer key;
 
@@ -176,8 +177,14 @@ static void review(audit_ledger *ledger, rego_arena *arena, const ledger_task *t
 {
     ledger_entry *entry = task->entry;
     review_subject subject = subject_of_object(arena, entry->object->value);
-    review_verdict verdict = engine_review(ledger->basis.set, ledger->basis.inventory, arena, &subject,
-                                           &(review_options){.point = POINT_AUDIT, .only = only});
+    review_options options = {.point = POINT_AUDIT,
+                              .overruns = ledger->overruns,
+                              .abandoned = ledger->options.abandoned,
+                              .only = only};
+    review_verdict verdict =
+        engine_review(ledger->basis.set, ledger->basis.inventory, arena, &subject, &options);
+    if (options.abandoned && *options.abandoned)
+        return;
     VECTOR_EACH(outcome, &verdict.outcomes)
         entry->reads_inventory |= outcome->read_data || outcome->kind == OUTCOME_ERROR;
     VECTOR_EACH(result, &verdict.results) {
@@ -339,12 +346,32 @@ static void release_basis(audit_basis basis)
     inventory_release(basis.inventory);
 }
 
+/* Both sets are in the same order. */
+static void carry_overruns(audit_ledger *ledger, const policy_set *before, const policy_set *after)
+{
+    atomic_uint *overruns = heap_allocate(after->parts.constraints.count, sizeof *overruns);
+    for (size_t old = 0, fresh = 0;
+         before && old < before->parts.constraints.count && fresh < after->parts.constraints.count;) {
+        const policy_constraint *was = before->parts.constraints.items[old];
+        const policy_constraint *is = after->parts.constraints.items[fresh];
+        if (was == is)
+            overruns[fresh] = ledger->overruns[old];
+        int order = constraint_compare(was, is);
+        old += order <= 0;
+        fresh += order >= 0;
+    }
+    free(ledger->overruns);
+    ledger->overruns = overruns;
+}
+
 void ledger_settle(audit_ledger *ledger, const policy_set *set, const review_inventory *inventory)
 {
     audit_basis before = ledger->basis;
     policy_set_retain(set);
     inventory_retain(inventory);
     ledger->basis = (audit_basis){set, inventory};
+    if (before.set != set)
+        carry_overruns(ledger, before.set, set);
     ledger_round round = {.ledger = ledger};
     if (before.set && (before.set != set || before.inventory != inventory))
         search_shelves(&round, before);
@@ -355,6 +382,9 @@ void ledger_settle(audit_ledger *ledger, const policy_set *set, const review_inv
 
 void ledger_begin_pass(audit_ledger *ledger)
 {
+    /* A constraint that overruns no more gets its time back, pass by pass. */
+    for (size_t i = 0; ledger->basis.set && i < ledger->basis.set->parts.constraints.count; i++)
+        ledger->overruns[i] -= ledger->overruns[i] > 0;
     TABLE_EACH(shelf, &ledger->shelves)
         TABLE_EACH(item, &((ledger_shelf *)shelf->value)->entries) {
             ledger_entry *entry = item->value;
@@ -425,6 +455,7 @@ void ledger_free(audit_ledger *ledger)
         free_shelf(shelf->value);
     table_free(&ledger->shelves);
     buffer_free(&ledger->key);
+    free(ledger->overruns);
     release_basis(ledger->basis);
     free(ledger);
 }

@@ -49,7 +49,7 @@ static bool is_same_rule(const review_result *left, const review_result *right)
 {
     return !strcmp(left->constraint->kind, right->constraint->kind) &&
            (!strcmp(left->constraint->resource.name, right->constraint->resource.name) ||
-            (text_equal(left->message, right->message) && value_equal(left->details, right->details)));
+            (text_equal(left->unmasked, right->unmasked) && value_equal(left->details, right->details)));
 }
 
 /* The gravest action that the verdict takes on that violation, or 0. */

@@ -9,6 +9,7 @@ typedef struct {
     rego_arena arena; /* Holds its part of the report. */
     review_report part;
     review_transcript transcript;
+    bool keeps_details;
 } scan_worker;
 
 typedef struct {
@@ -76,7 +77,9 @@ static void keep_result(scan_worker *worker, const report_object *object, const 
                 (report_finding){.object = object,
                                  .constraint = result->constraint,
                                  .message = text_copy(arena, result->message),
-                                 .details = value_copy(arena, result->details),
+                                 .details = worker->keeps_details || result->is_error
+                                                ? value_copy(arena, result->details)
+                                                : value_null(),
                                  .actions = result->actions,
                                  .enforcement_action = result->enforcement_action,
                                  .trace = buffer_text(&trace)});
@@ -95,6 +98,33 @@ static void keep_verdict(scan_worker *worker, const report_object *object, const
         keep_result(worker, object, result);
 }
 
+static rego_value outline_of(rego_arena *arena, rego_value object)
+{
+    static const char *const identity[] = {"apiVersion", "kind", "metadata.name", "metadata.namespace"};
+    rego_paths *paths = NULL;
+    for (size_t i = 0; i < COUNT_OF(identity); i++)
+        paths = paths_add(arena, paths, identity[i]);
+    return value_with(arena, paths_project(arena, paths, object), VALUE_TEXT(REVIEW_LEFT_OUT_KEY),
+                      VALUE_TEXT(REVIEW_LEFT_OUT_VALUE));
+}
+
+/* For the worker's violations from `first` on. gator's formats repeat the object for each. */
+static void keep_object(scan_worker *worker, rego_arena *scratch, const review_subject *subject, size_t first,
+                        bool show_secrets)
+{
+    rego_value object = value_is_defined(subject->object) ? subject->object : subject->old_object;
+    size_t whole_count = REPORT_OBJECT_WEIGHT / value_weigh(object, REPORT_OBJECT_WEIGHT);
+    rego_value shown = value_undefined();
+    for (size_t i = 0; first + i < worker->part.violations.count; i++) {
+        if (i == whole_count)
+            shown = value_copy(&worker->arena, outline_of(scratch, object));
+        else if (!i)
+            shown = value_copy(&worker->arena,
+                               show_secrets ? object : secret_hide(scratch, subject->type, object));
+        worker->part.violations.items[first + i].shown_object = shown;
+    }
+}
+
 static const char *review_document(void *context, size_t number, rego_arena *scratch,
                                    const rego_document *document)
 {
@@ -111,13 +141,13 @@ static const char *review_document(void *context, size_t number, rego_arena *scr
 
     report_object *object = scan_describe(&worker->arena, document, &subject);
     VECTOR_PUSH(&worker->arena, &worker->part.objects, object);
-    if (s->options->whole_objects && verdict.results.count > verdict.error_count)
-        object->value = value_copy(&worker->arena,
-                                   value_is_defined(subject.object) ? subject.object : subject.old_object);
     if (worker->transcript.printed.length)
         object->printed = text_copy(&worker->arena, buffer_text(&worker->transcript.printed));
     worker->part.object_count += !object->is_policy;
+    size_t first = worker->part.violations.count;
     keep_verdict(worker, object, &verdict);
+    if (s->options->whole_objects && first < worker->part.violations.count)
+        keep_object(worker, scratch, &subject, first, options.show_secrets);
     return NULL;
 }
 
@@ -176,13 +206,14 @@ static void free_worker(void *resource)
     arena_free(&worker->arena);
 }
 
-static scan start_scan(rego_arena *arena, const policy_set *set, size_t worker_count)
+static scan start_scan(rego_arena *arena, const policy_set *set, size_t worker_count, bool with_details)
 {
     scan s = {
         .set = set, .workers = ARENA_ZEROED(arena, scan_worker, worker_count), .worker_count = worker_count};
     for (size_t i = 0; i < worker_count; i++) {
         scan_worker *worker = &s.workers[i];
         *arena_defer(arena, free_worker) = worker;
+        worker->keeps_details = with_details;
         worker->part.tallies = ARENA_ZEROED(&worker->arena, report_tally, set->parts.constraints.count);
     }
     return s;
@@ -201,7 +232,7 @@ static review_report merge_parts(rego_arena *arena, const scan *s, enforcement_p
 bool scan_corpus(rego_arena *arena, file_corpus *corpus, const scan_options *options, review_report *report,
                  rego_diagnostics *diagnostics)
 {
-    scan s = start_scan(arena, corpus->set, corpus->worker_count);
+    scan s = start_scan(arena, corpus->set, corpus->worker_count, options->details);
     s.corpus = corpus;
     s.options = options;
     bool complete = corpus_visit(corpus, &(corpus_pass){select_reviewed, review_document, &s}, diagnostics);
@@ -239,10 +270,10 @@ static void order_by_name(review_report *report)
         ((report_object *)report->objects.items[i])->order = i;
 }
 
-review_report scan_source(rego_arena *arena, audit_source *source, const policy_set *set,
+review_report scan_source(rego_arena *arena, audit_source *source, const policy_set *set, bool with_details,
                           source_progress *progress)
 {
-    scan s = start_scan(arena, set, source_worker_count(source));
+    scan s = start_scan(arena, set, source_worker_count(source), with_details);
     s.source = source;
     source_visit(source, &(source_pass){.sets = &set,
                                         .set_count = 1,

@@ -7,8 +7,8 @@
 
 typedef struct {
     review_options review;
-    bool whole_objects; /* Keeps each violating object for the report. Otherwise only what is read is decoded.
-                         */
+    bool details;       /* Keeps each violation's details for the report. */
+    bool whole_objects; /* Likewise each violating object. Otherwise only what is read is decoded. */
     bool transcribe;    /* Keeps what the policies print and trace. */
 } scan_options;
 
@@ -19,7 +19,7 @@ MUST_USE bool scan_corpus(rego_arena *arena, file_corpus *corpus, const scan_opt
 
 /* An audit, which keeps only the objects that have findings. The report lives as long as `arena`, the source
  * and the set. `progress` may be NULL. */
-review_report scan_source(rego_arena *arena, audit_source *source, const policy_set *set,
+review_report scan_source(rego_arena *arena, audit_source *source, const policy_set *set, bool with_details,
                           source_progress *progress);
 
 /* What a report says of the subject, copied into `arena`. */

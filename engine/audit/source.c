@@ -107,11 +107,12 @@ review_verdict source_review(audit_source *source, size_t set_index, const sourc
     const policy_set *set = source->pass->sets[set_index];
     const review_inventory *inventory = source->inventories[set_index];
     review_subject subject = object->subject;
-    if (!source->options.files && review_missing_namespace(set, inventory, &subject).length)
+    if (!source->options.files && review_missing_namespace(set, inventory, &subject).name.length)
         source_fetch_namespace(source, object->scratch, &subject);
 
     /* A dump is reviewed as its cluster would review it, and a manifest, which has no uid, as `test` does. */
     review_options options = {.point = source->pass->point,
+                              .show_secrets = source->options.show_secrets,
                               .invent_namespaces =
                                   source->options.files && !object_metadata(subject.object, "uid").length};
     return engine_review(set, inventory, object->scratch, &subject, &options);

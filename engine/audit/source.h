@@ -21,6 +21,7 @@ typedef struct {
     kube_client *client;    /* May be NULL if nothing comes from a cluster. */
     text_vector namespaces; /* If there are any, only these and what is in them are visited. */
     int64_t page_size;      /* See kube_selection. */
+    bool show_secrets;
 } source_options;
 
 /* The source ends with the arena. */

@@ -57,7 +57,7 @@ review_verdict attempt_review(const attempt_target *target, rego_arena *arena, r
 {
     static const kube_resource namespaces = {.group = "", .version = "v1", .name = "namespaces"};
     review_subject subject = subject_of_creation(arena, with_namespace(target, arena, object), target->user);
-    rego_text missing = review_missing_namespace(target->set, target->inventory, &subject);
+    rego_text missing = review_missing_namespace(target->set, target->inventory, &subject).name;
     if (target->client && missing.length) {
         kube_response response =
             kube_get(target->client, arena, kube_path(arena, &namespaces, TEXT(""), missing));

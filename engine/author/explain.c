@@ -240,8 +240,11 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
     const report_object *object = scan_describe(scratch, document, &subject);
     if (pass->object && !selects_object(scratch, pass->object, object))
         return NULL;
-    review_options options = {
-        .point = POINT_GATOR, .invent_namespaces = true, .every_constraint = true, .only = pass->only};
+    review_options options = {.point = POINT_GATOR,
+                              .invent_namespaces = true,
+                              .every_constraint = true,
+                              .only = pass->only,
+                              .show_secrets = pass->options->show_secrets};
     transcript_start(&worker->transcript, &options);
     const file_corpus *corpus = pass->corpus;
     review_verdict verdict = engine_review(corpus->set, corpus->inventory, scratch, &subject, &options);

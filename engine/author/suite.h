@@ -85,6 +85,7 @@ typedef struct {
     policy_compile_options compile;
     bool explain; /* Fills each case's `trace`. Needs compile.trace. */
     bool expand_workloads;
+    bool show_secrets;
     suite_coverage *coverage; /* May be NULL. Needs compile.trace. */
 } suite_options;
 

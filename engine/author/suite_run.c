@@ -176,9 +176,9 @@ static void judge(suite_runner *runner, suite_case *item, const review_verdict *
         size_t count = 0;
         /* A Suite cannot see actions, so leaving out what is excused is the only way to show that it is. */
         VECTOR_EACH(result, &verdict->results)
-            count +=
-                !result->excused && (!assertion->pattern ||
-                                     pattern_matches(&runner->scratch, assertion->pattern, result->message));
+            if (!result->excused && (!assertion->pattern ||
+                                     pattern_matches(&runner->scratch, assertion->pattern, result->unmasked)))
+                count += size_max(result->left_out, 1);
         if (!expectation_holds(assertion, count)) {
             item->outcome.status = SUITE_FAILED;
             item->outcome.problem = describe_mismatch(runner->arena, assertion, count, verdict);
@@ -227,8 +227,10 @@ static void run_case(suite_runner *runner, const policy_set *set, suite_case *it
         return;
     const review_inventory *inventory =
         policy_load_inventory(set, others.documents.items, others.documents.count);
-    review_options options = {
-        .point = POINT_GATOR, .every_constraint = true, .unexpanded = subject.is_request};
+    review_options options = {.point = POINT_GATOR,
+                              .every_constraint = true,
+                              .unexpanded = subject.is_request,
+                              .show_secrets = runner->options->show_secrets};
     if (runner->options->compile.keep_print || runner->options->explain)
         transcript_start(&runner->transcript, &runner->transcribing);
     if (runner->transcribing.observer || runner->options->coverage) {

@@ -86,6 +86,7 @@ static rego_result evaluate(unit_runner *runner, const rego_program *program, si
         .entry = entry,
         .data = runner->data,
         .limits = runner->limits,
+        .secrets = runner->secrets,
         .observer = observer,
         .observer_context = context,
     };
@@ -135,6 +136,21 @@ void unit_count(const unit_result *result, size_t *counts)
         counts[result->verdict]++;
 }
 
+/* Numbering the masked names keeps the cases apart. */
+static rego_value mask_cases(unit_runner *runner, rego_value cases)
+{
+    if (!runner->secrets || cases.kind != VALUE_OBJECT)
+        return value_is_true(cases) ? value_boolean(true) : secrets_mask(runner->secrets, cases);
+    rego_member *members = ARENA_ARRAY(&runner->scratch, rego_member, cases.length);
+    for (size_t i = 0; i < cases.length; i++) {
+        rego_value name = cases.members[i].key;
+        if (secrets_are_in(runner->secrets, name))
+            name = value_string(text_of(arena_format(&runner->scratch, SECRET_MASK " %zu", i + 1)));
+        members[i] = (rego_member){name, mask_cases(runner, cases.members[i].value)};
+    }
+    return value_object(&runner->scratch, members, cases.length);
+}
+
 static void judge(void *context)
 {
     judgement *work = context;
@@ -144,7 +160,7 @@ static void judge(void *context)
         value = with_failed_case(&work->runner->scratch, value, keys.items, keys.length);
     }
     if (value.kind == VALUE_OBJECT)
-        work->result->cases = value_copy(work->runner->arena, value);
+        work->result->cases = value_copy(work->runner->arena, mask_cases(work->runner, value));
     work->result->verdict = unit_cases_passed(value) ? UNIT_PASS : UNIT_FAIL;
 }
 
@@ -169,7 +185,7 @@ static void explain(void *context)
     rego_buffer out = {.arena = &runner->scratch};
     if (value_is_defined(work->value) && work->value.kind != VALUE_OBJECT) {
         buffer_append_string(&out, "  its value is ");
-        render_value(&out, work->value);
+        render_value(&out, secrets_mask(runner->secrets, work->value));
         buffer_append_string(&out, ", not true\n");
     } else {
         stop_recorder stops = {.arena = &runner->notes, .first_failure = work->value.kind == VALUE_OBJECT};
@@ -226,6 +242,9 @@ unit_result unit_runner_run(unit_runner *runner, size_t test_index)
     unit_result result = {.test = test, .verdict = UNIT_SKIPPED};
     if (test->skipped)
         return result;
+    rego_secrets secrets = {.arena = &runner->scratch, .watched = runner->watched};
+    runner->secrets =
+        value_is_defined(runner->watched) ? arena_copy(&runner->scratch, &secrets, 1, sizeof secrets) : NULL;
     if (test->takes_arguments)
         set_error(runner, &result, REGO_TYPE_ERROR, test->span,
                   "a function cannot be a test: give it a name that does not start with test_");

@@ -19,19 +19,21 @@ typedef struct {
     rego_value cases; /* Undefined, or objects in objects whose leaves are true for each case that passed. */
 } unit_result;
 
-/* Set the first five members, and call unit_runner_start(). */
+/* Set the first six members, and call unit_runner_start(). */
 typedef struct {
     rego_arena *arena; /* Gets the results, which also borrow from the runner. */
     const unit_plan *plan;
     rego_value data;
+    rego_value watched;      /* See rego_secrets. Undefined unless `data` has secrets to hide. */
     budget_limits limits;    /* For each test. */
     rego_coverage *coverage; /* May be NULL. */
 
     rego_compile_options options;
     rego_program *program;
     rego_program *traced;
-    rego_arena scratch; /* One test's evaluations. */
-    rego_arena notes;   /* What their observers record. */
+    rego_secrets *secrets; /* Of one test. */
+    rego_arena scratch;    /* One test's evaluations. */
+    rego_arena notes;      /* What their observers record. */
 } unit_runner;
 
 MUST_USE bool unit_runner_start(unit_runner *runner, rego_diagnostics *diagnostics);

@@ -12,4 +12,11 @@ typedef struct {
     /* Runs on a stack of REGO_STACK_BYTES, inside budget_run(). The arena is freed when it ends. */
     exit_code (*run)(rego_arena *arena, const void *settings, cli_strings arguments);
 } cli_command;
+
+/* A row for the table of each command that could print a Secret's values. */
+#define SHOW_SECRETS_OPTION(settings, field)                            \
+    {                                                                   \
+        "show-secrets", 0, OPTION_FLAG(settings, field),                \
+            .help = "Print the values of Secrets, not " SECRET_MASK "." \
+    }
 #endif

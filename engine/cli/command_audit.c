@@ -13,15 +13,20 @@ typedef struct {
     int output;
     int fail_on;
     bool all;
+    bool show_secrets;
 } audit_command_settings;
 
 static const char *const format_names[] = {"text",  "json",         "csv",  "sarif",
                                            "junit", "policyreport", "html", NULL};
 
 /* In the order of the names. */
-static report_writer *const writers[] = {
-    report_write_overview, report_write_json,           report_write_csv, report_write_sarif,
-    report_write_junit,    report_write_policy_reports, report_write_html};
+static const struct {
+    report_writer *write;
+    bool details;
+} formats[] = {{report_write_overview, false}, {report_write_json, true},
+               {report_write_csv, true},       {report_write_sarif, true},
+               {report_write_junit, false},    {report_write_policy_reports, false},
+               {report_write_html, false}};
 
 static const cli_option options[] = {
     INPUT_OPTIONS(audit_command_settings, 'f'),
@@ -37,6 +42,7 @@ static const cli_option options[] = {
     FAIL_ON_OPTION(audit_command_settings),
     {"all", 0, OPTION_FLAG(audit_command_settings, all),
      .help = "In text, leave out no workload, namespace or error."},
+    SHOW_SECRETS_OPTION(audit_command_settings, show_secrets),
 };
 
 /* Files that hold only objects are always what is audited. With policies beside them, naming a cluster wins.
@@ -66,7 +72,8 @@ static bool choose_source(rego_arena *arena, const audit_command_settings *setti
                           source_options *chosen)
 {
     *chosen = (source_options){.files = objects_are_in_files(settings, corpus) ? corpus : NULL,
-                               .page_size = settings->chunk_size ? settings->chunk_size : -1};
+                               .page_size = settings->chunk_size ? settings->chunk_size : -1,
+                               .show_secrets = settings->show_secrets};
     VECTOR_EACH(name, &settings->namespaces) {
         if (!**name) {
             terminal_error("--namespace needs a name: leave it out for all namespaces");
@@ -115,7 +122,7 @@ static exit_code show_report(rego_arena *arena, const audit_command_settings *se
                          .colour = terminal_has_colour(stdout),
                          .failing = inputs_failing_actions(settings->fail_on),
                          .every_row = settings->all};
-    writers[settings->output](&out, report);
+    formats[settings->output].write(&out, report);
     out.drain = inputs_drain_to_stderr;
     out.colour = terminal_has_colour(stderr);
     report_write_audit_summary(&out, report);
@@ -148,7 +155,8 @@ static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arg
     if (!set)
         return EXIT_TROUBLE;
 
-    review_report report = scan_source(arena, source, set, inputs_progress());
+    review_report report =
+        scan_source(arena, source, set, formats[settings->output].details, inputs_progress());
     inputs_end_progress();
     terminal_report(source_warnings(source));
     report.origin = chosen.files ? describe_files(arena, settings->files) : kube_client_server(chosen.client);

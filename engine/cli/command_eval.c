@@ -51,6 +51,7 @@ typedef struct {
     rego_workspace workspace;
     rego_value input;
     const ast_body *query;
+    rego_secrets *secrets; /* NULL if there are none to hide. */
     rego_value rows;
     rego_buffer out;
 } evaluation;
@@ -94,12 +95,20 @@ static void show_print(const rego_event *event, void *context)
 static void write_rows(void *context)
 {
     evaluation *job = context;
-    query_write_rows(&job->out, (query_format)job->settings->format, job->query, job->rows);
+    query_write_rows(&job->out, (query_format)job->settings->format, job->query,
+                     secrets_mask(job->secrets, job->rows));
 }
 
 static void evaluate(evaluation *job, const rego_program *program)
 {
+    rego_value *documents[] = {&job->input, &job->workspace.data};
+    rego_secrets secrets = {.arena = job->arena,
+                            .watched = rego_settings_mark_secrets(&job->settings->rego, job->arena, documents,
+                                                                  COUNT_OF(documents))};
+    if (value_is_defined(secrets.watched))
+        job->secrets = arena_copy(job->arena, &secrets, 1, sizeof secrets);
     rego_request request = {
+        .secrets = job->secrets,
         .input = job->input,
         .data = job->workspace.data,
         .limits = rego_settings_limits(&job->settings->rego),

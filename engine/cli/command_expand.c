@@ -10,6 +10,7 @@ typedef struct {
     bool expand_workloads;
     cli_strings formats;
     const char *output_file;
+    bool show_secrets;
 } expand_settings;
 
 static const cli_option options[] = {
@@ -18,6 +19,7 @@ static const cli_option options[] = {
      .help = "yaml, which is the default, or json. Any other value is a PATH, as in the other commands."},
     {"outputfile", 'o', OPTION_STRING(expand_settings, output_file), .placeholder = "FILE",
      .help = "Write to this file, not to stdout."},
+    SHOW_SECRETS_OPTION(expand_settings, show_secrets),
 };
 
 /* The key is what gator sorts by, and the value is the object. */
@@ -45,20 +47,26 @@ static void expand_document(rego_arena *arena, const policy_set *set, const rego
     VECTOR_EACH(target, &targets) {
         if (target->error)
             diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, place, "%s", target->error);
+        else if (value_weigh(target->object, REPORT_OBJECT_WEIGHT) > REPORT_OBJECT_WEIGHT)
+            diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, place,
+                            "what this implies is too large to print");
         else
             VECTOR_PUSH(arena, generated, keyed(arena, target->object));
     }
 }
 
-static rego_text write_objects(rego_arena *arena, member_vector generated, bool as_json)
+static rego_text write_objects(rego_arena *arena, member_vector generated, bool as_json, bool show_secrets)
 {
     rego_buffer out = {.arena = arena};
     value_sort_members(arena, generated.items, generated.count);
     for (size_t i = generated.count; i-- > 0;) {
+        rego_value object = generated.items[i].value;
+        if (!show_secrets)
+            object = secret_hide(arena, object_type(object), object);
         if (as_json)
-            json_write(&out, generated.items[i].value, (json_style){.indent = "    ", .escape_html = true});
+            json_write(&out, object, (json_style){.indent = "    ", .is_shallow = true, .escape_html = true});
         else
-            yaml_write(&out, generated.items[i].value, YAML_AS_GATOR);
+            yaml_write(&out, object, YAML_AS_GATOR);
         if (i)
             buffer_append_string(&out, "---\n");
     }
@@ -107,7 +115,7 @@ static exit_code run_expand(rego_arena *arena, const void *given, cli_strings ar
         terminal_warning("the input has no ExpansionTemplate: add one, or use --expand-workloads");
     else if (!generated.count)
         terminal_warning("no expansion applies to any of the objects");
-    return deliver(write_objects(arena, generated, as_json), settings->output_file);
+    return deliver(write_objects(arena, generated, as_json, settings->show_secrets), settings->output_file);
 }
 
 const cli_command command_expand = {

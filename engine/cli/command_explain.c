@@ -10,6 +10,7 @@ typedef struct {
     bool starter;
     const char *constraint;
     const char *object;
+    bool show_secrets;
 } explain_settings;
 
 static const cli_option options[] = {
@@ -19,6 +20,7 @@ static const cli_option options[] = {
      .help = "Explain only this constraint. KIND/NAME tells two of one name apart."},
     {"object", 0, OPTION_STRING(explain_settings, object), .placeholder = "KIND/NAME",
      .help = "Explain only this object. KIND/NAMESPACE/NAME tells two of one name apart."},
+    SHOW_SECRETS_OPTION(explain_settings, show_secrets),
 };
 
 static bool has_constraint(const policy_set *set, const char *wanted)
@@ -55,7 +57,9 @@ static exit_code run_explain(rego_arena *arena, const void *given, cli_strings a
         (settings->constraint && !has_constraint(corpus->set, settings->constraint)))
         return EXIT_TROUBLE;
 
-    explain_options wanted = {.constraint = settings->constraint, .colour = terminal_has_colour(stdout)};
+    explain_options wanted = {.constraint = settings->constraint,
+                              .show_secrets = settings->show_secrets,
+                              .colour = terminal_has_colour(stdout)};
     rego_diagnostics diagnostics = {0};
     explain_totals totals;
     bool complete = explain_corpus(corpus, settings->object, &wanted, terminal_print, &totals, &diagnostics);

@@ -13,6 +13,7 @@ typedef struct {
     bool expand_workloads;
     kube_options cluster;
     int format;
+    bool show_secrets;
 } plan_settings;
 
 static const char *const format_names[] = {"text", "json", "markdown", NULL};
@@ -31,6 +32,7 @@ static const cli_option options[] = {
     CLUSTER_OPTIONS(plan_settings),
     {"output", 'o', OPTION_CHOICE(plan_settings, format, format_names), .preset = "text",
      .help = "The format."},
+    SHOW_SECRETS_OPTION(plan_settings, show_secrets),
 };
 
 static bool check_settings(const plan_settings *settings)
@@ -105,7 +107,7 @@ static exit_code run_plan(rego_arena *arena, const void *given, cli_strings argu
     const plan_settings *settings = given;
     corpus_options loading = {.load.expand_workloads = settings->expand_workloads};
     const policy_set *to = check_settings(settings) ? load_files(arena, settings->to, &loading) : NULL;
-    source_options where = {0};
+    source_options where = {.show_secrets = settings->show_secrets};
     if (!to || !choose_source(arena, settings, &where))
         return EXIT_TROUBLE;
     audit_source *source = source_open(arena, &where);

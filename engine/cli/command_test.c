@@ -19,10 +19,12 @@ typedef struct {
     bool trace;
     bool verbose;
     bool stats;
+    bool show_secrets;
 } test_settings;
 
 typedef struct {
     report_writer *write;
+    bool details;
     bool whole_objects;
 } test_format;
 
@@ -30,8 +32,12 @@ static const char *const format_names[] = {"default", "text", "json", "yaml", "s
 
 /* In the order of the names. */
 static const test_format formats[] = {
-    {report_write_gator_lines, false}, {report_write_readable, false}, {report_write_gator_json, true},
-    {report_write_gator_yaml, true},   {report_write_sarif, false},    {report_write_junit, false},
+    {.write = report_write_gator_lines},
+    {.write = report_write_readable},
+    {report_write_gator_json, .details = true, .whole_objects = true},
+    {report_write_gator_yaml, .details = true, .whole_objects = true},
+    {report_write_sarif, .details = true},
+    {.write = report_write_junit},
 };
 
 static const cli_option options[] = {
@@ -50,6 +56,7 @@ static const cli_option options[] = {
     {"verbose", 'v', OPTION_FLAG(test_settings, verbose),
      .help = "Show on stderr what the policies print()."},
     {"stats", 0, OPTION_FLAG(test_settings, stats), .help = "Add each template's time to json and yaml."},
+    SHOW_SECRETS_OPTION(test_settings, show_secrets),
     CEL_OPTIONS,
 };
 
@@ -85,11 +92,12 @@ static finding_vector denials(rego_arena *arena, const review_report *report)
 }
 
 /* gator's formats have a place only for violations. */
-static void explain_passes(file_corpus *corpus)
+static void explain_passes(file_corpus *corpus, bool show_secrets)
 {
     rego_diagnostics repeated = {0};
     explain_totals totals;
-    explain_options passes = {.without_findings = true, .colour = terminal_has_colour(stderr)};
+    explain_options passes = {
+        .without_findings = true, .show_secrets = show_secrets, .colour = terminal_has_colour(stderr)};
     if (!explain_corpus(corpus, NULL, &passes, terminal_tell, &totals, &repeated))
         terminal_report(&repeated);
     diagnostics_free(&repeated);
@@ -122,7 +130,7 @@ static exit_code show_report(rego_arena *arena, const test_settings *settings, t
     if (format.write == report_write_gator_json && terminal_is_interactive(stderr))
         terminal_tell(TEXT("\n"));
     if (settings->trace)
-        explain_passes(corpus);
+        explain_passes(corpus, settings->show_secrets);
     bool has_omissions = tell_omissions(arena, report);
     report_output remarks = {
         .buffer.arena = arena, .drain = inputs_drain_to_stderr, .colour = terminal_has_colour(stderr)};
@@ -148,10 +156,13 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
     if (!corpus)
         return EXIT_TROUBLE;
 
-    scan_options scanning = {
-        .review = {.point = POINT_GATOR, .invent_namespaces = true, .timed = settings->stats},
-        .whole_objects = format.whole_objects,
-        .transcribe = settings->verbose || settings->trace};
+    scan_options scanning = {.review = {.point = POINT_GATOR,
+                                        .invent_namespaces = true,
+                                        .timed = settings->stats,
+                                        .show_secrets = settings->show_secrets},
+                             .details = format.details,
+                             .whole_objects = format.whole_objects,
+                             .transcribe = settings->verbose || settings->trace};
     rego_diagnostics diagnostics = {0};
     review_report report;
     bool complete = scan_corpus(arena, corpus, &scanning, &report, &diagnostics);

@@ -139,6 +139,8 @@ static exit_code run(rego_arena *arena, const void *options_given, cli_strings p
                    .coverage = settings->coverage || settings->threshold > 0 ? &coverage : NULL},
         .out = {.arena = arena},
     };
+    job.runner.watched =
+        rego_settings_mark_secrets(&settings->rego, arena, (rego_value *[]){&job.runner.data}, 1);
     bool compiled = unit_runner_start(&job.runner, &diagnostics);
     exit_code code = terminal_report(&diagnostics) && compiled ? run_and_report(&job, filter) : EXIT_TROUBLE;
     unit_runner_free(&job.runner);

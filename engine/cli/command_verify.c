@@ -22,6 +22,7 @@ typedef struct {
     bool watch;
     bool expand_workloads;
     int output;
+    bool show_secrets;
 } verify_settings;
 
 static const cli_option options[] = {
@@ -40,6 +41,7 @@ static const cli_option options[] = {
      .help = "Run again whenever a Suite, or a file that one names, is saved. Ctrl-C ends it."},
     {"expand-workloads", 0, OPTION_FLAG(verify_settings, expand_workloads),
      .help = "Also review the Pod that a case's workload implies, with no ExpansionTemplate."},
+    SHOW_SECRETS_OPTION(verify_settings, show_secrets),
     CEL_OPTIONS,
 };
 
@@ -286,6 +288,7 @@ static _Noreturn void run_for_ever(rego_arena *arena, const verify_settings *set
         terminal_note("waiting for a file to be saved; Ctrl-C ends this");
         while (is_current && !watch_has_settled_change(&watch))
             nanosleep(&(struct timespec){.tv_nsec = WATCH_INTERVAL_NS}, NULL);
+        watch_free(&watch);
         terminal_tell(TEXT("\n"));
     }
 }
@@ -298,6 +301,7 @@ static exit_code run_verify(rego_arena *arena, const void *given, cli_strings ar
     run->options = (suite_options){
         .compile = {.keep_print = settings->verbose, .trace = settings->trace || settings->coverage},
         .explain = settings->trace,
+        .show_secrets = settings->show_secrets,
         .expand_workloads = settings->expand_workloads};
     const char *error = settings->run ? suite_filter_parse(arena, settings->run, &run->options.filter) : NULL;
     if (error) {

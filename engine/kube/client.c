@@ -1,5 +1,6 @@
 #include "engine/kube/client.h"
 
+#include "engine/descriptors.h"
 #include "engine/kube/transfer.h"
 
 #include <poll.h>
@@ -50,6 +51,7 @@ kube_client *kube_client_new(kube_options options, rego_diagnostics *diagnostics
     (void)signal(SIGPIPE, SIG_IGN);
 
     kube_client *client = heap_allocate(1, sizeof *client);
+    client->connection_limit = descriptors_share(true).watching;
     pthread_mutex_init(&client->credentials_lock, NULL);
     pthread_mutex_init(&client->idle_lock, NULL);
     if (kube_config_load(&client->arena, options, &client->config, diagnostics)) {
@@ -142,6 +144,7 @@ kube_response kube_call(kube_client *client, rego_arena *arena, const kube_reque
     bool signed_in_again = false;
     kube_response response;
     for (unsigned attempt = 1;; attempt++) {
+        pulse_beat();
         bool prepared = transfer_prepare(transfer, client, request);
         CURLcode code = prepared ? curl_easy_perform(transfer->curl) : CURLE_FAILED_INIT;
         response = transfer_finish(transfer, client, arena, code, request->keep);

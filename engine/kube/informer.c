@@ -1,5 +1,6 @@
 #include "engine/kube/informer.h"
 
+#include "engine/descriptors.h"
 #include "engine/kube/transfer.h"
 
 #include <stdlib.h>
@@ -9,6 +10,11 @@ enum {
     HEALTHY_WATCH_MS = 1000,   /* One that ends sooner counts as a failure, lest we spin. */
     LONGEST_BACKOFF_MS = 2000, /* Policies go stale for this long after an API server is back. */
     REFUSED_BACKOFF_MS = 10000,
+
+    /* With no connection to spare. */
+    CONNECTION_RETRY_MS = 50,
+    RELIST_MS = 5000,
+    BULK_RELIST_MS = 30000,
 };
 
 typedef enum { PHASE_WAITING, PHASE_LISTING, PHASE_WATCHING } informer_phase;
@@ -28,6 +34,7 @@ struct kube_informer {
     informer_phase phase;
     int64_t due_ms; /* While waiting, when to go on; otherwise when the transfer began. */
     unsigned failures;
+    bool is_unwatched;            /* For want of a connection. */
     rego_buffer resource_version; /* Where a watch resumes. Empty until a list has ended. */
     rego_buffer token;            /* Where the list goes on. */
     rego_table listed;            /* The keys that this list has shown so far. */
@@ -122,8 +129,11 @@ static void set_error(kube_informer *informer, long status, const char *error)
 
 static void wait_for(kube_informer *informer, int64_t milliseconds)
 {
-    if (informer->phase != PHASE_WAITING)
+    if (informer->phase != PHASE_WAITING) {
         curl_multi_remove_handle(informer->watcher->multi, informer->transfer.curl);
+        informer->watcher->client->connection_count--;
+        informer->watcher->client->watch_count -= informer->phase == PHASE_WATCHING;
+    }
     informer->phase = PHASE_WAITING;
     informer->due_ms = kube_now_ms() + milliseconds;
 }
@@ -154,6 +164,29 @@ static void fail(kube_informer *informer, long status, const char *error)
     back_off(informer, passing ? LONGEST_BACKOFF_MS : REFUSED_BACKOFF_MS);
 }
 
+/* Watches last, so they leave some connections for lists, and bulk ones leave some for the other watches. */
+static bool has_room_to_watch(const kube_informer *informer)
+{
+    const kube_client *client = informer->watcher->client;
+    return client->watch_count < client->connection_limit * (informer->options.is_bulk ? 5 : 7) / 8;
+}
+
+static void do_without_watch(kube_informer *informer)
+{
+    kube_watcher *watcher = informer->watcher;
+    int64_t interval_ms = informer->options.is_bulk ? BULK_RELIST_MS : RELIST_MS;
+    if (!informer->is_unwatched && watcher->complain)
+        watcher->complain(
+            &informer->options.selection, KUBE_UNREACHABLE,
+            arena_format(&informer->request_arena,
+                         "the limit of %zu open files (ulimit -n) leaves no connection for this "
+                         "watch, so it is listed every %d s instead",
+                         descriptors_limit(), (int)(interval_ms / 1000)));
+    informer->is_unwatched = true;
+    start_over(informer);
+    wait_for(informer, interval_ms);
+}
+
 static void begin(kube_informer *informer)
 {
     kube_watcher *watcher = informer->watcher;
@@ -162,6 +195,17 @@ static void begin(kube_informer *informer)
     rego_text version = buffer_text(&informer->resource_version);
     int64_t seconds = WATCH_SECONDS + (int64_t)(text_hash(text_of(selection->resource.name)) % WATCH_SECONDS);
     arena_reset(arena);
+    if (version.length && !has_room_to_watch(informer)) {
+        do_without_watch(informer);
+        return;
+    }
+    if (watcher->client->connection_count > watcher->client->connection_limit) {
+        wait_for(informer, CONNECTION_RETRY_MS);
+        return;
+    }
+    informer->is_unwatched &= !version.length;
+    /* A connection that libcurl keeps for later is not counted, so none is kept where they may run short. */
+    long forbids_reuse = watcher->client->informer_count > watcher->client->connection_limit / 2;
     kube_request request = version.length
                                ? kube_watch_request(arena, selection, version, seconds)
                                : kube_page_request(arena, selection, buffer_text(&informer->token));
@@ -169,6 +213,7 @@ static void begin(kube_informer *informer)
     informer->scanned = 0;
     if (!transfer_prepare(&informer->transfer, watcher->client, &request) ||
         curl_easy_setopt(informer->transfer.curl, CURLOPT_PRIVATE, informer) != CURLE_OK ||
+        curl_easy_setopt(informer->transfer.curl, CURLOPT_FORBID_REUSE, forbids_reuse) != CURLE_OK ||
         curl_multi_add_handle(watcher->multi, informer->transfer.curl) != CURLM_OK) {
         kube_response response =
             transfer_finish(&informer->transfer, watcher->client, arena, CURLE_FAILED_INIT, NULL);
@@ -176,6 +221,8 @@ static void begin(kube_informer *informer)
         return;
     }
     informer->phase = version.length ? PHASE_WATCHING : PHASE_LISTING;
+    watcher->client->connection_count++;
+    watcher->client->watch_count += informer->phase == PHASE_WATCHING;
     informer->due_ms = kube_now_ms();
 }
 
@@ -348,7 +395,7 @@ size_t kube_watcher_failing_count(const kube_watcher *watcher)
 {
     size_t count = 0;
     VECTOR_EACH(informer, &watcher->informers)
-        count += (*informer)->store.error != NULL;
+        count += (*informer)->store.error || (*informer)->is_unwatched;
     return count;
 }
 
@@ -365,6 +412,7 @@ kube_informer *kube_informer_start(kube_watcher *watcher, const kube_informer_op
         if (*strings[i])
             *strings[i] = text_to_string(&informer->arena, text_of(*strings[i]));
     VECTOR_PUSH(NULL, &watcher->informers, informer);
+    watcher->client->informer_count++;
     return informer;
 }
 
@@ -377,6 +425,7 @@ void kube_informer_stop(kube_informer *informer)
         if (watcher->informers.items[i] == informer)
             watcher->informers.items[i] = watcher->informers.items[--watcher->informers.count];
     wait_for(informer, 0);
+    watcher->client->informer_count--;
     transfer_free(&informer->transfer);
     TABLE_EACH(entry, &informer->store.objects)
         kube_object_release(entry->value);

@@ -2,7 +2,7 @@
  *
  * An informer resumes its watch from the last event or bookmark, lists afresh when that has expired, and
  * backs off while the server is away. It never gives up, and only a successful list or watch removes an
- * object from it.
+ * object from it. When the limit on open files leaves no connection for its watch, it lists now and then.
  *
  * A watcher runs any number of informers, with no thread of its own: they advance, and call back, only
  * inside kube_watcher_poll(). All of this belongs to the thread that polls, but for kube_watcher_wake(). */
@@ -28,7 +28,7 @@ void kube_watcher_wake(kube_watcher *watcher);
 void kube_watcher_on_error(kube_watcher *watcher,
                            void (*complain)(const kube_selection *selection, long status, const char *error));
 
-/* How many of its informers are failing now. */
+/* How many of its informers are failing now, or have no connection to watch with. */
 size_t kube_watcher_failing_count(const kube_watcher *watcher);
 
 /* All of it is borrowed for the call. */
@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     kube_selection selection;
     bool names_only; /* Stores no values, only each object's texts. */
+    bool is_bulk;    /* One of any number, which must leave connections for the others. */
 
     /* Lists again whenever a watch ends. A change to a CRD ends its watches, and can change how its objects
      * read (pruning, defaults) with no event and no new resourceVersion. */

@@ -1,5 +1,6 @@
 #include "engine/kube/transfer.h"
 
+#include "engine/descriptors.h"
 #include "engine/version.h"
 
 #include <stdio.h>
@@ -209,8 +210,11 @@ kube_response transfer_finish(kube_transfer *transfer, kube_client *client, rego
 {
     kube_response response = {0};
     if (transfer->refused || code != CURLE_OK) {
-        response.error = arena_format(arena, "no answer from %s: %s", client->config.server,
-                                      *transfer->problem ? transfer->problem : curl_easy_strerror(code));
+        const char *cause = *transfer->problem ? transfer->problem : curl_easy_strerror(code);
+        response.error =
+            descriptors_are_spent()
+                ? arena_format(arena, "cannot call %s: " DESCRIPTORS_SPENT, client->config.server)
+                : arena_format(arena, "no answer from %s: %s", client->config.server, cause);
         return response;
     }
     response.status = transfer_status(transfer);

@@ -24,6 +24,11 @@ struct kube_client {
     bool loopback;
     atomic_bool cancelled;
 
+    size_t connection_limit;        /* For the lists and watches of all informers, which have one each. */
+    atomic_size_t connection_count; /* Of those under way. */
+    atomic_size_t watch_count;
+    atomic_size_t informer_count;
+
     pthread_mutex_t credentials_lock;
     rego_arena credentials_arena;
     kube_credentials credentials;

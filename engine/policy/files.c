@@ -86,6 +86,8 @@ static int compare_entries(const struct dirent **left, const struct dirent **rig
 
 static void search_folder(finder *state, const char *folder)
 {
+    if (state->search.folders)
+        VECTOR_PUSH(state->arena, state->search.folders, folder);
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, compare_entries);
     if (count < 0) {

@@ -15,6 +15,7 @@ typedef struct {
     const char *const *extensions; /* Such as ".rego", ending in NULL. They match in any case. */
     bool shallow;                  /* Leaves out a folder's folders. */
     bool any_named_file;           /* Otherwise a named regular file with another extension is an error. */
+    path_vector *folders;          /* May be NULL. Gets each folder that is searched. */
 } files_search;
 
 /* Appends the file at `path`, or the files under it in lexical order, with names in `arena`. Links are

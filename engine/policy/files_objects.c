@@ -12,33 +12,33 @@ typedef struct {
     bool stopped;
 } object_walk;
 
-static object_type type_or(object_type type, object_type implied)
+static written_type type_or(written_type type, written_type implied)
 {
-    return (object_type){type.api_version.length ? type.api_version : implied.api_version,
-                         type.kind.length ? type.kind : implied.kind};
+    return (written_type){type.api_version.length ? type.api_version : implied.api_version,
+                          type.kind.length ? type.kind : implied.kind};
 }
 
-static object_type type_of(rego_value object)
+static written_type type_of(rego_value object)
 {
-    return (object_type){value_text(value_field(object, "apiVersion")),
-                         value_text(value_field(object, "kind"))};
+    return (written_type){value_text(value_field(object, "apiVersion")),
+                          value_text(value_field(object, "kind"))};
 }
 
-static bool is_known(object_type type)
+static bool is_known(written_type type)
 {
     return type.api_version.length && type.kind.length;
 }
 
-bool objects_is_list(rego_value value, object_type *implied)
+bool objects_is_list(rego_value value, written_type *implied)
 {
-    *implied = (object_type){0};
-    object_type type = type_of(value);
+    *implied = (written_type){0};
+    written_type type = type_of(value);
     rego_value items = value_field(value, LIST_ITEMS_KEY);
     if (!text_ends_with(type.kind, LIST_SUFFIX) || (items.kind != VALUE_ARRAY && items.kind != VALUE_NULL))
         return value.kind == VALUE_ARRAY;
     if (type.kind.length > LIST_SUFFIX.length)
         *implied =
-            (object_type){type.api_version, text_slice(type.kind, 0, type.kind.length - LIST_SUFFIX.length)};
+            (written_type){type.api_version, text_slice(type.kind, 0, type.kind.length - LIST_SUFFIX.length)};
     return true;
 }
 
@@ -69,7 +69,7 @@ static void refuse_untyped(const object_walk *walk, const rego_document *documen
 }
 
 /* No cluster has such a type, so constraints that were meant for the object would not match it. */
-static void warn_of_impossible_type(const object_walk *walk, const rego_document *document, object_type type)
+static void warn_of_impossible_type(const object_walk *walk, const rego_document *document, written_type type)
 {
     bool is_built_in = !text_contains(type.api_version, ".");
     size_t capitals = text_span(type.kind, 0, CAPITALS);
@@ -84,7 +84,7 @@ static void warn_of_impossible_type(const object_walk *walk, const rego_document
 }
 
 /* Writes in the type that an item's list implied. */
-static void complete(rego_arena *arena, rego_document *document, object_type type)
+static void complete(rego_arena *arena, rego_document *document, written_type type)
 {
     rego_value value =
         value_with(arena, document->value, VALUE_TEXT("apiVersion"), value_string(type.api_version));
@@ -107,11 +107,11 @@ static void complete(rego_arena *arena, rego_document *document, object_type typ
     document->node = node;
 }
 
-static void visit_object(object_walk *walk, rego_document document, object_type implied)
+static void visit_object(object_walk *walk, rego_document document, written_type implied)
 {
     const document_reader *reader = walk->reader;
-    object_type written = type_of(document.value);
-    object_type type = type_or(written, implied);
+    written_type written = type_of(document.value);
+    written_type type = type_or(written, implied);
     if (document.value.kind != VALUE_OBJECT) {
         refuse(walk, &document, "not a Kubernetes object: expected a mapping, found a value of type %s",
                value_kind_name(document.value.kind));
@@ -134,9 +134,9 @@ static void visit_object(object_walk *walk, rego_document document, object_type 
 
 /* `node` has the positions even when the reader wants none, since each item needs its own line. */
 static void visit_value(object_walk *walk, const document_node *node, rego_document document,
-                        object_type implied)
+                        written_type implied)
 {
-    object_type of_items;
+    written_type of_items;
     bool is_list = objects_is_list(document.value, &of_items);
     if (!is_list)
         visit_object(walk, document, implied);
@@ -163,7 +163,7 @@ static bool may_hold_items(rego_value value)
 /* Reading the type from YAML's text. */
 
 /* Notes what one `key: value` line says. False if it is any other sort of line, or says something twice. */
-static bool note_yaml_member(rego_text line, object_type *type, bool *was_type)
+static bool note_yaml_member(rego_text line, written_type *type, bool *was_type)
 {
     rego_text key = text_slice(line, 0, text_span(line, 0, SMALL_LETTERS_AND_DIGITS CAPITALS));
     rego_text rest = text_slice(line, key.length, line.length);
@@ -184,9 +184,9 @@ static bool note_yaml_member(rego_text line, object_type *type, bool *was_type)
 }
 
 /* The type of a mapping that is so plainly written that no parser could see another in it; else unknown. */
-static object_type peek_yaml_type(rego_text text)
+static written_type peek_yaml_type(rego_text text)
 {
-    object_type type = {0};
+    written_type type = {0};
     size_t top = SIZE_MAX;
     bool was_type = false;
     for (size_t start = 0, end; start < text.length; start = end + 1) {
@@ -203,9 +203,9 @@ static object_type peek_yaml_type(rego_text text)
         bool is_inside =
             indentation > top || (!is_first && indentation == top && text_starts_with(line, TEXT("- ")));
         if (is_inside ? was_type : indentation < top || !note_yaml_member(line, &type, &was_type))
-            return (object_type){0};
+            return (written_type){0};
     }
-    return yaml_has_odd_breaks(text) ? (object_type){0} : type;
+    return yaml_has_odd_breaks(text) ? (written_type){0} : type;
 }
 
 /* Decoding no more than is wanted. */
@@ -234,10 +234,10 @@ static bool decode_selected(object_batch *batch, const document_reader *reader, 
 {
     rego_text text = batch->piece.text;
     bool is_json = batch->piece.format == PIECE_JSON;
-    object_type written =
-        is_json ? (object_type){json_peek_string(text, "apiVersion"), json_peek_string(text, "kind")}
+    written_type written =
+        is_json ? (written_type){json_peek_string(text, "apiVersion"), json_peek_string(text, "kind")}
                 : peek_yaml_type(text);
-    object_type guess = is_json ? type_or(written, batch->implied) : written;
+    written_type guess = is_json ? type_or(written, batch->implied) : written;
     if (!is_known(guess) || text_ends_with(guess.kind, LIST_SUFFIX))
         return false;
     const rego_paths *paths = select(reader->context, guess.api_version, guess.kind);
@@ -249,7 +249,7 @@ static bool decode_selected(object_batch *batch, const document_reader *reader, 
                       &batch->documents))
         return true;
     rego_value value = batch->documents.items[0].value;
-    object_type type = type_or(type_of(value), batch->implied);
+    written_type type = type_or(type_of(value), batch->implied);
     bool confirmed = text_equal(type.kind, guess.kind) && text_equal(type.api_version, guess.api_version) &&
                      !may_hold_items(value);
     batch->documents.count = confirmed && paths;

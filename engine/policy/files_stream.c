@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     bool is_open;
     document_splitter items;
-    object_type implied;
+    written_type implied;
     rego_arena arena; /* For what is around the items. */
     yaml_anchors anchors;
 } open_list;
@@ -225,6 +225,7 @@ bool object_stream_next(object_stream *stream, const document_reader *reader, ob
         budget_fail(status);
     if (!request.batch.file)
         return false;
+    pulse_beat();
     bool stopped;
     if (!objects_visit(&request.batch, reader, select, &stopped) || reader->transient)
         arena_rewind(reader->arena, mark);

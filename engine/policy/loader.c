@@ -40,6 +40,7 @@ void *resource_load(size_t size, const rego_document *document, rego_diagnostics
     size_t errors_before = diagnostics->error_count;
     budget_status status = budget_run((budget_limits){.memory_bytes = LOAD_MEMORY_LIMIT}, run_load, &job);
     arena_free(&job.loader.scratch);
+    pulse_beat();
     if (status == BUDGET_OK && diagnostics->error_count == errors_before)
         return resource;
     policy_release(resource);

@@ -1,28 +1,44 @@
-/* engine/policy/watch.h: noticing that files have changed.
+/* engine/policy/watch.h: noticing that files have changed. A watch belongs to one thread.
  *
- * It looks at what the paths lead to, not at events, so it sees edits, renames and a ConfigMap's swap of
- * symbolic links alike, on any file system. */
+ * It compares what the paths lead to, so it sees edits, renames and a ConfigMap's swap of symbolic links
+ * alike. The kernel says when to look. Where it cannot, as on a network file system, the watch polls. */
 #ifndef ENGINE_POLICY_WATCH_H
 #define ENGINE_POLICY_WATCH_H
-#include "rego/rego.h"
+#include "engine/policy/notices.h"
 
-/* Files, or folders of YAML and JSON files. They need not exist. */
+/* Set the first two: files, or folders of YAML and JSON files, which need not exist. End it with
+ * watch_free(). */
 typedef struct {
     const char *const *paths;
     size_t path_count;
+
+    file_notices *notices;
+    rego_arena arena;
+    path_vector files; /* As of the last look. */
     uint64_t last_seen;
     uint64_t last_read;
+    int64_t next_look_ns; /* Unless a notice comes first. */
+    size_t last_written;  /* The index of the file that last had a writer. */
 } file_watch;
 
-/* True if the files differ from those last read and are as they were at the call before, so that one
- * still being written is left alone. */
+/* Takes the kernel's notices. Call it often, even when not looking for changes, or some may be lost. */
+void watch_listen(file_watch *watch);
+
+/* True if the files differ from those last read and are as they were at the call before, so that a change of
+ * several files is seen whole. */
 bool watch_has_settled_change(file_watch *watch);
 
 /* True if the files differ from what the last call of any of these saw. */
 bool watch_changed_meanwhile(file_watch *watch);
 
+/* One of the files that some process has open for writing, or NULL. Borrowed until the next call of any of
+ * these. */
+const char *watch_find_written(file_watch *watch);
+
 /* Call these around a reading. If the second gives false, the files changed meanwhile: drop what was read,
  * which may mix two versions. */
 void watch_begin_reading(file_watch *watch);
 MUST_USE bool watch_end_reading(file_watch *watch);
+
+void watch_free(file_watch *watch);
 #endif

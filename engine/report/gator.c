@@ -39,7 +39,7 @@ static void add_scoped_actions(cJSON *list, const report_finding *finding)
 
 static void add_object_and_trace(cJSON *item, const report_finding *finding)
 {
-    compose_value(item, "violatingObject", finding->object->value);
+    compose_value(item, "violatingObject", finding->shown_object);
     compose_value(item, "trace", finding->trace.length ? value_string(finding->trace) : value_null());
 }
 

@@ -7,6 +7,10 @@
 #include "engine/report/gap.h"
 #include "engine/report/style.h"
 
+/* The most that printing one object may take, by value_weigh(). No object that a cluster can store comes
+ * near. */
+enum { REPORT_OBJECT_WEIGHT = 32 << 20 };
+
 /* Of an AdmissionReview, this is the object in its request. */
 typedef struct {
     rego_text api_version;
@@ -21,7 +25,6 @@ typedef struct {
     uint64_t order; /* Its place in the input. */
     bool is_request;
     bool is_policy;    /* One of Gatekeeper's own resources. */
-    rego_value value;  /* Defined only if it has a violation, and the format asked for whole objects. */
     rego_text printed; /* The lines that print() wrote while it was reviewed. */
 } report_object;
 
@@ -30,10 +33,11 @@ typedef struct {
     const report_object *object;
     const policy_constraint *constraint;
     rego_text message;
-    rego_value details;
+    rego_value details; /* Null, unless the format asked for them; undefined for an error. */
     unsigned actions;
     const char *enforcement_action;
-    rego_text trace; /* Empty unless traced. */
+    rego_text trace;         /* Empty unless traced. */
+    rego_value shown_object; /* Of a violation, if the format asked for whole objects. */
 } report_finding;
 
 typedef VECTOR(report_finding) finding_vector;

@@ -3,16 +3,16 @@
 
 #include "rego/rego.h"
 
-/* An arena larger than this is worth clearing of an evaluation's garbage, at the price of two copies. */
-enum { TIDY_ABOVE_BYTES = 1 << 20, SHOWN_BYTES = 200 };
+enum { SHOWN_BYTES = 200, SHOWN_WEIGHT_LIMIT = 8 << 20, ERROR_BYTES = 512 };
 
 typedef struct {
     const reviewing *review;
-    const review_outcome *outcome;
+    review_task *task;
+    review_outcome *outcome;
     arena_mark start;
-    rego_arena aside; /* Holds what is kept while the review's arena is rewound. */
+    rego_secrets *secrets;
     rego_value found; /* The value of `violation`, and then a set of [message, details]. */
-    rego_text error;
+    const char *refusal;
 } harvest;
 
 static void observe(const rego_event *event, void *context)
@@ -25,17 +25,18 @@ static void observe(const rego_event *event, void *context)
 static void refuse(harvest *state, const char *problem, rego_value value)
 {
     rego_arena *arena = state->review->arena;
-    rego_text whole = render_to_text(arena, value);
+    rego_text whole = value_weigh(value, SHOWN_WEIGHT_LIMIT) > SHOWN_WEIGHT_LIMIT
+                          ? TEXT("a value too large to show")
+                          : render_to_text(arena, secrets_mask(state->secrets, value));
     rego_text shown = utf8_truncate(whole, SHOWN_BYTES);
-    state->error = text_of(arena_format(arena, "%s: %.*s%s", problem, TEXT_ARGUMENTS(shown),
-                                        shown.length < whole.length ? "..." : ""));
-    state->found = value_undefined();
+    state->refusal = arena_format(arena, "%s: %.*s%s", problem, TEXT_ARGUMENTS(shown),
+                                  shown.length < whole.length ? "..." : "");
 }
 
-static rego_value make_row(rego_arena *arena, const review_target *target, rego_value element)
+static rego_value make_row(rego_arena *arena, rego_value element)
 {
     rego_value *row = ARENA_ARRAY(arena, rego_value, 2);
-    row[0] = review_attribute(arena, target, value_field(element, "msg"));
+    row[0] = value_field(element, "msg");
     row[1] = value_field(element, "details");
     if (!value_is_defined(row[1]))
         row[1] = value_empty(VALUE_OBJECT);
@@ -43,8 +44,9 @@ static rego_value make_row(rego_arena *arena, const review_target *target, rego_
 }
 
 /* Gatekeeper reads `violation[x]`, so an object's keys count too: Rego v1 makes one of `violation[x] if`. */
-static void read_violations(harvest *state)
+static void read_violations(void *context)
 {
+    harvest *state = context;
     rego_arena *arena = state->review->arena;
     rego_value found = state->found;
     if (found.kind != VALUE_SET && found.kind != VALUE_OBJECT) {
@@ -61,7 +63,7 @@ static void read_violations(harvest *state)
         rego_value element = value_key_at(found, i);
         rego_value message = value_field(element, "msg");
         if (message.kind == VALUE_STRING) {
-            rows[count++] = make_row(arena, state->outcome->target, element);
+            rows[count++] = make_row(arena, element);
         } else if (value_is_defined(message)) {
             refuse(state, "a violation's `msg` must be a string", element);
             return;
@@ -76,71 +78,45 @@ static void read_violations(harvest *state)
         state->found = value_set(arena, rows, count);
 }
 
-static void set_aside(void *context)
-{
-    harvest *state = context;
-    rego_value found = value_copy(&state->aside, state->found);
-    state->error = text_copy(&state->aside, state->error);
-    state->found = found;
-}
-
-/* Details may share their parts, and so grow when copied. Then everything stays where it is. */
-static void tidy(harvest *state)
-{
-    rego_arena *arena = state->review->arena;
-    if (state->review->options->observer || arena->chunk == state->start.chunk ||
-        arena_size(arena) < TIDY_ABOVE_BYTES)
-        return;
-    if (budget_run((budget_limits){.memory_bytes = arena_size(arena) / 2}, set_aside, state) != BUDGET_OK)
-        return;
-    arena_rewind(arena, state->start);
-    state->found = value_copy(arena, state->found);
-    state->error = text_copy(arena, state->error);
-}
-
-static void gather(void *context)
-{
-    read_violations(context);
-    tidy(context);
-}
-
 static void discard(const harvest *state)
 {
     if (!state->review->options->observer)
         arena_rewind(state->review->arena, state->start);
 }
 
-static outcome_kind fail_evaluation(harvest *state, review_task *task, const rego_result *result)
+/* The error may lie in the part of the arena that is about to end. */
+static outcome_kind fail(const harvest *state, const char *error)
 {
-    /* The message may lie in the part of the arena that is about to end. */
-    char message[512];
-    rego_text kept = utf8_truncate(text_of(result->error_message), sizeof message - 1);
-    memcpy(message, kept.bytes, kept.length);
-    message[kept.length] = '\0';
+    char copy[ERROR_BYTES];
+    rego_text kept = utf8_truncate(text_of(error), sizeof copy);
+    memcpy(copy, kept.bytes, kept.length);
     discard(state);
-    task->needs_time = strcmp(result->error_code, EVAL_CANCEL_ERROR) == 0 &&
-                       strstr(message, budget_describe(BUDGET_TIME)) != NULL;
-    rego_arena *arena = state->review->arena;
-    rego_location place = span_location(result->error_span);
-    task->error =
-        place.file ? arena_format(arena, "%s:%u: %s: %s", place.file, place.line, result->error_code, message)
-                   : arena_format(arena, "%s: %s", result->error_code, message);
+    state->task->error = text_to_string(state->review->arena, (rego_text){copy, kept.length});
     return OUTCOME_ERROR;
 }
 
-static outcome_kind read_result(harvest *state, review_task *task, budget_limits limits)
+static outcome_kind fail_evaluation(const harvest *state, const rego_result *result)
 {
-    budget_status status = budget_run(limits, gather, state);
-    arena_free(&state->aside);
+    (void)fail(state, result->error_message);
+    review_task *task = state->task;
+    task->needs_time = result->overspent == BUDGET_TIME;
+    rego_arena *arena = state->review->arena;
+    rego_location place = span_location(result->error_span);
+    task->error = place.file ? arena_format(arena, "%s:%u: %s: %s", place.file, place.line,
+                                            result->error_code, task->error)
+                             : arena_format(arena, "%s: %s", result->error_code, task->error);
+    return OUTCOME_ERROR;
+}
+
+static outcome_kind read_result(harvest *state, budget_limits limits)
+{
+    budget_status status = budget_run(limits, read_violations, state);
     if (status != BUDGET_OK)
-        return fail_evaluation(
-            state, task,
-            &(rego_result){.error_code = EVAL_CANCEL_ERROR, .error_message = budget_describe(status)});
-    if (state->error.length) {
-        task->error = state->error.bytes;
-        return OUTCOME_ERROR;
-    }
-    task->violations = state->found;
+        return fail_evaluation(state, &(rego_result){.error_code = EVAL_CANCEL_ERROR,
+                                                     .overspent = status,
+                                                     .error_message = budget_describe(status)});
+    if (state->refusal)
+        return fail(state, state->refusal);
     return state->found.length ? OUTCOME_VIOLATED : OUTCOME_PASSED;
 }
 
@@ -150,42 +126,116 @@ static bool is_nothing(rego_value violation)
                                           : !value_is_defined(violation) || value_is_false(violation);
 }
 
-outcome_kind reviewing_evaluate(const reviewing *review, review_task *task, budget_limits limits)
+/* NULL if the constraint cannot read any, so that nothing need be tracked. */
+static rego_secrets *track_secrets(const harvest *state)
+{
+    const reviewing *review = state->review;
+    const rego_value *watched = state->task->watched;
+    if (LIKELY(!watched && !(state->outcome->constraint->inventory_paths &&
+                             inventory_may_hold_secrets(review->inventory))) ||
+        review->options->show_secrets)
+        return NULL;
+    rego_secrets *secrets = ARENA_NEW(review->arena, rego_secrets);
+    *secrets = (rego_secrets){.arena = review->arena, .watched = watched ? *watched : value_undefined()};
+    return secrets;
+}
+
+/* What follows an evaluation has half of its limits. */
+static budget_limits limits_afterwards(budget_limits limits)
+{
+    limits.duration_ns = limits.duration_ns / 2 + 1;
+    limits.memory_bytes = limits.memory_bytes / 2 + 1;
+    return limits;
+}
+
+/* After OUTCOME_VIOLATED, `state->found` has the rows, and the garbage is still in the arena. */
+static outcome_kind find_violations(harvest *state, const reviewing *review, review_task *task,
+                                    budget_limits limits)
 {
     review_outcome *outcome = &review->verdict.outcomes.items[task->outcome];
     const policy_constraint *constraint = outcome->constraint;
+    *state =
+        (harvest){.review = review, .task = task, .outcome = outcome, .start = arena_save(review->arena)};
+    state->secrets = track_secrets(state);
     rego_member *members = ARENA_ARRAY(review->arena, rego_member, 2);
     members[0] = (rego_member){VALUE_TEXT("parameters"), constraint->parameters};
     members[1] = (rego_member){VALUE_TEXT("review"), task->review};
-    outcome->input = value_sorted_object(members, 2);
-
-    harvest state = {.review = review, .outcome = outcome, .start = arena_save(review->arena)};
-    rego_request request = {.input = outcome->input,
+    rego_request request = {.input = value_sorted_object(members, 2),
                             .data = review->data,
                             .limits = limits,
                             .index = inventory_find,
                             .index_context = review->inventory,
                             .shared = review->shared_calls,
-                            .observer = review->options->observer ? observe : NULL,
-                            .observer_context = &state};
+                            .secrets = state->secrets};
+    if (review->options->observer) {
+        request.observer = observe;
+        request.observer_context = state;
+        outcome->input = secrets_mask(state->secrets, request.input);
+    }
     rego_result result = rego_evaluate(constraint->program, review->arena, &request);
     outcome->read_data = result.read_data;
     if (UNLIKELY(result.error_code))
-        return fail_evaluation(&state, task, &result);
+        return fail_evaluation(state, &result);
     if (result.read_data) {
         rego_text gap =
             inventory_gap(review->inventory, text_of(constraint->kind), text_of(constraint->resource.name));
         if (gap.length) {
-            discard(&state);
+            discard(state);
             task->error =
                 arena_format(review->arena, "data.inventory is incomplete: %.*s", TEXT_ARGUMENTS(gap));
             return OUTCOME_ERROR;
         }
     }
-    if (LIKELY(is_nothing(result.value))) {
-        discard(&state);
-        return OUTCOME_PASSED;
+    state->found = result.value;
+    outcome_kind kind =
+        is_nothing(result.value) ? OUTCOME_PASSED : read_result(state, limits_afterwards(limits));
+    if (kind == OUTCOME_PASSED)
+        discard(state);
+    return kind;
+}
+
+/* The old object's violations of the same constraint. It is reviewed as a plain object, so a rule that needs
+ * a user or an old object in order to fire is never excused. */
+static rego_value find_existing(const harvest *state, budget_limits limits)
+{
+    const reviewing *review = state->review;
+    review_subject subject = subject_of_object(review->arena, review->subject->old_object);
+    subject.namespace_name = review->subject->namespace_name;
+    review_options options = {.point = review->options->point,
+                              .invent_namespaces =
+                                  review->options->invent_namespaces && subject.namespace_name.length,
+                              .only = state->outcome->constraint};
+    reviewing old = {.set = review->set,
+                     .inventory = review->inventory,
+                     .arena = review->arena,
+                     .subject = &subject,
+                     .options = &options,
+                     .data = review->data,
+                     .namespace_object = review->namespace_object};
+    reviewing_match(&old);
+    VECTOR_EACH(task, &old.tasks) {
+        harvest before;
+        if (task->error || old.verdict.outcomes.items[task->outcome].target->implied_by !=
+                               state->outcome->target->implied_by)
+            continue;
+        if (find_violations(&before, &old, task, limits) == OUTCOME_VIOLATED)
+            return before.found;
+        state->task->needs_time |= task->needs_time;
     }
-    state.found = result.value;
-    return read_result(&state, task, limits);
+    return value_undefined();
+}
+
+outcome_kind reviewing_evaluate(const reviewing *review, review_task *task, budget_limits limits)
+{
+    harvest state;
+    outcome_kind kind = find_violations(&state, review, task, limits);
+    if (kind != OUTCOME_VIOLATED)
+        return kind;
+    found_violations found = {.rows = state.found, .secrets = state.secrets};
+    if (state.outcome->constraint->allow_existing && (task->actions & ACTION_DENY) &&
+        review->subject->operation == OPERATION_UPDATE && value_is_defined(review->subject->old_object))
+        found.existing = find_existing(&state, limits);
+    task->needs_time |=
+        reviewing_keep(review, task, found, state.start, limits_afterwards(limits)) == BUDGET_TIME;
+    return kind;
 }

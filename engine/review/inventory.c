@@ -1,14 +1,14 @@
 #include "engine/review/inventory.h"
 
-#include "engine/policy/resource.h"
 #include "engine/review/joins.h"
+#include "engine/review/secret.h"
 
 #include <stdlib.h>
 
 /* A snapshot is the root of a tree:
  *
  *     {"data": {"inventory": ...}, "namespaces": {NAME: object}, "gaps": {KIND: {NAME: cause}},
- *      "joins": see joins.c} */
+ *      "joins": see joins.c, "secrets": true, once a Secret's values have been put} */
 struct review_inventory {
     tree_node root;
 };
@@ -203,6 +203,10 @@ void inventory_put(inventory_store *store, rego_value object)
         }
         changes = tree_changes_below(changes, address.keys[i]);
     }
+    if (type_is_secret(object_type(object)) && secret_is_read(paths)) {
+        object = secret_mark(&store->scratch, object, NULL);
+        tree_replace(changes_under(store, "secrets"), tree_leaf(TEXT("secrets"), value_boolean(true)));
+    }
     put_projection(store, changes, address.keys[address.count - 1], paths, object);
 }
 
@@ -281,6 +285,11 @@ rego_value inventory_data(const review_inventory *inventory)
         {.kind = VALUE_STRING, .length = sizeof "inventory" - 1, .bytes = "inventory"},
         {.kind = VALUE_OBJECT, .depth = 1}};
     return inventory ? section_of(inventory, "data") : value_sorted_object(&empty, 1);
+}
+
+bool inventory_may_hold_secrets(const review_inventory *inventory)
+{
+    return value_is_true(section_of(inventory, "secrets"));
 }
 
 rego_value inventory_namespace(const review_inventory *inventory, rego_text name)

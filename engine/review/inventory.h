@@ -59,6 +59,9 @@ rego_value inventory_data(const review_inventory *inventory);
 /* A rego_index, whose context is the snapshot. */
 rego_index inventory_find;
 
+/* If so, they are marked: see secret.h. */
+bool inventory_may_hold_secrets(const review_inventory *inventory);
+
 /* Undefined if it is not known. */
 rego_value inventory_namespace(const review_inventory *inventory, rego_text name);
 

@@ -9,12 +9,17 @@ enum { CLUSTER_DEPTH = 5, NAMESPACED_DEPTH = 6 };
 static const uint64_t unknown_hash = 0;
 static const budget_limits keys_limits = {.duration_ns = 100000000, .memory_bytes = 16 << 20};
 
+/* One join's keys may take about this long for each object, beyond a first allowance. Objects that it has no
+ * time for are filed as unknown, so that one slow rule cannot hold up every change of policy or inventory. */
+enum { FIRST_ALLOWANCE_NS = 200000000, ALLOWANCE_PER_OBJECT_NS = 100000 };
+
 typedef struct {
     const rego_program *program;
     const rego_join *join;
     tree_changes *changes;
     rego_value path[NAMESPACED_DEPTH];
     rego_arena scratch;
+    int64_t allowance_ns;
 } indexer;
 
 static rego_text bytes_of(const uint64_t *word)
@@ -37,6 +42,17 @@ static void file_under(indexer *x, uint64_t hash, size_t depth, bool present)
                  present ? tree_leaf(whole, value_array(x->path, depth)) : NULL);
 }
 
+static rego_value find_hashes(indexer *x, rego_value data)
+{
+    x->allowance_ns += ALLOWANCE_PER_OBJECT_NS;
+    if (x->allowance_ns < 0)
+        return value_undefined();
+    int64_t start_ns = budget_now();
+    rego_value hashes = rego_join_hashes(x->program, x->join, &x->scratch, data, keys_limits);
+    x->allowance_ns -= budget_now() - start_ns;
+    return hashes;
+}
+
 static void file_object(indexer *x, rego_value object, size_t depth, bool present)
 {
     if (!value_is_defined(object))
@@ -44,7 +60,7 @@ static void file_object(indexer *x, rego_value object, size_t depth, bool presen
     rego_value alone = object;
     for (size_t i = depth; i-- > 0;)
         alone = value_with(&x->scratch, value_undefined(), x->path[i], alone);
-    rego_value hashes = rego_join_hashes(x->program, x->join, &x->scratch, alone, keys_limits);
+    rego_value hashes = find_hashes(x, alone);
     if (!value_is_defined(hashes) || !present)
         file_under(x, unknown_hash, depth, present);
     for (size_t i = 0; i < value_count(hashes); i++)
@@ -91,7 +107,10 @@ static void update_program(const rego_program *program, rego_value indexes, rego
         if (!reaches_objects(&joins[i]))
             continue;
         rego_text name = bytes_of(&joins[i].id);
-        indexer x = {.program = program, .join = &joins[i], .changes = tree_changes_below(changes, name)};
+        indexer x = {.program = program,
+                     .join = &joins[i],
+                     .changes = tree_changes_below(changes, name),
+                     .allowance_ns = FIRST_ALLOWANCE_NS};
         x.changes->pins = true;
         bool is_new = !value_is_defined(value_get(indexes, value_string(name)));
         file_differences(&x, is_new ? value_undefined() : before, after, 0);

@@ -5,7 +5,8 @@
 typedef struct {
     const review_target *target;
     rego_value review;
-    match_facts facts[2]; /* Of the object and of the old object, either of which may match. */
+    const rego_value *watched; /* NULL unless it is a Secret. */
+    match_facts facts[2];      /* Of the object and of the old object, either of which may match. */
     size_t fact_count;
 } candidate;
 
@@ -61,6 +62,31 @@ static void describe_generated(const reviewing *review, candidate *out)
     out->fact_count = 1;
 }
 
+static void mark_secrets(rego_arena *arena, candidate *secret)
+{
+    value_vector texts = {0};
+    const rego_value keys[] = {VALUE_TEXT("object"), VALUE_TEXT("oldObject")};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        secret->review = value_with(arena, secret->review, keys[i],
+                                    secret_mark(arena, value_get(secret->review, keys[i]), &texts));
+    rego_value watched = secrets_watch_list(arena, texts.items, texts.count);
+    secret->watched = arena_copy(arena, &watched, 1, sizeof watched);
+}
+
+static bool is_secret(const candidate *next)
+{
+    for (size_t i = 0; i < next->fact_count; i++)
+        if (type_is_secret((group_version_kind){.kind = next->facts[i].kind}))
+            return true;
+    return false;
+}
+
+static bool reads_secret(const policy_constraint *constraint)
+{
+    return secret_is_read(paths_member(constraint->review_paths, TEXT("object"))) ||
+           secret_is_read(paths_member(constraint->review_paths, TEXT("oldObject")));
+}
+
 static match_result match_one(const reviewing *review, const policy_constraint *constraint,
                               const candidate *next, bool kind_is_covered)
 {
@@ -101,7 +127,14 @@ static bool lacks_namespace_object(const reviewing *review)
 static review_task make_task(const reviewing *review, const review_outcome *outcome, const candidate *next)
 {
     const policy_constraint *constraint = outcome->constraint;
-    review_task task = {.outcome = review->verdict.outcomes.count, .review = next->review};
+    const policy_expansion *expansion = next->target->implied_by;
+    review_task task = {
+        .outcome = review->verdict.outcomes.count,
+        .review = next->review,
+        .watched =
+            next->watched && (review->options->observer || reads_secret(constraint)) ? next->watched : NULL,
+        .actions =
+            expansion && expansion->action ? expansion->action : constraint->actions[review->options->point]};
     if (UNLIKELY(outcome->match == MATCH_NEEDS_NAMESPACE ||
                  (constraint->reads_namespace && lacks_namespace_object(review))))
         task.error = describe_missing_namespace(review);
@@ -124,6 +157,9 @@ static void match_target(reviewing *review, const review_target *target, const p
         describe_generated(review, &next);
     else
         describe_original(review, &next);
+    next.watched = NULL;
+    if (is_secret(&next))
+        mark_secrets(review->arena, &next);
 
     const review_options *options = review->options;
     review_verdict *verdict = &review->verdict;
@@ -143,8 +179,11 @@ static void match_target(reviewing *review, const review_target *target, const p
             .constraint_index = index,
             .target = target,
             .match = match_one(review, constraint, &next, is_usual && kind->covers_usual_group[i])};
-        if (outcome->match == MATCH_HIT || outcome->match == MATCH_NEEDS_NAMESPACE)
-            review->tasks.items[review->tasks.count++] = make_task(review, outcome, &next);
+        if (outcome->match == MATCH_HIT || outcome->match == MATCH_NEEDS_NAMESPACE) {
+            review_task *task = &review->tasks.items[review->tasks.count++];
+            *task = make_task(review, outcome, &next);
+            review->denying_count += (task->actions & ACTION_DENY) != 0;
+        }
         verdict->outcomes.count++;
     }
 }
@@ -168,17 +207,23 @@ static bool wants_namespace(const policy_constraint *constraint)
     return value_is_defined(constraint->match.namespace_labels.written) || constraint->reads_namespace;
 }
 
-rego_text review_missing_namespace(const policy_set *set, const review_inventory *inventory,
-                                   const review_subject *subject)
+missing_namespace review_missing_namespace(const policy_set *set, const review_inventory *inventory,
+                                           const review_subject *subject)
 {
+    missing_namespace missing = {0};
     rego_text name = subject->namespace_name;
     if (!name.length || value_is_defined(subject->namespace_object) ||
         value_is_defined(inventory_namespace(inventory, name)))
-        return TEXT("");
+        return missing;
     const policy_kind *kind = policy_set_kind(set, subject->type.kind);
     size_t count = kind->expands ? set->parts.constraints.count : kind->constraints.count;
-    for (size_t i = 0; i < count; i++)
-        if (wants_namespace(set->parts.constraints.items[kind->expands ? i : kind->constraints.items[i]]))
-            return name;
-    return TEXT("");
+    for (size_t i = 0; i < count && !missing.for_denial; i++) {
+        const policy_constraint *constraint =
+            set->parts.constraints.items[kind->expands ? i : kind->constraints.items[i]];
+        /* An expansion may replace the constraint's action. */
+        if (wants_namespace(constraint))
+            missing = (missing_namespace){name, kind->expands ||
+                                                    (constraint->actions[POINT_WEBHOOK] & ACTION_DENY)};
+    }
+    return missing;
 }

@@ -7,6 +7,8 @@ int review_result_compare(const review_result *left, const review_result *right)
                     ? 0
                     : strcmp(left->enforcement_action, right->enforcement_action);
     if (!order)
+        order = (left->left_out > 0) - (right->left_out > 0);
+    if (!order)
         order = text_compare(left->message, right->message);
     if (!order)
         order = constraint_compare(left->constraint, right->constraint);
@@ -30,29 +32,25 @@ static void sort_results(review_result *results, size_t count, review_result *sp
     }
 }
 
-rego_value review_attribute(rego_arena *arena, const review_target *target, rego_value message)
+rego_text review_attribute(rego_arena *arena, const review_target *target, rego_text message)
 {
     if (!target->implied_by)
         return message;
     rego_buffer text = {.arena = arena};
     buffer_format(&text, "[Implied by %s] ", target->implied_by->resource.name);
-    buffer_append(&text, value_text(message));
-    return value_string(buffer_text(&text));
+    buffer_append(&text, message);
+    return buffer_text(&text);
 }
 
-static review_result start_result(const reviewing *review, const review_outcome *outcome)
+static review_result start_result(const review_task *task, const review_outcome *outcome)
 {
-    const policy_constraint *constraint = outcome->constraint;
-    review_result result = {.constraint = constraint,
-                            .outcome = outcome,
-                            .actions = constraint->actions[review->options->point],
-                            .enforcement_action = constraint->enforcement_action};
     const policy_expansion *expansion = outcome->target->implied_by;
-    if (expansion && expansion->action) {
-        result.actions = expansion->action;
-        result.enforcement_action = action_name(expansion->action);
-    }
-    return result;
+    return (review_result){.constraint = outcome->constraint,
+                           .outcome = outcome,
+                           .actions = task->actions,
+                           .enforcement_action = expansion && expansion->action
+                                                     ? action_name(expansion->action)
+                                                     : outcome->constraint->enforcement_action};
 }
 
 static void excuse(review_result *result)
@@ -67,22 +65,22 @@ static void report_task(reviewing *review, const review_task *task)
 {
     review_verdict *verdict = &review->verdict;
     const review_outcome *outcome = &verdict->outcomes.items[task->outcome];
-    review_result model = start_result(review, outcome);
+    review_result model = start_result(task, outcome);
     if (task->error) {
         model.is_error = true;
-        model.message =
-            value_text(review_attribute(review->arena, outcome->target, value_string(text_of(task->error))));
+        model.message = review_attribute(review->arena, outcome->target, text_of(task->error));
         verdict->results.items[verdict->results.count++] = model;
         verdict->error_count++;
         return;
     }
-    for (size_t i = 0; i < task->violations.length; i++) {
-        rego_value row = task->violations.items[i];
+    VECTOR_EACH(violation, &task->violations) {
         review_result *result = &verdict->results.items[verdict->results.count++];
         *result = model;
-        result->message = value_text(row.items[0]);
-        result->details = row.items[1];
-        if ((result->actions & ACTION_DENY) && value_is_defined(value_get(task->excused, row)))
+        result->message = violation->message;
+        result->unmasked = violation->unmasked;
+        result->details = violation->details;
+        result->left_out = violation->left_out;
+        if (violation->excused)
             excuse(result);
     }
 }
@@ -91,12 +89,12 @@ void reviewing_report(reviewing *review)
 {
     size_t count = 0;
     VECTOR_EACH(task, &review->tasks)
-        count += task->error ? 1 : task->violations.length;
+        count += task->error ? 1 : task->violations.count;
     if (!count)
         return;
     VECTOR_RESERVE(review->arena, &review->verdict.results, count);
     VECTOR_EACH(task, &review->tasks)
-        if (task->error || task->violations.length)
+        if (task->error || task->violations.count)
             report_task(review, task);
     sort_results(review->verdict.results.items, count, ARENA_ARRAY(review->arena, review_result, count / 2));
 }

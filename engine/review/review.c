@@ -10,46 +10,41 @@ static bool is_excluded(const policy_set *set, const review_subject *subject, en
                            type_is_namespace(subject->type) ? subject->name : subject->namespace_name);
 }
 
-/* The old object's violations of the constraint, as a set of [message, details]. It is reviewed as a plain
- * object, so a rule that needs a user or an old object in order to fire is never excused. */
-static rego_value find_existing(const reviewing *review, const policy_constraint *constraint,
-                                budget_limits limits)
-{
-    review_subject old = subject_of_object(review->arena, review->subject->old_object);
-    old.namespace_name = review->subject->namespace_name;
-    old.namespace_object = review->namespace_object;
-    review_options options = {.point = review->options->point,
-                              .invent_namespaces =
-                                  review->options->invent_namespaces && old.namespace_name.length,
-                              .duration_ns = limits.duration_ns,
-                              .memory_bytes = limits.memory_bytes,
-                              .deadline_ns = limits.deadline_ns,
-                              .only = constraint};
-    review_verdict verdict = engine_review(review->set, review->inventory, review->arena, &old, &options);
-    value_vector rows = {0};
-    VECTOR_EACH(result, &verdict.results) {
-        if (result->is_error)
-            continue;
-        rego_value row[] = {value_string(result->message), result->details};
-        VECTOR_PUSH(review->arena, &rows, value_array(arena_copy(review->arena, row, 2, sizeof *row), 2));
-    }
-    return value_set(review->arena, rows.items, rows.count);
-}
+/* Five seconds become ten milliseconds in three overruns. */
+enum { OVERRUN_SHIFT = 3, MOST_OVERRUNS = 3 };
 
 static void decide(const reviewing *review, review_task *task, budget_limits limits)
 {
+    const review_options *options = review->options;
     review_outcome *outcome = &review->verdict.outcomes.items[task->outcome];
+    if (UNLIKELY(options->abandoned && *options->abandoned))
+        task->error = "the review was abandoned";
     if (UNLIKELY(task->error)) {
         outcome->kind = OUTCOME_ERROR;
         return;
     }
-    int64_t start = review->options->timed ? budget_now() : 0;
+    atomic_uint *overruns = options->overruns ? &options->overruns[outcome->constraint_index] : NULL;
+    if (overruns)
+        limits.duration_ns >>= OVERRUN_SHIFT * size_min(*overruns, MOST_OVERRUNS);
+    int64_t start = options->timed ? budget_now() : 0;
     outcome->kind = reviewing_evaluate(review, task, limits);
-    if (outcome->kind == OUTCOME_VIOLATED && outcome->constraint->allow_existing &&
-        review->subject->operation == OPERATION_UPDATE && value_is_defined(review->subject->old_object))
-        task->excused = find_existing(review, outcome->constraint, limits);
-    if (review->options->timed)
+    if (options->timed)
         outcome->duration_ns += budget_now() - start;
+    if (overruns && task->needs_time && *overruns < MOST_OVERRUNS)
+        ++*overruns;
+}
+
+/* A violation that the first turn found stands, even if the second does not get as far. */
+static void decide_again(const reviewing *review, review_task *task, budget_limits limits)
+{
+    review_task before = *task;
+    task->error = NULL;
+    task->violations.count = 0;
+    decide(review, task, limits);
+    if (task->error && before.violations.count) {
+        *task = before;
+        review->verdict.outcomes.items[task->outcome].kind = OUTCOME_VIOLATED;
+    }
 }
 
 /* One of `shares` equal parts of the time to the deadline, if that is less than the limit. */
@@ -63,8 +58,33 @@ static budget_limits share_time(budget_limits limits, size_t shares)
     return limits;
 }
 
+static bool can_deny(const review_task *task)
+{
+    return task->actions & ACTION_DENY;
+}
+
 /* Nobody can tell a runaway from a slow rule beforehand. So everyone gets a short turn first, which decides
  * the quick ones whatever their order, and those that were cut short start again with what is left. */
+static void decide_group(reviewing *review, bool denying, size_t count, budget_limits whole)
+{
+    budget_limits first = share_time(whole, 2 * count);
+    size_t waiting = 0;
+    VECTOR_EACH(task, &review->tasks) {
+        if (can_deny(task) != denying)
+            continue;
+        decide(review, task, first);
+        waiting += task->needs_time;
+    }
+    for (review_task *task = review->tasks.items; waiting; task++) {
+        if (!task->needs_time || can_deny(task) != denying)
+            continue;
+        budget_limits second = share_time(whole, waiting--);
+        if (second.duration_ns > first.duration_ns)
+            decide_again(review, task, second);
+    }
+}
+
+/* The constraints that can deny go first, so that no other can take their time or memory. */
 static void decide_all(reviewing *review)
 {
     const review_options *options = review->options;
@@ -73,21 +93,15 @@ static void decide_all(reviewing *review)
         .duration_ns = options->duration_ns ? options->duration_ns : REVIEW_DEFAULT_DURATION_NS,
         .memory_bytes = options->memory_bytes ? options->memory_bytes : REVIEW_DEFAULT_MEMORY_BYTES,
     };
-    budget_limits first = share_time(whole, 2 * review->tasks.count);
-    size_t waiting = 0;
-    VECTOR_EACH(task, &review->tasks) {
-        decide(review, task, first);
-        waiting += task->needs_time;
-    }
-    for (review_task *task = review->tasks.items; waiting; task++) {
-        if (!task->needs_time)
-            continue;
-        budget_limits second = share_time(whole, waiting--);
-        if (second.duration_ns > first.duration_ns) {
-            task->error = NULL;
-            decide(review, task, second);
-        }
-    }
+    if (review->denying_count)
+        decide_group(review, true, review->denying_count, whole);
+    if (review->denying_count == review->tasks.count)
+        return;
+    /* A late reply would be a verdict too, so the others stay well clear of the deadline. */
+    if (whole.deadline_ns)
+        whole.deadline_ns -= (whole.deadline_ns - budget_now()) / 2;
+    budget_give_way();
+    decide_group(review, false, review->tasks.count - review->denying_count, whole);
 }
 
 review_verdict engine_review(const policy_set *set, const review_inventory *inventory, rego_arena *arena,

@@ -3,14 +3,27 @@
 #define ENGINE_REVIEW_REVIEWING_H
 #include "engine/review/review.h"
 
+/* The fields of the same names in review_result. */
+typedef struct {
+    rego_text message;
+    rego_text unmasked;
+    rego_value details;
+    size_t left_out;
+    bool excused;
+} kept_violation;
+
+typedef VECTOR(kept_violation) kept_violations;
+
 /* A constraint that matched a target. */
 typedef struct {
     size_t outcome; /* Its index in the verdict. */
     rego_value review;
-    rego_value violations; /* A set of [message, details]. */
-    rego_value excused;    /* Likewise, those of the old object. */
-    const char *error;
+    const rego_value
+        *watched; /* If not NULL, `review` holds a Secret, with these values: see rego_secrets. */
+    unsigned actions;
     bool needs_time; /* It ran out of its share of the deadline, and may have another turn. */
+    kept_violations violations;
+    const char *error;
 } review_task;
 
 typedef struct {
@@ -23,6 +36,7 @@ typedef struct {
     rego_value namespace_object; /* The subject's Namespace, if it is known. */
     rego_shared_calls *shared_calls;
     VECTOR(review_task) tasks;
+    size_t denying_count; /* Of the tasks. */
     review_verdict verdict;
 } reviewing;
 
@@ -32,8 +46,20 @@ void reviewing_match(reviewing *review);
 /* Decides a task that has no error yet, within the limits. Returns its outcome's kind. */
 outcome_kind reviewing_evaluate(const reviewing *review, review_task *task, budget_limits limits);
 
+/* All that a constraint found, which lies among its evaluation's garbage. */
+typedef struct {
+    rego_value rows;       /* A set of [message, details]. */
+    rego_value existing;   /* Likewise for the old object, if those are excused; otherwise undefined. */
+    rego_secrets *secrets; /* NULL if it cannot have read any. */
+} found_violations;
+
+/* Gives the task as many of them as a constraint may return, masked, and then may rewind the arena to
+ * `garbage`. If even that overspends, the task gets only their number: a violation never becomes an error. */
+budget_status reviewing_keep(const reviewing *review, review_task *task, found_violations found,
+                             arena_mark garbage, budget_limits limits);
+
 /* The message, with "[Implied by NAME] " in front if the target is generated. */
-rego_value review_attribute(rego_arena *arena, const review_target *target, rego_value message);
+rego_text review_attribute(rego_arena *arena, const review_target *target, rego_text message);
 
 /* Turns the tasks' violations and errors into the verdict's results. */
 void reviewing_report(reviewing *review);

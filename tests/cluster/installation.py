@@ -118,7 +118,8 @@ class Installation:
 
     # Replicas.
 
-    def launch(self, *arguments: Union[str, Path], component: str = "webhook", has_pod: bool = True) -> Webhook:
+    def launch(self, *arguments: Union[str, Path], component: str = "webhook", has_pod: bool = True,
+               open_files: Optional[tuple[int, int]] = None) -> Webhook:
         """Starts a replica of that Deployment, and returns at once."""
         name = f"{component}-{next(self._numbers)}"
         deployment = self.cluster.get(f"/apis/apps/v1/namespaces/{NAMESPACE}/deployments/portcullis-{component}")
@@ -130,7 +131,7 @@ class Installation:
         shipped = [word for word in template["spec"]["containers"][0]["args"] if not word.startswith(LISTENER_OPTIONS)]
         self.replicas[name] = Webhook(self.binary, self.folder / name, *shipped, f"--kubeconfig={self.kubeconfig}",
                                       f"--webhook-service-port={self.service.port}", *arguments,
-                                      env={"POD_NAME": name, "POD_NAMESPACE": NAMESPACE})
+                                      env={"POD_NAME": name, "POD_NAMESPACE": NAMESPACE}, open_files=open_files)
         return self.replicas[name]
 
     def enlist(self, replica: Webhook) -> Webhook:

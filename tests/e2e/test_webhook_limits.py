@@ -236,6 +236,6 @@ def test_trickling_does_not_extend_a_deadline(webhook_binary, tmp_path):
                 return True
 
         wait_until(lambda: all([is_cut_off(in_headers), is_cut_off(in_body)]))
-        assert silent.recv(1) == b"" and idle.recv(1) == b""
+        assert silent.recv(1) == b"" and socket.socket.recv(idle, 1) == b""  # Below TLS, which gets no goodbye.
         assert server.metric("portcullis_connections_dropped_total", listener="admission", reason="slow") == 3
         assert_serving(server)

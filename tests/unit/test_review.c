@@ -453,7 +453,8 @@ static void test_details_that_share_their_parts_are_still_a_violation(void **sta
     review_verdict verdict =
         engine_review(loaded.set, NULL, *state, &subject, &(review_options){.memory_bytes = 16 << 20});
     assert_int_equal(verdict.outcomes.items[0].kind, OUTCOME_VIOLATED);
-    assert_int_equal(verdict.results.items[0].details.length, 997);
+    assert_true(value_is_text(value_field(verdict.results.items[0].details, REVIEW_LEFT_OUT_KEY),
+                              REVIEW_LEFT_OUT_VALUE));
 }
 
 static void test_a_broken_constraint_is_in_error_for_what_it_matches(void **state)
@@ -497,10 +498,10 @@ static void test_the_caller_supplies_a_missing_namespace(void **state)
     const char *const not_needed[] = {WEB, OBJECT("v1", "Service", "namespace: new"), NAMESPACE("new", "")};
     for (size_t i = 0; i < COUNT_OF(not_needed); i++) {
         review_subject subject = fixture_subject(*state, not_needed[i]);
-        assert_int_equal(review_missing_namespace(loaded.set, loaded.inventory, &subject).length, 0);
+        assert_int_equal(review_missing_namespace(loaded.set, loaded.inventory, &subject).name.length, 0);
     }
     review_subject subject = fixture_subject(*state, POD("namespace: new"));
-    assert_true(text_is(review_missing_namespace(loaded.set, loaded.inventory, &subject), "new"));
+    assert_true(text_is(review_missing_namespace(loaded.set, loaded.inventory, &subject).name, "new"));
     subject.namespace_error = "timed out";
     review_verdict verdict =
         engine_review(loaded.set, loaded.inventory, *state, &subject, &(review_options){0});

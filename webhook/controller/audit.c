@@ -282,7 +282,7 @@ bool auditor_start(cluster_auditor *auditor)
                                      .changed = notice_election,
                                      .context = auditor};
     auditor->election = kube_election_start(replica->client, &options);
-    return auditor->election && worker_start(&auditor->worker);
+    return auditor->election && worker_start(&auditor->worker, "the audit");
 }
 
 void auditor_resign(cluster_auditor *auditor)

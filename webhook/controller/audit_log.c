@@ -103,8 +103,7 @@ static void log_result(const audit_log *log, rego_arena *arena, const review_sub
                    VALUE_TEXT("kubectl.kubernetes.io/last-applied-configuration"), value_undefined());
     rego_value scoped = audit_scoped_actions(arena, result->enforcement_action, result->actions);
 
-    /* A rule may put any part of the object in its details, so a Secret's are left out. */
-    bool has_details = !result->is_error && !text_is(subject->type.kind, "Secret");
+    bool has_details = !result->is_error && !type_is_secret(subject->type);
     log_line line = begin_line(log, result->is_error ? LOG_LEVEL_ERROR : LOG_LEVEL_INFO,
                                result->is_error ? "error_audited" : "violation_audited", result->message);
     if (has_details)

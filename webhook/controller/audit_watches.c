@@ -27,9 +27,10 @@ static void apply_change(void *context, const kube_change *change)
 
 static void start_informer(const audit_watches *watches, audit_watch *watch, const kube_selection *selection)
 {
-    watch->informer = kube_informer_start(
-        watches->watcher,
-        &(kube_informer_options){.selection = *selection, .changed = apply_change, .context = watch});
+    watch->informer = kube_informer_start(watches->watcher, &(kube_informer_options){.selection = *selection,
+                                                                                     .is_bulk = true,
+                                                                                     .changed = apply_change,
+                                                                                     .context = watch});
 }
 
 static void forget_objects(const audit_watch *watch)

@@ -26,6 +26,8 @@ typedef struct {
     kube_object *object;
     const void *loaded; /* See policy_record. */
     char *error;
+    bool is_behind; /* `object` has yet to be loaded, by `loading`, or once its template has been. */
+    policy_loading *loading;
     policy_shelf constraints; /* Of a template. */
 } shelf_entry;
 
@@ -33,6 +35,8 @@ struct policy_catalog {
     const controller_replica *replica;
     kube_watcher *watcher;
     cluster_surveyor *surveyor;
+    background_loader *loader;
+    uint64_t loadings_seen; /* Of the loader's `done_count`. */
     rego_arena arena;
     rego_paths *policy_paths;
 
@@ -52,15 +56,6 @@ struct policy_catalog {
 
 /* Loading one policy. */
 
-/* What can bear on how it loads. */
-static rego_value policy_part(rego_arena *arena, const kube_object *object)
-{
-    rego_value metadata = value_field(object->value, "metadata");
-    metadata = value_with(arena, metadata, VALUE_TEXT("resourceVersion"), value_undefined());
-    rego_value part = value_with(arena, object->value, VALUE_TEXT("metadata"), metadata);
-    return value_with(arena, part, VALUE_TEXT("status"), value_undefined());
-}
-
 static char *describe_errors(const rego_diagnostics *diagnostics)
 {
     rego_buffer out = {0};
@@ -74,27 +69,6 @@ static char *describe_errors(const rego_diagnostics *diagnostics)
     return buffer_string(&out);
 }
 
-static const void *load_policy(const policy_catalog *catalog, resource_type type,
-                               const rego_document *document, const shelf_entry *template,
-                               rego_diagnostics *diagnostics)
-{
-    if (type == RESOURCE_EXPANSION)
-        return expansion_load(document, diagnostics);
-    if (type == RESOURCE_CONFIG)
-        return config_load(document, diagnostics);
-    if (!template) {
-        int64_t start = budget_now();
-        const policy_template *loaded = template_load(document, NULL, diagnostics);
-        server_count_ingestion(catalog->replica->server, loaded != NULL, budget_now() - start);
-        return loaded;
-    }
-    if (template->loaded)
-        return constraint_load(document, template->loaded, diagnostics);
-    diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "its template does not load: %s",
-                    template->error);
-    return NULL;
-}
-
 static void log_entry(log_level level, const char *message, const shelf_entry *entry)
 {
     log_line line = log_begin(level, "controller", text_of(message));
@@ -106,18 +80,15 @@ static void log_entry(log_level level, const char *message, const shelf_entry *e
 }
 
 /* `template` is a constraint's, and otherwise NULL. */
-static void load_entry(policy_catalog *catalog, resource_type type, shelf_entry *entry,
-                       const shelf_entry *template, rego_arena *scratch)
+static void take_outcome(policy_catalog *catalog, shelf_entry *entry, const shelf_entry *template,
+                         const void *loaded, const rego_diagnostics *diagnostics, rego_arena *scratch)
 {
-    rego_document document = {.value = policy_part(scratch, entry->object)};
-    rego_diagnostics diagnostics = {0};
-    const void *loaded = load_policy(catalog, type, &document, template, &diagnostics);
+    entry->is_behind = false;
     free(entry->error);
-    entry->error = loaded ? NULL : describe_errors(&diagnostics);
-    VECTOR_EACH(diagnostic, &diagnostics.list)
+    entry->error = loaded ? NULL : describe_errors(diagnostics);
+    VECTOR_EACH(diagnostic, &diagnostics->list)
         if (diagnostic->severity == SEVERITY_WARNING)
             log_entry(LOG_LEVEL_WARNING, diagnostic->message, entry);
-    diagnostics_free(&diagnostics);
 
     bool has_good = entry->loaded && !(template && ((const policy_constraint *)entry->loaded)->broken);
     if (loaded)
@@ -127,13 +98,60 @@ static void load_entry(policy_catalog *catalog, resource_type type, shelf_entry 
                   has_good ? "policy does not load; its last good version stays in force"
                            : "policy does not load",
                   entry);
+    policy_retain(loaded);
     if (!loaded && !has_good && template)
-        loaded = constraint_broken(&document, template->loaded, entry->error);
+        loaded = constraint_broken(&(rego_document){.value = loading_policy_part(scratch, entry->object)},
+                                   template->loaded, entry->error);
     if (loaded) {
         policy_release(entry->loaded);
         entry->loaded = loaded;
     }
     catalog->outdated = true;
+}
+
+static void load_entry(policy_catalog *catalog, resource_type type, shelf_entry *entry,
+                       const shelf_entry *template, rego_arena *scratch);
+
+static void reload_constraints(policy_catalog *catalog, const shelf_entry *template, rego_arena *scratch)
+{
+    TABLE_EACH(item, &template->constraints.entries)
+        load_entry(catalog, RESOURCE_CONSTRAINT, item->value, template, scratch);
+}
+
+static void finish_loading(policy_catalog *catalog, shelf_entry *entry, const shelf_entry *template,
+                           rego_arena *scratch)
+{
+    policy_loading *loading = entry->loading;
+    if (!loading || !loading->is_done)
+        return;
+    if (loading->type == RESOURCE_TEMPLATE)
+        server_count_ingestion(catalog->replica->server, loading->loaded != NULL, loading->duration_ns);
+    take_outcome(catalog, entry, template, loading->loaded, &loading->diagnostics, scratch);
+    loading_release(loading);
+    entry->loading = NULL;
+    reload_constraints(catalog, entry, scratch);
+}
+
+static void load_entry(policy_catalog *catalog, resource_type type, shelf_entry *entry,
+                       const shelf_entry *template, rego_arena *scratch)
+{
+    loading_release(entry->loading);
+    entry->loading = NULL;
+    entry->is_behind = true;
+    if (template && template->is_behind)
+        return;
+    if (template && !template->loaded) {
+        rego_diagnostics diagnostics = {0};
+        diagnostics_add(&diagnostics, SEVERITY_ERROR, NULL, (rego_location){0},
+                        "its template does not load: %s", template->error);
+        take_outcome(catalog, entry, template, NULL, &diagnostics, scratch);
+        diagnostics_free(&diagnostics);
+        return;
+    }
+    entry->loading = loading_start(catalog->loader, type, entry->object, template ? template->loaded : NULL);
+    if (!entry->loading->is_done)
+        log_entry(LOG_LEVEL_WARNING, "policy is slow to load; going on with the others meanwhile", entry);
+    finish_loading(catalog, entry, template, scratch);
 }
 
 /* Shelves. */
@@ -153,6 +171,7 @@ static void free_entry(shelf_entry *entry)
     close_shelf(&entry->constraints);
     kube_object_release(entry->object);
     policy_release(entry->loaded);
+    loading_release(entry->loading);
     free(entry->error);
     free(entry);
 }
@@ -195,10 +214,24 @@ static void drop_departed(policy_catalog *catalog, policy_shelf *shelf, rego_are
     }
 }
 
-static void reload_constraints(policy_catalog *catalog, const shelf_entry *template, rego_arena *scratch)
+static void finish_loadings(policy_catalog *catalog, const policy_shelf *shelf, const shelf_entry *template,
+                            rego_arena *scratch)
 {
-    TABLE_EACH(item, &template->constraints.entries)
-        load_entry(catalog, RESOURCE_CONSTRAINT, item->value, template, scratch);
+    TABLE_EACH(item, &shelf->entries) {
+        shelf_entry *entry = item->value;
+        finish_loading(catalog, entry, template, scratch);
+        finish_loadings(catalog, &entry->constraints, entry, scratch);
+    }
+}
+
+static bool has_entry_behind(const policy_shelf *shelf)
+{
+    TABLE_EACH(item, &shelf->entries) {
+        const shelf_entry *entry = item->value;
+        if (entry->is_behind || has_entry_behind(&entry->constraints))
+            return true;
+    }
+    return false;
 }
 
 static void update_shelf(policy_catalog *catalog, policy_shelf *shelf, const shelf_entry *template,
@@ -215,16 +248,14 @@ static void update_shelf(policy_catalog *catalog, policy_shelf *shelf, const she
         shelf_entry *entry = table_get(&shelf->entries, item->key);
         if (is_leaving(stored) || (entry && entry->object == stored))
             continue;
-        bool differs =
-            !entry || !value_equal(policy_part(scratch, entry->object), policy_part(scratch, stored));
+        bool differs = !entry || !value_equal(loading_policy_part(scratch, entry->object),
+                                              loading_policy_part(scratch, stored));
         if (!entry)
             entry = *table_slot(&shelf->entries, item->key) = heap_allocate(1, sizeof *entry);
         kube_object_release(entry->object);
         entry->object = kube_object_retain(stored);
-        if (differs) {
+        if (differs)
             load_entry(catalog, shelf->type, entry, template, scratch);
-            reload_constraints(catalog, entry, scratch);
-        }
     }
 }
 
@@ -276,6 +307,9 @@ static bool has_read_everything(const policy_catalog *catalog)
     TABLE_EACH(item, &catalog->templates.entries)
         if (!is_settled(((const shelf_entry *)item->value)->constraints.informer))
             return false;
+    if (has_entry_behind(&catalog->templates) || has_entry_behind(&catalog->expansions) ||
+        has_entry_behind(&catalog->configs))
+        return false;
     return kube_informer_store(catalog->templates.informer)->synced &&
            kube_informer_store(catalog->crds)->synced && is_settled(catalog->expansions.informer) &&
            is_settled(catalog->configs.informer) && is_settled(catalog->sync_sets);
@@ -316,9 +350,10 @@ static void rebuild_state(policy_catalog *catalog, rego_arena *scratch)
         if (template->loaded)
             VECTOR_PUSH(scratch, &parts.templates, template->loaded);
         else
-            state.broken_template_count++;
+            state.broken_template_count += template->error != NULL;
         TABLE_EACH(constraint, &template->constraints.entries)
-            VECTOR_PUSH(scratch, &parts.constraints, ((const shelf_entry *)constraint->value)->loaded);
+            if (((const shelf_entry *)constraint->value)->loaded)
+                VECTOR_PUSH(scratch, &parts.constraints, ((const shelf_entry *)constraint->value)->loaded);
     }
     TABLE_EACH(item, &catalog->expansions.entries)
         if (((const shelf_entry *)item->value)->loaded)
@@ -352,6 +387,13 @@ bool catalog_update(policy_catalog *catalog, rego_arena *scratch)
     update_shelf(catalog, &catalog->configs, NULL, scratch);
     TABLE_EACH(item, &catalog->templates.entries)
         update_constraints(catalog, item->value, crds_changed, scratch);
+    uint64_t done_count = catalog->loader->done_count;
+    if (done_count != catalog->loadings_seen) {
+        catalog->loadings_seen = done_count;
+        finish_loadings(catalog, &catalog->templates, NULL, scratch);
+        finish_loadings(catalog, &catalog->expansions, NULL, scratch);
+        finish_loadings(catalog, &catalog->configs, NULL, scratch);
+    }
     if (catalog->state.set ? !catalog->outdated : !has_read_everything(catalog))
         return catalog->changed;
     rebuild_state(catalog, scratch);
@@ -392,7 +434,8 @@ static void describe_entry(const policy_catalog *catalog, const policy_shelf *sh
         record.loaded = NULL;
         record.error = "template forms expansion cycle";
     }
-    VECTOR_PUSH(arena, &view->records, record);
+    if (!entry->is_behind)
+        VECTOR_PUSH(arena, &view->records, record);
     TABLE_EACH(item, &entry->constraints.entries)
         describe_entry(catalog, &entry->constraints, item->value, view);
 }
@@ -417,7 +460,7 @@ static rego_paths *paths_of(rego_arena *arena, const char *const *dotted_paths)
 }
 
 policy_catalog *catalog_new(const controller_replica *replica, kube_watcher *watcher,
-                            cluster_surveyor *surveyor)
+                            cluster_surveyor *surveyor, background_loader *loader)
 {
     static const char *const policy_fields[] = {"apiVersion",
                                                 "kind",
@@ -439,6 +482,7 @@ policy_catalog *catalog_new(const controller_replica *replica, kube_watcher *wat
     catalog->replica = replica;
     catalog->watcher = watcher;
     catalog->surveyor = surveyor;
+    catalog->loader = loader;
     catalog->policy_paths = paths_of(&catalog->arena, policy_fields);
     open_shelf(catalog, &catalog->templates, RESOURCE_TEMPLATE, (kube_selection){.resource = templates});
     open_shelf(catalog, &catalog->expansions, RESOURCE_EXPANSION, (kube_selection){.resource = expansions});

@@ -113,10 +113,11 @@ static bool start_threads(controller *control)
             .context = control,
         };
         replica->election = kube_election_start(replica->client, &options);
-        if (!replica->election || !worker_start(&control->registrar.worker))
+        if (!replica->election || !worker_start(&control->registrar.worker, "the registration's worker"))
             return false;
     }
-    return worker_start(&control->reporter.worker) && worker_start(&control->events.worker) &&
+    return worker_start(&control->reporter.worker, "the statuses' worker") &&
+           worker_start(&control->events.worker, "the Events' worker") &&
            (!control->auditor || auditor_start(control->auditor)) && follower_start(control->follower);
 }
 

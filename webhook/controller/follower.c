@@ -30,6 +30,7 @@ struct cluster_follower {
     void *context;
     controller_worker worker;
     cluster_surveyor surveyor;
+    background_loader loader;
     policy_catalog *catalog;
     inventory_sync *sync;
     kube_informer *own_pods;
@@ -169,9 +170,10 @@ cluster_follower *follower_new(controller_replica *replica, follower_listener *l
     follower->failing_watches = replica_metric(replica, &failing_watches);
     worker_prepare(&follower->worker, replica->client, step, follower);
     surveyor_prepare(&follower->surveyor, replica->client, &follower->worker);
+    background_loader_prepare(&follower->loader, replica->client, &follower->worker);
 
     kube_watcher *watcher = follower->worker.watcher;
-    follower->catalog = catalog_new(replica, watcher, &follower->surveyor);
+    follower->catalog = catalog_new(replica, watcher, &follower->surveyor, &follower->loader);
     follower->sync = sync_new(watcher, server_get_metrics(replica->server));
     follower->own_pods = watch_pods(watcher, replica->namespace, NULL);
     follower->gatekeeper_pods =
@@ -181,7 +183,9 @@ cluster_follower *follower_new(controller_replica *replica, follower_listener *l
 
 bool follower_start(cluster_follower *follower)
 {
-    return worker_start(&follower->surveyor.worker) && worker_start(&follower->worker);
+    return worker_start(&follower->surveyor.worker, "the discovery worker") &&
+           worker_start(&follower->loader.worker, "the loader of slow policies") &&
+           worker_start(&follower->worker, "the policies' worker");
 }
 
 void follower_free(cluster_follower *follower)
@@ -190,6 +194,7 @@ void follower_free(cluster_follower *follower)
         return;
     worker_stop(&follower->worker);
     surveyor_free(&follower->surveyor);
+    background_loader_free(&follower->loader);
     sync_free(follower->sync);
     catalog_free(follower->catalog);
     worker_free(&follower->worker);

@@ -1,5 +1,6 @@
 #include "webhook/controller/worker.h"
 
+#include "webhook/server/health.h"
 #include "webhook/server/log.h"
 
 static void log_watch_error(const kube_selection *selection, long status, const char *error)
@@ -25,17 +26,23 @@ static void *run(void *context)
 {
     controller_worker *worker = context;
     rego_arena scratch = {0};
+    watched_thread watched;
+    health_enlist(&watched, worker->name);
     while (!worker->stopping) {
         int64_t wait_ms = worker->step(worker->context, &scratch);
         arena_reset(&scratch);
-        kube_watcher_poll(worker->watcher, wait_ms);
+        pulse_rest(sooner(wait_ms, WORKER_IDLE_MS) * NANOSECONDS_PER_MILLISECOND);
+        kube_watcher_poll(worker->watcher, sooner(wait_ms, WORKER_IDLE_MS));
+        pulse_beat();
     }
+    health_leave(&watched);
     arena_free(&scratch);
     return NULL;
 }
 
-bool worker_start(controller_worker *worker)
+bool worker_start(controller_worker *worker, const char *name)
 {
+    worker->name = name;
     worker->running = thread_start(&worker->thread, run, worker) == 0;
     return worker->running;
 }

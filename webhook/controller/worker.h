@@ -14,6 +14,7 @@ typedef int64_t worker_step(void *context, rego_arena *scratch);
 
 typedef struct {
     kube_watcher *watcher; /* For the worker's informers, whose failures it logs. */
+    const char *name;
     worker_step *step;
     void *context;
     pthread_t thread;
@@ -23,7 +24,9 @@ typedef struct {
 
 /* After this it can be woken, and be given informers. */
 void worker_prepare(controller_worker *worker, kube_client *client, worker_step *step, void *context);
-MUST_USE bool worker_start(controller_worker *worker);
+
+/* `name` is what /healthz calls it if it stalls, and lives for ever. */
+MUST_USE bool worker_start(controller_worker *worker, const char *name);
 
 /* From any thread. */
 void worker_wake(controller_worker *worker);

@@ -1,5 +1,8 @@
 #include "webhook/server/acceptor.h"
 
+#include "engine/descriptors.h"
+#include "webhook/server/log.h"
+
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -14,6 +17,7 @@ struct acceptor {
     connection_server *serve;
     void *context;
     atomic_bool closed;
+    atomic_bool is_failing; /* So that each spell is logged once. */
 
     pthread_mutex_t lock;
     VECTOR(pthread_t) threads;
@@ -66,11 +70,15 @@ static void *accept_until_closed(void *context)
         connection.socket = accept4(pool->socket, (struct sockaddr *)&connection.peer,
                                     &connection.peer_length, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (connection.socket >= 0) {
+            pool->is_failing = false;
             count_spare(pool, false);
             pool->serve(pool->context, &connection);
             release_unused_stack();
             count_spare(pool, true);
         } else if (errno != ECONNABORTED && !pool->closed) {
+            const char *cause = errno == EMFILE ? DESCRIPTORS_SPENT : strerror(errno);
+            if (!atomic_exchange(&pool->is_failing, true))
+                log_message(LOG_LEVEL_ERROR, "http", "cannot accept a connection: %s", cause);
             (void)usleep(RETRY_MICROSECONDS); /* Out of files or memory, until some connection ends. */
         }
     }

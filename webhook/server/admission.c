@@ -10,9 +10,14 @@ static const char *const route_paths[ROUTE_COUNT] = {[ROUTE_FAIL_LANE] = "/v1/ad
                                                      [ROUTE_IGNORE_LANE] = "/v1/admit/ignore",
                                                      [ROUTE_LABEL] = "/v1/admitlabel"};
 
-/* An API server's own default and maximum. */
+/* An API server's own default. */
 static const int64_t default_timeout_ns = 10000000000;
-static const int64_t longest_timeout_ns = 30000000000;
+
+/* For each constraint. It is more than a reply has room for, and what the log takes of one review. */
+enum { RESULT_BYTES = 256 << 10 };
+
+/* The part of the review's time that a Namespace may take, if no constraint that needs it can deny. */
+enum { ADVISORY_FETCH_PARTS = 8 };
 
 /* One request on its way through. */
 typedef struct {
@@ -20,7 +25,7 @@ typedef struct {
     rego_arena *arena;
     const http_request *http;
     admission_route route;
-    pool_account memory;
+    pool_account share;
     const policy_snapshot *snapshot; /* NULL on ROUTE_LABEL. */
 
     admission_request request;
@@ -36,10 +41,10 @@ void admission_service_init(admission_service *service, const server_settings *s
     rego_diagnostics none = {0};
     *service = (admission_service){.settings = settings,
                                    .snapshot = PUBLISHED_SLOT_EMPTY,
-                                   .pool.limit = settings->max_inflight_memory,
                                    .no_policies = policy_set_new(&(policy_parts){.config = NULL}, &none),
                                    .metrics = request_metrics_register(registry)};
     diagnostics_free(&none);
+    pool_init(&service->pool, settings->max_inflight_memory, thread_core_count());
 }
 
 void admission_service_free(admission_service *service)
@@ -55,7 +60,8 @@ static int64_t review_deadline(const http_request *http)
     int64_t timeout_ns = 0;
     if (!duration_parse(text_of(http->timeout), &timeout_ns) || timeout_ns <= 0)
         timeout_ns = default_timeout_ns;
-    return http->arrival_ns + (timeout_ns < longest_timeout_ns ? timeout_ns : longest_timeout_ns) / 4 * 3;
+    return http->arrival_ns +
+           (timeout_ns < ADMISSION_LONGEST_TIMEOUT_NS ? timeout_ns : ADMISSION_LONGEST_TIMEOUT_NS) / 4 * 3;
 }
 
 /* Every refusal is a denial on both lanes: an HTTP error would let the request in on the Ignore lane. */
@@ -81,11 +87,6 @@ static admission_response refuse_for_memory(admission *call)
                   "large requests have used up the webhook's memory (--max-inflight-memory); try again");
 }
 
-static budget_status run_bounded(admission *call, void (*work)(void *call))
-{
-    return budget_run(pool_stage_limits(&call->memory), work, call);
-}
-
 static admission_response refuse_overspent(admission *call, budget_status status)
 {
     return status == BUDGET_MEMORY
@@ -109,6 +110,7 @@ static void evaluate(void *context)
                               .extra_operations = settings_extra_operations(settings),
                               .duration_ns = settings->constraint_timeout,
                               .memory_bytes = settings->constraint_memory,
+                              .result_bytes = RESULT_BYTES,
                               .deadline_ns = call->deadline_ns,
                               .timed = true};
     call->verdict =
@@ -130,21 +132,30 @@ static void fetch_missing_namespace(admission *call)
     review_subject *subject = &call->request.subject;
     if (!hooks->fetch_namespace)
         return;
-    rego_text name = review_missing_namespace(policies->set, policies->inventory, subject);
-    if (!name.length)
+    missing_namespace missing = review_missing_namespace(policies->set, policies->inventory, subject);
+    if (!missing.name.length)
         return;
-    subject->namespace_error = hooks->fetch_namespace(hooks->context, call->arena, name,
-                                                      halfway_to_deadline(call), &subject->namespace_object);
+    int64_t start_ns = budget_now();
+    int64_t until_ns = missing.for_denial ? halfway_to_deadline(call)
+                                          : start_ns + (call->deadline_ns - start_ns) / ADVISORY_FETCH_PARTS;
+    subject->namespace_error = hooks->fetch_namespace(hooks->context, call->arena, missing.name, until_ns,
+                                                      &subject->namespace_object);
+    /* The constraints that can deny get that time back, from the quarter that the reply has. */
+    int64_t end_ns = budget_now();
+    if (!missing.for_denial && until_ns > start_ns)
+        call->deadline_ns += (end_ns < until_ns ? end_ns : until_ns) - start_ns;
 }
 
 static admission_response check_own_resource(admission *call)
 {
     if (!applies_own_resource(&call->request))
         return (admission_response){.allowed = true};
-    budget_limits limits = pool_stage_limits(&call->memory);
+    budget_limits limits = pool_begin_stage(&call->share);
     limits.deadline_ns = halfway_to_deadline(call);
-    return decide_own_resource(call->arena, call->snapshot->policies.set, call->request.subject.object,
-                               limits);
+    admission_response response =
+        decide_own_resource(call->arena, call->snapshot->policies.set, call->request.subject.object, limits);
+    pool_end_stage(&call->share);
+    return response;
 }
 
 static void record(admission *call)
@@ -168,6 +179,7 @@ static admission_response review(admission *call)
         return response_with_message(call->arena, HTTP_OK, "Portcullis does not self-manage");
 
     call->deadline_ns = review_deadline(call->http);
+    call->share.requester = call->request.username;
     admission_response validation = check_own_resource(call);
     if (!validation.allowed) {
         metric_add(call->service->metrics.refusals[REFUSAL_INVALID_POLICY], 1);
@@ -175,12 +187,16 @@ static admission_response review(admission *call)
     }
 
     fetch_missing_namespace(call);
-    budget_status status = run_bounded(call, evaluate);
+    /* Only a constraint can be refused memory, so that none can get the whole request refused. */
+    budget_limits limits = pool_begin_stage(&call->share);
+    limits.overdraws = true;
+    budget_status status = budget_run(limits, evaluate, call);
+    pool_end_stage(&call->share);
     if (status != BUDGET_OK)
         return refuse_overspent(call, status);
     record(call);
     VECTOR_EACH(warning, &validation.warnings)
-        VECTOR_PUSH(call->arena, &call->decision.response.warnings, *warning);
+        reply_add_line(call->arena, &call->decision.response.warnings, *warning);
     return call->decision.response;
 }
 
@@ -198,7 +214,7 @@ static admission_response respond(admission *call)
         return refuse(
             call, REFUSAL_MALFORMED, HTTP_BAD_REQUEST,
             arena_format(call->arena, "contentType=%s, expected application/json", http->content_type));
-    budget_status status = run_bounded(call, decode);
+    budget_status status = budget_run(pool_begin_stage(&call->share), decode, call);
     if (status != BUDGET_OK)
         return refuse_overspent(call, status);
     if (call->decoding_error)
@@ -226,10 +242,10 @@ http_reply admission_handle(void *service, rego_arena *arena, const http_request
         }
     }
     call.snapshot = (const policy_snapshot *)held;
-    call.memory = pool_open_account(&call.service->pool);
+    pool_open_account(&call.service->pool, &call.share, request->body_charge);
     admission_response response = respond(&call);
     http_reply reply = reply_write(arena, call.request.api_version, call.request.uid, &response);
-    pool_close_account(&call.memory);
+    pool_close_account(&call.share);
     published_release(held);
     return reply;
 }

@@ -7,12 +7,15 @@
 #include "webhook/server/settings.h"
 #include "webhook/server/snapshot.h"
 
+/* The most that an API server waits for a webhook. */
+#define ADMISSION_LONGEST_TIMEOUT_NS INT64_C(30000000000)
+
 typedef struct {
     const server_settings *settings;
     server_hooks hooks;
     published_slot snapshot;       /* Of a policy_snapshot. */
     const policy_set *no_policies; /* For decoding requests that no policy sees. */
-    memory_pool pool;
+    request_pool pool;
     request_metrics metrics;
 } admission_service;
 

@@ -21,7 +21,7 @@ void body_refuse(request_body *body, body_state reason)
 /* Bytes are charged as they arrive, so merely announcing a large body takes nothing from others. */
 static bool charge(request_body *body)
 {
-    if (!pool_take(body->pool, body->received - body->charged))
+    if (!pool_take(body->pool, body->received - body->charged, body->charged))
         return false;
     body->charged = body->received;
     return true;

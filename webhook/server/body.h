@@ -14,7 +14,7 @@ typedef enum { BODY_WHOLE, BODY_TOO_LARGE, BODY_NO_ROOM } body_state;
 /* With only its limit and pool set, it is empty. */
 typedef struct {
     size_t limit;
-    memory_pool *pool;
+    request_pool *pool;
     body_state state;
     rego_buffer kept;
     size_t received;

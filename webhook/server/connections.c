@@ -88,6 +88,8 @@ connection_census connections_sweep(connection_list *list)
             census.closed_slow += phase != PHASE_IDLE;
             continue;
         }
+        if (phase == PHASE_HANDLING && wait > census.longest_handling_ns)
+            census.longest_handling_ns = wait;
         census.open++;
         census.busy += phase == PHASE_NEW ? wait < prompt_ns : phase != PHASE_IDLE;
     }

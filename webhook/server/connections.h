@@ -43,6 +43,7 @@ typedef struct {
     size_t open;
     size_t busy;        /* Those with a request under way, or about to have one. */
     size_t closed_slow; /* By this sweep. */
+    int64_t longest_handling_ns;
 } connection_census;
 
 /* Closes those that are past their deadline. */

@@ -30,6 +30,24 @@ static rego_text describe_result(rego_arena *arena, const review_result *result,
     return buffer_text(&line);
 }
 
+typedef struct {
+    const review_result *result;
+    rego_text with_actions; /* Both are empty until one is needed. */
+    rego_text shown;
+} result_lines;
+
+static void add_result(rego_arena *arena, reply_lines *to, result_lines *lines, bool with_actions)
+{
+    /* A count of violations joins the reply's own count, unless it is all that there is to say. */
+    if (reply_lines_are_full(to) || (lines->result->left_out && to->count)) {
+        to->left_out += size_max(lines->result->left_out, 1);
+        return;
+    }
+    if (!lines->shown.length)
+        lines->with_actions = describe_result(arena, lines->result, &lines->shown);
+    reply_add_line(arena, to, with_actions ? lines->with_actions : lines->shown);
+}
+
 admission_decision decide_verdict(rego_arena *arena, const server_settings *settings, bool ignore_lane,
                                   const review_verdict *verdict)
 {
@@ -41,17 +59,17 @@ admission_decision decide_verdict(rego_arena *arena, const server_settings *sett
     bool violated = false;
     bool ignored_any = false;
     VECTOR_EACH(result, &verdict->results) {
-        rego_text shown;
-        reply_lines *annotation = result->is_error ? &response.errors : &response.violations;
-        VECTOR_PUSH(arena, annotation, describe_result(arena, result, &shown));
         bool denies = result->actions & ACTION_DENY;
         bool ignored =
             denies && result->is_error &&
             (ignore_lane || settings_failure_policy(settings, result->constraint) == FAILURE_POLICY_IGNORE);
+        result_lines lines = {.result = result};
+        if (settings->audit_annotations)
+            add_result(arena, result->is_error ? &response.errors : &response.violations, &lines, true);
         if (denies && !ignored)
-            VECTOR_PUSH(arena, &response.message, shown);
+            add_result(arena, &response.message, &lines, false);
         if (ignored || (result->actions & ACTION_WARN))
-            VECTOR_PUSH(arena, &response.warnings, shown);
+            add_result(arena, &response.warnings, &lines, false);
         violated |= denies && !result->is_error;
         ignored_any |= ignored;
     }
@@ -146,9 +164,9 @@ admission_response decide_own_resource(rego_arena *arena, const policy_set *set,
         rego_buffer line = {.arena = arena};
         diagnostic_write_line(&line, diagnostic);
         if (diagnostic->severity == SEVERITY_ERROR)
-            VECTOR_PUSH(arena, &response.message, buffer_text(&line));
+            reply_add_line(arena, &response.message, buffer_text(&line));
         else if (diagnostic->severity == SEVERITY_WARNING)
-            VECTOR_PUSH(arena, &response.warnings, buffer_text(&line));
+            reply_add_line(arena, &response.warnings, buffer_text(&line));
     }
     diagnostics_free(&diagnostics);
     return response;

@@ -24,6 +24,7 @@ typedef struct {
     const char *timeout; /* The query parameter. */
     rego_text body;      /* Only its start, unless the state is BODY_WHOLE. */
     body_state body_state;
+    size_t body_charge; /* What it has taken from the pool. */
     int64_t arrival_ns;
 } http_request;
 

@@ -1,5 +1,6 @@
 #include "webhook/server/http.h"
 
+#include "engine/descriptors.h"
 #include "webhook/server/acceptor.h"
 #include "webhook/server/connections.h"
 #include "webhook/server/log.h"
@@ -163,6 +164,7 @@ static enum MHD_Result answer(client *peer, struct MHD_Connection *connection, c
         .timeout = look_up(connection, MHD_GET_ARGUMENT_KIND, "timeout"),
         .body = buffer_text(&peer->body.kept),
         .body_state = peer->body.state,
+        .body_charge = peer->body.charged,
         .arrival_ns = peer->arrival_ns,
     };
     connection_enter(&peer->tracked, PHASE_HANDLING, peer->arrival_ns);
@@ -239,12 +241,17 @@ static void serve_connection(void *context, const accepted_connection *connectio
                    .body = {.limit = listener->options.body_limit, .pool = listener->options.pool}};
     struct MHD_Daemon *daemon = start_daemon(&peer);
     if (!daemon) {
+        if (descriptors_are_spent())
+            complain(listener, "connection failed", DESCRIPTORS_SPENT);
         (void)close(connection->socket);
         return;
     }
     /* On failure it closes the socket and tells on_library_error(). */
     enum MHD_Result status = MHD_add_connection(
         daemon, connection->socket, (const struct sockaddr *)&connection->peer, connection->peer_length);
+    /* From version 1.0 on, the connection is only queued until the daemon's first run. */
+    if (status == MHD_YES)
+        status = MHD_run(daemon);
     while (status == MHD_YES && peer.is_open)
         status = MHD_run_wait(daemon, -1);
     MHD_stop_daemon(daemon);
@@ -280,8 +287,9 @@ http_listener *http_start(const http_options *options, rego_diagnostics *diagnos
     if (socket < 0)
         return NULL;
     http_listener *listener = listener_new(options);
+    size_t closing = size_min(options->connection_limit / 4 + 1, CLOSING_ALLOWANCE);
     listener->threads =
-        acceptor_start(socket, options->connection_limit + CLOSING_ALLOWANCE, serve_connection, listener);
+        acceptor_start(socket, options->connection_limit + closing, serve_connection, listener);
     if (!listener->threads) {
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "cannot start the %s listener",
                         options->name);
@@ -296,13 +304,14 @@ http_listener *http_start(const http_options *options, rego_diagnostics *diagnos
     return listener;
 }
 
-void http_sweep(http_listener *listener)
+int64_t http_sweep(http_listener *listener)
 {
     if (!listener)
-        return;
+        return 0;
     connection_census census = connections_sweep(&listener->connections);
     metric_set(listener->open, (int64_t)census.open);
     metric_add(listener->dropped_slow, (int64_t)census.closed_slow);
+    return census.longest_handling_ns;
 }
 
 void http_discourage(http_listener *listener)

@@ -9,6 +9,9 @@
 #include "webhook/server/metrics.h"
 #include "webhook/server/published.h"
 
+/* Its socket, and its daemon's epoll. */
+enum { HTTP_DESCRIPTORS_PER_CONNECTION = 2 };
+
 typedef struct {
     const char *name; /* In logs and metrics. */
     listen_address address;
@@ -24,7 +27,7 @@ typedef struct {
     int64_t transfer_timeout_ns;
     int64_t idle_timeout_ns;
     size_t body_limit;
-    memory_pool *pool; /* For large bodies. */
+    request_pool *pool; /* For large bodies. */
 } http_options;
 
 typedef struct http_listener http_listener;
@@ -34,8 +37,9 @@ http_listener *http_start(const http_options *options, rego_diagnostics *diagnos
 
 /* The rest are for one thread, and accept NULL. */
 
-/* Closes connections that are past their deadline. Call it a few times a second. */
-void http_sweep(http_listener *listener);
+/* Closes connections that are past their deadline. Call it a few times a second. Returns how long the oldest
+ * call of the handler has been under way, or 0. */
+int64_t http_sweep(http_listener *listener);
 
 /* From now on each reply closes its connection, so that clients move to another replica. */
 void http_discourage(http_listener *listener);

@@ -30,6 +30,7 @@ struct reloader {
     rego_arena arena;
     file_watch watch;
     bool is_torn;
+    bool awaits_writer; /* A reading is owed, once the files are closed. */
     int64_t next_look_ns;
     metric_series *successes;
     metric_series *failures;
@@ -96,11 +97,29 @@ static reading read_certificate(reloader *source, rego_diagnostics *diagnostics)
     return result;
 }
 
+/* Half of a file may well be valid. A writer who comes later changes the files, and the reading is then torn.
+ */
+static bool wait_for_writer(reloader *source)
+{
+    const char *path = watch_find_written(&source->watch);
+    if (path && !source->awaits_writer) {
+        log_message(
+            LOG_LEVEL_WARNING, "reload",
+            "%s is open for writing; the %s are read once it is closed, and any loaded before stay in force",
+            path, source->name);
+        metric_set(source->is_current, false);
+    }
+    source->awaits_writer = path != NULL;
+    return source->awaits_writer;
+}
+
 /* Logs and counts a reading, except that it leaves the first one's failure to the caller. */
 static bool read_files(reloader *source, rego_diagnostics *first_diagnostics)
 {
     rego_diagnostics diagnostics = {0};
     watch_begin_reading(&source->watch);
+    if (wait_for_writer(source))
+        return true;
     reading result = source->read(source, &diagnostics);
     bool is_fatal = first_diagnostics && result == READING_FAILED;
     source->is_torn = result == READING_TORN;
@@ -178,6 +197,14 @@ static bool renew_certificate(reloader *source)
     return watch_changed_meanwhile(&source->watch);
 }
 
+static bool is_ready_to_read(reloader *source)
+{
+    bool is_owed = source->is_torn || source->awaits_writer;
+    if (source->awaits_writer && watch_find_written(&source->watch))
+        return false;
+    return is_owed ? !watch_changed_meanwhile(&source->watch) : watch_has_settled_change(&source->watch);
+}
+
 void reloader_tend(reloader *source, bool forced)
 {
     if (!source)
@@ -188,10 +215,12 @@ void reloader_tend(reloader *source, bool forced)
         forced |= renew_certificate(source);
     }
     int64_t interval_ns = source->settings->reload_interval;
-    bool is_time = (interval_ns || source->is_torn) && now_ns >= source->next_look_ns;
+    bool is_owed = source->is_torn || source->awaits_writer;
+    bool is_time = (interval_ns || is_owed) && now_ns >= source->next_look_ns;
     if (is_time)
         source->next_look_ns = now_ns + interval_ns;
-    if (forced || (is_time && watch_has_settled_change(&source->watch)))
+    watch_listen(&source->watch);
+    if (forced || (is_time && is_ready_to_read(source)))
         read_files(source, NULL);
 }
 
@@ -200,6 +229,7 @@ void reloader_free(reloader *source)
     if (!source)
         return;
     policy_set_release(source->last_set);
+    watch_free(&source->watch);
     arena_free(&source->arena);
     free(source);
 }

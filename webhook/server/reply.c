@@ -13,10 +13,25 @@ enum {
     LINE_LIMIT = 4 << 10,
 };
 
+bool reply_lines_are_full(const reply_lines *lines)
+{
+    return lines->bytes > MESSAGE_LIMIT;
+}
+
+void reply_add_line(rego_arena *arena, reply_lines *lines, rego_text line)
+{
+    if (reply_lines_are_full(lines)) {
+        lines->left_out++;
+        return;
+    }
+    VECTOR_PUSH(arena, lines, line);
+    lines->bytes += size_min(line.length, LINE_LIMIT);
+}
+
 admission_response response_with_message(rego_arena *arena, unsigned code, const char *message)
 {
     admission_response response = {.allowed = code == HTTP_OK, .code = code};
-    VECTOR_PUSH(arena, &response.message, text_of(message));
+    reply_add_line(arena, &response.message, text_of(message));
     return response;
 }
 
@@ -54,7 +69,7 @@ static bool add_joined(rego_arena *arena, cJSON *parent, const char *name, reply
 {
     if (!lines.count)
         return true;
-    lines = fit(arena, lines, limit, LINE_LIMIT, 0);
+    lines = fit(arena, lines, limit, LINE_LIMIT, lines.left_out);
     rego_buffer joined = {.arena = arena};
     (void)buffer_reserve(&joined, total_length(lines) + lines.count);
     VECTOR_EACH(line, &lines) {
@@ -88,7 +103,8 @@ static bool add_warnings(rego_arena *arena, cJSON *parent, reply_lines warnings)
             without_controls(arena, utf8_truncate(warnings.items[i], 2 * (size_t)WARNINGS_LIMIT));
         VECTOR_PUSH(arena, &printable, text);
     }
-    printable = fit(arena, printable, WARNINGS_LIMIT, WARNING_LIMIT, warnings.count - printable.count);
+    printable = fit(arena, printable, WARNINGS_LIMIT, WARNING_LIMIT,
+                    warnings.count - printable.count + warnings.left_out);
     cJSON *array = cJSON_AddArrayToObject(parent, "warnings");
     VECTOR_EACH(warning, &printable)
         if (!json_add_text(array, NULL, *warning))

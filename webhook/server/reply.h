@@ -6,7 +6,17 @@
 
 enum { CODE_ADMITTED_WITH_WARNINGS = 299 };
 
-typedef VECTOR(rego_text) reply_lines;
+typedef struct {
+    rego_text *items;
+    size_t count;
+    size_t capacity;
+    size_t bytes;    /* Of those lines, as they would be cut. */
+    size_t left_out; /* Lines that are only counted. */
+} reply_lines;
+
+/* Once they are full, no further line could be sent, and one that is added is only counted. */
+bool reply_lines_are_full(const reply_lines *lines);
+void reply_add_line(rego_arena *arena, reply_lines *lines, rego_text line);
 
 /* It borrows all of its texts, which may be of any number and length and hold any bytes. */
 typedef struct {

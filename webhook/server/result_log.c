@@ -2,29 +2,7 @@
 
 #include "webhook/server/log.h"
 
-enum { LINES_PER_REVIEW = 1000, MESSAGE_LIMIT = 16 << 10, DETAILS_MEMORY = 1 << 20 };
-
-typedef struct {
-    rego_arena *arena;
-    rego_value details;
-    rego_text json;
-} details_job;
-
-static void encode_details(void *context)
-{
-    details_job *job = context;
-    job->json = json_encode(job->arena, job->details);
-}
-
-/* A rule may put any part of the object in its details, so a Secret's are left out, as are huge ones. */
-static void log_details(log_line *line, rego_arena *arena, const admission_request *request,
-                        rego_value details)
-{
-    details_job job = {.arena = arena, .details = details};
-    if (!text_is(request->subject.type.kind, "Secret") &&
-        budget_run((budget_limits){.memory_bytes = DETAILS_MEMORY}, encode_details, &job) == BUDGET_OK)
-        log_json(line, "details", job.json);
-}
+enum { LINES_PER_REVIEW = 1000, MESSAGE_LIMIT = 16 << 10 };
 
 static void log_constraint(log_line *line, rego_arena *arena, const review_result *result)
 {
@@ -65,8 +43,8 @@ static void log_result(rego_arena *arena, const admission_request *request, cons
         log_begin(result->is_error ? LOG_LEVEL_ERROR : LOG_LEVEL_INFO, "webhook", buffer_text(&message));
     log_string(&line, "process", "admission");
     log_string(&line, "event_type", result->is_error ? "error" : "violation");
-    if (!result->is_error)
-        log_details(&line, arena, request, result->details);
+    if (!result->is_error && !type_is_secret(request->subject.type))
+        log_json(&line, "details", json_encode(arena, result->details));
     log_constraint(&line, arena, result);
     log_request(&line, request);
     log_end(&line);
@@ -75,18 +53,24 @@ static void log_result(rego_arena *arena, const admission_request *request, cons
 void log_results(rego_arena *arena, const admission_request *request, const review_verdict *verdict,
                  bool with_violations)
 {
-    size_t wanted = 0;
+    size_t logged = 0;
+    size_t left_out = 0;
     VECTOR_EACH(result, &verdict->results) {
-        if ((!result->is_error && !with_violations) || ++wanted > LINES_PER_REVIEW)
+        if (!result->is_error && !with_violations)
             continue;
+        if (logged == LINES_PER_REVIEW) {
+            left_out += size_max(result->left_out, 1);
+            continue;
+        }
+        logged++;
         arena_mark start = arena_save(arena);
         log_result(arena, request, result);
         arena_rewind(arena, start);
     }
-    if (wanted <= LINES_PER_REVIEW)
+    if (!left_out)
         return;
     log_line line = log_begin(LOG_LEVEL_WARNING, "webhook", TEXT("too many results to log"));
-    log_integer(&line, "left_out", (int64_t)(wanted - LINES_PER_REVIEW));
+    log_integer(&line, "left_out", (int64_t)left_out);
     log_request(&line, request);
     log_end(&line);
 }

@@ -1,7 +1,9 @@
 #include "webhook/server/server.h"
 
+#include "engine/descriptors.h"
 #include "webhook/server/admission.h"
 #include "webhook/server/certificate_folder.h"
+#include "webhook/server/health.h"
 #include "webhook/server/http.h"
 #include "webhook/server/log.h"
 #include "webhook/server/process_metrics.h"
@@ -12,6 +14,9 @@
 #include <time.h>
 
 enum { MONITOR_CONNECTION_LIMIT = 64, MONITOR_BODY_LIMIT = 4096 };
+
+/* Of the connections that the descriptors allow, in sixteenths. The rest is for those that are closing. */
+enum { ADMISSION_SIXTEENTHS = 10, MONITOR_SIXTEENTHS = 1, FEWEST_CONNECTIONS = 2 };
 
 static const int64_t sweep_interval_ns = 250000000;
 
@@ -43,6 +48,8 @@ struct webhook_server {
     atomic_bool has_certificate;
     atomic_bool needs_certificate;
     atomic_bool is_leaving;
+    _Atomic int64_t longest_review_ns; /* Of those under way at the last sweep. */
+    watched_thread main_thread;
 
     http_listener *admission_listener;
     http_listener *health_listener;
@@ -60,6 +67,20 @@ static const char *why_unready(const webhook_server *server)
     return server->needs_certificate && !server->has_certificate ? "there is no certificate yet" : NULL;
 }
 
+static const char *why_unhealthy(const webhook_server *server, rego_arena *arena)
+{
+    int64_t patience_ns = server->settings->stall_timeout;
+    const char *stalled = health_find_stalled(patience_ns);
+    if (server->longest_review_ns - ADMISSION_LONGEST_TIMEOUT_NS > patience_ns)
+        stalled = "a review";
+    if (!stalled)
+        return NULL;
+    const char *problem =
+        arena_format(arena, "%s has made no progress for longer than --stall-timeout", stalled);
+    log_message(LOG_LEVEL_ERROR, "health", "%s", problem);
+    return problem;
+}
+
 static bool only_reads(const http_request *request)
 {
     return strcmp(request->method, "GET") == 0 || strcmp(request->method, "HEAD") == 0;
@@ -67,13 +88,12 @@ static bool only_reads(const http_request *request)
 
 static http_reply handle_health(void *server, rego_arena *arena, const http_request *request)
 {
-    (void)arena;
     bool asks_readiness = strcmp(request->path, "/readyz") == 0;
     if (!asks_readiness && strcmp(request->path, "/healthz") != 0)
         return http_reply_line(HTTP_NOT_FOUND, "not found: try /healthz or /readyz");
     if (!only_reads(request))
         return http_reply_only("GET, HEAD");
-    const char *problem = asks_readiness ? why_unready(server) : NULL;
+    const char *problem = asks_readiness ? why_unready(server) : why_unhealthy(server, arena);
     return problem ? http_reply_line(HTTP_UNAVAILABLE, problem) : http_reply_line(HTTP_OK, "ok");
 }
 
@@ -92,6 +112,13 @@ static http_reply handle_metrics(void *context, rego_arena *arena, const http_re
     return reply;
 }
 
+static size_t connections_allowed(const webhook_server *server, size_t sixteenths, size_t wanted)
+{
+    descriptor_shares shares = descriptors_share(!server->settings->policies.count);
+    return size_min(wanted, size_max(shares.serving / HTTP_DESCRIPTORS_PER_CONNECTION * sixteenths / 16,
+                                     FEWEST_CONNECTIONS));
+}
+
 static http_options plain_options(webhook_server *server, const char *name, listen_address address,
                                   http_handler *handler)
 {
@@ -100,7 +127,8 @@ static http_options plain_options(webhook_server *server, const char *name, list
                           .handler = handler,
                           .context = server,
                           .metrics = server->metrics,
-                          .connection_limit = MONITOR_CONNECTION_LIMIT,
+                          .connection_limit =
+                              connections_allowed(server, MONITOR_SIXTEENTHS, MONITOR_CONNECTION_LIMIT),
                           .transfer_timeout_ns = server->settings->read_timeout,
                           .idle_timeout_ns = server->settings->idle_timeout,
                           .body_limit = MONITOR_BODY_LIMIT,
@@ -137,6 +165,7 @@ webhook_server *server_start(const server_settings *settings, rego_diagnostics *
     server->settings = settings;
     server->metrics = metrics_new();
     server->identity = PUBLISHED_SLOT_EMPTY;
+    health_enlist(&server->main_thread, "the main thread, which reads files,");
     admission_service_init(&server->admission, settings, server->metrics);
     if (serve_health(server, diagnostics) && serve_metrics(server, diagnostics))
         return server;
@@ -154,7 +183,12 @@ bool server_serve_admission(webhook_server *server, const server_hooks *hooks, r
     options.context = &server->admission;
     options.identity = &server->identity;
     options.tls_priorities = tls_priorities(settings->tls_min_version);
-    options.connection_limit = (size_t)settings->max_connections;
+    options.connection_limit =
+        connections_allowed(server, ADMISSION_SIXTEENTHS, (size_t)settings->max_connections);
+    if (options.connection_limit < (size_t)settings->max_connections)
+        log_message(LOG_LEVEL_WARNING, "setup",
+                    "the limit of %zu open files (ulimit -n) leaves room for only %zu of --max-connections",
+                    descriptors_limit(), options.connection_limit);
     options.body_limit = settings->max_request_size;
     server->admission_listener = http_start(&options, diagnostics);
     return server->admission_listener != NULL;
@@ -174,7 +208,8 @@ bool server_watch_policy_files(webhook_server *server, rego_diagnostics *diagnos
 
 int64_t server_tend(webhook_server *server, bool reload)
 {
-    http_sweep(server->admission_listener);
+    pulse_beat();
+    server->longest_review_ns = http_sweep(server->admission_listener);
     http_sweep(server->health_listener);
     http_sweep(server->metrics_listener);
     reloader_tend(server->certificate_files, reload);
@@ -203,6 +238,7 @@ void server_free(webhook_server *server)
     server_drain(server);
     http_stop(server->health_listener);
     http_stop(server->metrics_listener);
+    health_leave(&server->main_thread);
     reloader_free(server->policy_files);
     reloader_free(server->certificate_files);
     published_replace(&server->identity, NULL);

@@ -11,7 +11,8 @@ const cli_option server_options[] = {
     {"policies", 0, OPTION_LIST(server_settings, policies), .placeholder = "PATH",
      .help = "Take policies and inventory from this file or folder, not from a cluster."},
     {"reload-interval", 0, OPTION_DURATION(server_settings, reload_interval), .preset = "250ms",
-     .help = "How often to look for changed policy and certificate files. With 0, only on SIGHUP."},
+     .help = "Reread policy and certificate files once they have stayed the same for this long. With 0, only "
+             "on SIGHUP."},
     {"expand-workloads", 0, OPTION_FLAG(server_settings, expand_workloads),
      .help = "Also review the Pods that Deployments, Jobs and the other built-in workloads imply."},
 
@@ -39,6 +40,8 @@ const cli_option server_options[] = {
      .help = "The port of /metrics."},
     {"shutdown-delay", 0, OPTION_DURATION(server_settings, shutdown_delay), .preset = "10s",
      .help = "How long to go on serving, unready, after SIGTERM."},
+    {"stall-timeout", 0, OPTION_DURATION(server_settings, stall_timeout), .preset = "3m",
+     .help = "Fail /healthz when a worker has made no progress for this long."},
 
     {"cert-dir", 0, OPTION_STRING(server_settings, certificate_folder), .placeholder = "FOLDER",
      .preset = "/certs", .help = "Holds tls.crt and tls.key. With --policies, missing ones are made."},
@@ -72,6 +75,8 @@ const cli_option server_options[] = {
      .preset = "INFO", .help = "The least severe lines to log."},
     {"log-denies", 0, OPTION_FLAG(server_settings, log_denies),
      .help = "Log every violation, under warn and dryrun too."},
+    {"audit-annotations", 0, OPTION_FLAG(server_settings, audit_annotations), .preset = "true",
+     .help = "Put each violation and error in the API server's audit log. Turn it off with =false."},
 
     {"logtostderr", 0, OPTION_IGNORED_FLAG, .hidden = true},
     {"max-serving-threads", 0, OPTION_IGNORED_VALUE, .hidden = true},
@@ -92,6 +97,8 @@ const char *settings_check(const server_settings *settings)
 {
     if (!settings->constraint_timeout || !settings->read_timeout || !settings->idle_timeout)
         return "--constraint-timeout, --read-timeout and --idle-timeout must be more than 0";
+    if (settings->stall_timeout < NANOSECONDS_PER_SECOND)
+        return "--stall-timeout must be at least 1s";
     if (!settings->constraint_memory || !settings->max_request_size)
         return "--constraint-memory and --max-request-size must be more than 0";
     if (settings->max_inflight_memory < settings->max_request_size)

@@ -22,6 +22,7 @@ typedef struct {
     const char *health_address;
     int64_t prometheus_port;
     int64_t shutdown_delay;
+    int64_t stall_timeout;
 
     const char *certificate_folder;
     cli_strings certificate_names;
@@ -40,6 +41,7 @@ typedef struct {
 
     int log_level; /* A log_level. */
     bool log_denies;
+    bool audit_annotations;
 } server_settings;
 
 extern const cli_option server_options[];

@@ -2,6 +2,7 @@
 
 #include "engine/policy/files_content.h"
 #include "engine/policy/files_objects.h"
+#include "engine/review/secret.h"
 
 #define WAIVER "portcullis:ignore"
 #define FILE_SUFFIX "-file"
@@ -84,6 +85,29 @@ static void close_content(void *content)
     content_close(content);
 }
 
+static uint32_t last_line_of(const document_node *node)
+{
+    uint32_t last = node->line;
+    for (size_t i = 0; i < value_count(node->value); i++) {
+        uint32_t line = last_line_of(node_at(node, i));
+        last = line > last ? line : last;
+    }
+    return last;
+}
+
+/* Up to the next object, since a Secret's last value may go on for several lines. */
+static void blank_secrets(lint_source *source)
+{
+    VECTOR_EACH(object, &source->objects) {
+        if (!type_is_secret(object_type(object->value)))
+            continue;
+        bool is_last = object + 1 == source->objects.items + source->objects.count;
+        size_t end = is_last ? SIZE_MAX : size_max(last_line_of(object->node), object[1].line - 1);
+        for (size_t line = size_max(object->line, 1); line <= size_min(end, source->text.lines.count); line++)
+            source->text.lines.items[line - 1] = TEXT("");
+    }
+}
+
 lint_source *lint_source_read(rego_arena *arena, const char *path, rego_diagnostics *diagnostics)
 {
     lint_source *source = ARENA_NEW(arena, lint_source);
@@ -108,5 +132,6 @@ lint_source *lint_source_read(rego_arena *arena, const char *path, rego_diagnost
     }
     (void)content_is_intact(path, content, diagnostics); /* It records why not. */
     source->objects = list.documents;
+    blank_secrets(source);
     return source;
 }

@@ -27,6 +27,7 @@ typedef struct {
     document_vector objects; /* With positions. */
 } lint_source;
 
-/* Reads the file once, so it may be a pipe. After an error it holds whatever could be read. */
+/* Reads the file once, so it may be a pipe. After an error it holds whatever could be read. The lines
+ * of a Secret are left blank, so that no finding can quote one. */
 lint_source *lint_source_read(rego_arena *arena, const char *path, rego_diagnostics *diagnostics);
 #endif

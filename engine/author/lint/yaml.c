@@ -1,10 +1,11 @@
 /* YAML that does not mean what its author meant. */
 #include "engine/author/lint/linter.h"
-#include "rego/rego.h"
+#include "engine/review/secret.h"
 
 typedef struct {
     policy_linter *linter;
     bool is_policy;
+    bool is_secret;
 } yaml_check;
 
 /* An unquoted scalar that does not read back as it was written: `no`, `1.10`, `0644`. */
@@ -46,7 +47,12 @@ static void check_scalar(const yaml_check *check, const document_node *node, val
     if (node->value.kind != VALUE_BOOLEAN && node->value.kind != VALUE_NUMBER)
         return;
     value_kind wanted = shape_scalar_kind(shape);
-    if (wanted == VALUE_STRING && node->spelling.length) {
+    if (wanted == VALUE_STRING && node->spelling.length && check->is_secret) {
+        linter_add(linter, LINT_WARNING(UNQUOTED_STRING, node_location(node), .fix = "put it in quotes"),
+                   "YAML reads this value as a %s, where a string is needed",
+                   value_kind_name(node->value.kind));
+        linter_claim(linter, node);
+    } else if (wanted == VALUE_STRING && node->spelling.length) {
         report_unquoted(linter, check->is_policy ? SEVERITY_ERROR : SEVERITY_WARNING, node,
                         ", where a string is needed");
         linter_claim(linter, node);
@@ -115,7 +121,7 @@ static void check_absent_parameters(policy_linter *linter, const document_node *
 
 void lint_constraint_yaml(policy_linter *linter, const document_node *node, const policy_template *template)
 {
-    yaml_check check = {linter, true};
+    yaml_check check = {.linter = linter, .is_policy = true};
     value_shape whole = {.schema = template ? template->crd_schema : template_fallback_schema(linter->arena)};
     value_shape spec;
     check_metadata(&check, node);
@@ -159,7 +165,7 @@ const document_node *template_schema_node(const document_node *template)
 
 void lint_template_yaml(policy_linter *linter, const document_node *node)
 {
-    yaml_check check = {linter, true};
+    yaml_check check = {.linter = linter, .is_policy = true};
     check_metadata(&check, node);
     const document_node *schema = template_schema_node(node);
     const document_node *innermost = schema ? schema : validation_node(node);
@@ -170,8 +176,8 @@ void lint_template_yaml(policy_linter *linter, const document_node *node)
 
 void lint_object_yaml(policy_linter *linter, const document_node *node)
 {
-    yaml_check check = {linter, false};
     group_version_kind type = object_type(node->value);
+    yaml_check check = {.linter = linter, .is_secret = type_is_secret(type)};
     check_metadata(&check, node);
     VECTOR_EACH(kind, &linter->kinds)
         if (text_equal(kind->name, type.kind) && text_equal(kind->group, type.group) &&

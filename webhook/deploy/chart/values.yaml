@@ -22,6 +22,8 @@ webhook:
   # The namespaces that may be labelled admission.gatekeeper.sh/ignore.
   exemptNamespaces: []
   logDenies: false
+  # Whether each violation and error goes to the API server's audit log.
+  auditAnnotations: true
   emitEvents: false
   eventsInInvolvedNamespace: false
   # For control planes that cannot reach Pod addresses. The three ports must then be free on the nodes.

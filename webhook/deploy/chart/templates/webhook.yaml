@@ -5,6 +5,7 @@
 {{- if $own.enableDeleteOperations }}{{ $args = append $args "--enable-delete-operations" }}{{ end }}
 {{- if $own.enableConnectOperations }}{{ $args = append $args "--enable-connect-operations" }}{{ end }}
 {{- if $own.logDenies }}{{ $args = append $args "--log-denies" }}{{ end }}
+{{- if eq (toString $own.auditAnnotations) "false" }}{{ $args = append $args "--audit-annotations=false" }}{{ end }}
 {{- if $own.emitEvents }}{{ $args = append $args "--emit-admission-events" }}{{ end }}
 {{- if $own.eventsInInvolvedNamespace }}{{ $args = append $args "--admission-events-involved-namespace" }}{{ end }}
 {{- if $secret }}{{ $args = append $args "--disable-cert-rotation" }}{{ end }}

@@ -1,0 +1,34 @@
+/* engine/policy/notices.h: what the kernel can tell of files, through inotify and leases. Private to watch.c.
+ */
+#ifndef ENGINE_POLICY_NOTICES_H
+#define ENGINE_POLICY_NOTICES_H
+#include "engine/policy/files.h"
+
+typedef struct file_notices file_notices;
+
+file_notices *notices_new(void);
+void notices_free(file_notices *notices); /* Accepts NULL. */
+
+typedef struct {
+    path_vector named; /* These need not exist. */
+    path_vector folders;
+    path_vector files;
+} noticed_paths;
+
+typedef enum {
+    COVER_AS_BEFORE,
+    COVER_GROWN,   /* What changed just before it grew has given no notice. */
+    COVER_PARTIAL, /* Some changes will give none: a file system is remote, or inotify's limits are spent. */
+} notice_cover;
+
+/* Asks for notice of changes to these, and to the links and folders that lead to them, in place of the last.
+ */
+notice_cover notices_cover(file_notices *notices, const noticed_paths *paths);
+
+/* True if any has come since the last call. It does not wait. */
+bool notices_take(file_notices *notices);
+
+/* Whether some process has the file open for writing. For a file of another user's, the kernel will not say,
+ * and this goes by whether a write was noticed and the close that follows it was not. */
+bool notices_is_being_written(file_notices *notices, const char *path);
+#endif
