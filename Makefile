@@ -28,6 +28,11 @@ endif
 PACKAGES := yaml-0.1 libcjson re2 gmp libutf8proc libcrypto libcurl
 WEBHOOK_PACKAGES := libmicrohttpd gnutls libssl
 
+# docs/installing.md lists the same. Older releases of RE2 tell pkg-config 0.0.0, so its ABI's number stands in.
+MINIMUM_VERSIONS := yaml-0.1 >= 0.2.5, libcjson >= 1.7.15, gmp >= 6.2.1, libutf8proc >= 2.6.0, libcrypto >= 3.0.0, \
+    libssl >= 3.0.0, libcurl >= 7.85.0, libmicrohttpd >= 0.9.75, gnutls >= 3.7.9, re2
+MINIMUM_RE2_ABI := 9
+
 # A newer compiler's new warning must not stop somebody who only wants the programs.
 WERROR ?= $(if $(CI)$(filter-out release,$(MODE)),-Werror)
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings $(WERROR)
@@ -116,8 +121,12 @@ $(PAGE): $(BUILD)/generated/%.inc: %
 $(call objects,engine/report/html.c): $(PAGE)
 
 prerequisites:
-	@{ pkg-config --print-errors --exists $(PACKAGES) $(WEBHOOK_PACKAGES) && flex --version && bison --version; } \
-	    >/dev/null || { echo 'Something that the build needs is missing. On Debian or Ubuntu, run: .ci/setup build'; false; }
+	@{ pkg-config --print-errors --exists '$(MINIMUM_VERSIONS)' && flex --version && bison --version; } >/dev/null || \
+	    { echo 'Something that the build needs is missing or too old: see docs/installing.md.' \
+	        'On Debian or Ubuntu, run: .ci/setup build'; false; } >&2
+	@abi=$$(readlink -f "$$(pkg-config --variable=libdir re2)/libre2.so" | sed -n 's/.*\.so\.\([0-9]*\).*/\1/p'); \
+	    [ "$${abi:-$(MINIMUM_RE2_ABI)}" -ge $(MINIMUM_RE2_ABI) ] || \
+	    { echo "RE2 is too old: libre2.so.$(MINIMUM_RE2_ABI) or later is needed, and this is libre2.so.$$abi" >&2; false; }
 
 # These install what is missing, so they build in a second make, which then finds it.
 SUBMAKE = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))

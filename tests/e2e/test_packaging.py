@@ -38,6 +38,11 @@ def test_the_package_names_its_libraries_and_belongs_to_root(package):
     assert {line.split()[1] for line in run("dpkg-deb", "--contents", package).stdout.splitlines()} == {"root/root"}
 
 
+def test_the_package_depends_on_the_older_names_of_time_zones(package):
+    owner = run("dpkg-query", "--search", "/usr/share/zoneinfo/US/Eastern").stdout.partition(":")[0]
+    assert {"tzdata", owner} <= set(run("dpkg-deb", "--field", package, "Depends").stdout.strip().split(", "))
+
+
 def test_it_finds_the_starter_policies_outside_the_checkout(prefix, repository, tmp_path):
     (tmp_path / "link").symlink_to(prefix / "bin/portcullis")
     assert run(tmp_path / "link", "starter", cwd=tmp_path).stdout == f"{prefix}/share/portcullis\n"

@@ -1,5 +1,6 @@
 """What the repository offers besides the programs: the demo, installing, setting up and the test runner."""
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -31,6 +32,24 @@ def test_what_is_installed_works_and_uninstalls(repository, portcullis_binary, t
     assert done.returncode == 1, done.stderr
     make("uninstall")
     assert [path for path in prefix.rglob("*") if path.is_file()] == []
+
+
+@pytest.mark.parametrize("library, version, complaint", [
+    ("libmicrohttpd", "0.9.73", "libmicrohttpd >= 0.9.75"), ("libcurl", "7.81.0", "libcurl >= 7.85.0"),
+    ("re2", "0.0.0", "RE2 is too old"),
+])
+def test_the_build_refuses_a_library_that_is_too_old(repository, write, tmp_path, library, version, complaint):
+    write(f"{library}.pc", f"libdir={tmp_path}\nName: old\nDescription: old\nVersion: {version}\n")
+    (tmp_path / "libre2.so").symlink_to(write("libre2.so.8.0.0", ""))
+    done = subprocess.run(["make", "prerequisites"], cwd=repository, capture_output=True, text=True,
+                          env={**os.environ, "MAKEFLAGS": "", "PKG_CONFIG_PATH": str(tmp_path)})
+    assert done.returncode != 0 and complaint in done.stderr
+
+
+def test_the_manual_states_each_minimum_version(repository):
+    minimums = re.findall(r">= ([\d.]+)", (repository / "Makefile").read_text())
+    stated = re.findall(r"(?m)^\| \w+ \| ([\d.]+)", (repository / "docs/installing.md").read_text())
+    assert set(minimums) == set(stated) and len(stated) > 5
 
 
 @pytest.fixture

@@ -1,0 +1,23 @@
+# Runs on systems newer than the one that builds: see docs/development.md.
+RELEASE ?= trixie
+
+.PHONY: test-distribution test-libmicrohttpd
+test-distribution:
+	@.ci/setup distribution
+	tests/distribution/run '$(RELEASE)'
+
+# The webhook's tests, with the webhook linked to the libmicrohttpd 1.0 that .ci/setup gets from conda-forge.
+NEW_HTTP := $(PORTCULLIS_TOOLS)/libmicrohttpd
+NEW_HTTP_BUILD := $(BUILD)/libmicrohttpd-1.0
+test-libmicrohttpd:
+	@.ci/setup build test libmicrohttpd
+	@$(MAKE) $(SUBMAKE) all $(NEW_HTTP_BUILD)/portcullis-webhook
+	@ln -sf ../portcullis $(NEW_HTTP_BUILD)/portcullis
+	@ldd $(NEW_HTTP_BUILD)/portcullis-webhook | grep -F '$(NEW_HTTP)/lib/libmicrohttpd'
+	@tests/run --build $(NEW_HTTP_BUILD) --jobs $(JOBS) tests/e2e/test_webhook_
+
+$(NEW_HTTP_BUILD)/portcullis-webhook: webhook/server/http.c $(call objects,webhook/main.c) $(ARCHIVE)
+	@mkdir -p $(@D)
+	@echo LINK $@
+	@$(CC) -std=gnu11 $(C_WARNINGS) -isystem '$(NEW_HTTP)/include' $(INCLUDES) $(LINK) -o $@ $^ \
+	    -L'$(NEW_HTTP)/lib' -Wl,-rpath,'$(NEW_HTTP)/lib' $(WEBHOOK_LIBRARIES)
