@@ -206,8 +206,9 @@ static bool stays_within(trial *run)
 static size_t try_builtin(const rego_builtin *builtin, size_t *call_count)
 {
     VECTOR(const sample *) suitable[BUILTIN_ARITY_LIMIT] = {0};
+    const size_t arity = builtin->arity;
     size_t choices = 1;
-    for (size_t i = 0; i < builtin->arity; i++) {
+    for (size_t i = 0; i < arity; i++) {
         VECTOR_EACH(each, &samples)
             if (builtin->operands[i] & 1U << each->value.kind)
                 VECTOR_PUSH(&arena, &suitable[i], each);
@@ -219,8 +220,7 @@ static size_t try_builtin(const rego_builtin *builtin, size_t *call_count)
     for (size_t turn = 0; turn < size_min(choices, MOST_CALLS); turn++) {
         enum { LARGE_PRIME = 1000003 };
         trial run = {.builtin = builtin};
-        for (size_t i = 0, rest = turn * LARGE_PRIME % choices; i < builtin->arity;
-             rest /= suitable[i++].count)
+        for (size_t i = 0, rest = turn * LARGE_PRIME % choices; i < arity; rest /= suitable[i++].count)
             run.chosen[i] = suitable[i].items[rest % suitable[i].count];
         overruns += !stays_within(&run);
         ++*call_count;
