@@ -40,9 +40,10 @@ def test_a_slow_template_is_refused_and_if_stored_holds_up_nothing(installed, cl
     wait_until(lambda: installed.try_create(SLOW).ok)
     installed.create(SLOW)
     wait_until(lambda: replica.logs(msg="policy is slow to load; going on with the others meanwhile"))
-    installed.enforce(on_pods("quick"))
-    assert "byPod" not in cluster.get(path_of(SLOW)).get("status", {})
+    installed.create(on_pods("quick"))
     assert "the time budget is spent" in installed.status(SLOW)["byPod"][0]["errors"][0]["message"]
+    assert [line["name"] for line in replica.logs() if line["msg"] in ("policy loaded", "policy does not load")] == [
+        "puppet", "quick", "slow"]
 
 
 def test_a_template_that_is_only_rather_slow_comes_into_force(installed):
@@ -50,9 +51,11 @@ def test_a_template_that_is_only_rather_slow_comes_into_force(installed):
     first = installed.start("--webhook-timeout=30s")
     installed.enforce(rather_slow, constraint("rather", kind="Rather", match={"kinds": kinds("", "Pod")}))
     installed.stop(first)
-    second = installed.start()
+    second = installed.launch().wait_until_ready()
+    assert second.metric("gatekeeper_constraints", status="active") == 1
     assert second.logs(msg="policy is slow to load; going on with the others meanwhile")
-    assert "[rather] matched" in installed.try_create(violator("any")).message
+    installed.enlist(second)
+    wait_for_denial(installed, violator("any"), "[rather] matched")
 
 
 def test_runaways_cost_the_continuous_audit_little(installed, cluster):
