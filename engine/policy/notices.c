@@ -97,8 +97,7 @@ static const char *folder_of(rego_arena *arena, const char *path, const char **n
                            : text_to_string(arena, (rego_text){path, (size_t)(slash - path)});
 }
 
-/* Watches each entry that the kernel reads in order to follow the path, since any may be swapped for another.
- */
+/* Watches each entry that the kernel reads to follow the path, since any may be swapped for another. */
 static void cover_way(const file_notices *notices, coverage *next, const char *path, unsigned links)
 {
     void **seen = table_slot(&next->followed, text_of(path));

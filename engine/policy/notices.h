@@ -1,5 +1,4 @@
-/* engine/policy/notices.h: what the kernel can tell of files, through inotify and leases. Private to watch.c.
- */
+/* engine/policy/notices.h: what inotify and leases can tell of files. Private to watch.c. */
 #ifndef ENGINE_POLICY_NOTICES_H
 #define ENGINE_POLICY_NOTICES_H
 #include "engine/policy/files.h"
@@ -21,8 +20,7 @@ typedef enum {
     COVER_PARTIAL, /* Some changes will give none: a file system is remote, or inotify's limits are spent. */
 } notice_cover;
 
-/* Asks for notice of changes to these, and to the links and folders that lead to them, in place of the last.
- */
+/* From now on, notices are of these paths, and of the links and folders that lead to them. */
 notice_cover notices_cover(file_notices *notices, const noticed_paths *paths);
 
 /* True if any has come since the last call. It does not wait. */

@@ -49,8 +49,7 @@ budget_status budget_run(budget_limits limits, void (*work)(void *context), void
     if (current && current->limits.memory_bytes)
         run.limits.memory_bytes =
             size_max(1, size_min(memory_left(), limits.memory_bytes ? limits.memory_bytes : SIZE_MAX));
-    /* Under a deadline the count of steps carries on, or a loop of short runs would never look at the clock.
-     */
+    /* Under a deadline the count carries on, or a loop of short runs would never look at the clock. */
     bool outer_is_timed = current && current->is_timed;
     if (!outer_is_timed)
         budget_steps_left = STEPS_BETWEEN_CLOCK_READS;

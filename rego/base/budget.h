@@ -73,8 +73,7 @@ int64_t budget_time_left(void);
  * at the clock may wait for them. */
 void budget_step_aside(void);
 
-/* Looks at the clock without jumping, for a callback from a library. Fail the budget once that has returned.
- */
+/* Looks at the clock without jumping, for a library's callback. Fail the budget after the library call. */
 MUST_USE budget_status budget_poll(void);
 
 extern _Thread_local int64_t budget_steps_left;

@@ -15,8 +15,7 @@ MUST_USE bool yaml_decode(rego_arena *arena, rego_text text, rego_value *value, 
 /* go-yaml's versions differ in how they indent and fold. */
 typedef enum {
     YAML_AS_KUBECTL, /* Version 2: by 2, lists flush with their key, folded at 80. Also yaml.marshal. */
-    YAML_AS_GATOR, /* Version 3: by 4, lists indented, never folded. In brackets below VALUE_INDENTED_LEVELS.
-                    */
+    YAML_AS_GATOR,   /* Version 3: by 4, lists indented, never folded; in brackets where very deep. */
 } yaml_layout;
 
 /* One document, ending in a newline. Keys are in go-yaml's order, which puts a2 before a10. Sets become

@@ -107,8 +107,7 @@ rego_value machine_builtin_error(machine *vm, const instruction *at, const rego_
 rego_value machine_builtin(machine *vm, const instruction *at, const builtin_site *site,
                            const rego_value *operands);
 
-/* secrets.c: for a request with secrets. Returns the result of a call that is over, and may hide its error.
- */
+/* secrets.c: marks the result of a call that had a secret operand, and hides its error. */
 rego_value machine_carry_secrets(machine *vm, const rego_builtin *builtin, const rego_value *operands,
                                  builtin_call *call, rego_value result);
 

@@ -12,8 +12,7 @@ typedef struct watched_thread {
     LIST_ENTRY(watched_thread) in_process;
 } watched_thread;
 
-/* From the thread itself, which must then beat its pulse (see pulse.h). `thread` is borrowed until it leaves.
- */
+/* From the thread itself, which must then beat (see pulse.h). `thread` is borrowed until it leaves. */
 void health_enlist(watched_thread *thread, const char *name);
 void health_leave(watched_thread *thread);
 

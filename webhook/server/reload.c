@@ -97,8 +97,7 @@ static reading read_certificate(reloader *source, rego_diagnostics *diagnostics)
     return result;
 }
 
-/* Half of a file may well be valid. A writer who comes later changes the files, and the reading is then torn.
- */
+/* Half of a file may well be valid. A writer who comes after this check makes the reading torn. */
 static bool wait_for_writer(reloader *source)
 {
     const char *path = watch_find_written(&source->watch);
