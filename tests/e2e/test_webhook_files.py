@@ -53,6 +53,7 @@ def test_a_file_that_is_being_written_is_not_read(webhook_binary, open_folder, u
     with Webhook(binary, open_folder, "--policies", path.parent, "--reload-interval=20ms", user=user) as server:
         assert denies(server.wait_until_ready(), "second")
         server.process.send_signal(signal.SIGSTOP)  # So that it cannot see the file missing.
+        os.waitpid(server.process.pid, os.WUNTRACED)
         if way.startswith("made anew"):
             path.unlink()
         with path.open("w") as writer:
@@ -65,9 +66,9 @@ def test_a_file_that_is_being_written_is_not_read(webhook_binary, open_folder, u
             time.sleep(0.2)
             assert denies(server, "second")
             assert server.metric("portcullis_last_reload_successful", source="policies") == 0
+            assert server.metric("portcullis_reloads_total", source="policies") == 1
             writer.write(FIRST_HALF[len(early):] + SECOND_HALF + json.dumps(constraint("third")))
         wait_until(lambda: denies(server, "third"))
-        assert server.metric("portcullis_reloads_total", source="policies") == 2
 
 
 def test_it_is_not_ready_while_a_file_is_being_written(webhook_binary, tmp_path):
@@ -146,7 +147,7 @@ def test_connections_cannot_take_all_the_descriptors(webhook_binary, tmp_path):
     path = write_policies(tmp_path / "all.json", [template(), constraint("first")])
     with Webhook(webhook_binary, tmp_path, "--policies", path, "--read-timeout=1h", open_files=(64, 256)) as server, \
             ExitStack() as stack:
-        assert "the limit of 256 open files (ulimit -n)" in server.wait_until_ready().log_text()
+        wait_until(lambda: "the limit of 256 open files (ulimit -n)" in server.wait_until_ready().log_text())
         for listener in ("admission", "health", "metrics"):
             for _ in range(200):
                 stack.enter_context(socket.create_connection(("127.0.0.1", server.port(listener))))
