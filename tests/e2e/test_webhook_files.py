@@ -69,6 +69,7 @@ def test_a_file_that_is_being_written_is_not_read(webhook_binary, open_folder, u
             assert server.metric("portcullis_reloads_total", source="policies") == 1
             writer.write(FIRST_HALF[len(early):] + SECOND_HALF + json.dumps(constraint("third")))
         wait_until(lambda: denies(server, "third"))
+        wait_until(lambda: server.metric("portcullis_reloads_total", source="policies") == 2)
 
 
 def test_it_is_not_ready_while_a_file_is_being_written(webhook_binary, tmp_path):
