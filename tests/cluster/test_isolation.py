@@ -77,7 +77,7 @@ def test_runaways_cost_the_continuous_audit_little(installed, cluster):
     assert auditor.get("/healthz")[0] == 200
 
 
-def test_no_log_event_status_or_report_holds_a_secrets_values(installed, cluster):
+def test_no_log_event_status_or_report_holds_a_secrets_values(installed, cluster, portcullis, write):
     install_report_crds(cluster)
     cluster.apply([thing(f"{RBAC}/v1", "ClusterRole", "writes-all", None,
                          rules=[{"apiGroups": ["wgpolicyk8s.io"], "resources": ["*"], "verbs": ["*"]}]),
@@ -105,7 +105,11 @@ def test_no_log_event_status_or_report_holds_a_secrets_values(installed, cluster
         return [event for event in cluster.get(f"/api/v1/namespaces/{NAMESPACE}/events")["items"]
                 if event["metadata"].get("annotations", {}).get("process") == process]
 
-    outputs = [created.stderr, masked(lambda: [audited(cluster, each) for each in constraints]),
+    drift = portcullis("drift", f"--kubeconfig={cluster.kubeconfig}", "-f",
+                       write("all.json", "\n".join(map(json.dumps, [*documents, subject]))))
+    assert f"{len(documents)} policies" in drift.stderr
+    outputs = [created.stderr, drift.stdout, drift.stderr,
+               masked(lambda: [audited(cluster, each) for each in constraints]),
                masked(lambda: events("admission")), masked(lambda: events("audit")),
                masked(lambda: cluster.get(f"{REPORTS}/namespaces/vault/policyreports")),
                masked(replica.log_text), masked(auditor.log_text),

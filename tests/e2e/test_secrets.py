@@ -88,6 +88,31 @@ def test_plan(portcullis, write, form):
         lambda *more: portcullis("plan", "--from", before, "--to", after, "-f", objects, "-o", form, *more))
 
 
+@pytest.mark.parametrize("form", ["text", "json"])
+@pytest.mark.parametrize("in_defect", [False, True], ids=["the good object is denied", "a defect is denied"])
+def test_probe(portcullis, write, form, in_defect):
+    documents = policies()
+    for each in documents[len(documents) // 2:]:
+        each["spec"]["match"]["labelSelector"] = {"matchLabels": {"quoted": "yes"}} if in_defect else {}
+    patch = {"metadata": {"labels": {"quoted": "yes"}}, "stringData": {"token": f"{MARKER}-patched"}}
+    probe = {"apiVersion": "portcullis/v1", "kind": "Probe", "metadata": {"name": "p"}, "object": secret(),
+             "defects": [{"name": "d", "constraint": "decoded", "message": "no such message", "patch": patch}]}
+    done = portcullis("probe", write("probe.yaml", stream(probe)), "-f", write("all.yaml", stream(*documents)),
+                      "-o", form)
+    assert "before [hidden] after" in done.stdout and find_leaks(output_of(done)) == []
+
+
+@pytest.mark.parametrize("form", ["table", "json", "yaml"])
+def test_bench(portcullis, write, form):
+    """One rule at a time, since it stops at the first that cannot be decided."""
+    documents, outputs = policies(), {}
+    for rego, parameters in zip(documents, documents[len(documents) // 2:]):
+        done = portcullis("bench", "-n", "1", "-o", form, "-f", write("all.yaml", stream(rego, parameters, secret())))
+        assert parameters["metadata"]["name"] in output_of(done) and find_leaks(output_of(done)) == []
+        outputs[parameters["metadata"]["name"]] = done
+    assert outputs["decoded"].returncode == 0 and "[hidden]" in outputs["not-a-set"].stderr
+
+
 @pytest.mark.parametrize("options", [[], ["--verbose", "--trace"], ["-o", "junit"]], ids=" ".join)
 def test_verify_matches_the_real_message_and_shows_the_masked_one(portcullis, write, options):
     documents = policies()
