@@ -286,7 +286,7 @@ static bool has_same_code(const policy_template *left, const policy_template *ri
 static bool differs(const policy_constraint *before, const policy_constraint *after)
 {
     return !before || !after || !before->template || !has_same(&before->resource, &after->resource, "spec") ||
-           before->allow_existing != after->allow_existing || before->on_failure != after->on_failure ||
+           before->existing != after->existing || before->on_failure != after->on_failure ||
            !has_same_code(before->template, after->template);
 }
 

@@ -126,7 +126,8 @@ static void read_annotations(policy_loader *loader, policy_constraint *constrain
             if (index >= 0)
                 constraint->on_failure = index ? FAILURE_POLICY_IGNORE : FAILURE_POLICY_FAIL;
         } else if (value_is_text(annotation->key, ALLOW_EXISTING)) {
-            constraint->allow_existing = field_choose(loader, annotation, WORDS("true", "false")) == 0;
+            bool allows = field_choose(loader, annotation, WORDS("true", "false")) == 0;
+            constraint->existing = allows ? EXISTING_ALLOWED : EXISTING_DENIED;
         } else {
             refuse_if_meant_for_us(loader, annotation);
         }

@@ -18,6 +18,9 @@ const char *enforcement_point_name(enforcement_point point);
 
 typedef enum { FAILURE_POLICY_DEFAULT, FAILURE_POLICY_FAIL, FAILURE_POLICY_IGNORE } failure_policy;
 
+/* What an UPDATE gets for a violation that the old object had too. */
+typedef enum { EXISTING_MAY_WIND_DOWN, EXISTING_ALLOWED, EXISTING_DENIED } existing_violations;
+
 /* A kind that the Rego names under data.inventory. An empty text is one that it leaves open. */
 typedef struct {
     rego_text api_version;
@@ -35,7 +38,7 @@ typedef struct {
     unsigned actions[POINT_COUNT];  /* With none at a point, it is not evaluated there. */
     unsigned operations;            /* Its template's, kept here because every review asks. */
     failure_policy on_failure;      /* portcullis/failure-policy */
-    bool allow_existing;            /* portcullis/allow-existing-violations */
+    existing_violations existing;   /* portcullis/allow-existing-violations */
 
     rego_value parameters;             /* input.parameters */
     const rego_program *program;       /* NULL if it is broken. */

@@ -44,7 +44,7 @@ static void cover(rego_arena *arena, request_paths *paths, const policy_constrai
     paths->object = paths_merge(arena, paths->object, object);
     paths->old_object =
         paths_merge(arena, paths->old_object, paths_member(constraint->review_paths, TEXT("oldObject")));
-    if (constraint->allow_existing)
+    if (constraint->existing == EXISTING_ALLOWED)
         paths->old_object = paths_merge(arena, paths->old_object, object);
     paths->options =
         paths_merge(arena, paths->options, paths_member(constraint->review_paths, TEXT("options")));

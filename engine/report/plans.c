@@ -155,8 +155,9 @@ static void write_text_changes(rego_buffer *out, const policy_plan *plan, plan_e
         const plan_change *change = row.first;
         if (row.kinship < SHARES_CONSTRAINT)
             style_append_line(out, "  %s%s", report_constraint_title(arena, change->constraint),
-                              effect == PLAN_DENIED && change->constraint->allow_existing ? " (" EXCUSED ")"
-                                                                                          : "");
+                              effect == PLAN_DENIED && change->constraint->existing == EXISTING_ALLOWED
+                                  ? " (" EXCUSED ")"
+                                  : "");
         if (row.kinship < SHARES_NAMESPACE)
             style_append_line(out, "    %.*s",
                               TEXT_ARGUMENTS(change->namespace_name.length ? change->namespace_name
@@ -272,8 +273,9 @@ static void write_markdown_changes(rego_buffer *out, const policy_plan *plan, pl
         write_cell(out, row.first->namespace_name);
         write_cell(out, text_of(row.workload));
         buffer_format(out, "| %s%s ", effect == PLAN_ERROR ? "error" : describe_transition(arena, row.first),
-                      effect == PLAN_DENIED && row.first->constraint->allow_existing ? ", but not on update"
-                                                                                     : "");
+                      effect == PLAN_DENIED && row.first->constraint->existing == EXISTING_ALLOWED
+                          ? ", but not on update"
+                          : "");
         write_cell(out, row.messages.items[0]);
         if (row.messages.count > 1)
             buffer_format(out, "and %zu more ", row.messages.count - 1);
@@ -366,7 +368,7 @@ static void compose_change(cJSON *item, const plan_change *change, plan_effect e
     compose_string(item, "from", action_or_none(change->before));
     compose_string(item, "to", action_or_none(change->after));
     if (effect == PLAN_DENIED)
-        compose_boolean(item, "updatesAllowed", change->constraint->allow_existing);
+        compose_boolean(item, "updatesAllowed", change->constraint->existing == EXISTING_ALLOWED);
 }
 
 static void compose_texts(cJSON *parent, const char *key, const text_vector *texts)

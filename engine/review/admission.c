@@ -18,6 +18,7 @@ static const char *decode_with(rego_arena *arena, rego_text body, const rego_pat
     const char *problem = subject_of_request(arena, request, false, &out->subject);
     if (problem)
         return problem;
+    out->subject.undecoded = body;
     out->username = value_text(value_field(value_field(request, "userInfo"), "username"));
     out->sub_resource = value_text(value_field(request, "subResource"));
     out->dry_run = value_is_true(value_field(request, "dryRun"));

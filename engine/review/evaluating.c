@@ -194,47 +194,21 @@ static outcome_kind find_violations(harvest *state, const reviewing *review, rev
     return kind;
 }
 
-/* The old object's violations of the same constraint. It is reviewed as a plain object, so a rule that needs
- * a user or an old object in order to fire is never excused. */
-static rego_value find_existing(const harvest *state, budget_limits limits)
+rego_value reviewing_find_rows(const reviewing *review, review_task *task, budget_limits limits)
 {
-    const reviewing *review = state->review;
-    review_subject subject = subject_of_object(review->arena, review->subject->old_object);
-    subject.namespace_name = review->subject->namespace_name;
-    review_options options = {.point = review->options->point,
-                              .invent_namespaces =
-                                  review->options->invent_namespaces && subject.namespace_name.length,
-                              .only = state->outcome->constraint};
-    reviewing old = {.set = review->set,
-                     .inventory = review->inventory,
-                     .arena = review->arena,
-                     .subject = &subject,
-                     .options = &options,
-                     .data = review->data,
-                     .namespace_object = review->namespace_object};
-    reviewing_match(&old);
-    VECTOR_EACH(task, &old.tasks) {
-        harvest before;
-        if (task->error || old.verdict.outcomes.items[task->outcome].target->implied_by !=
-                               state->outcome->target->implied_by)
-            continue;
-        if (find_violations(&before, &old, task, limits) == OUTCOME_VIOLATED)
-            return before.found;
-        state->task->needs_time |= task->needs_time;
-    }
-    return value_undefined();
+    harvest state;
+    return find_violations(&state, review, task, limits) == OUTCOME_VIOLATED ? state.found
+                                                                             : value_undefined();
 }
 
-outcome_kind reviewing_evaluate(const reviewing *review, review_task *task, budget_limits limits)
+outcome_kind reviewing_evaluate(reviewing *review, review_task *task, budget_limits limits)
 {
     harvest state;
     outcome_kind kind = find_violations(&state, review, task, limits);
     if (kind != OUTCOME_VIOLATED)
         return kind;
-    found_violations found = {.rows = state.found, .secrets = state.secrets};
-    if (state.outcome->constraint->allow_existing && (task->actions & ACTION_DENY) &&
-        review->subject->operation == OPERATION_UPDATE && value_is_defined(review->subject->old_object))
-        found.existing = find_existing(&state, limits);
+    found_violations found = {
+        .rows = state.found, .existing = reviewing_excuse(review, task, limits), .secrets = state.secrets};
     task->needs_time |=
         reviewing_keep(review, task, found, state.start, limits_afterwards(limits)) == BUDGET_TIME;
     return kind;

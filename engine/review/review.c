@@ -13,7 +13,7 @@ static bool is_excluded(const policy_set *set, const review_subject *subject, en
 /* Five seconds become ten milliseconds in three overruns. */
 enum { OVERRUN_SHIFT = 3, MOST_OVERRUNS = 3 };
 
-static void decide(const reviewing *review, review_task *task, budget_limits limits)
+static void decide(reviewing *review, review_task *task, budget_limits limits)
 {
     const review_options *options = review->options;
     review_outcome *outcome = &review->verdict.outcomes.items[task->outcome];
@@ -35,7 +35,7 @@ static void decide(const reviewing *review, review_task *task, budget_limits lim
 }
 
 /* A violation that the first turn found stands, even if the second does not get as far. */
-static void decide_again(const reviewing *review, review_task *task, budget_limits limits)
+static void decide_again(reviewing *review, review_task *task, budget_limits limits)
 {
     review_task before = *task;
     task->error = NULL;

@@ -37,6 +37,7 @@ typedef struct {
     rego_shared_calls *shared_calls;
     VECTOR(review_task) tasks;
     size_t denying_count; /* Of the tasks. */
+    bool changes_more;    /* It is known to be no UPDATE that only winds its object down. */
     review_verdict verdict;
 } reviewing;
 
@@ -44,7 +45,13 @@ typedef struct {
 void reviewing_match(reviewing *review);
 
 /* Decides a task that has no error yet, within the limits. Returns its outcome's kind. */
-outcome_kind reviewing_evaluate(const reviewing *review, review_task *task, budget_limits limits);
+outcome_kind reviewing_evaluate(reviewing *review, review_task *task, budget_limits limits);
+
+/* Only its violations, as a set of [message, details] among its garbage. Undefined if there are none. */
+rego_value reviewing_find_rows(const reviewing *review, review_task *task, budget_limits limits);
+
+/* Likewise those of the old object, if they excuse the same ones in a task that found some. */
+rego_value reviewing_excuse(reviewing *review, review_task *task, budget_limits limits);
 
 /* All that a constraint found, which lies among its evaluation's garbage. */
 typedef struct {

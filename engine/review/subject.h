@@ -8,6 +8,7 @@ typedef struct {
     rego_value review;     /* input.review */
     rego_value object;     /* Undefined if there is none. On DELETE, the old object. */
     rego_value old_object; /* Undefined if there is none. */
+    rego_text undecoded;   /* The AdmissionReview's JSON, if the objects hold only what policies read. */
     bool is_request;
     unsigned operation; /* A review_operation; 0 for a plain object, or a request that names none. */
     group_version_kind request_type; /* input.review.kind */
