@@ -2,6 +2,7 @@
 
 #include "engine/audit/changes.h"
 #include "engine/audit/scan.h"
+#include "engine/audit/twins.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -430,6 +431,7 @@ review_report ledger_report(const audit_ledger *ledger, rego_arena *arena)
         TABLE_EACH(item, &((const ledger_shelf *)shelf->value)->entries)
             if (((const ledger_entry *)item->value)->finding_count)
                 report_entry(arena, &report, item->value);
+    twins_merge(arena, &report);
     return report;
 }
 

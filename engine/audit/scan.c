@@ -1,6 +1,7 @@
 #include "engine/audit/scan.h"
 
 #include "engine/audit/owner.h"
+#include "engine/audit/twins.h"
 #include "engine/author/transcript.h"
 
 #include <stdlib.h>
@@ -282,6 +283,7 @@ review_report scan_source(rego_arena *arena, audit_source *source, const policy_
                                         .progress = progress,
                                         .context = &s});
     review_report report = merge_parts(arena, &s, POINT_AUDIT);
+    twins_merge(arena, &report);
     report.gaps = source_gaps(source);
     if (report.objects.count && !report.objects.items[0]->file)
         order_by_name(&report);
