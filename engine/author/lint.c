@@ -37,6 +37,21 @@ static void add_constraint(lint_run *run, linted_constraint constraint)
         VECTOR_PUSH(run->linter.arena, &linted->constraints, constraint);
 }
 
+/* The CRD of the kind X also takes the name XList. */
+static void check_kind_names(lint_run *run)
+{
+    VECTOR_EACH(each, &run->templates) {
+        const char *kind = (*each)->template->kind;
+        const linted_template *other =
+            table_get(&run->by_kind, text_of(arena_format(run->linter.arena, "%sList", kind)));
+        if (other)
+            linter_add(
+                &run->linter, LINT_WARNING(KIND_CONFLICT, node_location(node_field(other->node, "kind"))),
+                "%s is also the name of a list of %s, so a cluster accepts the CRD of only one of them",
+                other->template->kind, kind);
+    }
+}
+
 static lint_report finish_run(lint_run *run)
 {
     VECTOR_EACH(each, &run->templates) {
@@ -124,6 +139,7 @@ lint_report lint_files(rego_arena *arena, path_vector files, rego_diagnostics *d
         if (resource_classify(document->value) == RESOURCE_TEMPLATE)
             load_template(&run, document);
     }
+    check_kind_names(&run);
     VECTOR_EACH(document, &documents) {
         resource_type type = resource_classify(document->value);
         if (type == RESOURCE_CONSTRAINT)

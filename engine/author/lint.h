@@ -34,4 +34,8 @@ lint_report lint_files(rego_arena *arena, path_vector files, rego_diagnostics *d
 /* Adds the errors of policies that are already loaded, each with its code and fix, and no warnings. It is
  * cheap: only if there are errors does it read the policies' files, for their positions and comments. */
 void lint_loaded(const policy_set *set, rego_diagnostics *errors);
+
+/* The review_operation bits for which the Rego can never find a violation, since each rule demands another.
+ */
+unsigned lint_idle_operations(const policy_template *template);
 #endif

@@ -276,6 +276,9 @@ MISTAKES = {
         "changed[_]", f"changed[k] {{ input.review.oldObject.metadata.labels[k] != {OBJECT}.metadata.labels[k] }}")),
     "template with no constraint": ("warning unused-template", "Rule", template().replace(
         "kind: Con", "kind: ‸Con") + f"«¦{constraint()}»"),
+    "a kind that is another's list": ("warning kind-conflict", "list of Rule", template() + constraint() + "---\n" + (
+        template().replace("kind: Con", "kind: ‸Con") + constraint()).replace("Rule", "Rule«List¦Set»").replace(
+        "name: rule", "name: rule«list¦set»")),
     "constraint with no template": ("error missing-template", "none defines", f"«¦{template()}»" + constraint().replace(
         "apiVersion", "‸apiVersion")),
     "schema with no type": ("warning gatekeeper-refuses", "type: object", policy(

@@ -15,7 +15,7 @@ struct rule_group {
 
 typedef struct {
     origin_list value;
-    rego_span audit_obstacle;
+    rego_span obstacle;
 } rule_outcome;
 
 /* A key of `rules`. The entry module's own package is the empty path, as no lib's can be. */
@@ -202,7 +202,7 @@ static bool is_violation(const rego_follower *follower, const rule_definition *d
            value_is_text(definition->rule->path.items[0]->value, "violation");
 }
 
-/* Returns what keeps every one of the definitions from holding in an audit, if anything does. */
+/* Returns what keeps every one of the definitions from holding, if anything does. */
 static rego_span follow_definitions(rego_follower *follower, const rule_group *group,
                                     const origin_list *arguments, const ast_term *asked, origin_list *value)
 {
@@ -221,7 +221,7 @@ static rego_span follow_definitions(rego_follower *follower, const rule_group *g
                 bind_asked(follower, rule->value, asked);
             origin_list results = follow_branch(follower, rule, arguments);
             origins_merge(follower, value, results);
-            obstacle = follower->frame.audit_obstacle;
+            obstacle = follower->frame.obstacle;
             may_hold |= !obstacle.source;
             if (is_root)
                 VECTOR_PUSH(follower->arena, &follower->flow.violations, {rule, results, obstacle});
@@ -232,9 +232,9 @@ static rego_span follow_definitions(rego_follower *follower, const rule_group *g
 }
 
 /* A rule that gathers members is one collection, and is defined even if it gathers none. */
-static origin_list gather(rego_follower *follower, origin_list parts, rego_span audit_obstacle)
+static origin_list gather(rego_follower *follower, origin_list parts, rego_span obstacle)
 {
-    value_origin whole = {.kind = ORIGIN_COLLECTION, .audit_obstacle = audit_obstacle};
+    value_origin whole = {.kind = ORIGIN_COLLECTION, .obstacle = obstacle};
     VECTOR_EACH(part, &parts) {
         if ((*part)->kind != ORIGIN_COLLECTION)
             return parts;
@@ -293,8 +293,8 @@ origin_list follow_rules(rego_follower *follower, rule_group *group, const origi
         else
             *outcome = (rule_outcome){value, obstacle};
     }
-    if (!follower->frame.audit_obstacle.source)
-        follower->frame.audit_obstacle = outcome->audit_obstacle;
+    if (!follower->frame.obstacle.source)
+        follower->frame.obstacle = outcome->obstacle;
     return outcome->value;
 }
 
@@ -310,10 +310,11 @@ origin_list follow_document(rego_follower *follower, rule_group *group, const as
     return gather(follower, members, obstacle);
 }
 
-template_flow flow_follow(policy_linter *linter, const linted_template *linted)
+template_flow flow_follow(policy_linter *linter, const linted_template *linted, unsigned operations)
 {
     rego_arena *arena = linter->scratch;
     rego_follower follower = {.arena = arena,
+                              .operations = operations,
                               .flow.places = places_start(linter, linted),
                               .rules.arena = arena,
                               .keys.arena = arena,

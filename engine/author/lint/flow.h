@@ -29,8 +29,8 @@ struct value_origin {
     rego_value value;     /* Of a collection or a text, only its kind counts. */
     input_place *place;
     VECTOR(origin_entry) entries;
-    bool is_literal;          /* It has just these entries, once each. */
-    rego_span audit_obstacle; /* If it has a source, the collection is empty in an audit because of this. */
+    bool is_literal;    /* It has just these entries, once each. */
+    rego_span obstacle; /* If it has a source, the collection is empty because of this. */
     rego_text before;
     origin_list inner;
     rego_text after;
@@ -57,7 +57,7 @@ typedef struct {
 typedef struct {
     const ast_rule *rule;
     origin_list results;
-    rego_span audit_obstacle; /* If it has a source, an expression that never holds in an audit. */
+    rego_span obstacle; /* If it has a source, an expression that never holds: see flow_follow(). */
 } violation_use;
 
 typedef struct {
@@ -81,8 +81,9 @@ static inline rego_text term_key(const ast_term *const *term)
     return (rego_text){(const char *)term, sizeof(const ast_term *)};
 }
 
-/* Fails the budget if the Rego is too large to follow. */
-template_flow flow_follow(policy_linter *linter, const linted_template *linted);
+/* Obstacles are those of a request for one of the `operations`, or with 0, of an audit. Fails the budget if
+ * the Rego is too large to follow. */
+template_flow flow_follow(policy_linter *linter, const linted_template *linted, unsigned operations);
 
 /* The checks that use it. */
 void lint_paths(const template_flow *flow);

@@ -121,20 +121,20 @@ static origin_list follow_literal(rego_follower *follower, const ast_term *term,
 static void leave_scope(rego_follower *follower, const rule_frame *outer)
 {
     follower->frame.locals = outer->locals;
-    follower->frame.audit_obstacle = outer->audit_obstacle;
+    follower->frame.obstacle = outer->obstacle;
 }
 
 static origin_list follow_comprehension(rego_follower *follower, const ast_term *term, value_kind kind)
 {
     rule_frame outer = follower->frame;
-    follower->frame.audit_obstacle = (rego_span){0};
+    follower->frame.obstacle = (rego_span){0};
     follow_body(follower, &term->body);
     origin_list key = follow_term(follower, term->items.items[0]);
     origin_list value = kind == VALUE_OBJECT ? follow_term(follower, term->items.items[1]) : key;
     value_origin made = {.kind = ORIGIN_COLLECTION,
                          .term = term,
                          .value = value_empty(kind),
-                         .audit_obstacle = follower->frame.audit_obstacle};
+                         .obstacle = follower->frame.obstacle};
     VECTOR_PUSH(follower->arena, &made.entries, {kind == VALUE_ARRAY ? origins_unknown() : key, value});
     leave_scope(follower, &outer);
     return origins_of(follower, made);

@@ -19,11 +19,12 @@ typedef struct {
     bool is_in_body;
     bool is_stalled;  /* The expression used a variable that a later one binds. */
     bool is_guessing; /* No order binds it, so it is unknown. */
-    rego_span audit_obstacle;
+    rego_span obstacle;
 } rule_frame;
 
 typedef struct {
     rego_arena *arena;
+    unsigned operations; /* See flow_follow(). */
     template_flow flow;
     rego_table rules; /* By their paths below `data`. */
     rego_table keys;  /* Each key_use, by the address of its term. */

@@ -174,8 +174,8 @@ void origins_compare(rego_follower *follower, origin_list left, origin_list righ
 
 static void note_obstacle(rego_follower *follower, rego_span span)
 {
-    if (!follower->frame.audit_obstacle.source)
-        follower->frame.audit_obstacle = span;
+    if (!follower->frame.obstacle.source)
+        follower->frame.obstacle = span;
 }
 
 /* In an audit, the operation is the empty string. */
@@ -185,7 +185,8 @@ static bool demands_operation(const rego_follower *follower, origin_list subject
         subject.items[0]->place != place_find(follower->flow.places.input, "review.operation"))
         return false;
     VECTOR_EACH(origin, &wanted)
-        if ((*origin)->kind != ORIGIN_CONSTANT || !value_text((*origin)->value).length)
+        if ((*origin)->kind != ORIGIN_CONSTANT || !value_text((*origin)->value).length ||
+            (operation_parse(value_text((*origin)->value)) & follower->operations))
             return false;
     return wanted.count > 0;
 }
@@ -201,12 +202,12 @@ void origins_need_defined(rego_follower *follower, origin_list value, rego_span 
     VECTOR_EACH(origin, &value)
         if (!(*origin)->place || !(*origin)->place->is_absent_in_audit)
             return;
-    if (value.count)
+    if (value.count && !follower->operations)
         note_obstacle(follower, span);
 }
 
 void origins_need_members(rego_follower *follower, origin_list collection)
 {
     if (collection.count == 1)
-        note_obstacle(follower, collection.items[0]->audit_obstacle);
+        note_obstacle(follower, collection.items[0]->obstacle);
 }

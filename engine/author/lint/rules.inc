@@ -26,6 +26,8 @@ RULE(NEVER_IN_AUDIT, "never-in-audit", false, "Audit can never trip a rule.",
 RULE(TOO_COMPLEX, "too-complex", false, "The Rego is too large to follow.", "split the template")
 RULE(UNUSED_TEMPLATE, "unused-template", false, "A template has no constraint.",
      "write a constraint, or add its file with -f")
+RULE(KIND_CONFLICT, "kind-conflict", false, "A template's kind is the name of another's list.",
+     "rename one of the two")
 RULE(MISSING_TEMPLATE, "missing-template", true, "A constraint has no template.",
      "add the template's file with -f")
 RULE(IMPOSSIBLE_MATCH, "impossible-match", false, "Nothing can meet a match, or one of its kinds.",

@@ -76,10 +76,10 @@ static void check_audit(policy_linter *linter, const linted_template *linted, co
     bool is_audited = false;
     VECTOR_EACH(each, &linted->constraints)
         is_audited |= each->constraint->actions[POINT_AUDIT] != 0;
-    if (is_audited && use->audit_obstacle.source)
+    if (is_audited && use->obstacle.source)
         linter_add(linter, LINT_WARNING(NEVER_IN_AUDIT, .span = use->rule->head_span),
                    "audit can never trip this rule: it needs `%.*s` (line %u), and an audit has no request",
-                   TEXT_ARGUMENTS(span_text(use->audit_obstacle)), span_location(use->audit_obstacle).line);
+                   TEXT_ARGUMENTS(span_text(use->obstacle)), span_location(use->obstacle).line);
 }
 
 /* Containers. */
@@ -246,13 +246,40 @@ static void check_libraries(policy_linter *linter, const policy_template *templa
 typedef struct {
     policy_linter *linter;
     const linted_template *linted;
+    unsigned operations;
     template_flow flow;
 } flow_job;
 
 static void run_flow(void *context)
 {
     flow_job *job = context;
-    job->flow = flow_follow(job->linter, job->linted);
+    job->flow = flow_follow(job->linter, job->linted, job->operations);
+}
+
+static bool may_fire(policy_linter *linter, const policy_template *template, unsigned operations)
+{
+    arena_reset(linter->scratch);
+    flow_job job = {linter, &(linted_template){.template = template}, .operations = operations};
+    if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_flow, &job) != BUDGET_OK ||
+        job.flow.is_partial)
+        return true;
+    VECTOR_EACH(use, &job.flow.violations)
+        if (!use->obstacle.source)
+            return true;
+    return !job.flow.violations.count;
+}
+
+unsigned lint_idle_operations(const policy_template *template)
+{
+    if (!paths_named(paths_named(rego_input_paths(template->program), TEXT("review")), TEXT("operation")))
+        return 0;
+    rego_arena arena = {0};
+    policy_linter linter = linter_start(&arena);
+    unsigned idle = 0;
+    for (unsigned operation = OPERATION_CREATE; operation <= OPERATION_CONNECT; operation <<= 1)
+        idle |= may_fire(&linter, template, operation) ? 0 : operation;
+    arena_free(&arena);
+    return idle;
 }
 
 void lint_rego(policy_linter *linter, const linted_template *linted)
