@@ -1,14 +1,10 @@
 /* Stored is not enforced: the replicas must have loaded this very version, and the API server must call them.
  */
+#include "engine/audit/bypass.h"
 #include "engine/audit/drifting.h"
 #include "engine/author/attempt.h"
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
-
-static const kube_resource registrations = {.group = "admissionregistration.k8s.io",
-                                            .version = "v1",
-                                            .name = "validatingwebhookconfigurations",
-                                            .kind = "ValidatingWebhookConfiguration"};
 
 static void add_reason(rego_arena *arena, drift_policy *policy, const char *reason)
 {
@@ -61,31 +57,42 @@ static bool calls_us(rego_value registration)
     return false;
 }
 
-/* If that cannot be found out, there is a gap, which says more than a guess would. */
-static bool is_unregistered(drifting *search)
+typedef VECTOR(const char *) reason_vector;
+
+/* What keeps the API server from calling. No status can say so while every replica is down. If it cannot be
+ * found out, there is a gap, which says more than a guess would. */
+static reason_vector check_registration(drifting *search)
 {
+    rego_arena *arena = search->arena;
+    reason_vector reasons = {0};
     bool found = false;
-    kube_list list = {.client = search->client, .selection.resource = registrations};
-    for (rego_value items; kube_list_next(&list, search->arena, &items);)
-        for (size_t i = 0; i < items.length; i++)
+    kube_list list = {.client = search->client, .selection.resource = kube_registrations};
+    for (rego_value items; kube_list_next(&list, arena, &items);)
+        for (size_t i = 0; i < items.length; i++) {
             found |= calls_us(items.items[i]);
-    bool known = !list.error;
-    if (!known)
-        drifting_add_gap(search, registrations.name,
-                         arena_format(search->arena, "cannot be listed: %s", list.error));
+            bypass_windows windows = bypass_read(arena, items.items[i]);
+            VECTOR_EACH(window, &windows)
+                VECTOR_PUSH(arena, &reasons, bypass_describe(arena, *window));
+        }
+    if (list.error)
+        drifting_add_gap(search, kube_registrations.name,
+                         arena_format(arena, "cannot be listed: %s", list.error));
+    else if (!found)
+        VECTOR_PUSH(arena, &reasons, "the API server calls no webhook named " ATTEMPT_WEBHOOK);
     kube_list_free(&list);
-    return known && !found;
+    return reasons;
 }
 
-static void check_policy(rego_arena *arena, drift_policy *policy, bool unregistered)
+static void check_policy(rego_arena *arena, drift_policy *policy, const reason_vector *uncalled)
 {
     resource_type type = resource_classify(policy->stored);
-    if (type != RESOURCE_TEMPLATE && type != RESOURCE_CONSTRAINT && type != RESOURCE_EXPANSION)
+    if (type != RESOURCE_TEMPLATE && type != RESOURCE_CONSTRAINT && type != RESOURCE_EXPANSION &&
+        type != RESOURCE_CONFIG)
         return;
     rego_value entries = kube_field(policy->stored, "status.byPod");
     for (size_t i = 0; i < value_count(entries); i++)
         check_replica(arena, policy, value_item_at(entries, i), type == RESOURCE_CONSTRAINT);
-    if (!value_count(entries))
+    if (!value_count(entries) && type != RESOURCE_CONFIG)
         add_reason(arena, policy, "no replica has reported loading it");
     if (type == RESOURCE_TEMPLATE && !policy->not_enforced.count &&
         !value_is_true(kube_field(policy->stored, "status.created")))
@@ -94,14 +101,14 @@ static void check_policy(rego_arena *arena, drift_policy *policy, bool unregiste
         return;
     if (value_count(entries) && !some_replica_admits(entries))
         add_reason(arena, policy, "no replica that serves admission has reported loading it");
-    if (unregistered)
-        add_reason(arena, policy, "the API server calls no webhook named " ATTEMPT_WEBHOOK);
+    VECTOR_EACH(reason, uncalled)
+        add_reason(arena, policy, *reason);
 }
 
 void drifting_check_enforcement(drifting *search)
 {
-    bool unregistered = is_unregistered(search);
+    reason_vector uncalled = check_registration(search);
     VECTOR_EACH(policy, &search->report.policies)
         if (policy->written)
-            check_policy(search->arena, policy, unregistered);
+            check_policy(search->arena, policy, &uncalled);
 }

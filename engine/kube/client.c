@@ -1,6 +1,7 @@
 #include "engine/kube/client.h"
 
 #include "engine/descriptors.h"
+#include "engine/kube/proxy.h"
 #include "engine/kube/transfer.h"
 
 #include <poll.h>
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 
 enum { DEFAULT_PATIENCE_MS = 5000, LONGEST_BACKOFF_MS = 2000, NAP_MS = 50, IDLE_LIMIT = 8 };
+enum { INVITED_RETRY_LIMIT = 10 }; /* kubectl's. */
 
 static const char *url_part(rego_arena *arena, CURLU *url, CURLUPart part, unsigned flags)
 {
@@ -30,8 +32,9 @@ static bool read_address(kube_client *client, CURLU *url)
     const char *path = url_part(arena, url, CURLUPART_PATH, 0);
     if (!scheme || !host || !port || !path)
         return false;
-    client->loopback = strcmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 ||
-                       (text_starts_with(text_of(host), TEXT("127.")) && !host[strspn(host, "0123456789.")]);
+    server_address server = {scheme, host, port};
+    client->loopback = address_is_loopback(arena, server);
+    client->proxy = proxy_choose(arena, server, client->config.proxy);
     client->base_url = client->config.server;
     if (!client->config.tls_server_name)
         return true;
@@ -142,6 +145,7 @@ kube_response kube_call(kube_client *client, rego_arena *arena, const kube_reque
     kube_transfer *transfer = *held = take_transfer(client);
     arena_mark start = arena_save(arena);
     bool signed_in_again = false;
+    unsigned invitations = 0;
     kube_response response;
     for (unsigned attempt = 1;; attempt++) {
         pulse_beat();
@@ -152,8 +156,12 @@ kube_response kube_call(kube_client *client, rego_arena *arena, const kube_reque
             signed_in_again = true;
         } else {
             int64_t resume = kube_now_ms() + transfer_backoff_ms(transfer, attempt, LONGEST_BACKOFF_MS);
-            if (!is_worth_retrying(request, transfer, code, response.status) || resume > give_up)
+            bool is_invited =
+                response.retry_after_ms && request->patience_ms >= 0 && invitations++ < INVITED_RETRY_LIMIT;
+            if (!is_worth_retrying(request, transfer, code, response.status) ||
+                (resume > give_up && !is_invited))
                 break;
+            pulse_rest((resume - kube_now_ms()) * NANOSECONDS_PER_MILLISECOND);
             while (!client->cancelled && kube_now_ms() < resume)
                 poll(NULL, 0, NAP_MS);
         }
@@ -164,11 +172,26 @@ kube_response kube_call(kube_client *client, rego_arena *arena, const kube_reque
     return response;
 }
 
+/* The API server reads an apply as YAML, which refuses these characters or takes them for line breaks. */
+static rego_text escape_for_yaml(rego_arena *arena, rego_text json)
+{
+    rego_buffer out = {.arena = arena};
+    for (size_t offset = 0; offset < json.length;) {
+        int32_t character = utf8_next(json, &offset);
+        if ((character >= 0x7F && character <= 0x9F) || character == 0x2028 || character == 0x2029 ||
+            character == 0xFEFF || character == 0xFFFE || character == 0xFFFF)
+            buffer_format(&out, "\\u%04x", (unsigned)character);
+        else
+            utf8_append(&out, character);
+    }
+    return buffer_text(&out);
+}
+
 kube_request kube_apply_request(rego_arena *arena, const char *path, rego_text body)
 {
     return (kube_request){.method = "PATCH",
                           .path = arena_format(arena, "%s?fieldManager=portcullis&force=true", path),
-                          .body = body,
+                          .body = escape_for_yaml(arena, body),
                           .content_type = KUBE_APPLY_PATCH};
 }
 

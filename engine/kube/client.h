@@ -49,11 +49,12 @@ typedef struct {
     const char *accept;       /* Likewise. */
     kube_identity as;
     const rego_paths *keep; /* What to decode of a successful reply. NULL for all of it. */
-    int64_t timeout_ms;     /* For each attempt. 0 for a minute. */
+    int64_t timeout_ms;     /* For each attempt. 0 for a minute. Silence ends one sooner. */
 
     /* How long to go on making new attempts, with backoff: 0 for five seconds, negative for not at all.
      * A GET is tried again when the server is unreachable, unavailable or busy. Any other method only when
-     * the server cannot have acted: no connection was made, or it answered 429. Retry-After is honoured. */
+     * the server cannot have acted: no connection was made, or it answered 429. Unless this is negative,
+     * ten answers with a Retry-After are waited out however long that takes, as kubectl does. */
     int64_t patience_ms;
 } kube_request;
 
@@ -64,6 +65,7 @@ enum {
     KUBE_NOT_FOUND = 404,
     KUBE_CONFLICT = 409,
     KUBE_GONE = 410,
+    KUBE_INVALID = 422,
     KUBE_TOO_MANY_REQUESTS = 429,
 };
 
@@ -71,7 +73,9 @@ typedef struct {
     long status;       /* HTTP's, or KUBE_UNREACHABLE. */
     const char *error; /* NULL after a 2xx. Otherwise the server's message, or why there is none. */
     rego_value body;   /* After a refusal, its Status. Undefined if the reply is not JSON. */
+    rego_text bytes;   /* The reply as it came. */
     VECTOR(rego_text) warnings;
+    int64_t retry_after_ms; /* 0 unless a refusal had a Retry-After. */
 } kube_response;
 
 /* Blocks. All of the response lives in `arena`. */

@@ -3,10 +3,15 @@
 #include "engine/descriptors.h"
 #include "engine/kube/transfer.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
-    WATCH_SECONDS = 300,       /* And up to as long again, so that watches do not all end together. */
+    /* A quiet watch and a dead one look alike, so each is short, and one that outlives its time is dead. */
+    WATCH_SECONDS = 30,
+    WATCH_SPREAD_SECONDS = 10, /* So that they do not all end together. */
+    WATCH_ANSWER_MS = 10000,   /* For its headers, which a server sends at once. */
+
     HEALTHY_WATCH_MS = 1000,   /* One that ends sooner counts as a failure, lest we spin. */
     LONGEST_BACKOFF_MS = 2000, /* Policies go stale for this long after an API server is back. */
     REFUSED_BACKOFF_MS = 10000,
@@ -16,6 +21,8 @@ enum {
     RELIST_MS = 5000,
     BULK_RELIST_MS = 30000,
 };
+
+static_assert(WATCH_SECONDS + WATCH_SPREAD_SECONDS <= TRANSFER_SILENCE_SECONDS, "a quiet watch must last");
 
 typedef enum { PHASE_WAITING, PHASE_LISTING, PHASE_WATCHING } informer_phase;
 
@@ -34,6 +41,7 @@ struct kube_informer {
     informer_phase phase;
     int64_t due_ms; /* While waiting, when to go on; otherwise when the transfer began. */
     unsigned failures;
+    bool is_redefined;            /* Since its last list began. */
     bool is_unwatched;            /* For want of a connection. */
     rego_buffer resource_version; /* Where a watch resumes. Empty until a list has ended. */
     rego_buffer token;            /* Where the list goes on. */
@@ -193,7 +201,8 @@ static void begin(kube_informer *informer)
     const kube_selection *selection = &informer->options.selection;
     rego_arena *arena = &informer->request_arena;
     rego_text version = buffer_text(&informer->resource_version);
-    int64_t seconds = WATCH_SECONDS + (int64_t)(text_hash(text_of(selection->resource.name)) % WATCH_SECONDS);
+    int64_t seconds =
+        WATCH_SECONDS + (int64_t)(text_hash(text_of(selection->resource.name)) % WATCH_SPREAD_SECONDS);
     arena_reset(arena);
     if (version.length && !has_room_to_watch(informer)) {
         do_without_watch(informer);
@@ -204,6 +213,7 @@ static void begin(kube_informer *informer)
         return;
     }
     informer->is_unwatched &= !version.length;
+    informer->is_redefined &= version.length || informer->token.length;
     /* A connection that libcurl keeps for later is not counted, so none is kept where they may run short. */
     long forbids_reuse = watcher->client->informer_count > watcher->client->connection_limit / 2;
     kube_request request = version.length
@@ -309,8 +319,9 @@ static void finish(kube_informer *informer, CURLcode code)
 {
     kube_watcher *watcher = informer->watcher;
     bool watched = informer->phase == PHASE_WATCHING;
-    bool healthy = watched && transfer_status(&informer->transfer) / 100 == 2 &&
-                   kube_now_ms() - informer->due_ms >= HEALTHY_WATCH_MS;
+    int64_t lasted_ms = kube_now_ms() - informer->due_ms;
+    bool healthy =
+        watched && transfer_status(&informer->transfer) / 100 == 2 && lasted_ms >= HEALTHY_WATCH_MS;
     if (healthy)
         informer->failures = 0;
     read_events(informer);
@@ -320,7 +331,8 @@ static void finish(kube_informer *informer, CURLcode code)
         transfer_finish(&informer->transfer, watcher->client, &watcher->scratch, code, informer->keep);
     if (!watched)
         kube_require_list(&response);
-    else if (informer->options.relists && !response.error)
+    else if (informer->is_redefined ||
+             (informer->options.relists && !response.error && lasted_ms < WATCH_SECONDS * INT64_C(1000)))
         start_over(informer);
     if (healthy)
         wait_for(informer, 0);
@@ -331,6 +343,13 @@ static void finish(kube_informer *informer, CURLcode code)
     else
         read_page(informer, response.body);
     arena_reset(&watcher->scratch);
+}
+
+static void abandon_if_unanswered(kube_informer *informer)
+{
+    if (informer->phase == PHASE_WATCHING && !transfer_status(&informer->transfer) &&
+        kube_now_ms() - informer->due_ms > WATCH_ANSWER_MS)
+        fail(informer, KUBE_UNREACHABLE, "the API server did not answer a watch");
 }
 
 /* The watcher. */
@@ -376,8 +395,10 @@ void kube_watcher_poll(kube_watcher *watcher, int64_t timeout_ms)
             curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &informer) == CURLE_OK)
             finish((kube_informer *)informer, message->data.result);
     }
-    VECTOR_EACH(informer, &watcher->informers)
+    VECTOR_EACH(informer, &watcher->informers) {
         read_events(*informer);
+        abandon_if_unanswered(*informer);
+    }
 }
 
 void kube_watcher_wake(kube_watcher *watcher)
@@ -439,8 +460,9 @@ void kube_informer_stop(kube_informer *informer)
     free(informer);
 }
 
-void kube_informer_retry(kube_informer *informer)
+void kube_informer_note_redefinition(kube_informer *informer)
 {
+    informer->is_redefined = true;
     informer->failures = 0;
     if (informer->phase == PHASE_WAITING)
         informer->due_ms = 0;

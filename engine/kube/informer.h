@@ -1,8 +1,9 @@
 /* engine/kube/informer.h: collections that are kept current, by a list and then a watch.
  *
  * An informer resumes its watch from the last event or bookmark, lists afresh when that has expired, and
- * backs off while the server is away. It never gives up, and only a successful list or watch removes an
- * object from it. When the limit on open files leaves no connection for its watch, it lists now and then.
+ * backs off while the server is away. A watch that goes silent is replaced within a minute. It never gives
+ * up, and only a successful list or watch removes an object from it. When the limit on open files leaves no
+ * connection for its watch, it lists now and then.
  *
  * A watcher runs any number of informers, with no thread of its own: they advance, and call back, only
  * inside kube_watcher_poll(). All of this belongs to the thread that polls, but for kube_watcher_wake(). */
@@ -43,7 +44,7 @@ typedef struct {
     bool names_only; /* Stores no values, only each object's texts. */
     bool is_bulk;    /* One of any number, which must leave connections for the others. */
 
-    /* Lists again whenever a watch ends. A change to a CRD ends its watches, and can change how its objects
+    /* Lists again when a watch ends early. A change to a CRD ends its watches, and can change how its objects
      * read (pruning, defaults) with no event and no new resourceVersion. */
     bool relists;
 
@@ -57,8 +58,8 @@ typedef struct {
 kube_informer *kube_informer_start(kube_watcher *watcher, const kube_informer_options *options);
 void kube_informer_stop(kube_informer *informer); /* Accepts NULL. */
 
-/* Ends its backoff, for when the cause of a failure is known to have gone. */
-void kube_informer_retry(kube_informer *informer);
+/* Its CRD has changed. It ends any backoff, and lists again when its watch ends. */
+void kube_informer_note_redefinition(kube_informer *informer);
 
 /* Lists afresh, keeping `keep` (see kube_selection) from now on, and reports every object again. The objects
  * stay meanwhile, but `synced` is false until that list ends. */

@@ -7,7 +7,7 @@ enum {
     DEFAULT_PAGE_SIZE = 500,
     PAGE_TIMEOUT_MS = 120000,
     RESTART_PATIENCE_MS = 120000,
-    WATCH_GRACE_SECONDS = 30
+    WATCH_GRACE_SECONDS = 5
 };
 
 #define METADATA_AS(kind) "application/json;as=" kind ";g=meta.k8s.io;v=v1,application/json"

@@ -2,6 +2,11 @@
 
 #include <ctype.h>
 
+const kube_resource kube_registrations = {.group = "admissionregistration.k8s.io",
+                                          .version = "v1",
+                                          .name = "validatingwebhookconfigurations",
+                                          .kind = "ValidatingWebhookConfiguration"};
+
 static const char *copy_string(rego_arena *arena, const char *string)
 {
     return string ? text_to_string(arena, text_of(string)) : NULL;

@@ -16,6 +16,8 @@ typedef struct {
     unsigned verbs;
 } kube_resource;
 
+extern const kube_resource kube_registrations; /* ValidatingWebhookConfigurations. */
+
 kube_resource kube_resource_copy(rego_arena *arena, const kube_resource *resource);
 
 /* "v1", "apps/v1". */

@@ -11,6 +11,8 @@ enum {
     DEFAULT_TIMEOUT_MS = 60000,
     CONNECT_TIMEOUT_MS = 10000,
     KEEPALIVE_SECONDS = 5, /* A quiet watch on a dead peer ends after about ten of these. */
+    LONGEST_IDLE_SECONDS =
+        10, /* So that a connection that went silent is not replaced by one that did too. */
     FIRST_BACKOFF_MS = 50,
     RETRY_AFTER_LIMIT_SECONDS = 60,
     QUOTED_REPLY_LIMIT = 300,
@@ -122,9 +124,9 @@ static bool set_connection(kube_transfer *transfer, kube_client *client)
     if (config->authorities.length && !(SET(CAINFO, NULL) && SET(CAPATH, NULL) &&
                                         set_pem(transfer->curl, CURLOPT_CAINFO_BLOB, config->authorities)))
         return false;
-    if (config->proxy ? !SET(PROXY, config->proxy) || !SET(NOPROXY, "") : client->loopback && !SET(PROXY, ""))
-        return false;
-    return SET(PROTOCOLS_STR, "https,http") && SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
+    return SET(PROXY, client->proxy) && SET(NOPROXY, "") && SET(MAXAGE_CONN, (long)LONGEST_IDLE_SECONDS) &&
+           SET(LOW_SPEED_LIMIT, 1L) && SET(LOW_SPEED_TIME, (long)TRANSFER_SILENCE_SECONDS) &&
+           SET(PROTOCOLS_STR, "https,http") && SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
            SET(SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2) &&
            SET(SSL_VERIFYPEER, config->insecure ? 0L : 1L) &&
            SET(SSL_VERIFYHOST, config->insecure ? 0L : 2L) && SET(CONNECT_TO, client->connect_to) &&
@@ -205,6 +207,15 @@ static const char *describe_refusal(rego_arena *arena, const kube_response *resp
     return buffer_string(&out);
 }
 
+static int64_t retry_after_ms(const kube_transfer *transfer)
+{
+    curl_off_t seconds = 0;
+    if (transfer->refused || curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &seconds) != CURLE_OK ||
+        seconds < 0)
+        return 0;
+    return 1000 * (seconds < RETRY_AFTER_LIMIT_SECONDS ? seconds : RETRY_AFTER_LIMIT_SECONDS);
+}
+
 kube_response transfer_finish(kube_transfer *transfer, kube_client *client, rego_arena *arena, CURLcode code,
                               const rego_paths *keep)
 {
@@ -234,12 +245,15 @@ kube_response transfer_finish(kube_transfer *transfer, kube_client *client, rego
     *slot = transfer->received.bytes;
     transfer->received = (rego_buffer){0};
 
+    response.bytes = reply;
     bool succeeded = response.status / 100 == 2;
     if (succeeded && keep ? !json_decode_paths(arena, reply, keep, &response.body, NULL)
                           : !json_decode(arena, reply, &response.body, NULL))
         response.body = value_undefined();
-    if (!succeeded)
+    if (!succeeded) {
         response.error = describe_refusal(arena, &response, reply);
+        response.retry_after_ms = retry_after_ms(transfer);
+    }
     return response;
 }
 
@@ -251,11 +265,7 @@ int64_t transfer_backoff_ms(const kube_transfer *transfer, unsigned failures, in
     wait = wait < longest_ms ? wait : longest_ms;
     int64_t now = budget_now();
     wait -= (int64_t)(text_hash((rego_text){(const char *)&now, sizeof now}) % (uint64_t)(wait / 4 + 1));
-
-    curl_off_t seconds = 0;
-    if (transfer->refused || curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &seconds) != CURLE_OK)
-        return wait;
-    int64_t asked = 1000 * (seconds < RETRY_AFTER_LIMIT_SECONDS ? seconds : RETRY_AFTER_LIMIT_SECONDS);
+    int64_t asked = retry_after_ms(transfer);
     return asked > wait ? asked : wait;
 }
 

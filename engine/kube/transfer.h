@@ -7,6 +7,9 @@
 #include <curl/curl.h>
 #include <pthread.h>
 
+/* A transfer that hears nothing for this long fails. An API server gives a write up after 34 seconds. */
+enum { TRANSFER_SILENCE_SECONDS = 40 };
+
 /* Zeroed, it is ready. It can be used again, and then keeps its connection. */
 typedef struct {
     CURL *curl;
@@ -21,6 +24,7 @@ struct kube_client {
     kube_config config;
     const char *base_url;          /* Under the name that the certificate must have. */
     struct curl_slist *connect_to; /* Where that name really is. */
+    const char *proxy;             /* Empty for none. */
     bool loopback;
     atomic_bool cancelled;
 

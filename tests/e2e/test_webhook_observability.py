@@ -1,4 +1,5 @@
 """Metrics and logs."""
+import json
 import os
 import shutil
 import subprocess
@@ -44,6 +45,30 @@ def test_promtool_accepts_the_metrics_and_the_documented_alerts(webhook_binary, 
         check = subprocess.run(["promtool", "check", "metrics"], input=webhook.get("/metrics")[1],
                                capture_output=True, text=True)
         assert (check.returncode, check.stdout + check.stderr) == (0, "")
+
+
+@pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not on the PATH")
+@pytest.mark.parametrize("series, values, alert", [
+    ("portcullis_writes_failing", "0x30", None),
+    ('portcullis_connections{listener="admission"}', "1 1 stale", "PortcullisDown"),
+    ('apiserver_admission_webhook_rejection_count{name="region-2.validation.gatekeeper.sh",'
+     'error_type="calling_webhook_error"}', "0+9x30", "PortcullisFailingClosed"),
+    ("portcullis_registered", "0x30", "PortcullisUnregistered"),
+    ("portcullis_bypasses_open", "1x30", "PortcullisBypassed"),
+    ("portcullis_constraints_not_enforced", "1x30", "PortcullisNotEnforcing"),
+    ('portcullis_writes_failing{resource="crd"}', "1x30", "PortcullisCannotWrite"),
+    ("portcullis_configs_shadowed", "1x30", "PortcullisConfigShadowed"),
+    ("portcullis_standing_aside", "1x30", "PortcullisStandingAside"),
+])
+def test_each_trouble_fires_its_alert_and_no_other(repository, write, series, values, alert):
+    write("alerts.yaml", (repository / "docs" / "webhook.md").read_text().split("```yaml")[1].split("```")[0])
+    inputs = {'portcullis_connections{listener="admission"}': "1x30", 'portcullis_connections{listener="metrics"}': "1x30",
+              "portcullis_build_info": "1x30", "portcullis_stored_policy_errors": "0x30", series: values}
+    firing = [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else []
+    subprocess.run(["promtool", "test", "rules", write("test.yaml", json.dumps({"rule_files": ["alerts.yaml"], "tests": [{
+        "interval": "1m", "input_series": [{"series": name, "values": each} for name, each in inputs.items()],
+        "promql_expr_test": [{"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "25m",
+                              "exp_samples": firing}]}]}))], check=True)
 
 
 def test_the_deny_log_has_gatekeepers_fields_and_keeps_text_as_text(webhook_binary, tmp_path):

@@ -15,17 +15,18 @@ static kube_resource served[] = {
     {.group = "example.com", .version = "v2", .name = "cacti", .kind = "Cactus"},
 };
 
-static rego_value register_policies(rego_arena *arena, const char *yaml, server_settings server)
+static webhook_registration register_policies(rego_arena *arena, const char *yaml, unsigned extra_operations)
 {
     kube_discovery discovery = {.resources = {served, COUNT_OF(served), 0}};
-    controller_settings settings = {.service_name = "s", .service_port = 443, .webhook_timeout = 10000000000};
+    controller_settings settings = {
+        .service_name = "s", .service_account = "us", .service_port = 443, .webhook_timeout = 10000000000};
     registration_input input = {.set = fixture_load_good(arena, yaml).set,
                                 .discovery = &discovery,
-                                .server = &server,
+                                .defaults = {true, extra_operations},
                                 .settings = &settings,
                                 .namespace = "ours",
                                 .own_user = "us"};
-    return registration_webhooks(arena, &input);
+    return registration_make(arena, &input);
 }
 
 /* Each rule as "GROUP:RESOURCE,RESOURCE:OPERATION+OPERATION", but for Gatekeeper's own groups. */
@@ -73,10 +74,7 @@ static const struct {
     {"a kind that no CRD could bring", ON("apps", "Deployment, Pod"), DEPLOYMENT_RULES, SAME},
     {"any kind of a group", ON("batch", "'*'"), "batch:*:CREATE+UPDATE", SAME},
     {"a kind in any group", ON("'*'", "Job"), "*:*:CREATE+UPDATE", SAME},
-    {"scale sends Scale", ON("autoscaling", "Scale"),
-     ":replicationcontrollers/scale:UPDATE "
-     "apps:deployments/scale,replicasets/scale,statefulsets/scale:UPDATE",
-     SAME},
+    {"scale sends Scale", ON("autoscaling", "Scale"), "*:*/scale:UPDATE", SAME},
     {"warn fails open", TEMPLATE(ALWAYS) CONSTRAINT("enforcementAction: warn, " KINDS("''", "Pod") "}"), "",
      POD_RULES},
     {"Ignore fails open",
@@ -117,7 +115,7 @@ static void test_rules(void **state)
 {
     int failures = 0;
     for (size_t i = 0; i < COUNT_OF(rule_cases); i++) {
-        rego_value webhooks = register_policies(*state, rule_cases[i].policies, (server_settings){0});
+        rego_value webhooks = register_policies(*state, rule_cases[i].policies, 0).webhooks;
         failures +=
             fixture_compare(rule_cases[i].name, describe_rules(*state, webhooks, "validation.gatekeeper.sh"),
                             rule_cases[i].closed);
@@ -130,22 +128,87 @@ static void test_rules(void **state)
 
 static void test_options_add_operations(void **state)
 {
-    server_settings server = {.enable_delete_operations = true, .enable_connect_operations = true};
-    rego_value webhooks = register_policies(*state, ON("''", "Namespace, NodeProxyOptions"), server);
+    rego_value webhooks = register_policies(*state, ON("''", "Namespace, NodeProxyOptions"),
+                                            OPERATION_DELETE | OPERATION_CONNECT)
+                              .webhooks;
     assert_string_equal(describe_rules(*state, webhooks, "validation.gatekeeper.sh"),
                         ":namespaces:CREATE+UPDATE+DELETE :nodes/proxy:CONNECT");
 }
 
-static void test_conditions_stay_within_what_cel_parses(void **state)
+#define OF_PODS KINDS("''", "Pod") ", excludedNamespaces: [network], "
+
+/* Each `#` stands for the constraint's number. */
+static const struct {
+    const char *match, *kept;
+    int count;
+    bool is_widened;
+} crowds[] = {
+    {OF_PODS "namespaceSelector: {matchLabels: {tenant: t#}}}", "t299", 300, false},
+    {OF_PODS "namespaceSelector: {matchLabels: {env: live, tenant: t#}}}", "t299", 300, false},
+    {OF_PODS "namespaces: [team-#]}", "team-999", 1000, false},
+    {OF_PODS "namespaces: [team-of-a-long-name-#]}", "team-of-a-long-name-*", 3000, true},
+    {OF_PODS "namespaceSelector: {matchLabels: {tenant: a-tenant-of-a-long-name-#}}}", "tenant", 2000, true},
+    {OF_PODS "namespaceSelector: {matchLabels: {key-#: a}}}", "Pod", 2000, true},
+    {OF_PODS "namespaces: [team-#], labelSelector: {matchLabels: {app: app-#}}}", "app", 2000, true},
+    {KINDS("''", "Pod") ", excludedNamespaces: [network, own-#]}", "Pod", 2000, true},
+    {KINDS("g#.example.com", "Kind#") ", excludedNamespaces: [network]}", CUSTOM_GROUPS, 1100, true},
+    {KINDS("'*'", "Node, AKindOfALongName#") ", excludedNamespaces: [network]}", "Node", 3000, true},
+    {KINDS("g#.k8s.io",
+           "Kind#") ", excludedNamespaces: [network], namespaceSelector: {matchLabels: {k#: a}}}",
+     ANY_GROUP, 2000, true},
+};
+
+static void write_numbered(rego_buffer *out, const char *pattern, int number)
 {
-    rego_buffer yaml = {.arena = *state};
-    buffer_append_string(&yaml, TEMPLATE(ALWAYS));
-    for (int i = 0; i < 1000; i++)
-        buffer_format(
-            &yaml, CONSTRAINT_WITH("Rule", "name: c%d", KINDS("''", "Pod") ", namespaces: [team-%d]}"), i, i);
-    rego_value webhooks = register_policies(*state, buffer_string(&yaml), (server_settings){0});
-    assert_string_equal(describe_rules(*state, webhooks, "validation.gatekeeper.sh"), POD_RULES);
-    assert_in_range(json_encode(*state, webhooks).length, 1, 100000);
+    for (; *pattern; pattern++)
+        if (*pattern == '#')
+            buffer_append_integer(out, number);
+        else
+            buffer_append_byte(out, *pattern);
+}
+
+static void assert_is_small(rego_arena *arena, webhook_registration made)
+{
+    assert_in_range(json_encode(arena, made.webhooks).length + made.routing.length, 1, REGISTRATION_BYTES);
+}
+
+static void test_it_stays_small_and_keeps_its_exclusions(void **state)
+{
+    rego_arena *arena = *state;
+    for (size_t i = 0; i < COUNT_OF(crowds); i++, arena_reset(arena)) {
+        rego_buffer yaml = {.arena = arena};
+        buffer_append_string(&yaml, TEMPLATE(ALWAYS)
+                                        CONFIG("match: [{excludedNamespaces: [spared], processes: ['*']}]"));
+        for (int number = 0; number < crowds[i].count; number++)
+            write_numbered(&yaml,
+                           arena_format(arena, CONSTRAINT_WITH("Rule", "name: c#", "%s"), crowds[i].match),
+                           number);
+        webhook_registration made = register_policies(arena, buffer_string(&yaml), 0);
+        assert_is_small(arena, made);
+        assert_int_equal(made.is_widened, crowds[i].is_widened);
+        rego_value routing;
+        assert_true(json_decode(arena, made.routing, &routing, NULL));
+        rego_text closed = json_encode(arena, value_field(routing, "closed"));
+        assert_true(text_contains(closed, arena_format(arena, "\"%s\"", crowds[i].kept)));
+        rego_text condition =
+            json_encode(arena, value_field(value_item_at(made.webhooks, 0), "matchConditions"));
+        assert_true(text_contains(condition, "network") && text_contains(condition, "spared") &&
+                    text_contains(condition, "kube-system"));
+    }
+}
+
+static void test_a_config_too_long_to_register_keeps_its_patterns(void **state)
+{
+    rego_buffer names = {.arena = *state};
+    for (int number = 0; number < 20000; number++)
+        write_numbered(&names, "namespace-#, ", number);
+    const char *yaml = arena_format(
+        *state, ON("''", "Pod") CONFIG("match: [{excludedNamespaces: [%s 'z-*'], processes: ['*']}]"),
+        buffer_string(&names));
+    webhook_registration made = register_policies(*state, yaml, 0);
+    assert_is_small(*state, made);
+    assert_true(text_contains(made.routing, "\"z-*\""));
+    assert_string_equal(describe_rules(*state, made.webhooks, "validation.gatekeeper.sh"), POD_RULES);
 }
 
 /* Regions, against every namespace that three labels with three values, or none, can make. */
@@ -214,7 +277,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_rules),
         cmocka_unit_test(test_options_add_operations),
-        cmocka_unit_test(test_conditions_stay_within_what_cel_parses),
+        cmocka_unit_test(test_it_stays_small_and_keeps_its_exclusions),
+        cmocka_unit_test(test_a_config_too_long_to_register_keeps_its_patterns),
         cmocka_unit_test(test_each_namespace_is_in_one_region_that_knows_its_selectors),
     };
     return cmocka_run_group_tests(tests, fixture_start, fixture_end);

@@ -56,7 +56,7 @@ struct cluster_auditor {
     controller_worker worker;
     kube_election *election;
     published_slot input;
-    metric_series *leader;
+    metric_series *leader, *failing_statuses, *failing_reports;
     audit_log log;
     audit_term *term; /* NULL unless it leads. */
 };
@@ -95,6 +95,8 @@ static void end_term(cluster_auditor *auditor)
     outbox_free(&term->reports);
     free(term);
     auditor->term = NULL;
+    metric_set(auditor->failing_statuses, 0);
+    metric_set(auditor->failing_reports, 0);
     audit_log_totals(&auditor->log, &(review_report){0});
     audit_log_counts(&auditor->log, (ledger_counts){0});
 }
@@ -176,7 +178,7 @@ static int64_t write_results(cluster_auditor *auditor, rego_arena *scratch, cons
 {
     audit_term *term = auditor->term;
     int64_t wait_ms = WORKER_IDLE_MS;
-    if (view->gatekeeper_runs)
+    if (view->gatekeeper_writes)
         outbox_forget(&term->statuses); /* Its own audit writes the same fields. */
     else
         wait_ms = outbox_flush(&term->statuses, scratch);
@@ -220,6 +222,8 @@ static int64_t step(void *context, rego_arena *scratch)
     compose_results(auditor, scratch, view, &watches, pass_ended);
     int64_t rest_ms = sooner(SHORTEST_REST_MS + REST_PER_WORK * (kube_now_ms() - began_ms), LONGEST_REST_MS);
     int64_t wait_ms = write_results(auditor, scratch, view);
+    metric_set(auditor->failing_statuses, term->statuses.failing && !view->gatekeeper_writes);
+    metric_set(auditor->failing_reports, term->reports.failing);
     if (term->in_pass)
         return 0;
     term->rested_at_ms = kube_now_ms() + rest_ms;
@@ -265,6 +269,8 @@ cluster_auditor *auditor_new(controller_replica *replica, event_sender *events)
     cluster_auditor *auditor = heap_allocate(1, sizeof *auditor);
     auditor->replica = replica;
     auditor->leader = replica_metric(replica, &leader);
+    auditor->failing_statuses = replica_failing_writes(replica, "audit_status");
+    auditor->failing_reports = replica_failing_writes(replica, "report");
     pthread_mutex_init(&auditor->input.lock, NULL);
     audit_log_prepare(&auditor->log, replica, events);
     worker_prepare(&auditor->worker, replica->client, step, auditor);

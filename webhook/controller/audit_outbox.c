@@ -91,8 +91,9 @@ static bool attempt(outbox_turn *turn, stored_object *stored, const char *path, 
         return true;
 
     /* The write may have landed all the same. */
-    *stored =
-        (stored_object){.exists = true, .retry_at_ms = kube_now_ms() + RETRY_MS, .wanted = stored->wanted};
+    *stored = (stored_object){.exists = true,
+                              .retry_at_ms = kube_now_ms() + later(RETRY_MS, response.retry_after_ms),
+                              .wanted = stored->wanted};
     turn->wait_ms = sooner(turn->wait_ms, RETRY_MS);
     return false;
 }

@@ -28,7 +28,8 @@ typedef struct {
     char *error;
     bool is_behind; /* `object` has yet to be loaded, by `loading`, or once its template has been. */
     policy_loading *loading;
-    policy_shelf constraints; /* Of a template. */
+    policy_shelf constraints; /* Of a template, as is the next. */
+    unsigned idle_operations;
 } shelf_entry;
 
 struct policy_catalog {
@@ -126,6 +127,8 @@ static void finish_loading(policy_catalog *catalog, shelf_entry *entry, const sh
         return;
     if (loading->type == RESOURCE_TEMPLATE)
         server_count_ingestion(catalog->replica->server, loading->loaded != NULL, loading->duration_ns);
+    if (loading->loaded)
+        entry->idle_operations = loading->idle_operations;
     take_outcome(catalog, entry, template, loading->loaded, &loading->diagnostics, scratch);
     loading_release(loading);
     entry->loading = NULL;
@@ -297,7 +300,7 @@ static void notice_crd(void *context, const kube_change *change)
     const shelf_entry *template =
         table_get(&catalog->templates.entries, text_slice(name, 0, name.length - suffix.length));
     if (template && template->constraints.informer)
-        kube_informer_retry(template->constraints.informer);
+        kube_informer_note_redefinition(template->constraints.informer);
 }
 
 /* The state. */
@@ -414,7 +417,7 @@ static bool is_in_force(const policy_set *set, const policy_expansion *expansion
 }
 
 static void describe_entry(const policy_catalog *catalog, const policy_shelf *shelf, const shelf_entry *entry,
-                           cluster_view *view)
+                           const shelf_entry *template, cluster_view *view)
 {
     rego_arena *arena = &view->arena;
     const kube_resource *resource = &kube_informer_selection(shelf->informer)->resource;
@@ -424,6 +427,7 @@ static void describe_entry(const policy_catalog *catalog, const policy_shelf *sh
         .path = kube_path(arena, resource, entry->object->namespace, entry->object->name),
         .loaded = policy_hold(arena, entry->loaded),
         .error = entry->error ? text_to_string(arena, text_of(entry->error)) : NULL,
+        .idle_operations = template ? template->idle_operations : 0,
     };
     if (shelf->type == RESOURCE_TEMPLATE) {
         record.crd = kube_object_hold(arena, find_crd(catalog, entry, arena));
@@ -433,22 +437,27 @@ static void describe_entry(const policy_catalog *catalog, const policy_shelf *sh
                !is_in_force(catalog->state.set, entry->loaded)) {
         record.loaded = NULL;
         record.error = "template forms expansion cycle";
+    } else if (shelf->type == RESOURCE_CONFIG) {
+        record.lapse.cause = replica_why_config_is_void(catalog->replica, arena, entry->object->namespace,
+                                                        view->has_own_config);
+        record.lapse.kind = record.lapse.cause ? LAPSE_VOID : LAPSE_NONE;
     }
     if (!entry->is_behind)
         VECTOR_PUSH(arena, &view->records, record);
     TABLE_EACH(item, &entry->constraints.entries)
-        describe_entry(catalog, &entry->constraints, item->value, view);
+        describe_entry(catalog, &entry->constraints, item->value, entry, view);
 }
 
 void catalog_describe(const policy_catalog *catalog, cluster_view *view)
 {
     TABLE_EACH(item, &catalog->templates.entries)
-        describe_entry(catalog, &catalog->templates, item->value, view);
+        describe_entry(catalog, &catalog->templates, item->value, NULL, view);
     TABLE_EACH(item, &catalog->expansions.entries)
-        describe_entry(catalog, &catalog->expansions, item->value, view);
+        describe_entry(catalog, &catalog->expansions, item->value, NULL, view);
     const shelf_entry *config = choose_config(catalog, &view->arena);
-    if (config)
-        describe_entry(catalog, &catalog->configs, config, view);
+    view->has_own_config = config && text_is(config->object->namespace, catalog->replica->namespace);
+    TABLE_EACH(item, &catalog->configs.entries)
+        describe_entry(catalog, &catalog->configs, item->value, NULL, view);
 }
 
 static rego_paths *paths_of(rego_arena *arena, const char *const *dotted_paths)

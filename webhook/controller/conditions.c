@@ -1,8 +1,7 @@
 #include "webhook/controller/conditions.h"
 
+#include "webhook/controller/recovery.h"
 #include "webhook/controller/regions.h"
-
-enum { EXPRESSION_LIMIT = 90000 }; /* CEL's parser stops at 100,000 characters. */
 
 #define IS_NAMESPACE "(request.kind.group == \"\" && request.kind.kind == \"Namespace\")"
 #define LABELS_OF(object) \
@@ -15,12 +14,9 @@ enum { EXPRESSION_LIMIT = 90000 }; /* CEL's parser stops at 100,000 characters. 
     "dyn(has(request.namespace) ? request.namespace : \"\")].exists(ns, "
 #define BIND_LABELS "[object, oldObject].filter(o, o != null).map(o, " LABELS_OF("o") ").exists(labels, "
 
-/* What a cluster writes in order to keep its nodes, elect its leaders and let people in. */
-#define IS_VITAL                                                                                          \
-    "(request.kind.group in [\"authentication.k8s.io\", \"authorization.k8s.io\"] || "                    \
-    "request.kind.group + \"/\" + request.kind.kind in [\"/Event\", \"/Node\", \"events.k8s.io/Event\", " \
-    "\"coordination.k8s.io/Lease\", \"storage.k8s.io/CSINode\", "                                         \
-    "\"certificates.k8s.io/CertificateSigningRequest\"])"
+#define GROUP_AND_KIND "request.kind.group + \"/\" + request.kind.kind"
+#define IS_CUSTOM \
+    "request.kind.group.contains(\".\") && !request.kind.group.endsWith(\".k8s.io\") && !" IS_POLICY
 #define IS_POLICY "request.kind.group.endsWith(\".gatekeeper.sh\")"
 
 rego_text condition_not_from(rego_arena *arena, const char *user)
@@ -42,23 +38,13 @@ rego_text condition_gains_ignore_label(void)
                                                                "\" in " LABELS_OF("oldObject") "))");
 }
 
-static void write_list(rego_buffer *out, const text_vector *texts)
-{
-    buffer_append_byte(out, '[');
-    for (size_t i = 0; i < texts->count; i++) {
-        buffer_append_string(out, i ? ", " : "");
-        json_write_string(out, texts->items[i], false);
-    }
-    buffer_append_byte(out, ']');
-}
-
 /* An empty list allows anything. */
 static void and_among(rego_buffer *out, const char *field, const text_vector *allowed)
 {
     if (!allowed->count)
         return;
     buffer_format(out, " && %s in ", field);
-    write_list(out, allowed);
+    texts_write(out, allowed);
 }
 
 static void write_globs(rego_buffer *out, const text_vector *globs)
@@ -78,7 +64,7 @@ static void write_globs(rego_buffer *out, const text_vector *globs)
         buffer_append_string(out, ") || ");
     }
     buffer_append_string(out, "ns in ");
-    write_list(out, &names);
+    texts_write(out, &names);
     buffer_append_byte(out, ')');
 }
 
@@ -93,7 +79,7 @@ static void and_selector(rego_buffer *out, const match_selector *selector)
             buffer_append_string(out, " && labels[");
             json_write_string(out, term->key, false);
             buffer_append_string(out, "] in ");
-            write_list(out, &term->values);
+            texts_write(out, &term->values);
         }
         buffer_append_byte(out, ')');
     }
@@ -110,9 +96,9 @@ static void and_namespace_selector(rego_buffer *out, const match_selector *selec
     buffer_append_string(out, region_is_within(region, selector) ? " : true)" : " : ns == \"\")");
 }
 
-static void and_match(rego_buffer *out, const admission_route *route, const match_selector *region)
+static void and_match(rego_buffer *out, const request_route *route, const match_selector *region)
 {
-    const policy_match *match = route->match;
+    const policy_match *match = &route->match;
     if (match->namespaces.count) {
         buffer_append_string(out, " && (ns == \"\" || ");
         write_globs(out, &match->namespaces);
@@ -124,8 +110,6 @@ static void and_match(rego_buffer *out, const admission_route *route, const matc
         buffer_append_byte(out, ')');
     }
     and_namespace_selector(out, &match->namespace_labels, region);
-    if (route->implied)
-        return; /* What it expands to has labels of its own. */
     if (match->scope != SCOPE_ANY)
         buffer_format(out, " && %s(ns == \"\" || " IS_NAMESPACE ")",
                       match->scope == SCOPE_CLUSTER ? "" : "!");
@@ -133,63 +117,127 @@ static void and_match(rego_buffer *out, const admission_route *route, const matc
 }
 
 /* A wildcard does not reach what the cluster needs in order to recover; a constraint that names it does. */
-static void and_not_vital(rego_buffer *out, const match_kinds *types)
+static bool spares_vital_kinds(const request_route *route)
 {
-    if (!types->kinds.count)
-        buffer_append_string(out, types->groups.count ? " && !vital" : " && !vital && !" IS_POLICY);
+    for (const recovery_object *vital = recovery_vital_kinds; vital->group; vital++)
+        if (route->fails_closed && !route->kinds.count && route_reaches_group(route, text_of(vital->group)))
+            return true;
+    return false;
 }
 
-typedef enum { DETAIL_KINDS, DETAIL_CLOSED_KINDS, DETAIL_CLOSED_MATCH } route_detail;
-
-static void write_routes(rego_buffer *out, const route_vector *routes, route_detail detail,
-                         const match_selector *region)
+/* All but a single group, which routes that are otherwise alike share one list of. */
+static rego_text clause_of(rego_arena *arena, const request_route *route, const match_selector *region)
 {
-    rego_table written = {.arena = out->arena};
+    rego_buffer out = {.arena = arena};
+    text_vector operations = routes_operation_names(arena, route->operations);
+    buffer_append_string(&out, "request.operation in ");
+    texts_write(&out, &operations);
+    and_among(&out, "request.kind.kind", &route->kinds);
+    if (spares_vital_kinds(route))
+        buffer_append_string(&out,
+                             text_is(route->group, ANY_GROUP) ? " && !vital && !" IS_POLICY : " && !vital");
+    and_match(&out, route, region);
+    if (text_is(route->group, CUSTOM_GROUPS))
+        buffer_append_string(&out, " && " IS_CUSTOM);
+    else if (text_is(route->group, POLICY_GROUPS))
+        buffer_append_string(&out, " && " IS_POLICY);
+    return buffer_text(&out);
+}
+
+typedef struct {
+    rego_text text;
+    text_vector groups;
+    bool has_any_group;
+} route_clause;
+
+static void write_routes(rego_buffer *out, const route_vector *routes, const match_selector *region)
+{
+    rego_arena *arena = out->arena;
+    rego_table by_text = {.arena = arena};
+    VECTOR(route_clause *) clauses = {0};
     VECTOR_EACH(route, routes) {
-        rego_buffer clause = {.arena = out->arena};
-        text_vector operations = routes_operation_names(out->arena, route->operations);
-        buffer_append_string(&clause, "request.operation in ");
-        write_list(&clause, &operations);
-        and_among(&clause, "request.kind.group", &route->types.groups);
-        and_among(&clause, "request.kind.kind", &route->types.kinds);
-        if (detail != DETAIL_KINDS)
-            and_not_vital(&clause, &route->types);
-        if (detail == DETAIL_CLOSED_MATCH)
-            and_match(&clause, route, region);
-        if (table_get(&written, buffer_text(&clause)))
-            continue;
-        buffer_format(out, "%s(%.*s)", written.count ? " ||\n" : "", TEXT_ARGUMENTS(buffer_text(&clause)));
-        *table_slot(&written, buffer_text(&clause)) = out;
+        rego_text text = clause_of(arena, route, region);
+        route_clause *clause = table_get(&by_text, text);
+        if (!clause) {
+            clause = *table_slot(&by_text, text) =
+                arena_copy(arena, &(route_clause){.text = text}, 1, sizeof *clause);
+            VECTOR_PUSH(arena, &clauses, clause);
+        }
+        clause->has_any_group |= text_contains(route->group, "*");
+        VECTOR_PUSH(arena, &clause->groups, route->group);
+    }
+    VECTOR_EACH(clause, &clauses) {
+        buffer_format(out, "%s(%.*s", clause == clauses.items ? "" : " ||\n",
+                      TEXT_ARGUMENTS((*clause)->text));
+        if (!(*clause)->has_any_group)
+            and_among(out, "request.kind.group", &(*clause)->groups);
+        buffer_append_byte(out, ')');
     }
 }
 
 rego_text condition_on_route(rego_arena *arena, const route_vector *routes)
 {
     rego_buffer out = {.arena = arena};
-    write_routes(&out, routes, DETAIL_KINDS, NULL);
-    return out.length <= EXPRESSION_LIMIT ? buffer_text(&out) : TEXT("true");
+    write_routes(&out, routes, NULL);
+    return buffer_text(&out);
 }
 
-rego_text condition_fails_closed(rego_arena *arena, const route_vector *routes, const policy_config *config,
-                                 const match_selector *region)
+static void and_not_own_object(rego_buffer *out, const route_vector *routes, const char *service_account)
 {
+    text_vector paths = {0};
+    for (const recovery_object *own = recovery_own_objects; own->group; own++)
+        VECTOR_EACH(route, routes) {
+            if (!route_reaches_group(route, text_of(own->group)))
+                continue;
+            VECTOR_PUSH(out->arena, &paths,
+                        text_of(arena_format(out->arena, "%s/%s/%s", own->group, own->kind,
+                                             own->name ? own->name : service_account)));
+            break;
+        }
+    if (!paths.count)
+        return;
+    buffer_append_string(out, " && !(has(request.name) && " GROUP_AND_KIND " + \"/\" + request.name in ");
+    texts_write(out, &paths);
+    buffer_append_byte(out, ')');
+}
+
+static void bind_vital(rego_buffer *out)
+{
+    text_vector names = {0};
+    for (const recovery_object *vital = recovery_vital_kinds; vital->group; vital++)
+        VECTOR_PUSH(out->arena, &names,
+                    text_of(arena_format(out->arena, "%s/%s", vital->group, vital->kind)));
+    buffer_append_string(out, "[" GROUP_AND_KIND " in ");
+    texts_write(out, &names);
+    buffer_append_string(out, "].exists(vital,\n");
+}
+
+rego_text condition_fails_closed(rego_arena *arena, const route_vector *routes, const text_vector *excluded,
+                                 const match_selector *region, const char *service_account)
+{
+    text_vector spared = {0};
+    for (const char *const *name = recovery_namespaces; *name; name++)
+        VECTOR_PUSH(arena, &spared, text_of(*name));
+    VECTOR_EACH(glob, excluded)
+        VECTOR_PUSH(arena, &spared, *glob);
+    bool needs_vital = false, needs_labels = false;
+    VECTOR_EACH(route, routes) {
+        needs_vital |= spares_vital_kinds(route);
+        needs_labels |= route->match.labels.terms.count || route->match.namespace_labels.terms.count;
+    }
+
     rego_buffer out = {.arena = arena};
-    buffer_append_string(&out, BIND_NS "\n!(ns in [\"kube-system\", \"kube-node-lease\"]) && ");
-    /* An API server that cannot write its default roles as it starts, exits. */
-    rego_text from_others = condition_not_from(arena, "system:apiserver");
-    buffer_format(&out, "(%.*s) && ", TEXT_ARGUMENTS(from_others));
-    if (config && config->excluded_namespaces[PROCESS_WEBHOOK].count) {
-        buffer_append_byte(&out, '!');
-        write_globs(&out, &config->excluded_namespaces[PROCESS_WEBHOOK]);
-        buffer_append_string(&out, " && ");
-    }
-    buffer_append_string(&out, "\n[" IS_VITAL "].exists(vital,\n" BIND_LABELS "\n");
-    size_t start = out.length;
-    write_routes(&out, routes, DETAIL_CLOSED_MATCH, region);
-    if (out.length > EXPRESSION_LIMIT) {
-        out.length = start;
-        write_routes(&out, routes, DETAIL_CLOSED_KINDS, region);
-    }
-    buffer_append_string(&out, ")))");
+    buffer_append_string(&out, BIND_NS "\n!");
+    write_globs(&out, &spared);
+    rego_text from_others = condition_not_from(arena, API_SERVER_USER);
+    buffer_format(&out, " && (%.*s)", TEXT_ARGUMENTS(from_others));
+    if (service_account)
+        and_not_own_object(&out, routes, service_account);
+    buffer_append_string(&out, " &&\n");
+    if (needs_vital)
+        bind_vital(&out);
+    buffer_append_string(&out, needs_labels ? BIND_LABELS "\n" : "(");
+    write_routes(&out, routes, region);
+    buffer_append_string(&out, needs_vital ? ")))" : "))");
     return buffer_text(&out);
 }

@@ -19,9 +19,9 @@ rego_text condition_gains_ignore_label(void);
 /* Some route has the request's kind and operation. */
 rego_text condition_on_route(rego_arena *arena, const route_vector *routes);
 
-/* Of a request in that region (see regions.h): one of the routes could match it, the Config does not exclude
- * it, and the cluster does not need it in order to recover. Where all that would be too long for the API
- * server, it looks only at the routes' kinds. */
-rego_text condition_fails_closed(rego_arena *arena, const route_vector *routes, const policy_config *config,
-                                 const match_selector *region);
+/* Of a request in that region (see regions.h): one of the routes could match it, it is in none of the
+ * excluded namespaces, and nothing needs it in order to recover (recovery.h). `service_account` names our own
+ * objects; it is NULL for a webhook that gets nothing at cluster scope. */
+rego_text condition_fails_closed(rego_arena *arena, const route_vector *routes, const text_vector *excluded,
+                                 const match_selector *region, const char *service_account);
 #endif

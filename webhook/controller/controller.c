@@ -3,6 +3,7 @@
 #include "webhook/controller/audit.h"
 #include "webhook/controller/events.h"
 #include "webhook/controller/follower.h"
+#include "webhook/controller/recovery.h"
 #include "webhook/controller/registrar.h"
 #include "webhook/controller/reporter.h"
 #include "webhook/server/log.h"
@@ -76,6 +77,22 @@ static const char *fetch_namespace(void *context, rego_arena *arena, rego_text n
     return NULL;
 }
 
+static bool keeps_failure_policy(void *context, const admission_request *request,
+                                 const policy_constraint *constraint)
+{
+    return recovery_keeps_failure_policy(request, constraint,
+                                         ((const controller *)context)->replica.settings->service_account);
+}
+
+static const char *warn_of_policy(void *context, rego_arena *arena, const admission_request *request)
+{
+    controller_replica *replica = &((controller *)context)->replica;
+    const cluster_view *view = replica_view(replica, arena);
+    if (!view || resource_classify(request->subject.object) != RESOURCE_CONFIG)
+        return NULL;
+    return replica_why_config_is_void(replica, arena, request->subject.namespace_name, view->has_own_config);
+}
+
 static void observe_review(void *context, const admission_request *request, const review_verdict *verdict)
 {
     events_report_admission(&((controller *)context)->events, request, verdict);
@@ -126,6 +143,8 @@ static bool start_admission(controller *control, rego_diagnostics *diagnostics)
     webhook_server *server = control->replica.server;
     server_hooks hooks = {.context = control,
                           .fetch_namespace = fetch_namespace,
+                          .keeps_failure_policy = keeps_failure_policy,
+                          .warn_of_policy = warn_of_policy,
                           .observe =
                               control->replica.settings->emit_admission_events ? observe_review : NULL};
     return (!server_get_settings(server)->disable_certificate_rotation ||

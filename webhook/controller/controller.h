@@ -2,7 +2,8 @@
  * and writes back CRDs, statuses, certificates, Events and the webhook's own registration.
  *
  * Each duty is a worker (worker.h), so that a slow write never delays a policy:
- *   follower   watches policies (catalog) and what they read (sync), and publishes both as a view
+ *   follower   watches policies (catalog) and what they read (sync), and publishes both as a view, with
+ *              what the registration leaves unenforced (coverage)
  *   surveyor   keeps discovery current for the follower
  *   reporter   writes this replica's status entries and, on the leader, the constraints' CRDs
  *   registrar  serves the shared certificate and, on the leader, renews it and writes the registration

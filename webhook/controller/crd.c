@@ -100,6 +100,25 @@ static bool declares_its_name(const kube_object *template)
     return text_equal_ignoring_case(template_declared_kind(template->value), template->name);
 }
 
+/* An API server stores a CRD whose names are taken, and says so only afterwards, in its status. */
+static kube_response check_names(rego_arena *arena, kube_response stored)
+{
+    rego_value conditions = kube_field(stored.body, "status.conditions");
+    for (size_t i = 0; i < value_count(conditions); i++) {
+        rego_value condition = value_item_at(conditions, i);
+        if (!text_is(kube_text(condition, "type"), "NamesAccepted"))
+            continue;
+        if (text_is(kube_text(condition, "status"), "True"))
+            return stored;
+        return (kube_response){.status = KUBE_INVALID,
+                               .error =
+                                   arena_format(arena, "its CRD's names conflict with another's: %.*s: %.*s",
+                                                TEXT_ARGUMENTS(kube_text(condition, "reason")),
+                                                TEXT_ARGUMENTS(kube_text(condition, "message")))};
+    }
+    return (kube_response){.status = KUBE_CONFLICT, .error = "its names have not been checked yet"};
+}
+
 kube_response crd_write(kube_client *client, rego_arena *arena, const policy_record *template,
                         bool may_change)
 {
@@ -121,7 +140,7 @@ kube_response crd_write(kube_client *client, rego_arena *arena, const policy_rec
         add_owner(metadata, template->object);
     else if (value_equal(value_field(wanted, "names"), kube_field(stored.body, "spec.names")) &&
              value_equal(value_field(wanted, "versions"), kube_field(stored.body, "spec.versions")))
-        return stored;
+        return check_names(arena, stored);
     if (!value_is_defined(kube_field(wanted, "names.shortNames")))
         compose_value(cJSON_GetObjectItemCaseSensitive(spec, "names"), "shortNames", value_null());
     return kube_patch(client, arena, path, compose_to_text(arena, patch));

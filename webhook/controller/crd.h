@@ -14,7 +14,8 @@ kube_resource crd_resource(const char *template_name);
 
 /* Creates the template's CRD, or with `may_change`, brings one that exists up to date. It reads first, and
  * writes only if something differs. A template that has never loaded gets a CRD that keeps any parameters,
- * and changes none that exists. Returns the response of the last call, or a zeroed one if none was needed. */
+ * and changes none that exists. Returns the response of the last call, or a zeroed one if none was needed;
+ * names that conflict are an error too. */
 kube_response crd_write(kube_client *client, rego_arena *arena, const policy_record *template,
                         bool may_change);
 #endif

@@ -1,6 +1,8 @@
 #include "webhook/controller/follower.h"
 
 #include "webhook/controller/catalog.h"
+#include "webhook/controller/coverage.h"
+#include "webhook/controller/pods.h"
 #include "webhook/controller/sync.h"
 #include "webhook/server/log.h"
 
@@ -10,8 +12,6 @@
  * there: most lists are quicker, and no list may hold up other policies for long. */
 enum { INVENTORY_PATIENCE_MS = 500 };
 
-static const kube_resource pods = {.group = "", .version = "v1", .name = "pods", .kind = "Pod"};
-
 static const metric_family policy_errors = {
     .name = "portcullis_stored_policy_errors",
     .help = "Stored policies whose newest version does not load, or that lack inventory.",
@@ -19,6 +19,14 @@ static const metric_family policy_errors = {
 static const metric_family unenforced = {.name = "portcullis_constraints_not_enforced",
                                          .help = "Constraints whose status says `enforced: false`.",
                                          .type = METRIC_GAUGE};
+static const metric_family void_configs = {.name = "portcullis_configs_shadowed",
+                                           .help =
+                                               "Stored Configs that have no effect, since only one counts.",
+                                           .type = METRIC_GAUGE};
+static const metric_family standing_aside = {
+    .name = "portcullis_standing_aside",
+    .help = "1 while statuses and existing CRDs are left to a Gatekeeper that is running.",
+    .type = METRIC_GAUGE};
 static const metric_family failing_watches = {
     .name = "portcullis_watches_failing",
     .help = "Watches of policies and inventory that are failing, so that what they hold may be stale.",
@@ -33,11 +41,11 @@ struct cluster_follower {
     background_loader loader;
     policy_catalog *catalog;
     inventory_sync *sync;
-    kube_informer *own_pods;
-    kube_informer *gatekeeper_pods;
-    metric_series *policy_errors, *unenforced, *failing_watches;
+    pod_watches pods;
+    admission_coverage coverage;
+    metric_series *policy_errors, *failing_watches, *void_configs, *standing_aside;
+    metric_series *unenforced; /* NULL until there is a view, since 0 would say that all is well. */
 
-    uint64_t pod_generation;
     uint64_t planned_serial;
     int64_t hold_until_ms; /* 0 unless a plan is waiting to be published. */
     bool view_outdated;
@@ -45,34 +53,46 @@ struct cluster_follower {
     const cluster_view *view; /* The replica holds it. */
 };
 
-static void describe_pods(const cluster_follower *follower, cluster_view *view)
+static void describe_gaps(cluster_view *view, const review_inventory *inventory)
 {
-    const kube_store *own = kube_informer_store(follower->own_pods);
-    const kube_store *gatekeeper = kube_informer_store(follower->gatekeeper_pods);
-    view->pods_known = own->synced && !own->error;
-    TABLE_EACH(item, &own->objects)
-        *table_slot(&view->pods, ((const kube_object *)item->value)->name) = view;
-    view->gatekeeper_runs = gatekeeper->objects.count > 0;
-    if (view->gatekeeper_runs && !(follower->view && follower->view->gatekeeper_runs))
+    VECTOR_EACH(record, &view->records) {
+        if (record->type != RESOURCE_CONSTRAINT)
+            continue;
+        const policy_constraint *constraint = record->loaded;
+        rego_text gap = inventory_gap(inventory, text_of(constraint->kind), record->object->name);
+        record->gap = gap.length ? text_to_string(&view->arena, gap) : NULL;
+    }
+}
+
+static int64_t count_void_configs(const cluster_view *view)
+{
+    int64_t count = 0;
+    for (size_t i = 0; view && i < view->records.count; i++)
+        count += view->records.items[i].type == RESOURCE_CONFIG && view->records.items[i].lapse.kind;
+    return count;
+}
+
+static void announce(cluster_follower *follower, const cluster_view *view)
+{
+    int64_t error_count = 0, unenforced_count = 0, void_count = count_void_configs(view);
+    bool has_more_void = void_count > count_void_configs(follower->view);
+    VECTOR_EACH(record, &view->records) {
+        unenforced_count += record->type == RESOURCE_CONSTRAINT && !record_is_enforced(record);
+        error_count += record->error || record->gap;
+        if (has_more_void && record->type == RESOURCE_CONFIG && record->lapse.kind)
+            log_message(LOG_LEVEL_WARNING, "controller", "%.*s/config: %s",
+                        TEXT_ARGUMENTS(record->object->namespace), record->lapse.cause);
+    }
+    if (!follower->unenforced)
+        follower->unenforced = replica_metric(follower->replica, &unenforced);
+    metric_set(follower->unenforced, unenforced_count);
+    metric_set(follower->policy_errors, error_count);
+    metric_set(follower->void_configs, void_count);
+    metric_set(follower->standing_aside, view->gatekeeper_writes);
+    if (view->gatekeeper_writes && !(follower->view && follower->view->gatekeeper_writes))
         log_message(LOG_LEVEL_WARNING, "controller",
                     "Gatekeeper has Pods in %s: leaving statuses and existing CRDs to it until they are gone",
                     follower->replica->settings->gatekeeper_namespace);
-}
-
-static void describe_gaps(cluster_follower *follower, cluster_view *view, const review_inventory *inventory)
-{
-    int64_t error_count = 0, unenforced_count = 0;
-    VECTOR_EACH(record, &view->records) {
-        if (record->type == RESOURCE_CONSTRAINT) {
-            const policy_constraint *constraint = record->loaded;
-            rego_text gap = inventory_gap(inventory, text_of(constraint->kind), record->object->name);
-            record->gap = gap.length ? text_to_string(&view->arena, gap) : NULL;
-            unenforced_count += !record_is_enforced(record);
-        }
-        error_count += record->error || record->gap;
-    }
-    metric_set(follower->policy_errors, error_count);
-    metric_set(follower->unenforced, unenforced_count);
 }
 
 static void publish(cluster_follower *follower)
@@ -86,8 +106,10 @@ static void publish(cluster_follower *follower)
         view->survey = (const cluster_survey *)version_hold(&view->arena, &follower->surveyor.latest);
         view->serial = state->serial + view->survey->serial;
         catalog_describe(follower->catalog, view);
-        describe_gaps(follower, view, inventory);
-        describe_pods(follower, view);
+        describe_gaps(view, inventory);
+        pods_describe(&follower->pods, view);
+        coverage_describe(&follower->coverage, view);
+        announce(follower, view);
     }
     /* The server first: no status or registration may speak of a policy that is not yet in force. */
     server_publish_policies(replica->server,
@@ -106,28 +128,26 @@ static void publish(cluster_follower *follower)
     follower->hold_until_ms = 0;
 }
 
+/* None of these is worth staying unready for, once it has failed. */
 static bool has_answered(const kube_informer *informer)
 {
     const kube_store *store = kube_informer_store(informer);
-    return store->synced || store->status == KUBE_FORBIDDEN;
+    return store->synced || store->error;
 }
 
 static int64_t step(void *context, rego_arena *scratch)
 {
     cluster_follower *follower = context;
-    uint64_t pod_generation = kube_informer_store(follower->own_pods)->generation +
-                              kube_informer_store(follower->gatekeeper_pods)->generation;
     follower->view_outdated |= catalog_update(follower->catalog, scratch);
-    follower->view_outdated |= pod_generation != follower->pod_generation;
-    follower->pod_generation = pod_generation;
-    /* Narrowed permissions need not reach Gatekeeper's Pods. */
-    bool is_excused = kube_informer_store(follower->gatekeeper_pods)->status == KUBE_FORBIDDEN;
-    metric_set(follower->failing_watches,
-               (int64_t)kube_watcher_failing_count(follower->worker.watcher) - is_excused);
+    follower->view_outdated |= pods_have_changed(&follower->pods);
+    follower->view_outdated |= coverage_has_changed(&follower->coverage);
+    metric_set(follower->failing_watches, (int64_t)kube_watcher_failing_count(follower->worker.watcher) -
+                                              pods_are_hidden(&follower->pods));
 
     const catalog_state *state = catalog_get_state(follower->catalog);
     const cluster_survey *survey = (const cluster_survey *)version_hold(scratch, &follower->surveyor.latest);
-    if (!state->set || !survey || !has_answered(follower->gatekeeper_pods))
+    if (!state->set || !survey || !has_answered(follower->pods.gatekeepers) ||
+        !has_answered(follower->pods.own) || !has_answered(follower->coverage.registration))
         return WORKER_IDLE_MS;
     if (state->serial + survey->serial != follower->planned_serial) {
         follower->planned_serial = state->serial + survey->serial;
@@ -148,17 +168,6 @@ static int64_t step(void *context, rego_arena *scratch)
     return progress.wait_ms;
 }
 
-static kube_informer *watch_pods(kube_watcher *watcher, const char *namespace, const char *label_selector)
-{
-    static const rego_paths nothing = {0};
-    kube_informer_options options = {.selection = {.resource = pods,
-                                                   .namespace = namespace,
-                                                   .label_selector = label_selector,
-                                                   .keep = &nothing},
-                                     .names_only = true};
-    return kube_informer_start(watcher, &options);
-}
-
 cluster_follower *follower_new(controller_replica *replica, follower_listener *listener, void *context)
 {
     cluster_follower *follower = heap_allocate(1, sizeof *follower);
@@ -166,7 +175,8 @@ cluster_follower *follower_new(controller_replica *replica, follower_listener *l
     follower->listener = listener;
     follower->context = context;
     follower->policy_errors = replica_metric(replica, &policy_errors);
-    follower->unenforced = replica_metric(replica, &unenforced);
+    follower->void_configs = replica_metric(replica, &void_configs);
+    follower->standing_aside = replica_metric(replica, &standing_aside);
     follower->failing_watches = replica_metric(replica, &failing_watches);
     worker_prepare(&follower->worker, replica->client, step, follower);
     surveyor_prepare(&follower->surveyor, replica->client, &follower->worker);
@@ -175,9 +185,8 @@ cluster_follower *follower_new(controller_replica *replica, follower_listener *l
     kube_watcher *watcher = follower->worker.watcher;
     follower->catalog = catalog_new(replica, watcher, &follower->surveyor, &follower->loader);
     follower->sync = sync_new(watcher, server_get_metrics(replica->server));
-    follower->own_pods = watch_pods(watcher, replica->namespace, NULL);
-    follower->gatekeeper_pods =
-        watch_pods(watcher, replica->settings->gatekeeper_namespace, "gatekeeper.sh/system=yes");
+    follower->pods = pods_watch(replica, watcher);
+    follower->coverage = coverage_watch(replica, watcher);
     return follower;
 }
 
@@ -195,6 +204,7 @@ void follower_free(cluster_follower *follower)
     worker_stop(&follower->worker);
     surveyor_free(&follower->surveyor);
     background_loader_free(&follower->loader);
+    coverage_free(&follower->coverage);
     sync_free(follower->sync);
     catalog_free(follower->catalog);
     worker_free(&follower->worker);

@@ -1,5 +1,7 @@
 #include "webhook/controller/loading.h"
 
+#include "engine/author/lint.h"
+
 #include <stdlib.h>
 
 /* A real policy loads in a few milliseconds. */
@@ -30,6 +32,8 @@ static void load(void *context)
         loading->loaded = template_load(&attempt->document, NULL, &loading->diagnostics);
     else
         loading->loaded = constraint_load(&attempt->document, loading->template, &loading->diagnostics);
+    if (loading->type == RESOURCE_TEMPLATE && loading->loaded)
+        loading->idle_operations = lint_idle_operations(loading->loaded);
 }
 
 /* With a `duration_ns` of 0, loading has only its own limits. */

@@ -10,7 +10,8 @@
 typedef struct policy_loading {
     /* The outcome, for the owner once `is_done`. */
     atomic_bool is_done;
-    const void *loaded; /* NULL after an error. Retain it to keep it. */
+    const void *loaded;       /* NULL after an error. Retain it to keep it. */
+    unsigned idle_operations; /* Of a template: see lint_idle_operations(). */
     rego_diagnostics diagnostics;
     int64_t duration_ns;
 

@@ -38,10 +38,20 @@ static bool can_hold(const match_selector *region, selector_term term)
     return false;
 }
 
+/* The very same one, which is quicker to see than what follows from a long list of values. */
+static bool has_term(const match_selector *region, const selector_term *term)
+{
+    VECTOR_EACH(own, &region->terms)
+        if (own->test == term->test && own->values.items == term->values.items &&
+            own->values.count == term->values.count && text_equal(own->key, term->key))
+            return true;
+    return false;
+}
+
 bool region_is_within(const match_selector *region, const match_selector *selector)
 {
     VECTOR_EACH(term, &selector->terms)
-        if (can_hold(region, opposite(*term)))
+        if (!has_term(region, term) && can_hold(region, opposite(*term)))
             return false;
     return true;
 }

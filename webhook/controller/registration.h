@@ -6,22 +6,29 @@
  * `Fail` webhook of its own, and what that matches may be reviewed twice. */
 #ifndef WEBHOOK_CONTROLLER_REGISTRATION_H
 #define WEBHOOK_CONTROLLER_REGISTRATION_H
-#include "engine/engine.h"
 #include "engine/kube/kube.h"
+#include "webhook/controller/routing.h"
 #include "webhook/controller/settings.h"
-#include "webhook/server/settings.h"
+
+/* For the webhooks and the routing together. An API server compiles all of their CEL on each write. */
+enum { REGISTRATION_BYTES = 128 << 10 };
 
 typedef struct {
     const policy_set *set;
     const kube_discovery *discovery;
-    const server_settings *server;
+    route_defaults defaults;
     const controller_settings *settings;
     const char *namespace;
     const char *own_user;
     rego_text authorities; /* PEM. */
 } registration_input;
 
-/* A ValidatingWebhookConfiguration's `webhooks`, with every default written out, so that it equals what the
- * API server then stores. The same policies always give the same value. */
-rego_value registration_webhooks(rego_arena *arena, const registration_input *input);
+typedef struct {
+    rego_value webhooks; /* With every default written out, so that it equals what the API server stores. */
+    rego_text routing;   /* See routing.h. */
+    bool is_widened;     /* The exact one would have passed REGISTRATION_BYTES. */
+} webhook_registration;
+
+/* The same policies always give the same registration. It lives in the arena. */
+webhook_registration registration_make(rego_arena *arena, const registration_input *input);
 #endif

@@ -1,6 +1,7 @@
 /* webhook/controller/replica.h: what all of a controller's workers share. Any thread may use all of it. */
 #ifndef WEBHOOK_CONTROLLER_REPLICA_H
 #define WEBHOOK_CONTROLLER_REPLICA_H
+#include "webhook/controller/routes.h"
 #include "webhook/controller/settings.h"
 #include "webhook/controller/view.h"
 #include "webhook/controller/worker.h"
@@ -35,4 +36,13 @@ static inline metric_series *replica_metric(const controller_replica *replica, c
 {
     return metrics_series(server_get_metrics(replica->server), family, NULL);
 }
+
+/* How many objects of one sort ("registration", "crd" and so on) cannot be written. */
+metric_series *replica_failing_writes(const controller_replica *replica, const char *subject);
+
+route_defaults replica_route_defaults(const controller_replica *replica);
+
+/* Only one Config counts: ours or, failing that, Gatekeeper's. NULL if that in this namespace is the one. */
+const char *replica_why_config_is_void(const controller_replica *replica, rego_arena *arena,
+                                       rego_text namespace, bool has_own_config);
 #endif

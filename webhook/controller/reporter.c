@@ -1,6 +1,7 @@
 #include "webhook/controller/reporter.h"
 
 #include "webhook/controller/crd.h"
+#include "webhook/controller/pods.h"
 #include "webhook/controller/status.h"
 #include "webhook/server/log.h"
 
@@ -8,7 +9,10 @@
 
 enum {
     TURN_MS = 250, /* After writing for this long, look for a newer view. */
-    LONGEST_BACKOFF_MS = 300000,
+    LONGEST_BACKOFF_MS = 30000,
+    LONGEST_REWRITE_PAUSE_MS = 300000,
+    LEARNING_MS = 200,     /* What the API servers' watches get to bring them a registration. */
+    REGISTERING_MS = 2000, /* What the leader gets to register a new constraint, before a status says so. */
     FREE_REWRITES = 3,
 };
 
@@ -17,6 +21,7 @@ enum {
 typedef struct {
     uint64_t inputs;
     unsigned failures;
+    bool is_refused; /* It failed, and not just by losing a race. */
     int64_t retry_ms;
 } write_memo;
 
@@ -41,12 +46,13 @@ typedef struct {
     const cluster_view *view;
     rego_arena *arena;
     bool leads;
+    bool pods_checked, pods_are_current;
     int64_t wait_ms;
 } reporting_turn;
 
-static int64_t backoff_ms(unsigned count)
+static int64_t backoff_ms(unsigned count, int64_t longest_ms)
 {
-    return sooner((int64_t)WORKER_RETRY_MS << sooner(count, 16), LONGEST_BACKOFF_MS);
+    return sooner((int64_t)WORKER_RETRY_MS << sooner(count, 16), longest_ms);
 }
 
 static bool has_come(reporting_turn *turn, int64_t moment_ms)
@@ -77,11 +83,15 @@ static void note_attempt(reporting_turn *turn, write_memo *memo, uint64_t inputs
     if (memo->inputs != inputs || !response->error)
         memo->failures = 0;
     memo->inputs = inputs;
+    bool was_refused = memo->is_refused;
+    memo->is_refused = response->error && !lost_race;
     if (!response->error)
         return;
-    if (!lost_race && !memo->failures)
+    if (memo->is_refused && !(was_refused && memo->failures))
         log_message(LOG_LEVEL_ERROR, "controller", "cannot write %s: %s", what, response->error);
-    memo->retry_ms = kube_now_ms() + backoff_ms(is_outage(response) ? 1 : memo->failures);
+    memo->retry_ms =
+        kube_now_ms() + later(backoff_ms(is_outage(response) ? 1 : memo->failures, LONGEST_BACKOFF_MS),
+                              response->retry_after_ms);
     memo->failures++;
     (void)has_come(turn, memo->retry_ms);
 }
@@ -92,7 +102,8 @@ static uint64_t crd_inputs(const reporting_turn *turn, const policy_record *temp
 {
     rego_buffer inputs = {.arena = turn->arena};
     json_write(&inputs, kube_field(template->object->value, "metadata.generation"), JSON_COMPACT);
-    buffer_format(&inputs, " %d %d ", template->loaded != NULL, turn->view->gatekeeper_runs);
+    buffer_format(&inputs, " %d %d %d ", template->loaded != NULL, template->crd_served,
+                  turn->view->gatekeeper_writes);
     if (template->crd) {
         buffer_append(&inputs, template->crd->uid);
         json_write(&inputs, template->crd->value, JSON_COMPACT);
@@ -106,7 +117,7 @@ static void write_crd(reporting_turn *turn, const policy_record *template, polic
     if (!is_due(turn, &memo->crd, inputs))
         return;
     /* After a broken update, replicas may hold different last good versions. The CRD stays as it is. */
-    bool may_change = !turn->view->gatekeeper_runs && !template->error;
+    bool may_change = !turn->view->gatekeeper_writes && !template->error;
     kube_response response = crd_write(turn->reporter->replica->client, turn->arena, template, may_change);
     note_attempt(turn, &memo->crd, inputs, &response,
                  arena_format(turn->arena, "the CRD of %.*s", TEXT_ARGUMENTS(template->object->name)));
@@ -118,12 +129,15 @@ static void write_crd(reporting_turn *turn, const policy_record *template, polic
 
 /* Statuses. */
 
-/* A replica that runs outside the cluster has no Pod. It shows that it lives by putting its entry back. */
+/* An entry that has become untrue does not wait for a leader. A replica that runs outside the cluster has no
+ * Pod: it shows that it lives by putting its entry back. */
 static bool has_gone(const reporting_turn *turn, const policy_record *record, const policy_memo *memo,
                      rego_text id)
 {
     status_reporter *reporter = turn->reporter;
-    if (!turn->leads || !turn->view->pods_known || table_get(&turn->view->pods, id) ||
+    bool may_drop =
+        turn->leads || record->lapse.kind == LAPSE_UNREGISTERED || record->lapse.kind == LAPSE_BYPASSED;
+    if (!may_drop || !turn->view->pods.known || table_get(&turn->view->pods.names, id) ||
         table_get(&reporter->podless, id))
         return false;
     rego_text line = text_of(arena_format(turn->arena, "\n%.*s\n", TEXT_ARGUMENTS(id)));
@@ -170,12 +184,37 @@ static merged_status merge_entries(const reporting_turn *turn, const policy_reco
 static void note_written(const policy_record *record, policy_memo *memo, const merged_status *merged)
 {
     if (merged->own_differs && ++memo->rewrites > FREE_REWRITES)
-        memo->rewrite_ms = kube_now_ms() + backoff_ms(memo->rewrites - FREE_REWRITES);
+        memo->rewrite_ms =
+            kube_now_ms() + backoff_ms(memo->rewrites - FREE_REWRITES, LONGEST_REWRITE_PAUSE_MS);
     if (!merged->dropped.length)
         return;
     memo->dropped.length = 0;
     buffer_append(&memo->dropped, buffer_text(&merged->dropped));
     memo->dropped_from = text_hash(record->object->resource_version);
+}
+
+static int64_t patience_ms(const policy_record *record, rego_value stored_entry)
+{
+    if (record->type != RESOURCE_CONSTRAINT)
+        return 0;
+    if (record_is_enforced(record))
+        return LEARNING_MS;
+    return record->lapse.kind == LAPSE_UNREGISTERED && !record_is_described_by(record, stored_entry)
+               ? REGISTERING_MS
+               : 0;
+}
+
+/* The first entry to say `enforced: true` speaks for every replica, so it must not have missed one. */
+static bool may_vouch(reporting_turn *turn, const policy_record *record)
+{
+    if (record->type != RESOURCE_CONSTRAINT || !record_is_enforced(record) || record_is_vouched_for(record))
+        return true;
+    if (!turn->pods_checked)
+        turn->pods_are_current = pods_are_current(turn->reporter->replica, turn->arena, turn->view);
+    turn->pods_checked = true;
+    if (!turn->pods_are_current)
+        turn->wait_ms = sooner(turn->wait_ms, WORKER_RETRY_MS);
+    return turn->pods_are_current;
 }
 
 static void write_status(reporting_turn *turn, const policy_record *record, policy_memo *memo)
@@ -187,7 +226,8 @@ static void write_status(reporting_turn *turn, const policy_record *record, poli
     if (entry != memo->entry) {
         memo->entry = entry;
         memo->rewrites = 0;
-        memo->rewrite_ms = 0;
+        memo->rewrite_ms =
+            kube_now_ms() + patience_ms(record, record_entry_of(record, text_of(replica->name)));
     }
     merged_status merged = merge_entries(turn, record, memo, own);
     rego_value created = value_undefined();
@@ -195,8 +235,9 @@ static void write_status(reporting_turn *turn, const policy_record *record, poli
         created = value_boolean(status_is_created(record, merged.entries));
     bool created_differs = value_is_defined(created) &&
                            !value_equal(created, kube_field(record->object->value, "status.created"));
-    if (!(merged.own_differs || merged.dropped.length || created_differs) ||
-        !has_come(turn, memo->rewrite_ms))
+    bool differs = merged.own_differs || merged.dropped.length || created_differs;
+    memo->status.is_refused &= differs;
+    if (!differs || !has_come(turn, memo->rewrite_ms))
         return;
 
     cJSON *patch = compose_patch(arena, record->object->resource_version, NULL);
@@ -204,7 +245,7 @@ static void write_status(reporting_turn *turn, const policy_record *record, poli
     compose_value(status, "byPod", merged.entries);
     compose_value(status, "created", created);
     rego_text body = compose_to_text(arena, patch);
-    if (!is_due(turn, &memo->status, text_hash(body)))
+    if (!is_due(turn, &memo->status, text_hash(body)) || !may_vouch(turn, record))
         return;
     const char *path = arena_format(arena, "%s/status", record->path);
     kube_response response = kube_patch(replica->client, arena, path, body);
@@ -265,6 +306,17 @@ static bool visit_records(reporting_turn *turn, bool templates_only,
     return true;
 }
 
+static void count_failures(const reporting_turn *turn)
+{
+    int64_t crds = 0, statuses = 0;
+    TABLE_EACH(item, &turn->reporter->memos) {
+        crds += ((const policy_memo *)item->value)->crd.is_refused;
+        statuses += ((const policy_memo *)item->value)->status.is_refused;
+    }
+    metric_set(turn->reporter->failing_crds, turn->leads ? crds : 0);
+    metric_set(turn->reporter->failing_statuses, turn->view->gatekeeper_writes ? 0 : statuses);
+}
+
 static int64_t step(void *context, rego_arena *scratch)
 {
     status_reporter *reporter = context;
@@ -276,16 +328,17 @@ static int64_t step(void *context, rego_arena *scratch)
     if (!turn.view)
         return WORKER_IDLE_MS;
     forget_departed(reporter, turn.view, scratch);
-    if (turn.leads && !visit_records(&turn, true, write_crd))
-        return 0;
-    if (!turn.view->gatekeeper_runs && !visit_records(&turn, false, write_status))
-        return 0;
-    return turn.wait_ms;
+    bool is_done = (!turn.leads || visit_records(&turn, true, write_crd)) &&
+                   (turn.view->gatekeeper_writes || visit_records(&turn, false, write_status));
+    count_failures(&turn);
+    return is_done ? turn.wait_ms : 0;
 }
 
 void reporter_prepare(status_reporter *reporter, controller_replica *replica)
 {
     reporter->replica = replica;
+    reporter->failing_crds = replica_failing_writes(replica, "crd");
+    reporter->failing_statuses = replica_failing_writes(replica, "status");
     worker_prepare(&reporter->worker, replica->client, step, reporter);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     rego_table memos;   /* By the policy's UID. */
     rego_table podless; /* The ids of replicas that have no Pod, and yet run. */
     uint64_t pass;
+    metric_series *failing_crds, *failing_statuses;
 } status_reporter;
 
 /* `reporter` is zeroed. Start and stop its worker yourself. */

@@ -1,10 +1,9 @@
 #include "webhook/controller/rotation.h"
 
+#include "webhook/controller/bundle.h"
 #include "webhook/controller/worker.h"
 
 enum { LONGEST_SETTLING_MS = 60000, BACKDATING_SECONDS = 3600, TRUST_POLL_MS = 250 };
-
-#define PEM_END "-----END CERTIFICATE-----"
 
 /* 0 if it has expired or cannot be read. */
 static int64_t seconds_left(rego_text certificate, int64_t now)
@@ -27,24 +26,9 @@ static bool renew_authority(rego_arena *arena, certificate_pair *authority, cons
     if (!certificate_make_authority(arena, lasting(input->now, input->settings->authority_lifetime), &fresh,
                                     diagnostics))
         return false;
-    rego_buffer bundle = {.arena = arena};
-    buffer_append(&bundle, fresh.certificate);
-    rego_text rest = authority->certificate;
-    for (size_t end; (end = text_find(rest, TEXT(PEM_END), 0)) != TEXT_NOT_FOUND;) {
-        rego_text old = text_slice(rest, 0, end + strlen(PEM_END));
-        rest = text_slice(rest, old.length, rest.length);
-        old = text_slice(old, text_starts_with(old, TEXT("\n")), old.length);
-        if (seconds_left(old, input->now))
-            buffer_format(&bundle, "%.*s\n", TEXT_ARGUMENTS(old));
-    }
-    *authority = (certificate_pair){buffer_text(&bundle), fresh.key};
+    *authority = (certificate_pair){bundle_join(arena, fresh.certificate, authority->certificate, input->now),
+                                    fresh.key};
     return true;
-}
-
-static rego_text newest_of(rego_text bundle)
-{
-    size_t end = text_find(bundle, TEXT(PEM_END), 0);
-    return end == TEXT_NOT_FOUND ? bundle : text_slice(bundle, 0, end + strlen(PEM_END));
 }
 
 static bool is_usable(shared_certificates held, const rotation_input *input)
@@ -69,7 +53,7 @@ rotation_result rotation_advance(rego_arena *arena, shared_certificates held, co
 
     int64_t leaf_left = is_usable(held, input) ? seconds_left(held.leaf.certificate, input->now) : 0;
     bool is_trusted =
-        certificate_is_signed_by(held.leaf.certificate, newest_of(held.authority.certificate)) ||
+        certificate_is_signed_by(held.leaf.certificate, bundle_first(held.authority.certificate)) ||
         (!authority_due && input->trusted_for_ms >= sooner(margin * 1000 / 4, LONGEST_SETTLING_MS));
     /* At the last, a leaf that may not be trusted yet is better than one that has expired. */
     bool leaf_due = leaf_left <= (is_trusted ? margin : margin / 4);

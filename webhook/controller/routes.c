@@ -1,33 +1,59 @@
 #include "webhook/controller/routes.h"
 
+#include "webhook/controller/recovery.h"
+
 #include <stdlib.h>
 
-static const char *const own_groups[] = {"config.gatekeeper.sh", "constraints.gatekeeper.sh",
-                                         "expansion.gatekeeper.sh", "syncset.gatekeeper.sh",
-                                         "templates.gatekeeper.sh"};
+/* Lists. */
 
-/* The subresources that Gatekeeper registers, and the kind that a request for each carries. */
-static const struct {
-    const char *group, *name, *sent_group, *sent_kind;
-    unsigned operation;
-} subresources[] = {
-    {"", "pods/ephemeralcontainers", "", "Pod", OPERATION_UPDATE},
-    {"", "pods/resize", "", "Pod", OPERATION_UPDATE},
-    {"", "pods/binding", "", "Binding", OPERATION_CREATE},
-    {"", "pods/eviction", "policy", "Eviction", OPERATION_CREATE},
-    {"", "pods/attach", "", "PodAttachOptions", OPERATION_CONNECT},
-    {"", "pods/exec", "", "PodExecOptions", OPERATION_CONNECT},
-    {"", "pods/log", "", "PodLogOptions", OPERATION_CONNECT},
-    {"", "pods/portforward", "", "PodPortForwardOptions", OPERATION_CONNECT},
-    {"", "pods/proxy", "", "PodProxyOptions", OPERATION_CONNECT},
-    {"", "nodes/proxy", "", "NodeProxyOptions", OPERATION_CONNECT},
-    {"", "services/proxy", "", "ServiceProxyOptions", OPERATION_CONNECT},
-    {"", "services/status", "", "Service", OPERATION_UPDATE},
-    {"", "replicationcontrollers/scale", "autoscaling", "Scale", OPERATION_UPDATE},
-    {"apps", "deployments/scale", "autoscaling", "Scale", OPERATION_UPDATE},
-    {"apps", "replicasets/scale", "autoscaling", "Scale", OPERATION_UPDATE},
-    {"apps", "statefulsets/scale", "autoscaling", "Scale", OPERATION_UPDATE},
-};
+static int compare_texts(const void *left, const void *right)
+{
+    return text_compare(*(const rego_text *)left, *(const rego_text *)right);
+}
+
+text_vector texts_sorted(rego_arena *arena, const text_vector *texts)
+{
+    if (!texts->count)
+        return (text_vector){0};
+    rego_text *items = arena_copy(arena, texts->items, texts->count, sizeof *items);
+    qsort(items, texts->count, sizeof *items, compare_texts);
+    size_t count = 1;
+    for (size_t i = 1; i < texts->count; i++)
+        if (!text_equal(items[i], items[count - 1]))
+            items[count++] = items[i];
+    return (text_vector){items, count, count};
+}
+
+static bool sorted_has(const text_vector *sorted, rego_text text)
+{
+    return sorted->count && bsearch(&text, sorted->items, sorted->count, sizeof text, compare_texts);
+}
+
+static bool sorted_has_all(const text_vector *sorted, const text_vector *texts)
+{
+    VECTOR_EACH(text, texts)
+        if (!sorted_has(sorted, *text))
+            return false;
+    return true;
+}
+
+void texts_write(rego_buffer *out, const text_vector *texts)
+{
+    buffer_append_byte(out, '[');
+    for (size_t i = 0; i < texts->count; i++) {
+        buffer_append_string(out, i ? "," : "");
+        json_write_string(out, texts->items[i], false);
+    }
+    buffer_append_byte(out, ']');
+}
+
+text_vector texts_read(rego_arena *arena, rego_value list)
+{
+    text_vector texts = {0};
+    for (size_t i = 0; i < value_count(list); i++)
+        VECTOR_PUSH(arena, &texts, value_text(value_item_at(list, i)));
+    return texts;
+}
 
 static const char *const operation_names[] = {"CREATE", "UPDATE", "DELETE", "CONNECT"};
 
@@ -40,7 +66,7 @@ text_vector routes_operation_names(rego_arena *arena, unsigned operations)
     return names;
 }
 
-/* Routes. */
+/* Finding them. */
 
 /* For each expansion, the actions that the constraint can take on what it generates, directly or in turn. */
 static unsigned *implied_actions(rego_arena *arena, const policy_set *set,
@@ -69,187 +95,244 @@ static unsigned *implied_actions(rego_arena *arena, const policy_set *set,
     return actions;
 }
 
-static void add_routes(rego_arena *arena, route_vector *routes, const policy_set *set,
-                       const policy_constraint *constraint, const server_settings *settings)
+static int compare_terms(const void *left_item, const void *right_item)
 {
-    bool fails = settings_failure_policy(settings, constraint) == FAILURE_POLICY_FAIL;
-    admission_route route = {.match = &constraint->match,
-                             .fails_closed = fails && (constraint->actions[POINT_WEBHOOK] & ACTION_DENY)};
+    const selector_term *left = left_item, *right = right_item;
+    int order = text_compare(left->key, right->key);
+    return order ? order : (int)left->test - (int)right->test;
+}
+
+static match_selector sorted_selector(rego_arena *arena, const match_selector *selector)
+{
+    match_selector sorted = {0};
+    VECTOR_EACH(term, &selector->terms)
+        VECTOR_PUSH(arena, &sorted.terms, {term->key, term->test, texts_sorted(arena, &term->values)});
+    if (sorted.terms.count)
+        qsort(sorted.terms.items, sorted.terms.count, sizeof *sorted.terms.items, compare_terms);
+    return sorted;
+}
+
+static void add_for_types(rego_arena *arena, route_vector *routes, request_route route, match_kinds types)
+{
+    route.kinds = texts_sorted(arena, &types.kinds);
+    route.group = TEXT(ANY_GROUP);
+    if (!types.groups.count)
+        VECTOR_PUSH(arena, routes, route);
+    VECTOR_EACH(group, &types.groups) {
+        route.group = *group;
+        VECTOR_PUSH(arena, routes, route);
+    }
+}
+
+void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set,
+                const policy_constraint *constraint, route_defaults defaults)
+{
+    const policy_match *match = &constraint->match;
+    bool fails = constraint->on_failure ? constraint->on_failure == FAILURE_POLICY_FAIL : defaults.fails;
+    request_route route = {.fails_closed = fails && (constraint->actions[POINT_WEBHOOK] & ACTION_DENY),
+                           .match = {.scope = match->scope,
+                                     .namespaces = texts_sorted(arena, &match->namespaces),
+                                     .excluded_namespaces = texts_sorted(arena, &match->excluded_namespaces),
+                                     .labels = sorted_selector(arena, &match->labels),
+                                     .namespace_labels = sorted_selector(arena, &match->namespace_labels)}};
     for (unsigned operation = OPERATION_CREATE; operation <= OPERATION_CONNECT; operation <<= 1)
-        if (constraint_reviews_operation(constraint, operation, settings_extra_operations(settings)))
+        if (constraint_reviews_operation(constraint, operation, defaults.extra_operations))
             route.operations |= operation;
 
-    if (constraint->match.source != SOURCE_GENERATED) {
-        if (!constraint->match.kinds.count)
-            VECTOR_PUSH(arena, routes, route);
-        VECTOR_EACH(types, &constraint->match.kinds) {
-            route.types = *types;
-            VECTOR_PUSH(arena, routes, route);
-        }
+    if (match->source != SOURCE_GENERATED) {
+        if (!match->kinds.count)
+            add_for_types(arena, routes, route, (match_kinds){0});
+        VECTOR_EACH(types, &match->kinds)
+            add_for_types(arena, routes, route, *types);
     }
-    if (constraint->match.source == SOURCE_ORIGINAL)
+    if (match->source == SOURCE_ORIGINAL)
         return;
+    /* What a workload expands to has labels of its own. */
+    route.match.scope = SCOPE_ANY;
+    route.match.labels = (match_selector){0};
     const unsigned *actions = implied_actions(arena, set, constraint);
-    route.implied = true;
     for (size_t i = 0; i < set->parts.expansions.count; i++) {
         route.fails_closed = fails && (actions[i] & ACTION_DENY);
-        VECTOR_EACH(target, &set->parts.expansions.items[i]->apply_to) {
-            route.types = (match_kinds){.groups = target->groups, .kinds = target->kinds};
+        VECTOR_EACH(target, &set->parts.expansions.items[i]->apply_to)
             if (actions[i] && target->groups.count && target->kinds.count)
-                VECTOR_PUSH(arena, routes, route);
-        }
+                add_for_types(arena, routes, route, (match_kinds){target->groups, target->kinds});
     }
 }
 
-route_vector routes_find(rego_arena *arena, const policy_set *set, const server_settings *settings)
+/* Comparing them. A glob that fits another's text, stars and all, fits every name that the other does. */
+
+static bool globs_cover(const text_vector *globs, rego_text glob)
 {
-    route_vector routes = {0};
-    admission_route own = {.operations = OPERATION_CREATE | OPERATION_UPDATE};
-    for (size_t i = 0; i < COUNT_OF(own_groups); i++)
-        VECTOR_PUSH(arena, &own.types.groups, text_of(own_groups[i]));
-    VECTOR_PUSH(arena, &routes, own);
-    VECTOR_EACH(constraint, &set->parts.constraints)
-        if ((*constraint)->actions[POINT_WEBHOOK])
-            add_routes(arena, &routes, set, *constraint, settings);
-    return routes;
+    return sorted_has(globs, glob) || match_any_glob(globs, glob);
 }
 
-/* Rules. */
-
-typedef struct {
-    rego_text group;
-    rego_text resource;
-    unsigned operations;
-} rule_entry;
-
-typedef struct {
-    rego_arena *arena;
-    const kube_discovery *discovery;
-    VECTOR(rule_entry) entries;
-} rule_builder;
-
-static rule_entry *find_entry(const rule_builder *builder, rego_text group, rego_text resource)
+static bool globs_may_meet(rego_text left, rego_text right)
 {
-    VECTOR_EACH(entry, &builder->entries)
-        if (text_equal(entry->group, group) && text_equal(entry->resource, resource))
-            return entry;
-    return NULL;
+    if (!text_contains(left, "*") || !text_contains(right, "*"))
+        return match_glob(left, right) || match_glob(right, left);
+    return text_starts_with(left, TEXT("*")) || text_starts_with(right, TEXT("*")) ||
+           match_glob(left, right) || match_glob(right, left);
 }
 
-static void add_entry(rule_builder *builder, rego_text group, rego_text resource, unsigned operations)
+bool route_avoids(const request_route *route, rego_text glob)
 {
-    rule_entry *entry = find_entry(builder, group, resource);
-    if (entry)
-        entry->operations |= operations;
-    else if (operations)
-        VECTOR_PUSH(builder->arena, &builder->entries, {group, resource, operations});
+    if (globs_cover(&route->match.excluded_namespaces, glob))
+        return true;
+    VECTOR_EACH(own, &route->match.namespaces)
+        if (globs_may_meet(*own, glob))
+            return false;
+    return route->match.namespaces.count > 0;
 }
 
-static bool admits(const text_vector *names, const char *name)
+static bool term_implies(const selector_term *known, const selector_term *term)
 {
-    VECTOR_EACH(each, names)
-        if (text_is(*each, name))
+    switch (term->test) {
+    case SELECT_IN:
+        return known->test == SELECT_IN && sorted_has_all(&term->values, &known->values);
+    case SELECT_EXISTS:
+        return known->test == SELECT_IN || known->test == SELECT_EXISTS;
+    case SELECT_NOT_IN:
+        return known->test == SELECT_DOES_NOT_EXIST ||
+               (known->test == SELECT_NOT_IN && sorted_has_all(&known->values, &term->values));
+    default:
+        return known->test == SELECT_DOES_NOT_EXIST;
+    }
+}
+
+bool selector_implies(const match_selector *selector, const selector_term *term)
+{
+    VECTOR_EACH(known, &selector->terms)
+        if (text_equal(known->key, term->key) && term_implies(known, term))
             return true;
-    return !names->count;
+    return false;
 }
 
-static void add_kind(rule_builder *builder, rego_text group, rego_text kind, unsigned operations)
+bool selector_covers(const match_selector *wide, const match_selector *narrow)
 {
-    bool is_served = false;
-    VECTOR_EACH(resource, &builder->discovery->resources) {
-        if (text_is(kind, resource->kind) && text_is(group, resource->group)) {
-            add_entry(builder, group, text_of(resource->name), operations);
-            is_served = true;
-        }
+    VECTOR_EACH(term, &wide->terms)
+        if (!selector_implies(narrow, term))
+            return false;
+    return true;
+}
+
+static bool match_covers(const policy_match *wide, const request_route *route)
+{
+    const policy_match *narrow = &route->match;
+    if ((wide->scope != SCOPE_ANY && wide->scope != narrow->scope) ||
+        (wide->namespaces.count && !narrow->namespaces.count) ||
+        !selector_covers(&wide->labels, &narrow->labels) ||
+        !selector_covers(&wide->namespace_labels, &narrow->namespace_labels))
+        return false;
+    VECTOR_EACH(glob, &narrow->namespaces)
+        if (wide->namespaces.count && !globs_cover(&wide->namespaces, *glob))
+            return false;
+    VECTOR_EACH(glob, &wide->excluded_namespaces)
+        if (!route_avoids(route, *glob))
+            return false;
+    return true;
+}
+
+bool route_reaches_group(const request_route *route, rego_text group)
+{
+    if (text_is(route->group, POLICY_GROUPS))
+        return text_ends_with(group, TEXT(".gatekeeper.sh"));
+    if (text_is(route->group, CUSTOM_GROUPS))
+        return text_contains(group, ".") && !text_ends_with(group, TEXT(".k8s.io")) &&
+               !text_ends_with(group, TEXT(".gatekeeper.sh"));
+    return text_is(route->group, ANY_GROUP) || text_equal(route->group, group);
+}
+
+/* An empty `kind` is all of the group's. */
+static bool some_has_kind(const route_vector *routes, rego_text group, rego_text kind)
+{
+    VECTOR_EACH(route, routes) {
+        bool is_spared = recovery_is_vital(group, kind) ||
+                         (text_is(route->group, ANY_GROUP) && text_ends_with(group, TEXT(".gatekeeper.sh")));
+        if (route->kinds.count ? sorted_has(&route->kinds, kind) : !(route->fails_closed && is_spared))
+            return true;
     }
-    /* A CRD could bring the kind at any moment, under a plural that nobody can foretell. Its group has a dot.
-     */
-    bool could_come = text_contains(group, ".");
-    if (!is_served && (could_come || kube_find_gap(builder->discovery, group, TEXT(""))))
-        add_entry(builder, group, TEXT("*"), operations);
+    return false;
 }
 
-static void add_route(rule_builder *builder, const admission_route *route)
+bool routes_cover(rego_arena *arena, const route_vector *routes, const request_route *route)
 {
-    const match_kinds *types = &route->types;
-    unsigned operations = route->operations & ~(unsigned)OPERATION_CONNECT; /* Only subresources have that. */
-    if (!types->groups.count)
-        add_entry(builder, TEXT("*"), TEXT("*"), operations);
-    VECTOR_EACH(group, &types->groups) {
-        if (!types->kinds.count)
-            add_entry(builder, *group, TEXT("*"), operations);
-        VECTOR_EACH(kind, &types->kinds)
-            add_kind(builder, *group, *kind, operations);
+    route_vector wider = {0};
+    VECTOR_EACH(each, routes)
+        if (!(route->operations & ~each->operations) && route_reaches_group(each, route->group) &&
+            match_covers(&each->match, route))
+            VECTOR_PUSH(arena, &wider, *each);
+    VECTOR_EACH(kind, &route->kinds)
+        if (!some_has_kind(&wider, route->group, *kind))
+            return false;
+    return route->kinds.count || some_has_kind(&wider, route->group, TEXT(""));
+}
+
+/* Writing and reading them. A term is [key, test, values]. */
+
+static void write_selector(rego_buffer *out, const char *name, const match_selector *selector)
+{
+    VECTOR_EACH(term, &selector->terms) {
+        if (term == selector->terms.items)
+            buffer_format(out, ",\"%s\":[", name);
+        buffer_append_byte(out, '[');
+        json_write_string(out, term->key, false);
+        buffer_format(out, ",%d,", (int)term->test);
+        texts_write(out, &term->values);
+        buffer_append_string(out, term + 1 == selector->terms.items + selector->terms.count ? "]]" : "],");
     }
-    for (size_t i = 0; i < COUNT_OF(subresources); i++)
-        if (admits(&types->groups, subresources[i].sent_group) &&
-            admits(&types->kinds, subresources[i].sent_kind))
-            add_entry(builder, text_of(subresources[i].group), text_of(subresources[i].name),
-                      route->operations & subresources[i].operation);
 }
 
-static unsigned operations_of(const rule_builder *builder, const rule_entry *except, rego_text group)
+static void write_list(rego_buffer *out, const char *name, const text_vector *texts)
 {
-    const rule_entry *entry = find_entry(builder, group, TEXT("*"));
-    return entry && entry != except ? entry->operations : 0;
-}
-
-/* The API server refuses a rule that has "*" beside what it covers, which is everything but subresources. */
-static void drop_covered(rule_builder *builder)
-{
-    VECTOR_EACH(entry, &builder->entries)
-        if (text_find(entry->resource, TEXT("/"), 0) == TEXT_NOT_FOUND)
-            entry->operations &=
-                ~(operations_of(builder, entry, TEXT("*")) | operations_of(builder, entry, entry->group));
-}
-
-static int compare_rules(const rule_entry *left, const rule_entry *right)
-{
-    int order = text_compare(left->group, right->group);
-    return order ? order : (int)left->operations - (int)right->operations;
-}
-
-static int compare_entries(const void *left, const void *right)
-{
-    int order = compare_rules(left, right);
-    return order ? order
-                 : text_compare(((const rule_entry *)left)->resource, ((const rule_entry *)right)->resource);
-}
-
-/* Returns the rule's `resources`. */
-static cJSON *add_rule(rego_arena *arena, cJSON *rules, const rule_entry *entry)
-{
-    cJSON *rule = compose_object(rules, NULL);
-    compose_text(compose_array(rule, "apiGroups"), NULL, entry->group);
-    COMPOSE_STRINGS(rule, "apiVersions", "*");
-    cJSON *operations = compose_array(rule, "operations");
-    text_vector names = routes_operation_names(arena, entry->operations);
-    VECTOR_EACH(name, &names)
-        compose_text(operations, NULL, *name);
-    compose_string(rule, "scope", "*");
-    return compose_array(rule, "resources");
-}
-
-void routes_add_rules(rego_arena *arena, cJSON *webhook, const route_vector *routes,
-                      const kube_discovery *discovery)
-{
-    rule_builder builder = {.arena = arena, .discovery = discovery};
-    VECTOR_EACH(route, routes)
-        add_route(&builder, route);
-    if (!builder.entries.count)
+    if (!texts->count)
         return;
-    drop_covered(&builder);
-    qsort(builder.entries.items, builder.entries.count, sizeof(rule_entry), compare_entries);
+    buffer_format(out, ",\"%s\":", name);
+    texts_write(out, texts);
+}
 
-    cJSON *rules = compose_array(webhook, "rules");
-    cJSON *resources = NULL;
-    const rule_entry *previous = NULL;
-    VECTOR_EACH(entry, &builder.entries) {
-        if (!entry->operations)
-            continue;
-        if (!previous || compare_rules(previous, entry) != 0)
-            resources = add_rule(arena, rules, entry);
-        compose_text(resources, NULL, entry->resource);
-        previous = entry;
+void route_write(rego_buffer *out, const request_route *route)
+{
+    buffer_append_string(out, "{\"group\":");
+    json_write_string(out, route->group, false);
+    buffer_format(out, ",\"operations\":%u", route->operations);
+    if (route->match.scope != SCOPE_ANY)
+        buffer_format(out, ",\"scope\":%d", (int)route->match.scope);
+    write_list(out, "kinds", &route->kinds);
+    write_list(out, "namespaces", &route->match.namespaces);
+    write_list(out, "excluded", &route->match.excluded_namespaces);
+    write_selector(out, "labels", &route->match.labels);
+    write_selector(out, "namespaceLabels", &route->match.namespace_labels);
+    buffer_append_byte(out, '}');
+}
+
+static unsigned read_number(rego_value value)
+{
+    return value.kind == VALUE_NUMBER && !value.is_literal ? (unsigned)value.integer : 0;
+}
+
+static match_selector read_selector(rego_arena *arena, rego_value terms)
+{
+    match_selector selector = {0};
+    for (size_t i = 0; i < value_count(terms); i++) {
+        rego_value term = value_item_at(terms, i);
+        VECTOR_PUSH(arena, &selector.terms,
+                    {value_text(value_get(term, value_integer(0))),
+                     (selector_operator)read_number(value_get(term, value_integer(1))),
+                     texts_read(arena, value_get(term, value_integer(2)))});
     }
+    return selector;
+}
+
+request_route route_read(rego_arena *arena, rego_value value, bool fails_closed)
+{
+    return (request_route){
+        .group = value_text(value_field(value, "group")),
+        .kinds = texts_read(arena, value_field(value, "kinds")),
+        .operations = read_number(value_field(value, "operations")),
+        .fails_closed = fails_closed,
+        .match = {.scope = (match_scope)read_number(value_field(value, "scope")),
+                  .namespaces = texts_read(arena, value_field(value, "namespaces")),
+                  .excluded_namespaces = texts_read(arena, value_field(value, "excluded")),
+                  .labels = read_selector(arena, value_field(value, "labels")),
+                  .namespace_labels = read_selector(arena, value_field(value, "namespaceLabels"))}};
 }

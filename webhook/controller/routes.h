@@ -1,27 +1,60 @@
-/* webhook/controller/routes.h: the requests that reach each constraint, and the webhook rules that cover
- * them. It does no I/O, and all that it gives lives in the arena or borrows from the policy set. */
+/* webhook/controller/routes.h: the requests that reach a constraint. It does no I/O, and all that it gives
+ * lives in the arena or borrows from the policy set. */
 #ifndef WEBHOOK_CONTROLLER_ROUTES_H
 #define WEBHOOK_CONTROLLER_ROUTES_H
 #include "engine/engine.h"
-#include "engine/kube/kube.h"
-#include "webhook/server/settings.h"
 
-/* One way in which a request needs a review. */
+/* What a route may have in place of one group. */
+#define ANY_GROUP "*"
+#define CUSTOM_GROUPS "*.*" /* Those with a dot, but for Kubernetes' and Gatekeeper's. */
+#define POLICY_GROUPS "*.gatekeeper.sh"
+
+/* One way in which a request needs a review. Every list in it is sorted, and has no text twice. */
 typedef struct {
-    match_kinds types;
+    rego_text group;
+    text_vector kinds; /* Empty for all. */
     unsigned operations;
-    const policy_match *match; /* NULL for Gatekeeper's own resources, which are checked for themselves. */
-    bool implied;              /* What the constraint matches is something that these kinds expand to. */
-    bool fails_closed;         /* It would deny, under the failure policy Fail. */
-} admission_route;
 
-typedef VECTOR(admission_route) route_vector;
+    /* It would deny, under the failure policy Fail. With no kinds, it then leaves out the vital ones
+     * (recovery.h), and with ANY_GROUP the policies' groups too. */
+    bool fails_closed;
+    policy_match match; /* Only its scope, namespaces and selectors. */
+} request_route;
 
-route_vector routes_find(rego_arena *arena, const policy_set *set, const server_settings *settings);
+typedef VECTOR(request_route) route_vector;
 
-/* Adds `rules` to a webhook. They may cover more kinds than the routes do, never fewer. */
-void routes_add_rules(rego_arena *arena, cJSON *webhook, const route_vector *routes,
-                      const kube_discovery *discovery);
+/* What the flags say of a constraint that does not say it itself. */
+typedef struct {
+    bool fails;
+    unsigned extra_operations;
+} route_defaults;
+
+/* Appends those of a constraint that acts at the webhook. */
+void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set,
+                const policy_constraint *constraint, route_defaults defaults);
+
+/* Whether `routes`, which all fail closed or all do not, take every request that `route` does. It may say no
+ * where they only do so together. */
+bool routes_cover(rego_arena *arena, const route_vector *routes, const request_route *route);
+
+/* Whether the route has nothing in any namespace that fits the glob. */
+bool route_avoids(const request_route *route, rego_text glob);
+
+/* Whether the route's group may stand for that one, which may itself stand for several. */
+bool route_reaches_group(const request_route *route, rego_text group);
+
+/* Whether a term holds wherever the selector does; and whether all of `wide`'s do wherever `narrow` does. */
+bool selector_implies(const match_selector *selector, const selector_term *term);
+bool selector_covers(const match_selector *wide, const match_selector *narrow);
+
+/* A route as JSON, and back. The result of reading borrows from the value. */
+void route_write(rego_buffer *out, const request_route *route);
+request_route route_read(rego_arena *arena, rego_value value, bool fails_closed);
+
+/* Lists of texts. */
+text_vector texts_sorted(rego_arena *arena, const text_vector *texts);
+void texts_write(rego_buffer *out, const text_vector *texts); /* As a list in JSON, or in CEL. */
+text_vector texts_read(rego_arena *arena, rego_value list);
 
 /* The names of those review_operation bits. */
 text_vector routes_operation_names(rego_arena *arena, unsigned operations);

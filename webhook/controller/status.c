@@ -4,6 +4,11 @@ enum { MESSAGE_LIMIT = 4096 };
 
 #define INGEST_ERROR "ingest_error"
 
+static const char *const lapse_codes[] = {[LAPSE_VOID] = "not_enforced",
+                                          [LAPSE_UNREGISTERED] = "not_registered",
+                                          [LAPSE_BYPASSED] = "bypassed",
+                                          [LAPSE_PENDING] = "pending"};
+
 static const char *const uid_fields[] = {[RESOURCE_TEMPLATE] = "templateUID",
                                          [RESOURCE_CONSTRAINT] = "constraintUID",
                                          [RESOURCE_EXPANSION] = "templateUID",
@@ -25,22 +30,9 @@ static bool has_good_version(const policy_record *record)
            (record->type != RESOURCE_CONSTRAINT || !((const policy_constraint *)record->loaded)->broken);
 }
 
-static void describe_enforcement(cJSON *entry, const policy_record *record)
-{
-    const policy_constraint *constraint = record->loaded;
-    compose_boolean(entry, "enforced", record_is_enforced(record));
-    if (record->gap)
-        add_error(entry, record, "inventory_error", record->gap);
-    if (!constraint->actions[POINT_WEBHOOK] && !constraint->actions[POINT_AUDIT])
-        add_error(entry, record, "not_enforced",
-                  "it is scoped to neither validation.gatekeeper.sh nor audit.gatekeeper.sh, and Portcullis "
-                  "generates no ValidatingAdmissionPolicy for vap.k8s.io");
-}
-
 rego_value status_entry(rego_arena *arena, const controller_replica *replica, const policy_record *record,
                         const char *crd_error)
 {
-    bool is_constraint = record->type == RESOURCE_CONSTRAINT;
     cJSON *entry = compose_document(arena);
     compose_string(entry, "id", replica->name);
     compose_text(entry, uid_fields[record->type], record->object->uid);
@@ -57,9 +49,13 @@ rego_value status_entry(rego_arena *arena, const controller_replica *replica, co
                                has_good_version(record) ? "the last good version stays in force: " : "",
                                record->error));
     if (crd_error)
-        add_error(entry, record, record->crd ? "update_error" : "create_error", crd_error);
-    if (is_constraint)
-        describe_enforcement(entry, record);
+        add_error(entry, record, record->crd_served ? "update_error" : "create_error", crd_error);
+    if (record->gap)
+        add_error(entry, record, "inventory_error", record->gap);
+    if (record->lapse.kind)
+        add_error(entry, record, lapse_codes[record->lapse.kind], record->lapse.cause);
+    if (record->type == RESOURCE_CONSTRAINT)
+        compose_boolean(entry, "enforced", record_is_enforced(record));
     return compose_to_value(arena, entry);
 }
 

@@ -3,7 +3,7 @@
 #include "webhook/server/log.h"
 
 /* Discovery lags a CRD a little, so after a hint it is read soon, and then ever less often. */
-enum { FIRST_INTERVAL_MS = 100, INTERVAL_GROWTH = 4, SERVER_UNREADY = 500 };
+enum { FIRST_INTERVAL_MS = 100, INTERVAL_GROWTH = 4 };
 
 static bool is_same_resource(const kube_resource *left, const kube_resource *right)
 {
@@ -25,14 +25,25 @@ static bool is_same(const kube_discovery *left, const kube_discovery *right)
     return true;
 }
 
+/* A server that is starting leaves out CRDs, and a kind that is not served counts as empty. Its other checks,
+ * such as that of a KMS, say nothing of discovery. */
+static const char *why_starting(kube_client *client, rego_arena *scratch)
+{
+    kube_request probe = {.path = "/readyz", .accept = "*/*", .patience_ms = -1};
+    kube_response ready = kube_call(client, scratch, &probe);
+    if (ready.status == KUBE_UNREACHABLE)
+        return ready.error;
+    bool is_starting = ready.error && (text_contains(ready.bytes, "[-]poststarthook/") ||
+                                       text_contains(ready.bytes, "[-]autoregister-completion"));
+    return is_starting ? "the API server is starting" : NULL;
+}
+
 /* Returns what went wrong, if anything did. */
 static const char *survey(cluster_surveyor *surveyor, rego_arena *scratch)
 {
-    /* A server that is starting leaves out CRDs, and a kind that is not served counts as empty. */
-    kube_request probe = {.path = "/readyz", .accept = "*/*", .patience_ms = -1};
-    kube_response ready = kube_call(surveyor->client, scratch, &probe);
-    if (ready.status == KUBE_UNREACHABLE || ready.status >= SERVER_UNREADY)
-        return ready.status ? "the API server is not ready" : ready.error;
+    const char *problem = why_starting(surveyor->client, scratch);
+    if (problem)
+        return problem;
 
     const cluster_survey *old = (const cluster_survey *)version_hold(scratch, &surveyor->latest);
     cluster_survey *fresh = survey_new();

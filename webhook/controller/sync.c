@@ -5,6 +5,9 @@
 /* An API server that is starting refuses everyone for a moment, so data that we hold outlasts that. */
 enum { REFUSAL_GRACE_MS = 30000 };
 
+/* A kind that is throttled or unanswered for this long stops counting as loading, and is a gap like any. */
+enum { DELAY_GRACE_MS = 5000 };
+
 static const kube_resource namespaces = {
     .group = "", .version = "v1", .name = "namespaces", .kind = "Namespace"};
 
@@ -37,6 +40,7 @@ typedef struct {
     const rego_paths *loaded_paths;
     bool loaded;
     int64_t refused_since_ms; /* 0 unless it is being refused. */
+    int64_t failing_since_ms; /* 0 unless its list has failed, and none has ended since. */
 
     metric_series *count_metric;
     size_t counted;
@@ -241,9 +245,12 @@ void sync_plan(inventory_sync *sync, const policy_set *set, const type_vector *s
 
 /* Gaps. */
 
-static bool is_refused(const kube_store *store)
+static bool is_refused(const sync_source *source)
 {
-    return store->error && store->status != KUBE_UNREACHABLE && store->status != KUBE_TOO_MANY_REQUESTS;
+    const kube_store *store = kube_informer_store(source->informer);
+    bool may_pass = store->status == KUBE_UNREACHABLE || store->status == KUBE_TOO_MANY_REQUESTS;
+    return store->error && (!may_pass || (source->failing_since_ms &&
+                                          kube_now_ms() - source->failing_since_ms > DELAY_GRACE_MS));
 }
 
 static void update_source(sync_source *source, sync_progress *progress)
@@ -253,12 +260,16 @@ static void update_source(sync_source *source, sync_progress *progress)
         source->loaded = true;
         source->loaded_paths = source->listing_paths;
     }
-    progress->loading |= !store->synced && !is_refused(store);
+    if (store->synced)
+        source->failing_since_ms = 0;
+    else if (store->error && !source->failing_since_ms)
+        source->failing_since_ms = kube_now_ms();
+    progress->loading |= !store->synced && !is_refused(source);
     if (store->status != KUBE_FORBIDDEN)
         source->refused_since_ms = 0;
     else if (!source->refused_since_ms)
         source->refused_since_ms = kube_now_ms();
-    if (source->refused_since_ms)
+    if (source->refused_since_ms || source->failing_since_ms)
         progress->wait_ms = WORKER_RETRY_MS;
     count_objects(source, source->wanted ? store->objects.count : 0);
 }
@@ -273,8 +284,8 @@ static const char *source_gap(rego_arena *arena, const sync_source *source,
         return NULL;
     return arena_format(arena, "it reads %.*s %.*s, which %s%s", TEXT_ARGUMENTS(source->api_version),
                         TEXT_ARGUMENTS(source->kind),
-                        is_refused(store) ? "cannot be listed: " : "is still loading",
-                        is_refused(store) ? store->error : "");
+                        is_refused(source) ? "cannot be listed: " : "is still loading",
+                        is_refused(source) ? store->error : "");
 }
 
 static bool update_gaps(inventory_sync *sync, rego_arena *scratch)

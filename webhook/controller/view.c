@@ -12,7 +12,7 @@ cluster_view *view_new(void)
 {
     cluster_view *view = heap_allocate(1, sizeof *view);
     view->version.destroy = destroy_view;
-    view->pods.arena = &view->arena;
+    view->pods.names.arena = &view->arena;
     return view;
 }
 
@@ -56,7 +56,31 @@ const policy_set *policy_set_hold(rego_arena *arena, const policy_set *set)
 
 bool record_is_enforced(const policy_record *constraint)
 {
-    const policy_constraint *loaded = constraint->loaded;
-    return !loaded->broken && !constraint->gap &&
-           (loaded->actions[POINT_WEBHOOK] || loaded->actions[POINT_AUDIT]);
+    return !((const policy_constraint *)constraint->loaded)->broken && !constraint->gap &&
+           !constraint->lapse.kind;
+}
+
+rego_value record_entry_of(const policy_record *record, rego_text replica_name)
+{
+    rego_value entries = kube_field(record->object->value, "status.byPod");
+    for (size_t i = 0; i < value_count(entries); i++)
+        if (text_equal(kube_text(value_item_at(entries, i), "id"), replica_name))
+            return value_item_at(entries, i);
+    return value_undefined();
+}
+
+bool record_is_described_by(const policy_record *record, rego_value entry)
+{
+    return value_equal(value_field(entry, "observedGeneration"),
+                       kube_field(record->object->value, "metadata.generation"));
+}
+
+bool record_is_vouched_for(const policy_record *constraint)
+{
+    rego_value entries = kube_field(constraint->object->value, "status.byPod");
+    for (size_t i = 0; i < value_count(entries); i++)
+        if (value_is_true(value_field(value_item_at(entries, i), "enforced")) &&
+            record_is_described_by(constraint, value_item_at(entries, i)))
+            return true;
+    return false;
 }

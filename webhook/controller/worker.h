@@ -40,4 +40,9 @@ static inline int64_t sooner(int64_t left, int64_t right)
 {
     return left < right ? left : right;
 }
+
+static inline int64_t later(int64_t left, int64_t right)
+{
+    return left > right ? left : right;
+}
 #endif

@@ -115,7 +115,9 @@ static void evaluate(void *context)
                               .timed = true};
     call->verdict =
         engine_review(policies->set, policies->inventory, call->arena, &call->request.subject, &options);
-    call->decision = decide_verdict(call->arena, settings, call->route == ROUTE_IGNORE_LANE, &call->verdict);
+    reviewed_call reviewed = {settings, &call->service->hooks, &call->request,
+                              call->route == ROUTE_IGNORE_LANE};
+    call->decision = decide_verdict(call->arena, &reviewed, &call->verdict);
 }
 
 /* What comes before the constraints may take only this long, so that they still get their turn. */
@@ -155,6 +157,12 @@ static admission_response check_own_resource(admission *call)
     admission_response response =
         decide_own_resource(call->arena, call->snapshot->policies.set, call->request.subject.object, limits);
     pool_end_stage(&call->share);
+    const server_hooks *hooks = &call->service->hooks;
+    const char *warning = response.allowed && hooks->warn_of_policy
+                              ? hooks->warn_of_policy(hooks->context, call->arena, &call->request)
+                              : NULL;
+    if (warning)
+        reply_add_line(call->arena, &response.warnings, text_of(warning));
     return response;
 }
 

@@ -48,8 +48,16 @@ static void add_result(rego_arena *arena, reply_lines *to, result_lines *lines, 
     reply_add_line(arena, to, with_actions ? lines->with_actions : lines->shown);
 }
 
-admission_decision decide_verdict(rego_arena *arena, const server_settings *settings, bool ignore_lane,
-                                  const review_verdict *verdict)
+static bool ignores_error(const reviewed_call *call, const policy_constraint *constraint)
+{
+    const server_hooks *hooks = call->hooks;
+    return settings_failure_policy(call->settings, constraint) == FAILURE_POLICY_IGNORE ||
+           (call->is_ignore_lane &&
+            !(hooks->keeps_failure_policy &&
+              hooks->keeps_failure_policy(hooks->context, call->request, constraint)));
+}
+
+admission_decision decide_verdict(rego_arena *arena, const reviewed_call *call, const review_verdict *verdict)
 {
     if (verdict->excluded)
         return (admission_decision){
@@ -60,11 +68,9 @@ admission_decision decide_verdict(rego_arena *arena, const server_settings *sett
     bool ignored_any = false;
     VECTOR_EACH(result, &verdict->results) {
         bool denies = result->actions & ACTION_DENY;
-        bool ignored =
-            denies && result->is_error &&
-            (ignore_lane || settings_failure_policy(settings, result->constraint) == FAILURE_POLICY_IGNORE);
+        bool ignored = denies && result->is_error && ignores_error(call, result->constraint);
         result_lines lines = {.result = result};
-        if (settings->audit_annotations)
+        if (call->settings->audit_annotations)
             add_result(arena, result->is_error ? &response.errors : &response.violations, &lines, true);
         if (denies && !ignored)
             add_result(arena, &response.message, &lines, false);

@@ -2,7 +2,7 @@
  * the caller's budget, and have no other effect. */
 #ifndef WEBHOOK_SERVER_DECISION_H
 #define WEBHOOK_SERVER_DECISION_H
-#include "engine/engine.h"
+#include "webhook/server/hooks.h"
 #include "webhook/server/reply.h"
 #include "webhook/server/settings.h"
 
@@ -11,8 +11,15 @@ typedef struct {
     bool only_by_ignore; /* It is admitted, but under failure policy Fail it would have been denied. */
 } admission_decision;
 
-/* Enforcement actions and failure policies. On the Ignore lane, every constraint's policy is Ignore. */
-admission_decision decide_verdict(rego_arena *arena, const server_settings *settings, bool ignore_lane,
+typedef struct {
+    const server_settings *settings;
+    const server_hooks *hooks;
+    const admission_request *request;
+    bool is_ignore_lane; /* Every constraint's failure policy is then Ignore, unless a hook says otherwise. */
+} reviewed_call;
+
+/* Enforcement actions and failure policies. */
+admission_decision decide_verdict(rego_arena *arena, const reviewed_call *call,
                                   const review_verdict *verdict);
 
 /* Whether a Namespace may have the label that exempts it from admission. */

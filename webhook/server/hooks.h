@@ -11,7 +11,8 @@ typedef struct {
     size_t broken_template_count;      /* For the metrics: those that are stored but not in the set. */
 } server_policies;
 
-/* Either may be NULL. They run on requests' threads, many at once, and outside any budget_run(). */
+/* Any may be NULL. They run on requests' threads, many at once, and outside any budget_run() unless
+ * they say so. */
 typedef struct {
     void *context;
 
@@ -19,6 +20,14 @@ typedef struct {
      * using `arena` for either. It may block until the deadline, which is on budget_now()'s clock. */
     const char *(*fetch_namespace)(void *context, rego_arena *arena, rego_text name, int64_t deadline_ns,
                                    rego_value *found);
+
+    /* Whether a constraint that is in error goes by its own failure policy, though the request took the
+     * Ignore lane. It may run inside a budget. */
+    bool (*keeps_failure_policy)(void *context, const admission_request *request,
+                                 const policy_constraint *constraint);
+
+    /* A warning, in the arena, for whoever applies this valid policy; or NULL. */
+    const char *(*warn_of_policy)(void *context, rego_arena *arena, const admission_request *request);
 
     /* After each review that has results. It must not block, and must copy what it keeps. */
     void (*observe)(void *context, const admission_request *request, const review_verdict *verdict);

@@ -48,6 +48,7 @@ struct webhook_server {
     atomic_bool has_certificate;
     atomic_bool needs_certificate;
     atomic_bool is_leaving;
+    const char *_Atomic awaited;
     _Atomic int64_t longest_review_ns; /* Of those under way at the last sweep. */
     watched_thread main_thread;
 
@@ -64,7 +65,8 @@ static const char *why_unready(const webhook_server *server)
         return "shutting down";
     if (!server->has_policies)
         return "policies are not loaded yet";
-    return server->needs_certificate && !server->has_certificate ? "there is no certificate yet" : NULL;
+    return server->needs_certificate && !server->has_certificate ? "there is no certificate yet"
+                                                                 : server->awaited;
 }
 
 static const char *why_unhealthy(const webhook_server *server, rego_arena *arena)
@@ -216,6 +218,11 @@ int64_t server_tend(webhook_server *server, bool reload)
     reloader_tend(server->policy_files, reload);
     int64_t interval_ns = server->settings->reload_interval;
     return interval_ns && interval_ns < sweep_interval_ns ? interval_ns : sweep_interval_ns;
+}
+
+void server_await(webhook_server *server, const char *reason)
+{
+    server->awaited = reason;
 }
 
 void server_turn_unready(webhook_server *server)

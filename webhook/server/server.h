@@ -48,6 +48,9 @@ void server_publish_policies(webhook_server *server, const server_policies *poli
 MUST_USE bool server_publish_certificate(webhook_server *server, certificate_pair pair,
                                          rego_diagnostics *diagnostics);
 
+/* Keeps /readyz failing for this reason, which lives for ever, until it is given NULL. Reviews go on. */
+void server_await(webhook_server *server, const char *reason);
+
 /* For Gatekeeper's ingestion metrics: one template was compiled, or failed to be. */
 void server_count_ingestion(webhook_server *server, bool loaded, int64_t duration_ns);
 
