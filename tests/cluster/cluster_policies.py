@@ -1,8 +1,9 @@
 """Small policies and objects for the tests of the controller."""
-from typing import Any, Optional
+from contextlib import contextmanager
+from typing import Any, Iterator, Optional
 
-from control_plane import Reply
-from installation import Installation
+from control_plane import Cluster, Reply
+from installation import OWN_USER, Installation
 from webhook_policies import constraint, pod, template
 from webhook_process import Document, wait_until
 
@@ -76,3 +77,27 @@ def wait_for_entry(installed: Installation, document: Document, enforced: bool, 
         return True
 
     wait_until(says_so, "the constraint's status")
+
+
+def deployment(name: str, labels: dict[str, str], replicas: int = 1, namespace: str = "default") -> Document:
+    return thing("apps/v1", "Deployment", name, namespace, labels, spec={
+        "replicas": replicas, "selector": {"matchLabels": labels},
+        "template": {"metadata": {"labels": labels}, "spec": pod()["spec"]}})
+
+
+@contextmanager
+def refusing(cluster: Cluster, group: str, resource: str, sample_path: str) -> Iterator[None]:
+    """The API server refuses Portcullis every update of that resource. The sample shows when that has begun."""
+    admission, name = "admissionregistration.k8s.io/v1", f"refuse-{resource.replace('/', '-').strip('*-')}"
+    rules = [{"apiGroups": [group], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": [resource]}]
+    check = {"expression": f"request.userInfo.username != '{OWN_USER}' && !request.dryRun", "message": "not today"}
+    guards = [thing(admission, "ValidatingAdmissionPolicy", name, None,
+                    spec={"matchConstraints": {"resourceRules": rules}, "validations": [check]}),
+              thing(admission, "ValidatingAdmissionPolicyBinding", name, None,
+                    spec={"policyName": name, "validationActions": ["Deny"]})]
+    cluster.apply(guards)
+    try:
+        wait_until(lambda: "not today" in cluster.request("PATCH", f"{sample_path}?dryRun=All", {}).message, "refusals")
+        yield
+    finally:
+        cluster.kubectl("delete", "-f", "-", input=guards)

@@ -15,7 +15,7 @@ import yaml
 
 from webhook_process import Document
 
-PROGRAMS = ("etcd", "kube-apiserver", "kubectl", "helm", "openssl", "curl")
+PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm", "openssl", "curl")
 SCRIPT = Path(__file__).with_name("control-plane")
 
 
@@ -46,7 +46,7 @@ class Reply:
 
 
 class Cluster:
-    """There is no kubelet and no controller manager: Pods never run and nothing is garbage-collected."""
+    """There is no kubelet, so Pods never run. Nothing is garbage-collected until start_controllers()."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -68,6 +68,10 @@ class Cluster:
     def pause(self) -> None:
         """Kills the API server, until bounce()."""
         self._control("pause")
+
+    def start_controllers(self) -> None:
+        """Those of Deployments, ReplicaSets, Jobs and Namespaces, and the garbage collector."""
+        self._control("manage")
 
     def stop(self) -> None:
         self._control("down")

@@ -1,8 +1,12 @@
 """Portcullis installed in a test cluster. No kubelet runs its Pods, so replicas are local processes that get the
 shipped Deployment's arguments and the shipped service account's token."""
 import itertools
+import os
+import re
 import select
 import socket
+import subprocess
+import textwrap
 import threading
 from pathlib import Path
 from typing import Any, Optional, Union
@@ -46,6 +50,7 @@ class Relay:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self._turns = itertools.count()
+        self._silences = 0
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self) -> None:
@@ -58,22 +63,30 @@ class Relay:
 
     def _carry(self, near: socket.socket) -> None:
         """Until either side closes, or the port is taken out."""
-        ports = list(self.ports)
+        ports, silences = list(self.ports), self._silences
         port = ports[next(self._turns) % len(ports)] if ports else None
         with near, socket.socket() as far:
             try:
                 if port:
                     far.connect(("127.0.0.1", port))
-                for end in (near, far):
+                ends = [near, far]
+                for end in ends:
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 while port in self.ports:
-                    for source in select.select([near, far], [], [], 0.2)[0]:
+                    for source in select.select(ends, [], [], 0.2)[0]:
                         data = source.recv(1 << 16)
-                        if not data or port not in self.ports:
+                        if port not in self.ports or (not data and (source is near or silences == self._silences)):
                             return
-                        (far if source is near else near).sendall(data)
+                        if not data:
+                            ends.remove(far)
+                        if silences == self._silences:
+                            (far if source is near else near).sendall(data)
             except OSError:
                 pass
+
+    def silence(self) -> None:
+        """The connections that are open now stay open, and carry nothing more."""
+        self._silences += 1
 
     def close(self) -> None:
         self.ports = []
@@ -119,8 +132,8 @@ class Installation:
     # Replicas.
 
     def launch(self, *arguments: Union[str, Path], component: str = "webhook", has_pod: bool = True,
-               open_files: Optional[tuple[int, int]] = None) -> Webhook:
-        """Starts a replica of that Deployment, and returns at once."""
+               open_files: Optional[tuple[int, int]] = None, link: Optional[Relay] = None) -> Webhook:
+        """Starts a replica of that Deployment, and returns at once. It may reach the API server through a link."""
         name = f"{component}-{next(self._numbers)}"
         deployment = self.cluster.get(f"/apis/apps/v1/namespaces/{NAMESPACE}/deployments/portcullis-{component}")
         template = deployment["spec"]["template"]
@@ -128,8 +141,14 @@ class Installation:
             # No controller manager works out the quota for the priority class.
             self.cluster.must("POST", f"/api/v1/namespaces/{NAMESPACE}/pods",
                               {"metadata": {"name": name}, "spec": {**template["spec"], "priorityClassName": None}})
+            self.cluster.must("PATCH", f"/api/v1/namespaces/{NAMESPACE}/pods/{name}/status", {"status": {
+                "containerStatuses": [{"name": "portcullis", "state": {"running": {}}}]}})
         shipped = [word for word in template["spec"]["containers"][0]["args"] if not word.startswith(LISTENER_OPTIONS)]
-        self.replicas[name] = Webhook(self.binary, self.folder / name, *shipped, f"--kubeconfig={self.kubeconfig}",
+        kubeconfig = self.kubeconfig
+        if link:
+            kubeconfig = self.folder / f"{name}.kubeconfig"
+            kubeconfig.write_text(self.kubeconfig.read_text().replace(f":{self.cluster.port}", f":{link.port}"))
+        self.replicas[name] = Webhook(self.binary, self.folder / name, *shipped, f"--kubeconfig={kubeconfig}",
                                       f"--webhook-service-port={self.service.port}", *arguments,
                                       env={"POD_NAME": name, "POD_NAMESPACE": NAMESPACE}, open_files=open_files)
         return self.replicas[name]
@@ -189,11 +208,13 @@ class Installation:
         return dict(wait_until(settled, f"the status of {path_of(document)}"))
 
     def enforce(self, *documents: Document) -> None:
-        """Creates the policies, and waits until the replicas have them. The registration may come a moment later."""
+        """Creates the policies, and waits until the replicas have them, and the API server sends what they match."""
         self.create(*documents)
         for document in documents:
             if document["apiVersion"].startswith(("constraints.", "expansion.")):
-                self.status(document)
+                wait_until(lambda: not any(error["code"] in ("pending", "not_registered")
+                                           for entry in self.status(document)["byPod"]
+                                           for error in entry.get("errors", []) if "code" in error), "enforcement")
 
     def delete_constraints(self) -> None:
         for crd in self.cluster.get(f"{CRDS}?labelSelector=gatekeeper.sh/constraint")["items"]:
@@ -217,3 +238,15 @@ class Installation:
 
 def manifest_documents(text: str) -> list[Document]:
     return [document for document in yaml.safe_load_all(text) if document]
+
+
+def run_documented(cluster: Cluster, name: str, folder: Path) -> None:
+    """The block of docs/cluster.md that is marked with that name."""
+    manual = (DEPLOY.parent.parent / "docs" / "cluster.md").read_text()
+    [script] = re.findall(rf"<!-- test: {name} -->\n *```sh\n(.*?)```", manual, re.DOTALL)
+    if not (folder / "webhook").exists():
+        (folder / "webhook").symlink_to(DEPLOY.parent)
+    environment = {**os.environ, "KUBECONFIG": str(cluster.kubeconfig), "KUBECACHEDIR": str(folder / "cache")}
+    done = subprocess.run(["bash", "-ec", textwrap.dedent(script)], cwd=folder, env=environment, capture_output=True,
+                          text=True, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr

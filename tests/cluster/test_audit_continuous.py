@@ -117,9 +117,10 @@ def test_status_logs_metrics_and_events_are_gatekeepers(installed, cluster):
 
 
 def test_statuses_are_left_to_gatekeeper_until_its_pods_are_gone(installed, cluster):
-    cluster.create_namespace("gatekeeper-system")
+    cluster.request("POST", "/api/v1/namespaces", {"metadata": {"name": "gatekeeper-system"}})
     cluster.create_namespace("shared")
     theirs = pod({"gatekeeper.sh/system": "yes"}, name="gatekeeper-audit-1", namespace="gatekeeper-system")
+    theirs["spec"]["containers"][0]["args"] = ["--operation=audit", "--operation=status"]
     policy = on_config_maps("shared")
     installed.create(theirs, policy, config_map("shared", "first", {"shared": "violate"}))
     auditor = start_auditor(installed, NO_PASSES)
@@ -128,6 +129,18 @@ def test_statuses_are_left_to_gatekeeper_until_its_pods_are_gone(installed, clus
     assert "totalViolations" not in cluster.get(path_of(policy)).get("status", {})
     cluster.must("DELETE", f"{path_of(theirs)}?gracePeriodSeconds=0")
     wait_for_status(cluster, policy, totalViolations=2)
+
+
+def test_an_event_is_one_object_though_two_groups_serve_it(installed, cluster, portcullis):
+    cluster.create_namespace("eventful")
+    policy = constraint("twin", "dryrun", match={"kinds": kinds("*", "Event"), "namespaces": ["eventful"]})
+    installed.create(policy, thing("v1", "Event", "once", "eventful", {"twin": "violate"},
+                                   involvedObject={"namespace": "eventful"}))
+    start_auditor(installed, NO_PASSES)
+    wait_for_status(cluster, policy, totalViolations=1)
+    _, report = run_audit(portcullis, cluster.kubeconfig)
+    assert findings(report) == [("twin", "eventful", "once", "ordered to violate")]
+    assert [(each["matched"], each["violating"]) for each in report["constraints"]] == [(1, 1)]
 
 
 def test_passes_catch_the_clock_and_another_replica_takes_over(installed, cluster):

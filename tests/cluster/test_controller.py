@@ -1,8 +1,8 @@
 """One replica, installed from install.yaml: policies, statuses, CRDs, inventory and Events."""
 import pytest
 
-from cluster_policies import (PODS, config, custom_resource_definition, kinds, on_pods, rule, sync_set, thing, violator,
-                              wait_for_admission, wait_for_denial, wait_for_entry)
+from cluster_policies import (PODS, config, custom_resource_definition, deployment, kinds, on_pods, rule, sync_set,
+                              thing, violator, wait_for_admission, wait_for_denial, wait_for_entry)
 from installation import CRDS, NAMESPACE, OTHER_POLICIES, OWN_USER, REGISTRATION, Installation, path_of
 from webhook_policies import constraint, pod, template
 from webhook_process import wait_until
@@ -53,12 +53,6 @@ def only_replica(installed):
 
 def ingress(name, host, namespace="default"):
     return thing("networking.k8s.io/v1", "Ingress", name, namespace, spec={"rules": [{"host": host}]})
-
-
-def deployment(name, labels, replicas=1):
-    return thing("apps/v1", "Deployment", name, spec={
-        "replicas": replicas, "selector": {"matchLabels": labels},
-        "template": {"metadata": {"labels": labels}, "spec": pod()["spec"]}})
 
 
 def test_a_template_gets_a_crd_that_it_owns(installed):
@@ -328,7 +322,8 @@ def test_at_rest_it_writes_only_its_lease(installed):
 
 @pytest.mark.parametrize("verb, group, resource, name, allowed", [
     ("list", "example.com", "anything", "", True),
-    ("delete", "apiextensions.k8s.io", "customresourcedefinitions", "", False),
+    ("deletecollection", "apiextensions.k8s.io", "customresourcedefinitions", "", False),
+    ("delete", "templates.gatekeeper.sh", "constrainttemplates", "", False),
     ("patch", "templates.gatekeeper.sh", "constrainttemplates", "", False),
     ("create", "admissionregistration.k8s.io", "validatingwebhookconfigurations", "", False),
     ("patch", "admissionregistration.k8s.io", "validatingwebhookconfigurations", "another", False),

@@ -2,11 +2,9 @@
 import copy
 import json
 import os
-import re
 import shlex
 import shutil
 import subprocess
-import textwrap
 from pathlib import Path
 
 import yaml
@@ -15,7 +13,8 @@ from cluster_policies import (PODS, config, kinds, on_pods, rule, thing, violato
                               wait_for_entry)
 from control_plane import require_programs
 from image_root import make_image_root
-from installation import CRDS, DEPLOY, NAMESPACE, REGISTRATION, Installation, manifest_documents, path_of
+from installation import (CRDS, DEPLOY, NAMESPACE, REGISTRATION, Installation, manifest_documents, path_of,
+                          run_documented)
 from webhook_policies import constraint, pod, template
 from webhook_process import Webhook, wait_until
 
@@ -29,16 +28,6 @@ def run(*command, **options):
     result = subprocess.run(command, capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
-
-
-def run_documented(cluster, name, folder):
-    """The block of docs/cluster.md that is marked with that name."""
-    manual = (REPOSITORY / "docs" / "cluster.md").read_text()
-    script = re.search(rf"<!-- test: {name} -->\n *```sh\n(.*?)```", manual, re.DOTALL)[1]
-    if not (folder / "webhook").exists():
-        (folder / "webhook").symlink_to(DEPLOY.parent)
-    run("bash", "-ec", textwrap.dedent(script), cwd=folder,
-        env={**os.environ, "KUBECONFIG": str(cluster.kubeconfig), "KUBECACHEDIR": str(folder / "cache")})
 
 
 def test_install_yaml_is_what_the_chart_makes():
@@ -219,7 +208,8 @@ def test_the_documented_move_from_gatekeeper_and_the_uninstall(fresh_cluster, we
         assert "[guard]" in installed.try_create(violator("guard")).message
         left = cluster.kubectl("get", "-o", "name", "validatingwebhookconfigurations,validatingadmissionpolicies,"
                                "validatingadmissionpolicybindings").stdout
-        assert [line.split("/")[1] for line in left.split()] == ["portcullis", "our-own", "our-own"]
+        assert [line.split("/")[1] for line in left.split()] == [
+            "portcullis", *["our-own", "portcullis-keep-config", "portcullis-keep-policies"] * 2]
 
         installed.stop_all()
         run_documented(cluster, "uninstall", tmp_path)

@@ -3,6 +3,7 @@ import base64
 import http.server
 import json
 import os
+import socket
 import subprocess
 import threading
 import time
@@ -168,6 +169,27 @@ def test_warnings_and_server_side_apply(cluster, tool):
     cluster.must("DELETE", path_of(document))
 
 
+def test_an_apply_carries_what_yaml_would_refuse_or_fold(cluster, tool):
+    document = thing("v1", "ConfigMap", "odd", data={"text": "\x7f \x80 \x85 \x9f \u2028 \ufeff \uffff \xe9 \U0001f600"})
+    assert output_of(tool, cluster.kubeconfig, "apply", path_of(document),
+                     json.dumps(document, ensure_ascii=False)).startswith("201 ")
+    assert cluster.get(path_of(document))["data"] == document["data"]
+    cluster.must("DELETE", path_of(document))
+
+
+def test_a_socks_proxy_resolves_the_servers_name(tool, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        proxy.settimeout(60)
+        config = write_config(tmp_path / "config", {
+            "server": "https://api.corp.test:6443", "proxy-url": f"socks5://127.0.0.1:{proxy.getsockname()[1]}"}, {})
+        with tool(config, *WHO_AM_I) as process:
+            process.stdin.write("\n")
+            with proxy.accept()[0] as client:
+                client.recv(100)
+                client.sendall(b"\x05\x00")
+                assert b"api.corp.test" in client.recv(100)
+
+
 def test_discovery_survives_a_broken_aggregated_api(cluster, tool):
     broken = thing("apiregistration.k8s.io/v1", "APIService", "v1.broken.example.com", None, spec={
         "group": "broken.example.com", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1,
@@ -224,16 +246,16 @@ def test_a_list_and_a_watch_outlast_the_history_that_they_started_in(cluster, to
         ("ConfigMap", name, {"kept": "new" if name == "c" else "old"}) for name in "abcde"]
 
 
-@pytest.mark.parametrize("method, status, attempts",
-                         [("POST", 429, 2), ("GET", 503, 2), ("POST", 503, 1), ("GET", 403, 1)])
-def test_what_is_tried_again_and_when(tool, tmp_path, method, status, attempts):
+@pytest.mark.parametrize("method, status, refusals, attempts", [
+    ("POST", 429, 1, 2), ("GET", 503, 1, 2), ("POST", 503, 1, 1), ("GET", 403, 1, 1), ("GET", 429, 99, 11)])
+def test_what_is_tried_again_and_when(tool, tmp_path, method, status, refusals, attempts):
     """An API server cannot be made to answer so on demand."""
     arrivals = []
 
     class Busy(http.server.BaseHTTPRequestHandler):
         def answer(self):
             arrivals.append((time.monotonic(), self.headers["Authorization"]))
-            self.send_response(status if len(arrivals) == 1 else 200)
+            self.send_response(status if len(arrivals) <= refusals else 200)
             self.send_header("Retry-After", "1")
             self.end_headers()
 
@@ -245,6 +267,6 @@ def test_what_is_tried_again_and_when(tool, tmp_path, method, status, attempts):
                               {"token": "secret"})
         answer = output_of(tool, config, "call", method, "/", "")
         server.shutdown()
-    assert int(answer.split()[0]) == (200 if attempts == 2 else status)
+    assert int(answer.split()[0]) == (200 if attempts > refusals else status)
     assert [token for _, token in arrivals] == [None] * attempts  # Nothing secret travels in the clear.
     assert arrivals[-1][0] - arrivals[0][0] >= (attempts - 1) * 0.99

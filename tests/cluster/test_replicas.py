@@ -1,19 +1,20 @@
 """Restarts, outages, rotation and handover, with a violating Pod at the door throughout."""
 import base64
-import socket
+import http.client
+import http.server
 import ssl
 import subprocess
 import threading
-from collections import Counter
+from contextlib import closing, suppress
 
 import pytest
 
-from cluster_policies import PODS, on_pods, rule, thing, violator, wait_for_admission, wait_for_denial, wait_for_entry
-from installation import CRDS, LEASES, NAMESPACE, REGISTRATION, SECRET, Installation, Relay, path_of
+from cluster_policies import (PODS, kinds, on_pods, rule, thing, violator, wait_for_admission, wait_for_denial,
+                              wait_for_entry)
+from installation import CRDS, LEASES, REGISTRATION, SECRET, Installation, Relay, path_of
+from intruder import Intruder, registered_bundle, served_certificate
 from webhook_policies import constraint, template
 from webhook_process import wait_until
-
-SERVICE_NAME = f"portcullis-webhook.{NAMESPACE}.svc"
 
 
 @pytest.fixture
@@ -22,66 +23,21 @@ def installed(cluster, webhook_binary, tmp_path):
         yield installation
 
 
-class Intruder:
-    """Submits a Pod that violates the constraint "guard", over and over, and sorts the answers."""
-
-    def __init__(self, installed):
-        self.installed = installed
-        self.answers = Counter()
-        self._done = threading.Event()
-        self._threads = [threading.Thread(target=self._submit) for _ in range(2)]
-
-    def _submit(self):
-        while not self._done.wait(0.01):
-            reply = self.installed.try_create(violator("guard"))
-            self.answers["admitted" if reply.ok else "denied" if "[guard] ordered" in reply.message else
-                         "failed call" if "failed calling webhook" in reply.message else "no API server"] += 1
-
-    def wait_for(self, answer, count=3):
-        goal = self.answers[answer] + count
-        wait_until(lambda: self.answers[answer] >= goal, f"more of {answer!r}")
-
-    def __enter__(self):
-        wait_for_denial(self.installed, violator("guard"), "[guard] ordered")
-        for thread in self._threads:
-            thread.start()
-        return self
-
-    def __exit__(self, *failure):
-        self._done.set()
-        for thread in self._threads:
-            thread.join()
-        assert not self.answers["admitted"], self.answers
-
-
 def leader_of(installed):
     return installed.cluster.get(f"{LEASES}/portcullis-webhook")["spec"]["holderIdentity"]
-
-
-def registered_bundle(installed):
-    client = installed.webhooks()["ignore.validation.gatekeeper.sh"]["clientConfig"]
-    return base64.b64decode(client["caBundle"]).decode()
-
-
-def served_certificate(replica, bundle):
-    """After a fresh handshake that trusts only the bundle."""
-    with socket.create_connection(("127.0.0.1", replica.port()), timeout=60) as plain:
-        with ssl.create_default_context(cadata=bundle).wrap_socket(plain, server_hostname=SERVICE_NAME) as secured:
-            return secured.getpeercert(binary_form=True)
 
 
 def test_nothing_gets_in_across_a_restart_an_outage_and_an_expired_watch(installed):
     cluster = installed.cluster
     link = Relay([cluster.port])
-    installed.kubeconfig.write_text(installed.kubeconfig.read_text().replace(f":{cluster.port}", f":{link.port}"))
-    first = installed.start()
+    first = installed.enlist(installed.launch(link=link))
     installed.enforce(template(), on_pods("guard"), on_pods("before"))
     with Intruder(installed) as intruder:
         installed.stop(first, kill=True)
         intruder.wait_for("failed call")
 
         # Behind the Service before it is ready, which a real Service would not allow.
-        second = installed.launch()
+        second = installed.launch(link=link)
         installed.service.ports = [second.port()]
         intruder.wait_for("denied")
 
@@ -148,6 +104,47 @@ def test_a_replica_that_cannot_load_neither_leads_nor_is_ready(installed):
     assert replica.get("/readyz")[0] != 200 and not cluster.get(LEASES)["items"]
     cluster.must("PATCH", binding, {"subjects": subjects})
     installed.enlist(replica)
+
+
+def test_a_throttled_kind_and_a_failing_readyz_do_not_keep_a_replica_unready(installed):
+    cluster, throttled = installed.cluster, ["/api/v1/configmaps"]
+
+    class Throttle(http.server.BaseHTTPRequestHandler):
+        def relay(self):
+            path = self.path.partition("?")[0]
+            if path in (*throttled, "/readyz"):
+                self.send_response(500 if path == "/readyz" else 429)
+                self.end_headers()
+                self.wfile.write(b"[+]poststarthook/crd-informer-synced ok\n[-]kms-providers failed\n")
+                return
+            onward = http.client.HTTPSConnection("127.0.0.1", cluster.port,
+                                                 context=ssl.create_default_context(cafile=cluster.ca_file))
+            onward.request(self.command, self.path, self.rfile.read(int(self.headers.get("Content-Length", 0))),
+                           {**self.headers, "Authorization": f"Bearer {installed.token}"})
+            with suppress(OSError, http.client.HTTPException), closing(onward), onward.getresponse() as reply:
+                self.send_response(reply.status)
+                self.end_headers()
+                while data := reply.read1():
+                    self.wfile.write(data)
+
+        do_GET = do_POST = do_PATCH = relay
+
+    first = installed.start()
+    reader = constraint("reader", kind="Reader", match={"kinds": kinds("", "ServiceAccount")})
+    installed.enforce(template(), on_pods("guard"), rule("Reader", 'data.inventory.namespace.none.v1.ConfigMap[msg]'),
+                      reader)
+    installed.stop(first)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Throttle) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        installed.kubeconfig.write_text(installed.kubeconfig.read_text().replace(
+            f"https://127.0.0.1:{cluster.port}", f"http://127.0.0.1:{server.server_port}"))
+        installed.start()
+        assert "[guard]" in installed.try_create(violator("guard")).message
+        wait_for_entry(installed, reader, enforced=False, error="cannot be listed: HTTP 429")
+        throttled.clear()
+        wait_for_entry(installed, reader, enforced=True)
+        installed.stop_all()
+        server.shutdown()
 
 
 def test_a_replica_with_no_pod_keeps_its_status_entry(installed):

@@ -1,5 +1,4 @@
 # Made from the chart by webhook/deploy/make-install. See docs/cluster.md.
-# Do not `kubectl delete` this file: that deletes its CRDs, and with them every template and constraint.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -11,6 +10,11 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: configs.config.gatekeeper.sh
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: config.gatekeeper.sh
   scope: Namespaced
@@ -62,6 +66,11 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: constrainttemplates.templates.gatekeeper.sh
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: templates.gatekeeper.sh
   scope: Cluster
@@ -167,6 +176,11 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: expansiontemplate.expansion.gatekeeper.sh
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: expansion.gatekeeper.sh
   scope: Cluster
@@ -216,6 +230,11 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: syncsets.syncset.gatekeeper.sh
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: syncset.gatekeeper.sh
   scope: Cluster
@@ -308,10 +327,11 @@ rules:
   - apiGroups: [config.gatekeeper.sh, constraints.gatekeeper.sh, expansion.gatekeeper.sh, templates.gatekeeper.sh]
     resources: ["*/status"]
     verbs: [patch]
-  # The constraints' CRDs. RBAC cannot pick those out by group.
+  # The constraints' CRDs. RBAC cannot pick those out by group. None is ever deleted, but under
+  # OwnerReferencesPermissionEnforcement only someone who may delete one may adopt it.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get, list, watch, create, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [portcullis]
@@ -537,3 +557,74 @@ metadata:
     app.kubernetes.io/name: portcullis
   annotations:
     admissions.enforcer/disabled: "true"
+---
+# Deleting one of the CRDs deletes every policy of its kind. The finalizers keep these guards in force after
+# `kubectl delete -f`, so that running it twice loses nothing either. docs/cluster.md says how to remove them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: portcullis-keep-policies
+  finalizers: [portcullis.internal/keep]
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: ["*"]
+        operations: [DELETE]
+        resources: [customresourcedefinitions]
+  validations:
+    - expression: >-
+        !(oldObject.metadata.name in ["configs.config.gatekeeper.sh", "constrainttemplates.templates.gatekeeper.sh",
+        "expansiontemplate.expansion.gatekeeper.sh", "syncsets.syncset.gatekeeper.sh"]) ||
+        (has(oldObject.metadata.annotations) && "portcullis/may-delete" in oldObject.metadata.annotations)
+      message: it is kept, since every policy of its kind would go with it; if you mean that, annotate it portcullis/may-delete=true
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: portcullis-keep-policies
+  finalizers: [portcullis.internal/keep]
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  policyName: portcullis-keep-policies
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: portcullis-keep-config
+  finalizers: [portcullis.internal/keep]
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: config.gatekeeper.sh/v1alpha1, kind: Config}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [namespaces], resourceNames: [portcullis-system]}
+  validations:
+    - expression: "false"
+      message: it is kept, since the Config would go with it; if you mean that, delete the Config first
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: portcullis-keep-config
+  finalizers: [portcullis.internal/keep]
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  policyName: portcullis-keep-config
+  paramRef: {name: config, namespace: portcullis-system, parameterNotFoundAction: Allow}
+  validationActions: [Deny]

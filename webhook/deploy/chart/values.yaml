@@ -11,6 +11,8 @@ logLevel: INFO
 expandWorkloads: false
 # Empty for none.
 priorityClassName: system-cluster-critical
+# For a namespace named portcullis* that Helm 4 creates, since no policy reviews it. Empty to leave it alone.
+podSecurityLevel: restricted
 
 webhook:
   replicas: 3

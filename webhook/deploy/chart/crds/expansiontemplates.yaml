@@ -2,6 +2,11 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: expansiontemplate.expansion.gatekeeper.sh
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: expansion.gatekeeper.sh
   scope: Cluster

@@ -29,10 +29,11 @@ rules:
   - apiGroups: [config.gatekeeper.sh, constraints.gatekeeper.sh, expansion.gatekeeper.sh, templates.gatekeeper.sh]
     resources: ["*/status"]
     verbs: [patch]
-  # The constraints' CRDs. RBAC cannot pick those out by group.
+  # The constraints' CRDs. RBAC cannot pick those out by group. None is ever deleted, but under
+  # OwnerReferencesPermissionEnforcement only someone who may delete one may adopt it.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get, list, watch, create, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [portcullis]
