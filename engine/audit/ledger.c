@@ -56,16 +56,30 @@ struct audit_ledger {
 
 /* Objects. */
 
-static rego_text shelf_key(audit_ledger *ledger, const kube_object *object)
+static rego_text shelf_key_in(audit_ledger *ledger, const kube_object *object, rego_text api_version)
 {
-    rego_text parts[] = {kube_text(object->value, "apiVersion"), kube_text(object->value, "kind"),
-                         object->namespace};
+    rego_text parts[] = {api_version, kube_text(object->value, "kind"), object->namespace};
     ledger->key.length = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         buffer_append(&ledger->key, parts[i]);
         buffer_append_byte(&ledger->key, '\0');
     }
     return buffer_text(&ledger->key);
+}
+
+static rego_text shelf_key(audit_ledger *ledger, const kube_object *object)
+{
+    return shelf_key_in(ledger, object, kube_text(object->value, "apiVersion"));
+}
+
+/* The same object as another API group serves it, or NULL. */
+static const ledger_entry *find_twin(audit_ledger *ledger, const kube_object *object)
+{
+    rego_text api_version = twins_other_version(object_type(object->value));
+    const ledger_shelf *shelf =
+        api_version.length ? table_get(&ledger->shelves, shelf_key_in(ledger, object, api_version)) : NULL;
+    const ledger_entry *twin = shelf ? table_get(&shelf->entries, object->name) : NULL;
+    return twin && text_equal(twin->object->uid, object->uid) ? twin : NULL;
 }
 
 static void leave_queue(audit_ledger *ledger, ledger_entry *entry)
@@ -132,13 +146,15 @@ void ledger_remove(audit_ledger *ledger, const kube_object *object)
         free_shelf(table_remove(&ledger->shelves, key));
 }
 
-/* Reviewing. Each task touches only its own entry. */
+/* Reviewing. Each task writes only its own entry. */
 
 typedef struct {
     ledger_entry *entry;
     bool whole;
     bool in_pass;
     unsigned causes; /* Unless it is whole: the constraints that have one of these run again. */
+    const ledger_entry *twin;
+    bool is_second; /* It runs once its twin's task, if any, has ended. */
 } ledger_task;
 
 typedef struct {
@@ -152,6 +168,7 @@ typedef struct {
     VECTOR(ledger_task) tasks;
     VECTOR(suspect) suspects;
     rego_arena *scratches; /* One for each thread. */
+    bool runs_seconds;
 } ledger_round;
 
 static uint64_t identify(const review_result *result)
@@ -173,6 +190,12 @@ static int compare_identities(const void *left_item, const void *right_item)
     return (left > right) - (left < right);
 }
 
+static bool has_finding(const ledger_entry *entry, const kept_finding *finding)
+{
+    return entry && entry->finding_count &&
+           bsearch(finding, entry->findings, entry->finding_count, sizeof *finding, compare_identities);
+}
+
 static void review(audit_ledger *ledger, rego_arena *arena, const ledger_task *task,
                    const policy_constraint *only, kept_findings *findings)
 {
@@ -191,9 +214,9 @@ static void review(audit_ledger *ledger, rego_arena *arena, const ledger_task *t
     VECTOR_EACH(result, &verdict.results) {
         kept_finding finding = {result->constraint, result->message,  result->enforcement_action,
                                 result->actions,    result->is_error, identify(result)};
-        bool is_new = !entry->finding_count || !bsearch(&finding, entry->findings, entry->finding_count,
-                                                        sizeof finding, compare_identities);
-        if (ledger->options.found)
+        bool twin_has_it = has_finding(task->twin, &finding);
+        bool is_new = !has_finding(entry, &finding) && !twin_has_it;
+        if (ledger->options.found && !(task->is_second && twin_has_it))
             ledger->options.found(ledger->options.context, &subject, result, is_new, task->in_pass);
         VECTOR_PUSH(arena, findings, finding);
     }
@@ -243,7 +266,7 @@ static void do_task(void *context, size_t worker, size_t index)
     const ledger_round *round = context;
     audit_ledger *ledger = round->ledger;
     const ledger_task *task = &round->tasks.items[index];
-    if (ledger->options.abandoned && *ledger->options.abandoned)
+    if (task->is_second != round->runs_seconds || (ledger->options.abandoned && *ledger->options.abandoned))
         return;
     ledger_entry *entry = task->entry;
     rego_arena *arena = &round->scratches[worker];
@@ -274,7 +297,16 @@ static void finish_round(ledger_round *round)
     if (round->tasks.count > REVIEWS_PER_THREAD)
         workers = size_min(thread_core_count(), round->tasks.count / REVIEWS_PER_THREAD);
     round->scratches = ARENA_ZEROED(&round->arena, rego_arena, workers);
+    bool has_seconds = false;
+    VECTOR_EACH(task, &round->tasks) {
+        task->twin = find_twin(round->ledger, task->entry->object);
+        task->is_second = task->twin && object_type(task->entry->object->value).group.length;
+        has_seconds |= task->is_second;
+    }
     budget_status status = parallel_for(workers, round->tasks.count, do_task, round);
+    round->runs_seconds = true;
+    if (status == BUDGET_OK && has_seconds)
+        status = parallel_for(workers, round->tasks.count, do_task, round);
     for (size_t i = 0; i < workers; i++)
         arena_free(&round->scratches[i]);
     arena_free(&round->arena);

@@ -13,7 +13,8 @@ typedef struct audit_ledger audit_ledger;
 /* Either may be NULL. */
 typedef struct {
     /* Hears of each violation and error that a review finds, on several threads at once. `is_new` is false if
-     * the object already had it, and `in_pass` is true if the review is part of a full pass. */
+     * the object already had it, and `in_pass` is true if the review is part of a full pass. What both of an
+     * Event's forms have (twins.h) is new once, and heard of once in a pass. */
     void (*found)(void *context, const review_subject *subject, const review_result *result, bool is_new,
                   bool in_pass);
     void *context;

@@ -1,5 +1,14 @@
 #include "engine/audit/twins.h"
 
+rego_text twins_other_version(group_version_kind type)
+{
+    if (!text_is(type.kind, "Event"))
+        return TEXT("");
+    if (text_is(type.group, "events.k8s.io"))
+        return TEXT("v1");
+    return type.group.length ? TEXT("") : TEXT("events.k8s.io/v1");
+}
+
 static bool is_event_of(const report_object *object, const char *api_version_start)
 {
     return object->uid.length && text_is(object->kind, "Event") &&

@@ -136,8 +136,9 @@ def test_an_event_is_one_object_though_two_groups_serve_it(installed, cluster, p
     policy = constraint("twin", "dryrun", match={"kinds": kinds("*", "Event"), "namespaces": ["eventful"]})
     installed.create(policy, thing("v1", "Event", "once", "eventful", {"twin": "violate"},
                                    involvedObject={"namespace": "eventful"}))
-    start_auditor(installed, NO_PASSES)
+    auditor = start_auditor(installed, NO_PASSES)
     wait_for_status(cluster, policy, totalViolations=1)
+    assert [line["resource_name"] for line in auditor.logs(event_type="violation_audited")] == ["once"]
     _, report = run_audit(portcullis, cluster.kubeconfig)
     assert findings(report) == [("twin", "eventful", "once", "ordered to violate")]
     assert [(each["matched"], each["violating"]) for each in report["constraints"]] == [(1, 1)]

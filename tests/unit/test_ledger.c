@@ -286,6 +286,45 @@ static void test_a_pass_goes_in_slices_and_finds_nothing_new(void **state)
     assert_int_equal(w->new_count, 48);
 }
 
+static void put_event(world *w, const char *api_version, const char *name)
+{
+    const char *metadata = arena_format(w->arena, "name: %s, uid: %s, namespace: n1", name, name);
+    rego_value value = fixture_value(
+        w->arena,
+        arena_format(w->arena, "{apiVersion: %s, kind: Event, metadata: {%s, labels: {colour: red}}}",
+                     api_version, metadata));
+    kube_object *object = kube_object_new(value, value);
+    ledger_put(w->ledger, object);
+    kube_object_release(object);
+}
+
+static void settle_events(world *w)
+{
+    const review_inventory *inventory = inventory_snapshot(w->store);
+    ledger_settle(w->ledger, w->set, inventory);
+    inventory_release(inventory);
+}
+
+static void test_an_event_is_found_once_whichever_form_comes_first(void **state)
+{
+    world *w = start_world(state);
+    choose(w, RED, CONSTRAINT_WITH("Colour", "name: red", "parameters: {shunned: red}"));
+    put_event(w, "v1", "core-first");
+    put_event(w, "events.k8s.io/v1", "core-last");
+    put_event(w, "events.k8s.io/v1", "together");
+    put_event(w, "v1", "together");
+    settle_events(w);
+    assert_int_equal(w->new_count, 3);
+    put_event(w, "events.k8s.io/v1", "core-first");
+    put_event(w, "v1", "core-last");
+    settle_events(w);
+    assert_int_equal(w->new_count, 3);
+    ledger_begin_pass(w->ledger);
+    assert_true(ledger_continue_pass(w->ledger, SIZE_MAX));
+    assert_int_equal(w->pass_count, 3);
+    assert_int_equal(ledger_report(w->ledger, w->arena).violations.count, 3);
+}
+
 static unsigned pick(unsigned *seed, unsigned count)
 {
     return (unsigned)rand_r(seed) % count;
@@ -328,6 +367,7 @@ int main(void)
         cmocka_unit_test(test_a_changed_object_is_all_that_is_reviewed),
         cmocka_unit_test(test_a_change_redoes_only_what_depends_on_it),
         cmocka_unit_test(test_a_pass_goes_in_slices_and_finds_nothing_new),
+        cmocka_unit_test(test_an_event_is_found_once_whichever_form_comes_first),
         cmocka_unit_test(test_random_changes_leave_what_a_fresh_audit_finds),
     };
     return cmocka_run_group_tests(tests, fixture_start, fixture_end);
