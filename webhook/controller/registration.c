@@ -266,14 +266,15 @@ static bool try_routing(registration_search *search, bool insists)
 {
     rego_arena *arena = search->arena;
     arena_mark start = arena_save(arena);
-    rego_text written = routing_write(arena, &search->routing);
+    size_t limit = insists ? SIZE_MAX : ROUTING_BYTES;
+    rego_text written = routing_write(arena, &search->routing, limit);
     registrant self = {.arena = arena,
                        .input = search->input,
                        .served = &search->served,
                        .routing = &search->routing,
                        .webhooks = compose_array(compose_document(arena), "webhooks"),
                        .bytes = json_encode(arena, value_string(written)).length};
-    if (insists || written.length <= ROUTING_BYTES)
+    if (written.length <= limit)
         add_webhooks(&self);
     if (insists || (self.region_count && self.bytes <= REGISTRATION_BYTES)) {
         search->made.webhooks = compose_to_value(arena, self.webhooks);

@@ -4,17 +4,19 @@
 
 #include <openssl/sha.h>
 
-static void write_routes(rego_buffer *out, const route_vector *routes)
+static void write_routes(rego_buffer *out, const route_vector *routes, size_t limit)
 {
     buffer_append_byte(out, '[');
     VECTOR_EACH(route, routes) {
+        if (out->length > limit)
+            return;
         buffer_append_string(out, route == routes->items ? "" : ",");
         route_write(out, route);
     }
     buffer_append_byte(out, ']');
 }
 
-rego_text routing_write(rego_arena *arena, const admission_routing *routing)
+rego_text routing_write(rego_arena *arena, const admission_routing *routing, size_t limit)
 {
     rego_buffer out = {.arena = arena};
     buffer_format(&out, "{\"fails\":%s,\"extraOperations\":", routing->defaults.fails ? "true" : "false");
@@ -23,9 +25,9 @@ rego_text routing_write(rego_arena *arena, const admission_routing *routing)
     buffer_append_string(&out, ",\"excluded\":");
     texts_write(&out, &routing->excluded);
     buffer_append_string(&out, ",\"closed\":");
-    write_routes(&out, &routing->closed);
+    write_routes(&out, &routing->closed, limit);
     buffer_append_string(&out, ",\"open\":");
-    write_routes(&out, &routing->open);
+    write_routes(&out, &routing->open, limit);
     buffer_append_byte(&out, '}');
     return buffer_text(&out);
 }

@@ -16,7 +16,8 @@ typedef struct {
     route_defaults defaults;
 } admission_routing;
 
-rego_text routing_write(rego_arena *arena, const admission_routing *routing);
+/* Text that is longer than `limit` may be cut short: only its length means anything. */
+rego_text routing_write(rego_arena *arena, const admission_routing *routing, size_t limit);
 
 /* Of that text and the webhooks, leaving aside their authorities and any bypass. */
 rego_text routing_digest(rego_arena *arena, rego_text written, rego_value webhooks);

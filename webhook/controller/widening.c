@@ -67,7 +67,10 @@ static route_vector merge_lists(rego_arena *arena, const route_vector *routes, s
         text_vector *list = own_list(arena, &likeness, number);
         if (list)
             *list = (text_vector){&blank, 1, 1};
-        sort_route(&sorter, route, &likeness);
+        if (list || number == LIST_KINDS)
+            sort_route(&sorter, route, &likeness);
+        else /* The first pass has dropped its duplicates. */
+            VECTOR_PUSH(arena, &sorter.groups, {route, 1, 1});
     }
     route_vector merged = {0};
     VECTOR_EACH(group, &sorter.groups) {
