@@ -1,6 +1,7 @@
 """Portcullis installed in a test cluster. No kubelet runs its Pods, so replicas are local processes that get the
 shipped Deployment's arguments and the shipped service account's token."""
 import itertools
+import math
 import os
 import re
 import select
@@ -8,6 +9,7 @@ import socket
 import subprocess
 import textwrap
 import threading
+import time
 from pathlib import Path
 from typing import Any, Optional, Union
 
@@ -51,6 +53,7 @@ class Relay:
         self.port = self._listener.getsockname()[1]
         self._turns = itertools.count()
         self._silences = 0
+        self.connection_seconds = math.inf  # A short life spreads a client that keeps connections over all the ports.
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self) -> None:
@@ -62,8 +65,8 @@ class Relay:
             threading.Thread(target=self._carry, args=(near,), daemon=True).start()
 
     def _carry(self, near: socket.socket) -> None:
-        """Until either side closes, or the port is taken out."""
-        ports, silences = list(self.ports), self._silences
+        """Until either side closes, the port is taken out, or its time is up."""
+        ports, silences, end_time = list(self.ports), self._silences, time.monotonic() + self.connection_seconds
         port = ports[next(self._turns) % len(ports)] if ports else None
         with near, socket.socket() as far:
             try:
@@ -72,7 +75,7 @@ class Relay:
                 ends = [near, far]
                 for end in ends:
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                while port in self.ports:
+                while port in self.ports and time.monotonic() < end_time:
                     for source in select.select(ends, [], [], 0.2)[0]:
                         data = source.recv(1 << 16)
                         if port not in self.ports or (not data and (source is near or silences == self._silences)):
