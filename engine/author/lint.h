@@ -35,7 +35,6 @@ lint_report lint_files(rego_arena *arena, path_vector files, rego_diagnostics *d
  * cheap: only if there are errors does it read the policies' files, for their positions and comments. */
 void lint_loaded(const policy_set *set, rego_diagnostics *errors);
 
-/* The review_operation bits for which the Rego can never find a violation, since each rule demands another.
- */
+/* The review_operation bits under which no `violation` rule can fire: each demands another operation. */
 unsigned lint_idle_operations(const policy_template *template);
 #endif

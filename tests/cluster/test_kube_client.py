@@ -170,7 +170,8 @@ def test_warnings_and_server_side_apply(cluster, tool):
 
 
 def test_an_apply_carries_what_yaml_would_refuse_or_fold(cluster, tool):
-    document = thing("v1", "ConfigMap", "odd", data={"text": "\x7f \x80 \x85 \x9f \u2028 \ufeff \uffff \xe9 \U0001f600"})
+    text = "\x7f \x80 \x85 \x9f \u2028 \ufeff \uffff \xe9 \U0001f600"
+    document = thing("v1", "ConfigMap", "odd", data={"text": text})
     assert output_of(tool, cluster.kubeconfig, "apply", path_of(document),
                      json.dumps(document, ensure_ascii=False)).startswith("201 ")
     assert cluster.get(path_of(document))["data"] == document["data"]

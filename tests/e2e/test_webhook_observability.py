@@ -62,13 +62,15 @@ def test_promtool_accepts_the_metrics_and_the_documented_alerts(webhook_binary, 
 ])
 def test_each_trouble_fires_its_alert_and_no_other(repository, write, series, values, alert):
     write("alerts.yaml", (repository / "docs" / "webhook.md").read_text().split("```yaml")[1].split("```")[0])
-    inputs = {'portcullis_connections{listener="admission"}': "1x30", 'portcullis_connections{listener="metrics"}': "1x30",
+    inputs = {'portcullis_connections{listener="admission"}': "1x30",
+              'portcullis_connections{listener="metrics"}': "1x30",
               "portcullis_build_info": "1x30", "portcullis_stored_policy_errors": "0x30", series: values}
     firing = [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else []
-    subprocess.run(["promtool", "test", "rules", write("test.yaml", json.dumps({"rule_files": ["alerts.yaml"], "tests": [{
-        "interval": "1m", "input_series": [{"series": name, "values": each} for name, each in inputs.items()],
-        "promql_expr_test": [{"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "25m",
-                              "exp_samples": firing}]}]}))], check=True)
+    test = {"interval": "1m", "input_series": [{"series": name, "values": each} for name, each in inputs.items()],
+            "promql_expr_test": [{"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "25m",
+                                  "exp_samples": firing}]}
+    tests = write("test.yaml", json.dumps({"rule_files": ["alerts.yaml"], "tests": [test]}))
+    subprocess.run(["promtool", "test", "rules", tests], check=True)
 
 
 def test_the_deny_log_has_gatekeepers_fields_and_keeps_text_as_text(webhook_binary, tmp_path):

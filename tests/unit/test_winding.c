@@ -1,14 +1,13 @@
-/* Updates that wind an object down, from an AdmissionReview's bytes, of which only some are decoded at first.
+/* Updates that wind an object down. Each starts from an AdmissionReview's bytes, which are decoded in part.
  */
 #include "tests/unit/policy_fixture.h"
 
 #define RULE(body) TEMPLATE("violation[{\"msg\": \"no\"}] { " body " }")
 #define FAULTY "input.review.object.spec.bad"
 #define ON_BAD RULE(FAULTY) CONSTRAINT("")
-#define TREATING(answer)                                                                                  \
-    RULE(FAULTY)                                                                                          \
-    CONSTRAINT_WITH("Rule", "name: c, annotations: {portcullis/allow-existing-violations: '" answer "'}", \
-                    "")
+#define TREATING(answer) \
+    RULE(FAULTY)         \
+    CONSTRAINT_WITH("Rule", "name: c, annotations: {portcullis/allow-existing-violations: '" answer "'}", "")
 #define THING(type, metadata, spec, rest) \
     "{" type ", metadata: {name: a, " metadata "}, spec: {bad: true, " spec "}, " rest "}"
 #define JOB(metadata, spec) THING("apiVersion: batch/v1, kind: Job", metadata, spec, "")

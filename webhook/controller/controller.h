@@ -6,7 +6,8 @@
  *              what the registration leaves unenforced (coverage)
  *   surveyor   keeps discovery current for the follower
  *   reporter   writes this replica's status entries and, on the leader, the constraints' CRDs
- *   registrar  serves the shared certificate and, on the leader, renews it and writes the registration
+ *   registrar  serves the shared certificate (trust) and, on the leader, renews it and writes the
+ *              registration; any replica fills in one that is empty, or that does not trust it
  *   events     sends Events */
 #ifndef WEBHOOK_CONTROLLER_CONTROLLER_H
 #define WEBHOOK_CONTROLLER_CONTROLLER_H

@@ -100,14 +100,12 @@ static bool is_only_in_unreviewed_namespaces(const coverage_basis *basis, const 
 static const char *why_idle(const coverage_basis *basis, request_route route, unsigned idle_operations)
 {
     if (is_only_in_unreviewed_namespaces(basis, &route))
-        return "it matches only namespaces that are never reviewed: Portcullis's own, or those that the "
-               "Config "
-               "excludes";
+        return "it matches only namespaces that are never reviewed: Portcullis's own, "
+               "or those that the Config excludes";
     route.operations &= ~idle_operations;
     if (!route.operations)
-        return "its Rego fires only for operations that are not sent; list DELETE or CONNECT in the "
-               "template's "
-               "`operations`";
+        return "its Rego fires only for operations that are not sent; "
+               "list DELETE or CONNECT in the template's `operations`";
     if (rules_can_send(basis->arena, &route, &basis->served))
         return NULL;
     route.operations = OPERATION_CONNECT;

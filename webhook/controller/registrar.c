@@ -160,8 +160,7 @@ static int64_t step(void *context, rego_arena *scratch)
         metric_set(registrar->widened, 0);
         registrar->agreed = 0;
     }
-    /* Only at the start: a replica that left the Service whenever the registration lapsed would add an
-     * outage. */
+    /* Readiness waits only at the start: leaving the Service at each lapse would add an outage. */
     if (trust.is_known)
         server_await(replica->server, NULL);
     watch_presence(registrar, stored);

@@ -1,6 +1,7 @@
 /* webhook/controller/reporter.h: writes back what became of each stored policy. Every replica keeps its own
  * entry of status.byPod; the leader also writes the templates' CRDs, and drops the entries of Pods that have
- * gone. When nothing changes it writes nothing. */
+ * gone. Any replica drops those once the constraint is no longer sent, so that no stale `enforced: true`
+ * waits for a leader. When nothing changes it writes nothing. */
 #ifndef WEBHOOK_CONTROLLER_REPORTER_H
 #define WEBHOOK_CONTROLLER_REPORTER_H
 #include "webhook/controller/replica.h"

@@ -67,8 +67,7 @@ static void add_encoded(rego_arena *arena, cJSON *data, const char *name, rego_t
     compose_text(data, name, buffer_text(&encoded));
 }
 
-/* Nothing that is made here is used until the watch brings it back, so replicas that race agree on the
- * winner. */
+/* A new certificate is used only once the watch brings it back, so replicas that race agree on one. */
 static void renew(trust_turn *turn, const kube_object *secret, shared_certificates held, int64_t trusted_ms)
 {
     replica_trust *trust = turn->trust;
@@ -111,8 +110,8 @@ static void serve(replica_trust *trust, shared_certificates held)
     diagnostics_free(&diagnostics);
 }
 
-/* Returns this replica's authorities. Anyone with a view fills an empty Secret: the leader may have no use
- * for one. */
+/* Returns this replica's authorities. Any replica that has loaded fills an empty Secret, since a leader that
+ * serves an existingSecret never will. */
 static rego_text tend_secret(trust_turn *turn, bool leads, trust_state *state)
 {
     replica_trust *trust = turn->trust;
