@@ -193,15 +193,19 @@ static void note_written(const policy_record *record, policy_memo *memo, const m
     memo->dropped_from = text_hash(record->object->resource_version);
 }
 
-static int64_t patience_ms(const policy_record *record, rego_value stored_entry)
+/* How long a new entry waits, so that a state which is about to pass is never written. A `pending` entry
+ * cannot wait if the other replicas are waiting for it. */
+static int64_t patience_ms(const reporting_turn *turn, const policy_record *record)
 {
     if (record->type != RESOURCE_CONSTRAINT)
         return 0;
     if (record_is_enforced(record))
         return LEARNING_MS;
-    return record->lapse.kind == LAPSE_UNREGISTERED && !record_is_described_by(record, stored_entry)
-               ? REGISTERING_MS
-               : 0;
+    rego_text name = text_of(turn->reporter->replica->name);
+    bool is_passing =
+        record->lapse.kind == LAPSE_UNREGISTERED ||
+        (record->lapse.kind == LAPSE_PENDING && !texts_include(&turn->view->pods.admitting, name));
+    return is_passing && !record_is_described_by(record, record_entry_of(record, name)) ? REGISTERING_MS : 0;
 }
 
 /* The first entry to say `enforced: true` speaks for every replica, so it must not have missed one. */
@@ -226,8 +230,7 @@ static void write_status(reporting_turn *turn, const policy_record *record, poli
     if (entry != memo->entry) {
         memo->entry = entry;
         memo->rewrites = 0;
-        memo->rewrite_ms =
-            kube_now_ms() + patience_ms(record, record_entry_of(record, text_of(replica->name)));
+        memo->rewrite_ms = kube_now_ms() + patience_ms(turn, record);
     }
     merged_status merged = merge_entries(turn, record, memo, own);
     rego_value created = value_undefined();
