@@ -55,7 +55,7 @@ ARCHIVE := $(BUILD)/libportcullis.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(BUILD)/tests/libsupport.a
 
-.PHONY: all library unit-tests demo test conformance lint format install uninstall deb clean prerequisites FORCE
+.PHONY: all library unit-tests demo test test-threads conformance lint format install uninstall deb clean prerequisites FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -71,10 +71,11 @@ $(BUILD)/portcullis-webhook: $(call objects,webhook/main.c) $(ARCHIVE)
 	@echo LINK $@
 	@$(CC) $(LINK) $(LTO) -o $@ $^ $(WEBHOOK_LIBRARIES)
 
+# A test stands in for the functions that its WRAPPED names.
 $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo LINK $@
-	@$(CC) $(LINK) -o $@ $^ $(WEBHOOK_LIBRARIES) $(shell pkg-config --libs cmocka)
+	@$(CC) $(LINK) $(addprefix -Xlinker --wrap=,$(WRAPPED)) -o $@ $^ $(WEBHOOK_LIBRARIES) $(shell pkg-config --libs cmocka)
 
 $(ARCHIVE): $(LIBRARY_OBJECTS)
 $(UNIT_SUPPORT): $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
@@ -140,6 +141,11 @@ test:
 	@.ci/setup build test
 	@$(MAKE) $(SUBMAKE) all unit-tests
 	@tests/run --build $(BUILD) --jobs $(JOBS) $(TESTS)
+
+# The tests in which the most threads meet: reloads and new certificates under load, the controller's workers, the audit.
+THREADED_TESTS := test_webhook_files test_webhook_tls cluster/test_controller cluster/test_audit_continuous
+test-threads:
+	@$(MAKE) --no-print-directory test MODE=thread TESTS='$(THREADED_TESTS)'
 
 conformance: $(BUILD)/portcullis
 	@tests/conformance/run --engine $< $(if $(LIBRARY),--library '$(LIBRARY)') $(if $(OPA_CASES),--opa-cases '$(OPA_CASES)')
