@@ -1,11 +1,11 @@
 /* portcullis-webhook: reads its options, starts the server and a source of policies, and obeys signals. */
-#include "engine/cli/terminal.h"
-#include "engine/descriptors.h"
-#include "engine/version.h"
-#include "rego/rego.h"
+#include "engine/console/terminal.h"
+#include "engine/console/version.h"
+#include "engine/files/descriptors.h"
+#include "rego/runtime.h"
 #include "webhook/controller/controller.h"
-#include "webhook/server/log.h"
 #include "webhook/server/server.h"
+#include "webhook/telemetry/log.h"
 
 #include <malloc.h>
 #include <signal.h>

@@ -42,8 +42,8 @@ typedef struct {
     void *context;
 } corpus_pass;
 
-/* Visits the objects in no fixed order. Returns false after an error. The diagnostics are in order of place.
- */
+/* Visits the objects in no fixed order. Returns false after an error. The diagnostics are in order of
+ * place. */
 MUST_USE bool corpus_visit(file_corpus *corpus, const corpus_pass *pass, rego_diagnostics *diagnostics);
 
 /* A tree that keeps everything. */

@@ -1,7 +1,7 @@
 #include "engine/audit/ledger.h"
 
-#include "engine/audit/changes.h"
 #include "engine/audit/scan.h"
+#include "engine/audit/staleness.h"
 #include "engine/audit/twins.h"
 
 #include <stdlib.h>
@@ -277,7 +277,7 @@ static void do_task(void *context, size_t worker, size_t index)
     } else {
         for (size_t i = 0; i < entry->finding_count; i++) {
             const policy_constraint *constraint = entry->findings[i].constraint;
-            if (changes_keep(ledger->basis.set, constraint) && !runs_again(round, task, constraint))
+            if (staleness_spares(ledger->basis.set, constraint) && !runs_again(round, task, constraint))
                 VECTOR_PUSH(arena, &findings, entry->findings[i]);
         }
         group_version_kind type = object_type(entry->object->value);
@@ -329,7 +329,7 @@ static void take_from_queue(ledger_round *round, struct entry_queue *queue, size
 static bool has_stale_finding(const ledger_entry *entry, const policy_set *set)
 {
     for (size_t i = 0; i < entry->finding_count; i++)
-        if (!changes_keep(set, entry->findings[i].constraint))
+        if (!staleness_spares(set, entry->findings[i].constraint))
             return true;
     return false;
 }
@@ -340,7 +340,7 @@ static void search_shelf(ledger_round *round, audit_basis before, const ledger_s
     const kube_object *sample = ((const ledger_entry *)table_next(&shelf->entries, NULL)->value)->object;
     group_version_kind type = object_type(sample->value);
     unsigned possible =
-        CAUSE_CONSTRAINT | CAUSE_INVENTORY | changes_for_namespace(before, after, sample->namespace);
+        CAUSE_CONSTRAINT | CAUSE_INVENTORY | staleness_of_namespace(before, after, sample->namespace);
     unsigned causes = 0;
     VECTOR_EACH(each, &round->suspects)
         if ((each->causes & possible & ~causes) && policy_set_reaches(after.set, each->constraint, type))
@@ -358,14 +358,14 @@ static void search_shelf(ledger_round *round, audit_basis before, const ledger_s
 static void search_shelves(ledger_round *round, audit_basis before)
 {
     audit_ledger *ledger = round->ledger;
-    if (changes_affect_everything(before.set, ledger->basis.set)) {
+    if (staleness_is_total(before.set, ledger->basis.set)) {
         TABLE_EACH(shelf, &ledger->shelves)
             TABLE_EACH(item, &((ledger_shelf *)shelf->value)->entries)
                 mark_changed(ledger, item->value);
         return;
     }
     VECTOR_EACH(constraint, &ledger->basis.set->parts.constraints) {
-        unsigned causes = changes_for_constraint(before, ledger->basis, *constraint);
+        unsigned causes = staleness_of_rule(before, ledger->basis, *constraint);
         if (causes)
             VECTOR_PUSH(&round->arena, &round->suspects, {*constraint, causes});
     }

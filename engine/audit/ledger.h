@@ -4,9 +4,9 @@
  * Record changes in any order, then settle. A ledger belongs to one thread, and reviews on all cores. */
 #ifndef ENGINE_AUDIT_LEDGER_H
 #define ENGINE_AUDIT_LEDGER_H
+#include "engine/audit/findings.h"
 #include "engine/engine.h"
 #include "engine/kube/object.h"
-#include "engine/report/report.h"
 
 typedef struct audit_ledger audit_ledger;
 
@@ -18,14 +18,14 @@ typedef struct {
     void (*found)(void *context, const review_subject *subject, const review_result *result, bool is_new,
                   bool in_pass);
     void *context;
-    const atomic_bool
-        *abandoned; /* Once true, reviews are skipped, and the ledger is only fit to be freed. */
+    /* Once true, reviews are skipped, and the ledger is only fit to be freed. */
+    const atomic_bool *abandoned;
 } ledger_options;
 
 audit_ledger *ledger_new(const ledger_options *options);
 void ledger_free(audit_ledger *ledger); /* Accepts NULL. */
 
-/* Adds or replaces an object, and holds it. Its value has what reach_paths() names, for each set that the
+/* Adds or replaces an object, and holds it. Its value has what target_paths() names, for each set that the
  * ledger is settled with while it is there. */
 void ledger_put(audit_ledger *ledger, kube_object *object);
 void ledger_remove(audit_ledger *ledger, const kube_object *object);
@@ -46,7 +46,7 @@ typedef struct {
 
 ledger_counts ledger_get_counts(const audit_ledger *ledger);
 
-/* The findings, in no order, without details, objects or tallies. It is valid until the ledger next changes.
- */
+/* The findings, in no order, without details, objects or tallies. It is valid until the ledger next
+ * changes. */
 review_report ledger_report(const audit_ledger *ledger, rego_arena *arena);
 #endif

@@ -1,8 +1,8 @@
 #include "engine/audit/scan.h"
 
-#include "engine/audit/owner.h"
 #include "engine/audit/twins.h"
-#include "engine/author/transcript.h"
+#include "engine/object/owner.h"
+#include "engine/trace/transcript.h"
 
 #include <stdlib.h>
 

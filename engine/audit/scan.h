@@ -2,8 +2,8 @@
  * depend on how many there are. */
 #ifndef ENGINE_AUDIT_SCAN_H
 #define ENGINE_AUDIT_SCAN_H
+#include "engine/audit/findings.h"
 #include "engine/audit/source.h"
-#include "engine/report/report.h"
 
 typedef struct {
     review_options review;

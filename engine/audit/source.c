@@ -1,5 +1,5 @@
-#include "engine/audit/sourcing.h"
-#include "rego/rego.h"
+#include "engine/audit/source_private.h"
+#include "rego/runtime.h"
 
 #include <stdlib.h>
 

@@ -10,8 +10,8 @@
 #ifndef ENGINE_AUDIT_SOURCE_H
 #define ENGINE_AUDIT_SOURCE_H
 #include "engine/audit/corpus.h"
+#include "engine/audit/findings.h"
 #include "engine/kube/client.h"
-#include "engine/report/gap.h"
 
 typedef struct audit_source audit_source;
 
@@ -63,6 +63,9 @@ size_t source_visit(audit_source *source, const source_pass *pass);
 
 /* For `visit`: reviews the object against `sets[set_index]` and that set's inventory. */
 review_verdict source_review(audit_source *source, size_t set_index, const source_object *object);
+
+/* Copies both. Only for the thread that opened the source. */
+void source_add_gap(audit_source *source, const char *subject, const char *cause);
 
 /* In order, each once. They live as long as the source. */
 gap_vector source_gaps(audit_source *source);

@@ -1,8 +1,8 @@
 /* The part of a source that reads a cluster's policies and objects. */
-#include "engine/audit/reach.h"
-#include "engine/audit/sourcing.h"
+#include "engine/audit/source_private.h"
+#include "engine/audit/targets.h"
 #include "engine/kube/list.h"
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 #include <stdlib.h>
 
@@ -25,7 +25,7 @@ kube_list source_start_list(const audit_source *source, const kube_resource *res
 
 const char *source_finish_list(audit_source *source, kube_list *list)
 {
-    const char *name = reach_resource_name(source->arena, &list->selection.resource);
+    const char *name = target_resource_name(source->arena, &list->selection.resource);
     if (list->selection.namespace)
         name = arena_format(source->arena, "%s in %s", name, list->selection.namespace);
     const char *cause = list->error ? arena_format(source->arena, "cannot be listed: %s", list->error) : NULL;
@@ -99,7 +99,7 @@ const policy_set *source_cluster_policies(audit_source *source, const policy_loa
     }
     VECTOR_EACH(gap, &discovery->gaps)
         if (is_policy_group(gap->group))
-            VECTOR_PUSH(source->arena, &source->gaps, reach_discovery_gap(source->arena, gap));
+            VECTOR_PUSH(source->arena, &source->gaps, target_discovery_gap(source->arena, gap));
     rego_arena pages = {0};
     document_vector documents = {0};
     VECTOR_EACH(resource, &discovery->resources)
@@ -185,8 +185,8 @@ static void plan_lists(listing *all, const kube_resource *resource)
     rego_arena *arena = source->arena;
     rego_paths *keep = NULL;
     for (size_t i = 0; i < pass->set_count; i++)
-        if (reach_resource(pass->sets[i], pass->point, resource))
-            keep = reach_paths(arena, keep, pass->sets[i], text_of(resource->kind));
+        if (targets_include_resource(pass->sets[i], pass->point, resource))
+            keep = target_paths(arena, keep, pass->sets[i], text_of(resource->kind));
     if (!keep)
         return;
     shared_list shared = {source_start_list(source, resource, keep), PTHREAD_MUTEX_INITIALIZER};
@@ -195,7 +195,7 @@ static void plan_lists(listing *all, const kube_resource *resource)
     VECTOR_EACH(name, &source->options.namespaces) {
         if (resource->namespaced)
             shared.list.selection.namespace = text_to_string(arena, *name);
-        else if (type_is_namespace(reach_type_of(resource)))
+        else if (type_is_namespace(target_type_of(resource)))
             shared.list.selection.field_selector =
                 arena_format(arena, "metadata.name=%.*s", TEXT_ARGUMENTS(*name));
         else
@@ -214,8 +214,8 @@ void source_visit_cluster(audit_source *source)
     }
     VECTOR_EACH(gap, &discovery->gaps)
         for (size_t i = 0; i < pass->set_count; i++)
-            if (reach_group(pass->sets[i], pass->point, text_of(gap->group)))
-                VECTOR_PUSH(source->arena, &source->gaps, reach_discovery_gap(source->arena, gap));
+            if (targets_include_group(pass->sets[i], pass->point, text_of(gap->group)))
+                VECTOR_PUSH(source->arena, &source->gaps, target_discovery_gap(source->arena, gap));
     source_gather_inventories(source);
 
     size_t count = source->worker_count;

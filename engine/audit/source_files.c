@@ -1,6 +1,6 @@
 /* The part of a source that reads files. */
-#include "engine/audit/reach.h"
-#include "engine/audit/sourcing.h"
+#include "engine/audit/source_private.h"
+#include "engine/audit/targets.h"
 
 static const rego_paths *select_audited(void *context, rego_arena *arena, rego_value type)
 {
@@ -9,8 +9,8 @@ static const rego_paths *select_audited(void *context, rego_arena *arena, rego_v
         return &corpus_everything;
     rego_paths *paths = NULL;
     for (size_t i = 0; i < pass->set_count; i++)
-        if (reach_type(pass->sets[i], pass->point, object_type(type)))
-            paths = reach_paths(arena, paths, pass->sets[i], object_type(type).kind);
+        if (targets_include_type(pass->sets[i], pass->point, object_type(type)))
+            paths = target_paths(arena, paths, pass->sets[i], object_type(type).kind);
     return paths;
 }
 

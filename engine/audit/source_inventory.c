@@ -1,6 +1,6 @@
 /* The part of a source that reads a cluster's inventory: the same kinds that the webhook would watch. */
-#include "engine/audit/reach.h"
-#include "engine/audit/sourcing.h"
+#include "engine/audit/source_private.h"
+#include "engine/audit/targets.h"
 
 static const kube_resource namespaces = {.group = "", .version = "v1", .name = "namespaces"};
 
@@ -36,8 +36,8 @@ static const char *find_unknown_group(const policy_constraint *constraint, const
     return NULL;
 }
 
-/* Where the webhook would have to be told what to watch, one run can afford to read all that could be meant.
- */
+/* Where the webhook would have to be told what to watch, one run can afford to read all that could be
+ * meant. */
 static inventory_sources resolve(const audit_source *source, const policy_constraint *constraint,
                                  const type_vector *synced)
 {
@@ -100,7 +100,7 @@ static bool is_read(const gathering *into, const kube_resource *resource)
 
 static void put_page(const gathering *into, const kube_resource *resource, rego_value items)
 {
-    bool are_namespaces = type_is_namespace(reach_type_of(resource));
+    bool are_namespaces = type_is_namespace(target_type_of(resource));
     bool wanted = is_read(into, resource);
     for (size_t i = 0; i < items.length; i++) {
         rego_text home = object_metadata(items.items[i], are_namespaces ? "name" : "namespace");
@@ -114,7 +114,7 @@ static void put_page(const gathering *into, const kube_resource *resource, rego_
 static void list_resource(audit_source *source, const kube_resource *resource, const gathering *all)
 {
     size_t count = source->pass->set_count;
-    bool for_matching = type_is_namespace(reach_type_of(resource)) && !source->options.namespaces.count;
+    bool for_matching = type_is_namespace(target_type_of(resource)) && !source->options.namespaces.count;
     rego_paths *keep = NULL;
     for (size_t i = 0; i < count; i++)
         if (is_read(&all[i], resource) || (for_matching && all[i].selects_namespaces))
@@ -135,7 +135,7 @@ static void list_resource(audit_source *source, const kube_resource *resource, c
             if (reads(each, resource))
                 set_gap(&all[i], each->constraint,
                         arena_format(source->arena, "it reads %s, which %s",
-                                     reach_resource_name(source->arena, resource), cause));
+                                     target_resource_name(source->arena, resource), cause));
 }
 
 /* The chosen namespaces may be all that the user can read, so each is asked for by name. */

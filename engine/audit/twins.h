@@ -1,7 +1,7 @@
 /* engine/audit/twins.h: an object that two API groups serve, which today is only an Event. */
 #ifndef ENGINE_AUDIT_TWINS_H
 #define ENGINE_AUDIT_TWINS_H
-#include "engine/report/report.h"
+#include "engine/audit/findings.h"
 
 /* The apiVersion of the other form of an object of this type. Empty if it has only one. */
 rego_text twins_other_version(group_version_kind type);

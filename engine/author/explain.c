@@ -12,13 +12,13 @@ static void write_labels(rego_buffer *out, const char *whose, rego_value object)
     rego_value labels = value_field(value_field(object, "metadata"), "labels");
     buffer_format(out, value_count(labels) ? "%s has the labels " : "%s has no labels", whose);
     if (value_count(labels))
-        stops_write_value(out, labels, SHOWN_BYTES);
+        recorder_write_value(out, labels, SHOWN_BYTES);
 }
 
 static void write_quoted(rego_buffer *out, const char *before, rego_text text)
 {
     buffer_append_string(out, before);
-    stops_write_value(out, value_string(text), SHOWN_BYTES);
+    recorder_write_value(out, value_string(text), SHOWN_BYTES);
 }
 
 static void write_namespace_labels(rego_buffer *out, const finished_review *review, rego_value object)
@@ -83,7 +83,7 @@ void explain_miss(rego_buffer *out, const finished_review *review, const review_
     const char *field = match_result_name(outcome->match);
     rego_value match = value_field(value_field(outcome->constraint->resource.object, "spec"), "match");
     buffer_format(out, "match.%s is ", field);
-    stops_write_value(out, value_field(match, field), SHOWN_BYTES);
+    recorder_write_value(out, value_field(match, field), SHOWN_BYTES);
     buffer_append_string(out, ", and ");
     write_object_side(out, review, outcome);
 }

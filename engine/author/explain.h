@@ -2,7 +2,7 @@
 #ifndef ENGINE_AUTHOR_EXPLAIN_H
 #define ENGINE_AUTHOR_EXPLAIN_H
 #include "engine/audit/corpus.h"
-#include "engine/author/transcript.h"
+#include "engine/trace/transcript.h"
 
 /* A review that is over. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "engine/author/scaffold.h"
 
-#include "engine/policy/loader.h"
+#include "engine/object/object.h"
 
 #include <ctype.h>
 

@@ -1,7 +1,7 @@
 /* engine/author/scaffold.h: the files with which a new template starts. All that it gives is in the arena. */
 #ifndef ENGINE_AUTHOR_SCAFFOLD_H
 #define ENGINE_AUTHOR_SCAFFOLD_H
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 typedef struct {
     const char *path;

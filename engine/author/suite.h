@@ -5,7 +5,7 @@
 #ifndef ENGINE_AUTHOR_SUITE_H
 #define ENGINE_AUTHOR_SUITE_H
 #include "engine/author/suite_coverage.h"
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 /* In order of gravity. A broken part could not be run or decided, which is neither a pass nor a failure. */
 typedef enum { SUITE_SKIPPED, SUITE_PASSED, SUITE_FAILED, SUITE_BROKEN } suite_status;
@@ -67,8 +67,8 @@ typedef struct {
 typedef VECTOR(test_suite) suite_vector;
 
 /* Appends the file's Suites, unless its first document is something else. A Suite with a mistake in it, or a
- * file that cannot be read, is appended as a suite that is already broken. The diagnostics get only warnings.
- */
+ * file that cannot be read, is appended as a suite that is already broken. The diagnostics get only
+ * warnings. */
 void suites_read(rego_arena *arena, const char *path, suite_vector *suites, rego_diagnostics *warnings);
 
 /* Which cases to run. Zeroed, it takes them all. */

@@ -1,6 +1,6 @@
 #include "engine/author/suite_coverage.h"
 
-#include "engine/author/stops.h"
+#include "engine/trace/recorder.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -18,7 +18,7 @@ void suite_coverage_add(suite_coverage *coverage, const policy_template *templat
             continue;
         rego_location location = span_location(rule->head_span);
         rego_buffer text = {.arena = arena};
-        stops_write_code(&text, rule->head_span);
+        recorder_write_code(&text, rule->head_span);
         VECTOR_PUSH(arena, &coverage->rules,
                     {text_to_string(arena, text_of(location.file)), location.line, rule->head_span,
                      buffer_text(&text), false});

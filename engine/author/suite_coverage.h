@@ -4,8 +4,8 @@
  * time, and borrows nothing from the templates. */
 #ifndef ENGINE_AUTHOR_SUITE_COVERAGE_H
 #define ENGINE_AUTHOR_SUITE_COVERAGE_H
-#include "engine/author/coverage.h"
-#include "engine/policy/template.h"
+#include "engine/dialects/gatekeeper/template.h"
+#include "engine/trace/coverage.h"
 
 /* One definition of `violation`. */
 typedef struct {

@@ -1,8 +1,7 @@
 /* From a Suite's document to its tree, refusing whatever would make a case check less than it seems to. */
 #include "engine/author/suite.h"
-
-#include "engine/policy/files.h"
-#include "rego/rego.h"
+#include "engine/files/files.h"
+#include "rego/runtime.h"
 
 typedef struct {
     rego_arena *arena;

@@ -1,6 +1,6 @@
 #include "engine/author/unit_runner.h"
 
-#include "engine/author/stops.h"
+#include "engine/trace/recorder.h"
 
 enum { EXPLANATION_INDENTATION = 2 };
 
@@ -189,13 +189,13 @@ static void explain(void *context)
         buffer_append_string(&out, ", not true\n");
     } else {
         stop_recorder stops = {.arena = &runner->notes, .first_failure = work->value.kind == VALUE_OBJECT};
-        if (evaluate(runner, traced_program(runner), work->entry, stops_observe, &stops).error_code)
+        if (evaluate(runner, traced_program(runner), work->entry, recorder_observe, &stops).error_code)
             return;
         for (size_t i = 0; stops.first_failure && i < stops.roots.count; i++) {
             rule_attempt *attempt = stops.roots.items[i];
             attempt->held &= attempt->furthest.held || !attempt->furthest.span.source;
         }
-        stops_write(&out, &stops.roots, EXPLANATION_INDENTATION);
+        recorder_write(&out, &stops.roots, EXPLANATION_INDENTATION);
     }
     work->result->explanation = text_copy(runner->arena, buffer_text(&out));
 }

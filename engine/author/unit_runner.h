@@ -4,8 +4,8 @@
  * the program compiled again with trace points. */
 #ifndef ENGINE_AUTHOR_UNIT_RUNNER_H
 #define ENGINE_AUTHOR_UNIT_RUNNER_H
-#include "engine/author/coverage.h"
 #include "engine/author/unit_tests.h"
+#include "engine/trace/coverage.h"
 
 typedef enum { UNIT_PASS, UNIT_FAIL, UNIT_SKIPPED, UNIT_ERROR, UNIT_VERDICT_COUNT } unit_verdict;
 

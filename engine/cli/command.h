@@ -3,7 +3,7 @@
  * Each engine/cli/command_NAME.c defines `const cli_command command_NAME`, and the Makefile lists them. */
 #ifndef ENGINE_CLI_COMMAND_H
 #define ENGINE_CLI_COMMAND_H
-#include "engine/cli/terminal.h"
+#include "engine/console/terminal.h"
 
 typedef struct {
     cli_usage usage;

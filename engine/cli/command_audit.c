@@ -45,8 +45,8 @@ static const cli_option options[] = {
     SHOW_SECRETS_OPTION(audit_command_settings, show_secrets),
 };
 
-/* Files that hold only objects are always what is audited. With policies beside them, naming a cluster wins.
- */
+/* Files that hold only objects are always what is audited. With policies beside them, naming a cluster
+ * wins. */
 static bool objects_are_in_files(const audit_command_settings *settings, const file_corpus *corpus)
 {
     if (!corpus || !corpus->has_objects)

@@ -1,9 +1,9 @@
 /* portcullis bench: times reviews, in all and by constraint. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
-#include "engine/compose.h"
-#include "engine/report/timings.h"
-#include "rego/rego.h"
+#include "engine/object/compose.h"
+#include "engine/report/report.h"
+#include "rego/runtime.h"
 
 typedef struct {
     cli_strings files;

@@ -1,7 +1,7 @@
 /* portcullis bypass: has the API server skip the webhook for a while, in some namespaces or in all. */
-#include "engine/audit/bypass.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/rollout/bypass.h"
 
 enum { LONGEST_HOURS = 168, NAMESPACE_LIMIT = 100, CONFLICT_LIMIT = 20 };
 

@@ -1,8 +1,7 @@
 /* portcullis drift: compares the policies that were written with those that a cluster stores. */
 #include "engine/cli/command.h"
-#include "engine/cli/documents.h"
 #include "engine/cli/inputs.h"
-#include "engine/report/drifts.h"
+#include "engine/report/report.h"
 
 #include <time.h>
 

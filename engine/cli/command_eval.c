@@ -1,7 +1,7 @@
 /* portcullis eval: evaluates a query, and prints what `opa eval` would. */
 #include "engine/cli/command.h"
 #include "engine/cli/rego_settings.h"
-#include "engine/report/query.h"
+#include "engine/report/report.h"
 
 typedef struct {
     rego_settings rego;

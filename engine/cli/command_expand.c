@@ -1,7 +1,7 @@
 /* portcullis expand: shows the objects that workloads imply, as `gator expand` does. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 #include <strings.h>
 

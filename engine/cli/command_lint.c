@@ -1,6 +1,6 @@
 /* portcullis lint: finds policies that cannot work. */
-#include "engine/author/lint/output.h"
 #include "engine/cli/command.h"
+#include "engine/report/report.h"
 
 typedef struct {
     cli_strings files;

@@ -1,7 +1,7 @@
 /* portcullis plan: what a change of policy would newly deny, and what it would stop denying. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
-#include "engine/report/plans.h"
+#include "engine/report/report.h"
 
 enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_MARKDOWN };
 

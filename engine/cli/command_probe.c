@@ -1,9 +1,8 @@
 /* portcullis probe: proves that each defect is denied, and by the constraint that is meant to deny it. */
 #include "engine/audit/source.h"
 #include "engine/cli/command.h"
-#include "engine/cli/documents.h"
 #include "engine/cli/inputs.h"
-#include "engine/report/probes.h"
+#include "engine/report/report.h"
 
 enum { FORMAT_TEXT, FORMAT_JSON };
 
@@ -54,7 +53,7 @@ static bool read_probes(rego_arena *arena, cli_strings paths, probe_vector *prob
 }
 
 static bool aim_at_files(rego_arena *arena, const probe_settings *settings, const policy_load_options *load,
-                         attempt_target *target)
+                         dry_run_target *target)
 {
     if (settings->cluster.kubeconfig || settings->cluster.context) {
         terminal_error("-f runs the probes here and --kubeconfig or --context in a cluster: choose one");
@@ -70,7 +69,7 @@ static bool aim_at_files(rego_arena *arena, const probe_settings *settings, cons
 
 /* The verdicts come from the cluster. Its policies only explain them, so being unable to read them is no
  * error. */
-static void read_cluster_policies(rego_arena *arena, const policy_load_options *load, attempt_target *target)
+static void read_cluster_policies(rego_arena *arena, const policy_load_options *load, dry_run_target *target)
 {
     audit_source *source = source_open(arena, &(source_options){.client = target->client});
     rego_diagnostics diagnostics = {0};
@@ -85,7 +84,7 @@ static void read_cluster_policies(rego_arena *arena, const policy_load_options *
         target->set = set;
 }
 
-static bool aim(rego_arena *arena, const probe_settings *settings, attempt_target *target)
+static bool aim(rego_arena *arena, const probe_settings *settings, dry_run_target *target)
 {
     if (settings->user ? !*settings->user : settings->groups.count > 0) {
         terminal_error(settings->user ? "--as needs a user's name" : "--as-group needs --as");
@@ -99,7 +98,7 @@ static bool aim(rego_arena *arena, const probe_settings *settings, attempt_targe
         target->client = inputs_connect(arena, settings->cluster);
     if (settings->files.count ? !aim_at_files(arena, settings, &load, target) : !target->client)
         return false;
-    const char *error = attempt_prepare(target, arena);
+    const char *error = dry_run_prepare(target, arena);
     if (error)
         terminal_error("cannot probe %s: %s", kube_client_server(target->client), error);
     else if (target->client)
@@ -111,17 +110,17 @@ static exit_code run_probe(rego_arena *arena, const void *given, cli_strings arg
 {
     const probe_settings *settings = given;
     probe_vector probes = {0};
-    attempt_target target = {0};
+    dry_run_target target = {0};
     if (!read_probes(arena, arguments, &probes) || !aim(arena, settings, &target))
         return EXIT_TROUBLE;
     probe_run run = {.target = &target};
     size_t check_count = 0;
     VECTOR_EACH(probe, &probes) {
-        probing_run(&run, arena, *probe);
+        probe_run_add(&run, arena, *probe);
         check_count += 1 + (*probe)->defects.count;
     }
     if (target.set)
-        probing_find_unproven(&run, arena);
+        probe_find_unproven(&run, arena);
 
     rego_buffer out = {.arena = arena};
     if (settings->format == FORMAT_JSON)

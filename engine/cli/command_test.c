@@ -1,10 +1,10 @@
 /* portcullis test: reviews manifests, as `gator test` does. */
 #include "engine/audit/scan.h"
 #include "engine/author/explain.h"
-#include "engine/author/omissions.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
 #include "engine/cli/starter.h"
+#include "engine/lint/lint.h"
 
 #include <strings.h>
 
@@ -107,10 +107,10 @@ static void explain_passes(file_corpus *corpus, bool show_secrets)
 static bool tell_omissions(rego_arena *arena, const review_report *report)
 {
     rego_diagnostics omissions = {0};
-    omissions_find(arena, report, &omissions);
+    lint_unchecked(arena, report, &omissions);
     bool found = omissions.list.count > 0;
     terminal_report(&omissions);
-    return found || omissions_include_idle_constraint(report);
+    return found || lint_has_idle_rule(report);
 }
 
 static exit_code show_report(rego_arena *arena, const test_settings *settings, test_format format,

@@ -1,7 +1,7 @@
 /* portcullis unit: runs Rego's `test_` rules, as `opa test` does. */
 #include "engine/cli/command.h"
 #include "engine/cli/rego_settings.h"
-#include "engine/report/unit.h"
+#include "engine/report/report.h"
 
 enum { FORMAT_PRETTY, FORMAT_JSON };
 

@@ -1,10 +1,10 @@
 /* portcullis verify: runs Suites, as `gator verify` does. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
-#include "engine/policy/watch.h"
-#include "engine/report/style.h"
-#include "engine/report/suites.h"
-#include "rego/rego.h"
+#include "engine/console/style.h"
+#include "engine/files/poll.h"
+#include "engine/report/report.h"
+#include "rego/runtime.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -279,16 +279,16 @@ static _Noreturn void run_for_ever(rego_arena *arena, const verify_settings *set
     watched_paths watched = {.known.arena = arena};
     for (;;) {
         find_watched(&watched, arguments);
-        file_watch watch = {.paths = watched.paths.items, .path_count = watched.paths.count};
-        watch_begin_reading(&watch);
+        file_poll watch = {.paths = watched.paths.items, .path_count = watched.paths.count};
+        poll_begin_reading(&watch);
         rego_arena round = {0};
         run_once(&round, settings, arguments, arena_copy(&round, plan, 1, sizeof *plan));
         arena_free(&round);
-        bool is_current = watch_end_reading(&watch);
+        bool is_current = poll_end_reading(&watch);
         terminal_note("waiting for a file to be saved; Ctrl-C ends this");
-        while (is_current && !watch_has_settled_change(&watch))
+        while (is_current && !poll_has_settled_change(&watch))
             nanosleep(&(struct timespec){.tv_nsec = WATCH_INTERVAL_NS}, NULL);
-        watch_free(&watch);
+        poll_free(&watch);
         terminal_tell(TEXT("\n"));
     }
 }

@@ -1,5 +1,8 @@
 #include "engine/cli/inputs.h"
 
+#include "engine/console/terminal.h"
+#include "engine/files/files.h"
+
 const char *const inputs_fail_on_names[] = {"deny", "warn", "dryrun", "never", NULL};
 
 unsigned inputs_failing_actions(int fail_on)
@@ -129,4 +132,18 @@ bool inputs_have_constraints(const file_corpus *corpus)
                        parts->templates.count ? "a template does nothing until a constraint uses it"
                                               : "add the templates and constraints with -f");
     return parts->constraints.count > 0;
+}
+
+bool documents_from_paths(rego_arena *arena, cli_strings paths, document_vector *documents)
+{
+    rego_diagnostics diagnostics = {0};
+    document_list list = {.arena = arena};
+    document_reader reader = {.arena = arena,
+                              .positions = true,
+                              .diagnostics = &diagnostics,
+                              .visit = document_list_add,
+                              .context = &list};
+    bool complete = files_read_objects(paths.items, paths.count, &reader);
+    *documents = list.documents;
+    return terminal_report(&diagnostics) && complete;
 }

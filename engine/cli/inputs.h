@@ -1,9 +1,12 @@
 /* engine/cli/inputs.h: the -f of the commands that read policies and objects, and the options beside it. */
 #ifndef ENGINE_CLI_INPUTS_H
 #define ENGINE_CLI_INPUTS_H
+#include "engine/audit/findings.h"
 #include "engine/audit/source.h"
-#include "engine/cli/terminal.h"
+#include "engine/console/options.h"
+#include "engine/console/terminal.h"
 #include "engine/report/report.h"
+#include "rego/runtime.h"
 
 /* Rows for a command's table. */
 /* clang-format off */
@@ -61,4 +64,9 @@ file_corpus *inputs_open_partly(rego_arena *arena, cli_strings paths, const corp
 
 /* Says so on stderr, and returns false, if there are none. */
 MUST_USE bool inputs_have_constraints(const file_corpus *corpus);
+
+/* Files as they were written, for the commands that must not load them as policies. */
+
+/* Every object in the files and folders, with positions, in `arena`. Says on stderr what went wrong. */
+MUST_USE bool documents_from_paths(rego_arena *arena, cli_strings paths, document_vector *documents);
 #endif

@@ -3,7 +3,7 @@
  * libcurl brings thirty other libraries with it, and loading them takes longer than reviewing a manifest.
  * The webhook starts once, so it links libcurl in the usual way. */
 #define CURL_DISABLE_TYPECHECK
-#include "engine/cli/terminal.h"
+#include "engine/console/terminal.h"
 
 #include <curl/curl.h>
 #include <dlfcn.h>

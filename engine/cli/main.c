@@ -1,6 +1,6 @@
 /* portcullis: finds the command, reads its options and runs it. */
 #include "engine/cli/command.h"
-#include "engine/version.h"
+#include "engine/console/version.h"
 
 #include <malloc.h>
 

@@ -3,7 +3,7 @@
 #define ENGINE_CLI_REGO_SETTINGS_H
 #include "engine/author/workspace.h"
 #include "engine/cli/command.h"
-#include "engine/review/secret.h"
+#include "engine/object/secret.h"
 
 typedef struct {
     cli_strings ignored;

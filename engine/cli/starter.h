@@ -1,7 +1,7 @@
 /* engine/cli/starter.h: the starter policies, which are found from where the program itself is. */
 #ifndef ENGINE_CLI_STARTER_H
 #define ENGINE_CLI_STARTER_H
-#include "engine/cli/terminal.h"
+#include "engine/console/terminal.h"
 
 /* A row for a command's table. */
 /* clang-format off */

@@ -1,6 +1,6 @@
 #include "engine/kube/client.h"
 
-#include "engine/descriptors.h"
+#include "engine/files/descriptors.h"
 #include "engine/kube/proxy.h"
 #include "engine/kube/transfer.h"
 

@@ -1,7 +1,7 @@
 /* engine/kube/client.h: calls to an API server. Any number of threads may share a client. */
 #ifndef ENGINE_KUBE_CLIENT_H
 #define ENGINE_KUBE_CLIENT_H
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 typedef struct kube_client kube_client;
 
@@ -22,8 +22,6 @@ void kube_client_free(kube_client *client); /* Accepts NULL. No call may be unde
 /* Both live as long as the client. The namespace is the context's or the Pod's; NULL if neither says. */
 const char *kube_client_server(const kube_client *client);
 const char *kube_client_namespace(const kube_client *client);
-
-#define NANOSECONDS_PER_MILLISECOND INT64_C(1000000)
 
 /* The clock of budget_now(), in the unit of every timeout here. */
 static inline int64_t kube_now_ms(void)

@@ -1,6 +1,6 @@
 #include "engine/kube/config.h"
 
-#include "engine/policy/files.h"
+#include "engine/files/files.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "engine/kube/credentials.h"
 
-#include "engine/compose.h"
-#include "engine/policy/files.h"
+#include "engine/files/files.h"
+#include "engine/object/compose.h"
 
 #include <ctype.h>
 #include <errno.h>

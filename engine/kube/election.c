@@ -1,8 +1,8 @@
 #include "engine/kube/election.h"
 
-#include "engine/compose.h"
 #include "engine/kube/object.h"
 #include "engine/kube/resource.h"
+#include "engine/object/compose.h"
 
 #include <poll.h>
 #include <stdatomic.h>

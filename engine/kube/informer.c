@@ -1,6 +1,6 @@
 #include "engine/kube/informer.h"
 
-#include "engine/descriptors.h"
+#include "engine/files/descriptors.h"
 #include "engine/kube/transfer.h"
 
 #include <assert.h>

@@ -11,7 +11,7 @@
 #define ENGINE_KUBE_INFORMER_H
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 typedef struct kube_watcher kube_watcher;
 typedef struct kube_informer kube_informer;

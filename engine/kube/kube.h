@@ -1,7 +1,6 @@
 /* engine/kube/kube.h: the Kubernetes client, whole. Start with client.h. */
 #ifndef ENGINE_KUBE_KUBE_H
 #define ENGINE_KUBE_KUBE_H
-#include "engine/compose.h"
 #include "engine/kube/client.h"
 #include "engine/kube/discovery.h"
 #include "engine/kube/election.h"
@@ -9,4 +8,5 @@
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
 #include "engine/kube/resource.h"
+#include "engine/object/compose.h"
 #endif

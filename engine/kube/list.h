@@ -5,8 +5,7 @@
  *         ...
  *     if (list.error)
  *         ...
- *     kube_list_free(&list);
- */
+ *     kube_list_free(&list); */
 #ifndef ENGINE_KUBE_LIST_H
 #define ENGINE_KUBE_LIST_H
 #include "engine/kube/client.h"
@@ -30,10 +29,11 @@ typedef struct {
     kube_client *client;
     kube_selection selection;
 
-    char *error;       /* Once the pages end: NULL if that was all of them. */
-    long status;       /* With an error: see kube_response. */
-    bool inconsistent; /* A token expired, so later pages show a later moment. No object came twice, and
-                        * none that existed throughout was missed. */
+    char *error; /* Once the pages end: NULL if that was all of them. */
+    long status; /* With an error: see kube_response. */
+    /* A token expired, so later pages show a later moment. No object came twice, and none that existed
+     * throughout was missed. */
+    bool inconsistent;
 
     char *token;
     bool ended;

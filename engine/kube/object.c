@@ -1,6 +1,6 @@
 #include "engine/kube/object.h"
 
-#include "engine/review/packing.h"
+#include "rego/runtime.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * share it, and it lasts until its last holder releases it. */
 #ifndef ENGINE_KUBE_OBJECT_H
 #define ENGINE_KUBE_OBJECT_H
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 typedef struct {
     rego_text namespace; /* Empty at cluster scope. */

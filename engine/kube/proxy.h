@@ -3,7 +3,7 @@
  * libcurl reads the same variables by other rules, so it is always told, and never left to choose. */
 #ifndef ENGINE_KUBE_PROXY_H
 #define ENGINE_KUBE_PROXY_H
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 /* The parts of the kubeconfig's `server`. An IPv6 host has its brackets. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* engine/kube/resource.h: what an API server serves, and the paths that lead there. */
 #ifndef ENGINE_KUBE_RESOURCE_H
 #define ENGINE_KUBE_RESOURCE_H
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 enum { KUBE_CAN_LIST = 1, KUBE_CAN_WATCH = 2, KUBE_CAN_CREATE = 4 };
 

@@ -1,7 +1,7 @@
 #include "engine/kube/transfer.h"
 
-#include "engine/descriptors.h"
-#include "engine/version.h"
+#include "engine/console/version.h"
+#include "engine/files/descriptors.h"
 
 #include <stdio.h>
 #include <stdlib.h>

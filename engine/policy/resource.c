@@ -20,20 +20,6 @@ static const known_resource known_resources[] = {
 static const char *const passive_groups[] = {"test.gatekeeper.sh", "status.gatekeeper.sh",
                                              "gvkmanifest.gatekeeper.sh"};
 
-group_version_kind object_type(rego_value object)
-{
-    group_version_kind type = {.group = TEXT(""),
-                               .version = value_text(value_field(object, "apiVersion")),
-                               .kind = value_text(value_field(object, "kind"))};
-    const char *slash = memchr(type.version.bytes, '/', type.version.length);
-    if (slash) {
-        size_t offset = (size_t)(slash - type.version.bytes);
-        type.group = text_slice(type.version, 0, offset);
-        type.version = text_slice(type.version, offset + 1, type.version.length);
-    }
-    return type;
-}
-
 bool group_is_gatekeepers(rego_text group)
 {
     return text_ends_with(group, TEXT(".gatekeeper.sh"));
@@ -106,14 +92,6 @@ const char *resource_intended_version(rego_value object)
 {
     const known_resource *known = find_nearest(object_type(object));
     return known ? known->api_version : "";
-}
-
-bool texts_include(const text_vector *texts, rego_text text)
-{
-    VECTOR_EACH(each, texts)
-        if (text_equal(*each, text))
-            return true;
-    return false;
 }
 
 void policy_retain(const void *resource)

@@ -6,7 +6,8 @@
  * so threads and successive policy sets share it. The caller of a loader owns one reference. */
 #ifndef ENGINE_POLICY_RESOURCE_H
 #define ENGINE_POLICY_RESOURCE_H
-#include "rego/rego.h"
+
+#include "engine/object/object.h"
 
 #include <stdatomic.h>
 
@@ -47,30 +48,6 @@ void policy_release(const void *resource);
 
 /* A slot for a reference that is to be released with the arena: see arena_defer(). */
 void **policy_slot(rego_arena *arena);
-
-typedef struct {
-    rego_text group;
-    rego_text version;
-    rego_text kind;
-} group_version_kind;
-
-/* From apiVersion and kind; what is missing is empty. */
-group_version_kind object_type(rego_value object);
-
-static inline bool type_is_namespace(group_version_kind type)
-{
-    return text_is(type.kind, "Namespace") && !type.group.length;
-}
-
-/* metadata.name, metadata.namespace and so on; empty if it is no string. */
-static inline rego_text object_metadata(rego_value object, const char *field)
-{
-    return value_text(value_field(value_field(object, "metadata"), field));
-}
-
-typedef VECTOR(rego_text) text_vector;
-
-bool texts_include(const text_vector *texts, rego_text text);
 
 /* The codes of the diagnostics that are not errors, for lint. */
 #define POLICY_GATEKEEPER_REFUSES "gatekeeper-refuses"

@@ -2,8 +2,8 @@
  * Private to engine/policy. Results live in the loader's arena. */
 #ifndef ENGINE_POLICY_SCHEMA_H
 #define ENGINE_POLICY_SCHEMA_H
-#include "engine/policy/loader.h"
-#include "rego/rego.h"
+#include "engine/policy/fields.h"
+#include "rego/runtime.h"
 
 #define PRESERVE_UNKNOWN "x-kubernetes-preserve-unknown-fields"
 #define INT_OR_STRING "x-kubernetes-int-or-string"
@@ -11,9 +11,6 @@
 /* Checks a template's schema for its parameters, which may be absent, and returns it made structural.
  * A legacy schema comes to keep whatever it does not declare. */
 rego_value schema_complete(policy_loader *loader, const policy_field *schema, bool is_legacy);
-
-/* The schema of a whole constraint. `parameters` may be undefined. */
-rego_value schema_of_constraint(rego_arena *arena, rego_value parameters);
 
 /* The rest take a schema that has been checked, which bounds their recursion. */
 

@@ -1,6 +1,6 @@
 #include "engine/policy/set.h"
 
-#include "engine/policy/set_index.h"
+#include "engine/policy/set_private.h"
 
 #include <stdlib.h>
 

@@ -4,10 +4,10 @@
  * for those that changed, and swap a pointer: a review sees one set from start to end. */
 #ifndef ENGINE_POLICY_SET_H
 #define ENGINE_POLICY_SET_H
+#include "engine/dialects/gatekeeper/constraint.h"
 #include "engine/policy/config.h"
-#include "engine/policy/constraint.h"
 #include "engine/policy/expansion.h"
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 typedef struct {
     VECTOR(const policy_template *) templates;

@@ -1,8 +1,7 @@
 /* A set's expansions as a graph, whose edges lead from the kinds that each applies to to the one it
  * generates. */
-#include "engine/policy/set_index.h"
-
-#include "rego/rego.h"
+#include "engine/policy/set_private.h"
+#include "rego/runtime.h"
 
 #include <stdlib.h>
 

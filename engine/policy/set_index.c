@@ -1,4 +1,4 @@
-#include "engine/policy/set_index.h"
+#include "engine/policy/set_private.h"
 
 typedef struct {
     rego_paths *object;

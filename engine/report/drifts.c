@@ -1,7 +1,5 @@
-#include "engine/report/drifts.h"
-
-#include "engine/report/gaps_json.h"
-#include "engine/report/style.h"
+#include "engine/console/style.h"
+#include "engine/report/report.h"
 
 enum { SHOWN_BYTES = 160, LABEL_WIDTH = 14, TITLES_WIDTH = 90 };
 

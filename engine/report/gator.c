@@ -1,8 +1,8 @@
 /* The three formats of `gator test`, byte for byte, since scripts read them. */
-#include "engine/compose.h"
+#include "engine/console/style.h"
+#include "engine/object/compose.h"
 #include "engine/report/report.h"
-#include "engine/report/style.h"
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 static const char TARGET[] = "admission.k8s.gatekeeper.sh";
 

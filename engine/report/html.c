@@ -1,8 +1,8 @@
 /* An audit as one page. Users' text enters it only as JSON data, which page/report.js shows as text, and its
  * security policy lets no other script run and nothing be fetched. */
-#include "engine/compose.h"
+#include "engine/object/compose.h"
 #include "engine/report/report.h"
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 #include <openssl/sha.h>
 

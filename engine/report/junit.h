@@ -2,7 +2,7 @@
  * out as U+FFFD. All of it is borrowed. */
 #ifndef ENGINE_REPORT_JUNIT_H
 #define ENGINE_REPORT_JUNIT_H
-#include "rego/rego.h"
+#include "rego/runtime.h"
 
 typedef enum { JUNIT_PASSED, JUNIT_FAILED, JUNIT_ERROR, JUNIT_SKIPPED } junit_status;
 

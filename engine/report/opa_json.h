@@ -1,8 +1,8 @@
 /* engine/report/opa_json.h: the parts of JSON that `opa eval` and `opa test` both print. See compose.h. */
 #ifndef ENGINE_REPORT_OPA_JSON_H
 #define ENGINE_REPORT_OPA_JSON_H
-#include "engine/compose.h"
-#include "rego/rego.h"
+#include "engine/object/compose.h"
+#include "rego/runtime.h"
 
 #define OPA_JSON_STYLE ((json_style){.indent = "  ", .escape_html = true})
 

@@ -1,6 +1,4 @@
-#include "engine/report/plans.h"
-
-#include "engine/report/gaps_json.h"
+#include "engine/report/report.h"
 
 /* GitHub takes comments of up to 65,536 characters. */
 enum { MARKDOWN_TABLE_BYTES = 9000, MARKDOWN_CELL_BYTES = 1000 };

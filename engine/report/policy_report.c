@@ -1,6 +1,7 @@
 #include "engine/report/policy_report.h"
 
-#include "engine/compose.h"
+#include "engine/object/compose.h"
+#include "engine/report/report.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * the same findings always give the same bytes. */
 #ifndef ENGINE_REPORT_POLICY_REPORT_H
 #define ENGINE_REPORT_POLICY_REPORT_H
-#include "engine/report/report.h"
+#include "engine/audit/findings.h"
 
 #define POLICY_REPORT_GROUP "wgpolicyk8s.io"
 #define POLICY_REPORT_VERSION "v1alpha2"

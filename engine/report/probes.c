@@ -1,7 +1,6 @@
-#include "engine/report/probes.h"
-
-#include "engine/compose.h"
-#include "engine/report/style.h"
+#include "engine/console/style.h"
+#include "engine/object/compose.h"
+#include "engine/report/report.h"
 
 static const struct {
     const char *code;
@@ -47,7 +46,7 @@ static void write_reasons(rego_buffer *out, const probe_run *run, const probe_ch
 {
     VECTOR_EACH(remark, &check->answer.remarks)
         if (remark->action == ACTION_DENY ||
-            (check->defect && probing_names(check->defect, remark->kind, remark->name)))
+            (check->defect && probe_names(check->defect, remark->kind, remark->name)))
             write_detail(out,
                          arena_format(out->arena, "%s [%.*s] ",
                                       remark->is_error ? "error" : action_name(remark->action),

@@ -1,6 +1,5 @@
-#include "engine/report/query.h"
-
 #include "engine/report/opa_json.h"
+#include "engine/report/report.h"
 
 static rego_value row_values(rego_value row)
 {

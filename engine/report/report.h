@@ -1,113 +1,24 @@
-/* engine/report/report.h: what reviewing many objects found, and the formats that show it.
+/* engine/report/report.h: every output format. A format only reads what it is given.
  *
- * A report borrows from its policy set and from whoever gathered it. Formats only read it. */
+ * Each `out` that is a rego_buffer must live in an arena, which also gets scratch space. */
 #ifndef ENGINE_REPORT_REPORT_H
 #define ENGINE_REPORT_REPORT_H
-#include "engine/policy/set.h"
-#include "engine/report/gap.h"
-#include "engine/report/style.h"
+#include "engine/audit/findings.h"
+#include "engine/author/bench.h"
+#include "engine/author/suite.h"
+#include "engine/author/unit_runner.h"
+#include "engine/console/style.h"
+#include "engine/lint/lint.h"
+#include "engine/object/compose.h"
+#include "engine/rollout/drift.h"
+#include "engine/rollout/plan.h"
+#include "engine/rollout/probe_run.h"
+#include "engine/trace/coverage.h"
+#include "rego/rego.h"
 
-/* The most that printing one object may take, by value_weigh(). No object that a cluster can store comes
- * near. */
-enum { REPORT_OBJECT_WEIGHT = 32 << 20 };
+#include <cjson/cJSON.h>
 
-/* Of an AdmissionReview, this is the object in its request. */
-typedef struct {
-    rego_text api_version;
-    rego_text kind;
-    rego_text namespace_name;
-    rego_text name;
-    rego_text uid;
-    rego_text owner_kind; /* See owner_of(). */
-    rego_text owner_name;
-    const char *file; /* NULL if it came from a cluster. */
-    uint32_t line;
-    uint64_t order; /* Its place in the input. */
-    bool is_request;
-    bool is_policy;    /* One of Gatekeeper's own resources. */
-    rego_text printed; /* The lines that print() wrote while it was reviewed. */
-} report_object;
-
-/* A violation or an error. See review_result. */
-typedef struct {
-    const report_object *object;
-    const policy_constraint *constraint;
-    rego_text message;
-    rego_value details; /* Null, unless the format asked for them; undefined for an error. */
-    unsigned actions;
-    const char *enforcement_action;
-    rego_text trace;         /* Empty unless traced. */
-    rego_value shown_object; /* Of a violation, if the format asked for whole objects. */
-} report_finding;
-
-typedef VECTOR(report_finding) finding_vector;
-
-/* Of one constraint. An object that a workload implies counts on its own. */
-typedef struct {
-    size_t matched;
-    size_t violating;
-    size_t undecided;    /* In error. The rest of those matched passed. */
-    int64_t duration_ns; /* 0 unless timed. */
-} report_tally;
-
-static inline size_t tally_passed(const report_tally *tally)
-{
-    return tally->matched - tally->violating - tally->undecided;
-}
-
-typedef struct {
-    const policy_set *set;
-    enforcement_point point;
-    const char *origin; /* Of an audit: the API server, or the files. */
-    size_t object_count;
-    size_t excluded_count; /* By the Config, and not among those. */
-    gap_vector gaps;
-
-    VECTOR(const report_object *)
-    objects;                   /* In the order of the input. An audit keeps those with findings. */
-    finding_vector violations; /* Gatekeeper's order; ties go by object, then constraint. */
-    finding_vector errors;     /* By object, then constraint. */
-    report_tally *tallies;     /* One for each of the set's constraints. */
-} review_report;
-
-/* Puts each of the lists in the order stated above. */
-void report_sort(review_report *report);
-
-/* A copy in `arena`, sorted by object, action and constraint. */
-finding_vector report_by_object(rego_arena *arena, const finding_vector *findings);
-
-/* The findings of each of the set's constraints, by object: an array in `arena`, in the set's order. */
-finding_vector *report_by_constraint(rego_arena *arena, const policy_set *set,
-                                     const finding_vector *findings);
-
-/* By namespace, kind, apiVersion and name. */
-int report_compare_objects(const report_object *left, const report_object *right);
-
-/* What matters most of these actions: deny, then warn, then dryrun. */
-unsigned report_gravest_action(unsigned actions);
-text_ink report_action_ink(unsigned action);
-
-/* False if something could not be read or decided. */
-static inline bool report_is_complete(const review_report *report)
-{
-    return !report->gaps.count && !report->errors.count;
-}
-
-/* Which of userInfo, oldObject and operation the constraint reads. Only a request has those, so an audit may
- * not see what admission would. */
-text_vector report_request_fields(rego_arena *arena, const policy_constraint *constraint);
-
-/* Why a constraint's totals say less than they seem to, such as "matched nothing"; NULL if they do not. */
-const char *report_caveat(rego_arena *arena, const review_report *report, size_t constraint_index);
-
-/* "Kind/name" */
-const char *report_constraint_title(rego_arena *arena, const policy_constraint *constraint);
-
-/* "Kind namespace/name", with control characters escaped. */
-const char *report_object_title(rego_arena *arena, const report_object *object);
-
-/* "namespace/name", or only the name. */
-void report_write_name(rego_buffer *out, const report_object *object);
+/* The findings of `test` and `audit`. */
 
 /* Where a format writes. It calls `drain` between items, so that no report is held whole. */
 typedef struct {
@@ -141,4 +52,105 @@ void report_write_audit_summary(report_output *out, const review_report *report)
 
 /* For stderr after a test: what the policies printed, each error, and then the totals. */
 void report_write_summary(report_output *out, const review_report *report);
+
+/* Coverage. */
+
+/* The JSON of `opa test --coverage`. */
+void coverage_write_json(rego_buffer *out, const rego_coverage *coverage);
+
+/* A plan, for a terminal, a pull request and a program. `out` must live in an arena. */
+
+void plans_write_text(rego_buffer *out, const policy_plan *plan, bool colour);
+void plans_write_markdown(rego_buffer *out, const policy_plan *plan);
+void plans_write_json(rego_buffer *out, const policy_plan *plan);
+
+/* One line of totals. */
+void plans_write_summary(rego_buffer *out, const policy_plan *plan);
+
+/* A search for drift, for people and for programs. `out` must live in an arena. */
+
+/* Only the policies that differ. */
+void drifts_write_text(rego_buffer *out, const drift_report *report, bool colour);
+
+/* Every policy, and the gaps. */
+void drifts_write_json(rego_buffer *out, const drift_report *report);
+
+/* One line of totals. */
+void drifts_write_summary(rego_buffer *out, const drift_report *report);
+
+/* A run of Probes, for people and for programs. */
+
+/* `out` must live in an arena. */
+void probes_write_text(rego_buffer *out, const probe_run *run, bool colour);
+void probes_write_json(rego_buffer *out, const probe_run *run);
+
+/* One line of totals. */
+void probes_write_summary(rego_buffer *out, const probe_run *run);
+
+/* The formats for suites that have run. */
+
+/* One suite in the lines of `gator verify`. Without `verbose`, only what failed is listed. */
+void report_write_suite(rego_buffer *out, const test_suite *suite, bool verbose, bool colour);
+
+/* The last line of the run. */
+void report_write_suites_verdict(rego_buffer *out, suite_status status, bool colour);
+
+/* All of them as JUnit XML, with a case named TEST/CASE for each. `out` must live in an arena. */
+void report_write_suites_junit(rego_buffer *out, const suite_vector *suites);
+
+/* The results of Rego's unit tests, in the formats of `opa test`.
+ *
+ * Each `out` must live in an arena. */
+
+typedef struct {
+    bool verbose; /* Shows what passed, too. */
+    bool colour;
+} unit_style;
+
+void unit_write_result(rego_buffer *out, const unit_result *result, unit_style style);
+
+/* "PASS: 3/4" and so on, from counts that are indexed by verdict. */
+void unit_write_summary(rego_buffer *out, const size_t *counts, unit_style style);
+
+void unit_write_json(rego_buffer *out, const unit_result *results, size_t count);
+
+/* The solutions of a query, in the formats of `opa eval`. */
+
+typedef enum { QUERY_JSON, QUERY_VALUES, QUERY_BINDINGS, QUERY_PRETTY, QUERY_RAW } query_format;
+
+/* `rows` is what a query's entry evaluates to. `out` must live in an arena, which also gets scratch space. */
+void query_write_rows(rego_buffer *out, query_format format, const ast_body *query, rego_value rows);
+
+/* {"errors": [...]}, leaving out warnings and notes. */
+void query_write_errors(rego_buffer *out, const rego_diagnostics *diagnostics);
+
+/* The formats for a benchmark's result. */
+
+typedef struct {
+    const bench_plan *plan;
+    const bench_result *result;
+    double load_ms; /* To read the files, and compile the policies. */
+} timing_report;
+
+/* It lasts as long as the arena. */
+cJSON *report_compose_timings(rego_arena *arena, const timing_report *report);
+
+void report_write_timings_table(rego_buffer *out, const timing_report *report);
+
+/* Gaps in a JSON report. */
+
+/* Adds "gaps": [{"subject", "cause"}]. */
+void compose_gaps(cJSON *parent, const gap_vector *gaps);
+
+/* Lint's findings, for people and for programs. The buffers need an arena. */
+
+void lint_write_text(rego_buffer *out, const lint_report *report, bool colour);
+
+/* One line of counts. */
+void lint_write_summary(rego_buffer *out, const lint_report *report);
+
+/* `unread` says what could not be read, so that a report of part of the input does not pass for a whole
+ * one. */
+void lint_write_json(rego_buffer *out, const lint_report *report, const rego_diagnostics *unread);
+void lint_write_sarif(rego_buffer *out, const lint_report *report, const rego_diagnostics *unread);
 #endif

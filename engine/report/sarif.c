@@ -1,8 +1,8 @@
 #include "engine/report/sarif.h"
 
-#include "engine/compose.h"
-#include "engine/policy/files.h"
-#include "engine/version.h"
+#include "engine/console/version.h"
+#include "engine/files/files.h"
+#include "engine/object/compose.h"
 
 #include <ctype.h>
 

@@ -1,11 +1,11 @@
 /* engine/report/sarif.h: a SARIF 2.1.0 log, written a result at a time so that none is held whole.
  *
- * Call sarif_begin(), sarif_add() for each result, and sarif_end(). The buffer may be emptied between calls.
- */
+ * Call sarif_begin(), sarif_add() for each result, and sarif_end(). The buffer may be emptied between
+ * calls. */
 #ifndef ENGINE_REPORT_SARIF_H
 #define ENGINE_REPORT_SARIF_H
-#include "engine/report/gap.h"
-#include "rego/rego.h"
+#include "engine/audit/findings.h"
+#include "rego/runtime.h"
 
 typedef struct {
     const char *id;

@@ -1,7 +1,6 @@
-#include "engine/report/suites.h"
-
+#include "engine/console/style.h"
 #include "engine/report/junit.h"
-#include "engine/report/style.h"
+#include "engine/report/report.h"
 
 typedef struct {
     rego_buffer *out;

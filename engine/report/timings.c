@@ -1,7 +1,6 @@
-#include "engine/report/timings.h"
-
-#include "engine/compose.h"
-#include "engine/report/style.h"
+#include "engine/console/style.h"
+#include "engine/object/compose.h"
+#include "engine/report/report.h"
 
 static double us_per(const bench_constraint *tally, size_t count)
 {

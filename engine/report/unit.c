@@ -1,7 +1,6 @@
-#include "engine/report/unit.h"
-
+#include "engine/console/style.h"
 #include "engine/report/opa_json.h"
-#include "engine/report/style.h"
+#include "engine/report/report.h"
 
 enum { RULE_WIDTH = 80 };
 

@@ -1,4 +1,4 @@
-#include "engine/review/creation.h"
+#include "engine/review/subject.h"
 
 #define SERVICE_ACCOUNT "system:serviceaccount:"
 

@@ -1,5 +1,5 @@
 /* The last step of a review: violations and errors as results, in order. */
-#include "engine/review/reviewing.h"
+#include "engine/review/review_private.h"
 
 int review_result_compare(const review_result *left, const review_result *right)
 {
@@ -61,7 +61,7 @@ static void excuse(review_result *result)
         result->enforcement_action = "warn";
 }
 
-static void report_task(reviewing *review, const review_task *task)
+static void report_task(review_state *review, const review_task *task)
 {
     review_verdict *verdict = &review->verdict;
     const review_outcome *outcome = &verdict->outcomes.items[task->outcome];
@@ -85,7 +85,7 @@ static void report_task(reviewing *review, const review_task *task)
     }
 }
 
-void reviewing_report(reviewing *review)
+void review_report(review_state *review)
 {
     size_t count = 0;
     VECTOR_EACH(task, &review->tasks)

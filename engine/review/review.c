@@ -1,6 +1,6 @@
 #include "engine/review/review.h"
 
-#include "engine/review/reviewing.h"
+#include "engine/review/review_private.h"
 
 static bool is_excluded(const policy_set *set, const review_subject *subject, enforcement_point point)
 {
@@ -13,7 +13,7 @@ static bool is_excluded(const policy_set *set, const review_subject *subject, en
 /* Five seconds become ten milliseconds in three overruns. */
 enum { OVERRUN_SHIFT = 3, MOST_OVERRUNS = 3 };
 
-static void decide(reviewing *review, review_task *task, budget_limits limits)
+static void decide(review_state *review, review_task *task, budget_limits limits)
 {
     const review_options *options = review->options;
     review_outcome *outcome = &review->verdict.outcomes.items[task->outcome];
@@ -27,7 +27,7 @@ static void decide(reviewing *review, review_task *task, budget_limits limits)
     if (overruns)
         limits.duration_ns >>= OVERRUN_SHIFT * size_min(*overruns, MOST_OVERRUNS);
     int64_t start = options->timed ? budget_now() : 0;
-    outcome->kind = reviewing_evaluate(review, task, limits);
+    outcome->kind = review_evaluate(review, task, limits);
     if (options->timed)
         outcome->duration_ns += budget_now() - start;
     if (overruns && task->needs_time && *overruns < MOST_OVERRUNS)
@@ -35,7 +35,7 @@ static void decide(reviewing *review, review_task *task, budget_limits limits)
 }
 
 /* A violation that the first turn found stands, even if the second does not get as far. */
-static void decide_again(reviewing *review, review_task *task, budget_limits limits)
+static void decide_again(review_state *review, review_task *task, budget_limits limits)
 {
     review_task before = *task;
     task->error = NULL;
@@ -65,7 +65,7 @@ static bool can_deny(const review_task *task)
 
 /* Nobody can tell a runaway from a slow rule beforehand. So everyone gets a short turn first, which decides
  * the quick ones whatever their order, and those that were cut short start again with what is left. */
-static void decide_group(reviewing *review, bool denying, size_t count, budget_limits whole)
+static void decide_group(review_state *review, bool denying, size_t count, budget_limits whole)
 {
     budget_limits first = share_time(whole, 2 * count);
     size_t waiting = 0;
@@ -85,7 +85,7 @@ static void decide_group(reviewing *review, bool denying, size_t count, budget_l
 }
 
 /* The constraints that can deny go first, so that no other can take their time or memory. */
-static void decide_all(reviewing *review)
+static void decide_all(review_state *review)
 {
     const review_options *options = review->options;
     budget_limits whole = {
@@ -109,20 +109,20 @@ review_verdict engine_review(const policy_set *set, const review_inventory *inve
 {
     if (is_excluded(set, subject, options->point))
         return (review_verdict){.excluded = true};
-    reviewing review = {.set = set,
-                        .inventory = inventory,
-                        .arena = arena,
-                        .subject = subject,
-                        .options = options,
-                        .data = inventory_data(inventory),
-                        .namespace_object = subject->namespace_object};
+    review_state review = {.set = set,
+                           .inventory = inventory,
+                           .arena = arena,
+                           .subject = subject,
+                           .options = options,
+                           .data = inventory_data(inventory),
+                           .namespace_object = subject->namespace_object};
     if (subject->namespace_name.length && !value_is_defined(review.namespace_object))
         review.namespace_object = inventory_namespace(inventory, subject->namespace_name);
-    reviewing_match(&review);
+    review_select(&review);
     if (review.tasks.count) {
         review.shared_calls = rego_shared_calls_new(arena);
         decide_all(&review);
-        reviewing_report(&review);
+        review_report(&review);
     }
     return review.verdict;
 }

@@ -5,10 +5,10 @@
  * The thread needs a stack of REGO_STACK_BYTES. */
 #ifndef ENGINE_REVIEW_REVIEW_H
 #define ENGINE_REVIEW_REVIEW_H
+#include "engine/inventory/inventory.h"
+#include "engine/object/secret.h"
 #include "engine/policy/set.h"
 #include "engine/review/expand.h"
-#include "engine/review/inventory.h"
-#include "engine/review/secret.h"
 #include "engine/review/subject.h"
 
 typedef enum { OUTCOME_NOT_MATCHED, OUTCOME_PASSED, OUTCOME_VIOLATED, OUTCOME_ERROR } outcome_kind;

@@ -2,7 +2,7 @@
  * it is made of and from the arena. */
 #ifndef ENGINE_REVIEW_SUBJECT_H
 #define ENGINE_REVIEW_SUBJECT_H
-#include "engine/policy/template.h"
+#include "engine/dialects/gatekeeper/template.h"
 
 typedef struct {
     rego_value review;     /* input.review */
@@ -40,4 +40,12 @@ bool object_is_admission_review(rego_value object);
 /* For files: an AdmissionReview gives its request, strictly, and needs an object or an oldObject; anything
  * else is a plain object. Returns NULL or the error. */
 MUST_USE const char *subject_of_document(rego_arena *arena, rego_value document, review_subject *subject);
+
+/* The request that an API server would send if an object were created now. */
+
+/* The userInfo of someone who is impersonated, with the groups that an API server adds. Borrows the texts. */
+rego_value creation_user(rego_arena *arena, const char *name, const char *const *groups, size_t group_count);
+
+/* It has no `resource`, since only a cluster knows a kind's plural. `user` may be undefined. */
+review_subject subject_of_creation(rego_arena *arena, rego_value object, rego_value user);
 #endif

@@ -7,6 +7,7 @@
 #include "rego/base/buffer.h"
 
 #define NANOSECONDS_PER_SECOND INT64_C(1000000000)
+#define NANOSECONDS_PER_MILLISECOND INT64_C(1000000)
 enum { SECONDS_PER_MINUTE = 60, SECONDS_PER_HOUR = 3600, SECONDS_PER_DAY = 86400 };
 
 /* A moment, counted from the start of 1970 in UTC. */
@@ -52,4 +53,15 @@ MUST_USE bool duration_parse(rego_text text, int64_t *nanoseconds);
 
 /* As Go prints it: "1m30s", "1.5ms", "0s". */
 void duration_write(rego_buffer *out, int64_t nanoseconds);
+
+/* Of two moments, or two durations. */
+static inline int64_t sooner(int64_t left, int64_t right)
+{
+    return left < right ? left : right;
+}
+
+static inline int64_t later(int64_t left, int64_t right)
+{
+    return left > right ? left : right;
+}
 #endif

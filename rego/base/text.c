@@ -84,3 +84,11 @@ void text_suggest(text_suggestion *suggestion, rego_text candidate)
         suggestion->distance = distance;
     }
 }
+
+int words_find(const char *const *words, rego_text text)
+{
+    for (int i = 0; words[i]; i++)
+        if (text_is(text, words[i]))
+            return i;
+    return -1;
+}

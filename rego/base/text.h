@@ -129,4 +129,15 @@ typedef struct {
 } text_suggestion;
 
 void text_suggest(text_suggestion *suggestion, rego_text candidate);
+
+/* A list of words that ends in NULL. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* The index of the text among the words, or -1. */
+int words_find(const char *const *words, rego_text text);
+
+static inline bool words_include(const char *const *words, rego_text text)
+{
+    return words_find(words, text) >= 0;
+}
 #endif

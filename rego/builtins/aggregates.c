@@ -1,7 +1,7 @@
 /* Builtins that make one value of a whole collection. */
-#include "rego/builtins/big_number.h"
-#include "rego/builtins/collections.h"
-#include "rego/builtins/unicode.h"
+#include "rego/builtins/shared.h"
+#include "rego/library/big_number.h"
+#include "rego/library/unicode.h"
 
 static rego_value builtin_count(builtin_call *call, const rego_value *operands)
 {

@@ -1,6 +1,6 @@
 /* Arithmetic. Each fast path gives just what the big_float path would. */
-#include "rego/builtins/big_number.h"
-#include "rego/builtins/collections.h"
+#include "rego/builtins/shared.h"
+#include "rego/library/big_number.h"
 
 /* OPA multiplies as integers below this size. From there on, a zero product has a sign. */
 enum { INTEGER_PRODUCT_LIMIT = 1000 };

@@ -1,5 +1,6 @@
 /* The array.* builtins. */
-#include "rego/builtins/big_number.h"
+#include "rego/builtins/shared.h"
+#include "rego/library/big_number.h"
 
 /* The items of each part that is an array, and each other part itself. */
 static rego_value splice(rego_arena *arena, const rego_value *parts, size_t part_count)

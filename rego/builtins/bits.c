@@ -1,5 +1,6 @@
 /* Bitwise operations, on two's complement integers of any size. */
-#include "rego/builtins/big_number.h"
+#include "rego/builtins/shared.h"
+#include "rego/library/big_number.h"
 
 static rego_value combine(builtin_call *call, const rego_value *operands,
                           void (*operation)(mpz_ptr, mpz_srcptr, mpz_srcptr))

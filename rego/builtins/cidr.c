@@ -1,6 +1,6 @@
 /* IP addresses and networks. As in Go, IPv4 is the part of IPv6 under ::ffff:0:0/96. */
-#include "rego/builtins/ascii.h"
 #include "rego/builtins/builtin.h"
+#include "rego/library/ascii.h"
 
 #include <arpa/inet.h>
 #include <stdlib.h>

@@ -1,7 +1,5 @@
 /* Hashes and HMACs, in hexadecimal. */
-#include "rego/builtins/crypto.h"
-
-#include "rego/builtins/encodings.h"
+#include "rego/builtins/shared.h"
 
 #include <openssl/crypto.h>
 #include <openssl/err.h>

@@ -1,10 +1,10 @@
 /* base64, hexadecimal, JSON and YAML, to and from strings. */
-#include "rego/builtins/encodings.h"
 #include "rego/base/base64.h"
 #include "rego/builtins/builtin.h"
-#include "rego/value/json.h"
+#include "rego/builtins/shared.h"
+#include "rego/formats/json.h"
+#include "rego/formats/yaml.h"
 #include "rego/value/render.h"
-#include "rego/value/yaml.h"
 
 static rego_value encode(builtin_call *call, base64_style style, rego_value bytes)
 {

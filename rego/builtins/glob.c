@@ -1,7 +1,7 @@
 /* The glob.* builtins. A glob becomes a list of steps, and a match follows all the ways through it at once,
  * so it takes linear time in the subject. The delimiters are not known until then. */
 #include "rego/builtins/builtin.h"
-#include "rego/builtins/unicode.h"
+#include "rego/library/unicode.h"
 
 typedef enum {
     STEP_LITERAL,  /* `character` */

@@ -1,9 +1,9 @@
 /* Signed JSON Web Tokens (RFC 7519): reading them, and checking their signatures and claims. */
 #include "rego/base/calendar.h"
-#include "rego/builtins/ascii.h"
-#include "rego/builtins/encodings.h"
 #include "rego/builtins/jwt_keys.h"
-#include "rego/value/json.h"
+#include "rego/builtins/shared.h"
+#include "rego/formats/json.h"
+#include "rego/library/ascii.h"
 #include "rego/value/number.h"
 #include "rego/value/render.h"
 

@@ -3,9 +3,9 @@
 #include "rego/builtins/jwt_keys.h"
 
 #include "rego/base/base64.h"
-#include "rego/builtins/ascii.h"
-#include "rego/builtins/crypto.h"
-#include "rego/value/json.h"
+#include "rego/builtins/shared.h"
+#include "rego/formats/json.h"
+#include "rego/library/ascii.h"
 
 #include <openssl/core_names.h>
 #include <openssl/ec.h>

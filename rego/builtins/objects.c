@@ -1,5 +1,5 @@
 /* The object.* builtins. */
-#include "rego/builtins/collections.h"
+#include "rego/builtins/shared.h"
 
 /* An array for the key is a path. */
 static rego_value builtin_get(builtin_call *call, const rego_value *operands)

@@ -1,7 +1,7 @@
 /* Random numbers and UUIDs. The evaluator repeats a draw for equal operands: see BUILTIN_VARIES. */
 #include "rego/base/base64.h"
-#include "rego/builtins/ascii.h"
 #include "rego/builtins/builtin.h"
+#include "rego/library/ascii.h"
 
 #include <openssl/rand.h>
 #include <strings.h>

@@ -1,8 +1,8 @@
 /* The regex.* builtins. */
-#include "rego/builtins/big_number.h"
-#include "rego/builtins/overlap.h"
-#include "rego/builtins/pattern.h"
-#include "rego/builtins/unicode.h"
+#include "rego/builtins/shared.h"
+#include "rego/library/big_number.h"
+#include "rego/library/pattern.h"
+#include "rego/library/unicode.h"
 #include "rego/value/render.h"
 
 static const void *prepare_pattern(rego_arena *arena, rego_value operand)

@@ -1,6 +1,6 @@
 /* Semantic versions. As in OPA, a leading v, leading zeros and an empty suffix are let through. */
-#include "rego/builtins/ascii.h"
 #include "rego/builtins/builtin.h"
+#include "rego/library/ascii.h"
 
 typedef struct {
     int64_t numbers[3];

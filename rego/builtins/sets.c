@@ -1,5 +1,5 @@
 /* The algebra of sets. */
-#include "rego/builtins/collections.h"
+#include "rego/builtins/shared.h"
 
 /* Looks each item of `few` up, so that a test against a large set does not walk all of it. */
 static rego_value select_items(rego_arena *arena, rego_value few, rego_value many, bool present)

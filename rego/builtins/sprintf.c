@@ -1,8 +1,9 @@
 /* sprintf: reads a format as Go's fmt does, mistakes and all, since they show in violation messages.
  * A format is read as it is written out: a bare %v costs too little for preparing it to pay. */
 #include "rego/base/utf8.h"
-#include "rego/builtins/big_number.h"
-#include "rego/builtins/verbs.h"
+#include "rego/builtins/shared.h"
+#include "rego/library/big_number.h"
+#include "rego/library/go_format.h"
 #include "rego/value/render.h"
 
 /* Go refuses a width or a precision much above this. */
@@ -144,7 +145,7 @@ static void write_directive(formatter *state)
         utf8_append(&state->out, directive.verb);
         buffer_append_string(&state->out, state->bad_index ? "(BADINDEX)" : "(MISSING)");
     } else {
-        verb_write(&state->out, directive, state->values.items[state->next_value++]);
+        go_format_write(&state->out, directive, state->values.items[state->next_value++]);
     }
 }
 
@@ -168,9 +169,9 @@ static void write_unused_values(formatter *state)
 {
     for (size_t i = state->next_value; i < state->values.length; i++) {
         buffer_append_string(&state->out, i == state->next_value ? "%!(EXTRA " : ", ");
-        verb_write(&state->out, (format_directive){.verb = 'T'}, state->values.items[i]);
+        go_format_write(&state->out, (format_directive){.verb = 'T'}, state->values.items[i]);
         buffer_append_byte(&state->out, '=');
-        verb_write(&state->out, (format_directive){.verb = 'v'}, state->values.items[i]);
+        go_format_write(&state->out, (format_directive){.verb = 'v'}, state->values.items[i]);
     }
     buffer_append_byte(&state->out, ')');
 }

@@ -1,7 +1,7 @@
 /* Strings. Positions count characters, and a result is a slice of its operand wherever it can be. */
-#include "rego/builtins/big_number.h"
-#include "rego/builtins/collections.h"
-#include "rego/builtins/unicode.h"
+#include "rego/builtins/shared.h"
+#include "rego/library/big_number.h"
+#include "rego/library/unicode.h"
 #include "rego/value/render.h"
 
 /* Up to this many pairs, trying each beats sorting. */

@@ -1,7 +1,7 @@
 /* Times, as nanoseconds since 1970. */
-#include "rego/builtins/ascii.h"
 #include "rego/builtins/builtin.h"
-#include "rego/builtins/time_layout.h"
+#include "rego/library/ascii.h"
+#include "rego/library/time_layout.h"
 #include "rego/value/number.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Asking a value's kind, and converting between kinds. */
-#include "rego/builtins/collections.h"
+#include "rego/builtins/shared.h"
 #include "rego/value/number.h"
 #include "rego/value/render.h"
 

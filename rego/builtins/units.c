@@ -1,8 +1,9 @@
 /* Amounts with a unit, such as "500m" and "1.5Gi". */
-#include "rego/builtins/ascii.h"
-#include "rego/builtins/big_number.h"
 #include "rego/builtins/builtin.h"
-#include "rego/builtins/unicode.h"
+#include "rego/builtins/shared.h"
+#include "rego/library/ascii.h"
+#include "rego/library/big_number.h"
+#include "rego/library/unicode.h"
 
 enum { EXPONENT_DIGIT_LIMIT = 6, FRACTION_DIGITS = 10 };
 

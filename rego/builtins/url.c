@@ -1,9 +1,9 @@
 /* Query strings and URIs, read as Go's net/url reads them. */
 #include "rego/base/base64.h"
-#include "rego/builtins/ascii.h"
 #include "rego/builtins/builtin.h"
-#include "rego/builtins/unicode.h"
-#include "rego/value/json.h"
+#include "rego/formats/json.h"
+#include "rego/library/ascii.h"
+#include "rego/library/unicode.h"
 
 #include <arpa/inet.h>
 

@@ -1,6 +1,6 @@
 /* The pipeline from syntax trees to a program, and from a program to a specialised one. */
 #include "rego/compile/core.h"
-#include "rego/compile/draft.h"
+#include "rego/optimise/draft.h"
 
 #include <stdlib.h>
 
@@ -51,10 +51,10 @@ static void finish(compilation *job, rego_program *draft)
     }
     find_reads(draft, &job->scratch, job->program);
     if (draft->optimised && job->general)
-        tune_draft(draft, &job->scratch);
+        hoist_paths(draft, &job->scratch);
     emit_program(draft, &job->scratch, job->program);
     if (draft->optimised && job->general)
-        describe_functions(job->program, &job->scratch);
+        fingerprint_functions(job->program, &job->scratch);
     job->program->general = job->general;
     job->finished = true;
 }

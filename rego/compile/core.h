@@ -14,6 +14,7 @@
 #ifndef REGO_COMPILE_CORE_H
 #define REGO_COMPILE_CORE_H
 #include "rego/base/table.h"
+#include "rego/compile/compile.h"
 #include "rego/vm/bytecode.h"
 
 typedef struct {
@@ -112,8 +113,8 @@ typedef struct {
     rule_node *node;
     VECTOR(node_rule) rules;
     VECTOR(uint32_t) patterns; /* Functions that make only part of its document. */
-    bool named_in_package; /* A rule of the package above starts with this key, so the bare name refers to it.
-                            */
+    /* A rule of the package above starts with this key, so the bare name refers to it. */
+    bool named_in_package;
     enum { NODE_UNVISITED, NODE_VISITING, NODE_VISITED } search;
 } node_facts;
 
@@ -146,8 +147,8 @@ static inline bool term_is_reference(const core_term *term)
     return term->kind == TERM_REFERENCE || term->kind == TERM_INPUT || term->kind == TERM_DATA;
 }
 
-/* Whether unifying can bind the index-th item: an array's, or an object's value, but never a key or a set's.
- */
+/* Whether unifying can bind the index-th item: an array's, or an object's value, but never a key or a
+ * set's. */
 static inline bool term_item_is_pattern(const core_term *term, size_t index)
 {
     return term->kind == TERM_COLLECTION &&

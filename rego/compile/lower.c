@@ -1,7 +1,6 @@
 /* Lowering rules and functions, and the means of emitting code. */
-#include "rego/compile/lower.h"
-
-#include "rego/compile/draft.h"
+#include "rego/compile/lower_private.h"
+#include "rego/optimise/draft.h"
 
 label new_label(lowerer *l)
 {

@@ -6,7 +6,7 @@
  * The body is lowered as it stands, but scans only the objects that could pass the test. Two more functions
  * are cut from its steps to find those: `keys`, which an index runs on each object, and `probe`, which gives
  * the other side's values before the scan starts. Each leaves out filters, so it can only find too much. */
-#include "rego/compile/lower.h"
+#include "rego/compile/lower_private.h"
 
 enum { MOST_JOINS = 4, LONGEST_BODY = 256 };
 

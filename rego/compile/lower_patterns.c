@@ -3,7 +3,7 @@
  *
  * As in OPA, what is known is bound in the rules' heads before their bodies run, so that they make only what
  * could match. Each such question gets a function of its own. */
-#include "rego/compile/lower.h"
+#include "rego/compile/lower_private.h"
 
 enum { MOST_PATTERNS = 16 };
 

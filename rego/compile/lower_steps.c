@@ -1,5 +1,5 @@
 /* Lowering the steps of a body. Each leaves `fail` at the place to look for its next solution. */
-#include "rego/compile/lower.h"
+#include "rego/compile/lower_private.h"
 
 static void match_ground(core_term *pattern, core_term *ground, void *context)
 {

@@ -1,5 +1,5 @@
 /* Lowering terms: building values, following references, and taking values apart to bind variables. */
-#include "rego/compile/lower.h"
+#include "rego/compile/lower_private.h"
 
 typedef struct {
     core_term *pattern;

@@ -1,5 +1,5 @@
 /* Expressions, rules and queries from syntax to core. */
-#include "rego/compile/resolve.h"
+#include "rego/compile/resolve_private.h"
 
 /* Whether the term calls one of the builtins that are syntax in disguise, and no rule of the same name. */
 static bool is_call_of(resolver *r, const ast_term *term, const char *name)

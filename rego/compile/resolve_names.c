@@ -1,5 +1,5 @@
 /* What a name stands for: a variable, a rule of the package, an import, or a builtin. */
-#include "rego/compile/resolve.h"
+#include "rego/compile/resolve_private.h"
 
 typedef struct {
     enum { NAME_AHEAD, NAME_MENTIONED, NAME_DECLARED } state;

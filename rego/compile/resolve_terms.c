@@ -1,5 +1,5 @@
 /* Terms from syntax to core. A call inside a term becomes a step before it, which binds a new variable. */
-#include "rego/compile/resolve.h"
+#include "rego/compile/resolve_private.h"
 
 core_step *add_step(resolver *r, step_kind kind, rego_span span)
 {

@@ -1,5 +1,5 @@
 /* The targets and values of `with`. */
-#include "rego/compile/resolve.h"
+#include "rego/compile/resolve_private.h"
 
 enum { TARGET_LENGTH_LIMIT = 1000 };
 

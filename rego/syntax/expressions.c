@@ -1,5 +1,5 @@
 /* rego/syntax/expressions.c: builds the expressions of a body for the grammar. */
-#include "rego/syntax/parsing.h"
+#include "rego/syntax/parse_private.h"
 
 static ast_term *hold_term(syntax_parser *parser, ast_expression *expression, ast_term *term)
 {

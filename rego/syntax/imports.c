@@ -1,5 +1,5 @@
 /* rego/syntax/imports.c: the `package` and `import` statements, and the keywords that imports bring. */
-#include "rego/syntax/parsing.h"
+#include "rego/syntax/parse_private.h"
 
 static const struct {
     const char *name;

@@ -13,7 +13,7 @@
 %param {syntax_parser *parser}
 
 %code requires {
-#include "rego/syntax/parsing.h"
+#include "rego/syntax/parse_private.h"
 }
 
 %code {

@@ -1,6 +1,6 @@
 /* rego/syntax/rules.c: works out what a rule's head means, and refuses the heads that OPA refuses. */
 #include "rego/base/table.h"
-#include "rego/syntax/parsing.h"
+#include "rego/syntax/parse_private.h"
 
 rule_clause *build_clause(syntax_parser *parser, rego_span head_span, ast_term *value)
 {
@@ -196,8 +196,8 @@ static void add_else_branches(syntax_parser *parser, ast_rule *rule, const rule_
     }
 }
 
-/* OPA reads a rule with no body as an expression, which is stricter about space and needs more than a name.
- */
+/* OPA reads a rule with no body as an expression, which is stricter about space and needs more than a
+ * name. */
 static void check_bodiless(syntax_parser *parser, const ast_rule *rule, const rule_clause *clause)
 {
     uint32_t name_end = rule->path.items[0]->span.end;

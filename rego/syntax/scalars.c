@@ -1,7 +1,7 @@
 /* rego/syntax/scalars.c: the values of number and string literals. */
 #include "rego/base/base64.h"
 #include "rego/base/utf8.h"
-#include "rego/syntax/parsing.h"
+#include "rego/syntax/parse_private.h"
 #include "rego/value/number.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
 /* rego/syntax/terms.c: builds terms for the grammar, and keeps count of their depth. */
-#include "rego/syntax/parsing.h"
+#include "rego/syntax/parse_private.h"
 
 void syntax_deepen(syntax_parser *parser, unsigned *depth, unsigned child_depth, rego_span span)
 {

@@ -10,7 +10,7 @@
 #define REGO_VM_BYTECODE_H
 #include "rego/base/table.h"
 #include "rego/builtins/builtin.h"
-#include "rego/program.h"
+#include "rego/vm/program.h"
 
 typedef uint32_t register_id;
 
@@ -189,7 +189,7 @@ typedef struct {
 typedef struct {
     rego_text text;
     uint64_t hash;
-} function_description;
+} function_fingerprint;
 
 typedef struct {
     const rule_node *node; /* NULL for an entry, or for part of a join. */
@@ -202,7 +202,7 @@ typedef struct {
     bool closed;   /* Its arguments alone decide what it does. */
     bool serves_join;
     bool indexable;                          /* Of a join's `keys`: the object alone decides them. */
-    const function_description *description; /* If its results are worth sharing between programs. */
+    const function_fingerprint *fingerprint; /* If its results are worth sharing between programs. */
 } program_function;
 
 /* No program that compiles within its budget has as many functions as this many bits count. */

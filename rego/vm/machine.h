@@ -68,8 +68,8 @@ typedef struct {
 void machine_start(machine *vm, const rego_program *program, rego_arena *arena, const rego_request *request,
                    rego_value *registers, environment *outermost);
 
-/* Runs a function of no arguments, and then `finish` (if not NULL) on its value, under the request's limits.
- */
+/* Runs a function of no arguments, and then `finish` (if not NULL) on its value, under the request's
+ * limits. */
 rego_result machine_evaluate(const rego_program *program, size_t function, rego_arena *arena,
                              const rego_request *request,
                              rego_value (*finish)(rego_arena *arena, rego_value value));
@@ -122,7 +122,7 @@ rego_value machine_step(machine *vm, rego_value from, rego_value key);
 rego_value machine_keys(machine *vm, rego_value of);
 rego_value machine_document(machine *vm, rego_value of);
 
-/* shared.c: machine_run_or_recall(), for a function with a description whose argument is a short string. */
+/* shared.c: machine_run_or_recall(), for a function with a fingerprint whose argument is a short string. */
 enum { SHARED_ARGUMENT_BYTES = 32 };
 rego_value machine_share_call(machine *vm, const program_function *function);
 

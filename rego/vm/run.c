@@ -104,7 +104,7 @@ INLINED rego_value call_function(machine *vm, const instruction *at)
     rego_value *arguments = &vm->registers[function->parameters];
     machine_gather(vm, at, arguments);
     vm->at = at;
-    if (function->description && arguments->kind == VALUE_STRING &&
+    if (function->fingerprint && arguments->kind == VALUE_STRING &&
         arguments->length <= SHARED_ARGUMENT_BYTES && vm->request->shared)
         return machine_share_call(vm, function);
     return function->remember ? machine_run_or_recall(vm, function) : run_function(vm, function);
@@ -168,8 +168,8 @@ static _Noreturn void fail_with_conflict(machine *vm, const instruction *at)
     machine_fail(vm, at, EVAL_CONFLICT_ERROR, complaints[at->mode]);
 }
 
-/* Each instruction ends in a jump of its own to the next, which predicts far better than one shared switch.
- */
+/* Each instruction ends in a jump of its own to the next, which predicts far better than one shared
+ * switch. */
 #define DISPATCH()              \
     do {                        \
         goto *handlers[at->op]; \

@@ -8,7 +8,7 @@
 enum { SHARED_CALL_COUNT = 64 };
 
 typedef struct {
-    const function_description *function;
+    const function_fingerprint *function;
     rego_value result;
     size_t length;
     char argument[SHARED_ARGUMENT_BYTES];
@@ -26,7 +26,7 @@ rego_shared_calls *rego_shared_calls_new(rego_arena *arena)
     return shared;
 }
 
-static bool is_same_call(const shared_call *call, const function_description *function, rego_text argument)
+static bool is_same_call(const shared_call *call, const function_fingerprint *function, rego_text argument)
 {
     return text_equal((rego_text){call->argument, call->length}, argument) &&
            (call->function == function || text_equal(call->function->text, function->text));
@@ -37,19 +37,19 @@ rego_value machine_share_call(machine *vm, const program_function *function)
     if (vm->request->secrets) /* Equal arguments may differ in their marks. */
         return machine_run_or_recall(vm, function);
     rego_text text = value_text(vm->registers[function->parameters]);
-    uint64_t hash = function->description->hash;
+    uint64_t hash = function->fingerprint->hash;
     for (size_t i = 0; i < text.length; i++)
         hash = (hash ^ (unsigned char)text.bytes[i]) * HASH_MULTIPLIER;
     size_t slot = (hash >> 40) % SHARED_CALL_COUNT;
     rego_shared_calls *shared = vm->request->shared;
     shared_call *call = &shared->calls[slot];
-    if ((shared->used >> slot & 1) && is_same_call(call, function->description, text))
+    if ((shared->used >> slot & 1) && is_same_call(call, function->fingerprint, text))
         return call->result;
 
     rego_value result = machine_run_or_recall(vm, function);
     if (result.kind < VALUE_NUMBER || number_is_small(result)) {
         shared->used |= (uint64_t)1 << slot;
-        call->function = function->description;
+        call->function = function->fingerprint;
         call->result = result;
         call->length = text.length;
         memcpy(call->argument, text.bytes, text.length);

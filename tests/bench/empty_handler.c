@@ -3,9 +3,9 @@
  *     empty_handler CERTIFICATE KEY
  *
  * Prints the port that it got, and serves until it is killed. */
-#include "engine/policy/files.h"
+#include "engine/files/files.h"
 #include "rego/base/threads.h"
-#include "webhook/server/tls.h"
+#include "webhook/server/http/tls.h"
 
 #include <microhttpd.h>
 #include <netinet/in.h>

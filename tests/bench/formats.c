@@ -3,8 +3,8 @@
  *     bench-formats OBJECTS.yaml [REVIEWS.jsonl]
  *
  * Without reviews, it prints only the seconds that libyaml takes to parse the file once. */
-#include "engine/policy/files.h"
-#include "rego/value/json_scan.h"
+#include "engine/files/files.h"
+#include "rego/formats/json_scan.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -5,8 +5,7 @@
  *   kube_tool apply PATH BODY
  *   kube_tool discover | discover-by-group
  *   kube_tool list NAMESPACE                            ConfigMaps in twos, a page for each line of input
- *   kube_tool watch NAMESPACE                           their changes, until one is named "end"
- */
+ *   kube_tool watch NAMESPACE                           their changes, until one is named "end" */
 #include "engine/kube/kube.h"
 
 #include <stdio.h>

@@ -16,7 +16,7 @@ test-libmicrohttpd:
 	@ldd $(NEW_HTTP_BUILD)/portcullis-webhook | grep -F '$(NEW_HTTP)/lib/libmicrohttpd'
 	@tests/run --build $(NEW_HTTP_BUILD) --jobs $(JOBS) tests/e2e/test_webhook_
 
-$(NEW_HTTP_BUILD)/portcullis-webhook: webhook/server/http.c $(call objects,webhook/main.c) $(ARCHIVE)
+$(NEW_HTTP_BUILD)/portcullis-webhook: webhook/server/http/http.c $(call objects,webhook/main.c) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo LINK $@
 	@$(CC) -std=gnu11 $(C_WARNINGS) -isystem '$(NEW_HTTP)/include' $(INCLUDES) $(LINK) -o $@ $^ \

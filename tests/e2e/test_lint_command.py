@@ -112,7 +112,7 @@ def test_control_characters_do_not_reach_the_terminal(portcullis):
 
 
 def test_the_manual_describes_every_code(repository):
-    rules = (repository / "engine/author/lint/rules.inc").read_text()
+    rules = (repository / "engine/lint/rules.inc").read_text()
     shared = dict(re.findall(r'#define (\w+) "(.*)"', (repository / "engine/policy/resource.h").read_text()))
     codes = {shared.get(code, code.strip('"')) for code in re.findall(r"^RULE\(\w+, (\S+),", rules, re.MULTILINE)}
     assert codes == set(re.findall(r"^\| `([a-z][a-z-]+)` \|", (repository / "docs/lint.md").read_text(), re.MULTILINE))

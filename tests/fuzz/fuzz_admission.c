@@ -1,8 +1,8 @@
 /* Feeds request bodies to the webhook's handler, with the starter policies in force. Run it from the
  * repository's root. Whatever the body, each route must give a well-formed AdmissionReview. */
-#include "rego/value/json.h"
+#include "rego/formats/json.h"
 #include "webhook/server/admission.h"
-#include "webhook/server/log.h"
+#include "webhook/telemetry/log.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Any builtin on any operands. The input is its name, then a line for each operand: JSON, or else a string.
  * Whatever comes back must be of the kind that the builtin's row promises to the type checker. */
-#include "rego/builtins/ascii.h"
 #include "rego/builtins/builtin.h"
+#include "rego/library/ascii.h"
 #include "rego/rego.h"
 
 #include <stdlib.h>

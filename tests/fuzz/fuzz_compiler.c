@@ -1,6 +1,6 @@
 /* Any bytes as a Rego module, in both versions, and as a query: parsed, compiled and evaluated.
  * Besides not crashing, the optimised, plain, traced and specialised programs must agree. */
-#include "engine/author/stops.h"
+#include "engine/trace/recorder.h"
 
 #include <stdlib.h>
 
@@ -29,7 +29,7 @@ static void compare_and_explain(void *context)
     for (size_t i = 1; i < COUNT_OF(run->results); i++)
         if (value_is_defined(run->results[0]) && value_is_defined(run->results[i]))
             require(value_equal(run->results[0], run->results[i]));
-    stops_write(&(rego_buffer){.arena = &run->arena}, &run->stops.roots, 0);
+    recorder_write(&(rego_buffer){.arena = &run->arena}, &run->stops.roots, 0);
 }
 
 static void compile_and_evaluate(trial *run, const ast_module *module, const ast_body *query)
@@ -61,7 +61,7 @@ static void compile_and_evaluate(trial *run, const ast_module *module, const ast
             continue;
         rego_request request = {.input = run->input,
                                 .limits = limits,
-                                .observer = stops_observe,
+                                .observer = recorder_observe,
                                 .observer_context = &run->stops};
         rego_value rows = rego_evaluate(programs[i], &run->arena, &request).value;
         if (!rego_program_varies(programs[i]))

@@ -1,6 +1,6 @@
 /* Decoding, skipping and decoding in part must agree, and what is written must read back the same. */
-#include "rego/value/json_scan.h"
-#include "rego/value/node.h"
+#include "rego/formats/json_scan.h"
+#include "rego/formats/node.h"
 
 #include <stdlib.h>
 

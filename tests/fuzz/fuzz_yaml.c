@@ -1,6 +1,6 @@
 /* Any bytes as a file of documents. Each must have sound positions, and read back the same once written. */
-#include "rego/value/split.h"
-#include "rego/value/yaml.h"
+#include "rego/formats/split.h"
+#include "rego/formats/yaml.h"
 
 #include <stdlib.h>
 

@@ -2,4 +2,4 @@
 .PHONY: kinds
 kinds:
 	@.ci/setup test
-	tests/kinds/make-table engine/author/lint/kinds.inc
+	tests/kinds/make-table engine/object/known_kinds.inc

@@ -51,8 +51,8 @@ review_subject fixture_subject(rego_arena *arena, const char *yaml);
  * With none, the outcomes: "passed", or "missed FIELD". With none of those either, "nothing". */
 const char *fixture_describe(rego_arena *arena, const review_verdict *verdict);
 
-/* Both print the row's name and both texts unless the text is as wanted, and return the number of failures.
- */
+/* Both print the row's name and both texts unless the text is as wanted, and return the number of
+ * failures. */
 int fixture_compare(const char *row, const char *got, const char *wanted);
 int fixture_search(const char *row, const char *got, const char *wanted_part);
 

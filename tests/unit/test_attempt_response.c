@@ -1,5 +1,5 @@
 /* Who refused, from an API server's wording. tests/cluster/test_rollout.py meets the common ones for real. */
-#include "engine/author/attempt.h"
+#include "engine/rollout/dry_run.h"
 
 #include <setjmp.h>
 
@@ -47,7 +47,7 @@ static void test_who_refused(void **state)
                                   .error = cases[i].message,
                                   .body =
                                       value_with(&arena, value_undefined(), VALUE_TEXT("message"), message)};
-        attempt_answer answer = attempt_read_response(&arena, &response, NULL);
+        dry_run_answer answer = dry_run_read_response(&arena, &response, NULL);
         rego_buffer told = {.arena = &arena};
         buffer_append(&told, answer.who);
         VECTOR_EACH(remark, &answer.remarks)

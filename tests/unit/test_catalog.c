@@ -1,7 +1,7 @@
 /* The controller's catalog, fed by informers that the test fills by hand. */
 #include "tests/unit/policy_fixture.h"
-#include "webhook/controller/catalog.h"
-#include "webhook/server/log.h"
+#include "webhook/controller/policies/stored.h"
+#include "webhook/telemetry/log.h"
 
 #include <stdlib.h>
 
@@ -28,7 +28,7 @@ static struct {
     controller_settings settings;
     controller_replica replica;
     background_loader loader;
-    policy_catalog *catalog;
+    stored_policies *catalog;
 } cluster;
 
 kube_informer *stand_in_kube_informer_start(kube_watcher *watcher, const kube_informer_options *options)
@@ -81,9 +81,10 @@ void stand_in_server_count_ingestion(webhook_server *server, bool loaded, int64_
 #define CRDS "customresourcedefinitions"
 #define RULE_CRD "{metadata: {name: rule.constraints.gatekeeper.sh}}"
 #define SAYS(message) TEMPLATE("violation[{\"msg\": \"" message "\"}] { true }")
-#define CONFIG_IN(namespace, excluded)                                                                  \
-    "{apiVersion: config.gatekeeper.sh/v1alpha1, kind: Config, metadata: {name: config, namespace: " namespace \
-    "}, spec: {match: [{processes: [webhook], excludedNamespaces: [" excluded "]}]}}"
+#define CONFIG_IN(namespace, excluded)                                                                \
+    "{apiVersion: config.gatekeeper.sh/v1alpha1, kind: Config, metadata: {name: config, "             \
+    "namespace: " namespace "}, spec: {match: [{processes: [webhook], excludedNamespaces: [" excluded \
+                            "]}]}}"
 
 static kube_store *store_of(const char *resource)
 {
@@ -96,10 +97,10 @@ static kube_store *store_of(const char *resource)
 /* Runs the background loader's step on this thread, for a machine so busy that a load counts as slow. */
 static void update(void)
 {
-    (void)catalog_update(cluster.catalog, &cluster.arena);
+    (void)stored_update(cluster.catalog, &cluster.arena);
     while (!STAILQ_EMPTY(&cluster.loader.queue)) {
         (void)cluster.loader.worker.step(&cluster.loader, &cluster.arena);
-        (void)catalog_update(cluster.catalog, &cluster.arena);
+        (void)stored_update(cluster.catalog, &cluster.arena);
     }
 }
 
@@ -113,8 +114,9 @@ static void put_value(const char *resource, rego_value value)
 {
     rego_arena *arena = &cluster.arena;
     rego_value version = value_string(text_of(arena_format(arena, "%u", ++cluster.version)));
-    value = value_with(arena, value, VALUE_TEXT("metadata"),
-                       value_with(arena, value_field(value, "metadata"), VALUE_TEXT("resourceVersion"), version));
+    value =
+        value_with(arena, value, VALUE_TEXT("metadata"),
+                   value_with(arena, value_field(value, "metadata"), VALUE_TEXT("resourceVersion"), version));
     kube_object *object = kube_object_new(value, value);
     const char *key = arena_format(arena, "%.*s%s%.*s", TEXT_ARGUMENTS(object->namespace),
                                    object->namespace.length ? "/" : "", TEXT_ARGUMENTS(object->name));
@@ -153,13 +155,14 @@ static void install(const char *template)
 
 static const policy_set *set_in_force(void)
 {
-    return catalog_get_state(cluster.catalog)->set;
+    return stored_get_state(cluster.catalog)->set;
 }
 
 static void expect_verdict(const char *namespace, const char *wanted)
 {
     rego_arena *arena = &cluster.arena;
-    review_subject subject = fixture_subject(arena, arena_format(arena, POD("name: p, namespace: %s"), namespace));
+    review_subject subject =
+        fixture_subject(arena, arena_format(arena, POD("name: p, namespace: %s"), namespace));
     review_verdict verdict =
         engine_review(set_in_force(), NULL, arena, &subject, &(review_options){.point = POINT_WEBHOOK});
     assert_int_equal(fixture_search(namespace, fixture_describe(arena, &verdict), wanted), 0);
@@ -169,7 +172,7 @@ static void expect_verdict(const char *namespace, const char *wanted)
 static void expect_complaint(const char *name, const char *wanted)
 {
     cluster_view *view = view_new();
-    catalog_describe(cluster.catalog, view);
+    stored_describe(cluster.catalog, view);
     const char *got = "no record";
     VECTOR_EACH(record, &view->records)
         if (text_is(record->object->name, name) || text_is(record->object->namespace, name))
@@ -188,14 +191,14 @@ static int start(void **state)
     cluster.replica.settings = &cluster.settings;
     cluster.replica.namespace = "portcullis-system";
     background_loader_prepare(&cluster.loader, NULL, &cluster.loader.worker);
-    cluster.catalog = catalog_new(&cluster.replica, NULL, NULL, &cluster.loader);
+    cluster.catalog = stored_new(&cluster.replica, NULL, NULL, &cluster.loader);
     return 0;
 }
 
 static int end(void **state)
 {
     (void)state;
-    catalog_free(cluster.catalog);
+    stored_free(cluster.catalog);
     background_loader_free(&cluster.loader);
     int left_running = (int)cluster.informers.count;
     arena_free(&cluster.arena);
@@ -234,10 +237,10 @@ static void test_a_change_of_status_loads_nothing(void **state)
 {
     (void)state;
     install(SAYS("first"));
-    uint64_t serial = catalog_get_state(cluster.catalog)->serial;
+    uint64_t serial = stored_get_state(cluster.catalog)->serial;
     put(TEMPLATES, SAYS("first") "status: {created: true}\n");
     put("rule", CONSTRAINT(""));
-    assert_int_equal(catalog_get_state(cluster.catalog)->serial, serial);
+    assert_int_equal(stored_get_state(cluster.catalog)->serial, serial);
     assert_int_equal(cluster.ingestions, 1);
 }
 
@@ -258,7 +261,7 @@ static void test_the_last_good_version_stays_in_force(void **state)
     expect_verdict("shop", "deny c: first");
     expect_complaint("rule", "rego_parse_error");
     expect_complaint("c", "enforcementAction");
-    assert_int_equal(catalog_get_state(cluster.catalog)->broken_template_count, 0);
+    assert_int_equal(stored_get_state(cluster.catalog)->broken_template_count, 0);
 
     put("rule", CONSTRAINT("enforcementAction: warn"));
     expect_verdict("shop", "warn c: first");
@@ -270,14 +273,14 @@ static void test_a_constraint_that_never_loaded_is_in_error_where_it_matches(voi
     (void)state;
     install(TEMPLATE("violation["));
     expect_verdict("shop", "error c: its template does not load");
-    assert_int_equal(catalog_get_state(cluster.catalog)->broken_template_count, 1);
+    assert_int_equal(stored_get_state(cluster.catalog)->broken_template_count, 1);
     put("rule", CONSTRAINT("match: {namespaces: [bank]}"));
     expect_verdict("shop", "missed namespaces");
 
     put(TEMPLATES, SAYS("mended"));
     expect_verdict("bank", "deny c: mended");
     expect_complaint("c", "nothing");
-    assert_int_equal(catalog_get_state(cluster.catalog)->broken_template_count, 0);
+    assert_int_equal(stored_get_state(cluster.catalog)->broken_template_count, 0);
 }
 
 static void test_a_namesake_does_not_inherit_the_last_good_version(void **state)
@@ -344,7 +347,7 @@ static void test_sync_sets_name_kinds(void **state)
     list_all_but_constraints();
     put("syncsets", "{apiVersion: syncset.gatekeeper.sh/v1alpha1, kind: SyncSet, metadata: {name: s}, "
                     "spec: {gvks: [{version: v1, kind: Secret}]}}");
-    const type_vector *synced = &catalog_get_state(cluster.catalog)->synced;
+    const type_vector *synced = &stored_get_state(cluster.catalog)->synced;
     assert_int_equal(synced->count, 1);
     assert_true(text_is(synced->items[0].kind, "Secret"));
 }

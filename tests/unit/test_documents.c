@@ -1,4 +1,4 @@
-#include "rego/value/document.h"
+#include "rego/formats/document.h"
 #include "rego/value/render.h"
 #include "tests/unit/values.h"
 

@@ -1,6 +1,6 @@
 /* Each test runs in an empty folder of its own. */
-#include "engine/policy/files.h"
-#include "rego/value/json.h"
+#include "engine/files/files.h"
+#include "rego/formats/json.h"
 #include "tests/unit/values.h"
 
 #include <ftw.h>

@@ -1,4 +1,4 @@
-#include "rego/value/json.h"
+#include "rego/formats/json.h"
 #include "rego/value/number.h"
 #include "rego/value/render.h"
 #include "tests/unit/values.h"

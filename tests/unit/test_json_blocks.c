@@ -1,5 +1,5 @@
 /* The vector scanner against the portable one, which these tests therefore run on every machine. */
-#include "rego/value/json_scan.h"
+#include "rego/formats/json_scan.h"
 #include "tests/unit/values.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The incremental audit: what each kind of change redoes, and that the result is always a fresh audit's. */
 #include "engine/audit/ledger.h"
-#include "rego/value/json.h"
+#include "rego/formats/json.h"
 #include "tests/unit/policy_fixture.h"
 
 #include <stdlib.h>
@@ -207,8 +207,8 @@ static void end_world(void *resource)
     policy_set_release(w->set);
 }
 
-/* 4 Namespaces, 40 Pods and 8 Services with different ports, all green; and three constraints that they pass.
- */
+/* 4 Namespaces, 40 Pods and 8 Services with different ports, all green; and three constraints that they
+ * pass. */
 static world *start_world(void **state)
 {
     world *w = ARENA_NEW(*state, world);

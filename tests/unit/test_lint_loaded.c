@@ -1,5 +1,5 @@
 /* lint_loaded(): the errors of a policy set, placed and silenced as `portcullis lint` would. */
-#include "engine/author/lint.h"
+#include "engine/lint/lint.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

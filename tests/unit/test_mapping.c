@@ -1,6 +1,6 @@
 /* Large files that change while they are read. It is all one test, because cmocka puts its own SIGBUS handler
  * in place around each. */
-#include "engine/policy/files.h"
+#include "engine/files/files.h"
 #include "tests/unit/values.h"
 
 #include <signal.h>

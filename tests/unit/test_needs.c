@@ -1,5 +1,5 @@
 /* Which resources are watched for the inventory that a constraint reads. */
-#include "engine/kube/needs.h"
+#include "engine/inventory/needs.h"
 #include "tests/unit/policy_fixture.h"
 
 #define SERVED(in, at, plural, named, best)                                                     \

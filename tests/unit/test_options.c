@@ -1,5 +1,5 @@
 /* The option parser and its help. */
-#include "engine/cli/options.h"
+#include "engine/console/options.h"
 
 #include <inttypes.h>
 #include <setjmp.h>

@@ -1,5 +1,5 @@
 /* Who gets a core, and who gives up memory, when requests compete. */
-#include "webhook/server/pool.h"
+#include "webhook/server/http/pool.h"
 
 #include <setjmp.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* The registration that a policy set gets. What its conditions let through is tested against a real API
  * server. */
 #include "tests/unit/policy_fixture.h"
-#include "webhook/controller/regions.h"
-#include "webhook/controller/registration.h"
+#include "webhook/controller/registration/regions.h"
+#include "webhook/controller/registration/registration.h"
 
 static kube_resource served[] = {
     {.group = "", .version = "v1", .name = "namespaces", .kind = "Namespace"},
@@ -223,9 +223,9 @@ static size_t draw(uint64_t *seed, size_t limit)
     return (size_t)(*seed >> 33) % limit;
 }
 
-static match_selector random_selector(rego_arena *arena, uint64_t *seed)
+static label_selector random_selector(rego_arena *arena, uint64_t *seed)
 {
-    match_selector selector = {0};
+    label_selector selector = {0};
     for (size_t count = draw(seed, 4); count; count--) {
         selector_term term = {.key = words[draw(seed, KEY_COUNT)], .test = (selector_operator)draw(seed, 4)};
         if (term.test == SELECT_IN || term.test == SELECT_NOT_IN)
@@ -252,7 +252,7 @@ static void test_each_namespace_is_in_one_region_that_knows_its_selectors(void *
         region_vector regions = {0}, selectors = {0};
         VECTOR_PUSH(arena, &regions, {0});
         for (int i = 0; i < 5; i++) {
-            match_selector selector = random_selector(arena, &seed);
+            label_selector selector = random_selector(arena, &seed);
             if (regions_split(arena, &regions, &selector))
                 VECTOR_PUSH(arena, &selectors, selector);
         }
@@ -261,11 +261,11 @@ static void test_each_namespace_is_in_one_region_that_knows_its_selectors(void *
             rego_value labels = nth_labels(arena, number);
             size_t homes = 0;
             VECTOR_EACH(region, &regions) {
-                if (!match_selects(region, labels))
+                if (!selector_selects(region, labels))
                     continue;
                 homes++;
                 VECTOR_EACH(selector, &selectors)
-                    assert_int_equal(region_is_within(region, selector), match_selects(selector, labels));
+                    assert_int_equal(region_is_within(region, selector), selector_selects(selector, labels));
             }
             assert_int_equal(homes, 1);
         }

@@ -1,8 +1,8 @@
 /* Runs the cases in tests/rego, whose README describes them. Start it at the top of the repository. */
 #include "rego/base/table.h"
 #include "rego/builtins/builtin.h"
-#include "rego/program.h"
-#include "rego/value/json.h"
+#include "rego/compile/compile.h"
+#include "rego/formats/json.h"
 #include "rego/value/render.h"
 
 #include <glob.h>

@@ -1,14 +1,14 @@
 /* The renewal of the shared certificates, on a clock that the test turns. */
 #include "rego/base/calendar.h"
 #include "tests/unit/policy_fixture.h"
-#include "webhook/controller/rotation.h"
+#include "webhook/certificates/rotation.h"
 
 #define DAYS(count) ((int64_t)(count)*SECONDS_PER_DAY * NANOSECONDS_PER_SECOND)
 
-static const controller_settings defaults = {.authority_lifetime = DAYS(365),
-                                             .certificate_lifetime = DAYS(150),
-                                             .renew_before = DAYS(15),
-                                             .certificate_check_interval = DAYS(1) / 2};
+static const rotation_settings defaults = {.authority_lifetime = DAYS(365),
+                                           .certificate_lifetime = DAYS(150),
+                                           .renew_before = DAYS(15),
+                                           .certificate_check_interval = DAYS(1) / 2};
 
 static const char *name_list[] = {"portcullis.example.com", "127.0.0.1"};
 static const cli_strings names = {name_list, 1, 0};

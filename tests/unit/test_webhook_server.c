@@ -1,8 +1,8 @@
 /* The parts of webhook/server that the end-to-end tests cannot reach in every case. */
-#include "webhook/server/address.h"
-#include "webhook/server/certificate.h"
-#include "webhook/server/connections.h"
-#include "webhook/server/metrics.h"
+#include "webhook/certificates/certificate.h"
+#include "webhook/server/http/address.h"
+#include "webhook/server/http/connections.h"
+#include "webhook/telemetry/metrics.h"
 
 #include <setjmp.h>
 #include <stdlib.h>

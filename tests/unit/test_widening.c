@@ -1,7 +1,7 @@
 /* Widened routes, against the matches that they came from, for every request of a small world. */
 #include "tests/unit/policy_fixture.h"
-#include "webhook/controller/recovery.h"
-#include "webhook/controller/widening.h"
+#include "webhook/controller/registration/recovery.h"
+#include "webhook/controller/registration/widening.h"
 
 static const char *const types[][2] = {
     {"", "Pod"},          {"", "Node"},         {"apps", "Deployment"},
@@ -27,9 +27,9 @@ static text_vector draw_texts(rego_arena *arena, uint64_t *seed, const char *con
     return texts_sorted(arena, &texts);
 }
 
-static match_selector draw_selector(rego_arena *arena, uint64_t *seed)
+static label_selector draw_selector(rego_arena *arena, uint64_t *seed)
 {
-    match_selector selector = {.written = value_null()};
+    label_selector selector = {.written = value_null()};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         selector_term term = {.key = text_of(words[i]), .test = (selector_operator)draw(seed, 4)};
         if (term.test == SELECT_IN || term.test == SELECT_NOT_IN)

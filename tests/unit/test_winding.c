@@ -1,5 +1,5 @@
-/* Updates that wind an object down. Each starts from an AdmissionReview's bytes, which are decoded in part.
- */
+/* Updates that wind an object down. Each starts from an AdmissionReview's bytes, which are decoded in
+ * part. */
 #include "tests/unit/policy_fixture.h"
 
 #define RULE(body) TEMPLATE("violation[{\"msg\": \"no\"}] { " body " }")

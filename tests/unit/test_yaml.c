@@ -1,5 +1,5 @@
+#include "rego/formats/yaml.h"
 #include "rego/value/render.h"
-#include "rego/value/yaml.h"
 #include "tests/unit/values.h"
 
 /* The value as Rego prints it, or the error. */

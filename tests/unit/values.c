@@ -1,6 +1,6 @@
 #include "tests/unit/values.h"
 
-#include "rego/value/json.h"
+#include "rego/formats/json.h"
 #include "rego/value/number.h"
 #include "rego/value/render.h"
 

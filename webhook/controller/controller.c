@@ -1,12 +1,12 @@
 #include "webhook/controller/controller.h"
 
-#include "webhook/controller/audit.h"
-#include "webhook/controller/events.h"
-#include "webhook/controller/follower.h"
-#include "webhook/controller/recovery.h"
-#include "webhook/controller/registrar.h"
-#include "webhook/controller/reporter.h"
-#include "webhook/server/log.h"
+#include "webhook/controller/audit/worker.h"
+#include "webhook/controller/policies/policy_worker.h"
+#include "webhook/controller/policies/status_worker.h"
+#include "webhook/controller/registration/recovery.h"
+#include "webhook/controller/registration/worker.h"
+#include "webhook/controller/replica/events.h"
+#include "webhook/telemetry/log.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -22,20 +22,20 @@ struct controller {
     controller_replica replica;
     bool admits;
     metric_series *leader;
-    cluster_follower *follower;
-    status_reporter reporter;
-    webhook_registrar registrar; /* Only if it admits. */
+    policy_worker *policies;
+    status_worker statuses;
+    registration_worker registration; /* Only if it admits. */
     event_sender events;
-    cluster_auditor *auditor; /* NULL unless it audits. */
+    audit_worker *audit; /* NULL unless it audits. */
 };
 
 /* What the parts tell each other. */
 
 static void wake_writers(controller *control)
 {
-    worker_wake(&control->reporter.worker);
+    worker_wake(&control->statuses.worker);
     if (control->admits)
-        worker_wake(&control->registrar.worker);
+        worker_wake(&control->registration.worker);
 }
 
 static void notice_publication(void *context, const cluster_view *view, const review_inventory *inventory,
@@ -45,8 +45,8 @@ static void notice_publication(void *context, const cluster_view *view, const re
     controller *control = context;
     if (view_changed)
         wake_writers(control);
-    if (control->auditor)
-        auditor_publish(control->auditor, inventory);
+    if (control->audit)
+        audit_worker_publish(control->audit, inventory);
 }
 
 static void notice_election(void *context, bool leading, const char *error)
@@ -130,12 +130,12 @@ static bool start_threads(controller *control)
             .context = control,
         };
         replica->election = kube_election_start(replica->client, &options);
-        if (!replica->election || !worker_start(&control->registrar.worker, "the registration's worker"))
+        if (!replica->election || !worker_start(&control->registration.worker, "the registration's worker"))
             return false;
     }
-    return worker_start(&control->reporter.worker, "the statuses' worker") &&
+    return worker_start(&control->statuses.worker, "the statuses' worker") &&
            worker_start(&control->events.worker, "the Events' worker") &&
-           (!control->auditor || auditor_start(control->auditor)) && follower_start(control->follower);
+           (!control->audit || audit_worker_start(control->audit)) && policy_worker_start(control->policies);
 }
 
 static bool start_admission(controller *control, rego_diagnostics *diagnostics)
@@ -171,16 +171,16 @@ controller *controller_start(const controller_settings *settings, webhook_server
     pthread_mutex_init(&replica->view.lock, NULL);
     name_replica(replica, &control->arena);
     control->admits = settings_has_duty(settings, DUTY_WEBHOOK);
-    control->follower = follower_new(replica, notice_publication, control);
-    reporter_prepare(&control->reporter, replica);
+    control->policies = policy_worker_new(replica, notice_publication, control);
+    status_worker_prepare(&control->statuses, replica);
     events_prepare(&control->events, replica);
     if (settings_has_duty(settings, DUTY_AUDIT) && settings->audit_interval)
-        control->auditor = auditor_new(replica, &control->events);
+        control->audit = audit_worker_new(replica, &control->events);
     else if (settings_has_duty(settings, DUTY_AUDIT))
         log_message(LOG_LEVEL_WARNING, "controller", "nothing is audited, since --audit-interval is 0");
     if (control->admits) {
         control->leader = replica_metric(replica, &leader);
-        registrar_prepare(&control->registrar, replica);
+        registration_worker_prepare(&control->registration, replica);
     }
 
     /* The port opens first: a replica that could not serve must not register, nor count as ready. */
@@ -200,12 +200,12 @@ void controller_stop(controller *control)
         return;
     controller_replica *replica = &control->replica;
     kube_election_resign(replica->election);
-    auditor_resign(control->auditor);
+    audit_worker_resign(control->audit);
     kube_client_cancel(replica->client);
-    follower_free(control->follower);
-    auditor_free(control->auditor);
-    registrar_free(&control->registrar);
-    reporter_free(&control->reporter);
+    policy_worker_free(control->policies);
+    audit_worker_free(control->audit);
+    registration_worker_free(&control->registration);
+    status_worker_free(&control->statuses);
     events_free(&control->events);
     kube_election_stop(replica->election);
     published_replace(&replica->view, NULL);

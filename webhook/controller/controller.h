@@ -1,17 +1,18 @@
 /* webhook/controller/controller.h: running in a cluster. It feeds the server from what the cluster stores,
  * and writes back CRDs, statuses, certificates, Events and the webhook's own registration.
  *
- * Each duty is a worker (worker.h), so that a slow write never delays a policy:
- *   follower   watches policies (catalog) and what they read (sync), and publishes both as a view, with
- *              what the registration leaves unenforced (coverage)
- *   surveyor   keeps discovery current for the follower
- *   reporter   writes this replica's status entries and, on the leader, the constraints' CRDs
- *   registrar  serves the shared certificate (trust) and, on the leader, renews it and writes the
- *              registration; any replica fills in one that is empty, or that does not trust it
- *   events     sends Events */
+ * Each job has a worker (replica/worker.h), so that a slow write never delays a policy:
+ *
+ *   policies/policy_worker     watches the policies and what they read, and publishes both as a view
+ *   policies/loading           loads the policies that are slow to load
+ *   policies/discovery_worker  keeps discovery current
+ *   policies/status_worker     writes this replica's status entries and, on the leader, the CRDs
+ *   registration/worker        serves the shared certificate; on the leader, renews it and registers
+ *   audit/worker               runs the continuous audit
+ *   replica/events             sends Events */
 #ifndef WEBHOOK_CONTROLLER_CONTROLLER_H
 #define WEBHOOK_CONTROLLER_CONTROLLER_H
-#include "webhook/controller/settings.h"
+#include "webhook/controller/replica/settings.h"
 #include "webhook/server/server.h"
 
 typedef struct controller controller;

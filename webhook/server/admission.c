@@ -1,8 +1,8 @@
 #include "webhook/server/admission.h"
 
 #include "webhook/server/decision.h"
-#include "webhook/server/log.h"
 #include "webhook/server/result_log.h"
+#include "webhook/telemetry/log.h"
 
 typedef enum { ROUTE_FAIL_LANE, ROUTE_IGNORE_LANE, ROUTE_LABEL, ROUTE_COUNT } admission_route;
 

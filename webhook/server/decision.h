@@ -26,8 +26,8 @@ admission_decision decide_verdict(rego_arena *arena, const reviewed_call *call,
 admission_response decide_ignore_label(rego_arena *arena, const server_settings *settings,
                                        const admission_request *request);
 
-/* Whether this applies one of Gatekeeper's resources, which must then be valid. Removing one never needs to.
- */
+/* Whether this applies one of Gatekeeper's resources, which must then be valid. Removing one never needs
+ * to. */
 bool applies_own_resource(const admission_request *request);
 
 /* Admits it if it proves valid within the limits. Call it outside any budget. */

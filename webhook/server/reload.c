@@ -1,8 +1,8 @@
 #include "webhook/server/reload.h"
 
-#include "engine/policy/watch.h"
-#include "webhook/server/certificate_folder.h"
-#include "webhook/server/log.h"
+#include "engine/files/poll.h"
+#include "webhook/certificates/folder.h"
+#include "webhook/telemetry/log.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ struct reloader {
     webhook_server *server;
     const server_settings *settings;
     rego_arena arena;
-    file_watch watch;
+    file_poll watch;
     bool is_torn;
     bool awaits_writer; /* A reading is owed, once the files are closed. */
     int64_t next_look_ns;
@@ -62,7 +62,7 @@ static reading read_policies(reloader *source, rego_diagnostics *diagnostics)
     policies.set = policy_load_files(source->watch.paths, source->watch.path_count, &options,
                                      &policies.inventory, diagnostics);
     reading result = READING_PUBLISHED;
-    if (!watch_end_reading(&source->watch)) {
+    if (!poll_end_reading(&source->watch)) {
         result = READING_TORN;
     } else if (!policies.set) {
         result = READING_FAILED;
@@ -89,7 +89,7 @@ static reading read_certificate(reloader *source, rego_diagnostics *diagnostics)
     bool exists = pair_exists(source->folder.leaf);
     bool loaded = pair_load(&arena, source->folder.leaf, &pair, diagnostics);
     reading result = READING_PUBLISHED;
-    if (!watch_end_reading(&source->watch))
+    if (!poll_end_reading(&source->watch))
         result = READING_TORN;
     else if (!loaded || !server_publish_certificate(source->server, pair, diagnostics))
         result = exists ? READING_FAILED : READING_NOTHING;
@@ -100,7 +100,7 @@ static reading read_certificate(reloader *source, rego_diagnostics *diagnostics)
 /* Half of a file may well be valid. A writer who comes after this check makes the reading torn. */
 static bool wait_for_writer(reloader *source)
 {
-    const char *path = watch_find_written(&source->watch);
+    const char *path = poll_find_written(&source->watch);
     if (path && !source->awaits_writer) {
         log_message(
             LOG_LEVEL_WARNING, "reload",
@@ -116,7 +116,7 @@ static bool wait_for_writer(reloader *source)
 static bool read_files(reloader *source, rego_diagnostics *first_diagnostics)
 {
     rego_diagnostics diagnostics = {0};
-    watch_begin_reading(&source->watch);
+    poll_begin_reading(&source->watch);
     if (wait_for_writer(source))
         return true;
     reading result = source->read(source, &diagnostics);
@@ -172,12 +172,12 @@ reloader *reloader_for_certificate(webhook_server *server, bool may_make, rego_d
     reloader *source = reloader_new(server, "certificates");
     source->read = read_certificate;
     source->next_renewal_ns = may_make ? budget_now() + renewal_interval_ns : 0;
-    source->folder = certificate_folder_paths(&source->arena, source->settings);
+    source->folder = settings_certificate_folder(&source->arena, source->settings);
     const char *paths[] = {source->folder.leaf.certificate, source->folder.leaf.key,
                            source->folder.client_authorities};
     source->watch.path_count = source->folder.client_authorities ? 3 : 2;
     source->watch.paths = arena_copy(&source->arena, paths, COUNT_OF(paths), sizeof paths[0]);
-    if ((!may_make || certificate_folder_provide(&source->folder, source->settings, diagnostics)) &&
+    if ((!may_make || certificate_folder_provide(&source->folder, diagnostics)) &&
         read_files(source, diagnostics))
         return source;
     reloader_free(source);
@@ -188,20 +188,19 @@ reloader *reloader_for_certificate(webhook_server *server, bool may_make, rego_d
 static bool renew_certificate(reloader *source)
 {
     rego_diagnostics diagnostics = {0};
-    watch_begin_reading(&source->watch);
-    if (pair_exists(source->folder.leaf) &&
-        !certificate_folder_provide(&source->folder, source->settings, &diagnostics))
+    poll_begin_reading(&source->watch);
+    if (pair_exists(source->folder.leaf) && !certificate_folder_provide(&source->folder, &diagnostics))
         log_diagnostics("certificate", &diagnostics);
     diagnostics_free(&diagnostics);
-    return watch_changed_meanwhile(&source->watch);
+    return poll_changed_meanwhile(&source->watch);
 }
 
 static bool is_ready_to_read(reloader *source)
 {
     bool is_owed = source->is_torn || source->awaits_writer;
-    if (source->awaits_writer && watch_find_written(&source->watch))
+    if (source->awaits_writer && poll_find_written(&source->watch))
         return false;
-    return is_owed ? !watch_changed_meanwhile(&source->watch) : watch_has_settled_change(&source->watch);
+    return is_owed ? !poll_changed_meanwhile(&source->watch) : poll_has_settled_change(&source->watch);
 }
 
 void reloader_tend(reloader *source, bool forced)
@@ -218,7 +217,7 @@ void reloader_tend(reloader *source, bool forced)
     bool is_time = (interval_ns || is_owed) && now_ns >= source->next_look_ns;
     if (is_time)
         source->next_look_ns = now_ns + interval_ns;
-    watch_listen(&source->watch);
+    poll_listen(&source->watch);
     if (forced || (is_time && is_ready_to_read(source)))
         read_files(source, NULL);
 }
@@ -228,7 +227,7 @@ void reloader_free(reloader *source)
     if (!source)
         return;
     policy_set_release(source->last_set);
-    watch_free(&source->watch);
+    poll_free(&source->watch);
     arena_free(&source->arena);
     free(source);
 }

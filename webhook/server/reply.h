@@ -1,8 +1,8 @@
 /* webhook/server/reply.h: an AdmissionReview's response, within what an API server passes on. */
 #ifndef WEBHOOK_SERVER_REPLY_H
 #define WEBHOOK_SERVER_REPLY_H
-#include "rego/rego.h"
-#include "webhook/server/exchange.h"
+#include "rego/runtime.h"
+#include "webhook/server/http/exchange.h"
 
 enum { CODE_ADMITTED_WITH_WARNINGS = 299 };
 
@@ -31,8 +31,8 @@ typedef struct {
 /* Admits under HTTP_OK, and denies under any other code. */
 admission_response response_with_message(rego_arena *arena, unsigned code, const char *message);
 
-/* Its memory is bounded, so it needs no budget. An empty `api_version` is v1, and an empty `uid` is left out.
- */
+/* Its memory is bounded, so it needs no budget. An empty `api_version` is v1, and an empty `uid` is left
+ * out. */
 http_reply reply_write(rego_arena *arena, rego_text api_version, rego_text uid,
                        const admission_response *response);
 #endif

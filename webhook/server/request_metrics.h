@@ -1,8 +1,8 @@
 /* webhook/server/request_metrics.h: how admission requests ended. Threads share it. */
 #ifndef WEBHOOK_SERVER_REQUEST_METRICS_H
 #define WEBHOOK_SERVER_REQUEST_METRICS_H
-#include "webhook/server/metrics.h"
 #include "webhook/server/reply.h"
+#include "webhook/telemetry/metrics.h"
 
 /* Gatekeeper's `admission_status`. */
 typedef enum { ADMISSION_ALLOW, ADMISSION_DENY, ADMISSION_ERROR, ADMISSION_STATUS_COUNT } admission_status;

@@ -1,6 +1,6 @@
 #include "webhook/server/result_log.h"
 
-#include "webhook/server/log.h"
+#include "webhook/telemetry/log.h"
 
 enum { LINES_PER_REVIEW = 1000, MESSAGE_LIMIT = 16 << 10 };
 

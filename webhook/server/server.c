@@ -1,14 +1,14 @@
 #include "webhook/server/server.h"
 
-#include "engine/descriptors.h"
+#include "engine/files/descriptors.h"
+#include "webhook/certificates/folder.h"
 #include "webhook/server/admission.h"
-#include "webhook/server/certificate_folder.h"
-#include "webhook/server/health.h"
-#include "webhook/server/http.h"
-#include "webhook/server/log.h"
-#include "webhook/server/process_metrics.h"
+#include "webhook/server/http/http.h"
+#include "webhook/server/http/tls.h"
 #include "webhook/server/reload.h"
-#include "webhook/server/tls.h"
+#include "webhook/telemetry/health.h"
+#include "webhook/telemetry/log.h"
+#include "webhook/telemetry/metrics.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -265,7 +265,7 @@ static tls_identity *make_identity(const server_settings *settings, certificate_
                                    rego_diagnostics *diagnostics)
 {
     rego_arena arena = {0};
-    const char *path = certificate_folder_paths(&arena, settings).client_authorities;
+    const char *path = settings_certificate_folder(&arena, settings).client_authorities;
     rego_text authorities = {0};
     tls_identity *identity = NULL;
     if (!path || files_load(&arena, path, &authorities, diagnostics))

@@ -5,10 +5,10 @@
  * HTTP 503, or no handshake. */
 #ifndef WEBHOOK_SERVER_SERVER_H
 #define WEBHOOK_SERVER_SERVER_H
-#include "webhook/server/certificate.h"
+#include "webhook/certificates/certificate.h"
 #include "webhook/server/hooks.h"
-#include "webhook/server/metrics.h"
 #include "webhook/server/settings.h"
+#include "webhook/telemetry/metrics.h"
 
 typedef struct webhook_server webhook_server;
 

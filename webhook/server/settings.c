@@ -1,6 +1,6 @@
 #include "webhook/server/settings.h"
 
-#include "webhook/server/tls.h"
+#include "webhook/server/http/tls.h"
 
 enum { CHOICE_FAIL, CHOICE_IGNORE };
 
@@ -119,4 +119,11 @@ unsigned settings_extra_operations(const server_settings *settings)
 {
     return (settings->enable_delete_operations ? OPERATION_DELETE : 0U) |
            (settings->enable_connect_operations ? OPERATION_CONNECT : 0U);
+}
+
+certificate_folder settings_certificate_folder(rego_arena *arena, const server_settings *settings)
+{
+    return certificate_folder_paths(arena, (folder_settings){settings->certificate_folder,
+                                                             settings->client_authority_name, settings->host,
+                                                             settings->certificate_names});
 }

@@ -1,8 +1,9 @@
 /* webhook/server/settings.h: the server's command line. */
 #ifndef WEBHOOK_SERVER_SETTINGS_H
 #define WEBHOOK_SERVER_SETTINGS_H
-#include "engine/cli/options.h"
-#include "engine/policy/constraint.h"
+#include "engine/console/options.h"
+#include "engine/dialects/gatekeeper/constraint.h"
+#include "webhook/certificates/folder.h"
 
 /* Durations are nanoseconds. See the options for what each means. */
 typedef struct {
@@ -55,4 +56,6 @@ failure_policy settings_failure_policy(const server_settings *settings, const po
 
 /* The `extra_operations` of constraint_reviews_operation(). */
 unsigned settings_extra_operations(const server_settings *settings);
+
+certificate_folder settings_certificate_folder(rego_arena *arena, const server_settings *settings);
 #endif

@@ -1,9 +1,9 @@
 /* webhook/server/snapshot.h: the policies in force as reviews hold them, with each constraint's metrics. */
 #ifndef WEBHOOK_SERVER_SNAPSHOT_H
 #define WEBHOOK_SERVER_SNAPSHOT_H
+#include "rego/runtime.h"
 #include "webhook/server/hooks.h"
-#include "webhook/server/metrics.h"
-#include "webhook/server/published.h"
+#include "webhook/telemetry/metrics.h"
 
 typedef struct metered_set metered_set;
 

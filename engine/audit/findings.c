@@ -1,0 +1,165 @@
+#include "engine/audit/findings.h"
+
+#include <stdlib.h>
+
+static int compare_order(const report_object *left, const report_object *right)
+{
+    return (left->order > right->order) - (left->order < right->order);
+}
+
+static int compare_objects(const void *left, const void *right)
+{
+    return compare_order(*(const report_object *const *)left, *(const report_object *const *)right);
+}
+
+static int compare_as_gator(const void *left_item, const void *right_item)
+{
+    const report_finding *left = left_item;
+    const report_finding *right = right_item;
+    int order = strcmp(left->enforcement_action, right->enforcement_action);
+    if (!order)
+        order = text_compare(left->message, right->message);
+    if (!order)
+        order = compare_order(left->object, right->object);
+    if (!order)
+        order = constraint_compare(left->constraint, right->constraint);
+    return order ? order : value_compare(left->details, right->details);
+}
+
+static int compare_by_object(const void *left_item, const void *right_item)
+{
+    const report_finding *left = left_item;
+    const report_finding *right = right_item;
+    int order = compare_order(left->object, right->object);
+    if (!order)
+        order = strcmp(left->enforcement_action, right->enforcement_action);
+    if (!order)
+        order = constraint_compare(left->constraint, right->constraint);
+    return order ? order : compare_as_gator(left, right);
+}
+
+static int compare_by_constraint(const void *left_item, const void *right_item)
+{
+    const report_finding *left = left_item;
+    const report_finding *right = right_item;
+    return left->constraint == right->constraint ? compare_by_object(left, right)
+                                                 : constraint_compare(left->constraint, right->constraint);
+}
+
+static void sort_findings(finding_vector *findings, int (*compare)(const void *left, const void *right))
+{
+    if (findings->count)
+        qsort(findings->items, findings->count, sizeof *findings->items, compare);
+}
+
+void report_sort(review_report *report)
+{
+    if (report->objects.count)
+        qsort((void *)report->objects.items, report->objects.count, sizeof(const report_object *),
+              compare_objects);
+    sort_findings(&report->violations, compare_as_gator);
+    sort_findings(&report->errors, compare_by_object);
+}
+
+finding_vector report_by_object(rego_arena *arena, const finding_vector *findings)
+{
+    finding_vector copy = {0};
+    VECTOR_EACH(finding, findings)
+        VECTOR_PUSH(arena, &copy, *finding);
+    sort_findings(&copy, compare_by_object);
+    return copy;
+}
+
+void report_write_name(rego_buffer *out, const report_object *object)
+{
+    buffer_append_printable(out, object->namespace_name);
+    if (object->namespace_name.length)
+        buffer_append_byte(out, '/');
+    buffer_append_printable(out, object->name);
+}
+
+finding_vector *report_by_constraint(rego_arena *arena, const policy_set *set, const finding_vector *findings)
+{
+    finding_vector *groups = ARENA_ZEROED(arena, finding_vector, set->parts.constraints.count);
+    finding_vector sorted = {.items =
+                                 arena_copy(arena, findings->items, findings->count, sizeof *findings->items),
+                             .count = findings->count};
+    sort_findings(&sorted, compare_by_constraint);
+    size_t index = 0;
+    VECTOR_EACH(finding, &sorted) {
+        while (set->parts.constraints.items[index] != finding->constraint)
+            index++;
+        if (!groups[index].count++)
+            groups[index].items = finding;
+    }
+    return groups;
+}
+
+int report_compare_objects(const report_object *left, const report_object *right)
+{
+    int order = text_compare(left->namespace_name, right->namespace_name);
+    if (!order)
+        order = text_compare(left->kind, right->kind);
+    if (!order)
+        order = text_compare(left->api_version, right->api_version);
+    return order ? order : text_compare(left->name, right->name);
+}
+
+unsigned report_gravest_action(unsigned actions)
+{
+    if (actions & ACTION_DENY)
+        return ACTION_DENY;
+    return actions & ACTION_WARN ? ACTION_WARN : ACTION_DRYRUN;
+}
+
+text_ink report_action_ink(unsigned action)
+{
+    static const text_ink inks[] = {
+        [ACTION_DENY] = INK_RED, [ACTION_WARN] = INK_YELLOW, [ACTION_DRYRUN] = INK_DIM};
+    return inks[action];
+}
+
+text_vector report_request_fields(rego_arena *arena, const policy_constraint *constraint)
+{
+    static const char *const names[] = {"userInfo", "oldObject", "operation"};
+    text_vector read = {0};
+    for (size_t i = 0; constraint->review_paths && i < COUNT_OF(names); i++)
+        VECTOR_EACH(field, &constraint->review_paths->fields)
+            if (text_is(field->name, names[i]))
+                VECTOR_PUSH(arena, &read, field->name);
+    return read;
+}
+
+const char *report_caveat(rego_arena *arena, const review_report *report, size_t constraint_index)
+{
+    const policy_constraint *constraint = report->set->parts.constraints.items[constraint_index];
+    if (!constraint->actions[report->point])
+        return arena_format(arena, "not evaluated at %s", enforcement_point_name(report->point));
+    if (!report->tallies[constraint_index].matched)
+        return "matched nothing";
+    text_vector fields = report_request_fields(arena, constraint);
+    if (!fields.count || report->point != POINT_AUDIT)
+        return NULL;
+    rego_buffer caveat = {.arena = arena};
+    VECTOR_EACH(field, &fields)
+        buffer_format(&caveat, "%s%.*s", caveat.length ? ", " : "cannot be audited faithfully (reads ",
+                      TEXT_ARGUMENTS(*field));
+    buffer_append_byte(&caveat, ')');
+    return buffer_string(&caveat);
+}
+
+const char *report_constraint_title(rego_arena *arena, const policy_constraint *constraint)
+{
+    return arena_format(arena, "%s/%s", constraint->kind, constraint->resource.name);
+}
+
+const char *report_object_title(rego_arena *arena, const report_object *object)
+{
+    rego_buffer title = {.arena = arena};
+    buffer_append_printable(&title, object->kind);
+    buffer_append_byte(&title, ' ');
+    report_write_name(&title, object);
+    if (!object->name.length)
+        buffer_append_string(&title, "(no name)");
+    return buffer_string(&title);
+}

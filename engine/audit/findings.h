@@ -1,0 +1,119 @@
+/* engine/audit/findings.h: what reviewing many objects found.
+ *
+ * A report borrows from its policy set and from whoever gathered it. */
+#ifndef ENGINE_AUDIT_FINDINGS_H
+#define ENGINE_AUDIT_FINDINGS_H
+#include "engine/console/style.h"
+#include "engine/policy/set.h"
+#include "rego/runtime.h"
+
+/* The most that printing one object may take, by value_weigh(). No object that a cluster can store comes
+ * near. */
+enum { REPORT_OBJECT_WEIGHT = 32 << 20 };
+
+/* A part of the job that could not be done. A report that has any is never clean. */
+typedef struct {
+    const char *subject; /* "secrets", "deployments.apps in shop", "policies/labels.yaml:12". */
+    const char *cause;
+} report_gap;
+
+typedef VECTOR(report_gap) gap_vector;
+
+/* Of an AdmissionReview, this is the object in its request. */
+typedef struct {
+    rego_text api_version;
+    rego_text kind;
+    rego_text namespace_name;
+    rego_text name;
+    rego_text uid;
+    rego_text owner_kind; /* See owner_of(). */
+    rego_text owner_name;
+    const char *file; /* NULL if it came from a cluster. */
+    uint32_t line;
+    uint64_t order; /* Its place in the input. */
+    bool is_request;
+    bool is_policy;    /* One of Gatekeeper's own resources. */
+    rego_text printed; /* The lines that print() wrote while it was reviewed. */
+} report_object;
+
+/* A violation or an error. See review_result. */
+typedef struct {
+    const report_object *object;
+    const policy_constraint *constraint;
+    rego_text message;
+    rego_value details; /* Null, unless the format asked for them; undefined for an error. */
+    unsigned actions;
+    const char *enforcement_action;
+    rego_text trace;         /* Empty unless traced. */
+    rego_value shown_object; /* Of a violation, if the format asked for whole objects. */
+} report_finding;
+
+typedef VECTOR(report_finding) finding_vector;
+
+/* Of one constraint. An object that a workload implies counts on its own. */
+typedef struct {
+    size_t matched;
+    size_t violating;
+    size_t undecided;    /* In error. The rest of those matched passed. */
+    int64_t duration_ns; /* 0 unless timed. */
+} report_tally;
+
+static inline size_t tally_passed(const report_tally *tally)
+{
+    return tally->matched - tally->violating - tally->undecided;
+}
+
+typedef struct {
+    const policy_set *set;
+    enforcement_point point;
+    const char *origin; /* Of an audit: the API server, or the files. */
+    size_t object_count;
+    size_t excluded_count; /* By the Config, and not among those. */
+    gap_vector gaps;
+
+    /* In the order of the input. An audit keeps those with findings. */
+    VECTOR(const report_object *) objects;
+    finding_vector violations; /* Gatekeeper's order; ties go by object, then constraint. */
+    finding_vector errors;     /* By object, then constraint. */
+    report_tally *tallies;     /* One for each of the set's constraints. */
+} review_report;
+
+/* Puts each of the lists in the order stated above. */
+void report_sort(review_report *report);
+
+/* A copy in `arena`, sorted by object, action and constraint. */
+finding_vector report_by_object(rego_arena *arena, const finding_vector *findings);
+
+/* The findings of each of the set's constraints, by object: an array in `arena`, in the set's order. */
+finding_vector *report_by_constraint(rego_arena *arena, const policy_set *set,
+                                     const finding_vector *findings);
+
+/* By namespace, kind, apiVersion and name. */
+int report_compare_objects(const report_object *left, const report_object *right);
+
+/* What matters most of these actions: deny, then warn, then dryrun. */
+unsigned report_gravest_action(unsigned actions);
+text_ink report_action_ink(unsigned action);
+
+/* False if something could not be read or decided. */
+static inline bool report_is_complete(const review_report *report)
+{
+    return !report->gaps.count && !report->errors.count;
+}
+
+/* Which of userInfo, oldObject and operation the constraint reads. Only a request has those, so an audit may
+ * not see what admission would. */
+text_vector report_request_fields(rego_arena *arena, const policy_constraint *constraint);
+
+/* Why a constraint's totals say less than they seem to, such as "matched nothing"; NULL if they do not. */
+const char *report_caveat(rego_arena *arena, const review_report *report, size_t constraint_index);
+
+/* "Kind/name" */
+const char *report_constraint_title(rego_arena *arena, const policy_constraint *constraint);
+
+/* "Kind namespace/name", with control characters escaped. */
+const char *report_object_title(rego_arena *arena, const report_object *object);
+
+/* "namespace/name", or only the name. */
+void report_write_name(rego_buffer *out, const report_object *object);
+#endif

@@ -1,0 +1,45 @@
+/* engine/audit/source_private.h: what the parts of a source share. Private to source*.c. */
+#ifndef ENGINE_AUDIT_SOURCE_PRIVATE_H
+#define ENGINE_AUDIT_SOURCE_PRIVATE_H
+#include "engine/audit/source.h"
+#include "engine/inventory/needs.h"
+#include "engine/kube/list.h"
+
+#include <pthread.h>
+
+struct audit_source {
+    rego_arena *arena; /* Only for the thread that opened the source. */
+    source_options options;
+    size_t worker_count;
+    gap_vector gaps;
+    rego_diagnostics warnings;
+    const kube_discovery *discovery; /* NULL until it is needed. */
+    type_vector synced;              /* What the cluster's SyncSets name. */
+
+    /* Of the pass under way. */
+    const source_pass *pass;
+    const review_inventory **inventories; /* One for each set. */
+    atomic_size_t visited;
+    pthread_mutex_t progress_lock;
+};
+
+/* Hands one object to the pass, unless it is outside the chosen namespaces. Returns NULL or an error. */
+const char *source_offer(audit_source *source, size_t worker, rego_arena *scratch,
+                         const rego_document *document);
+
+/* Each fills in the inventories, and then offers every object. */
+void source_visit_files(audit_source *source);
+void source_visit_cluster(audit_source *source);
+
+kube_list source_start_list(const audit_source *source, const kube_resource *resource,
+                            const rego_paths *keep);
+
+/* Returns NULL if it was read to its end, or else the cause, which has become a gap. */
+const char *source_finish_list(audit_source *source, kube_list *list);
+
+/* From the cluster, once it has been discovered. */
+void source_gather_inventories(audit_source *source);
+
+/* Gets a Namespace that was made after the inventory was read, or says in the subject why it cannot. */
+void source_fetch_namespace(audit_source *source, rego_arena *arena, review_subject *subject);
+#endif

@@ -1,0 +1,84 @@
+#include "engine/audit/staleness.h"
+
+/* Snapshots share what did not change, so this visits little more than what did. It may err towards true. */
+static bool differs_within(const rego_paths *paths, rego_value before, rego_value after)
+{
+    if (!paths || value_identical(before, after))
+        return false;
+    if (before.kind != VALUE_OBJECT || after.kind != VALUE_OBJECT)
+        return !value_equal(before, after);
+    for (size_t left = 0, right = 0; left < before.length || right < after.length;) {
+        int order = left == before.length ? 1 : -1;
+        if (left < before.length && right < after.length)
+            order = value_compare(before.members[left].key, after.members[right].key);
+        rego_member old = order <= 0 ? before.members[left++] : (rego_member){0};
+        rego_member new = order >= 0 ? after.members[right++] : (rego_member){0};
+        if (differs_within(paths_member(paths, value_text(order <= 0 ? old.key : new.key)), old.value,
+                           new.value))
+            return true;
+    }
+    return false;
+}
+
+static bool differ(const policy_resource *before, const policy_resource *after)
+{
+    return before != after &&
+           !value_equal(value_field(before->object, "spec"), value_field(after->object, "spec"));
+}
+
+bool staleness_is_total(const policy_set *before, const policy_set *after)
+{
+    const policy_parts *old = &before->parts;
+    const policy_parts *new = &after->parts;
+    if (!old->config != !new->config || old->expansions.count != new->expansions.count ||
+        (old->config && differ(&old->config->resource, &new->config->resource)))
+        return true;
+    for (size_t i = 0; i < old->expansions.count; i++) {
+        const policy_resource *left = &old->expansions.items[i]->resource;
+        const policy_resource *right = &new->expansions.items[i]->resource;
+        if (strcmp(left->name, right->name) != 0 || differ(left, right))
+            return true;
+    }
+    return false;
+}
+
+bool staleness_spares(const policy_set *set, const policy_constraint *constraint)
+{
+    return policy_set_constraint(set, text_of(constraint->kind), text_of(constraint->resource.name)) ==
+           constraint;
+}
+
+static bool inventory_differs(audit_basis before, audit_basis after, const policy_constraint *constraint)
+{
+    rego_text kind = text_of(constraint->kind);
+    rego_text name = text_of(constraint->resource.name);
+    return !text_equal(inventory_gap(before.inventory, kind, name),
+                       inventory_gap(after.inventory, kind, name)) ||
+           differs_within(constraint->inventory_paths,
+                          value_field(inventory_data(before.inventory), "inventory"),
+                          value_field(inventory_data(after.inventory), "inventory"));
+}
+
+unsigned staleness_of_rule(audit_basis before, audit_basis after, const policy_constraint *constraint)
+{
+    if (!constraint->actions[POINT_AUDIT])
+        return 0;
+    if (!staleness_spares(before.set, constraint))
+        return CAUSE_CONSTRAINT;
+    unsigned causes = constraint->reads_namespace ? CAUSE_NAMESPACE : 0;
+    if (value_is_defined(constraint->match.namespace_labels.written))
+        causes |= CAUSE_NAMESPACE_LABELS;
+    return inventory_differs(before, after, constraint) ? causes | CAUSE_INVENTORY : causes;
+}
+
+unsigned staleness_of_namespace(audit_basis before, audit_basis after, rego_text name)
+{
+    rego_value old = inventory_namespace(before.inventory, name);
+    rego_value new = inventory_namespace(after.inventory, name);
+    if (value_identical(old, new) || value_equal(old, new))
+        return 0;
+    bool same_labels =
+        old.kind == new.kind &&value_equal(value_field(value_field(old, "metadata"), "labels"),
+                                           value_field(value_field(new, "metadata"), "labels"));
+    return same_labels ? CAUSE_NAMESPACE : CAUSE_NAMESPACE | CAUSE_NAMESPACE_LABELS;
+}

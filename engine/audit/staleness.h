@@ -1,0 +1,29 @@
+/* engine/audit/staleness.h: what a new policy set and inventory can change of an earlier audit's findings. */
+#ifndef ENGINE_AUDIT_STALENESS_H
+#define ENGINE_AUDIT_STALENESS_H
+#include "engine/engine.h"
+
+typedef struct {
+    const policy_set *set;
+    const review_inventory *inventory;
+} audit_basis;
+
+/* Why a constraint may have to run again on an object. */
+enum {
+    CAUSE_CONSTRAINT = 1,       /* It is new, or has changed. */
+    CAUSE_INVENTORY = 2,        /* Only if the object's review read the inventory. */
+    CAUSE_NAMESPACE_LABELS = 4, /* Only if those of the object's Namespace have changed. */
+    CAUSE_NAMESPACE = 8,        /* Only if anything of it has. */
+};
+
+/* Whether the Config or the expansions differ, which can change any finding. */
+bool staleness_is_total(const policy_set *before, const policy_set *after);
+
+/* Whether that very constraint, and not only one of its name, is in the set. */
+bool staleness_spares(const policy_set *set, const policy_constraint *constraint);
+
+/* The causes that concern a constraint of the later set, and those that concern a namespace. A constraint
+ * must run again where the two have one in common. */
+unsigned staleness_of_rule(audit_basis before, audit_basis after, const policy_constraint *constraint);
+unsigned staleness_of_namespace(audit_basis before, audit_basis after, rego_text name);
+#endif

@@ -1,0 +1,54 @@
+#include "engine/audit/targets.h"
+
+#include "engine/object/owner.h"
+
+bool targets_include_type(const policy_set *set, enforcement_point point, group_version_kind type)
+{
+    VECTOR_EACH(constraint, &set->parts.constraints)
+        if ((*constraint)->actions[point] && policy_set_reaches(set, *constraint, type))
+            return true;
+    return false;
+}
+
+bool targets_include_resource(const policy_set *set, enforcement_point point, const kube_resource *resource)
+{
+    return resource->preferred && (resource->verbs & KUBE_CAN_LIST) &&
+           targets_include_type(set, point, target_type_of(resource));
+}
+
+bool targets_include_group_by(const policy_set *set, const policy_constraint *constraint, rego_text group)
+{
+    VECTOR_EACH(entry, &constraint->match.kinds)
+        if (!entry->groups.count || texts_include(&entry->groups, group))
+            return true;
+    VECTOR_EACH(expansion, &set->parts.expansions)
+        VECTOR_EACH(target, &(*expansion)->apply_to)
+            if (texts_include(&target->groups, group) &&
+                policy_set_reaches(set, constraint, (*expansion)->generated))
+                return true;
+    return !constraint->match.kinds.count;
+}
+
+bool targets_include_group(const policy_set *set, enforcement_point point, rego_text group)
+{
+    VECTOR_EACH(constraint, &set->parts.constraints)
+        if ((*constraint)->actions[point] && targets_include_group_by(set, *constraint, group))
+            return true;
+    return false;
+}
+
+report_gap target_discovery_gap(rego_arena *arena, const kube_discovery_gap *gap)
+{
+    return (report_gap){arena_format(arena, "the API %s/%s", gap->group, gap->version), gap->error};
+}
+
+rego_paths *target_paths(rego_arena *arena, rego_paths *into, const policy_set *set, rego_text kind)
+{
+    into = paths_merge(arena, into, policy_set_kind(set, kind)->object_paths);
+    return owner_paths(arena, paths_add(arena, into, "metadata.uid"));
+}
+
+const char *target_resource_name(rego_arena *arena, const kube_resource *resource)
+{
+    return arena_format(arena, "%s%s%s", resource->name, *resource->group ? "." : "", resource->group);
+}

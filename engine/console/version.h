@@ -1,0 +1,6 @@
+/* engine/console/version.h: the release that both programs report. */
+#ifndef ENGINE_CONSOLE_VERSION_H
+#define ENGINE_CONSOLE_VERSION_H
+
+#define PORTCULLIS_VERSION "0.1.0"
+#endif

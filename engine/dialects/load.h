@@ -1,0 +1,30 @@
+/* engine/dialects/load.h: a policy set and an inventory from documents in any order. */
+#ifndef ENGINE_DIALECTS_LOAD_H
+#define ENGINE_DIALECTS_LOAD_H
+#include "engine/inventory/inventory.h"
+#include "engine/policy/set.h"
+
+typedef struct {
+    policy_compile_options compile;
+    bool expand_workloads;
+    bool config_is_chosen;      /* The Config counts whatever its namespace. */
+    bool partial;               /* Gives the set of what did load, whatever the errors. */
+    const policy_set *previous; /* If not NULL, what has not changed is taken from here. */
+} policy_load_options;
+
+/* Loads the templates, constraints, ExpansionTemplates and Config among the documents, and borrows nothing.
+ * Of two with one name the last wins, with a warning. Each resource of Gatekeeper's that will have no effect
+ * is named in a warning. Returns NULL after any error, having looked for all of them. `options` may be
+ * NULL. */
+const policy_set *policy_load(const rego_document *documents, size_t count,
+                              const policy_load_options *options, rego_diagnostics *diagnostics);
+
+/* An inventory of all the documents, keeping what `set` reads. The caller releases it. */
+const review_inventory *policy_load_inventory(const policy_set *set, const rego_document *documents,
+                                              size_t count);
+
+/* Both of the above for files and folders; the caller releases both results. `inventory` may be NULL. */
+const policy_set *policy_load_files(const char *const *paths, size_t count,
+                                    const policy_load_options *options, const review_inventory **inventory,
+                                    rego_diagnostics *diagnostics);
+#endif

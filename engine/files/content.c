@@ -1,0 +1,174 @@
+#include "engine/files/content.h"
+
+#include "engine/files/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { HEAP_LIMIT = 8 << 20, STEP_BYTES = 64 << 10 };
+
+/* Functions here return NULL, or what they could not do, with any reason in errno. */
+#define CANNOT_READ "cannot read it"
+#define CANNOT_SPOOL "cannot keep a temporary copy (see TMPDIR)"
+#define CHANGED "it changed while it was being read, or its disk failed"
+
+/* Bytes that gather on the heap, and move to a nameless file when they are many. */
+typedef struct {
+    rego_buffer recent;
+    int file; /* Negative until needed. */
+} spool;
+
+static int open_temporary_file(void)
+{
+    const char *folder = getenv("TMPDIR");
+    char *path = heap_format("%s/portcullis-XXXXXX", folder && *folder ? folder : "/tmp");
+    int file = mkostemp(path, O_CLOEXEC);
+    if (file >= 0)
+        (void)unlink(path); /* At worst it is left behind. */
+    free(path);
+    return file;
+}
+
+static const char *spool_flush(spool *copy)
+{
+    if (copy->file < 0 && (copy->file = open_temporary_file()) < 0)
+        return CANNOT_SPOOL;
+    for (size_t done = 0; done < copy->recent.length;) {
+        ssize_t count =
+            TEMP_FAILURE_RETRY(write(copy->file, copy->recent.bytes + done, copy->recent.length - done));
+        if (count < 0)
+            return CANNOT_SPOOL;
+        done += (size_t)count;
+    }
+    copy->recent.length = 0;
+    return NULL;
+}
+
+static const char *spool_settle(spool *copy)
+{
+    return copy->recent.length > HEAP_LIMIT ? spool_flush(copy) : NULL;
+}
+
+static const char *map_file(int file, file_content *content)
+{
+    content->mapping = mapping_open(file, &content->bytes);
+    return content->mapping ? NULL : CANNOT_READ;
+}
+
+/* Ends the spool. Unless there is a failure, already or now, its bytes become the content. */
+static const char *spool_finish(spool *copy, const char *failure, file_content *content)
+{
+    if (!failure && copy->file < 0) {
+        *content = (file_content){.bytes = {buffer_string(&copy->recent), copy->recent.length}};
+        return NULL;
+    }
+    failure = failure ? failure : spool_flush(copy);
+    failure = failure ? failure : map_file(copy->file, content);
+    int reason = errno;
+    buffer_free(&copy->recent);
+    if (copy->file >= 0)
+        (void)close(copy->file);
+    errno = reason;
+    return failure;
+}
+
+static const char *read_to_end(int file, size_t expected, file_content *content)
+{
+    spool copy = {.file = -1};
+    const char *failure = NULL;
+    while (!failure) {
+        /* What has the expected size needs one block, with a byte to spare for finding the end. */
+        size_t step =
+            expected && copy.recent.length <= expected ? expected + 1 - copy.recent.length : STEP_BYTES;
+        ssize_t count = TEMP_FAILURE_RETRY(read(file, buffer_reserve(&copy.recent, step), step));
+        if (count == 0)
+            break;
+        if (count < 0 && errno == EAGAIN) { /* Whoever started us left standard input non-blocking. */
+            (void)poll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, -1);
+            continue;
+        }
+        copy.recent.length += count > 0 ? (size_t)count : 0;
+        failure = count < 0 ? CANNOT_READ : spool_settle(&copy);
+    }
+    return spool_finish(&copy, failure, content);
+}
+
+static const char *read_file(int file, bool is_stdin, file_content *content)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return CANNOT_READ;
+    bool is_pipe = is_stdin || !S_ISREG(status.st_mode);
+    if (!is_pipe && status.st_size > HEAP_LIMIT)
+        return map_file(file, content);
+    const char *failure = read_to_end(file, is_pipe ? 0 : (size_t)status.st_size, content);
+    content->from_pipe = is_pipe;
+    return failure;
+}
+
+static const char *convert_to_utf8(file_content *content)
+{
+    text_encoding encoding = encoding_of(content->bytes);
+    if (encoding == ENCODING_UTF8)
+        return NULL;
+    file_content original = *content;
+    spool copy = {.file = -1};
+    const char *failure = NULL;
+    for (size_t offset = 0; !failure && offset < original.bytes.length;) {
+        utf16_convert(&copy.recent, original.bytes, encoding, &offset, offset + HEAP_LIMIT);
+        if (original.mapping)
+            (void)madvise((void *)original.bytes.bytes, offset, MADV_DONTNEED);
+        failure = spool_settle(&copy);
+    }
+    if (!failure && original.mapping && !mapping_is_intact(original.mapping)) {
+        failure = CHANGED;
+        errno = 0;
+    }
+    content_close(content);
+    failure = spool_finish(&copy, failure, content);
+    content->from_pipe = original.from_pipe;
+    return failure;
+}
+
+const char *content_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? FILES_STDIN_NAME : path;
+}
+
+bool content_open(const char *path, bool as_utf8, file_content *content, rego_diagnostics *diagnostics)
+{
+    *content = (file_content){0};
+    bool is_stdin = strcmp(path, "-") == 0;
+    int file = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    const char *failure = file < 0 ? CANNOT_READ : read_file(file, is_stdin, content);
+    if (!failure && as_utf8)
+        failure = convert_to_utf8(content);
+    if (failure)
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = content_name(path)},
+                        "%s%s%s", failure, errno ? ": " : "", errno ? strerror(errno) : "");
+    if (!is_stdin && file >= 0)
+        (void)close(file);
+    return !failure;
+}
+
+bool content_is_intact(const char *path, const file_content *content, rego_diagnostics *diagnostics)
+{
+    if (!content->mapping || mapping_is_intact(content->mapping))
+        return true;
+    diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = content_name(path)}, CHANGED);
+    return false;
+}
+
+void content_close(file_content *content)
+{
+    if (content->mapping)
+        mapping_close(content->mapping);
+    else
+        free((void *)content->bytes.bytes);
+    *content = (file_content){0};
+}

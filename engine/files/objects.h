@@ -1,0 +1,29 @@
+/* engine/files/objects.h: the Kubernetes objects in one piece of a file. */
+#ifndef ENGINE_FILES_OBJECTS_H
+#define ENGINE_FILES_OBJECTS_H
+#include "engine/files/files.h"
+
+#define LIST_ITEMS_KEY "items"
+
+/* Either is empty when it is not known. */
+typedef struct {
+    rego_text api_version;
+    rego_text kind;
+} written_type;
+
+typedef struct {
+    document_piece piece; /* Its text is in the reader's arena. */
+    const char *file;
+    uint64_t order;       /* Of its first object. */
+    written_type implied; /* By the list that it was cut from. */
+    bool is_decoded;      /* Because it shares anchors with other pieces; into `documents`. */
+    document_vector documents;
+} object_batch;
+
+/* True for an array, or an object whose kind is a list's and that has items. Gives what it implies. */
+bool objects_is_list(rego_value value, written_type *implied);
+
+/* Visits the batch's objects and returns how many that was. Sets `*stopped` if `visit` said to stop. */
+size_t objects_visit(object_batch *batch, const document_reader *reader, object_selector *select,
+                     bool *stopped);
+#endif

@@ -1,0 +1,259 @@
+/* Handing out the pieces of many files. Cutting is done under a lock; decoding and visiting are not. */
+#include "engine/files/content.h"
+#include "engine/files/objects.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+    LONG_LIST_BYTES = 64 << 10, /* A longer list is cut into its items. */
+    KEPT_BYTES = 2 << 20,       /* For all the files that stay in memory between passes. */
+    ORDER_BITS_PER_BATCH = 28,
+};
+
+typedef struct {
+    const char *path;
+    file_content content;
+    bool is_open;
+    bool is_kept; /* It stays open until the stream is closed. */
+    bool is_lost; /* A pipe that failed, which cannot be read again. */
+} stream_file;
+
+typedef struct {
+    bool is_open;
+    document_splitter items;
+    written_type implied;
+    rego_arena arena; /* For what is around the items. */
+    yaml_anchors anchors;
+} open_list;
+
+struct object_stream {
+    pthread_mutex_t lock;
+    stream_file *files;
+    size_t file_count;
+    size_t files_begun;
+    size_t room_to_keep;  /* In bytes. */
+    stream_file *current; /* NULL between files. */
+    document_splitter documents;
+    open_list list;
+    uint64_t batch_count;
+    bool stopped;
+};
+
+object_stream *object_stream_open(const char *const *files, size_t count)
+{
+    object_stream *stream = heap_allocate(1, sizeof *stream);
+    /* Cutting a piece takes less time than waking a thread, so one that waits for the lock spins first. */
+    *stream = (object_stream){.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+                              .files = heap_allocate(count, sizeof(stream_file)),
+                              .file_count = count};
+    for (size_t i = 0; i < count; i++)
+        stream->files[i].path = files[i];
+    return stream;
+}
+
+void object_stream_expect_rewind(object_stream *stream)
+{
+    stream->room_to_keep = KEPT_BYTES;
+}
+
+static void end_list(open_list *list)
+{
+    arena_free(&list->arena);
+    arena_free(&list->anchors.arena);
+    *list = (open_list){0};
+}
+
+static void end_file(object_stream *stream)
+{
+    stream_file *file = stream->current;
+    if (file && !file->is_kept) {
+        content_close(&file->content);
+        file->is_open = false;
+    }
+    stream->current = NULL;
+}
+
+static void open_file(object_stream *stream, stream_file *file, rego_diagnostics *diagnostics)
+{
+    file->is_open = content_open(file->path, true, &file->content, diagnostics);
+    file->is_lost = !file->is_open && file->content.from_pipe;
+    size_t length = file->content.bytes.length;
+    bool fits = length && length <= stream->room_to_keep; /* An empty one would hold a whole buffer. */
+    if (fits)
+        stream->room_to_keep -= length;
+    file->is_kept = fits || file->content.from_pipe;
+}
+
+static void begin_file(object_stream *stream, rego_diagnostics *diagnostics)
+{
+    stream_file *file = &stream->files[stream->files_begun++];
+    if (file->is_lost) {
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = content_name(file->path)},
+                        "cannot read it again");
+        return;
+    }
+    if (!file->is_open)
+        open_file(stream, file, diagnostics);
+    if (!file->is_open)
+        return;
+    stream->current = file;
+    stream->documents =
+        (document_splitter){.text = file->content.bytes,
+                            .list_key = LIST_ITEMS_KEY,
+                            .mapping = file->content.mapping ? file->content.bytes : TEXT("")};
+}
+
+/* Decodes all but the items, to learn whether they are a list's. If anything about that is amiss, it leaves
+ * the piece to be decoded whole, which says what and where. */
+static bool begin_list(object_stream *stream, const document_piece *piece)
+{
+    open_list *list = &stream->list;
+    document_piece outside = piece_without_list(&list->arena, piece);
+    rego_diagnostics remarks = {0};
+    document_reader reader = {.arena = &list->arena, .diagnostics = &remarks};
+    document_vector documents = {0};
+    bool sound = piece_decode(&outside, NULL, &reader, NULL, &list->anchors, &documents) &&
+                 !remarks.list.count && documents.count == 1 &&
+                 objects_is_list(documents.items[0].value, &list->implied);
+    diagnostics_free(&remarks);
+    if (sound) {
+        rego_value value = documents.items[0].value;
+        rego_value items = value.kind == VALUE_ARRAY ? value : value_field(value, LIST_ITEMS_KEY);
+        list->items = split_list(&stream->documents, piece);
+        document_splitter trial = list->items;
+        document_piece first;
+        list->is_open = value_equal(items, value_empty(VALUE_ARRAY)) && split_item(&trial, &first) &&
+                        (first.format == PIECE_JSON || first.dash_column);
+    }
+    if (!list->is_open)
+        end_list(list);
+    return list->is_open;
+}
+
+/* Whether `sigil` is anywhere that it could start an anchor or an alias. */
+static bool may_name_anchor(rego_text text, char sigil)
+{
+    for (size_t at = 0; (at = text_find(text, (rego_text){&sigil, 1}, at)) != TEXT_NOT_FOUND; at++) {
+        int before = at ? (unsigned char)text.bytes[at - 1] : ' ';
+        int after = at + 1 < text.length ? (unsigned char)text.bytes[at + 1] : ' ';
+        if (!isalnum(before) && (isalnum(after) || after == '_' || after == '-'))
+            return true;
+    }
+    return false;
+}
+
+static void take_item(object_stream *stream, const document_reader *reader, object_batch *batch)
+{
+    open_list *list = &stream->list;
+    batch->implied.api_version = text_copy(reader->arena, list->implied.api_version);
+    batch->implied.kind = text_copy(reader->arena, list->implied.kind);
+    rego_text text = batch->piece.text;
+    batch->is_decoded =
+        batch->piece.format == PIECE_YAML &&
+        (may_name_anchor(text, '&') || (list->anchors.table.count && may_name_anchor(text, '*')));
+    if (batch->is_decoded) /* Here, because anchors must be met in order. It records its errors. */
+        (void)piece_decode(&batch->piece, batch->file, reader, NULL, &list->anchors, &batch->documents);
+}
+
+static bool next_piece_of_file(object_stream *stream, document_piece *piece)
+{
+    for (;;) {
+        if (stream->list.is_open && split_item(&stream->list.items, piece))
+            return true;
+        end_list(&stream->list);
+        if (!split_document(&stream->documents, piece))
+            return false;
+        if (piece->list.length <= LONG_LIST_BYTES || !begin_list(stream, piece))
+            return true;
+    }
+}
+
+static bool next_piece(object_stream *stream, document_piece *piece, rego_diagnostics *diagnostics)
+{
+    while (!stream->stopped) {
+        if (stream->current) {
+            const file_content *content = &stream->current->content;
+            if (next_piece_of_file(stream, piece) &&
+                !(content->mapping && mapping_has_lost_pages(content->mapping)))
+                return true;
+            (void)content_is_intact(stream->current->path, content, diagnostics); /* It records why not. */
+            end_list(&stream->list);
+            end_file(stream);
+        } else if (stream->files_begun < stream->file_count) {
+            begin_file(stream, diagnostics);
+        } else {
+            break;
+        }
+    }
+    return false;
+}
+
+typedef struct {
+    object_stream *stream;
+    const document_reader *reader;
+    object_batch batch; /* Its file stays NULL if there is none. */
+} batch_request;
+
+static void take_batch(void *context)
+{
+    batch_request *request = context;
+    object_stream *stream = request->stream;
+    const document_reader *reader = request->reader;
+    object_batch *batch = &request->batch;
+    document_piece piece;
+    if (!next_piece(stream, &piece, reader->diagnostics))
+        return;
+    *batch = (object_batch){.piece = piece_copy(reader->arena, &piece),
+                            .file = content_name(stream->current->path),
+                            .order = stream->batch_count++ << ORDER_BITS_PER_BATCH};
+    if (stream->list.is_open)
+        take_item(stream, reader, batch);
+}
+
+bool object_stream_next(object_stream *stream, const document_reader *reader, object_selector *select)
+{
+    arena_mark mark = arena_save(reader->arena);
+    batch_request request = {.stream = stream, .reader = reader};
+    pthread_mutex_lock(&stream->lock);
+    budget_status status =
+        budget_run((budget_limits){0}, take_batch, &request); /* A failure must not keep the lock. */
+    stream->stopped = stream->stopped || status != BUDGET_OK;
+    pthread_mutex_unlock(&stream->lock);
+    if (status != BUDGET_OK)
+        budget_fail(status);
+    if (!request.batch.file)
+        return false;
+    pulse_beat();
+    bool stopped;
+    if (!objects_visit(&request.batch, reader, select, &stopped) || reader->transient)
+        arena_rewind(reader->arena, mark);
+    if (stopped) {
+        pthread_mutex_lock(&stream->lock);
+        stream->stopped = true;
+        pthread_mutex_unlock(&stream->lock);
+    }
+    return !stopped;
+}
+
+void object_stream_rewind(object_stream *stream)
+{
+    end_list(&stream->list);
+    end_file(stream);
+    stream->files_begun = 0;
+    stream->batch_count = 0;
+    stream->stopped = false;
+}
+
+void object_stream_close(object_stream *stream)
+{
+    if (!stream)
+        return;
+    end_list(&stream->list);
+    for (size_t i = 0; i < stream->file_count; i++)
+        content_close(&stream->files[i].content);
+    pthread_mutex_destroy(&stream->lock);
+    free(stream->files);
+    free(stream);
+}

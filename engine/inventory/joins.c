@@ -1,0 +1,176 @@
+/* An index is {first byte of a hash: {second byte: {hash, then the object's path: that path}}}. Two levels
+ * keep each branch small, so that changing one object copies little. */
+#include "engine/inventory/joins.h"
+
+/* "inventory", "cluster", apiVersion, kind, name; under "namespace" there is one more. */
+enum { CLUSTER_DEPTH = 5, NAMESPACED_DEPTH = 6 };
+
+/* An object whose keys cannot be worked out is filed here, and so is found by every search. */
+static const uint64_t unknown_hash = 0;
+static const budget_limits keys_limits = {.duration_ns = 100000000, .memory_bytes = 16 << 20};
+
+/* One join's keys may take about this long for each object, beyond a first allowance. Objects that it has no
+ * time for are filed as unknown, so that one slow rule cannot hold up every change of policy or inventory. */
+enum { FIRST_ALLOWANCE_NS = 200000000, ALLOWANCE_PER_OBJECT_NS = 100000 };
+
+typedef struct {
+    const rego_program *program;
+    const rego_join *join;
+    tree_changes *changes;
+    rego_value path[NAMESPACED_DEPTH];
+    rego_arena scratch;
+    int64_t allowance_ns;
+} indexer;
+
+static rego_text bytes_of(const uint64_t *word)
+{
+    return (rego_text){(const char *)word, sizeof *word};
+}
+
+static void file_under(indexer *x, uint64_t hash, size_t depth, bool present)
+{
+    rego_buffer name = {.arena = &x->scratch};
+    buffer_append(&name, bytes_of(&hash));
+    for (size_t i = 0; i < depth; i++) {
+        buffer_append(&name, (rego_text){(const char *)&x->path[i].length, sizeof x->path[i].length});
+        buffer_append(&name, value_text(x->path[i]));
+    }
+    rego_text whole = buffer_text(&name);
+    tree_changes *bucket =
+        tree_changes_below(tree_changes_below(x->changes, text_slice(whole, 0, 1)), text_slice(whole, 1, 2));
+    tree_replace(tree_changes_below(bucket, whole),
+                 present ? tree_leaf(whole, value_array(x->path, depth)) : NULL);
+}
+
+static rego_value find_hashes(indexer *x, rego_value data)
+{
+    x->allowance_ns += ALLOWANCE_PER_OBJECT_NS;
+    if (x->allowance_ns < 0)
+        return value_undefined();
+    int64_t start_ns = budget_now();
+    rego_value hashes = rego_join_hashes(x->program, x->join, &x->scratch, data, keys_limits);
+    x->allowance_ns -= budget_now() - start_ns;
+    return hashes;
+}
+
+static void file_object(indexer *x, rego_value object, size_t depth, bool present)
+{
+    if (!value_is_defined(object))
+        return;
+    rego_value alone = object;
+    for (size_t i = depth; i-- > 0;)
+        alone = value_with(&x->scratch, value_undefined(), x->path[i], alone);
+    rego_value hashes = find_hashes(x, alone);
+    if (!value_is_defined(hashes) || !present)
+        file_under(x, unknown_hash, depth, present);
+    for (size_t i = 0; i < value_count(hashes); i++)
+        file_under(x, (uint64_t)hashes.items[i].integer, depth, present);
+    arena_reset(&x->scratch);
+}
+
+static void file_differences(indexer *x, rego_value before, rego_value after, size_t depth)
+{
+    if (value_identical(before, after))
+        return;
+    if (depth >= CLUSTER_DEPTH && (depth == NAMESPACED_DEPTH || value_is_text(x->path[1], "cluster"))) {
+        file_object(x, before, depth, false);
+        file_object(x, after, depth, true);
+        return;
+    }
+    rego_value wanted = x->join->path.items[depth];
+    for (size_t old = 0, fresh = 0; old < value_count(before) || fresh < value_count(after);) {
+        int order = old == value_count(before) ? 1 : -1;
+        if (old < value_count(before) && fresh < value_count(after))
+            order = value_compare(before.members[old].key, after.members[fresh].key);
+        x->path[depth] = order <= 0 ? before.members[old].key : after.members[fresh].key;
+        rego_value was = order <= 0 ? before.members[old++].value : value_undefined();
+        rego_value is = order >= 0 ? after.members[fresh++].value : value_undefined();
+        if (wanted.kind == VALUE_NULL || value_equal(wanted, x->path[depth]))
+            file_differences(x, was, is, depth + 1);
+    }
+}
+
+/* Only a scan that goes all the way to single objects can do without the others. */
+static bool reaches_objects(const rego_join *join)
+{
+    rego_value path = join->path;
+    return path.length >= NAMESPACED_DEPTH ||
+           (path.length == CLUSTER_DEPTH && value_is_text(path.items[1], "cluster"));
+}
+
+static void update_program(const rego_program *program, rego_value indexes, rego_value before,
+                           rego_value after, tree_changes *changes)
+{
+    const rego_join *joins;
+    size_t count = rego_program_joins(program, &joins);
+    for (size_t i = 0; i < count; i++) {
+        if (!reaches_objects(&joins[i]))
+            continue;
+        rego_text name = bytes_of(&joins[i].id);
+        indexer x = {.program = program,
+                     .join = &joins[i],
+                     .changes = tree_changes_below(changes, name),
+                     .allowance_ns = FIRST_ALLOWANCE_NS};
+        x.changes->pins = true;
+        bool is_new = !value_is_defined(value_get(indexes, value_string(name)));
+        file_differences(&x, is_new ? value_undefined() : before, after, 0);
+        arena_free(&x.scratch);
+    }
+}
+
+void joins_update(const policy_set *set, rego_value indexes, rego_value before, rego_value after,
+                  tree_changes *changes)
+{
+    for (size_t i = 0; set && i < set->parts.constraints.count; i++)
+        if (set->parts.constraints.items[i]->program)
+            update_program(set->parts.constraints.items[i]->program, indexes, before, after, changes);
+    for (size_t i = 0; i < value_count(indexes); i++) {
+        rego_text name = value_text(indexes.members[i].key);
+        if (!table_get(&changes->below, name))
+            tree_replace(tree_changes_below(changes, name), NULL);
+    }
+}
+
+/* A hash's bytes are spread evenly, so a good guess reads far fewer keys than halving would. Each is a cache
+ * miss in a large index. */
+static rego_value branch_for(rego_value level, char hash_byte)
+{
+    ptrdiff_t count = (ptrdiff_t)value_count(level);
+    ptrdiff_t wanted = (unsigned char)hash_byte;
+    for (ptrdiff_t low = 0, high = count, at = 0, distance = wanted; low < high;) {
+        at += distance * count / (UINT8_MAX + 1);
+        at = at < low ? low : at >= high ? high - 1 : at;
+        distance = wanted - (unsigned char)level.members[at].key.bytes[0];
+        if (!distance)
+            return level.members[at].value;
+        if (distance > 0)
+            low = at + 1;
+        else
+            high = at;
+    }
+    return value_undefined();
+}
+
+static void find_hash(rego_value index, uint64_t hash, size_t limit, rego_arena *arena, value_vector *paths)
+{
+    rego_text prefix = bytes_of(&hash);
+    rego_value bucket = branch_for(branch_for(index, prefix.bytes[0]), prefix.bytes[1]);
+    for (size_t i = value_position(bucket, value_string(prefix));
+         i < value_count(bucket) && paths->count < limit; i++) {
+        if (!text_starts_with(value_text(bucket.members[i].key), prefix))
+            break;
+        VECTOR_PUSH(arena, paths, bucket.members[i].value);
+    }
+}
+
+bool joins_find(rego_value indexes, uint64_t join, rego_value hashes, size_t limit, rego_arena *arena,
+                value_vector *paths)
+{
+    rego_value index = value_get(indexes, value_string(bytes_of(&join)));
+    if (!value_is_defined(index))
+        return false;
+    find_hash(index, unknown_hash, limit, arena, paths);
+    for (size_t i = 0; i < hashes.length; i++)
+        find_hash(index, (uint64_t)hashes.items[i].integer, limit, arena, paths);
+    return true;
+}

@@ -1,0 +1,98 @@
+/* engine/lint/flow_private.h: the state of flow_follow(), shared by its files. */
+#ifndef ENGINE_LINT_FLOW_PRIVATE_H
+#define ENGINE_LINT_FLOW_PRIVATE_H
+#include "engine/lint/flow.h"
+
+typedef struct local_variable {
+    rego_text name;
+    bool is_bound;
+    origin_list origins;
+    struct local_variable *previous;
+} local_variable;
+
+/* What is true of the definition being followed. */
+typedef struct {
+    const ast_module *module;
+    rego_text package; /* As a key of `rules`. */
+    local_variable *locals;
+    bool has_alternatives;
+    bool is_in_body;
+    bool is_stalled;  /* The expression used a variable that a later one binds. */
+    bool is_guessing; /* No order binds it, so it is unknown. */
+    rego_span obstacle;
+} rule_frame;
+
+typedef struct {
+    rego_arena *arena;
+    unsigned operations; /* See flow_follow(). */
+    template_flow flow;
+    rego_table rules; /* By their paths below `data`. */
+    rego_table keys;  /* Each key_use, by the address of its term. */
+    rego_table calls; /* What each rule or function gave, by its arguments. */
+    rule_frame frame;
+    size_t steps;
+    size_t depth;
+} rego_follower;
+
+/* origins.c: values. */
+
+/* Counts work, and fails the budget after too much. It never reads the clock, so findings do not vary. */
+void follower_spend(rego_follower *follower, size_t steps);
+
+origin_list origins_unknown(void);
+origin_list origins_of(rego_follower *follower, value_origin origin);
+void origins_merge(rego_follower *follower, origin_list *into, origin_list more);
+
+/* The same for origins that cannot be told apart. */
+const void *origin_identity(const value_origin *origin);
+
+/* `collection[key]`. `site` is the key as written, or NULL for an iteration that has none. */
+origin_list origins_look_up(rego_follower *follower, origin_list collection, origin_list key,
+                            const ast_term *site);
+
+/* What iterating over the collection binds its key to. */
+origin_list origins_keys(rego_follower *follower, origin_list collection);
+
+/* Notes a test of equality. */
+void origins_compare(rego_follower *follower, origin_list left, origin_list right);
+
+/* An expression at `span` needs the values to be equal, the value to exist, or the collection not to be
+ * empty. */
+void origins_need_equal(rego_follower *follower, origin_list left, origin_list right, rego_span span);
+void origins_need_defined(rego_follower *follower, origin_list value, rego_span span);
+void origins_need_members(rego_follower *follower, origin_list collection);
+
+/* flow_builtins.c. `is_asserted` says that the call is a whole expression. */
+origin_list follow_builtin(rego_follower *follower, const ast_term *call, rego_text name,
+                           const origin_list *operands, bool is_asserted);
+
+/* flow_terms.c: expressions. */
+
+origin_list follow_term(rego_follower *follower, const ast_term *term);
+void follow_body(rego_follower *follower, const ast_body *body);
+
+/* Binds the pattern's variables, which with `declares` are all new. */
+void follow_pattern(rego_follower *follower, const ast_term *pattern, origin_list value, bool declares);
+
+/* flow.c: rules. */
+
+typedef struct rule_group rule_group;
+
+typedef struct {
+    bool is_global; /* Otherwise the name is a variable or a builtin. */
+    rule_group *rules;
+    origin_list value; /* If there are no `rules`. */
+    size_t used;       /* How many of the reference's keys were part of the name. */
+} resolved_name;
+
+/* `term` is a name or a reference that starts with one, and that name is no local variable. */
+resolved_name follow_name(rego_follower *follower, const ast_term *term);
+
+/* `count` is 0 for a rule that is no function. */
+origin_list follow_rules(rego_follower *follower, rule_group *group, const origin_list *arguments,
+                         size_t count);
+size_t rule_group_arity(const rule_group *group);
+
+/* A rule that is no function, for a reference whose next key is `key`, which may be NULL. */
+origin_list follow_document(rego_follower *follower, rule_group *group, const ast_term *key);
+#endif

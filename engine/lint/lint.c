@@ -1,0 +1,250 @@
+/* Gathers the policies, and runs each check on them. */
+#include "engine/lint/linter.h"
+#include "rego/runtime.h"
+
+#include <sys/stat.h>
+
+/* A larger file is mostly objects, and reading it whole with positions would undo the streaming of them. */
+enum { REREAD_LIMIT = 4 << 20 };
+
+enum { TEMPLATES_PER_SHARE = 8 };
+
+typedef struct {
+    policy_linter linter;
+    VECTOR(linted_template *) templates;
+    rego_table by_kind; /* The last template of each kind. */
+} lint_run;
+
+static lint_run start_run(rego_arena *arena)
+{
+    return (lint_run){.linter = linter_start(arena), .by_kind.arena = arena};
+}
+
+static void add_template(lint_run *run, const policy_template *template, const document_node *node)
+{
+    linted_template *linted = ARENA_NEW(run->linter.arena, linted_template);
+    *linted = (linted_template){.template = template, .node = node};
+    VECTOR_PUSH(run->linter.arena, &run->templates, linted);
+    *table_slot(&run->by_kind, text_of(template->kind)) = linted;
+}
+
+static void add_constraint(lint_run *run, linted_constraint constraint)
+{
+    lint_match(&run->linter, &constraint);
+    linted_template *linted = table_get(&run->by_kind, text_of(constraint.constraint->kind));
+    if (linted)
+        VECTOR_PUSH(run->linter.arena, &linted->constraints, constraint);
+}
+
+/* The CRD of the kind X also takes the name XList. */
+static void check_kind_names(lint_run *run)
+{
+    VECTOR_EACH(each, &run->templates) {
+        const char *kind = (*each)->template->kind;
+        const linted_template *other =
+            table_get(&run->by_kind, text_of(arena_format(run->linter.arena, "%sList", kind)));
+        if (other)
+            linter_add(
+                &run->linter, LINT_WARNING(KIND_CONFLICT, node_location(node_field(other->node, "kind"))),
+                "%s is also the name of a list of %s, so a cluster accepts the CRD of only one of them",
+                other->template->kind, kind);
+    }
+}
+
+static lint_report finish_run(lint_run *run)
+{
+    VECTOR_EACH(each, &run->templates) {
+        linted_template *linted = *each;
+        const char *kind = linted->template->kind;
+        linted->constraints = ((const linted_template *)table_get(&run->by_kind, text_of(kind)))->constraints;
+        if (!linted->constraints.count)
+            linter_add(&run->linter,
+                       LINT_WARNING(UNUSED_TEMPLATE, node_location(node_field(linted->node, "kind"))),
+                       "no constraint has the kind %s, so this template does nothing", kind);
+        lint_rego(&run->linter, linted);
+    }
+    return linter_finish(&run->linter);
+}
+
+/* Files. Each resource is loaded by itself, so that one which is broken or replaced hides nothing. */
+
+static const void *keep(lint_run *run, const void *resource)
+{
+    return *policy_slot(run->linter.arena) = (void *)resource;
+}
+
+static void load_template(lint_run *run, const rego_document *document)
+{
+    rego_diagnostics diagnostics = {0};
+    run->linter.report.template_count++;
+    lint_template_yaml(&run->linter, document->node);
+    const policy_template *template = keep(run, template_load(document, NULL, &diagnostics));
+    linter_adopt(&run->linter, &diagnostics);
+    if (template)
+        add_template(run, template, document->node);
+}
+
+static void load_constraint(lint_run *run, const rego_document *document)
+{
+    run->linter.report.constraint_count++;
+    const linted_template *linted = table_get(&run->by_kind, object_type(document->value).kind);
+    const policy_template *template = linted ? linted->template : NULL;
+    lint_constraint_yaml(&run->linter, document->node, template);
+    rego_diagnostics diagnostics = {0};
+    const policy_constraint *constraint = template ? constraint_load(document, template, &diagnostics) : NULL;
+    linter_adopt(&run->linter, &diagnostics);
+    if (!constraint)
+        constraint = constraint_broken(document, template, "it does not load");
+    add_constraint(run, (linted_constraint){keep(run, constraint), document->node});
+}
+
+static void report_near_miss(policy_linter *linter, const rego_document *document)
+{
+    const document_node *version = node_field(document->node, "apiVersion");
+    const char *hint = linter_hint(linter, text_of(resource_intended_version(document->value)));
+    linter_add(linter, LINT_ERROR(NEAR_MISS, node_location(version), .fix = hint),
+               "Gatekeeper has no %.*s in apiVersion \"%.*s\", so this has no effect",
+               TEXT_ARGUMENTS(object_type(document->value).kind),
+               TEXT_ARGUMENTS(value_text(node_value(version))));
+}
+
+static document_vector read_sources(policy_linter *linter, path_vector files, rego_diagnostics *diagnostics)
+{
+    document_vector documents = {0};
+    VECTOR_EACH(path, &files) {
+        if (table_get(&linter->sources, text_of(strcmp(*path, "-") ? *path : FILES_STDIN_NAME)))
+            continue;
+        rego_diagnostics said = {0};
+        lint_source *source = lint_source_read(linter->arena, *path, &said);
+        *table_slot(&linter->sources, text_of(source->name)) = source;
+        if (said.error_count) {
+            diagnostics_append(diagnostics, &said);
+            diagnostics_free(&said);
+        }
+        linter_adopt(linter, &said);
+        linter_check_waivers(linter, source);
+        VECTOR_EACH(document, &source->objects)
+            VECTOR_PUSH(linter->arena, &documents, *document);
+    }
+    return documents;
+}
+
+lint_report lint_files(rego_arena *arena, path_vector files, rego_diagnostics *diagnostics)
+{
+    lint_run run = start_run(arena);
+    document_vector documents = read_sources(&run.linter, files, diagnostics);
+    VECTOR_EACH(document, &documents) {
+        known_kinds_add_definition(arena, &run.linter.kinds, document->value);
+        if (resource_classify(document->value) == RESOURCE_TEMPLATE)
+            load_template(&run, document);
+    }
+    check_kind_names(&run);
+    VECTOR_EACH(document, &documents) {
+        resource_type type = resource_classify(document->value);
+        if (type == RESOURCE_CONSTRAINT)
+            load_constraint(&run, document);
+        else if (type == RESOURCE_NEAR_MISS)
+            report_near_miss(&run.linter, document);
+        else if (type == RESOURCE_OBJECT)
+            lint_object_yaml(&run.linter, document->node);
+    }
+
+    /* For what only the whole set shows, and for the other resources. */
+    rego_diagnostics said = {0};
+    policy_set_release(policy_load(documents.items, documents.count, NULL, &said));
+    linter_adopt(&run.linter, &said);
+    return finish_run(&run);
+}
+
+/* Loaded policies, which keep no positions but those in their Rego. */
+
+static const lint_source *read_again(policy_linter *linter, const char *file)
+{
+    struct stat status;
+    if (!file || stat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > REREAD_LIMIT)
+        return NULL;
+    void **slot = table_slot(&linter->sources, text_of(file));
+    if (!*slot) {
+        rego_diagnostics said_before = {0};
+        *slot = lint_source_read(linter->arena, file, &said_before);
+        diagnostics_free(&said_before);
+    }
+    return *slot;
+}
+
+static const document_node *node_of(policy_linter *linter, const policy_resource *resource, bool from_file)
+{
+    const lint_source *source = from_file ? read_again(linter, resource->location.file) : NULL;
+    if (source)
+        VECTOR_EACH(document, &source->objects)
+            if (document->line == resource->location.line && value_equal(document->value, resource->written))
+                return document->node;
+    document_node invented = node_invent(linter->arena, resource->written, resource->location);
+    return arena_copy(linter->arena, &invented, 1, sizeof invented);
+}
+
+/* One of `count` parts of a set. A template and its constraints are in the same part. */
+typedef struct {
+    const policy_set *set;
+    size_t index;
+    size_t count;
+} set_share;
+
+static bool is_in_share(set_share share, const char *kind)
+{
+    return text_hash(text_of(kind)) % share.count == share.index;
+}
+
+static lint_report lint_share(rego_arena *arena, set_share share, bool from_files)
+{
+    lint_run run = start_run(arena);
+    VECTOR_EACH(template, &share.set->parts.templates)
+        if (is_in_share(share, (*template)->kind))
+            add_template(&run, *template,
+                         from_files ? node_of(&run.linter, &(*template)->resource, true) : NULL);
+    VECTOR_EACH(constraint, &share.set->parts.constraints)
+        if (is_in_share(share, (*constraint)->kind))
+            add_constraint(
+                &run,
+                (linted_constraint){*constraint, node_of(&run.linter, &(*constraint)->resource, from_files)});
+    return finish_run(&run);
+}
+
+typedef struct {
+    const policy_set *set;
+    size_t share_count;
+    atomic_size_t error_count;
+} error_search;
+
+static void search_share(void *context, size_t worker, size_t index)
+{
+    (void)worker;
+    error_search *search = context;
+    rego_arena arena = {0};
+    search->error_count +=
+        lint_share(&arena, (set_share){search->set, index, search->share_count}, false).error_count;
+    arena_free(&arena);
+}
+
+/* Every `test` asks, and the answer is mostly no, so this uses all cores and reads no file. */
+static bool has_errors(const policy_set *set)
+{
+    error_search search = {.set = set, .share_count = 1 + set->parts.templates.count / TEMPLATES_PER_SHARE};
+    budget_status status = parallel_for(thread_core_count(), search.share_count, search_share, &search);
+    if (status != BUDGET_OK)
+        budget_fail(status);
+    return search.error_count > 0;
+}
+
+void lint_loaded(const policy_set *set, rego_diagnostics *errors)
+{
+    if (!has_errors(set))
+        return;
+    rego_arena arena = {0};
+    lint_report report = lint_share(&arena, (set_share){.set = set, .count = 1}, true);
+    VECTOR_EACH(finding, &report.findings)
+        if (finding->severity == SEVERITY_ERROR)
+            diagnostics_add(errors, SEVERITY_ERROR, finding->rule->code, finding->location, "%s; %s",
+                            finding->message, finding->fix);
+    arena_free(&arena);
+}

@@ -1,0 +1,50 @@
+/* engine/lint/lint.h: finds policies that cannot work. docs/lint.md describes every finding.
+ *
+ * Findings live in the arena, and borrow nothing else. There is no shared state. */
+#ifndef ENGINE_LINT_LINT_H
+#define ENGINE_LINT_LINT_H
+#include "engine/audit/findings.h"
+#include "engine/engine.h"
+
+typedef struct {
+    const char *code;
+    const char *summary;
+    const char *fix;   /* For a finding that has no better one. */
+    bool is_mandatory; /* The policy does not load, so no comment silences it. */
+} lint_rule;
+
+typedef struct {
+    const lint_rule *rule;
+    rego_severity severity; /* An error or a warning. */
+    rego_location location;
+    const char *message;
+    const char *fix;
+} lint_finding;
+
+typedef struct {
+    VECTOR(lint_finding) findings; /* In order of file, line and column. */
+    size_t error_count;
+    size_t silenced_count;
+    size_t template_count;
+    size_t constraint_count;
+} lint_report;
+
+/* Every check, on the files that files_find() gave. `diagnostics` gets what could not be read. */
+lint_report lint_files(rego_arena *arena, path_vector files, rego_diagnostics *diagnostics);
+
+/* Adds the errors of policies that are already loaded, each with its code and fix, and no warnings. It is
+ * cheap: only if there are errors does it read the policies' files, for their positions and comments. */
+void lint_loaded(const policy_set *set, rego_diagnostics *errors);
+
+/* The review_operation bits under which no `violation` rule can fire: each demands another operation. */
+unsigned lint_idle_operations(const policy_template *template);
+
+/* The ways in which a test can pass without having checked what its author meant. */
+
+/* Adds the policies' lint errors, and a warning if constraints on Pods skipped workloads. The report must
+ * hold all of its objects. */
+void lint_unchecked(rego_arena *arena, const review_report *report, rego_diagnostics *diagnostics);
+
+/* Whether some constraint that acts at the report's enforcement point matched nothing. */
+bool lint_has_idle_rule(const review_report *report);
+#endif

@@ -1,0 +1,182 @@
+#include "engine/lint/linter.h"
+
+#include <stdlib.h>
+
+static const lint_rule rules[] = {
+#define RULE(identifier, code, is_mandatory, summary, fix) {code, summary, fix, is_mandatory},
+#include "engine/lint/rules.inc"
+#undef RULE
+};
+
+policy_linter linter_start(rego_arena *arena)
+{
+    rego_arena *scratch = ARENA_NEW(arena, rego_arena);
+    arena_adopt(arena, scratch);
+    return (policy_linter){.arena = arena,
+                           .scratch = scratch,
+                           .kinds = known_kinds_built_in(arena),
+                           .sources.arena = arena,
+                           .seen.arena = arena,
+                           .patterns.arena = arena,
+                           .claimed.arena = arena};
+}
+
+static rego_text place_key(policy_linter *linter, rego_location location)
+{
+    return text_of(arena_format(linter->arena, "%u:%u:%s", location.line, location.column,
+                                location.file ? location.file : ""));
+}
+
+/* The Rego's own lines are not the file's when it is in a quoted string, and the file may not be at hand. */
+static bool is_waived_in_rego(rego_arena *arena, const char *code, rego_span span)
+{
+    rego_text text = span.source->text;
+    if (text_find(text, TEXT("portcullis:"), 0) == TEXT_NOT_FOUND)
+        return false;
+    arena_mark mark = arena_save(arena);
+    lint_text scanned = lint_text_scan(arena, NULL, text);
+    text_place place = place_after(PLACE_START, text_slice(text, 0, span.start));
+    bool waived = lint_text_waives(&scanned, code, place.line);
+    arena_rewind(arena, mark);
+    return waived;
+}
+
+/* The file's own line, with the caret under the column. */
+static void take_excerpt(rego_location *location, const lint_source *source)
+{
+    location->excerpt = TEXT("");
+    location->excerpt_caret = 0;
+    if (!source || location->line > source->text.lines.count)
+        return;
+    rego_text line = location->excerpt = source->text.lines.items[location->line - 1];
+    for (uint32_t column = 1; column < location->column && location->excerpt_caret < line.length; column++)
+        (void)utf8_next(line, &location->excerpt_caret);
+}
+
+void linter_add(policy_linter *linter, lint_remark remark, const char *format, ...)
+{
+    rego_arena *arena = linter->arena;
+    const lint_rule *rule = &rules[remark.code];
+    rego_location location = remark.span.source ? span_location(remark.span) : remark.location;
+    location.file = text_to_string(arena, text_of(location.file ? location.file : ""));
+    location.line += !location.line;
+    location.column += !location.column;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_format_list(arena, format, arguments);
+    va_end(arguments);
+
+    const char *key = arena_format(arena, "%s %s %s", rule->code, place_key(linter, location).bytes, message);
+    void **slot = table_slot(&linter->seen, text_of(key));
+    if (*slot)
+        return;
+    *slot = linter;
+    const lint_source *source = table_get(&linter->sources, text_of(location.file));
+    if (!rule->is_mandatory && ((source && lint_text_waives(&source->text, rule->code, location.line)) ||
+                                (remark.span.source && is_waived_in_rego(arena, rule->code, remark.span)))) {
+        linter->report.silenced_count++;
+        return;
+    }
+    take_excerpt(&location, source);
+    linter->report.error_count += remark.severity == SEVERITY_ERROR;
+    VECTOR_PUSH(arena, &linter->report.findings,
+                {rule, remark.severity, location, message, remark.fix ? remark.fix : rule->fix});
+}
+
+const char *linter_hint(policy_linter *linter, rego_text nearest)
+{
+    return nearest.length ? arena_format(linter->arena, "did you mean `%.*s`?", TEXT_ARGUMENTS(nearest))
+                          : NULL;
+}
+
+void linter_claim(policy_linter *linter, const document_node *node)
+{
+    *table_slot(&linter->claimed, place_key(linter, node_key_location(node))) = linter;
+}
+
+/* LINT_CODE_COUNT if there is none. */
+static lint_code find_code(rego_text code)
+{
+    lint_code found = 0;
+    while (found < LINT_CODE_COUNT && !text_is(code, rules[found].code))
+        found++;
+    return found;
+}
+
+static lint_code classify(const rego_diagnostic *diagnostic)
+{
+    rego_text code = text_of(diagnostic->code ? diagnostic->code : "");
+    bool is_error = diagnostic->severity == SEVERITY_ERROR;
+    if (text_starts_with(code, TEXT("rego_")) || diagnostic->location.excerpt.length) {
+        if (find_code(code) == LINT_CODE_COUNT)
+            return is_error ? LINT_INVALID_REGO : LINT_SUSPECT_REGO;
+    }
+    if (is_error)
+        return strstr(diagnostic->message, ": missing ConstraintTemplate") ? LINT_MISSING_TEMPLATE
+                                                                           : LINT_INVALID_RESOURCE;
+    if (find_code(code) != LINT_CODE_COUNT)
+        return find_code(code);
+    return text_starts_with(text_of(diagnostic->message), TEXT("duplicate key")) ? LINT_DUPLICATE_KEY
+                                                                                 : LINT_SUSPECT_YAML;
+}
+
+static void adopt(policy_linter *linter, const rego_diagnostic *diagnostic)
+{
+    lint_remark remark = {.code = classify(diagnostic), .location = diagnostic->location};
+    bool is_claimed = table_get(&linter->claimed, place_key(linter, remark.location)) != NULL;
+    if (remark.code == LINT_NEAR_MISS || (remark.code == LINT_INVALID_RESOURCE && is_claimed) ||
+        (diagnostic->severity == SEVERITY_NOTE && !diagnostic->code))
+        return;
+    bool is_error = diagnostic->severity == SEVERITY_ERROR || remark.code == LINT_DUPLICATE_KEY;
+    remark.severity = is_error ? SEVERITY_ERROR : SEVERITY_WARNING;
+    rego_text message = text_of(diagnostic->message);
+    const char *hint = strstr(diagnostic->message, "; did you mean");
+    if (hint) {
+        message.length = (size_t)(hint - message.bytes);
+        remark.fix = text_to_string(linter->arena, text_of(hint + 2));
+    }
+    linter_add(linter, remark, "%.*s", TEXT_ARGUMENTS(message));
+}
+
+void linter_adopt(policy_linter *linter, rego_diagnostics *diagnostics)
+{
+    VECTOR_EACH(diagnostic, &diagnostics->list)
+        adopt(linter, diagnostic);
+    diagnostics_free(diagnostics);
+}
+
+void linter_check_waivers(policy_linter *linter, const lint_source *source)
+{
+    VECTOR_EACH(waiver, &source->text.waivers) {
+        if (find_code(waiver->code) != LINT_CODE_COUNT)
+            continue;
+        text_suggestion near = {.wanted = waiver->code};
+        for (size_t i = 0; i < COUNT_OF(rules); i++)
+            text_suggest(&near, text_of(rules[i].code));
+        linter_add(linter,
+                   LINT_WARNING(INVALID_WAIVER, waiver->location, .fix = linter_hint(linter, near.best)),
+                   "no finding has the code \"%.*s\"", TEXT_ARGUMENTS(waiver->code));
+    }
+}
+
+static int compare_findings(const void *left_item, const void *right_item)
+{
+    const lint_finding *left = left_item;
+    const lint_finding *right = right_item;
+    int order = strcmp(left->location.file, right->location.file);
+    if (order)
+        return order;
+    if (left->location.line != right->location.line)
+        return left->location.line < right->location.line ? -1 : 1;
+    if (left->location.column != right->location.column)
+        return left->location.column < right->location.column ? -1 : 1;
+    return strcmp(left->message, right->message);
+}
+
+lint_report linter_finish(policy_linter *linter)
+{
+    lint_report *report = &linter->report;
+    if (report->findings.count)
+        qsort(report->findings.items, report->findings.count, sizeof(lint_finding), compare_findings);
+    return *report;
+}

@@ -1,0 +1,66 @@
+/* engine/lint/places.h: the parts of `input` and of the inventory that one template reads, as a tree
+ * that grows as its Rego is followed. Each place knows what shapes its value may have. Private to lint. */
+#ifndef ENGINE_LINT_PLACES_H
+#define ENGINE_LINT_PLACES_H
+#include "engine/lint/linter.h"
+
+typedef enum { REALM_INPUT, REALM_PARAMETERS, REALM_OBJECT, REALM_INVENTORY } place_realm;
+
+/* What one constraint gives for a parameter. */
+typedef VECTOR(const document_node *) given_vector;
+
+typedef struct input_place {
+    struct input_place *parent;
+    rego_text name; /* Or "_", if it stands for any item or member. */
+    bool is_each;
+    place_realm realm;
+    bool is_resource; /* A whole Kubernetes object. */
+    shape_vector shapes;
+    given_vector given;
+
+    bool is_missing;         /* Its parent cannot have it. */
+    const known_kind *owner; /* Not NULL if only kinds that are not matched have it: one of those. */
+    bool knows_elsewhere;
+    shape_vector elsewhere; /* Its shapes in all known kinds, once they have been needed. */
+    bool is_absent_in_audit;
+
+    VECTOR(struct input_place *) members;
+    struct input_place *each;
+
+    /* What the Rego does with it. */
+    rego_span first_read;
+    rego_span first_ordering; /* By <, >= and the like. */
+    value_vector compared;    /* With these constants. */
+    bool is_compared_freely;  /* With anything else. */
+    bool is_type_tested;
+} input_place;
+
+typedef struct {
+    policy_linter *linter;
+    const linted_template *linted;
+    input_place *input;
+    input_place *inventory;
+
+    VECTOR(const known_kind *) matched;
+    bool matches_unknown; /* A kind is named whose fields are not known. */
+    bool matches_any;     /* The kinds are left open, and `matched` holds all that are known. */
+    bool matches_retired;
+} place_tree;
+
+place_tree places_start(policy_linter *linter, const linted_template *linted);
+
+/* Both return the same place each time. */
+input_place *place_member(place_tree *tree, input_place *parent, rego_text name);
+input_place *place_each(place_tree *tree, input_place *parent);
+
+/* The place at a dotted path, if the Rego has read it. Accepts NULL. */
+input_place *place_find(input_place *place, const char *dotted_path);
+
+/* The nearest name among the place's fields; empty if none is near. */
+rego_text place_suggest(const input_place *place, rego_text name);
+
+bool place_has_form(const input_place *place, shape_form form);
+
+/* As the Rego would write it in full. */
+const char *place_path(rego_arena *arena, const input_place *place);
+#endif

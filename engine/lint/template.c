@@ -1,0 +1,314 @@
+/* What a template's Rego leaves unchecked, unread or unsaid. */
+#include "engine/lint/flow.h"
+
+#define FLOW_MEMORY_LIMIT ((size_t)512 << 20)
+
+/* Messages. */
+
+static bool may_be_string(const value_origin *origin)
+{
+    if (origin->place)
+        return place_has_form(origin->place, FORM_SCALAR) || place_has_form(origin->place, FORM_ANY);
+    return origin->kind == ORIGIN_UNKNOWN || origin->value.kind == VALUE_STRING;
+}
+
+static void check_message(policy_linter *linter, const ast_rule *rule, origin_list message)
+{
+    VECTOR_EACH(origin, &message)
+        if (may_be_string(*origin))
+            return;
+    if (message.count)
+        linter_add(linter,
+                   LINT_ERROR(MISSING_MESSAGE, .span = rule->head_span, .fix = "make a string with sprintf"),
+                   "the `msg` of this violation is not a string, which is an error whenever the rule holds");
+}
+
+static bool lacks_message(const input_place *place)
+{
+    value_shape inner;
+    VECTOR_EACH(shape, &place->shapes)
+        if (shape_member(*shape, TEXT("msg"), &inner))
+            return false;
+    return true;
+}
+
+static void check_result(policy_linter *linter, const ast_rule *rule, origin_list results)
+{
+    const char *fix = NULL;
+    VECTOR_EACH(each, &results) {
+        const value_origin *result = *each;
+        if (result->kind == ORIGIN_UNKNOWN || (result->place && !lacks_message(result->place)) ||
+            (result->value.kind == VALUE_OBJECT && !result->is_literal))
+            return;
+        for (size_t i = 0; result->value.kind == VALUE_OBJECT && i < result->entries.count; i++) {
+            const origin_entry *entry = &result->entries.items[i];
+            if (entry->key.count != 1 || entry->key.items[0]->kind != ORIGIN_CONSTANT)
+                return;
+            rego_value key = entry->key.items[0]->value;
+            if (value_is_text(key, "msg")) {
+                check_message(linter, rule, entry->value);
+                return;
+            }
+            if (!value_is_text(key, "details"))
+                fix = arena_format(linter->arena, "did you mean `msg` for `%.*s`?",
+                                   TEXT_ARGUMENTS(value_text(key)));
+        }
+    }
+    if (results.count)
+        linter_add(linter, LINT_ERROR(MISSING_MESSAGE, .span = rule->head_span, .fix = fix),
+                   "this violation has no `msg`, so it is never reported");
+}
+
+static void check_violation(policy_linter *linter, const violation_use *use)
+{
+    VECTOR_EACH(result, &use->results) {
+        if ((*result)->kind == ORIGIN_CONSTANT && !use->rule->is_default)
+            check_result(linter, use->rule, (origin_list){result, 1, 1});
+        VECTOR_EACH(entry, &(*result)->entries)
+            check_result(linter, use->rule, entry->key);
+    }
+}
+
+/* Audit. */
+
+static void check_audit(policy_linter *linter, const linted_template *linted, const violation_use *use)
+{
+    bool is_audited = false;
+    VECTOR_EACH(each, &linted->constraints)
+        is_audited |= each->constraint->actions[POINT_AUDIT] != 0;
+    if (is_audited && use->obstacle.source)
+        linter_add(linter, LINT_WARNING(NEVER_IN_AUDIT, .span = use->rule->head_span),
+                   "audit can never trip this rule: it needs `%.*s` (line %u), and an audit has no request",
+                   TEXT_ARGUMENTS(span_text(use->obstacle)), span_location(use->obstacle).line);
+}
+
+/* Containers. */
+
+static bool reads_any(input_place *container, const char *const *fields)
+{
+    for (; *fields; fields++)
+        if (place_find(container, *fields))
+            return true;
+    return false;
+}
+
+/* A list is left out with reason if the rule is about something that its containers cannot have. */
+static void check_container_lists(policy_linter *linter, input_place *spec, input_place *containers)
+{
+    static const char *const only_if_running[] = {"livenessProbe", "readinessProbe", "startupProbe",
+                                                  "lifecycle", NULL};
+    static const char *const not_ephemeral[] = {"ports", "resources", "resizePolicy", "restartPolicy", NULL};
+    input_place *container = containers->each;
+    if (spec->each || !container || container->each || !container->members.count ||
+        reads_any(container, only_if_running))
+        return;
+    bool lacks_init = !place_find(spec, "initContainers");
+    bool lacks_ephemeral = spec->parent->is_resource && !place_find(spec, "ephemeralContainers") &&
+                           !reads_any(container, not_ephemeral);
+    if (lacks_init || lacks_ephemeral)
+        linter_add(linter, LINT_WARNING(UNCHECKED_CONTAINERS, .span = containers->first_read),
+                   "the template checks `containers` but not %s%s%s", lacks_init ? "`initContainers`" : "",
+                   lacks_init && lacks_ephemeral ? " or " : "",
+                   lacks_ephemeral ? "`ephemeralContainers`" : "");
+}
+
+static void check_containers(policy_linter *linter, input_place *place)
+{
+    if (!place || place->owner)
+        return;
+    input_place *containers = place_find(place, "containers");
+    VECTOR_EACH(shape, &place->shapes)
+        if (containers && containers->first_read.source && text_is(shape->type, "PodSpec"))
+            check_container_lists(linter, place, containers);
+    VECTOR_EACH(member, &place->members)
+        check_containers(linter, *member);
+}
+
+/* Replicas. */
+
+static void check_scale(const place_tree *tree)
+{
+    const input_place *replicas = place_find(tree->input, "review.object.spec.replicas");
+    if (!replicas || !replicas->first_ordering.source)
+        return;
+    VECTOR_EACH(each, &tree->linted->constraints)
+        if (match_covers_kind(&each->constraint->match, TEXT("autoscaling"), TEXT("Scale")))
+            return;
+    VECTOR_EACH(each, &tree->linted->constraints) {
+        const document_node *kinds = node_field(node_field(node_field(each->node, "spec"), "match"), "kinds");
+        VECTOR_EACH(kind, &tree->linter->kinds) {
+            if (!(kind->traits & KIND_SCALES) ||
+                !match_covers_kind(&each->constraint->match, kind->group, kind->name))
+                continue;
+            linter_add(
+                tree->linter, LINT_WARNING(SCALE_BYPASS, node_key_location(kinds)),
+                "the template limits `spec.replicas`, but `kubectl scale` changes that of a %.*s through a "
+                "Scale, which no constraint matches",
+                TEXT_ARGUMENTS(kind->name));
+            break;
+        }
+    }
+}
+
+/* Parameters. `reads` comes from the compiler, which misses nothing. */
+
+static void check_declared(policy_linter *linter, const document_node *schema, const rego_paths *reads)
+{
+    const document_node *properties = node_field(schema, "properties");
+    for (size_t i = 0; node_value(properties).kind == VALUE_OBJECT && i < properties->value.length; i++) {
+        rego_text name = value_text(value_key_at(properties->value, i));
+        const rego_paths *inner = paths_member(reads, name);
+        if (inner)
+            check_declared(linter, node_at(properties, i), inner);
+        else
+            linter_add(linter, LINT_WARNING(UNREAD_PARAMETER, node_key_location(node_at(properties, i))),
+                       "the parameter `%.*s` is declared, but the Rego never reads it", TEXT_ARGUMENTS(name));
+    }
+    if (paths_item(reads) && node_field(schema, "items"))
+        check_declared(linter, node_field(schema, "items"), paths_item(reads));
+}
+
+/* A legacy schema lets a constraint give parameters that it does not declare. */
+static void check_given(policy_linter *linter, const linted_constraint *linted, const rego_paths *reads)
+{
+    const document_node *given = node_field(node_field(linted->node, "spec"), "parameters");
+    if (linted->constraint->broken || node_value(given).kind != VALUE_OBJECT)
+        return;
+    rego_value declared = value_field(linted->constraint->template->parameters_schema, "properties");
+    for (size_t i = 0; i < given->value.length; i++) {
+        rego_value name = value_key_at(given->value, i);
+        if (value_is_defined(value_get(declared, name)) || paths_member(reads, value_text(name)))
+            continue;
+        text_suggestion near = {.wanted = value_text(name)};
+        for (size_t j = 0; reads && j < reads->fields.count; j++)
+            text_suggest(&near, reads->fields.items[j].name);
+        linter_add(linter,
+                   LINT_WARNING(UNREAD_PARAMETER, node_key_location(node_at(given, i)),
+                                .fix = linter_hint(linter, near.best)),
+                   "the template never reads the parameter `%.*s`", TEXT_ARGUMENTS(near.wanted));
+    }
+}
+
+static void check_parameters(policy_linter *linter, const linted_template *linted)
+{
+    const rego_paths *reads = paths_member(rego_input_paths(linted->template->program), TEXT("parameters"));
+    check_declared(linter, template_schema_node(linted->node), reads);
+    VECTOR_EACH(each, &linted->constraints)
+        check_given(linter, each, reads);
+}
+
+/* Libs. Gatekeeper moves them, and rewrites only imports and the outermost terms of statements. */
+
+static void check_inner_term(policy_linter *linter, const ast_term *term)
+{
+    if (term->kind == AST_REFERENCE && text_is(term->head->name, "data") &&
+        value_is_text(term->items.items[0]->value, "lib"))
+        linter_add(linter, LINT_WARNING(UNIMPORTED_LIB, .span = term->span),
+                   "`%.*s` works here, but would be undefined in Gatekeeper",
+                   TEXT_ARGUMENTS(span_text(term->span)));
+}
+
+static bool check_library_references(const ast_term *term, void *linter)
+{
+    if (term->kind == AST_ARRAY || term->kind == AST_SET || term->kind == AST_OBJECT)
+        VECTOR_EACH(item, &term->items)
+            check_inner_term(linter, *item);
+    if (term->kind == AST_CALL || term->kind == AST_OPERATOR)
+        VECTOR_EACH(item, &term->items)
+            if ((*item)->kind == AST_CALL)
+                VECTOR_EACH(argument, &(*item)->items)
+                    check_inner_term(linter, *argument);
+    return true;
+}
+
+static void check_assigned_calls(policy_linter *linter, const ast_body *body)
+{
+    VECTOR_EACH(expression, body) {
+        const ast_term *call = (*expression)->right;
+        if (!call || call->kind != AST_CALL)
+            continue;
+        check_inner_term(linter, call->head);
+        VECTOR_EACH(argument, &call->items)
+            check_inner_term(linter, *argument);
+    }
+}
+
+static void check_libraries(policy_linter *linter, const policy_template *template)
+{
+    VECTOR_EACH(module, &template->modules) {
+        VECTOR_EACH(rule, &(*module)->rules) {
+            ast_walk_rule(*rule, check_library_references, linter);
+            check_assigned_calls(linter, &(*rule)->body);
+        }
+    }
+}
+
+typedef struct {
+    policy_linter *linter;
+    const linted_template *linted;
+    unsigned operations;
+    template_flow flow;
+} flow_job;
+
+static void run_flow(void *context)
+{
+    flow_job *job = context;
+    job->flow = flow_follow(job->linter, job->linted, job->operations);
+}
+
+static bool may_fire(policy_linter *linter, const policy_template *template, unsigned operations)
+{
+    arena_reset(linter->scratch);
+    flow_job job = {linter, &(linted_template){.template = template}, .operations = operations};
+    if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_flow, &job) != BUDGET_OK ||
+        job.flow.is_partial)
+        return true;
+    VECTOR_EACH(use, &job.flow.violations)
+        if (!use->obstacle.source)
+            return true;
+    return !job.flow.violations.count;
+}
+
+unsigned lint_idle_operations(const policy_template *template)
+{
+    if (!paths_named(paths_named(rego_input_paths(template->program), TEXT("review")), TEXT("operation")))
+        return 0;
+    rego_arena arena = {0};
+    policy_linter linter = linter_start(&arena);
+    unsigned idle = 0;
+    for (unsigned operation = OPERATION_CREATE; operation <= OPERATION_CONNECT; operation <<= 1)
+        idle |= may_fire(&linter, template, operation) ? 0 : operation;
+    arena_free(&arena);
+    return idle;
+}
+
+void lint_rego(policy_linter *linter, const linted_template *linted)
+{
+    check_parameters(linter, linted);
+    check_libraries(linter, linted->template);
+    arena_reset(linter->scratch);
+    flow_job job = {.linter = linter, .linted = linted};
+    if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_flow, &job) != BUDGET_OK) {
+        linter_add(linter,
+                   LINT_WARNING(TOO_COMPLEX, .span = linted->template->modules.items[0]->package_span),
+                   "this Rego is too large to follow, so its paths, patterns and messages are not checked");
+        return;
+    }
+    const template_flow *flow = &job.flow;
+    VECTOR_EACH(stray, &flow->strays)
+        linter_add(
+            linter,
+            LINT_ERROR(UNKNOWN_RULE, .span = stray->term->span, .fix = linter_hint(linter, stray->nearest)),
+            "`%.*s` is defined in none of the libs, so it is always undefined",
+            TEXT_ARGUMENTS(span_text(stray->term->span)));
+    VECTOR_EACH(use, &flow->violations)
+        check_violation(linter, use);
+    lint_strings(flow);
+    check_scale(&flow->places);
+    if (flow->is_partial)
+        return;
+    lint_paths(flow);
+    check_containers(linter, place_find(flow->places.input, "review.object"));
+    VECTOR_EACH(use, &flow->violations)
+        check_audit(linter, linted, use);
+}

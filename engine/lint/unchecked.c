@@ -1,0 +1,82 @@
+#include "engine/lint/lint.h"
+
+enum { NAMES_SHOWN = 3 };
+
+typedef struct {
+    rego_buffer names;
+    size_t count;
+} name_list;
+
+static void add_name(name_list *list, const char *name)
+{
+    if (++list->count <= NAMES_SHOWN)
+        buffer_format(&list->names, "%s%s", list->count > 1 ? ", " : "", name);
+}
+
+static void write_list(rego_buffer *out, name_list *list, const char *noun)
+{
+    style_append_count(out, list->count, noun);
+    buffer_format(out, " (%s%s)", buffer_string(&list->names), list->count > NAMES_SHOWN ? ", ..." : "");
+}
+
+/* The Pods' labels and names are not known, but their namespace is. */
+static bool covers_namespace(const policy_match *match, rego_text name)
+{
+    return !name.length || ((!match->namespaces.count || match_any_glob(&match->namespaces, name)) &&
+                            !match_any_glob(&match->excluded_namespaces, name));
+}
+
+/* Marks the constraints that skip the object, and returns whether there are any. */
+static bool mark_skipping(const review_report *report, const report_object *object, bool *skipping)
+{
+    rego_member fields[] = {{VALUE_TEXT("apiVersion"), value_string(object->api_version)},
+                            {VALUE_TEXT("kind"), value_string(object->kind)}};
+    group_version_kind type = object_type(value_sorted_object(fields, COUNT_OF(fields)));
+    const policy_set *set = report->set;
+    bool is_skipped = false;
+    for (size_t i = 0; type.group.length && i < set->parts.constraints.count; i++) {
+        const policy_constraint *constraint = set->parts.constraints.items[i];
+        if (constraint->actions[report->point] && policy_set_skips_workload(set, constraint, type) &&
+            covers_namespace(&constraint->match, object->namespace_name))
+            is_skipped = skipping[i] = true;
+    }
+    return is_skipped;
+}
+
+static void find_skipped_workloads(rego_arena *arena, const review_report *report,
+                                   rego_diagnostics *diagnostics)
+{
+    const policy_parts *parts = &report->set->parts;
+    bool *skipping = ARENA_ZEROED(arena, bool, parts->constraints.count);
+    name_list workloads = {.names.arena = arena};
+    VECTOR_EACH(object, &report->objects)
+        if (mark_skipping(report, *object, skipping))
+            add_name(&workloads, workloads.count < NAMES_SHOWN ? report_object_title(arena, *object) : "");
+    if (!workloads.count)
+        return;
+    name_list constraints = {.names.arena = arena};
+    for (size_t i = 0; i < parts->constraints.count; i++)
+        if (skipping[i])
+            add_name(&constraints, parts->constraints.items[i]->resource.name);
+    rego_buffer message = {.arena = arena};
+    write_list(&message, &constraints, "Pod constraint");
+    buffer_append_string(&message, " skipped ");
+    write_list(&message, &workloads, "workload");
+    diagnostics_add(diagnostics, SEVERITY_WARNING, NULL, (rego_location){0},
+                    "%s: add --expand-workloads to review the Pods that workloads make",
+                    buffer_string(&message));
+}
+
+void lint_unchecked(rego_arena *arena, const review_report *report, rego_diagnostics *diagnostics)
+{
+    lint_loaded(report->set, diagnostics);
+    find_skipped_workloads(arena, report, diagnostics);
+}
+
+bool lint_has_idle_rule(const review_report *report)
+{
+    for (size_t i = 0; i < report->set->parts.constraints.count; i++)
+        if (report->set->parts.constraints.items[i]->actions[report->point] && !report->tallies[i].matched)
+            return true;
+    return false;
+}

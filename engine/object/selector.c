@@ -1,0 +1,42 @@
+#include "engine/object/selector.h"
+
+#include <ctype.h>
+
+enum { LABEL_LIMIT = 63, LABEL_PREFIX_LIMIT = 253 };
+
+bool selector_selects(const label_selector *selector, rego_value labels)
+{
+    VECTOR_EACH(term, &selector->terms) {
+        rego_value label =
+            labels.kind == VALUE_OBJECT ? value_get(labels, value_string(term->key)) : value_undefined();
+        bool found = term->values.count
+                         ? label.kind == VALUE_STRING && texts_include(&term->values, value_text(label))
+                         : value_is_defined(label);
+        if (found != (term->test == SELECT_IN || term->test == SELECT_EXISTS))
+            return false;
+    }
+    return true;
+}
+
+bool is_label_value(rego_text text)
+{
+    for (size_t i = 0; i < text.length; i++) {
+        char character = text.bytes[i];
+        bool is_inner = i > 0 && i + 1 < text.length;
+        if (!isalnum((unsigned char)character) &&
+            !(is_inner && (character == '-' || character == '_' || character == '.')))
+            return false;
+    }
+    return text.length <= LABEL_LIMIT;
+}
+
+bool is_label_key(rego_text key)
+{
+    size_t slash = text_find(key, TEXT("/"), 0);
+    if (slash != TEXT_NOT_FOUND) {
+        if (slash > LABEL_PREFIX_LIMIT || !is_dns_subdomain(text_slice(key, 0, slash)))
+            return false;
+        key = text_slice(key, slash + 1, key.length);
+    }
+    return key.length && is_label_value(key);
+}

@@ -1,0 +1,25 @@
+/* engine/object/selector.h: label selectors. A selector borrows its texts. */
+#ifndef ENGINE_OBJECT_SELECTOR_H
+#define ENGINE_OBJECT_SELECTOR_H
+#include "engine/object/object.h"
+
+typedef enum { SELECT_IN, SELECT_NOT_IN, SELECT_EXISTS, SELECT_DOES_NOT_EXIST } selector_operator;
+
+typedef struct {
+    rego_text key;
+    selector_operator test;
+    text_vector values;
+} selector_term;
+
+/* matchLabels become SELECT_IN terms. */
+typedef struct {
+    rego_value written; /* Undefined if there is no selector. */
+    VECTOR(selector_term) terms;
+} label_selector;
+
+bool selector_selects(const label_selector *selector, rego_value labels);
+
+/* Whether an API server would accept the text as a label's key, or as its value. */
+bool is_label_key(rego_text key);
+bool is_label_value(rego_text text);
+#endif

@@ -1,0 +1,240 @@
+#include "engine/policy/fields.h"
+
+enum { ERROR_LIMIT = 50, SHOWN_BYTES = 120, NAME_LIMIT = 63 };
+#define LOAD_MEMORY_LIMIT ((size_t)1 << 30)
+
+typedef struct {
+    policy_loader loader;
+    const rego_document *document;
+    void (*read)(policy_loader *loader, const void *context);
+    const void *context;
+} load_job;
+
+static void run_load(void *context)
+{
+    load_job *job = context;
+    policy_loader *loader = &job->loader;
+    const rego_document *document = job->document;
+    policy_resource *resource = loader->resource;
+    resource->object = resource->written = value_copy(loader->arena, document->value);
+    resource->name = text_to_string(loader->arena, object_metadata(resource->object, "name"));
+    resource->location.line = document->line;
+    if (document->file)
+        resource->location.file = text_to_string(loader->arena, text_of(document->file));
+    policy_field *root = ARENA_NEW(&loader->scratch, policy_field);
+    *root = (policy_field){.value = resource->object, .node = document->node};
+    loader->root = root;
+    job->read(loader, job->context);
+}
+
+void *resource_load(size_t size, const rego_document *document, rego_diagnostics *diagnostics,
+                    void (*read)(policy_loader *loader, const void *context), const void *context)
+{
+    policy_resource *resource = heap_allocate(1, size);
+    atomic_init(&resource->references, 1);
+    load_job job = {.loader = {.resource = resource, .arena = &resource->arena, .diagnostics = diagnostics},
+                    .document = document,
+                    .read = read,
+                    .context = context};
+    job.loader.patterns.arena = &job.loader.scratch;
+    size_t errors_before = diagnostics->error_count;
+    budget_status status = budget_run((budget_limits){.memory_bytes = LOAD_MEMORY_LIMIT}, run_load, &job);
+    arena_free(&job.loader.scratch);
+    pulse_beat();
+    if (status == BUDGET_OK && diagnostics->error_count == errors_before)
+        return resource;
+    policy_release(resource);
+    if (status != BUDGET_OK)
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL,
+                        (rego_location){.file = document->file, .line = document->line},
+                        "cannot load \"%.*s\": %s", TEXT_ARGUMENTS(object_metadata(document->value, "name")),
+                        budget_describe(status));
+    return NULL;
+}
+
+static const policy_field *new_field(policy_loader *loader, policy_field field)
+{
+    budget_tick(8);
+    return arena_copy(&loader->scratch, &field, 1, sizeof field);
+}
+
+const policy_field *field_member(policy_loader *loader, const policy_field *object, const char *name)
+{
+    return new_field(loader, (policy_field){value_field(object->value, name), node_field(object->node, name),
+                                            object, value_string(text_of(name))});
+}
+
+const policy_field *field_at(policy_loader *loader, const policy_field *collection, size_t index)
+{
+    rego_value key = value_key_at(collection->value, index);
+    const document_node *node = key.kind == VALUE_STRING ? node_member(collection->node, value_text(key))
+                                                         : node_at(collection->node, index);
+    return new_field(loader, (policy_field){value_item_at(collection->value, index), node, collection, key});
+}
+
+bool field_expect(policy_loader *loader, const policy_field *field, value_kind kind)
+{
+    if (field->value.kind != kind)
+        field_error(loader, field, "must be of type %s, not %s", value_kind_name(kind),
+                    value_kind_name(field->value.kind));
+    return field->value.kind == kind;
+}
+
+const policy_field *field_typed(policy_loader *loader, const policy_field *object, const char *name,
+                                value_kind kind)
+{
+    const policy_field *field = field_member(loader, object, name);
+    if (field_is_set(field) && field_expect(loader, field, kind))
+        return field;
+    return new_field(loader, (policy_field){value_undefined(), field->node, object, field->key});
+}
+
+const policy_field *field_required(policy_loader *loader, const policy_field *object, const char *name,
+                                   value_kind kind)
+{
+    size_t errors_before = loader->error_count;
+    const policy_field *field = field_typed(loader, object, name, kind);
+    bool is_empty = !field_is_set(field) || (kind != VALUE_OBJECT && !field->value.length);
+    if (is_empty && loader->error_count == errors_before)
+        field_error(loader, field, "is required");
+    return field;
+}
+
+text_vector field_texts(policy_loader *loader, const policy_field *object, const char *name)
+{
+    const policy_field *list = field_typed(loader, object, name, VALUE_ARRAY);
+    text_vector texts = {0};
+    for (size_t i = 0; i < value_count(list->value); i++) {
+        const policy_field *item = field_at(loader, list, i);
+        if (field_expect(loader, item, VALUE_STRING))
+            VECTOR_PUSH(loader->arena, &texts, value_text(item->value));
+    }
+    return texts;
+}
+
+group_version_kind field_type(policy_loader *loader, const policy_field *object)
+{
+    field_warn_of_unknown(loader, object, WORDS("group", "version", "kind"));
+    group_version_kind type;
+    type.group = value_text(field_typed(loader, object, "group", VALUE_STRING)->value);
+    type.version = value_text(field_required(loader, object, "version", VALUE_STRING)->value);
+    type.kind = value_text(field_required(loader, object, "kind", VALUE_STRING)->value);
+    return type;
+}
+
+static void write_path(rego_buffer *out, const policy_field *field)
+{
+    if (!field->parent)
+        return;
+    write_path(out, field->parent);
+    if (field->key.kind == VALUE_STRING)
+        buffer_format(out, "%s%.*s", field->parent->parent ? "." : "",
+                      TEXT_ARGUMENTS(utf8_truncate(value_text(field->key), SHOWN_BYTES)));
+    else
+        buffer_format(out, "[%lld]", (long long)field->key.integer);
+}
+
+static rego_location locate(const policy_loader *loader, const policy_field *field)
+{
+    while (field && !field->node)
+        field = field->parent;
+    return field ? node_key_location(field->node) : loader->resource->location;
+}
+
+PRINTF_LIKE(5, 0)
+static void report(policy_loader *loader, const policy_field *field, rego_severity severity, const char *code,
+                   const char *format, va_list arguments)
+{
+    loader->error_count += severity == SEVERITY_ERROR;
+    if (loader->muted || loader->error_count > ERROR_LIMIT)
+        return;
+    rego_buffer path = {.arena = &loader->scratch};
+    write_path(&path, field);
+    rego_text kind = utf8_truncate(value_text(value_field(loader->root->value, "kind")), SHOWN_BYTES);
+    diagnostics_add(loader->diagnostics, severity, code, locate(loader, field), "%.*s %s: %s%s%s%s",
+                    TEXT_ARGUMENTS(kind), loader_show(loader, value_string(text_of(loader->resource->name))),
+                    buffer_string(&path), path.length ? ": " : "",
+                    arena_format_list(&loader->scratch, format, arguments),
+                    loader->error_count == ERROR_LIMIT ? " (any further errors are left out)" : "");
+}
+
+void field_report(policy_loader *loader, const policy_field *field, rego_severity severity, const char *code,
+                  const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    report(loader, field, severity, code, format, arguments);
+    va_end(arguments);
+}
+
+void field_error(policy_loader *loader, const policy_field *field, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    report(loader, field, SEVERITY_ERROR, NULL, format, arguments);
+    va_end(arguments);
+}
+
+const char *loader_hint(policy_loader *loader, const text_suggestion *suggestion)
+{
+    if (!suggestion->best.length)
+        return "";
+    return arena_format(&loader->scratch, "; did you mean \"%.*s\"?", TEXT_ARGUMENTS(suggestion->best));
+}
+
+const char *loader_hint_among(policy_loader *loader, rego_text text, const char *const *words)
+{
+    text_suggestion suggestion = {.wanted = text};
+    for (; *words; words++)
+        text_suggest(&suggestion, text_of(*words));
+    return loader_hint(loader, &suggestion);
+}
+
+int field_choose(policy_loader *loader, const policy_field *field, const char *const *words)
+{
+    int index = field->value.kind == VALUE_STRING ? words_find(words, value_text(field->value)) : -1;
+    if (index >= 0)
+        return index;
+    rego_buffer list = {.arena = &loader->scratch};
+    for (size_t i = 0; words[i]; i++)
+        buffer_format(&list, "%s\"%s\"", !i ? "" : words[i + 1] ? ", " : " or ", words[i]);
+    if (value_is_defined(field->value))
+        field_error(loader, field, "must be %s, not %s%s", buffer_string(&list),
+                    loader_show(loader, field->value),
+                    loader_hint_among(loader, value_text(field->value), words));
+    else
+        field_error(loader, field, "is required, and must be %s", buffer_string(&list));
+    return -1;
+}
+
+void field_warn_of_unknown(policy_loader *loader, const policy_field *object, const char *const *words)
+{
+    size_t warned = 0;
+    for (size_t i = 0; object->value.kind == VALUE_OBJECT && i < object->value.length; i++) {
+        rego_text name = value_text(value_key_at(object->value, i));
+        if (!words_include(words, name) && warned++ < ERROR_LIMIT)
+            field_report(loader, field_at(loader, object, i), SEVERITY_WARNING, POLICY_UNKNOWN_FIELD,
+                         "unknown field, which has no effect%s", loader_hint_among(loader, name, words));
+    }
+}
+
+void loader_check_name(policy_loader *loader)
+{
+    const policy_field *field =
+        field_required(loader, field_member(loader, loader->root, "metadata"), "name", VALUE_STRING);
+    rego_text name = value_text(field->value);
+    if (name.length > NAME_LIMIT)
+        field_error(loader, field, "must be at most %d bytes long, not %zu", NAME_LIMIT, name.length);
+    else if (name.length && !is_dns_subdomain(name))
+        field_error(
+            loader, field,
+            "must be lower-case letters, digits, '-' and '.', and start and end with a letter or digit");
+}
+
+const char *loader_show(policy_loader *loader, rego_value value)
+{
+    rego_text text = render_to_text(&loader->scratch, value);
+    if (text.length <= SHOWN_BYTES)
+        return text.bytes;
+    return arena_format(&loader->scratch, "%.*s...", TEXT_ARGUMENTS(utf8_truncate(text, SHOWN_BYTES)));
+}

@@ -1,0 +1,168 @@
+/* Reports for people. Scripts should read one of the other formats: this wording may change. */
+#include "engine/console/style.h"
+#include "engine/report/report.h"
+
+enum { NAMES_SHOWN = 5, AUDIT_ERRORS_SHOWN = 10 };
+
+static void write_heading(report_output *out, const report_object *object)
+{
+    rego_arena arena = {0};
+    rego_buffer heading = {.arena = &arena};
+    if (object->file)
+        buffer_format(&heading, "%s:%u: ", object->file, object->line);
+    buffer_append_string(&heading, report_object_title(&arena, object));
+    style_append(&out->buffer, out->colour, INK_BOLD, buffer_text(&heading));
+    arena_free(&arena);
+}
+
+static void write_violation(report_output *out, const report_finding *finding)
+{
+    rego_buffer *text = &out->buffer;
+    unsigned action = report_gravest_action(finding->actions);
+    buffer_append_string(text, "  ");
+    style_append(text, out->colour, report_action_ink(action), text_of(action_name(action)));
+    buffer_repeat(text, ' ', sizeof "dryrun" - strlen(action_name(action)));
+    buffer_append_printable(text, finding->message);
+    buffer_append_string(text, " [");
+    style_append(text, out->colour, INK_CYAN, text_of(finding->constraint->resource.name));
+    buffer_append_string(text, "]\n");
+    style_append_lines(text, "      ", finding->trace);
+}
+
+void report_write_readable(report_output *out, const review_report *report)
+{
+    rego_arena arena = {0};
+    finding_vector findings = report_by_object(&arena, &report->violations);
+    for (size_t i = 0; i < findings.count; i++) {
+        const report_finding *finding = &findings.items[i];
+        if (!i || finding->object != finding[-1].object) {
+            write_heading(out, finding->object);
+            buffer_append_byte(&out->buffer, '\n');
+        }
+        write_violation(out, finding);
+        if (i + 1 == findings.count || finding->object != finding[1].object)
+            buffer_append_byte(&out->buffer, '\n');
+        out->drain(&out->buffer);
+    }
+    arena_free(&arena);
+}
+
+static void write_printed(report_output *out, const report_object *object)
+{
+    write_heading(out, object);
+    buffer_append_string(&out->buffer, ": the policies printed:\n");
+    style_append_lines(&out->buffer, "  ", object->printed);
+    out->drain(&out->buffer);
+}
+
+static void write_error(report_output *out, const report_finding *error)
+{
+    write_heading(out, error->object);
+    buffer_append_string(&out->buffer, ": ");
+    style_append(&out->buffer, out->colour, INK_RED, TEXT("error:"));
+    buffer_format(&out->buffer, " constraint %s could not be decided: ", error->constraint->resource.name);
+    buffer_append_printable(&out->buffer, error->message);
+    buffer_append_byte(&out->buffer, '\n');
+    style_append_lines(&out->buffer, "      ", error->trace);
+    out->drain(&out->buffer);
+}
+
+/* One line for all the constraints that have the same caveat as the one at `first`, which it crosses off. */
+static void write_caveat(report_output *out, const policy_set *set, const char **caveats, size_t first)
+{
+    const char *caveat = caveats[first];
+    rego_buffer names = {0};
+    size_t count = 0;
+    for (size_t i = first; i < set->parts.constraints.count; i++) {
+        if (!caveats[i] || strcmp(caveats[i], caveat) != 0)
+            continue;
+        caveats[i] = NULL;
+        if (++count <= NAMES_SHOWN || out->every_row)
+            buffer_format(&names, "%s%s", count > 1 ? ", " : "",
+                          set->parts.constraints.items[i]->resource.name);
+    }
+    if (count > NAMES_SHOWN && !out->every_row)
+        buffer_format(&names, " and %zu more", count - NAMES_SHOWN);
+    style_append(&out->buffer, out->colour, INK_CYAN, TEXT("note:"));
+    buffer_append_byte(&out->buffer, ' ');
+    style_append_count(&out->buffer, count, "constraint");
+    buffer_format(&out->buffer, " %s: %s\n", caveat, buffer_string(&names));
+    buffer_free(&names);
+}
+
+static void write_caveats(report_output *out, const review_report *report)
+{
+    rego_arena arena = {0};
+    size_t count = report->set->parts.constraints.count;
+    const char **caveats = ARENA_ARRAY(&arena, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        caveats[i] = report_caveat(&arena, report, i);
+    for (size_t i = 0; i < count; i++)
+        if (caveats[i])
+            write_caveat(out, report->set, caveats, i);
+    arena_free(&arena);
+}
+
+static void write_totals(rego_buffer *text, const review_report *report)
+{
+    size_t counts[ACTION_WARN + 1] = {0};
+    VECTOR_EACH(finding, &report->violations)
+        counts[report_gravest_action(finding->actions)]++;
+
+    style_append_count(text, report->object_count, "object");
+    buffer_append_string(text, ", ");
+    style_append_count(text, report->set->parts.constraints.count, "constraint");
+    buffer_append_string(text, ": ");
+    style_append_count(text, report->violations.count, "violation");
+    if (report->violations.count)
+        buffer_format(text, " (%zu deny, %zu warn, %zu dryrun)", counts[ACTION_DENY], counts[ACTION_WARN],
+                      counts[ACTION_DRYRUN]);
+    if (report->errors.count) {
+        buffer_append_string(text, ", ");
+        style_append_count(text, report->errors.count, "error");
+    }
+    if (report->excluded_count)
+        buffer_format(text, ", %zu excluded by the Config", report->excluded_count);
+    if (report->gaps.count) {
+        buffer_append_string(text, ", ");
+        style_append_count(text, report->gaps.count, "gap");
+    }
+    buffer_append_byte(text, '\n');
+}
+
+void report_write_summary(report_output *out, const review_report *report)
+{
+    VECTOR_EACH(object, &report->objects)
+        if ((*object)->printed.length)
+            write_printed(out, *object);
+    VECTOR_EACH(error, &report->errors)
+        write_error(out, error);
+    write_caveats(out, report);
+    write_totals(&out->buffer, report);
+    out->drain(&out->buffer);
+}
+
+void report_write_audit_summary(report_output *out, const review_report *report)
+{
+    rego_buffer *text = &out->buffer;
+    write_caveats(out, report);
+    size_t shown = out->every_row ? report->errors.count : size_min(report->errors.count, AUDIT_ERRORS_SHOWN);
+    for (size_t i = 0; i < shown; i++)
+        write_error(out, &report->errors.items[i]);
+    if (shown < report->errors.count)
+        buffer_format(text, "... and %zu more: --all shows them\n", report->errors.count - shown);
+    VECTOR_EACH(gap, &report->gaps) {
+        style_append(text, out->colour, INK_RED, TEXT("gap:"));
+        buffer_append_byte(text, ' ');
+        buffer_append_printable(text, text_of(gap->subject));
+        buffer_append_string(text, ": ");
+        buffer_append_printable(text, text_of(gap->cause));
+        buffer_append_byte(text, '\n');
+    }
+    style_append(text, out->colour, report_is_complete(report) ? INK_PLAIN : INK_RED,
+                 text_of(report_is_complete(report) ? "Audited " : "INCOMPLETE audit of "));
+    buffer_append_printable(text, text_of(report->origin));
+    buffer_append_string(text, ": ");
+    write_totals(text, report);
+    out->drain(text);
+}

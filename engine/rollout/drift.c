@@ -1,0 +1,181 @@
+#include "engine/audit/targets.h"
+#include "engine/kube/list.h"
+#include "engine/kube/object.h"
+#include "engine/rollout/drift_private.h"
+
+static const kube_resource definitions = {
+    .group = "apiextensions.k8s.io", .version = "v1", .name = "customresourcedefinitions"};
+
+bool drift_compares(rego_value object)
+{
+    resource_type type = resource_classify(object);
+    return type != RESOURCE_OBJECT && type != RESOURCE_PASSIVE && type != RESOURCE_UNIMPLEMENTED;
+}
+
+bool drift_has_drifted(const drift_policy *policy)
+{
+    VECTOR_EACH(field, &policy->fields)
+        if (field->change != FIELD_DEFAULTED)
+            return true;
+    return policy->not_enforced.count || (policy->state != DRIFT_STORED && policy->state != DRIFT_UNKNOWN);
+}
+
+size_t drift_count(const drift_report *report)
+{
+    size_t count = 0;
+    VECTOR_EACH(policy, &report->policies)
+        count += drift_has_drifted(policy);
+    return count;
+}
+
+rego_text drift_namespace(const drift_search *search, const kube_resource *resource, rego_value object)
+{
+    if (!resource || !resource->namespaced)
+        return TEXT("");
+    rego_text written = object_metadata(object, "namespace");
+    const char *usual = kube_client_namespace(search->client);
+    return written.length ? written : text_of(usual ? usual : "default");
+}
+
+static const char *title_of(const drift_search *search, const kube_resource *resource, rego_value object)
+{
+    rego_text space = drift_namespace(search, resource, object);
+    return arena_format(search->arena, "%.*s/%.*s%s%.*s", TEXT_ARGUMENTS(object_type(object).kind),
+                        TEXT_ARGUMENTS(space), space.length ? "/" : "",
+                        TEXT_ARGUMENTS(object_metadata(object, "name")));
+}
+
+static const kube_resource *resource_of(const drift_search *search, rego_value object)
+{
+    group_version_kind type = object_type(object);
+    return kube_find_kind(&search->discovery, type.group, type.version, type.kind);
+}
+
+/* Undefined, after a gap, if the CRD cannot be read. */
+static rego_value find_schema(drift_search *search, const kube_resource *resource)
+{
+    rego_arena *arena = search->arena;
+    const char *name = target_resource_name(arena, resource);
+    kube_response *response = table_get(&search->definitions, text_of(name));
+    if (!response) {
+        response = ARENA_NEW(arena, kube_response);
+        *response = kube_get(search->client, arena, kube_path(arena, &definitions, TEXT(""), text_of(name)));
+        *table_slot(&search->definitions, text_of(name)) = response;
+        if (response->error)
+            drift_add_gap(
+                search, arena_format(arena, "the CRD %s", name),
+                arena_format(arena, "is needed to tell a default from a change: %s", response->error));
+    }
+    rego_value versions = kube_field(response->body, "spec.versions");
+    for (size_t i = 0; i < value_count(versions); i++)
+        if (value_is_text(value_field(value_item_at(versions, i), "name"), resource->version))
+            return kube_field(value_item_at(versions, i), "schema.openAPIV3Schema");
+    return value_undefined();
+}
+
+void drift_compare(drift_search *search, drift_policy *policy, const kube_resource *resource,
+                   rego_value stored)
+{
+    if (!drift_diff_find(search->arena, policy->written, stored, value_undefined()).count)
+        return;
+    rego_value schema = find_schema(search, resource);
+    if (value_is_defined(schema))
+        policy->fields = drift_diff_find(search->arena, policy->written, stored, schema);
+    else
+        policy->state = DRIFT_UNKNOWN;
+    if (policy->state == DRIFT_UNKNOWN && !search->report.gaps.count)
+        drift_add_gap(search, policy->title, "its CRD has no schema for this version");
+}
+
+static void take_stored(drift_search *search, const kube_resource *resource, rego_value object)
+{
+    const char *title = title_of(search, resource, object);
+    bool is_written = false;
+    VECTOR_EACH(policy, &search->report.policies)
+        if (policy->written && !strcmp(policy->title, title) &&
+            text_is(object_type(policy->written->value).group, resource->group)) {
+            policy->stored = object;
+            is_written = true;
+        }
+    if (!is_written && !search->options->ignore_extra)
+        VECTOR_PUSH(search->arena, &search->report.policies,
+                    {.title = title, .stored = object, .state = DRIFT_EXTRA});
+}
+
+static void list_stored(drift_search *search, const kube_resource *resource)
+{
+    rego_arena *arena = search->arena;
+    rego_value type = kube_with_type(arena, resource, value_empty(VALUE_OBJECT));
+    if (!resource->preferred || !group_is_gatekeepers(text_of(resource->group)) || !drift_compares(type))
+        return;
+    kube_list list = {.client = search->client, .selection.resource = *resource};
+    for (rego_value items; kube_list_next(&list, arena, &items);)
+        for (size_t i = 0; i < items.length; i++)
+            take_stored(search, resource, items.items[i]);
+    if (list.error) {
+        *table_slot(&search->unlisted, text_of(resource->kind)) = search;
+        drift_add_gap(search, target_resource_name(arena, resource),
+                      arena_format(arena, "cannot be listed: %s", list.error));
+    }
+    kube_list_free(&list);
+}
+
+static const char *describe_unserved(rego_arena *arena, rego_value object)
+{
+    resource_type type = resource_classify(object);
+    if (type == RESOURCE_NEAR_MISS)
+        return arena_format(arena, "no cluster serves its apiVersion; did you mean %s?",
+                            resource_intended_version(object));
+    return type == RESOURCE_CONSTRAINT ? "no template in the cluster defines this kind"
+                                       : "the cluster has no CRD for this kind";
+}
+
+static void settle(drift_search *search, drift_policy *policy)
+{
+    rego_value object = policy->written->value;
+    group_version_kind type = object_type(object);
+    const kube_resource *resource = resource_of(search, object);
+    if (table_get(&search->unlisted, type.kind) ||
+        (!resource && kube_find_gap(&search->discovery, type.group, type.version))) {
+        policy->state = DRIFT_UNKNOWN;
+    } else if (search->options->dry_run && drift_try(search, policy, resource)) {
+        return;
+    } else if (!resource || !value_is_defined(policy->stored)) {
+        policy->state = search->options->dry_run ? DRIFT_REFUSED : DRIFT_MISSING;
+        policy->remark = resource ? NULL : describe_unserved(search->arena, object);
+    } else {
+        drift_compare(search, policy, resource, policy->stored);
+    }
+}
+
+drift_report drift_find(rego_arena *arena, kube_client *client, const document_vector *written,
+                        const drift_options *options)
+{
+    drift_search search = {arena,
+                           client,
+                           options,
+                           kube_discover(client, arena),
+                           .definitions.arena = arena,
+                           .unlisted.arena = arena,
+                           .report.dry_run = options->dry_run};
+    if (search.discovery.error) {
+        drift_add_gap(&search, kube_client_server(client), search.discovery.error);
+        return search.report;
+    }
+    VECTOR_EACH(gap, &search.discovery.gaps)
+        if (group_is_gatekeepers(text_of(gap->group)))
+            drift_add_gap(&search, arena_format(arena, "the API %s/%s", gap->group, gap->version),
+                          gap->error);
+    VECTOR_EACH(document, written)
+        VECTOR_PUSH(arena, &search.report.policies,
+                    {.written = document,
+                     .title = title_of(&search, resource_of(&search, document->value), document->value)});
+    VECTOR_EACH(resource, &search.discovery.resources)
+        list_stored(&search, resource);
+    VECTOR_EACH(policy, &search.report.policies)
+        if (policy->written)
+            settle(&search, policy);
+    if (!options->dry_run)
+        drift_check_enforcement(&search);
+    return search.report;
+}

@@ -1,0 +1,114 @@
+/* Stored is not enforced: the replicas must have loaded this very version, and the API server must call
+ * them. */
+#include "engine/kube/list.h"
+#include "engine/kube/object.h"
+#include "engine/rollout/bypass.h"
+#include "engine/rollout/drift_private.h"
+#include "engine/rollout/dry_run.h"
+
+static void add_reason(rego_arena *arena, drift_policy *policy, const char *reason)
+{
+    VECTOR_EACH(known, &policy->not_enforced)
+        if (!strcmp(*known, reason))
+            return;
+    VECTOR_PUSH(arena, &policy->not_enforced, reason);
+}
+
+static void check_replica(rego_arena *arena, drift_policy *policy, rego_value entry, bool is_constraint)
+{
+    rego_text name = kube_text(entry, "id");
+    rego_value errors = value_field(entry, "errors");
+    for (size_t i = 0; i < value_count(errors); i++)
+        add_reason(arena, policy, text_to_string(arena, kube_text(value_item_at(errors, i), "message")));
+    if (!value_equal(value_field(entry, "observedGeneration"),
+                     kube_field(policy->stored, "metadata.generation")))
+        add_reason(arena, policy,
+                   arena_format(arena, "%.*s has not loaded this version", TEXT_ARGUMENTS(name)));
+    else if (is_constraint && !value_count(errors) && !value_is_true(value_field(entry, "enforced")))
+        add_reason(arena, policy, arena_format(arena, "%.*s does not enforce it", TEXT_ARGUMENTS(name)));
+}
+
+static bool some_replica_admits(rego_value entries)
+{
+    for (size_t i = 0; i < value_count(entries); i++) {
+        rego_value operations = value_field(value_item_at(entries, i), "operations");
+        for (size_t j = 0; j < value_count(operations); j++)
+            if (value_is_text(value_item_at(operations, j), "webhook"))
+                return true;
+    }
+    return false;
+}
+
+static bool needs_webhook(rego_value constraint)
+{
+    const policy_constraint *outline = constraint_broken(&(rego_document){.value = constraint}, NULL, "");
+    bool needs = outline->actions[POINT_WEBHOOK] & (ACTION_DENY | ACTION_WARN);
+    policy_release(outline);
+    return needs;
+}
+
+static bool calls_us(rego_value registration)
+{
+    rego_value webhooks = value_field(registration, "webhooks");
+    for (size_t i = 0; i < value_count(webhooks); i++)
+        if (dry_run_is_our_webhook(kube_text(value_item_at(webhooks, i), "name"), NULL) &&
+            value_count(value_field(value_item_at(webhooks, i), "rules")))
+            return true;
+    return false;
+}
+
+typedef VECTOR(const char *) reason_vector;
+
+/* What keeps the API server from calling. No status can say so while every replica is down. If it cannot be
+ * found out, there is a gap, which says more than a guess would. */
+static reason_vector check_registration(drift_search *search)
+{
+    rego_arena *arena = search->arena;
+    reason_vector reasons = {0};
+    bool found = false;
+    kube_list list = {.client = search->client, .selection.resource = kube_registrations};
+    for (rego_value items; kube_list_next(&list, arena, &items);)
+        for (size_t i = 0; i < items.length; i++) {
+            found |= calls_us(items.items[i]);
+            bypass_windows windows = bypass_read(arena, items.items[i]);
+            VECTOR_EACH(window, &windows)
+                VECTOR_PUSH(arena, &reasons, bypass_describe(arena, *window));
+        }
+    if (list.error)
+        drift_add_gap(search, kube_registrations.name,
+                      arena_format(arena, "cannot be listed: %s", list.error));
+    else if (!found)
+        VECTOR_PUSH(arena, &reasons, "the API server calls no webhook named " DRY_RUN_WEBHOOK);
+    kube_list_free(&list);
+    return reasons;
+}
+
+static void check_policy(rego_arena *arena, drift_policy *policy, const reason_vector *uncalled)
+{
+    resource_type type = resource_classify(policy->stored);
+    if (type != RESOURCE_TEMPLATE && type != RESOURCE_CONSTRAINT && type != RESOURCE_EXPANSION &&
+        type != RESOURCE_CONFIG)
+        return;
+    rego_value entries = kube_field(policy->stored, "status.byPod");
+    for (size_t i = 0; i < value_count(entries); i++)
+        check_replica(arena, policy, value_item_at(entries, i), type == RESOURCE_CONSTRAINT);
+    if (!value_count(entries) && type != RESOURCE_CONFIG)
+        add_reason(arena, policy, "no replica has reported loading it");
+    if (type == RESOURCE_TEMPLATE && !policy->not_enforced.count &&
+        !value_is_true(kube_field(policy->stored, "status.created")))
+        add_reason(arena, policy, "its CRD has not been created");
+    if (type != RESOURCE_CONSTRAINT || !needs_webhook(policy->stored))
+        return;
+    if (value_count(entries) && !some_replica_admits(entries))
+        add_reason(arena, policy, "no replica that serves admission has reported loading it");
+    VECTOR_EACH(reason, uncalled)
+        add_reason(arena, policy, *reason);
+}
+
+void drift_check_enforcement(drift_search *search)
+{
+    reason_vector uncalled = check_registration(search);
+    VECTOR_EACH(policy, &search->report.policies)
+        if (policy->written)
+            check_policy(search->arena, policy, &uncalled);
+}

@@ -1,0 +1,116 @@
+/* Who refused a creation. An API server says so only in its message, so this reads its wording. */
+#include "engine/kube/object.h"
+#include "engine/rollout/dry_run.h"
+
+enum { HTTP_SERVER_ERROR = 500 };
+
+/* Gives what precedes `divider` and leaves what follows it; with no divider, gives all and leaves nothing. */
+static rego_text take_until(rego_text *text, rego_text divider)
+{
+    size_t end = size_min(text_find(*text, divider, 0), text->length);
+    rego_text taken = text_slice(*text, 0, end);
+    *text = text_slice(*text, size_min(end + divider.length, text->length), text->length);
+    return taken;
+}
+
+/* "[name] message". */
+static bool read_remark(rego_text line, policy_action action, dry_run_remark *remark)
+{
+    if (!text_take_prefix(&line, TEXT("[")))
+        return false;
+    size_t end = text_find(line, TEXT("] "), 0);
+    if (end == TEXT_NOT_FOUND || text_find(line, TEXT(" "), 0) < end)
+        return false;
+    *remark = (dry_run_remark){.name = take_until(&line, TEXT("] ")), .action = action};
+    remark->is_error = text_take_prefix(&line, TEXT("could not be evaluated: "));
+    remark->message = line;
+    return true;
+}
+
+/* A line that names no constraint continues the message above it. Returns false if the first names none. */
+static bool read_denials(rego_arena *arena, rego_text lines, dry_run_answer *answer)
+{
+    dry_run_remark *last = NULL;
+    while (lines.length) {
+        rego_text line = take_until(&lines, TEXT("\n"));
+        dry_run_remark remark;
+        if (read_remark(line, ACTION_DENY, &remark)) {
+            VECTOR_PUSH(arena, &answer->remarks, remark);
+            last = &answer->remarks.items[answer->remarks.count - 1];
+        } else if (last) {
+            last->message.length += 1 + line.length;
+        } else {
+            break;
+        }
+    }
+    return last != NULL;
+}
+
+bool dry_run_is_our_webhook(rego_text name, const text_vector *webhooks)
+{
+    return text_is(name, DRY_RUN_WEBHOOK) || text_ends_with(name, TEXT("." DRY_RUN_WEBHOOK)) ||
+           (webhooks && texts_include(webhooks, name));
+}
+
+static void read_webhook_refusal(rego_arena *arena, rego_text rest, const text_vector *webhooks,
+                                 dry_run_answer *answer)
+{
+    answer->who = take_until(&rest, TEXT("\" "));
+    text_take_prefix(&rest, TEXT("denied the request: "));
+    bool is_ours = dry_run_is_our_webhook(answer->who, webhooks);
+    answer->kind = is_ours && read_denials(arena, rest, answer) ? ANSWER_DENIED : ANSWER_WEBHOOK;
+    answer->message = answer->kind == ANSWER_DENIED ? TEXT("") : rest;
+}
+
+/* What follows `pods "web" is forbidden: `. */
+static void read_forbidden(rego_text cause, dry_run_answer *answer)
+{
+    answer->kind = text_starts_with(cause, TEXT("User \"")) ? ANSWER_FORBIDDEN : ANSWER_ADMISSION;
+    answer->message = cause;
+    if (text_starts_with(cause, TEXT("ValidatingAdmissionPolicy ")))
+        answer->who = take_until(&cause, TEXT(" with binding "));
+    else if (text_starts_with(cause, TEXT("violates PodSecurity ")))
+        answer->who = TEXT("PodSecurity");
+    else if (text_starts_with(cause, TEXT("exceeded quota")) || text_starts_with(cause, TEXT("failed quota")))
+        answer->who = TEXT("ResourceQuota");
+}
+
+/* The words must come straight after the resource and its name, since further on they may be a user's. */
+static bool find_forbidden_cause(rego_text message, rego_text *cause)
+{
+    take_until(&message, TEXT(" "));
+    if (text_take_prefix(&message, TEXT("\"")))
+        take_until(&message, TEXT("\" "));
+    bool found = text_take_prefix(&message, TEXT("is forbidden: "));
+    *cause = message;
+    return found;
+}
+
+dry_run_answer dry_run_read_response(rego_arena *arena, const kube_response *response,
+                                     const text_vector *webhooks)
+{
+    dry_run_answer answer = {.kind = ANSWER_ADMITTED};
+    dry_run_remark remark;
+    VECTOR_EACH(warning, &response->warnings)
+        if (read_remark(*warning, ACTION_WARN, &remark))
+            VECTOR_PUSH(arena, &answer.remarks, remark);
+    if (!response->error)
+        return answer;
+
+    rego_text message = kube_text(response->body, "message");
+    answer.message = message.length ? message : text_of(response->error);
+    rego_text cause;
+    if (text_take_prefix(&message, TEXT("admission webhook \"")))
+        read_webhook_refusal(arena, message, webhooks, &answer);
+    else if (response->status == KUBE_CONFLICT &&
+             text_is(kube_text(response->body, "reason"), "AlreadyExists"))
+        answer.message = TEXT(""); /* Storage finds that out, after admission has let it through. */
+    else if (response->status == KUBE_UNREACHABLE || response->status == KUBE_UNAUTHORIZED ||
+             response->status == KUBE_TOO_MANY_REQUESTS || response->status >= HTTP_SERVER_ERROR)
+        answer.kind = ANSWER_NONE;
+    else if (find_forbidden_cause(message, &cause))
+        read_forbidden(cause, &answer);
+    else
+        answer.kind = response->status == KUBE_FORBIDDEN ? ANSWER_FORBIDDEN : ANSWER_INVALID;
+    return answer;
+}

@@ -1,0 +1,347 @@
+#include "engine/rollout/plan.h"
+
+#include "engine/audit/scan.h"
+#include "engine/review/subject.h"
+#include "engine/rollout/plan_private.h"
+
+#include <stdlib.h>
+
+enum { FROM, TO, SET_COUNT };
+
+/* What one worker saw of one of the new constraints. */
+typedef struct {
+    bool matched;
+    rego_table clean;     /* The namespaces in which something passed. */
+    rego_table violating; /* And those in which something did not. */
+} constraint_survey;
+
+typedef struct {
+    rego_arena arena;
+    plan_changes changes[PLAN_EFFECT_COUNT];
+    size_t object_counts[PLAN_EFFECT_COUNT];
+    constraint_survey *surveys;
+    bool *undecided; /* For each of the old constraints. */
+} plan_worker;
+
+typedef struct {
+    rego_arena *arena;
+    audit_source *source;
+    const policy_set *sets[SET_COUNT];
+    rego_table namespaces;
+    plan_worker *workers;
+    size_t worker_count;
+} planning;
+
+/* One object under both sets. */
+typedef struct {
+    plan_worker *worker;
+    const source_object *object;
+    rego_text namespace_name;
+    const report_object *description; /* Made for its first change. */
+    unsigned effects;                 /* A bit for each that it has. */
+} comparison;
+
+/* Reviewing. */
+
+/* A constraint that is renamed, or split in two, still finds the same violation; one that is edited may word
+ * it differently. Neither changes what happens to the object. */
+static bool is_same_rule(const review_result *left, const review_result *right)
+{
+    return !strcmp(left->constraint->kind, right->constraint->kind) &&
+           (!strcmp(left->constraint->resource.name, right->constraint->resource.name) ||
+            (text_equal(left->unmasked, right->unmasked) && value_equal(left->details, right->details)));
+}
+
+/* The gravest action that the verdict takes on that violation, or 0. */
+static unsigned consequence(const review_verdict *verdict, const review_result *violation)
+{
+    unsigned actions = 0;
+    VECTOR_EACH(result, &verdict->results)
+        if (!result->is_error && is_same_rule(result, violation))
+            actions |= result->actions;
+    return actions ? report_gravest_action(actions) : 0;
+}
+
+/* A requester never sees dryrun, so it weighs nothing. */
+static int weight(unsigned action)
+{
+    return action == ACTION_DENY ? 2 : action == ACTION_WARN;
+}
+
+static void record(comparison *compared, plan_effect effect, const review_result *result, unsigned before,
+                   unsigned after)
+{
+    plan_worker *worker = compared->worker;
+    rego_arena *arena = &worker->arena;
+    if (!compared->description)
+        compared->description = scan_describe(arena, compared->object->document, &compared->object->subject);
+    const report_object *object = compared->description;
+    bool owned = object->owner_name.length > 0;
+    VECTOR_PUSH(arena, &worker->changes[effect],
+                {result->constraint, object, text_copy(arena, compared->namespace_name),
+                 owned ? object->owner_kind : object->kind, owned ? object->owner_name : object->name,
+                 text_copy(arena, result->message), before, after});
+    worker->object_counts[effect] += !(compared->effects & (1U << effect));
+    compared->effects |= 1U << effect;
+}
+
+static void find_tightened(comparison *compared, const review_verdict *old, const review_verdict *new)
+{
+    VECTOR_EACH(result, &new->results) {
+        unsigned after = report_gravest_action(result->actions);
+        unsigned before = result->is_error ? 0 : consequence(old, result);
+        if (result->is_error)
+            record(compared, PLAN_ERROR, result, 0, after);
+        else if (weight(after) > weight(before) && after == consequence(new, result))
+            record(compared, after == ACTION_DENY ? PLAN_DENIED : PLAN_WARNED, result, before, after);
+    }
+}
+
+static void find_relaxed(comparison *compared, const review_verdict *old, const review_verdict *new)
+{
+    VECTOR_EACH(result, &old->results) {
+        if (result->is_error) {
+            compared->worker->undecided[result->outcome->constraint_index] = true;
+            continue;
+        }
+        unsigned before = report_gravest_action(result->actions);
+        unsigned after = consequence(new, result);
+        if (weight(after) < weight(before) && before == consequence(old, result))
+            record(compared, PLAN_RELAXED, result, before, after);
+    }
+}
+
+static void survey(const comparison *compared, const review_verdict *new)
+{
+    VECTOR_EACH(outcome, &new->outcomes) {
+        constraint_survey *seen = &compared->worker->surveys[outcome->constraint_index];
+        if (outcome->kind == OUTCOME_NOT_MATCHED)
+            continue;
+        seen->matched = true;
+        if (compared->namespace_name.length && !(outcome->constraint->actions[POINT_WEBHOOK] & ACTION_DENY))
+            *table_slot(outcome->kind == OUTCOME_PASSED ? &seen->clean : &seen->violating,
+                        compared->namespace_name) = seen;
+    }
+}
+
+static void visit(void *context, const source_object *object)
+{
+    const planning *state = context;
+    const review_subject *subject = &object->subject;
+    comparison compared = {&state->workers[object->worker], object,
+                           .namespace_name =
+                               type_is_namespace(subject->type) ? subject->name : subject->namespace_name};
+    if (plan_namespace_is_exempt(&state->namespaces, compared.namespace_name))
+        return;
+    source_object request = *object;
+    if (!subject->is_request)
+        request.subject = subject_of_creation(object->scratch, subject->object, value_undefined());
+    review_verdict old = source_review(state->source, FROM, &request);
+    review_verdict new = source_review(state->source, TO, &request);
+    find_tightened(&compared, &old, &new);
+    find_relaxed(&compared, &old, &new);
+    survey(&compared, &new);
+}
+
+/* Gathering. */
+
+/* Sets `*kinship` to how far they agree. */
+static int compare_groups(const plan_change *left, const plan_change *right, plan_kinship *kinship)
+{
+    *kinship = SHARES_NOTHING;
+    int order = constraint_compare(left->constraint, right->constraint);
+    if (order)
+        return order;
+    *kinship = SHARES_CONSTRAINT;
+    order = text_compare(left->namespace_name, right->namespace_name);
+    if (order)
+        return order;
+    order = text_compare(left->workload_kind, right->workload_kind);
+    if (!order)
+        order = text_compare(left->workload_name, right->workload_name);
+    *kinship = order ? SHARES_NAMESPACE : SHARES_WORKLOAD;
+    return order;
+}
+
+plan_kinship plan_kinship_of(const plan_change *left, const plan_change *right)
+{
+    plan_kinship kinship;
+    compare_groups(left, right, &kinship);
+    return kinship;
+}
+
+static int compare_changes(const void *left_item, const void *right_item)
+{
+    const plan_change *left = left_item;
+    const plan_change *right = right_item;
+    plan_kinship kinship;
+    int order = compare_groups(left, right, &kinship);
+    if (!order)
+        order = report_compare_objects(left->object, right->object);
+    if (!order)
+        order = (left->object->order > right->object->order) - (left->object->order < right->object->order);
+    return order ? order : text_compare(left->message, right->message);
+}
+
+static void gather_changes(const planning *state, policy_plan *plan, plan_effect effect)
+{
+    plan_changes *all = &plan->changes[effect];
+    for (size_t i = 0; i < state->worker_count; i++) {
+        plan->object_counts[effect] += state->workers[i].object_counts[effect];
+        VECTOR_EACH(change, &state->workers[i].changes[effect])
+            VECTOR_PUSH(state->arena, all, *change);
+    }
+    if (all->count)
+        qsort(all->items, all->count, sizeof *all->items, compare_changes);
+}
+
+static void add_keys(rego_arena *arena, value_vector *keys, const rego_table *table)
+{
+    TABLE_EACH(entry, table)
+        VECTOR_PUSH(arena, keys, value_string(entry->key));
+}
+
+static void sort_namespaces(const planning *state, size_t index, plan_constraint *entry)
+{
+    rego_arena *arena = state->arena;
+    value_vector names = {0};
+    value_vector violating = {0};
+    for (size_t i = 0; i < state->worker_count; i++) {
+        add_keys(arena, &names, &state->workers[i].surveys[index].clean);
+        add_keys(arena, &names, &state->workers[i].surveys[index].violating);
+        add_keys(arena, &violating, &state->workers[i].surveys[index].violating);
+    }
+    if (!names.count) /* It is not about what lives in namespaces. */
+        return;
+    TABLE_EACH(known, &state->namespaces)
+        if (plan_namespace_is_covered(&state->namespaces, known->key, state->sets[TO], entry->after))
+            VECTOR_PUSH(arena, &names, value_string(known->key));
+    rego_value all = value_set(arena, names.items, names.count);
+    rego_value bad = value_set(arena, violating.items, violating.count);
+    for (size_t i = 0; i < all.length; i++) {
+        text_vector *list =
+            value_is_defined(value_get(bad, all.items[i])) ? &entry->violating : &entry->clean;
+        VECTOR_PUSH(arena, list, value_text(all.items[i]));
+    }
+}
+
+static bool denies_in(const planning *state, size_t set_index, const policy_constraint *constraint,
+                      rego_text name)
+{
+    return constraint && (constraint->actions[POINT_WEBHOOK] & ACTION_DENY) &&
+           plan_namespace_is_covered(&state->namespaces, name, state->sets[set_index], constraint);
+}
+
+static void find_abandoned(const planning *state, plan_constraint *entry)
+{
+    if (!entry->before || !entry->after || !(entry->after->actions[POINT_WEBHOOK] & ACTION_DENY))
+        return;
+    value_vector names = {0};
+    add_keys(state->arena, &names, &state->namespaces);
+    value_sort(state->arena, names.items, names.count);
+    VECTOR_EACH(name, &names) {
+        bool abandoned = denies_in(state, FROM, entry->before, value_text(*name));
+        VECTOR_EACH(other, &state->sets[TO]->parts.constraints)
+            if (abandoned && !strcmp((*other)->kind, entry->before->kind))
+                abandoned = !denies_in(state, TO, *other, value_text(*name));
+        if (abandoned)
+            VECTOR_PUSH(state->arena, &entry->abandoned, value_text(*name));
+    }
+}
+
+static const char *find_caveat(const planning *state, size_t old_index, size_t new_index,
+                               const plan_constraint *entry)
+{
+    bool matched = false;
+    for (size_t i = 0; i < state->worker_count; i++) {
+        if (entry->before && state->workers[i].undecided[old_index])
+            return "could not decide some objects before the change, so those count as having passed";
+        matched |= entry->after && state->workers[i].surveys[new_index].matched;
+    }
+    if (!entry->after || !entry->differs)
+        return NULL;
+    if (!entry->after->actions[POINT_WEBHOOK])
+        return "is not evaluated at the webhook";
+    if (!constraint_reviews_operation(entry->after, OPERATION_CREATE, 0))
+        return "does not review creations, so its effect is not predicted";
+    text_vector fields = report_request_fields(state->arena, entry->after);
+    if (texts_include(&fields, TEXT("userInfo")))
+        return "reads userInfo, so its effect depends on who asks, and is not predicted";
+    if (texts_include(&fields, TEXT("oldObject")))
+        return "reads oldObject, so its effect on updates is not predicted";
+    return matched ? NULL : "matches no existing object";
+}
+
+static bool has_same(const policy_resource *left, const policy_resource *right, const char *field)
+{
+    return value_equal(value_field(left->object, field), value_field(right->object, field));
+}
+
+static bool has_same_code(const policy_template *left, const policy_template *right)
+{
+    return value_equal(value_field(value_field(left->resource.object, "spec"), "targets"),
+                       value_field(value_field(right->resource.object, "spec"), "targets"));
+}
+
+static bool differs(const policy_constraint *before, const policy_constraint *after)
+{
+    return !before || !after || !before->template || !has_same(&before->resource, &after->resource, "spec") ||
+           before->existing != after->existing || before->on_failure != after->on_failure ||
+           !has_same_code(before->template, after->template);
+}
+
+static void gather_constraints(const planning *state, policy_plan *plan)
+{
+    const policy_parts *old = &state->sets[FROM]->parts;
+    const policy_parts *new = &state->sets[TO]->parts;
+    for (size_t i = 0, j = 0; i < old->constraints.count || j < new->constraints.count;) {
+        int order = j == new->constraints.count ? -1 : 1;
+        if (i < old->constraints.count && j < new->constraints.count)
+            order = constraint_compare(old->constraints.items[i], new->constraints.items[j]);
+        plan_constraint entry = {.before = order <= 0 ? old->constraints.items[i] : NULL,
+                                 .after = order >= 0 ? new->constraints.items[j] : NULL};
+        entry.differs = differs(entry.before, entry.after);
+        entry.caveat = find_caveat(state, i, j, &entry);
+        find_abandoned(state, &entry);
+        if (entry.after && !plan->gaps.count)
+            sort_namespaces(state, j, &entry);
+        VECTOR_PUSH(state->arena, &plan->constraints, entry);
+        i += order <= 0;
+        j += order >= 0;
+    }
+}
+
+static void start_worker(const planning *state, plan_worker *worker)
+{
+    arena_adopt(state->arena, &worker->arena);
+    size_t count = state->sets[TO]->parts.constraints.count;
+    worker->surveys = ARENA_ZEROED(&worker->arena, constraint_survey, count);
+    for (size_t i = 0; i < count; i++)
+        worker->surveys[i].clean.arena = worker->surveys[i].violating.arena = &worker->arena;
+    worker->undecided = ARENA_ZEROED(&worker->arena, bool, state->sets[FROM]->parts.constraints.count);
+}
+
+policy_plan plan_make(rego_arena *arena, audit_source *source, const source_options *where,
+                      const policy_set *from, const policy_set *to, source_progress *progress)
+{
+    planning state = {arena,
+                      source,
+                      {from, to},
+                      plan_read_namespaces(arena, source, where),
+                      .worker_count = source_worker_count(source)};
+    state.workers = ARENA_ZEROED(arena, plan_worker, state.worker_count);
+    for (size_t i = 0; i < state.worker_count; i++)
+        start_worker(&state, &state.workers[i]);
+    source_pass pass = {.sets = state.sets,
+                        .set_count = SET_COUNT,
+                        .point = POINT_WEBHOOK,
+                        .visit = visit,
+                        .context = &state,
+                        .progress = progress};
+    policy_plan plan = {.object_count = source_visit(source, &pass)};
+    plan.gaps = source_gaps(source);
+    for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
+        gather_changes(&state, &plan, effect);
+    gather_constraints(&state, &plan);
+    return plan;
+}

@@ -1,0 +1,59 @@
+/* engine/rollout/plan.h: what a change of policy would do to the objects that exist.
+ *
+ * Each object is reviewed twice, as the webhook would review it if it were created again. A plan lives in its
+ * arena, and borrows from the source and both sets. It keeps only what changes. */
+#ifndef ENGINE_ROLLOUT_PLAN_H
+#define ENGINE_ROLLOUT_PLAN_H
+#include "engine/audit/findings.h"
+#include "engine/audit/source.h"
+
+typedef enum { PLAN_DENIED, PLAN_WARNED, PLAN_RELAXED, PLAN_ERROR, PLAN_EFFECT_COUNT } plan_effect;
+
+/* A violation whose consequence changes, or an error under the new policies. */
+typedef struct {
+    const policy_constraint *constraint; /* The old one if it is relaxed, and otherwise the new. */
+    const report_object *object;
+    rego_text namespace_name; /* Of a Namespace, its own. */
+    rego_text workload_kind;  /* Its owner, or else itself. */
+    rego_text workload_name;
+    rego_text message;
+    unsigned before; /* Each is one action, or 0 for none. */
+    unsigned after;
+} plan_change;
+
+typedef VECTOR(plan_change) plan_changes;
+
+/* A constraint under either set or both. */
+typedef struct {
+    const policy_constraint *before; /* Either may be NULL. */
+    const policy_constraint *after;
+    bool differs;
+
+    /* Of a new constraint that does not deny yet, the namespaces that it covers, in order. Both are empty if
+     * the plan has gaps. */
+    text_vector clean;
+    text_vector violating;
+
+    /* Of one that denies before and after: where no constraint of its kind denies any more. Those may well
+     * hold no violator, and so show in no change. */
+    text_vector abandoned;
+
+    const char *caveat; /* Why the plan says less of it than it seems to; may be NULL. */
+} plan_constraint;
+
+typedef struct {
+    plan_changes changes[PLAN_EFFECT_COUNT]; /* By constraint, namespace, workload, object and message. */
+    size_t object_counts[PLAN_EFFECT_COUNT];
+    VECTOR(plan_constraint) constraints; /* By kind and name. */
+    size_t object_count;
+    gap_vector gaps;
+} policy_plan;
+
+/* `where` is what the source was opened with. `progress` may be NULL. */
+policy_plan plan_make(rego_arena *arena, audit_source *source, const source_options *where,
+                      const policy_set *from, const policy_set *to, source_progress *progress);
+
+/* How far two changes agree. */
+typedef enum { SHARES_NOTHING, SHARES_CONSTRAINT, SHARES_NAMESPACE, SHARES_WORKLOAD } plan_kinship;
+plan_kinship plan_kinship_of(const plan_change *left, const plan_change *right);
+#endif

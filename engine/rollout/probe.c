@@ -1,0 +1,188 @@
+#include "engine/rollout/probe.h"
+
+#include "engine/dialects/gatekeeper/template_private.h"
+#include "engine/policy/fields.h"
+
+typedef struct {
+    policy_loader *loader;
+    policy_probe *probe;
+    const rego_program *patcher; /* Compiled for the first JSON Patch. */
+    rego_table names;
+} probe_reader;
+
+/* A field that is ignored would make a probe prove less than it seems to. */
+static void refuse_unknown(policy_loader *loader, const policy_field *object, const char *const *known)
+{
+    for (size_t i = 0; object->value.kind == VALUE_OBJECT && i < object->value.length; i++) {
+        rego_text name = value_text(value_key_at(object->value, i));
+        if (!words_include(known, name))
+            field_error(loader, field_at(loader, object, i), "unknown field%s",
+                        loader_hint_among(loader, name, known));
+    }
+}
+
+/* RFC 7386. */
+static rego_value merge_patch(rego_arena *arena, rego_value target, rego_value patch)
+{
+    if (patch.kind != VALUE_OBJECT)
+        return patch.kind == VALUE_NULL ? value_undefined() : patch;
+    if (target.kind != VALUE_OBJECT)
+        target = value_empty(VALUE_OBJECT);
+    for (size_t i = 0; i < patch.length; i++) {
+        rego_value key = patch.members[i].key;
+        target = value_with(arena, target, key,
+                            merge_patch(arena, value_get(target, key), patch.members[i].value));
+    }
+    return target;
+}
+
+/* The language has RFC 6902 already. */
+static const rego_program *compile_patcher(policy_loader *loader)
+{
+    rego_source *source = ARENA_NEW(loader->arena, rego_source);
+    *source = (rego_source){.text = TEXT("json.patch(input[0], [input[1]])"), .version = REGO_V1};
+    rego_entry entry = {.query = rego_parse_query(loader->arena, source, loader->diagnostics)};
+    void **slot = loader_program_slot(loader);
+    if (entry.query)
+        *slot =
+            rego_compile(&(rego_compile_options){.entries = &entry, .entry_count = 1}, loader->diagnostics);
+    return *slot;
+}
+
+static bool check_operation(policy_loader *loader, const policy_field *operation)
+{
+    size_t errors_before = loader->error_count;
+    if (!field_expect(loader, operation, VALUE_OBJECT))
+        return false;
+    refuse_unknown(loader, operation, WORDS("op", "path", "value", "from"));
+    enum { ADD, REPLACE, TEST, MOVE, COPY };
+    int name = field_choose(loader, field_member(loader, operation, "op"),
+                            WORDS("add", "replace", "test", "move", "copy", "remove"));
+    field_required(loader, operation, "path", VALUE_STRING);
+    const policy_field *value = field_member(loader, operation, "value");
+    if (name >= ADD && name <= TEST && !value_is_defined(value->value))
+        field_error(loader, value, "is required");
+    if (name == MOVE || name == COPY)
+        field_required(loader, operation, "from", VALUE_STRING);
+    return loader->error_count == errors_before;
+}
+
+/* Undefined after an error. */
+static rego_value json_patch(probe_reader *reader, rego_value target, const policy_field *patch)
+{
+    policy_loader *loader = reader->loader;
+    if (!reader->patcher)
+        reader->patcher = compile_patcher(loader);
+    for (size_t i = 0; i < patch->value.length && value_is_defined(target); i++) {
+        const policy_field *operation = field_at(loader, patch, i);
+        if (!check_operation(loader, operation) || !reader->patcher)
+            return value_undefined();
+        rego_value operands[] = {target, operation->value};
+        rego_request request = {.input = value_array(operands, COUNT_OF(operands))};
+        rego_value rows = rego_evaluate(reader->patcher, loader->arena, &request).value;
+        rego_value first = value_integer(0);
+        target = value_get(value_get(value_get(rows, first), first), first);
+        if (!value_is_defined(target))
+            field_error(loader, operation,
+                        "cannot be applied at %s: `add` needs the parent to exist in the object, "
+                        "and the others the field itself",
+                        loader_show(loader, value_field(operation->value, "path")));
+    }
+    return target;
+}
+
+static rego_value read_patch(probe_reader *reader, const policy_field *defect)
+{
+    policy_loader *loader = reader->loader;
+    const policy_field *patch = field_member(loader, defect, "patch");
+    rego_value good = reader->probe->object;
+    if (!value_is_collection(patch->value)) {
+        field_error(loader, patch, "must be a mapping (a merge patch) or a list (a JSON Patch)");
+        return good;
+    }
+    rego_value patched = patch->value.kind == VALUE_OBJECT ? merge_patch(loader->arena, good, patch->value)
+                                                           : json_patch(reader, good, patch);
+    if (value_equal(patched, good))
+        field_error(loader, patch, "changes nothing in the object");
+    else if (value_is_defined(patched) &&
+             !(value_equal(value_field(patched, "apiVersion"), value_field(good, "apiVersion")) &&
+               value_equal(value_field(patched, "kind"), value_field(good, "kind"))))
+        field_error(loader, patch, "may not change the apiVersion or the kind: write another Probe");
+    return patched;
+}
+
+static void read_constraint(policy_loader *loader, const policy_field *item, probe_defect *defect)
+{
+    const policy_field *field = field_required(loader, item, "constraint", VALUE_STRING);
+    rego_text text = value_text(field->value);
+    size_t slash = text_find(text, TEXT("/"), 0);
+    defect->constraint_name = text;
+    if (slash != TEXT_NOT_FOUND) {
+        defect->constraint_kind = text_slice(text, 0, slash);
+        defect->constraint_name = text_slice(text, slash + 1, text.length);
+    }
+    if (text.length && (!slash || !is_dns_subdomain(defect->constraint_name)))
+        field_error(loader, field, "must be a constraint's name, or Kind/name, not %s",
+                    loader_show(loader, field->value));
+}
+
+static void read_defect(probe_reader *reader, const policy_field *item)
+{
+    policy_loader *loader = reader->loader;
+    if (!field_expect(loader, item, VALUE_OBJECT))
+        return;
+    refuse_unknown(loader, item, WORDS("name", "patch", "constraint", "message"));
+    const policy_field *name = field_required(loader, item, "name", VALUE_STRING);
+    probe_defect defect = {.name = value_text(name->value), .line = node_location(item->node).line};
+    void **namesake = table_slot(&reader->names, defect.name);
+    if (*namesake && defect.name.length)
+        field_error(loader, name, "another defect is called %s", loader_show(loader, name->value));
+    *namesake = reader;
+    read_constraint(loader, item, &defect);
+    defect.object = read_patch(reader, item);
+
+    const policy_field *message = field_typed(loader, item, "message", VALUE_STRING);
+    defect.message = value_text(message->value);
+    if (defect.message.length)
+        defect.pattern = pattern_compile(loader->arena, defect.message);
+    if (defect.pattern && pattern_error(defect.pattern))
+        field_error(loader, message, "is not a regular expression: %s", pattern_error(defect.pattern));
+    VECTOR_PUSH(loader->arena, &reader->probe->defects, defect);
+}
+
+static bool read_object(policy_loader *loader, policy_probe *probe)
+{
+    const policy_field *object = field_required(loader, loader->root, "object", VALUE_OBJECT);
+    probe->object = object->value;
+    if (!field_is_set(object))
+        return false;
+    field_required(loader, object, "apiVersion", VALUE_STRING);
+    field_required(loader, object, "kind", VALUE_STRING);
+    if (!object_metadata(probe->object, "generateName").length)
+        field_required(loader, field_member(loader, object, "metadata"), "name", VALUE_STRING);
+    return true;
+}
+
+static void read_probe(policy_loader *loader, const void *context)
+{
+    (void)context;
+    const policy_field *root = loader->root;
+    probe_reader reader = {loader, (policy_probe *)loader->resource, .names = {.arena = &loader->scratch}};
+    if (field_choose(loader, field_member(loader, root, "kind"), WORDS("Probe")) < 0 ||
+        field_choose(loader, field_member(loader, root, "apiVersion"), WORDS(PROBE_API_VERSION)) < 0)
+        return;
+    refuse_unknown(loader, root, WORDS("apiVersion", "kind", "metadata", "object", "defects"));
+    const policy_field *metadata = field_typed(loader, root, "metadata", VALUE_OBJECT);
+    refuse_unknown(loader, metadata, WORDS("name", "labels", "annotations"));
+    field_required(loader, metadata, "name", VALUE_STRING);
+    if (!read_object(loader, reader.probe))
+        return;
+    const policy_field *defects = field_required(loader, root, "defects", VALUE_ARRAY);
+    for (size_t i = 0; i < value_count(defects->value); i++)
+        read_defect(&reader, field_at(loader, defects, i));
+}
+
+const policy_probe *probe_load(const rego_document *document, rego_diagnostics *diagnostics)
+{
+    return resource_load(sizeof(policy_probe), document, diagnostics, read_probe, NULL);
+}

@@ -1,0 +1,138 @@
+#include "engine/rollout/probe_run.h"
+
+static const probe_outcome refusals[] = {
+    [ANSWER_INVALID] = PROBE_INVALID,
+    [ANSWER_FORBIDDEN] = PROBE_FORBIDDEN,
+    [ANSWER_WEBHOOK] = PROBE_OTHER_WEBHOOK,
+    [ANSWER_ADMISSION] = PROBE_OTHER_ADMISSION,
+    [ANSWER_NONE] = PROBE_ERROR,
+};
+
+bool probe_names(const probe_defect *defect, rego_text kind, rego_text name)
+{
+    return text_equal(defect->constraint_name, name) &&
+           (!kind.length || !defect->constraint_kind.length || text_equal(defect->constraint_kind, kind));
+}
+
+static probe_outcome judge_good(const policy_probe *probe, const dry_run_answer *answer)
+{
+    if (answer->kind != ANSWER_DENIED)
+        return answer->kind == ANSWER_ADMITTED ? PROBE_PASSED : refusals[answer->kind];
+    probe_outcome outcome = PROBE_ERROR;
+    VECTOR_EACH(remark, &answer->remarks) {
+        if (remark->action != ACTION_DENY || remark->is_error)
+            continue;
+        VECTOR_EACH(defect, &probe->defects)
+            if (probe_names(defect, remark->kind, remark->name))
+                return PROBE_DENIED;
+        outcome = PROBE_OTHER_CONSTRAINT;
+    }
+    return outcome;
+}
+
+static probe_outcome judge_defect(rego_arena *arena, const probe_defect *defect, const dry_run_answer *answer)
+{
+    if (answer->kind != ANSWER_ADMITTED && answer->kind != ANSWER_DENIED)
+        return refusals[answer->kind];
+    probe_outcome outcome = answer->kind == ANSWER_ADMITTED ? PROBE_ADMITTED : PROBE_OTHER_CONSTRAINT;
+    VECTOR_EACH(remark, &answer->remarks) {
+        if (!probe_names(defect, remark->kind, remark->name))
+            continue;
+        if (remark->is_error)
+            outcome = PROBE_ERROR;
+        else if (remark->action != ACTION_DENY)
+            continue;
+        else if (!defect->pattern || pattern_matches(arena, defect->pattern, remark->message))
+            return PROBE_PASSED;
+        else if (outcome != PROBE_ERROR)
+            outcome = PROBE_WRONG_MESSAGE;
+    }
+    return outcome;
+}
+
+static const char *describe_missing(const dry_run_target *target, rego_arena *arena,
+                                    const probe_defect *defect)
+{
+    text_suggestion suggestion = {.wanted = defect->constraint_name};
+    VECTOR_EACH(constraint, &target->set->parts.constraints) {
+        const char *name = (*constraint)->resource.name;
+        if (text_is(defect->constraint_name, name))
+            return arena_format(arena, "%s is of kind %s, not %.*s", name, (*constraint)->kind,
+                                TEXT_ARGUMENTS(defect->constraint_kind));
+        text_suggest(&suggestion, text_of(name));
+    }
+    bool near = suggestion.best.length > 0;
+    return arena_format(arena, "%s no constraint %.*s%s%.*s%s",
+                        target->client ? "the cluster has" : "the policies have",
+                        TEXT_ARGUMENTS(defect->constraint_name), near ? "; did you mean " : "",
+                        TEXT_ARGUMENTS(suggestion.best), near ? "?" : "");
+}
+
+static const policy_constraint *find_constraint(const policy_set *set, const probe_defect *defect)
+{
+    VECTOR_EACH(constraint, &set->parts.constraints)
+        if (probe_names_rule(defect, *constraint))
+            return *constraint;
+    return NULL;
+}
+
+/* Why the named constraint did not deny. */
+static const char *find_hint(const dry_run_target *target, rego_arena *arena, const probe_defect *defect)
+{
+    const policy_constraint *constraint = find_constraint(target->set, defect);
+    if (!constraint)
+        return describe_missing(target, arena, defect);
+    const char *name = constraint->resource.name;
+    unsigned actions = constraint->actions[POINT_WEBHOOK];
+    if (!(actions & ACTION_DENY))
+        return arena_format(arena, "%s does not deny: its action at the webhook is %s", name,
+                            actions ? action_name(actions) : "none");
+    review_verdict verdict = dry_run_review(target, arena, defect->object,
+                                            (review_options){.only = constraint, .every_constraint = true});
+    if (verdict.excluded)
+        return "the Config excludes this namespace";
+    if (verdict.results.count > verdict.error_count)
+        return arena_format(
+            arena, "as it is stored, %s denies this: the webhook is not called, or has not loaded it", name);
+    if (verdict.error_count || !verdict.outcomes.count)
+        return NULL;
+    VECTOR_EACH(outcome, &verdict.outcomes)
+        if (outcome->kind == OUTCOME_PASSED)
+            return arena_format(arena, "%s matches this object, and finds nothing wrong with it", name);
+    return arena_format(arena, "%s does not match this object, because of its `%s`", name,
+                        match_result_name(verdict.outcomes.items[0].match));
+}
+
+/* A cluster's denial gives no kind, so there a namesake could answer for a constraint that is gone. */
+static bool is_impostor(const dry_run_target *target, const probe_defect *defect)
+{
+    if (!target->client || !target->set || find_constraint(target->set, defect))
+        return false;
+    return find_constraint(target->set, &(probe_defect){.constraint_name = defect->constraint_name}) != NULL;
+}
+
+static probe_check check_defect(const dry_run_target *target, rego_arena *arena, const probe_defect *defect)
+{
+    probe_check check = {.defect = defect, .answer = dry_run_create(target, arena, defect->object)};
+    check.outcome = judge_defect(arena, defect, &check.answer);
+    if (check.outcome == PROBE_PASSED && is_impostor(target, defect))
+        check.outcome = PROBE_OTHER_CONSTRAINT;
+    if (target->set && (check.outcome == PROBE_ADMITTED || check.outcome == PROBE_OTHER_CONSTRAINT))
+        check.hint = find_hint(target, arena, defect);
+    return check;
+}
+
+void probe_run_add(probe_run *run, rego_arena *arena, const policy_probe *probe)
+{
+    probe_check good = {.answer = dry_run_create(run->target, arena, probe->object)};
+    good.outcome = judge_good(probe, &good.answer);
+    probe_result result = {.probe = probe};
+    VECTOR_PUSH(arena, &result.checks, good);
+    VECTOR_EACH(defect, &probe->defects)
+        VECTOR_PUSH(arena, &result.checks,
+                    good.outcome == PROBE_PASSED ? check_defect(run->target, arena, defect)
+                                                 : (probe_check){.defect = defect, .outcome = PROBE_SKIPPED});
+    VECTOR_EACH(check, &result.checks)
+        run->counts[check->outcome]++;
+    VECTOR_PUSH(arena, &run->results, result);
+}

@@ -1,0 +1,107 @@
+/* What a run of Probes leaves unproven. A denial does not say which rule made it, so each defect that passed
+ * is reviewed again here, with trace points. */
+#include "engine/rollout/probe_run.h"
+
+typedef struct {
+    const ast_rule *rule;
+    bool tripped;
+} watched_rule;
+
+typedef struct {
+    VECTOR(watched_rule) rules;
+    /* Chained bodies share a head, and only their expressions tell them apart. */
+    const watched_rule *running;
+    bool probed;
+    bool unknown;
+} watched_template;
+
+typedef struct {
+    rego_arena *scratch;
+    const probe_defect *defect;
+    watched_template *watched;
+} replay;
+
+static bool body_holds(const ast_body *body, rego_span span)
+{
+    return body->count && span.start >= body->items[0]->span.start &&
+           span.end <= body->items[body->count - 1]->span.end;
+}
+
+/* With a pattern, a defect proves only the rule that gave that message. */
+static bool is_wanted(const replay *state, rego_value violation)
+{
+    rego_value message = value_field(violation, "msg");
+    return !state->defect->pattern || message.kind != VALUE_STRING ||
+           pattern_matches(state->scratch, state->defect->pattern, value_text(message));
+}
+
+static void observe(const review_outcome *outcome, const rego_event *event, void *context)
+{
+    (void)outcome;
+    const replay *state = context;
+    watched_template *watched = state->watched;
+    VECTOR_EACH(each, &watched->rules) {
+        const ast_rule *rule = each->rule;
+        if (event->span.source != rule->head_span.source)
+            return;
+        if (event->kind == REGO_EVENT_EXPRESSION && body_holds(&rule->body, event->span))
+            watched->running = each;
+        else if (event->kind == REGO_EVENT_RULE_HELD && event->span.start == rule->head_span.start &&
+                 (!rule->body.count || watched->running == each) && is_wanted(state, event->value))
+            each->tripped = true;
+    }
+}
+
+static void replay_defect(const dry_run_target *target, const policy_constraint *constraint, replay state)
+{
+    arena_mark start = arena_save(state.scratch);
+    review_options options = {.only = constraint, .observer = observe, .observer_context = &state};
+    review_verdict verdict = dry_run_review(target, state.scratch, state.defect->object, options);
+    if (target->client && (verdict.error_count || !verdict.results.count))
+        state.watched->unknown = true;
+    arena_rewind(state.scratch, start);
+}
+
+/* Returns whether any defect names it. */
+static bool replay_defects(const probe_run *run, rego_arena *arena, const policy_constraint *constraint,
+                           watched_template *watched)
+{
+    bool named = false;
+    VECTOR_EACH(result, &run->results)
+        VECTOR_EACH(check, &result->checks) {
+            if (!check->defect || !probe_names_rule(check->defect, constraint))
+                continue;
+            named = true;
+            if (check->outcome == PROBE_PASSED)
+                replay_defect(run->target, constraint, (replay){arena, check->defect, watched});
+        }
+    return named;
+}
+
+static void survey_template(probe_run *run, rego_arena *arena, const policy_template *template)
+{
+    watched_template watched = {0};
+    VECTOR_EACH(rule, &template->modules.items[0]->rules)
+        if (value_is_text((*rule)->path.items[0]->value, "violation") && !(*rule)->is_default)
+            VECTOR_PUSH(arena, &watched.rules, {.rule = *rule});
+    VECTOR_EACH(constraint, &run->target->set->parts.constraints) {
+        if ((*constraint)->template != template)
+            continue;
+        if (replay_defects(run, arena, *constraint, &watched))
+            watched.probed = true;
+        else
+            VECTOR_PUSH(arena, &run->unprobed, *constraint);
+    }
+    if (watched.unknown)
+        VECTOR_PUSH(arena, &run->unknown, template);
+    else if (watched.probed)
+        VECTOR_EACH(each, &watched.rules)
+            if (!each->tripped)
+                VECTOR_PUSH(arena, &run->untripped, {template, each->rule});
+}
+
+void probe_find_unproven(probe_run *run, rego_arena *arena)
+{
+    VECTOR_EACH(template, &run->target->set->parts.templates)
+        survey_template(run, arena, *template);
+}

@@ -1,0 +1,77 @@
+#include "engine/trace/transcript.h"
+
+#include "engine/trace/rego_reasons.h"
+
+static void append_line(rego_buffer *out, rego_text line)
+{
+    if (out->length >= TRANSCRIPT_LIMIT)
+        return;
+    buffer_append_printable(out, utf8_truncate(line, TRANSCRIPT_LIMIT));
+    buffer_append_byte(out, '\n');
+    if (out->length >= TRANSCRIPT_LIMIT)
+        buffer_append_string(out, "(the rest is left out)\n");
+}
+
+/* A review evaluates its outcomes one after another. */
+static transcript_entry *current_entry(review_transcript *transcript, const review_outcome *outcome)
+{
+    size_t count = transcript->entries.count;
+    size_t start = transcript->printed.length;
+    if (!count || transcript->entries.items[count - 1].outcome != outcome)
+        VECTOR_PUSH(&transcript->arena, &transcript->entries,
+                    {outcome, start, start, {.arena = &transcript->arena}});
+    return &transcript->entries.items[transcript->entries.count - 1];
+}
+
+static void observe(const review_outcome *outcome, const rego_event *event, void *context)
+{
+    review_transcript *transcript = context;
+    transcript_entry *entry = current_entry(transcript, outcome);
+    if (event->kind == REGO_EVENT_PRINT || event->kind == REGO_EVENT_NOTE) {
+        append_line(&transcript->printed, event->text);
+        entry->printed_end = transcript->printed.length;
+    } else {
+        recorder_observe(event, &entry->stops);
+    }
+}
+
+void transcript_start(review_transcript *transcript, review_options *options)
+{
+    arena_reset(&transcript->arena);
+    transcript->printed.length = 0;
+    transcript->entries = (__typeof__(transcript->entries)){0};
+    options->observer = observe;
+    options->observer_context = transcript;
+}
+
+static const transcript_entry *find_entry(const review_transcript *transcript, const review_outcome *outcome)
+{
+    VECTOR_EACH(entry, &transcript->entries)
+        if (entry->outcome == outcome)
+            return entry;
+    return NULL;
+}
+
+rego_text transcript_printed(const review_transcript *transcript, const review_outcome *outcome)
+{
+    const transcript_entry *entry = find_entry(transcript, outcome);
+    return entry ? text_slice(buffer_text(&transcript->printed), entry->printed_start, entry->printed_end)
+                 : TEXT("");
+}
+
+void transcript_write_reasons(rego_buffer *out, const review_transcript *transcript,
+                              const review_outcome *outcome, size_t indentation)
+{
+    const transcript_entry *entry = find_entry(transcript, outcome);
+
+    /* An evaluation that an error cut short did not stop where its rules would have. */
+    if (entry && outcome->kind != OUTCOME_ERROR)
+        reasons_write(out, outcome->constraint->template, &entry->stops, outcome->input, indentation);
+}
+
+void transcript_free(review_transcript *transcript)
+{
+    buffer_free(&transcript->printed);
+    arena_free(&transcript->arena);
+    *transcript = (review_transcript){0};
+}

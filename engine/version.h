@@ -1,6 +1,0 @@
-/* engine/version.h: the release that both programs report. */
-#ifndef ENGINE_VERSION_H
-#define ENGINE_VERSION_H
-
-#define PORTCULLIS_VERSION "0.1.0"
-#endif

@@ -1,0 +1,47 @@
+/* rego/formats/document.h: a file's bytes as a sequence of documents.
+ *
+ * It reads multi-document YAML and streams of JSON values, with LF or CRLF, in UTF-8 or UTF-16, with or
+ * without a byte order mark. Documents that are empty, null or only comments are passed over. */
+#ifndef REGO_FORMATS_DOCUMENT_H
+#define REGO_FORMATS_DOCUMENT_H
+#include "rego/formats/node.h"
+
+typedef struct {
+    rego_value value;
+    const document_node *node; /* NULL unless positions were asked for. */
+    const char *file;          /* Borrowed from whoever named the file. */
+    uint32_t line;
+    uint64_t order; /* Rises through the input, with gaps: sort by it after reading on several threads. */
+} rego_document;
+
+typedef struct {
+    /* Values and nodes go here, and borrow nothing from the input. */
+    rego_arena *arena;
+
+    /* Rewinds the arena as reading goes on, so that a document, and whatever `visit` put in that arena,
+     * lasts only until `visit` returns. */
+    bool transient;
+
+    bool positions;
+
+    /* Gets the errors, and a warning for each duplicate key in YAML. */
+    rego_diagnostics *diagnostics;
+
+    /* Returns false to stop the reading, which is no error. */
+    bool (*visit)(void *context, const rego_document *document);
+    void *context;
+} document_reader;
+
+/* Returns false if it recorded an error. A bad document does not hide the good ones around it. */
+MUST_USE bool documents_read(const char *file, rego_text bytes, const document_reader *reader);
+
+typedef VECTOR(rego_document) document_vector;
+
+/* A `visit` whose context is a document_list. Not for a transient reader. */
+typedef struct {
+    rego_arena *arena;
+    document_vector documents;
+} document_list;
+
+bool document_list_add(void *list, const rego_document *document);
+#endif

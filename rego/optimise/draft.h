@@ -1,0 +1,85 @@
+/* rego/optimise/draft.h: the passes from lowered bytecode to a finished program.
+ *
+ *   optimise.c     constant folding (with fold.c) and dead-code elimination; it drives the next three
+ *   inline.c       inlining and loop unrolling
+ *   reuse.c        common-subexpression elimination and jump threading
+ *   fuse.c         loop fusion
+ *   prepare.c      compiles patterns and formats ahead of time
+ *   reads.c        works out which parts of `input` and `data` the program can read
+ *   hoist_paths.c  follows each repeated path of `input` once, in a prologue
+ *   emit.c         packs the draft into the program's own memory
+ *   fingerprint.c  lets programs recognise the functions that they have in common
+ *
+ * A draft is a rego_program in scratch memory, with an entry in `constants` for every register. All of this
+ * runs inside budget_run(). */
+#ifndef REGO_OPTIMISE_DRAFT_H
+#define REGO_OPTIMISE_DRAFT_H
+#include "rego/vm/bytecode.h"
+
+static inline bool draft_is_constant(const rego_program *draft, register_id id)
+{
+    return id < draft->constants.count && value_is_defined(draft->constants.items[id]);
+}
+
+/* A draft with the same meaning as a finished program, which must not have been tuned. */
+rego_program draft_of(const rego_program *program, rego_arena *scratch);
+
+/* `constant` is undefined for a register that is none. */
+register_id draft_add_register(rego_program *draft, rego_arena *arena, rego_value constant);
+
+/* Turns the jumps of code that has just been written from labels into the instructions that they are at. */
+void draft_resolve_labels(rego_program *draft, const uint32_t *labels);
+
+#define NO_WRITER UINT32_MAX
+#define MANY_WRITERS (UINT32_MAX - 1)
+
+/* Sets, for each register, the instruction that writes it. */
+void draft_find_writers(const rego_program *draft, uint32_t *writers);
+
+/* For each register, where the code that reads it ends; 0 if there is none. */
+uint32_t *draft_find_uses(const rego_program *draft, rego_arena *arena);
+
+/* A renaming of registers that changes none, and the means to apply one. */
+register_id *draft_identity(const rego_program *draft, rego_arena *arena);
+void draft_rename(rego_program *draft, rego_arena *arena, instruction *at, const register_id *renamed);
+
+/* Runs parts of a draft on the evaluator itself, so that folding has no semantics of its own to get wrong. */
+typedef struct {
+    rego_program *draft;
+    rego_arena *arena;
+    rego_arena *run_arena; /* Emptied after each run. */
+    rego_value *registers; /* The optimiser keeps the draft's constants in it; the rest is scratch. */
+    unsigned overruns;
+    size_t bytes_kept;
+} folder;
+
+typedef enum { FOLD_GAVE_UP, FOLD_FAILED, FOLD_HELD } fold_outcome;
+
+/* fold.c */
+folder folder_start(rego_program *draft, rego_arena *arena);
+
+/* Runs one instruction, whose operands must be in `registers`. `*result` gets what it wrote, if anything. */
+fold_outcome fold_instruction(folder *f, uint32_t at, rego_value *result);
+
+/* Runs from an OPEN to its CLOSE. */
+fold_outcome fold_comprehension(folder *f, uint32_t open, uint32_t close, rego_value *result);
+
+/* `known_input` is undefined, or an object whose members every input has. Expanding pays only for a
+ * program that will run many times. */
+void optimise_draft(folder *f, rego_value known_input, bool expands);
+
+/* What it prepares lives in `lasting`. */
+void prepare_builtins(folder *f, rego_arena *lasting);
+
+/* Each returns whether it changed anything. The last two must not meet `print` or `with`. */
+bool inline_and_unroll(rego_program *draft, rego_arena *arena);
+bool reuse_answers(rego_program *draft, rego_arena *arena);
+bool fuse_loops(rego_program *draft, rego_arena *arena);
+
+/* Sets the paths of `program`, in its arena. */
+void find_reads(const rego_program *draft, rego_arena *scratch, rego_program *program);
+
+void hoist_paths(rego_program *draft, rego_arena *arena);
+void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program);
+void fingerprint_functions(rego_program *program, rego_arena *scratch);
+#endif

@@ -1,0 +1,109 @@
+/* Templates carry copies of the same helpers. This spells out what such a function does, with nothing of the
+ * program around it, so that equal fingerprints mean equal results: see rego/vm/shared.c. */
+#include "rego/optimise/draft.h"
+#include "rego/value/render.h"
+
+enum { MOST_BYTES = 4096 };
+
+typedef struct {
+    const rego_program *program;
+    rego_arena *arena;
+    rego_buffer text;
+    VECTOR(uint32_t) functions; /* The one being described, and then those that it calls. */
+    uint32_t *mentions;         /* By register: the value of `mentioned` when it was first met. */
+    uint32_t mentioned;
+    uint32_t earlier; /* The value of `mentioned` when this fingerprint started. */
+} describer;
+
+static void put(describer *d, const void *bytes, size_t length)
+{
+    buffer_append(&d->text, (rego_text){bytes, length});
+}
+
+static void put_number(describer *d, size_t number)
+{
+    put(d, &(uint32_t){(uint32_t)number}, sizeof(uint32_t));
+}
+
+/* Registers count from 1, in the order of their first mention. After a 0 comes a constant. */
+static void put_register(describer *d, register_id id)
+{
+    if (id < d->program->constants.count) {
+        put_number(d, 0);
+        render_value(&d->text, d->program->constants.items[id]);
+        buffer_append_byte(&d->text, '\0');
+        return;
+    }
+    if (d->mentions[id] <= d->earlier)
+        d->mentions[id] = ++d->mentioned;
+    put_number(d, d->mentions[id] - d->earlier);
+}
+
+static void put_callee(describer *d, uint32_t function)
+{
+    size_t position = 0;
+    while (position < d->functions.count && d->functions.items[position] != function)
+        position++;
+    if (position == d->functions.count)
+        VECTOR_PUSH(d->arena, &d->functions, function);
+    put_number(d, position);
+}
+
+static void put_instruction(describer *d, const program_function *function, const instruction *at)
+{
+    put(d, (uint8_t[]){at->op, at->mode}, 2);
+    if (instruction_is(at, OP_FAILS))
+        put_number(d, at->otherwise - function->start);
+    if (instruction_is(at, OP_WRITES))
+        put_register(d, at->result);
+    if (instruction_is(at, OP_LIST))
+        put_number(d, at->right);
+    for (size_t i = 0; i < instruction_read_count(at); i++)
+        put_register(d, instruction_read(d->program, at, i));
+
+    if (at->op == OP_NEXT)
+        put_register(d, at->index);
+    else if (at->op == OP_SHAPE)
+        put_number(d, at->index);
+    else if (at->op == OP_CALL || at->op == OP_RULE)
+        put_callee(d, at->index);
+    else if (instruction_is(at, OP_SITE))
+        put(d, at->site->builtin->name, strlen(at->site->builtin->name) + 1);
+}
+
+static bool describe(describer *d, uint32_t described)
+{
+    d->text.length = d->functions.count = 0;
+    d->earlier = d->mentioned;
+    VECTOR_PUSH(d->arena, &d->functions, described);
+    for (size_t i = 0; i < d->functions.count; i++) {
+        const program_function *function = &d->program->functions.items[d->functions.items[i]];
+        put_number(d, function->arity);
+        put_number(d, function->end - function->start);
+        for (uint32_t parameter = 0; parameter < function->arity; parameter++)
+            put_register(d, function->parameters + parameter);
+        for (uint32_t at = function->start; at < function->end; at++) {
+            put_instruction(d, function, &d->program->code.items[at]);
+            if (d->text.length > MOST_BYTES)
+                return false;
+        }
+    }
+    return true;
+}
+
+void fingerprint_functions(rego_program *program, rego_arena *scratch)
+{
+    describer d = {.program = program,
+                   .arena = scratch,
+                   .text.arena = scratch,
+                   .mentions = ARENA_ZEROED(scratch, uint32_t, program->register_count)};
+    for (uint32_t i = 0; i < program->functions.count; i++) {
+        program_function *function = &program->functions.items[i];
+        if (!function->closed || !function->remember || function->arity != 1 || !describe(&d, i))
+            continue;
+        function_fingerprint *fingerprint = ARENA_NEW(&program->arena, function_fingerprint);
+        fingerprint->text = text_copy(&program->arena, buffer_text(&d.text));
+        fingerprint->hash = text_hash(fingerprint->text);
+        function->fingerprint = fingerprint;
+    }
+}

@@ -1,0 +1,40 @@
+/* webhook/controller/audit/outbox.h: brings objects on the API server to what they should be, a few at a
+ * time, and writes only those that differ from what it knows to be there. It belongs to one thread. */
+#ifndef WEBHOOK_CONTROLLER_AUDIT_OUTBOX_H
+#define WEBHOOK_CONTROLLER_AUDIT_OUTBOX_H
+#include "engine/kube/kube.h"
+
+typedef struct {
+    const char *path;
+    rego_text body;
+    uint64_t content; /* A hash of what matters. */
+    uint64_t stamp;   /* If only this differs, it is written after the others. */
+} outbox_item;
+
+/* Zeroed but for the first three. */
+typedef struct {
+    kube_client *client;
+    const char *noun;  /* For the log. */
+    bool owns_objects; /* It applies them whole and deletes those no longer wanted. Otherwise it patches. */
+
+    rego_arena arena; /* For the items. */
+    VECTOR(outbox_item) items;
+    rego_table stored; /* By path. */
+    int64_t retry_at_ms;
+    bool failing;
+} audit_outbox;
+
+/* Empties the list of what is wanted, and its arena. Push all the items before the next flush. */
+void outbox_clear(audit_outbox *outbox);
+
+/* Records what is there, or forgets all such knowledge. */
+void outbox_note(audit_outbox *outbox, const char *path, uint64_t content, uint64_t stamp);
+void outbox_forget(audit_outbox *outbox);
+
+/* Writes for a moment. Returns the most milliseconds until it should be called again. */
+int64_t outbox_flush(audit_outbox *outbox, rego_arena *scratch);
+
+/* Logs it, unless it is already failing, and puts off the next attempt. */
+void outbox_fail(audit_outbox *outbox, const char *error);
+void outbox_free(audit_outbox *outbox);
+#endif

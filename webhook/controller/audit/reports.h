@@ -1,0 +1,13 @@
+/* webhook/controller/audit/reports.h: the audit's PolicyReports and ClusterPolicyReports. */
+#ifndef WEBHOOK_CONTROLLER_AUDIT_REPORTS_H
+#define WEBHOOK_CONTROLLER_AUDIT_REPORTS_H
+#include "engine/audit/findings.h"
+#include "webhook/controller/audit/outbox.h"
+
+/* Tells the outbox which of ours the cluster has, whoever wrote or edited them. False if they cannot be
+ * listed. */
+MUST_USE bool audit_reports_survey(audit_outbox *outbox);
+
+/* Replaces the outbox's items. */
+void audit_reports_compose(audit_outbox *outbox, const review_report *report);
+#endif

@@ -1,0 +1,311 @@
+#include "webhook/controller/audit/worker.h"
+
+#include "webhook/controller/audit/log.h"
+#include "webhook/controller/audit/reports.h"
+#include "webhook/controller/audit/status.h"
+#include "webhook/telemetry/log.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    OBJECTS_PER_STEP = 1000, /* Of a full pass. */
+    NICENESS = 10,
+
+    /* Changes are taken in batches. After a batch the audit rests, in proportion to what that cost. */
+    SHORTEST_REST_MS = 100,
+    LONGEST_REST_MS = 2000,
+    REST_PER_WORK = 2,
+};
+
+static const metric_family leader = {
+    .name = "portcullis_audit_leader", .help = "1 on the replica that audits.", .type = METRIC_GAUGE};
+
+/* A view and the inventory that goes with it. */
+typedef struct {
+    published_version version;
+    rego_arena arena;
+    const cluster_view *view;
+    const review_inventory *inventory;
+} audit_input;
+
+/* All that lasts while this replica leads. */
+typedef struct {
+    audit_ledger *ledger;
+    audit_watches watches;
+    audit_outbox statuses;
+    audit_outbox reports;
+    bool reports_surveyed;
+    uint64_t planned_serial;
+
+    bool in_pass;
+    uint64_t pass_count; /* Of those that have ended. */
+    int64_t pass_due_ms;
+    int64_t rested_at_ms;
+    int64_t as_of; /* In Unix seconds: the start of the latest pass, or the latest change since. */
+
+    /* What the outboxes were last composed from. */
+    uint64_t composed_view;
+    uint64_t composed_generation;
+    uint64_t composed_gaps;
+} audit_term;
+
+struct audit_worker {
+    controller_replica *replica;
+    controller_worker worker;
+    kube_election *election;
+    published_slot input;
+    metric_series *leader, *failing_statuses, *failing_reports;
+    audit_log log;
+    audit_term *term; /* NULL unless it leads. */
+};
+
+/* Terms. */
+
+static void begin_term(audit_worker *self)
+{
+    const controller_settings *settings = self->replica->settings;
+    kube_client *client = self->replica->client;
+    audit_ledger *ledger = ledger_new(&(ledger_options){audit_log_found, &self->log, &self->worker.stopping});
+    self->term = heap_allocate(1, sizeof *self->term);
+    *self->term = (audit_term){
+        .ledger = ledger,
+        .watches = {.watcher = self->worker.watcher,
+                    .ledger = ledger,
+                    .page_size = settings->audit_chunk_size ? settings->audit_chunk_size : -1},
+        .statuses = {.client = client, .noun = "a constraint's audit results"},
+        .reports = {.client = client, .noun = "PolicyReports", .owns_objects = true},
+    };
+
+    /* On Linux this is for one thread, and those that it starts. Where it is refused, nothing is lost. */
+    if (settings_has_duty(settings, DUTY_WEBHOOK))
+        (void)setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS);
+}
+
+static void end_term(audit_worker *self)
+{
+    audit_term *term = self->term;
+    if (!term)
+        return;
+    watches_free(&term->watches);
+    ledger_free(term->ledger);
+    outbox_free(&term->statuses);
+    outbox_free(&term->reports);
+    free(term);
+    self->term = NULL;
+    metric_set(self->failing_statuses, 0);
+    metric_set(self->failing_reports, 0);
+    audit_log_totals(&self->log, &(review_report){0});
+    audit_log_counts(&self->log, (ledger_counts){0});
+}
+
+/* A step. */
+
+static uint64_t hash_gaps(const watches_state *watches)
+{
+    uint64_t hash = 0;
+    VECTOR_EACH(each, &watches->gaps)
+        hash += text_hash(text_of(each->gap.subject));
+    return hash;
+}
+
+/* A constraint that is deleted and made again may leave the set as it was, but has lost its status. */
+static uint64_t hash_view(const cluster_view *view)
+{
+    uint64_t hash = view->serial;
+    VECTOR_EACH(record, &view->records)
+        hash += text_hash(record->object->uid);
+    return hash;
+}
+
+/* Returns true if a full pass has just ended. */
+static bool review_objects(audit_worker *self, const audit_input *input)
+{
+    audit_term *term = self->term;
+    if (!term->in_pass && kube_now_ms() >= term->pass_due_ms) {
+        term->in_pass = true;
+        term->as_of = calendar_now().seconds;
+        audit_log_pass_began(&self->log, term->as_of);
+        ledger_begin_pass(term->ledger);
+    }
+    ledger_settle(term->ledger, input->view->set, input->inventory);
+    bool ended = term->in_pass && ledger_continue_pass(term->ledger, OBJECTS_PER_STEP);
+    if (ended) {
+        term->in_pass = term->reports_surveyed = false;
+        term->pass_count++;
+        term->pass_due_ms =
+            kube_now_ms() + self->replica->settings->audit_interval / NANOSECONDS_PER_MILLISECOND;
+    }
+    audit_log_counts(&self->log, ledger_get_counts(term->ledger));
+    return ended;
+}
+
+static void compose_results(audit_worker *self, rego_arena *scratch, const cluster_view *view,
+                            const watches_state *watches, bool pass_ended)
+{
+    audit_term *term = self->term;
+    const controller_settings *settings = self->replica->settings;
+    uint64_t generation = ledger_get_counts(term->ledger).generation;
+    uint64_t gaps = hash_gaps(watches);
+    uint64_t policies = hash_view(view);
+    bool findings_changed = generation != term->composed_generation || gaps != term->composed_gaps;
+    if (!pass_ended && !findings_changed && policies == term->composed_view)
+        return;
+    review_report report = ledger_report(term->ledger, scratch);
+    VECTOR_EACH(each, &watches->gaps)
+        VECTOR_PUSH(scratch, &report.gaps, each->gap);
+    audit_log_totals(&self->log, &report);
+    if (pass_ended || gaps != term->composed_gaps)
+        audit_log_gaps(&self->log, &report);
+    if (pass_ended)
+        audit_log_pass_ended(&self->log, scratch, &report);
+    else
+        term->as_of = calendar_now().seconds;
+
+    audit_status_compose(&term->statuses, scratch,
+                         &(audit_results){view, &report, watches, (size_t)settings->violations_limit,
+                                          term->as_of, term->pass_count});
+    if (settings->emit_policy_reports && findings_changed)
+        audit_reports_compose(&term->reports, &report);
+    term->composed_view = policies;
+    term->composed_generation = generation;
+    term->composed_gaps = gaps;
+}
+
+static int64_t write_results(audit_worker *self, rego_arena *scratch, const cluster_view *view)
+{
+    audit_term *term = self->term;
+    int64_t wait_ms = WORKER_IDLE_MS;
+    if (view->gatekeeper_writes)
+        outbox_forget(&term->statuses); /* Its own audit writes the same fields. */
+    else
+        wait_ms = outbox_flush(&term->statuses, scratch);
+    if (!self->replica->settings->emit_policy_reports)
+        return wait_ms;
+    if (!term->reports_surveyed && kube_now_ms() >= term->reports.retry_at_ms)
+        term->reports_surveyed = audit_reports_survey(&term->reports);
+    return sooner(wait_ms, term->reports_surveyed ? outbox_flush(&term->reports, scratch) : WORKER_RETRY_MS);
+}
+
+static bool leads(const audit_worker *self)
+{
+    return !self->worker.stopping && kube_election_is_leading(self->election);
+}
+
+static int64_t step(void *context, rego_arena *scratch)
+{
+    audit_worker *self = context;
+    const audit_input *input = (const audit_input *)version_hold(scratch, &self->input);
+    if (!input || !leads(self)) {
+        end_term(self);
+        return WORKER_IDLE_MS;
+    }
+    if (!self->term)
+        begin_term(self);
+    audit_term *term = self->term;
+    int64_t began_ms = kube_now_ms();
+    if (began_ms < term->rested_at_ms)
+        return term->rested_at_ms - began_ms;
+
+    const cluster_view *view = input->view;
+    if (view->serial != term->planned_serial)
+        watches_plan(&term->watches, view->set, &view->survey->discovery);
+    term->planned_serial = view->serial;
+    watches_state watches = watches_check(&term->watches, scratch, view->set, &view->survey->discovery);
+    if (watches.loading)
+        return WORKER_RETRY_MS;
+    bool pass_ended = review_objects(self, input);
+    if (!leads(self))
+        return 0;
+    compose_results(self, scratch, view, &watches, pass_ended);
+    int64_t rest_ms = sooner(SHORTEST_REST_MS + REST_PER_WORK * (kube_now_ms() - began_ms), LONGEST_REST_MS);
+    int64_t wait_ms = write_results(self, scratch, view);
+    metric_set(self->failing_statuses, term->statuses.failing && !view->gatekeeper_writes);
+    metric_set(self->failing_reports, term->reports.failing);
+    if (term->in_pass)
+        return 0;
+    term->rested_at_ms = kube_now_ms() + rest_ms;
+    return sooner(sooner(wait_ms, term->pass_due_ms - kube_now_ms()),
+                  watches.failing ? WORKER_RETRY_MS : WORKER_IDLE_MS);
+}
+
+/* The other threads. */
+
+static void destroy_input(published_version *version)
+{
+    audit_input *input = (audit_input *)version;
+    inventory_release(input->inventory);
+    arena_free(&input->arena);
+    free(input);
+}
+
+void audit_worker_publish(audit_worker *self, const review_inventory *inventory)
+{
+    audit_input *input = heap_allocate(1, sizeof *input);
+    input->version.destroy = destroy_input;
+    input->view = replica_view(self->replica, &input->arena);
+    inventory_retain(inventory);
+    input->inventory = inventory;
+    published_replace(&self->input, &input->version);
+    worker_wake(&self->worker);
+}
+
+static void notice_election(void *context, bool leading, const char *error)
+{
+    audit_worker *self = context;
+    if (error)
+        log_message(LOG_LEVEL_WARNING, "controller", "cannot read or renew the audit's Lease: %s", error);
+    else
+        log_message(LOG_LEVEL_INFO, "controller",
+                    leading ? "leading the audit" : "no longer leading the audit");
+    metric_set(self->leader, leading);
+    worker_wake(&self->worker);
+}
+
+audit_worker *audit_worker_new(controller_replica *replica, event_sender *events)
+{
+    audit_worker *self = heap_allocate(1, sizeof *self);
+    self->replica = replica;
+    self->leader = replica_metric(replica, &leader);
+    self->failing_statuses = replica_failing_writes(replica, "audit_status");
+    self->failing_reports = replica_failing_writes(replica, "report");
+    pthread_mutex_init(&self->input.lock, NULL);
+    audit_log_prepare(&self->log, replica, events);
+    worker_prepare(&self->worker, replica->client, step, self);
+    return self;
+}
+
+bool audit_worker_start(audit_worker *self)
+{
+    const controller_replica *replica = self->replica;
+    kube_election_options options = {.namespace = replica->namespace,
+                                     .name = "portcullis-audit",
+                                     .identity = replica->name,
+                                     .duration_seconds =
+                                         replica->settings->lease_duration / NANOSECONDS_PER_SECOND,
+                                     .changed = notice_election,
+                                     .context = self};
+    self->election = kube_election_start(replica->client, &options);
+    return self->election && worker_start(&self->worker, "the audit");
+}
+
+void audit_worker_resign(audit_worker *self)
+{
+    if (self)
+        kube_election_resign(self->election);
+}
+
+void audit_worker_free(audit_worker *self)
+{
+    if (!self)
+        return;
+    worker_stop(&self->worker);
+    kube_election_stop(self->election);
+    end_term(self);
+    worker_free(&self->worker);
+    published_replace(&self->input, NULL);
+    pthread_mutex_destroy(&self->input.lock);
+    audit_log_free(&self->log);
+    free(self);
+}

@@ -1,0 +1,44 @@
+/* webhook/controller/policies/loading.h: loading one stored policy. Nearly all load at once. One that is slow
+ * is left to a worker, so that it holds up no other change of policy. */
+#ifndef WEBHOOK_CONTROLLER_POLICIES_LOADING_H
+#define WEBHOOK_CONTROLLER_POLICIES_LOADING_H
+#include "engine/engine.h"
+#include "webhook/controller/replica/worker.h"
+
+#include <sys/queue.h>
+
+typedef struct policy_loading {
+    /* The outcome, for the owner once `is_done`. */
+    atomic_bool is_done;
+    const void *loaded;       /* NULL after an error. Retain it to keep it. */
+    unsigned idle_operations; /* Of a template: see lint_idle_operations(). */
+    rego_diagnostics diagnostics;
+    int64_t duration_ns;
+
+    resource_type type;
+    kube_object *object;
+    const policy_template *template; /* Of a constraint. */
+    atomic_uint holders;
+    STAILQ_ENTRY(policy_loading) in_queue;
+} policy_loading;
+
+typedef struct {
+    controller_worker worker;
+    controller_worker *listener; /* Woken when a loading is done. */
+    atomic_uint_fast64_t done_count;
+    pthread_mutex_t lock;
+    STAILQ_HEAD(, policy_loading) queue;
+} background_loader;
+
+/* Start its worker afterwards. Free it before the listener. */
+void background_loader_prepare(background_loader *loader, kube_client *client, controller_worker *listener);
+void background_loader_free(background_loader *loader);
+
+/* What can bear on how a stored policy loads. */
+rego_value loading_policy_part(rego_arena *arena, const kube_object *object);
+
+/* Holds the object and the template. The caller releases the result, which may be done already. */
+policy_loading *loading_start(background_loader *loader, resource_type type, kube_object *object,
+                              const policy_template *template);
+void loading_release(policy_loading *loading); /* Accepts NULL. One that has not begun never will. */
+#endif

@@ -1,0 +1,355 @@
+#include "webhook/controller/policies/status_worker.h"
+
+#include "webhook/controller/policies/crd.h"
+#include "webhook/controller/policies/pods.h"
+#include "webhook/controller/policies/status.h"
+#include "webhook/telemetry/log.h"
+
+#include <stdlib.h>
+
+enum {
+    TURN_MS = 250, /* After writing for this long, look for a newer view. */
+    LONGEST_BACKOFF_MS = 30000,
+    LONGEST_REWRITE_PAUSE_MS = 300000,
+    LEARNING_MS = 200,     /* What the API servers' watches get to bring them a registration. */
+    REGISTERING_MS = 2000, /* What the leader gets to register a new constraint, before a status says so. */
+    FREE_REWRITES = 3,
+};
+
+/* The last attempt at one write. It is not made again until its inputs change or, if it failed, its backoff
+ * ends. */
+typedef struct {
+    uint64_t inputs;
+    unsigned failures;
+    bool is_refused; /* It failed, and not just by losing a race. */
+    int64_t retry_ms;
+} write_memo;
+
+typedef struct {
+    uint64_t pass; /* The last that saw this policy. */
+    write_memo crd;
+    char *crd_error;
+    write_memo status;
+
+    /* How often we have written this same entry. Someone who keeps undoing it gets ever fewer answers. */
+    uint64_t entry;
+    unsigned rewrites;
+    int64_t rewrite_ms;
+
+    /* The ids that our last write dropped, each followed by a newline, and from which version. */
+    rego_buffer dropped;
+    uint64_t dropped_from;
+} policy_memo;
+
+typedef struct {
+    status_worker *self;
+    const cluster_view *view;
+    rego_arena *arena;
+    bool leads;
+    bool pods_checked, pods_are_current;
+    int64_t wait_ms;
+} reporting_turn;
+
+static int64_t backoff_ms(unsigned count, int64_t longest_ms)
+{
+    return sooner((int64_t)WORKER_RETRY_MS << sooner(count, 16), longest_ms);
+}
+
+static bool has_come(reporting_turn *turn, int64_t moment_ms)
+{
+    int64_t left_ms = moment_ms - kube_now_ms();
+    if (left_ms > 0)
+        turn->wait_ms = sooner(turn->wait_ms, left_ms);
+    return left_ms <= 0;
+}
+
+static bool is_due(reporting_turn *turn, const write_memo *memo, uint64_t inputs)
+{
+    return memo->inputs != inputs || (memo->failures && has_come(turn, memo->retry_ms));
+}
+
+static bool is_outage(const kube_response *response)
+{
+    return response->status == KUBE_UNREACHABLE || response->status == KUBE_TOO_MANY_REQUESTS ||
+           response->status / 100 == 5;
+}
+
+/* Losing a race is routine, but the view that settles it may already have come, so that is tried again
+ * too. */
+static void note_attempt(reporting_turn *turn, write_memo *memo, uint64_t inputs,
+                         const kube_response *response, const char *what)
+{
+    bool lost_race = response->status == KUBE_CONFLICT || response->status == KUBE_NOT_FOUND;
+    if (memo->inputs != inputs || !response->error)
+        memo->failures = 0;
+    memo->inputs = inputs;
+    bool was_refused = memo->is_refused;
+    memo->is_refused = response->error && !lost_race;
+    if (!response->error)
+        return;
+    if (memo->is_refused && !(was_refused && memo->failures))
+        log_message(LOG_LEVEL_ERROR, "controller", "cannot write %s: %s", what, response->error);
+    memo->retry_ms =
+        kube_now_ms() + later(backoff_ms(is_outage(response) ? 1 : memo->failures, LONGEST_BACKOFF_MS),
+                              response->retry_after_ms);
+    memo->failures++;
+    (void)has_come(turn, memo->retry_ms);
+}
+
+/* CRDs. */
+
+static uint64_t crd_inputs(const reporting_turn *turn, const policy_record *template)
+{
+    rego_buffer inputs = {.arena = turn->arena};
+    json_write(&inputs, kube_field(template->object->value, "metadata.generation"), JSON_COMPACT);
+    buffer_format(&inputs, " %d %d %d ", template->loaded != NULL, template->crd_served,
+                  turn->view->gatekeeper_writes);
+    if (template->crd) {
+        buffer_append(&inputs, template->crd->uid);
+        json_write(&inputs, template->crd->value, JSON_COMPACT);
+    }
+    return text_hash(buffer_text(&inputs));
+}
+
+static void write_crd(reporting_turn *turn, const policy_record *template, policy_memo *memo)
+{
+    uint64_t inputs = crd_inputs(turn, template);
+    if (!is_due(turn, &memo->crd, inputs))
+        return;
+    /* After a broken update, replicas may hold different last good versions. The CRD stays as it is. */
+    bool may_change = !turn->view->gatekeeper_writes && !template->error;
+    kube_response response = crd_write(turn->self->replica->client, turn->arena, template, may_change);
+    note_attempt(turn, &memo->crd, inputs, &response,
+                 arena_format(turn->arena, "the CRD of %.*s", TEXT_ARGUMENTS(template->object->name)));
+    if (response.error && (is_outage(&response) || response.status == KUBE_CONFLICT))
+        return;
+    free(memo->crd_error);
+    memo->crd_error = response.error ? heap_string(response.error) : NULL;
+}
+
+/* Statuses. */
+
+/* An entry that has become untrue does not wait for a leader. A replica that runs outside the cluster has no
+ * Pod: it shows that it lives by putting its entry back. */
+static bool has_gone(const reporting_turn *turn, const policy_record *record, const policy_memo *memo,
+                     rego_text id)
+{
+    status_worker *self = turn->self;
+    bool may_drop =
+        turn->leads || record->lapse.kind == LAPSE_UNREGISTERED || record->lapse.kind == LAPSE_BYPASSED;
+    if (!may_drop || !turn->view->pods.known || table_get(&turn->view->pods.names, id) ||
+        table_get(&self->podless, id))
+        return false;
+    rego_text line = text_of(arena_format(turn->arena, "\n%.*s\n", TEXT_ARGUMENTS(id)));
+    if (text_hash(record->object->resource_version) == memo->dropped_from ||
+        text_find(buffer_text(&memo->dropped), line, 0) == TEXT_NOT_FOUND)
+        return true;
+    log_message(LOG_LEVEL_INFO, "controller", "replica %.*s runs without a Pod: keeping its status entries",
+                TEXT_ARGUMENTS(id));
+    *table_slot(&self->podless, id) = self;
+    return false;
+}
+
+typedef struct {
+    rego_value entries;
+    bool own_differs;
+    rego_buffer dropped;
+} merged_status;
+
+static merged_status merge_entries(const reporting_turn *turn, const policy_record *record,
+                                   const policy_memo *memo, rego_value own)
+{
+    merged_status merged = {.own_differs = true, .dropped = {.arena = turn->arena}};
+    rego_value stored = kube_field(record->object->value, "status.byPod");
+    member_vector by_id = {0};
+    VECTOR_PUSH(turn->arena, &by_id, {value_field(own, "id"), own});
+    for (size_t i = 0; i < value_count(stored); i++) {
+        rego_value entry = value_item_at(stored, i);
+        rego_text id = kube_text(entry, "id");
+        if (text_is(id, turn->self->replica->name))
+            merged.own_differs = !value_equal(entry, own);
+        else if (has_gone(turn, record, memo, id))
+            buffer_format(&merged.dropped, "\n%.*s\n", TEXT_ARGUMENTS(id));
+        else
+            VECTOR_PUSH(turn->arena, &by_id, {value_string(id), entry});
+    }
+    value_sort_members(turn->arena, by_id.items, by_id.count);
+    rego_value *entries = ARENA_ARRAY(turn->arena, rego_value, by_id.count);
+    for (size_t i = 0; i < by_id.count; i++)
+        entries[i] = by_id.items[i].value;
+    merged.entries = value_array(entries, by_id.count);
+    return merged;
+}
+
+static void note_written(const policy_record *record, policy_memo *memo, const merged_status *merged)
+{
+    if (merged->own_differs && ++memo->rewrites > FREE_REWRITES)
+        memo->rewrite_ms =
+            kube_now_ms() + backoff_ms(memo->rewrites - FREE_REWRITES, LONGEST_REWRITE_PAUSE_MS);
+    if (!merged->dropped.length)
+        return;
+    memo->dropped.length = 0;
+    buffer_append(&memo->dropped, buffer_text(&merged->dropped));
+    memo->dropped_from = text_hash(record->object->resource_version);
+}
+
+/* How long a new entry waits, so that a state which is about to pass is never written. A `pending` entry
+ * cannot wait if the other replicas are waiting for it. */
+static int64_t patience_ms(const reporting_turn *turn, const policy_record *record)
+{
+    if (record->type != RESOURCE_CONSTRAINT)
+        return 0;
+    if (record_is_enforced(record))
+        return LEARNING_MS;
+    rego_text name = text_of(turn->self->replica->name);
+    bool is_passing =
+        record->lapse.kind == LAPSE_UNREGISTERED ||
+        (record->lapse.kind == LAPSE_PENDING && !texts_include(&turn->view->pods.admitting, name));
+    return is_passing && !record_is_described_by(record, record_entry_of(record, name)) ? REGISTERING_MS : 0;
+}
+
+/* The first entry to say `enforced: true` speaks for every replica, so it must not have missed one. */
+static bool may_vouch(reporting_turn *turn, const policy_record *record)
+{
+    if (record->type != RESOURCE_CONSTRAINT || !record_is_enforced(record) || record_is_vouched_for(record))
+        return true;
+    if (!turn->pods_checked)
+        turn->pods_are_current = pods_are_current(turn->self->replica, turn->arena, turn->view);
+    turn->pods_checked = true;
+    if (!turn->pods_are_current)
+        turn->wait_ms = sooner(turn->wait_ms, WORKER_RETRY_MS);
+    return turn->pods_are_current;
+}
+
+static void write_status(reporting_turn *turn, const policy_record *record, policy_memo *memo)
+{
+    rego_arena *arena = turn->arena;
+    const controller_replica *replica = turn->self->replica;
+    rego_value own = status_entry(arena, replica, record, turn->leads ? memo->crd_error : NULL);
+    uint64_t entry = text_hash(json_encode(arena, own));
+    if (entry != memo->entry) {
+        memo->entry = entry;
+        memo->rewrites = 0;
+        memo->rewrite_ms = kube_now_ms() + patience_ms(turn, record);
+    }
+    merged_status merged = merge_entries(turn, record, memo, own);
+    rego_value created = value_undefined();
+    if (record->type == RESOURCE_TEMPLATE && turn->leads)
+        created = value_boolean(status_is_created(record, merged.entries));
+    bool created_differs = value_is_defined(created) &&
+                           !value_equal(created, kube_field(record->object->value, "status.created"));
+    bool differs = merged.own_differs || merged.dropped.length || created_differs;
+    memo->status.is_refused &= differs;
+    if (!differs || !has_come(turn, memo->rewrite_ms))
+        return;
+
+    cJSON *patch = compose_patch(arena, record->object->resource_version, NULL);
+    cJSON *status = compose_object(patch, "status");
+    compose_value(status, "byPod", merged.entries);
+    compose_value(status, "created", created);
+    rego_text body = compose_to_text(arena, patch);
+    if (!is_due(turn, &memo->status, text_hash(body)) || !may_vouch(turn, record))
+        return;
+    const char *path = arena_format(arena, "%s/status", record->path);
+    kube_response response = kube_patch(replica->client, arena, path, body);
+    note_attempt(turn, &memo->status, text_hash(body), &response, path);
+    if (!response.error)
+        note_written(record, memo, &merged);
+}
+
+/* Turns. */
+
+static void free_memo(policy_memo *memo)
+{
+    free(memo->crd_error);
+    buffer_free(&memo->dropped);
+    free(memo);
+}
+
+static policy_memo *memo_of(status_worker *self, const policy_record *record)
+{
+    void **slot = table_slot(&self->memos, record->object->uid);
+    if (!*slot)
+        *slot = heap_allocate(1, sizeof(policy_memo));
+    return *slot;
+}
+
+static void forget_departed(status_worker *self, const cluster_view *view, rego_arena *scratch)
+{
+    self->pass++;
+    VECTOR_EACH(record, &view->records)
+        memo_of(self, record)->pass = self->pass;
+    text_vector departed = {0};
+    TABLE_EACH(item, &self->memos)
+        if (((const policy_memo *)item->value)->pass != self->pass)
+            VECTOR_PUSH(scratch, &departed, text_copy(scratch, item->key));
+    VECTOR_EACH(uid, &departed)
+        free_memo(table_remove(&self->memos, *uid));
+}
+
+/* Returns false if its time ran out. Only a record that took a call counts, so each turn gets further. */
+static bool visit_records(reporting_turn *turn, bool templates_only,
+                          void (*write)(reporting_turn *turn, const policy_record *record, policy_memo *memo))
+{
+    int64_t spent_ms = 0;
+    VECTOR_EACH(record, &turn->view->records) {
+        if (templates_only && record->type != RESOURCE_TEMPLATE)
+            continue;
+        policy_memo *memo = memo_of(turn->self, record);
+        policy_memo before = *memo;
+        int64_t start_ms = kube_now_ms();
+        arena_mark start = arena_save(turn->arena);
+        write(turn, record, memo);
+        arena_rewind(turn->arena, start);
+        if (memo->crd.inputs != before.crd.inputs || memo->status.inputs != before.status.inputs)
+            spent_ms += kube_now_ms() - start_ms;
+        if (spent_ms > TURN_MS || turn->self->worker.stopping)
+            return false;
+    }
+    return true;
+}
+
+static void count_failures(const reporting_turn *turn)
+{
+    int64_t crds = 0, statuses = 0;
+    TABLE_EACH(item, &turn->self->memos) {
+        crds += ((const policy_memo *)item->value)->crd.is_refused;
+        statuses += ((const policy_memo *)item->value)->status.is_refused;
+    }
+    metric_set(turn->self->failing_crds, turn->leads ? crds : 0);
+    metric_set(turn->self->failing_statuses, turn->view->gatekeeper_writes ? 0 : statuses);
+}
+
+static int64_t step(void *context, rego_arena *scratch)
+{
+    status_worker *self = context;
+    reporting_turn turn = {.self = self,
+                           .view = replica_view(self->replica, scratch),
+                           .arena = scratch,
+                           .leads = replica_leads(self->replica),
+                           .wait_ms = WORKER_IDLE_MS};
+    if (!turn.view)
+        return WORKER_IDLE_MS;
+    forget_departed(self, turn.view, scratch);
+    bool is_done = (!turn.leads || visit_records(&turn, true, write_crd)) &&
+                   (turn.view->gatekeeper_writes || visit_records(&turn, false, write_status));
+    count_failures(&turn);
+    return is_done ? turn.wait_ms : 0;
+}
+
+void status_worker_prepare(status_worker *self, controller_replica *replica)
+{
+    self->replica = replica;
+    self->failing_crds = replica_failing_writes(replica, "crd");
+    self->failing_statuses = replica_failing_writes(replica, "status");
+    worker_prepare(&self->worker, replica->client, step, self);
+}
+
+void status_worker_free(status_worker *self)
+{
+    worker_free(&self->worker);
+    TABLE_EACH(item, &self->memos)
+        free_memo(item->value);
+    table_free(&self->memos);
+    table_free(&self->podless);
+}

@@ -1,0 +1,36 @@
+/* webhook/controller/policies/stored.h: watches the policies that a cluster stores, and keeps them compiled.
+ *
+ * Only what changed is compiled again, and a version that does not load leaves the last good one in force,
+ * as does one that is still loading.
+ * A catalog belongs to the thread that polls its watcher. */
+#ifndef WEBHOOK_CONTROLLER_POLICIES_STORED_H
+#define WEBHOOK_CONTROLLER_POLICIES_STORED_H
+#include "engine/inventory/needs.h"
+#include "webhook/controller/policies/discovery_worker.h"
+#include "webhook/controller/policies/loading.h"
+#include "webhook/controller/replica/replica.h"
+
+typedef struct stored_policies stored_policies;
+
+/* Borrows all four. It tells the discovery worker when CRDs change. */
+stored_policies *stored_new(const controller_replica *replica, kube_watcher *watcher,
+                            discovery_worker *discovery, background_loader *loader);
+void stored_free(stored_policies *catalog); /* Before its watcher. */
+
+/* Catches up with the informers. Returns true if anything has changed since the last call, if only a
+ * status. */
+bool stored_update(stored_policies *catalog, rego_arena *scratch);
+
+typedef struct {
+    const policy_set *set; /* NULL until all that was stored at the start has been read. */
+    type_vector synced;    /* The kinds that the Config and the SyncSets name. */
+    uint64_t serial;       /* Changes when either does. */
+    size_t broken_template_count;
+} stored_state;
+
+/* Lives as long as the catalog, and changes with each update. */
+const stored_state *stored_get_state(const stored_policies *catalog);
+
+/* Adds a record for each stored policy, but for those that are still loading. */
+void stored_describe(const stored_policies *catalog, cluster_view *view);
+#endif

@@ -1,0 +1,30 @@
+/* webhook/controller/registration/coverage.h: whether admission really enforces each constraint that has
+ * loaded. The stored registration must send what it matches, and whichever replica gets the request must have
+ * it too.
+ *
+ * It belongs to the thread that polls its watcher. */
+#ifndef WEBHOOK_CONTROLLER_REGISTRATION_COVERAGE_H
+#define WEBHOOK_CONTROLLER_REGISTRATION_COVERAGE_H
+#include "webhook/controller/replica/replica.h"
+
+typedef struct {
+    const controller_replica *replica;
+    kube_informer *registration;
+    uint64_t generation; /* Of its store. */
+
+    /* What was found for one registration and one view's serial. A mere change of status leaves both. */
+    uint64_t serial;
+    rego_arena arena;
+    rego_table lapses; /* By the constraint's address. */
+    struct coverage_basis *basis;
+} admission_coverage;
+
+admission_coverage coverage_watch(const controller_replica *replica, kube_watcher *watcher);
+void coverage_free(admission_coverage *coverage);
+
+/* Whether the registration has changed since the last call. */
+bool coverage_has_changed(admission_coverage *coverage);
+
+/* Sets each constraint's `lapse`, in a view that has its Pods. */
+void coverage_describe(admission_coverage *coverage, cluster_view *view);
+#endif

@@ -1,0 +1,78 @@
+#include "webhook/controller/registration/recovery.h"
+
+#define RBAC_GROUP "rbac.authorization.k8s.io"
+#define CRD_GROUP "apiextensions.k8s.io"
+#define CRD_KIND "CustomResourceDefinition"
+
+const recovery_object recovery_vital_kinds[] = {
+    {"", "Event", NULL},
+    {"", "Node", NULL},
+    {"authentication.k8s.io", "SelfSubjectReview", NULL},
+    {"authentication.k8s.io", "TokenReview", NULL},
+    {"authorization.k8s.io", "LocalSubjectAccessReview", NULL},
+    {"authorization.k8s.io", "SelfSubjectAccessReview", NULL},
+    {"authorization.k8s.io", "SelfSubjectRulesReview", NULL},
+    {"authorization.k8s.io", "SubjectAccessReview", NULL},
+    {"certificates.k8s.io", "CertificateSigningRequest", NULL},
+    {"coordination.k8s.io", "Lease", NULL},
+    {"events.k8s.io", "Event", NULL},
+    {"storage.k8s.io", "CSINode", NULL},
+    {NULL, NULL, NULL},
+};
+
+const recovery_object recovery_own_objects[] = {
+    {RBAC_GROUP, "ClusterRole", NULL},
+    {RBAC_GROUP, "ClusterRoleBinding", NULL},
+    {CRD_GROUP, CRD_KIND, "configs.config.gatekeeper.sh"},
+    {CRD_GROUP, CRD_KIND, "constrainttemplates.templates.gatekeeper.sh"},
+    {CRD_GROUP, CRD_KIND, "expansiontemplate.expansion.gatekeeper.sh"},
+    {CRD_GROUP, CRD_KIND, "syncsets.syncset.gatekeeper.sh"},
+    {NULL, NULL, NULL},
+};
+
+const char *const recovery_namespaces[] = {"kube-node-lease", "kube-system", NULL};
+
+bool recovery_is_vital(rego_text group, rego_text kind)
+{
+    for (const recovery_object *vital = recovery_vital_kinds; vital->group; vital++)
+        if (text_is(kind, vital->kind) && (text_is(group, vital->group) || text_is(group, "*")))
+            return true;
+    return false;
+}
+
+static bool is_own_object(const review_subject *subject, const char *service_account)
+{
+    for (const recovery_object *own = recovery_own_objects; own->group; own++)
+        if (text_is(subject->type.group, own->group) && text_is(subject->type.kind, own->kind) &&
+            text_is(subject->name, own->name ? own->name : service_account))
+            return true;
+    return false;
+}
+
+static bool is_in_recovery_namespace(const review_subject *subject)
+{
+    for (const char *const *name = recovery_namespaces; *name; name++)
+        if (text_is(type_is_namespace(subject->type) ? subject->name : subject->namespace_name, *name))
+            return true;
+    return false;
+}
+
+static bool names_kind(const policy_constraint *constraint, rego_text kind)
+{
+    VECTOR_EACH(entry, &constraint->match.kinds)
+        if (texts_include(&entry->kinds, kind))
+            return true;
+    return false;
+}
+
+bool recovery_keeps_failure_policy(const admission_request *request, const policy_constraint *constraint,
+                                   const char *service_account)
+{
+    const review_subject *subject = &request->subject;
+    if (is_own_object(subject, service_account))
+        return true;
+    return constraint->on_failure == FAILURE_POLICY_FAIL && is_in_recovery_namespace(subject) &&
+           !text_is(request->username, API_SERVER_USER) &&
+           (!recovery_is_vital(subject->type.group, subject->type.kind) ||
+            names_kind(constraint, subject->type.kind));
+}

@@ -1,0 +1,35 @@
+/* webhook/controller/registration/registration.h: the webhooks that a policy set needs. It is a pure
+ * function.
+ *
+ * A request that a fail-closed constraint could match goes to a `Fail` webhook, and any other that needs a
+ * review to an `Ignore` one. The condition of the second is the negation of the first's, in the same object,
+ * so no request falls between them and none goes to both. Past REGION_LIMIT, a namespaceSelector gets a
+ * `Fail` webhook of its own, and what that matches may be reviewed twice. */
+#ifndef WEBHOOK_CONTROLLER_REGISTRATION_REGISTRATION_H
+#define WEBHOOK_CONTROLLER_REGISTRATION_REGISTRATION_H
+#include "engine/kube/kube.h"
+#include "webhook/controller/registration/routing.h"
+#include "webhook/controller/replica/settings.h"
+
+/* For the webhooks and the routing together. An API server compiles all of their CEL on each write. */
+enum { REGISTRATION_BYTES = 128 << 10 };
+
+typedef struct {
+    const policy_set *set;
+    const kube_discovery *discovery;
+    route_defaults defaults;
+    const controller_settings *settings;
+    const char *namespace;
+    const char *own_user;
+    rego_text authorities; /* PEM. */
+} registration_input;
+
+typedef struct {
+    rego_value webhooks; /* With every default written out, so that it equals what the API server stores. */
+    rego_text routing;   /* See routing.h. */
+    bool is_widened;     /* The exact one would have passed REGISTRATION_BYTES. */
+} webhook_registration;
+
+/* The same policies always give the same registration. It lives in the arena. */
+webhook_registration registration_make(rego_arena *arena, const registration_input *input);
+#endif

@@ -1,0 +1,244 @@
+#include "webhook/controller/registration/resource_rules.h"
+
+#include <stdlib.h>
+
+/* The subresources that are reviewed, and the kind that a request for each carries. */
+static const struct {
+    const char *group, *name, *sent_group, *sent_kind;
+    unsigned operation;
+} subresources[] = {
+    {"", "pods/ephemeralcontainers", "", "Pod", OPERATION_UPDATE},
+    {"", "pods/resize", "", "Pod", OPERATION_UPDATE},
+    {"", "pods/binding", "", "Binding", OPERATION_CREATE},
+    {"", "pods/eviction", "policy", "Eviction", OPERATION_CREATE},
+    {"", "pods/attach", "", "PodAttachOptions", OPERATION_CONNECT},
+    {"", "pods/exec", "", "PodExecOptions", OPERATION_CONNECT},
+    {"", "pods/log", "", "PodLogOptions", OPERATION_CONNECT},
+    {"", "pods/portforward", "", "PodPortForwardOptions", OPERATION_CONNECT},
+    {"", "pods/proxy", "", "PodProxyOptions", OPERATION_CONNECT},
+    {"", "nodes/proxy", "", "NodeProxyOptions", OPERATION_CONNECT},
+    {"", "services/proxy", "", "ServiceProxyOptions", OPERATION_CONNECT},
+    {"", "services/status", "", "Service", OPERATION_UPDATE},
+    {"*", "*/scale", "autoscaling", "Scale", OPERATION_UPDATE},
+};
+
+/* No webhook is called for these, so that none can stand in the way of its own removal. */
+#define EXEMPT_GROUP "admissionregistration.k8s.io"
+static const char *const exempt_kinds[] = {
+    "MutatingAdmissionPolicy",   "MutatingAdmissionPolicyBinding",   "MutatingWebhookConfiguration",
+    "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration"};
+
+typedef VECTOR(const kube_resource *) resource_vector;
+
+typedef struct {
+    rego_text group;
+    rego_text resource;
+    unsigned operations;
+} rule_entry;
+
+typedef struct {
+    rego_arena *arena;
+    const served_kinds *served;
+    rego_table entries; /* By group and resource. */
+} rule_builder;
+
+static rego_text pair_key(rego_arena *arena, rego_text group, rego_text name)
+{
+    return text_of(arena_format(arena, "%.*s %.*s", TEXT_ARGUMENTS(group), TEXT_ARGUMENTS(name)));
+}
+
+served_kinds resource_rules_index(rego_arena *arena, const kube_discovery *discovery)
+{
+    served_kinds served = {discovery, {.arena = arena}};
+    VECTOR_EACH(resource, &discovery->resources) {
+        void **slot =
+            table_slot(&served.resources, pair_key(arena, text_of(resource->group), text_of(resource->kind)));
+        if (!*slot)
+            *slot = ARENA_NEW(arena, resource_vector);
+        VECTOR_PUSH(arena, (resource_vector *)*slot, resource);
+    }
+    return served;
+}
+
+static const resource_vector *resources_of(rego_arena *arena, const served_kinds *served, rego_text group,
+                                           rego_text kind)
+{
+    static const resource_vector none = {0};
+    const resource_vector *found = table_get(&served->resources, pair_key(arena, group, kind));
+    return found ? found : &none;
+}
+
+/* Building. */
+
+static void add_entry(rule_builder *builder, rego_text group, rego_text resource, unsigned operations)
+{
+    if (!operations || text_is(group, EXEMPT_GROUP))
+        return;
+    void **slot = table_slot(&builder->entries, pair_key(builder->arena, group, resource));
+    if (!*slot)
+        *slot = arena_copy(builder->arena, &(rule_entry){group, resource, 0}, 1, sizeof(rule_entry));
+    ((rule_entry *)*slot)->operations |= operations;
+}
+
+static bool is_never_a_resource(rego_text kind)
+{
+    for (size_t i = 0; i < COUNT_OF(exempt_kinds); i++)
+        if (text_is(kind, exempt_kinds[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(subresources); i++)
+        if (subresources[i].operation == OPERATION_CONNECT && text_is(kind, subresources[i].sent_kind))
+            return true;
+    return false;
+}
+
+static void add_kind(rule_builder *builder, rego_text group, rego_text kind, unsigned operations)
+{
+    const resource_vector *resources = resources_of(builder->arena, builder->served, group, kind);
+    VECTOR_EACH(resource, resources)
+        add_entry(builder, group, text_of((*resource)->name), operations);
+    /* A CRD, whose group has a dot, could bring the kind at any moment under a plural that nobody knows. */
+    bool could_come = text_is(group, ANY_GROUP) ? !is_never_a_resource(kind) : text_contains(group, ".");
+    if (!resources->count && (could_come || kube_find_gap(builder->served->discovery, group, TEXT(""))))
+        add_entry(builder, group, TEXT("*"), operations);
+}
+
+static void add_route(rule_builder *builder, const request_route *route)
+{
+    unsigned operations = route->operations & ~(unsigned)OPERATION_CONNECT; /* Only subresources have that. */
+    rego_text group = text_contains(route->group, "*") ? TEXT(ANY_GROUP) : route->group;
+    if (!route->kinds.count)
+        add_entry(builder, group, TEXT("*"), operations);
+    VECTOR_EACH(kind, &route->kinds)
+        add_kind(builder, group, *kind, operations);
+    for (size_t i = 0; i < COUNT_OF(subresources); i++)
+        if (route_reaches_group(route, text_of(subresources[i].sent_group)) &&
+            (!route->kinds.count || texts_include(&route->kinds, text_of(subresources[i].sent_kind))))
+            add_entry(builder, text_of(subresources[i].group), text_of(subresources[i].name),
+                      route->operations & subresources[i].operation);
+}
+
+/* What the wildcards give a resource, which is nothing if it is a subresource, or one of them itself. */
+static unsigned wildcard_operations(rego_arena *arena, const rego_table *entries, const rule_entry *entry)
+{
+    const rego_text groups[] = {TEXT(ANY_GROUP), entry->group};
+    unsigned operations = 0;
+    for (size_t i = 0; i < COUNT_OF(groups) && !text_contains(entry->resource, "/"); i++) {
+        const rule_entry *wildcard = table_get(entries, pair_key(arena, groups[i], TEXT("*")));
+        operations |= wildcard && wildcard != entry ? wildcard->operations : 0;
+    }
+    return operations;
+}
+
+static int compare_rules(const rule_entry *left, const rule_entry *right)
+{
+    int order = text_compare(left->group, right->group);
+    return order ? order : (int)left->operations - (int)right->operations;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    int order = compare_rules(left, right);
+    return order ? order
+                 : text_compare(((const rule_entry *)left)->resource, ((const rule_entry *)right)->resource);
+}
+
+/* Returns the rule's `resources`. */
+static cJSON *add_rule(rego_arena *arena, cJSON *rules, const rule_entry *entry)
+{
+    cJSON *rule = compose_object(rules, NULL);
+    compose_text(compose_array(rule, "apiGroups"), NULL, entry->group);
+    COMPOSE_STRINGS(rule, "apiVersions", "*");
+    cJSON *operations = compose_array(rule, "operations");
+    text_vector names = routes_operation_names(arena, entry->operations);
+    VECTOR_EACH(name, &names)
+        compose_text(operations, NULL, *name);
+    compose_string(rule, "scope", "*");
+    return compose_array(rule, "resources");
+}
+
+void resource_rules_add(rego_arena *arena, cJSON *webhook, const route_vector *routes,
+                        const served_kinds *served)
+{
+    rule_builder builder = {arena, served, {.arena = arena}};
+    VECTOR_EACH(route, routes)
+        add_route(&builder, route);
+
+    /* The API server refuses a rule that has "*" beside what it covers. */
+    VECTOR(rule_entry) entries = {0};
+    TABLE_EACH(item, &builder.entries) {
+        rule_entry entry = *(const rule_entry *)item->value;
+        entry.operations &= ~wildcard_operations(arena, &builder.entries, item->value);
+        if (entry.operations)
+            VECTOR_PUSH(arena, &entries, entry);
+    }
+    if (!entries.count)
+        return;
+    qsort(entries.items, entries.count, sizeof *entries.items, compare_entries);
+
+    cJSON *rules = compose_array(webhook, "rules");
+    cJSON *resources = NULL;
+    VECTOR_EACH(entry, &entries) {
+        if (!resources || compare_rules(entry - 1, entry) != 0)
+            resources = add_rule(arena, rules, entry);
+        compose_text(resources, NULL, entry->resource);
+    }
+}
+
+/* Checking. */
+
+bool resource_rules_can_send(rego_arena *arena, const request_route *route, const served_kinds *served)
+{
+    rule_builder builder = {arena, served, {.arena = arena}};
+    add_route(&builder, route);
+    return builder.entries.count > 0;
+}
+
+bool resource_rules_are_namespaced(rego_arena *arena, const request_route *route, const served_kinds *served)
+{
+    VECTOR_EACH(kind, &route->kinds) {
+        const resource_vector *resources = resources_of(arena, served, route->group, *kind);
+        if (!resources->count || !resources->items[0]->namespaced)
+            return false;
+    }
+    return route->kinds.count > 0;
+}
+
+static void read_rule(rule_builder *builder, rego_value rule)
+{
+    unsigned operations = 0;
+    text_vector names = texts_read(builder->arena, value_field(rule, "operations"));
+    VECTOR_EACH(name, &names)
+        operations |= operation_parse(*name);
+    rego_text group = value_text(value_get(value_field(rule, "apiGroups"), value_integer(0)));
+    names = texts_read(builder->arena, value_field(rule, "resources"));
+    VECTOR_EACH(name, &names)
+        add_entry(builder, group, *name, operations);
+}
+
+rego_table resource_rules_read(rego_arena *arena, rego_value webhooks, const char *on_failure)
+{
+    rule_builder builder = {.arena = arena, .entries.arena = arena};
+    for (size_t i = 0; i < value_count(webhooks); i++) {
+        rego_value webhook = value_item_at(webhooks, i);
+        rego_value rules = value_field(webhook, "rules");
+        if (value_is_text(value_field(webhook, "failurePolicy"), on_failure))
+            for (size_t j = 0; j < value_count(rules); j++)
+                read_rule(&builder, value_item_at(rules, j));
+    }
+    return builder.entries;
+}
+
+bool resource_rules_cover(rego_arena *arena, const rego_table *stored, const request_route *route,
+                          const served_kinds *served)
+{
+    rule_builder needed = {arena, served, {.arena = arena}};
+    add_route(&needed, route);
+    TABLE_EACH(item, &needed.entries) {
+        const rule_entry *entry = item->value, *same = table_get(stored, item->key);
+        unsigned operations = (same ? same->operations : 0) | wildcard_operations(arena, stored, entry);
+        /* Whoever wrote the rules may already know the plural for which this is a wildcard. */
+        if (!text_is(entry->resource, "*") && (entry->operations & ~operations))
+            return false;
+    }
+    return true;
+}

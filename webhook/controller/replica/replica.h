@@ -1,0 +1,54 @@
+/* webhook/controller/replica/replica.h: what all of a controller's workers share. Any thread may use all of
+ * it. */
+#ifndef WEBHOOK_CONTROLLER_REPLICA_REPLICA_H
+#define WEBHOOK_CONTROLLER_REPLICA_REPLICA_H
+#include "webhook/controller/replica/settings.h"
+#include "webhook/controller/replica/view.h"
+#include "webhook/controller/replica/worker.h"
+#include "webhook/server/server.h"
+
+typedef struct {
+    const controller_settings *settings;
+    webhook_server *server;
+    kube_client *client;
+    const char *namespace; /* POD_NAMESPACE */
+    const char *name;      /* POD_NAME: this replica's id in statuses and Leases. */
+    const char *own_user;
+
+    kube_election *election; /* Among those that serve admission; NULL if this one does not. */
+    published_slot view;     /* Empty until all that was stored at the start has been loaded. */
+    atomic_bool has_view;
+} controller_replica;
+
+static inline bool replica_leads(const controller_replica *replica)
+{
+    return replica->election && kube_election_is_leading(replica->election);
+}
+
+/* The newest view, held until that part of `arena` ends. NULL if there is none yet. */
+static inline const cluster_view *replica_view(controller_replica *replica, rego_arena *arena)
+{
+    return (const cluster_view *)version_hold(arena, &replica->view);
+}
+
+/* A series that has no labels. */
+static inline metric_series *replica_metric(const controller_replica *replica, const metric_family *family)
+{
+    return metrics_series(server_get_metrics(replica->server), family, NULL);
+}
+
+/* How many objects of one sort ("registration", "crd" and so on) cannot be written. */
+metric_series *replica_failing_writes(const controller_replica *replica, const char *subject);
+
+/* What the flags say of a constraint that does not say it itself. */
+typedef struct {
+    bool fails;
+    unsigned extra_operations;
+} route_defaults;
+
+route_defaults replica_route_defaults(const controller_replica *replica);
+
+/* Only one Config counts: ours or, failing that, Gatekeeper's. NULL if that in this namespace is the one. */
+const char *replica_why_config_is_void(const controller_replica *replica, rego_arena *arena,
+                                       rego_text namespace, bool has_own_config);
+#endif

@@ -1,0 +1,104 @@
+#include "webhook/controller/replica/settings.h"
+
+enum { LONGEST_WEBHOOK_TIMEOUT_SECONDS = 30 }; /* The API server's own limit. */
+
+static const char *const operation_names[] = {"webhook", "audit", "status", "generate", NULL};
+
+const cli_option controller_options[] = {
+    {"kubeconfig", 0, OPTION_STRING(controller_settings, kubeconfig), .placeholder = "FILE",
+     .help = "The cluster to run against. By default KUBECONFIG, ~/.kube/config, or the Pod's own."},
+    {"context", 0, OPTION_STRING(controller_settings, context), .placeholder = "NAME",
+     .help = "The kubeconfig's context to use."},
+    {"operation", 0, OPTION_CHOICES(controller_settings, operations, operation_names), .placeholder = "DUTY",
+     .help = "What this process does in a cluster. By default, everything."},
+    {"service-account", 0, OPTION_STRING(controller_settings, service_account), .placeholder = "NAME",
+     .preset = "portcullis", .help = "Our own account in POD_NAMESPACE, whose requests are not reviewed."},
+    {"gatekeeper-namespace", 0, OPTION_STRING(controller_settings, gatekeeper_namespace),
+     .placeholder = "NAME", .preset = "gatekeeper-system",
+     .help = "Where to look for Gatekeeper's Config and its running Pods."},
+    {"leader-lease-duration", 0, OPTION_DURATION(controller_settings, lease_duration), .preset = "15s",
+     .help = "How long after a leader dies another replica takes over."},
+
+    {"validating-webhook-configuration-name", 0, OPTION_STRING(controller_settings, registration_name),
+     .placeholder = "NAME", .preset = "portcullis", .help = "The ValidatingWebhookConfiguration to fill in."},
+    {"cert-service-name", 0, OPTION_STRING(controller_settings, service_name), .placeholder = "NAME",
+     .preset = "portcullis-webhook", .help = "The Service to register, and to name in the certificate."},
+    {"webhook-service-port", 0, OPTION_INTEGER(controller_settings, service_port, 1, UINT16_MAX),
+     .preset = "443", .help = "That Service's port."},
+    {"webhook-url", 0, OPTION_STRING(controller_settings, webhook_url), .placeholder = "URL",
+     .help = "Register https://HOST:PORT in place of the Service, to run outside the cluster."},
+    {"webhook-timeout", 0, OPTION_DURATION(controller_settings, webhook_timeout), .preset = "10s",
+     .help = "How long the API server waits for a review: whole seconds, from 1 to 30."},
+
+    {"ca-lifetime", 0, OPTION_DURATION(controller_settings, rotation.authority_lifetime), .preset = "8760h",
+     .help = "How long the cluster's shared certificate authority lasts."},
+    {"cert-lifetime", 0, OPTION_DURATION(controller_settings, rotation.certificate_lifetime),
+     .preset = "3600h", .help = "How long the shared certificate lasts."},
+    {"cert-renew-before", 0, OPTION_DURATION(controller_settings, rotation.renew_before), .preset = "360h",
+     .help = "How long before either expires to renew it."},
+    {"cert-check-interval", 0, OPTION_DURATION(controller_settings, rotation.certificate_check_interval),
+     .preset = "12h", .help = "The longest time between checks of both."},
+
+    {"emit-admission-events", 0, OPTION_FLAG(controller_settings, emit_admission_events),
+     .help = "Send a Kubernetes Event for each violation at admission."},
+    {"admission-events-involved-namespace", 0,
+     OPTION_FLAG(controller_settings, admission_events_involved_namespace),
+     .help = "Put those Events in the object's namespace, not in ours."},
+
+    {"audit-interval", 0, OPTION_DURATION(controller_settings, audit_interval), .preset = "60",
+     .help = "The time between full passes; changes are followed meanwhile. 0 turns the audit off."},
+    {"constraint-violations-limit", 0, OPTION_INTEGER(controller_settings, violations_limit, 0, INT32_MAX),
+     .preset = "20", .help = "How many violations each constraint's status lists."},
+    {"audit-chunk-size", 0, OPTION_INTEGER(controller_settings, audit_chunk_size, 0, INT32_MAX),
+     .preset = "500", .help = "How many objects the audit lists at a time; 0 for all at once."},
+    {"emit-audit-events", 0, OPTION_FLAG(controller_settings, emit_audit_events),
+     .help = "Send a Kubernetes Event for each violation when the audit first finds it."},
+    {"audit-events-involved-namespace", 0, OPTION_FLAG(controller_settings, audit_events_involved_namespace),
+     .help = "Put those Events in the object's namespace, not in ours."},
+    {"emit-policy-reports", 0, OPTION_FLAG(controller_settings, emit_policy_reports),
+     .help = "Keep the audit's findings in PolicyReports and ClusterPolicyReports."},
+    {"audit-match-kind-only", 0, OPTION_IGNORED_FLAG,
+     .help = "Changes nothing: only kinds that a constraint can match are ever listed."},
+    {"audit-from-cache", 0, OPTION_IGNORED_FLAG,
+     .help = "Changes nothing: every kind that a constraint can match is audited, from watches."},
+    {"api-cache-dir", 0, OPTION_IGNORED_VALUE, .hidden = true},
+};
+
+const size_t controller_option_count = COUNT_OF(controller_options);
+
+static bool is_whole_seconds(int64_t nanoseconds, int64_t most)
+{
+    int64_t seconds = nanoseconds / NANOSECONDS_PER_SECOND;
+    return nanoseconds % NANOSECONDS_PER_SECOND == 0 && seconds >= 1 && seconds <= most;
+}
+
+static bool is_webhook_url(const char *url)
+{
+    rego_text scheme = TEXT("https://");
+    return text_starts_with(text_of(url), scheme) && strcspn(url + scheme.length, ":/") > 0 &&
+           !strpbrk(url, "?#@ ");
+}
+
+const char *controller_settings_check(const controller_settings *settings)
+{
+    if (!settings_has_duty(settings, DUTY_WEBHOOK | DUTY_AUDIT))
+        return "--operation must include webhook or audit";
+    if (!is_whole_seconds(settings->webhook_timeout, LONGEST_WEBHOOK_TIMEOUT_SECONDS))
+        return "--webhook-timeout must be whole seconds, from 1 to 30";
+    if (!is_whole_seconds(settings->lease_duration, SECONDS_PER_HOUR))
+        return "--leader-lease-duration must be whole seconds, from 1 to 3600";
+    if (settings->webhook_url && !is_webhook_url(settings->webhook_url))
+        return "--webhook-url must be like https://HOST:PORT, with no user, query or fragment";
+    if (settings->rotation.renew_before < NANOSECONDS_PER_SECOND ||
+        settings->rotation.certificate_check_interval < NANOSECONDS_PER_SECOND)
+        return "--cert-renew-before and --cert-check-interval must be at least 1s";
+    if (settings->rotation.certificate_lifetime / 2 < settings->rotation.renew_before ||
+        settings->rotation.authority_lifetime / 2 < settings->rotation.renew_before)
+        return "--ca-lifetime and --cert-lifetime must be at least twice --cert-renew-before";
+    return NULL;
+}
+
+bool settings_has_duty(const controller_settings *settings, unsigned duty)
+{
+    return !settings->operations || (settings->operations & duty);
+}

@@ -1,0 +1,45 @@
+/* webhook/controller/replica/settings.h: the part of the command line that concerns a cluster. */
+#ifndef WEBHOOK_CONTROLLER_REPLICA_SETTINGS_H
+#define WEBHOOK_CONTROLLER_REPLICA_SETTINGS_H
+#include "engine/console/options.h"
+#include "webhook/certificates/rotation.h"
+
+/* The bits of --operation. Gatekeeper's `status` and `generate` are accepted too, and change nothing. */
+enum { DUTY_WEBHOOK = 1, DUTY_AUDIT = 2 };
+
+/* Durations are nanoseconds. See the options for what each means. */
+typedef struct {
+    const char *kubeconfig;
+    const char *context;
+    unsigned operations; /* Read it with settings_has_duty(). */
+    const char *service_account;
+    const char *gatekeeper_namespace;
+    int64_t lease_duration;
+
+    const char *registration_name;
+    const char *service_name;
+    int64_t service_port;
+    const char *webhook_url;
+    int64_t webhook_timeout;
+
+    rotation_settings rotation;
+
+    bool emit_admission_events;
+    bool admission_events_involved_namespace;
+
+    int64_t audit_interval;
+    int64_t violations_limit;
+    int64_t audit_chunk_size;
+    bool emit_audit_events;
+    bool audit_events_involved_namespace;
+    bool emit_policy_reports;
+} controller_settings;
+
+extern const cli_option controller_options[];
+extern const size_t controller_option_count;
+
+/* What the option table cannot check. Returns NULL, or what is wrong. */
+const char *controller_settings_check(const controller_settings *settings);
+
+bool settings_has_duty(const controller_settings *settings, unsigned duty);
+#endif

@@ -1,0 +1,86 @@
+#include "webhook/controller/replica/view.h"
+
+#include <stdlib.h>
+
+static void destroy_view(published_version *version)
+{
+    arena_free(&((cluster_view *)version)->arena);
+    free(version);
+}
+
+cluster_view *view_new(void)
+{
+    cluster_view *view = heap_allocate(1, sizeof *view);
+    view->version.destroy = destroy_view;
+    view->pods.names.arena = &view->arena;
+    return view;
+}
+
+static void destroy_survey(published_version *version)
+{
+    arena_free(&((cluster_survey *)version)->arena);
+    free(version);
+}
+
+cluster_survey *survey_new(void)
+{
+    cluster_survey *survey = heap_allocate(1, sizeof *survey);
+    survey->version.destroy = destroy_survey;
+    return survey;
+}
+
+static void release_version(void *version)
+{
+    published_release(version);
+}
+
+published_version *version_hold(rego_arena *arena, published_slot *slot)
+{
+    void **held = arena_defer(arena, release_version);
+    return *held = published_hold(slot);
+}
+
+const void *policy_hold(rego_arena *arena, const void *resource)
+{
+    *policy_slot(arena) = (void *)resource;
+    policy_retain(resource);
+    return resource;
+}
+
+const policy_set *policy_set_hold(rego_arena *arena, const policy_set *set)
+{
+    *policy_set_slot(arena) = (void *)set;
+    policy_set_retain(set);
+    return set;
+}
+
+bool record_is_enforced(const policy_record *constraint)
+{
+    return !((const policy_constraint *)constraint->loaded)->broken && !constraint->gap &&
+           !constraint->lapse.kind;
+}
+
+rego_value record_entry_of(const policy_record *record, rego_text replica_name)
+{
+    rego_value entries = kube_field(record->object->value, "status.byPod");
+    for (size_t i = 0; i < value_count(entries); i++)
+        if (text_equal(kube_text(value_item_at(entries, i), "id"), replica_name))
+            return value_item_at(entries, i);
+    return value_undefined();
+}
+
+bool record_is_described_by(const policy_record *record, rego_value entry)
+{
+    return value_equal(value_field(entry, "observedGeneration"),
+                       kube_field(record->object->value, "metadata.generation"));
+}
+
+bool record_is_vouched_for(const policy_record *constraint)
+{
+    rego_value entries = kube_field(constraint->object->value, "status.byPod");
+    for (size_t i = 0; i < value_count(entries); i++)
+        if (value_is_true(value_field(value_item_at(entries, i), "enforced")) &&
+            record_is_described_by(constraint, value_item_at(entries, i)))
+            return true;
+    return false;
+}

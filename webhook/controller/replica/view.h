@@ -1,0 +1,92 @@
+/* webhook/controller/replica/view.h: the cluster's policies at one moment, as stored and as in force. A view
+ * is immutable and counted (see published.h), so workers share it. */
+#ifndef WEBHOOK_CONTROLLER_REPLICA_VIEW_H
+#define WEBHOOK_CONTROLLER_REPLICA_VIEW_H
+#include "engine/engine.h"
+#include "engine/kube/kube.h"
+#include "rego/runtime.h"
+
+/* Why a policy that has loaded is not in force at admission all the same. */
+typedef enum {
+    LAPSE_NONE,
+    LAPSE_VOID,         /* It never can be, as it is written. */
+    LAPSE_UNREGISTERED, /* The registration does not send what it matches. */
+    LAPSE_BYPASSED,
+    LAPSE_PENDING, /* Another replica has yet to load it. */
+} lapse_kind;
+
+typedef struct {
+    lapse_kind kind;
+    const char *cause;
+} policy_lapse;
+
+/* A stored template, constraint, ExpansionTemplate or Config. */
+typedef struct {
+    resource_type type;
+    kube_object *object; /* Its spec, some metadata, status.byPod and status.created. */
+    const char *path;    /* On the API server. */
+
+    /* The policy_template, policy_constraint and so on that is in force. After an `error` it is the last
+     * good version, or else NULL; but for a constraint, a broken one. */
+    const void *loaded;
+    const char *error; /* Why the stored version does not load. */
+    const char *gap;   /* Of a constraint: why inventory that it reads is missing. */
+    policy_lapse lapse;
+    unsigned idle_operations; /* Of a constraint: see lint_idle_operations(). */
+
+    kube_object *crd; /* Of a template: the metadata of its CRD, or NULL if there is none. */
+    bool crd_served;
+} policy_record;
+
+typedef struct {
+    published_version version;
+    rego_arena arena;
+    uint64_t serial; /* Tells one from the next. */
+    kube_discovery discovery;
+} cluster_survey;
+
+/* Those in our namespace. */
+typedef struct {
+    bool known;
+    rego_table names;
+    text_vector admitting; /* Those that may be answering the API server, sorted. */
+    bool mounts_differ;    /* Of the admission Pods, as when their certificates do. */
+} own_pods;
+
+typedef struct {
+    published_version version;
+    rego_arena arena;
+
+    const policy_set *set;
+    const cluster_survey *survey;
+    uint64_t serial; /* Changes when either of those does, and not for a mere change of status. */
+    VECTOR(policy_record) records;
+    bool has_own_config; /* One is stored in our namespace. */
+
+    own_pods pods;
+    bool gatekeeper_writes; /* It has Pods that write statuses and CRDs too. */
+} cluster_view;
+
+/* Empty, with no holder yet: publish it. */
+cluster_view *view_new(void);
+cluster_survey *survey_new(void);
+
+/* What the slot holds, or NULL, until that part of `arena` ends. */
+published_version *version_hold(rego_arena *arena, published_slot *slot);
+
+/* Likewise for a template, constraint, ExpansionTemplate or Config, and for a set. Both accept NULL. */
+const void *policy_hold(rego_arena *arena, const void *resource);
+const policy_set *policy_set_hold(rego_arena *arena, const policy_set *set);
+
+/* Evaluated wherever it acts, with all that it needs. */
+bool record_is_enforced(const policy_record *constraint);
+
+/* That replica's entry in the stored status.byPod; undefined if it has none. */
+rego_value record_entry_of(const policy_record *record, rego_text replica_name);
+
+/* Whether the entry is about the stored generation. */
+bool record_is_described_by(const policy_record *record, rego_value entry);
+
+/* Whether some entry about the stored generation says `enforced: true`. */
+bool record_is_vouched_for(const policy_record *constraint);
+#endif
