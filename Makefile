@@ -11,7 +11,7 @@ export PATH := $(PORTCULLIS_TOOLS)/bin:$(PATH)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
-FLAGS_release := -O2 -g $(HARDENING)
+FLAGS_release := -O2 -g -DNDEBUG $(HARDENING)
 FLAGS_debug := -O0 -g
 FLAGS_sanitize := -O1 -g $(SANITIZERS)
 FLAGS_thread := -O1 -g -fsanitize=thread

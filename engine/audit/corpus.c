@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-const rego_paths corpus_everything = {.whole = true};
-
 typedef struct {
     const corpus_pass *pass;
     size_t number;
@@ -155,7 +153,7 @@ static const rego_paths *select_objects(void *context, rego_arena *arena, rego_v
 {
     (void)context;
     (void)arena;
-    return resource_classify(type) == RESOURCE_OBJECT ? &corpus_everything : NULL;
+    return kinds_find(type) ? NULL : &paths_everything;
 }
 
 bool corpus_read_objects(file_corpus *corpus, rego_arena *arena, document_vector *documents,
@@ -183,16 +181,21 @@ typedef struct {
     atomic_bool saw_objects;
 } policy_search;
 
+static bool gives_verdicts(const resource_kind *kind)
+{
+    return kind && kind->gives_verdicts;
+}
+
 static const rego_paths *select_policies(void *context, rego_arena *arena, rego_value type)
 {
     (void)arena;
     policy_search *search = context;
-    resource_type resource = resource_classify(type);
-    if (resource == RESOURCE_OBJECT)
+    const resource_kind *kind = kinds_find(type);
+    if (!kind)
         atomic_store(&search->saw_objects, true);
-    if (search->only_expansions && (resource == RESOURCE_TEMPLATE || resource == RESOURCE_CONSTRAINT))
+    if (search->only_expansions && kind && (gives_verdicts(kind) || kind->standing == STANDING_REFUSED))
         return NULL;
-    return resource != RESOURCE_OBJECT || is_namespace(type) ? &corpus_everything : NULL;
+    return kind || is_namespace(type) ? &paths_everything : NULL;
 }
 
 static const rego_paths *select_inventory(void *context, rego_arena *arena, rego_value type)
@@ -245,10 +248,8 @@ bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *o
     if (run_early_pass(&run, diagnostics)) {
         document_vector documents = kept_documents(&run);
         corpus->has_objects = atomic_load(&search.saw_objects);
-        VECTOR_EACH(document, &documents) {
-            resource_type type = resource_classify(document->value);
-            corpus->has_policies |= type == RESOURCE_TEMPLATE || type == RESOURCE_CONSTRAINT;
-        }
+        VECTOR_EACH(document, &documents)
+            corpus->has_policies |= gives_verdicts(kinds_find(document->value));
         corpus->set = policy_load(documents.items, documents.count, &options->load, diagnostics);
 
         /* Unless some policy reads the inventory, it needs only the Namespaces, which are here already. */

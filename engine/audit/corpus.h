@@ -14,9 +14,9 @@ typedef struct {
 typedef struct {
     const policy_set *set;
     const review_inventory *inventory;
-    bool has_policies;  /* A template or a constraint, whether or not it loads. */
-    bool has_objects;   /* Something that is not Gatekeeper's. */
-    bool drew_warnings; /* Reading the policies did, which a pass that reads them again will give. */
+    bool has_policies;  /* Some resource gives verdicts, whether or not it loads. */
+    bool has_objects;   /* Something is no policy resource. */
+    bool drew_warnings; /* Reading the policies gave warnings, which only a later pass over them reports. */
     size_t worker_count;
     object_stream *stream;
 } file_corpus;
@@ -46,10 +46,7 @@ typedef struct {
  * place. */
 MUST_USE bool corpus_visit(file_corpus *corpus, const corpus_pass *pass, rego_diagnostics *diagnostics);
 
-/* A tree that keeps everything. */
-extern const rego_paths corpus_everything;
-
-/* Appends copies in `arena` of the documents of every kind but Gatekeeper's own, in order. */
+/* Appends copies in `arena` of the documents of all objects but the policy resources, in order. */
 MUST_USE bool corpus_read_objects(file_corpus *corpus, rego_arena *arena, document_vector *documents,
                                   rego_diagnostics *diagnostics);
 #endif

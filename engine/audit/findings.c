@@ -14,36 +14,35 @@ static int compare_objects(const void *left, const void *right)
 
 static int compare_as_gator(const void *left_item, const void *right_item)
 {
-    const report_finding *left = left_item;
-    const report_finding *right = right_item;
-    int order = strcmp(left->enforcement_action, right->enforcement_action);
+    const review_finding *left = left_item;
+    const review_finding *right = right_item;
+    int order = action_compare(left->stated_action, right->stated_action);
     if (!order)
         order = text_compare(left->message, right->message);
     if (!order)
         order = compare_order(left->object, right->object);
     if (!order)
-        order = constraint_compare(left->constraint, right->constraint);
+        order = rule_compare(left->rule, right->rule);
     return order ? order : value_compare(left->details, right->details);
 }
 
 static int compare_by_object(const void *left_item, const void *right_item)
 {
-    const report_finding *left = left_item;
-    const report_finding *right = right_item;
+    const review_finding *left = left_item;
+    const review_finding *right = right_item;
     int order = compare_order(left->object, right->object);
     if (!order)
-        order = strcmp(left->enforcement_action, right->enforcement_action);
+        order = action_compare(left->stated_action, right->stated_action);
     if (!order)
-        order = constraint_compare(left->constraint, right->constraint);
+        order = rule_compare(left->rule, right->rule);
     return order ? order : compare_as_gator(left, right);
 }
 
-static int compare_by_constraint(const void *left_item, const void *right_item)
+static int compare_by_rule(const void *left_item, const void *right_item)
 {
-    const report_finding *left = left_item;
-    const report_finding *right = right_item;
-    return left->constraint == right->constraint ? compare_by_object(left, right)
-                                                 : constraint_compare(left->constraint, right->constraint);
+    const review_finding *left = left_item;
+    const review_finding *right = right_item;
+    return left->rule == right->rule ? compare_by_object(left, right) : rule_compare(left->rule, right->rule);
 }
 
 static void sort_findings(finding_vector *findings, int (*compare)(const void *left, const void *right))
@@ -78,16 +77,16 @@ void report_write_name(rego_buffer *out, const report_object *object)
     buffer_append_printable(out, object->name);
 }
 
-finding_vector *report_by_constraint(rego_arena *arena, const policy_set *set, const finding_vector *findings)
+finding_vector *report_by_rule(rego_arena *arena, const policy_set *set, const finding_vector *findings)
 {
-    finding_vector *groups = ARENA_ZEROED(arena, finding_vector, set->parts.constraints.count);
+    finding_vector *groups = ARENA_ZEROED(arena, finding_vector, set->parts.rules.count);
     finding_vector sorted = {.items =
                                  arena_copy(arena, findings->items, findings->count, sizeof *findings->items),
                              .count = findings->count};
-    sort_findings(&sorted, compare_by_constraint);
+    sort_findings(&sorted, compare_by_rule);
     size_t index = 0;
     VECTOR_EACH(finding, &sorted) {
-        while (set->parts.constraints.items[index] != finding->constraint)
+        while (set->parts.rules.items[index] != finding->rule)
             index++;
         if (!groups[index].count++)
             groups[index].items = finding;
@@ -105,13 +104,6 @@ int report_compare_objects(const report_object *left, const report_object *right
     return order ? order : text_compare(left->name, right->name);
 }
 
-unsigned report_gravest_action(unsigned actions)
-{
-    if (actions & ACTION_DENY)
-        return ACTION_DENY;
-    return actions & ACTION_WARN ? ACTION_WARN : ACTION_DRYRUN;
-}
-
 text_ink report_action_ink(unsigned action)
 {
     static const text_ink inks[] = {
@@ -119,25 +111,25 @@ text_ink report_action_ink(unsigned action)
     return inks[action];
 }
 
-text_vector report_request_fields(rego_arena *arena, const policy_constraint *constraint)
+text_vector report_request_fields(rego_arena *arena, const policy_rule *rule)
 {
     static const char *const names[] = {"userInfo", "oldObject", "operation"};
     text_vector read = {0};
-    for (size_t i = 0; constraint->review_paths && i < COUNT_OF(names); i++)
-        VECTOR_EACH(field, &constraint->review_paths->fields)
+    for (size_t i = 0; rule->reads.request && i < COUNT_OF(names); i++)
+        VECTOR_EACH(field, &rule->reads.request->fields)
             if (text_is(field->name, names[i]))
                 VECTOR_PUSH(arena, &read, field->name);
     return read;
 }
 
-const char *report_caveat(rego_arena *arena, const review_report *report, size_t constraint_index)
+const char *report_caveat(rego_arena *arena, const review_report *report, size_t rule_index)
 {
-    const policy_constraint *constraint = report->set->parts.constraints.items[constraint_index];
-    if (!constraint->actions[report->point])
-        return arena_format(arena, "not evaluated at %s", enforcement_point_name(report->point));
-    if (!report->tallies[constraint_index].matched)
+    const policy_rule *rule = report->set->parts.rules.items[rule_index];
+    if (!rule->actions[report->point])
+        return arena_format(arena, "not evaluated at %s", enforcement_point_names[report->point]);
+    if (!report->tallies[rule_index].matched)
         return "matched nothing";
-    text_vector fields = report_request_fields(arena, constraint);
+    text_vector fields = report_request_fields(arena, rule);
     if (!fields.count || report->point != POINT_AUDIT)
         return NULL;
     rego_buffer caveat = {.arena = arena};
@@ -148,9 +140,9 @@ const char *report_caveat(rego_arena *arena, const review_report *report, size_t
     return buffer_string(&caveat);
 }
 
-const char *report_constraint_title(rego_arena *arena, const policy_constraint *constraint)
+const char *report_rule_title(rego_arena *arena, const policy_rule *rule)
 {
-    return arena_format(arena, "%s/%s", constraint->kind, constraint->resource.name);
+    return arena_format(arena, "%s/%s", rule->kind, rule->name);
 }
 
 const char *report_object_title(rego_arena *arena, const report_object *object)

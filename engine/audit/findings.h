@@ -5,6 +5,7 @@
 #define ENGINE_AUDIT_FINDINGS_H
 #include "engine/console/style.h"
 #include "engine/policy/set.h"
+#include "engine/review/finding.h"
 #include "rego/runtime.h"
 
 /* The most that printing one object may take, by value_weigh(). No object that a cluster can store comes
@@ -20,7 +21,7 @@ typedef struct {
 typedef VECTOR(report_gap) gap_vector;
 
 /* Of an AdmissionReview, this is the object in its request. */
-typedef struct {
+typedef struct report_object {
     rego_text api_version;
     rego_text kind;
     rego_text namespace_name;
@@ -32,25 +33,22 @@ typedef struct {
     uint32_t line;
     uint64_t order; /* Its place in the input. */
     bool is_request;
-    bool is_policy;    /* One of Gatekeeper's own resources. */
+    bool is_policy;    /* Its kind is in the table of kinds. */
     rego_text printed; /* The lines that print() wrote while it was reviewed. */
 } report_object;
 
-/* A violation or an error. See review_result. */
-typedef struct {
-    const report_object *object;
-    const policy_constraint *constraint;
-    rego_text message;
-    rego_value details; /* Null, unless the format asked for them; undefined for an error. */
-    unsigned actions;
-    const char *enforcement_action;
+/* What only some formats show of a finding. */
+typedef struct report_evidence {
     rego_text trace;         /* Empty unless traced. */
     rego_value shown_object; /* Of a violation, if the format asked for whole objects. */
-} report_finding;
+} report_evidence;
 
-typedef VECTOR(report_finding) finding_vector;
+static inline report_evidence evidence_of(const review_finding *finding)
+{
+    return finding->evidence ? *finding->evidence : (report_evidence){0};
+}
 
-/* Of one constraint. An object that a workload implies counts on its own. */
+/* Of one rule. An object that a workload implies counts on its own. */
 typedef struct {
     size_t matched;
     size_t violating;
@@ -73,26 +71,23 @@ typedef struct {
 
     /* In the order of the input. An audit keeps those with findings. */
     VECTOR(const report_object *) objects;
-    finding_vector violations; /* Gatekeeper's order; ties go by object, then constraint. */
-    finding_vector errors;     /* By object, then constraint. */
-    report_tally *tallies;     /* One for each of the set's constraints. */
+    finding_vector violations; /* Gatekeeper's order; ties go by object, then rule. */
+    finding_vector errors;     /* By object, then rule. */
+    report_tally *tallies;     /* One for each of the set's rules. */
 } review_report;
 
 /* Puts each of the lists in the order stated above. */
 void report_sort(review_report *report);
 
-/* A copy in `arena`, sorted by object, action and constraint. */
+/* A copy in `arena`, sorted by object, action and rule. */
 finding_vector report_by_object(rego_arena *arena, const finding_vector *findings);
 
-/* The findings of each of the set's constraints, by object: an array in `arena`, in the set's order. */
-finding_vector *report_by_constraint(rego_arena *arena, const policy_set *set,
-                                     const finding_vector *findings);
+/* The findings of each of the set's rules, by object: an array in `arena`, in the set's order. */
+finding_vector *report_by_rule(rego_arena *arena, const policy_set *set, const finding_vector *findings);
 
 /* By namespace, kind, apiVersion and name. */
 int report_compare_objects(const report_object *left, const report_object *right);
 
-/* What matters most of these actions: deny, then warn, then dryrun. */
-unsigned report_gravest_action(unsigned actions);
 text_ink report_action_ink(unsigned action);
 
 /* False if something could not be read or decided. */
@@ -101,15 +96,15 @@ static inline bool report_is_complete(const review_report *report)
     return !report->gaps.count && !report->errors.count;
 }
 
-/* Which of userInfo, oldObject and operation the constraint reads. Only a request has those, so an audit may
+/* Which of userInfo, oldObject and operation the rule reads. Only a request has those, so an audit may
  * not see what admission would. */
-text_vector report_request_fields(rego_arena *arena, const policy_constraint *constraint);
+text_vector report_request_fields(rego_arena *arena, const policy_rule *rule);
 
-/* Why a constraint's totals say less than they seem to, such as "matched nothing"; NULL if they do not. */
-const char *report_caveat(rego_arena *arena, const review_report *report, size_t constraint_index);
+/* Why a rule's totals say less than they seem to, such as "matched nothing"; NULL if they do not. */
+const char *report_caveat(rego_arena *arena, const review_report *report, size_t rule_index);
 
 /* "Kind/name" */
-const char *report_constraint_title(rego_arena *arena, const policy_constraint *constraint);
+const char *report_rule_title(rego_arena *arena, const policy_rule *rule);
 
 /* "Kind namespace/name", with control characters escaped. */
 const char *report_object_title(rego_arena *arena, const report_object *object);

@@ -11,12 +11,8 @@
 enum { REVIEWS_PER_THREAD = 16 };
 
 typedef struct {
-    const policy_constraint *constraint;
-    rego_text message;
-    const char *enforcement_action;
-    unsigned actions;
-    bool is_error;
-    uint64_t identity; /* Of all that makes it the same finding, even once its constraint is replaced. */
+    review_finding finding;
+    uint64_t identity; /* Of all that makes it the same finding, even once its rule is replaced. */
 } kept_finding;
 
 typedef VECTOR(kept_finding) kept_findings;
@@ -41,7 +37,7 @@ typedef struct {
 struct audit_ledger {
     ledger_options options;
     audit_basis basis;     /* Of the findings. */
-    atomic_uint *overruns; /* One for each of its constraints: see review_options. */
+    atomic_uint *overruns; /* One for each of its rules: see review_options. */
     rego_table shelves;
     rego_buffer key;
 
@@ -58,7 +54,7 @@ struct audit_ledger {
 
 static rego_text shelf_key_in(audit_ledger *ledger, const kube_object *object, rego_text api_version)
 {
-    rego_text parts[] = {api_version, kube_text(object->value, "kind"), object->namespace};
+    rego_text parts[] = {api_version, value_text_at(object->value, "kind"), object->namespace};
     ledger->key.length = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         buffer_append(&ledger->key, parts[i]);
@@ -69,7 +65,7 @@ static rego_text shelf_key_in(audit_ledger *ledger, const kube_object *object, r
 
 static rego_text shelf_key(audit_ledger *ledger, const kube_object *object)
 {
-    return shelf_key_in(ledger, object, kube_text(object->value, "apiVersion"));
+    return shelf_key_in(ledger, object, value_text_at(object->value, "apiVersion"));
 }
 
 /* The same object as another API group serves it, or NULL. */
@@ -152,13 +148,13 @@ typedef struct {
     ledger_entry *entry;
     bool whole;
     bool in_pass;
-    unsigned causes; /* Unless it is whole: the constraints that have one of these run again. */
+    unsigned causes; /* Unless it is whole: the rules that have one of these run again. */
     const ledger_entry *twin;
     bool is_second; /* It runs once its twin's task, if any, has ended. */
 } ledger_task;
 
 typedef struct {
-    const policy_constraint *constraint;
+    const policy_rule *rule;
     unsigned causes;
 } suspect;
 
@@ -171,11 +167,11 @@ typedef struct {
     bool runs_seconds;
 } ledger_round;
 
-static uint64_t identify(const review_result *result)
+static uint64_t identify(const review_finding *result)
 {
-    rego_value parts[] = {value_string(text_of(result->constraint->kind)),
-                          value_string(text_of(result->constraint->resource.name)),
-                          value_string(text_of(result->enforcement_action)),
+    rego_value parts[] = {value_string(text_of(result->rule->kind)),
+                          value_string(text_of(result->rule->name)),
+                          value_integer(result->stated_action),
                           value_integer(result->actions),
                           value_string(result->message),
                           value_boolean(result->is_error),
@@ -196,8 +192,8 @@ static bool has_finding(const ledger_entry *entry, const kept_finding *finding)
            bsearch(finding, entry->findings, entry->finding_count, sizeof *finding, compare_identities);
 }
 
-static void review(audit_ledger *ledger, rego_arena *arena, const ledger_task *task,
-                   const policy_constraint *only, kept_findings *findings)
+static void review(audit_ledger *ledger, rego_arena *arena, const ledger_task *task, const policy_rule *only,
+                   kept_findings *findings)
 {
     ledger_entry *entry = task->entry;
     review_subject subject = subject_of_object(arena, entry->object->value);
@@ -210,10 +206,9 @@ static void review(audit_ledger *ledger, rego_arena *arena, const ledger_task *t
     if (options.abandoned && *options.abandoned)
         return;
     VECTOR_EACH(outcome, &verdict.outcomes)
-        entry->reads_inventory |= outcome->read_data || outcome->kind == OUTCOME_ERROR;
-    VECTOR_EACH(result, &verdict.results) {
-        kept_finding finding = {result->constraint, result->message,  result->enforcement_action,
-                                result->actions,    result->is_error, identify(result)};
+        entry->reads_inventory |= outcome->read_data || outcome->has_error;
+    VECTOR_EACH(result, &verdict.findings) {
+        kept_finding finding = {finding_detach(*result), identify(result)};
         bool twin_has_it = has_finding(task->twin, &finding);
         bool is_new = !has_finding(entry, &finding) && !twin_has_it;
         if (ledger->options.found && !(task->is_second && twin_has_it))
@@ -226,16 +221,13 @@ static kept_finding *pack_findings(kept_findings *findings)
 {
     qsort(findings->items, findings->count, sizeof *findings->items, compare_identities);
     size_t size = findings->count * sizeof *findings->items;
-    VECTOR_EACH(finding, findings)
-        size += finding->message.length;
+    VECTOR_EACH(kept, findings)
+        size += kept->finding.message.length;
     kept_finding *block = heap_allocate(1, size);
-    char *bytes = (char *)(block + findings->count);
+    packing_cursor cursor = packing_start(block + findings->count, (packing_size){0});
     for (size_t i = 0; i < findings->count; i++) {
         block[i] = findings->items[i];
-        if (block[i].message.length)
-            memcpy(bytes, block[i].message.bytes, block[i].message.length);
-        block[i].message.bytes = bytes;
-        bytes += block[i].message.length;
+        block[i].finding.message = packing_copy_text(block[i].finding.message, &cursor);
     }
     return block;
 }
@@ -252,11 +244,10 @@ static void replace_findings(audit_ledger *ledger, ledger_entry *entry, kept_fin
     ledger->generation += !same;
 }
 
-static bool runs_again(const ledger_round *round, const ledger_task *task,
-                       const policy_constraint *constraint)
+static bool runs_again(const ledger_round *round, const ledger_task *task, const policy_rule *rule)
 {
     VECTOR_EACH(each, &round->suspects)
-        if (each->constraint == constraint)
+        if (each->rule == rule)
             return each->causes & task->causes;
     return false;
 }
@@ -276,15 +267,14 @@ static void do_task(void *context, size_t worker, size_t index)
         review(ledger, arena, task, NULL, &findings);
     } else {
         for (size_t i = 0; i < entry->finding_count; i++) {
-            const policy_constraint *constraint = entry->findings[i].constraint;
-            if (staleness_spares(ledger->basis.set, constraint) && !runs_again(round, task, constraint))
+            const policy_rule *rule = entry->findings[i].finding.rule;
+            if (staleness_spares(ledger->basis.set, rule) && !runs_again(round, task, rule))
                 VECTOR_PUSH(arena, &findings, entry->findings[i]);
         }
         group_version_kind type = object_type(entry->object->value);
         VECTOR_EACH(each, &round->suspects)
-            if ((each->causes & task->causes) &&
-                policy_set_reaches(ledger->basis.set, each->constraint, type))
-                review(ledger, arena, task, each->constraint, &findings);
+            if ((each->causes & task->causes) && policy_set_reaches(ledger->basis.set, each->rule, type))
+                review(ledger, arena, task, each->rule, &findings);
     }
     ledger->reviews += task->whole || task->causes;
     replace_findings(ledger, entry, &findings);
@@ -329,7 +319,7 @@ static void take_from_queue(ledger_round *round, struct entry_queue *queue, size
 static bool has_stale_finding(const ledger_entry *entry, const policy_set *set)
 {
     for (size_t i = 0; i < entry->finding_count; i++)
-        if (!staleness_spares(set, entry->findings[i].constraint))
+        if (!staleness_spares(set, entry->findings[i].finding.rule))
             return true;
     return false;
 }
@@ -340,10 +330,10 @@ static void search_shelf(ledger_round *round, audit_basis before, const ledger_s
     const kube_object *sample = ((const ledger_entry *)table_next(&shelf->entries, NULL)->value)->object;
     group_version_kind type = object_type(sample->value);
     unsigned possible =
-        CAUSE_CONSTRAINT | CAUSE_INVENTORY | staleness_of_namespace(before, after, sample->namespace);
+        CAUSE_RULE | CAUSE_INVENTORY | staleness_of_namespace(before, after, sample->namespace);
     unsigned causes = 0;
     VECTOR_EACH(each, &round->suspects)
-        if ((each->causes & possible & ~causes) && policy_set_reaches(after.set, each->constraint, type))
+        if ((each->causes & possible & ~causes) && policy_set_reaches(after.set, each->rule, type))
             causes |= each->causes & possible;
     if (!causes && before.set == after.set)
         return;
@@ -364,10 +354,10 @@ static void search_shelves(ledger_round *round, audit_basis before)
                 mark_changed(ledger, item->value);
         return;
     }
-    VECTOR_EACH(constraint, &ledger->basis.set->parts.constraints) {
-        unsigned causes = staleness_of_rule(before, ledger->basis, *constraint);
+    VECTOR_EACH(rule, &ledger->basis.set->parts.rules) {
+        unsigned causes = staleness_of_rule(before, ledger->basis, *rule);
         if (causes)
-            VECTOR_PUSH(&round->arena, &round->suspects, {*constraint, causes});
+            VECTOR_PUSH(&round->arena, &round->suspects, {*rule, causes});
     }
     TABLE_EACH(shelf, &ledger->shelves)
         search_shelf(round, before, shelf->value);
@@ -382,14 +372,14 @@ static void release_basis(audit_basis basis)
 /* Both sets are in the same order. */
 static void carry_overruns(audit_ledger *ledger, const policy_set *before, const policy_set *after)
 {
-    atomic_uint *overruns = heap_allocate(after->parts.constraints.count, sizeof *overruns);
+    atomic_uint *overruns = heap_allocate(after->parts.rules.count, sizeof *overruns);
     for (size_t old = 0, fresh = 0;
-         before && old < before->parts.constraints.count && fresh < after->parts.constraints.count;) {
-        const policy_constraint *was = before->parts.constraints.items[old];
-        const policy_constraint *is = after->parts.constraints.items[fresh];
+         before && old < before->parts.rules.count && fresh < after->parts.rules.count;) {
+        const policy_rule *was = before->parts.rules.items[old];
+        const policy_rule *is = after->parts.rules.items[fresh];
         if (was == is)
             overruns[fresh] = ledger->overruns[old];
-        int order = constraint_compare(was, is);
+        int order = rule_compare(was, is);
         old += order <= 0;
         fresh += order >= 0;
     }
@@ -415,8 +405,8 @@ void ledger_settle(audit_ledger *ledger, const policy_set *set, const review_inv
 
 void ledger_begin_pass(audit_ledger *ledger)
 {
-    /* A constraint that overruns no more gets its time back, pass by pass. */
-    for (size_t i = 0; ledger->basis.set && i < ledger->basis.set->parts.constraints.count; i++)
+    /* A rule that overruns no more gets its time back, pass by pass. */
+    for (size_t i = 0; ledger->basis.set && i < ledger->basis.set->parts.rules.count; i++)
         ledger->overruns[i] -= ledger->overruns[i] > 0;
     TABLE_EACH(shelf, &ledger->shelves)
         TABLE_EACH(item, &((ledger_shelf *)shelf->value)->entries) {
@@ -443,15 +433,10 @@ static void report_entry(rego_arena *arena, review_report *report, const ledger_
     review_subject subject = {.object = value, .type = object_type(value), .name = entry->object->name};
     const report_object *object = scan_describe(arena, &(rego_document){.value = value}, &subject);
     for (size_t i = 0; i < entry->finding_count; i++) {
-        const kept_finding *kept = &entry->findings[i];
-        finding_vector *findings = kept->is_error ? &report->errors : &report->violations;
-        VECTOR_PUSH(arena, findings,
-                    {.object = object,
-                     .constraint = kept->constraint,
-                     .message = kept->message,
-                     .details = kept->is_error ? value_undefined() : value_null(),
-                     .actions = kept->actions,
-                     .enforcement_action = kept->enforcement_action});
+        review_finding finding = entry->findings[i].finding;
+        finding.object = object;
+        finding_vector *findings = finding.is_error ? &report->errors : &report->violations;
+        VECTOR_PUSH(arena, findings, finding);
     }
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     /* Hears of each violation and error that a review finds, on several threads at once. `is_new` is false if
      * the object already had it, and `in_pass` is true if the review is part of a full pass. What both of an
      * Event's forms have (twins.h) is new once, and heard of once in a pass. */
-    void (*found)(void *context, const review_subject *subject, const review_result *result, bool is_new,
+    void (*found)(void *context, const review_subject *subject, const review_finding *result, bool is_new,
                   bool in_pass);
     void *context;
     /* Once true, reviews are skipped, and the ledger is only fit to be freed. */
@@ -40,7 +40,7 @@ bool ledger_continue_pass(audit_ledger *ledger, size_t object_count);
 
 typedef struct {
     size_t objects;
-    uint64_t reviews;    /* Of one object, against some or all of the constraints. */
+    uint64_t reviews;    /* Of one object, against some or all of the rules. */
     uint64_t generation; /* Grows whenever the findings change. */
 } ledger_counts;
 

@@ -18,12 +18,9 @@ typedef struct {
     scan_worker *workers;
     size_t worker_count;
 
-    /* Of a test. */
+    /* Only of a test. */
     const file_corpus *corpus;
     const scan_options *options;
-
-    /* Of an audit. */
-    audit_source *source;
 } scan;
 
 static const rego_paths *select_reviewed(void *context, rego_arena *arena, rego_value type)
@@ -31,12 +28,11 @@ static const rego_paths *select_reviewed(void *context, rego_arena *arena, rego_
     (void)arena;
     const scan *s = context;
     if (s->options->whole_objects || s->options->transcribe || object_is_admission_review(type))
-        return &corpus_everything;
+        return &paths_everything;
     const policy_kind *kind = policy_set_kind(s->corpus->set, value_text(value_field(type, "kind")));
 
     /* Policies are objects too, but parsing them again is a waste when nothing could come of it. */
-    bool is_idle_policy =
-        resource_classify(type) != RESOURCE_OBJECT && !kind->constraints.count && !kind->expands;
+    bool is_idle_policy = kinds_find(type) && !kind->rules.count && !kind->expands;
     return is_idle_policy && !s->corpus->drew_warnings ? NULL : kind->object_paths;
 }
 
@@ -64,39 +60,38 @@ report_object *scan_describe(rego_arena *arena, const rego_document *document, c
                               .line = document->line,
                               .order = document->order,
                               .is_request = subject->is_request,
-                              .is_policy = resource_classify(document->value) != RESOURCE_OBJECT};
+                              .is_policy = kinds_find(document->value) != NULL};
     return object;
 }
 
-static void keep_result(scan_worker *worker, const report_object *object, const review_result *result)
+static void keep_finding(scan_worker *worker, const report_object *object, const review_finding *found)
 {
     rego_arena *arena = &worker->arena;
+    review_finding kept = finding_detach(*found);
+    kept.object = object;
+    kept.message = text_copy(arena, found->message);
+    if (worker->keeps_details)
+        kept.details = value_copy(arena, found->details);
     rego_buffer trace = {.arena = arena};
-    transcript_write_reasons(&trace, &worker->transcript, result->outcome, 0);
-    finding_vector *findings = result->is_error ? &worker->part.errors : &worker->part.violations;
-    VECTOR_PUSH(arena, findings,
-                (report_finding){.object = object,
-                                 .constraint = result->constraint,
-                                 .message = text_copy(arena, result->message),
-                                 .details = worker->keeps_details || result->is_error
-                                                ? value_copy(arena, result->details)
-                                                : value_null(),
-                                 .actions = result->actions,
-                                 .enforcement_action = result->enforcement_action,
-                                 .trace = buffer_text(&trace)});
+    transcript_write_reasons(&trace, &worker->transcript, found->outcome, 0);
+    if (trace.length)
+        kept.evidence =
+            arena_copy(arena, &(report_evidence){.trace = buffer_text(&trace)}, 1, sizeof(report_evidence));
+    finding_vector *findings = kept.is_error ? &worker->part.errors : &worker->part.violations;
+    VECTOR_PUSH(arena, findings, kept);
 }
 
 static void keep_verdict(scan_worker *worker, const report_object *object, const review_verdict *verdict)
 {
     VECTOR_EACH(outcome, &verdict->outcomes) {
-        report_tally *tally = &worker->part.tallies[outcome->constraint_index];
-        tally->matched += outcome->kind != OUTCOME_NOT_MATCHED;
+        report_tally *tally = &worker->part.tallies[outcome->rule_index];
+        tally->matched += outcome_applies(outcome);
         tally->violating += outcome->kind == OUTCOME_VIOLATED;
         tally->undecided += outcome->kind == OUTCOME_ERROR;
         tally->duration_ns += outcome->duration_ns;
     }
-    VECTOR_EACH(result, &verdict->results)
-        keep_result(worker, object, result);
+    VECTOR_EACH(result, &verdict->findings)
+        keep_finding(worker, object, result);
 }
 
 static rego_value outline_of(rego_arena *arena, rego_value object)
@@ -122,7 +117,9 @@ static void keep_object(scan_worker *worker, rego_arena *scratch, const review_s
         else if (!i)
             shown = value_copy(&worker->arena,
                                show_secrets ? object : secret_hide(scratch, subject->type, object));
-        worker->part.violations.items[first + i].shown_object = shown;
+        review_finding *violation = &worker->part.violations.items[first + i];
+        report_evidence evidence = {evidence_of(violation).trace, shown};
+        violation->evidence = arena_copy(&worker->arena, &evidence, 1, sizeof evidence);
     }
 }
 
@@ -162,7 +159,7 @@ static void merge_part(rego_arena *arena, review_report *report, const review_re
         VECTOR_PUSH(arena, &report->violations, *violation);
     VECTOR_EACH(error, &part->errors)
         VECTOR_PUSH(arena, &report->errors, *error);
-    for (size_t i = 0; i < report->set->parts.constraints.count; i++) {
+    for (size_t i = 0; i < report->set->parts.rules.count; i++) {
         report->tallies[i].matched += part->tallies[i].matched;
         report->tallies[i].violating += part->tallies[i].violating;
         report->tallies[i].undecided += part->tallies[i].undecided;
@@ -215,7 +212,7 @@ static scan start_scan(rego_arena *arena, const policy_set *set, size_t worker_c
         scan_worker *worker = &s.workers[i];
         *arena_defer(arena, free_worker) = worker;
         worker->keeps_details = with_details;
-        worker->part.tallies = ARENA_ZEROED(&worker->arena, report_tally, set->parts.constraints.count);
+        worker->part.tallies = ARENA_ZEROED(&worker->arena, report_tally, set->parts.rules.count);
     }
     return s;
 }
@@ -224,7 +221,7 @@ static review_report merge_parts(rego_arena *arena, const scan *s, enforcement_p
 {
     review_report report = {.set = s->set,
                             .point = point,
-                            .tallies = ARENA_ZEROED(arena, report_tally, s->set->parts.constraints.count)};
+                            .tallies = ARENA_ZEROED(arena, report_tally, s->set->parts.rules.count)};
     for (size_t i = 0; i < s->worker_count; i++)
         merge_part(arena, &report, &s->workers[i].part);
     return report;
@@ -247,9 +244,9 @@ static void audit_object(void *context, const source_object *visited)
 {
     const scan *s = context;
     scan_worker *worker = &s->workers[visited->worker];
-    review_verdict verdict = source_review(s->source, 0, visited);
+    review_verdict verdict = visited->verdicts[0];
     const report_object *object = NULL;
-    if (verdict.results.count) {
+    if (verdict.findings.count) {
         object = scan_describe(&worker->arena, visited->document, &visited->subject);
         VECTOR_PUSH(&worker->arena, &worker->part.objects, object);
     }
@@ -275,7 +272,6 @@ review_report scan_source(rego_arena *arena, audit_source *source, const policy_
                           source_progress *progress)
 {
     scan s = start_scan(arena, set, source_worker_count(source), with_details);
-    s.source = source;
     source_visit(source, &(source_pass){.sets = &set,
                                         .set_count = 1,
                                         .point = POINT_AUDIT,

@@ -78,11 +78,35 @@ gap_vector source_gaps(audit_source *source)
     return distinct;
 }
 
-const char *source_offer(audit_source *source, size_t worker, rego_arena *scratch,
-                         const rego_document *document)
+/* Returns whether any of the verdicts is waiting. */
+static bool review(const audit_source *source, source_object *object, review_inquiry *inquiry)
 {
-    source_object object = {.document = document, .scratch = scratch, .worker = worker};
-    const char *error = subject_of_document(scratch, document->value, &object.subject);
+    const source_pass *pass = source->pass;
+    review_subject subject = object->subject;
+    if (pass->as_creations && !subject.is_request)
+        subject = subject_of_creation(object->scratch, subject.object, value_undefined());
+
+    /* A dump is reviewed as its cluster would review it, and a manifest, which has no uid, as `test` does. */
+    review_options options = {.point = pass->point,
+                              .inquiry = inquiry,
+                              .show_secrets = source->options.show_secrets,
+                              .invent_namespaces =
+                                  source->options.files && !object_metadata(subject.object, "uid").length};
+    review_verdict *verdicts = ARENA_ARRAY(object->scratch, review_verdict, pass->set_count);
+    bool is_waiting = false;
+    for (size_t i = 0; i < pass->set_count; i++) {
+        verdicts[i] =
+            engine_review(pass->sets[i], source->inventories[i], object->scratch, &subject, &options);
+        is_waiting |= verdicts[i].is_waiting;
+    }
+    object->verdicts = verdicts;
+    return is_waiting;
+}
+
+const char *source_offer(audit_source *source, source_object object, review_inquiry *inquiry,
+                         bool *is_waiting)
+{
+    const char *error = subject_of_document(object.scratch, object.document->value, &object.subject);
     if (error)
         return error;
     const review_subject *subject = &object.subject;
@@ -90,6 +114,10 @@ const char *source_offer(audit_source *source, size_t worker, rego_arena *scratc
     if (chosen->count &&
         !texts_include(chosen, type_is_namespace(subject->type) ? subject->name : subject->namespace_name))
         return NULL;
+    if (review(source, &object, inquiry) && is_waiting) {
+        *is_waiting = true;
+        return NULL;
+    }
 
     const source_pass *pass = source->pass;
     pass->visit(pass->context, &object);
@@ -100,22 +128,6 @@ const char *source_offer(audit_source *source, size_t worker, rego_arena *scratc
         pthread_mutex_unlock(&source->progress_lock);
     }
     return NULL;
-}
-
-review_verdict source_review(audit_source *source, size_t set_index, const source_object *object)
-{
-    const policy_set *set = source->pass->sets[set_index];
-    const review_inventory *inventory = source->inventories[set_index];
-    review_subject subject = object->subject;
-    if (!source->options.files && review_missing_namespace(set, inventory, &subject).name.length)
-        source_fetch_namespace(source, object->scratch, &subject);
-
-    /* A dump is reviewed as its cluster would review it, and a manifest, which has no uid, as `test` does. */
-    review_options options = {.point = source->pass->point,
-                              .show_secrets = source->options.show_secrets,
-                              .invent_namespaces =
-                                  source->options.files && !object_metadata(subject.object, "uid").length};
-    return engine_review(set, inventory, object->scratch, &subject, &options);
 }
 
 size_t source_visit(audit_source *source, const source_pass *pass)

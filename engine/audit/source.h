@@ -27,9 +27,9 @@ typedef struct {
 /* The source ends with the arena. */
 audit_source *source_open(rego_arena *arena, const source_options *options);
 
-/* The templates, constraints, ExpansionTemplates and Config that the cluster stores, whether for Portcullis
- * or for Gatekeeper. One that cannot be listed or loaded is left out, as a gap. The set ends with the source.
- * Returns NULL, with the reason, if the cluster cannot be asked at all. */
+/* The policies that the cluster stores, whether for Portcullis or for Gatekeeper. One that cannot be listed
+ * or loaded is left out, as a gap. The set ends with the source. Returns NULL, with the reason, if the
+ * cluster cannot be asked at all. */
 const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options,
                                           rego_diagnostics *diagnostics);
 
@@ -37,6 +37,7 @@ const policy_set *source_cluster_policies(audit_source *source, const policy_loa
 typedef struct {
     const rego_document *document; /* From a cluster, its file is NULL and its order 0. */
     review_subject subject;
+    const review_verdict *verdicts; /* One for each of the pass's sets. */
     rego_arena *scratch;
     size_t worker; /* Below source_worker_count(). No two threads share one. */
 } source_object;
@@ -49,6 +50,7 @@ typedef struct {
     const policy_set *const *sets;
     size_t set_count;
     enforcement_point point;
+    bool as_creations; /* Reviews each plain object as a request to create it. */
 
     /* Called on several threads at once, in no fixed order. */
     void (*visit)(void *context, const source_object *object);
@@ -58,11 +60,8 @@ typedef struct {
 
 size_t source_worker_count(const audit_source *source);
 
-/* Gathers each set's inventory, then visits. Returns how many objects it visited. */
+/* Gathers each set's inventory, then reviews and visits each object. Returns how many objects it visited. */
 size_t source_visit(audit_source *source, const source_pass *pass);
-
-/* For `visit`: reviews the object against `sets[set_index]` and that set's inventory. */
-review_verdict source_review(audit_source *source, size_t set_index, const source_object *object);
 
 /* Copies both. Only for the thread that opened the source. */
 void source_add_gap(audit_source *source, const char *subject, const char *cause);

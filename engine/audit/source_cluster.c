@@ -1,6 +1,7 @@
 /* The part of a source that reads a cluster's policies and objects. */
 #include "engine/audit/source_private.h"
 #include "engine/audit/targets.h"
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/kube/list.h"
 #include "rego/runtime.h"
 
@@ -40,13 +41,6 @@ const char *source_finish_list(audit_source *source, kube_list *list)
 
 /* Policies. */
 
-static bool is_policy_group(const char *group)
-{
-    return !strcmp(group, "templates.gatekeeper.sh") || !strcmp(group, "constraints.gatekeeper.sh") ||
-           !strcmp(group, "expansion.gatekeeper.sh") || !strcmp(group, "config.gatekeeper.sh") ||
-           !strcmp(group, "syncset.gatekeeper.sh");
-}
-
 static void list_policies(audit_source *source, const kube_resource *resource, rego_arena *arena,
                           document_vector *documents)
 {
@@ -72,7 +66,7 @@ static void keep_one_config(audit_source *source, document_vector *documents)
     rego_document chosen = {0};
     size_t count = 0;
     VECTOR_EACH(document, documents) {
-        if (resource_classify(document->value) != RESOURCE_CONFIG)
+        if (kinds_find(document->value) != &config_kind)
             documents->items[count++] = *document;
         else if (text_is(object_metadata(document->value, "name"), "config") &&
                  (!chosen.file || rank_config(document) > rank_config(&chosen)))
@@ -98,25 +92,22 @@ const policy_set *source_cluster_policies(audit_source *source, const policy_loa
         return NULL;
     }
     VECTOR_EACH(gap, &discovery->gaps)
-        if (is_policy_group(gap->group))
+        if (kinds_are_loaded_from(text_of(gap->group)))
             VECTOR_PUSH(source->arena, &source->gaps, target_discovery_gap(source->arena, gap));
     rego_arena pages = {0};
     document_vector documents = {0};
     VECTOR_EACH(resource, &discovery->resources)
-        if (resource->preferred && is_policy_group(resource->group))
+        if (resource->preferred && kinds_are_loaded_from(text_of(resource->group)))
             list_policies(source, resource, &pages, &documents);
 
     keep_one_config(source, &documents);
-    VECTOR_EACH(document, &documents)
-        if (resource_classify(document->value) == RESOURCE_SYNC_SET)
-            needs_add_sync_set(source->arena, &source->synced, value_copy(source->arena, document->value));
-
     policy_load_options loading = *options;
     loading.partial = true;
     loading.config_is_chosen = true;
     void **slot = policy_set_slot(source->arena);
     const policy_set *set = policy_load(documents.items, documents.count, &loading, &source->warnings);
     *slot = (void *)set;
+    source->synced = set->parts.synced;
     source_take_errors(source, &source->warnings);
     arena_free(&pages);
     return set;
@@ -136,6 +127,7 @@ typedef struct {
     struct list_worker {
         rego_arena page;
         rego_arena scratch;
+        review_inquiry *inquiry; /* For the Namespaces that were made after the inventory was read. */
     } * workers;
 } listing;
 
@@ -152,6 +144,25 @@ static void fetch_page(void *context)
     turn->found = kube_list_next(turn->list, turn->arena, &turn->items);
 }
 
+/* The objects whose reviews are waiting are set aside, so that one batch of questions serves them all. */
+static void offer_page(audit_source *source, size_t number, struct list_worker *worker, rego_value page)
+{
+    review_fetcher fetcher = cluster_fetcher(source->options.client);
+    for (int round = 0; page.length; round++) {
+        inquiry_fetch(worker->inquiry, &fetcher, 0);
+        value_vector waiting = {0};
+        for (size_t i = 0; i < page.length; i++, arena_reset(&worker->scratch)) {
+            source_object object = {&(rego_document){.value = page.items[i]}, .scratch = &worker->scratch,
+                                    .worker = number};
+            bool is_waiting = false;
+            source_offer(source, object, worker->inquiry, round < REVIEW_MOST_FETCHES ? &is_waiting : NULL);
+            if (is_waiting)
+                VECTOR_PUSH(&worker->page, &waiting, page.items[i]);
+        }
+        page = value_array(waiting.items, waiting.count);
+    }
+}
+
 static void drain_list(listing *all, size_t number, shared_list *shared)
 {
     struct list_worker *worker = &all->workers[number];
@@ -162,9 +173,8 @@ static void drain_list(listing *all, size_t number, shared_list *shared)
         pthread_mutex_unlock(&shared->lock);
         if (status != BUDGET_OK)
             budget_fail(status);
-        for (size_t i = 0; turn.found && i < turn.items.length; i++, arena_reset(&worker->scratch))
-            source_offer(all->source, number, &worker->scratch,
-                         &(rego_document){.value = turn.items.items[i]});
+        if (turn.found)
+            offer_page(all->source, number, worker, turn.items);
     }
 }
 
@@ -220,6 +230,8 @@ void source_visit_cluster(audit_source *source)
 
     size_t count = source->worker_count;
     listing all = {.source = source, .workers = ARENA_ZEROED(source->arena, struct list_worker, count)};
+    for (size_t i = 0; i < count; i++)
+        all.workers[i].inquiry = inquiry_new(source->arena);
     VECTOR_EACH(resource, &discovery->resources)
         plan_lists(&all, resource);
     budget_status status = parallel_for(count, count, work_on_lists, &all);

@@ -6,7 +6,7 @@ static const rego_paths *select_audited(void *context, rego_arena *arena, rego_v
 {
     const source_pass *pass = ((const audit_source *)context)->pass;
     if (object_is_admission_review(type))
-        return &corpus_everything;
+        return &paths_everything;
     rego_paths *paths = NULL;
     for (size_t i = 0; i < pass->set_count; i++)
         if (targets_include_type(pass->sets[i], pass->point, object_type(type)))
@@ -16,7 +16,7 @@ static const rego_paths *select_audited(void *context, rego_arena *arena, rego_v
 
 static const char *offer(void *source, size_t worker, rego_arena *scratch, const rego_document *document)
 {
-    return source_offer(source, worker, scratch, document);
+    return source_offer(source, (source_object){document, .scratch = scratch, .worker = worker}, NULL, NULL);
 }
 
 void source_visit_files(audit_source *source)

@@ -2,10 +2,8 @@
 #include "engine/audit/source_private.h"
 #include "engine/audit/targets.h"
 
-static const kube_resource namespaces = {.group = "", .version = "v1", .name = "namespaces"};
-
 typedef struct {
-    const policy_constraint *constraint;
+    const policy_rule *rule;
     inventory_sources needed;
 } reader;
 
@@ -17,9 +15,9 @@ typedef struct {
     bool selects_namespaces;
 } gathering;
 
-static bool could_read(rego_arena *arena, const policy_constraint *constraint, const kube_resource *resource)
+static bool could_read(rego_arena *arena, const policy_rule *rule, const kube_resource *resource)
 {
-    VECTOR_EACH(need, &constraint->needs)
+    VECTOR_EACH(need, &rule->reads.needs)
         if ((need->api_version.length ? text_is(need->api_version, kube_api_version(arena, resource))
                                       : resource->preferred) &&
             (!need->kind.length || text_is(need->kind, resource->kind)))
@@ -27,10 +25,10 @@ static bool could_read(rego_arena *arena, const policy_constraint *constraint, c
     return false;
 }
 
-static const char *find_unknown_group(const policy_constraint *constraint, const kube_discovery *discovery)
+static const char *find_unknown_group(const policy_rule *rule, const kube_discovery *discovery)
 {
     VECTOR_EACH(gap, &discovery->gaps)
-        VECTOR_EACH(need, &constraint->needs)
+        VECTOR_EACH(need, &rule->reads.needs)
             if (!need->api_version.length || text_is(kube_group_of(need->api_version), gap->group))
                 return gap->error;
     return NULL;
@@ -38,45 +36,36 @@ static const char *find_unknown_group(const policy_constraint *constraint, const
 
 /* Where the webhook would have to be told what to watch, one run can afford to read all that could be
  * meant. */
-static inventory_sources resolve(const audit_source *source, const policy_constraint *constraint,
+static inventory_sources resolve(const audit_source *source, const policy_rule *rule,
                                  const type_vector *synced)
 {
-    inventory_sources needed = needs_resolve(source->arena, constraint, synced, source->discovery);
+    inventory_sources needed = needs_resolve(source->arena, rule, synced, source->discovery);
     if (!needed.gap)
         return needed;
-    needed = (inventory_sources){.gap = find_unknown_group(constraint, source->discovery)};
+    needed = (inventory_sources){.gap = find_unknown_group(rule, source->discovery)};
     VECTOR_EACH(resource, &source->discovery->resources)
-        if (could_read(source->arena, constraint, resource))
+        if (could_read(source->arena, rule, resource))
             VECTOR_PUSH(source->arena, &needed.resources, resource);
     return needed;
-}
-
-static void set_gap(const gathering *into, const policy_constraint *constraint, const char *cause)
-{
-    inventory_set_gap(into->store, text_of(constraint->kind), text_of(constraint->resource.name), cause);
 }
 
 static gathering start_gathering(const audit_source *source, const policy_set *set)
 {
     gathering into = {.set = set, .store = inventory_store_new(set->inventory_paths)};
     inventory_store_index(into.store, set);
-    type_vector synced = {0};
+    type_vector synced = policy_set_synced(set, source->arena);
     VECTOR_EACH(type, &source->synced)
         VECTOR_PUSH(source->arena, &synced, *type);
-    if (set->parts.config)
-        VECTOR_EACH(type, &set->parts.config->synced)
-            VECTOR_PUSH(source->arena, &synced, *type);
-    VECTOR_EACH(each, &set->parts.constraints) {
-        const policy_constraint *constraint = *each;
-        if (!constraint->actions[source->pass->point])
+    VECTOR_EACH(each, &set->parts.rules) {
+        const policy_rule *rule = *each;
+        if (!rule->actions[source->pass->point])
             continue;
-        into.selects_namespaces |=
-            constraint->reads_namespace || value_is_defined(constraint->match.namespace_labels.written);
-        if (!constraint->needs.count)
+        into.selects_namespaces |= rule_wants_namespace(rule);
+        if (!rule->reads.needs.count)
             continue;
-        reader added = {constraint, resolve(source, constraint, &synced)};
+        reader added = {rule, resolve(source, rule, &synced)};
         if (added.needed.gap)
-            set_gap(&into, constraint, added.needed.gap);
+            inventory_set_gap(into.store, rule, added.needed.gap);
         VECTOR_PUSH(source->arena, &into.readers, added);
     }
     return into;
@@ -133,9 +122,9 @@ static void list_resource(audit_source *source, const kube_resource *resource, c
     for (size_t i = 0; cause && i < count; i++)
         VECTOR_EACH(each, &all[i].readers)
             if (reads(each, resource))
-                set_gap(&all[i], each->constraint,
-                        arena_format(source->arena, "it reads %s, which %s",
-                                     target_resource_name(source->arena, resource), cause));
+                inventory_set_gap(all[i].store, each->rule,
+                                  arena_format(source->arena, "it reads %s, which %s",
+                                               target_resource_name(source->arena, resource), cause));
 }
 
 /* The chosen namespaces may be all that the user can read, so each is asked for by name. */
@@ -143,7 +132,7 @@ static void get_chosen_namespace(audit_source *source, rego_text name, const gat
 {
     rego_arena *arena = source->arena;
     kube_response response =
-        kube_get(source->options.client, arena, kube_path(arena, &namespaces, TEXT(""), name));
+        kube_get(source->options.client, arena, kube_path(arena, &kube_namespaces, TEXT(""), name));
     if (response.status == KUBE_NOT_FOUND)
         source_add_gap(source, arena_format(arena, "the namespace %.*s", TEXT_ARGUMENTS(name)),
                        "does not exist");
@@ -165,14 +154,4 @@ void source_gather_inventories(audit_source *source)
         source->inventories[i] = inventory_snapshot(all[i].store);
         inventory_store_free(all[i].store);
     }
-}
-
-void source_fetch_namespace(audit_source *source, rego_arena *arena, review_subject *subject)
-{
-    kube_request request = {.path = kube_path(arena, &namespaces, TEXT(""), subject->namespace_name),
-                            .patience_ms = -1};
-    kube_response response = kube_call(source->options.client, arena, &request);
-    subject->namespace_error = response.error;
-    if (!response.error)
-        subject->namespace_object = response.body;
 }

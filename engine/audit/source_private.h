@@ -23,9 +23,11 @@ struct audit_source {
     pthread_mutex_t progress_lock;
 };
 
-/* Hands one object to the pass, unless it is outside the chosen namespaces. Returns NULL or an error. */
-const char *source_offer(audit_source *source, size_t worker, rego_arena *scratch,
-                         const rego_document *document);
+/* Reviews one object and hands it to the pass, unless it is outside the chosen namespaces. Returns NULL or an
+ * error. If its review is waiting and `is_waiting` is not NULL, that is set instead. `inquiry` may be
+ * NULL. */
+const char *source_offer(audit_source *source, source_object object, review_inquiry *inquiry,
+                         bool *is_waiting);
 
 /* Each fills in the inventories, and then offers every object. */
 void source_visit_files(audit_source *source);
@@ -39,7 +41,4 @@ const char *source_finish_list(audit_source *source, kube_list *list);
 
 /* From the cluster, once it has been discovered. */
 void source_gather_inventories(audit_source *source);
-
-/* Gets a Namespace that was made after the inventory was read, or says in the subject why it cannot. */
-void source_fetch_namespace(audit_source *source, rego_arena *arena, review_subject *subject);
 #endif

@@ -42,33 +42,28 @@ bool staleness_is_total(const policy_set *before, const policy_set *after)
     return false;
 }
 
-bool staleness_spares(const policy_set *set, const policy_constraint *constraint)
+bool staleness_spares(const policy_set *set, const policy_rule *rule)
 {
-    return policy_set_constraint(set, text_of(constraint->kind), text_of(constraint->resource.name)) ==
-           constraint;
+    return policy_set_rule(set, rule->kind, rule->name) == rule;
 }
 
-static bool inventory_differs(audit_basis before, audit_basis after, const policy_constraint *constraint)
+static bool inventory_differs(audit_basis before, audit_basis after, const policy_rule *rule)
 {
-    rego_text kind = text_of(constraint->kind);
-    rego_text name = text_of(constraint->resource.name);
-    return !text_equal(inventory_gap(before.inventory, kind, name),
-                       inventory_gap(after.inventory, kind, name)) ||
-           differs_within(constraint->inventory_paths,
-                          value_field(inventory_data(before.inventory), "inventory"),
+    return !text_equal(inventory_gap(before.inventory, rule), inventory_gap(after.inventory, rule)) ||
+           differs_within(rule->reads.inventory, value_field(inventory_data(before.inventory), "inventory"),
                           value_field(inventory_data(after.inventory), "inventory"));
 }
 
-unsigned staleness_of_rule(audit_basis before, audit_basis after, const policy_constraint *constraint)
+unsigned staleness_of_rule(audit_basis before, audit_basis after, const policy_rule *rule)
 {
-    if (!constraint->actions[POINT_AUDIT])
+    if (!rule->actions[POINT_AUDIT])
         return 0;
-    if (!staleness_spares(before.set, constraint))
-        return CAUSE_CONSTRAINT;
-    unsigned causes = constraint->reads_namespace ? CAUSE_NAMESPACE : 0;
-    if (value_is_defined(constraint->match.namespace_labels.written))
+    if (!staleness_spares(before.set, rule))
+        return CAUSE_RULE;
+    unsigned causes = rule->reads.namespace_object ? CAUSE_NAMESPACE : 0;
+    if (value_is_defined(rule->scope.namespace_labels.written))
         causes |= CAUSE_NAMESPACE_LABELS;
-    return inventory_differs(before, after, constraint) ? causes | CAUSE_INVENTORY : causes;
+    return inventory_differs(before, after, rule) ? causes | CAUSE_INVENTORY : causes;
 }
 
 unsigned staleness_of_namespace(audit_basis before, audit_basis after, rego_text name)
@@ -77,8 +72,7 @@ unsigned staleness_of_namespace(audit_basis before, audit_basis after, rego_text
     rego_value new = inventory_namespace(after.inventory, name);
     if (value_identical(old, new) || value_equal(old, new))
         return 0;
-    bool same_labels =
-        old.kind == new.kind &&value_equal(value_field(value_field(old, "metadata"), "labels"),
-                                           value_field(value_field(new, "metadata"), "labels"));
+    bool same_labels = value_is_defined(old) == value_is_defined(new) &&
+                       value_equal(value_at(old, "metadata.labels"), value_at(new, "metadata.labels"));
     return same_labels ? CAUSE_NAMESPACE : CAUSE_NAMESPACE | CAUSE_NAMESPACE_LABELS;
 }

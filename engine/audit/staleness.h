@@ -8,9 +8,9 @@ typedef struct {
     const review_inventory *inventory;
 } audit_basis;
 
-/* Why a constraint may have to run again on an object. */
+/* Why a rule may have to run again on an object. */
 enum {
-    CAUSE_CONSTRAINT = 1,       /* It is new, or has changed. */
+    CAUSE_RULE = 1,             /* It is new, or has changed. */
     CAUSE_INVENTORY = 2,        /* Only if the object's review read the inventory. */
     CAUSE_NAMESPACE_LABELS = 4, /* Only if those of the object's Namespace have changed. */
     CAUSE_NAMESPACE = 8,        /* Only if anything of it has. */
@@ -19,11 +19,11 @@ enum {
 /* Whether the Config or the expansions differ, which can change any finding. */
 bool staleness_is_total(const policy_set *before, const policy_set *after);
 
-/* Whether that very constraint, and not only one of its name, is in the set. */
-bool staleness_spares(const policy_set *set, const policy_constraint *constraint);
+/* Whether that very rule, and not only one of its name, is in the set. */
+bool staleness_spares(const policy_set *set, const policy_rule *rule);
 
-/* The causes that concern a constraint of the later set, and those that concern a namespace. A constraint
+/* The causes that concern a rule of the later set, and those that concern a namespace. A rule
  * must run again where the two have one in common. */
-unsigned staleness_of_rule(audit_basis before, audit_basis after, const policy_constraint *constraint);
+unsigned staleness_of_rule(audit_basis before, audit_basis after, const policy_rule *rule);
 unsigned staleness_of_namespace(audit_basis before, audit_basis after, rego_text name);
 #endif

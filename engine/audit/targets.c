@@ -4,8 +4,8 @@
 
 bool targets_include_type(const policy_set *set, enforcement_point point, group_version_kind type)
 {
-    VECTOR_EACH(constraint, &set->parts.constraints)
-        if ((*constraint)->actions[point] && policy_set_reaches(set, *constraint, type))
+    VECTOR_EACH(rule, &set->parts.rules)
+        if ((*rule)->actions[point] && policy_set_reaches(set, *rule, type))
             return true;
     return false;
 }
@@ -16,23 +16,23 @@ bool targets_include_resource(const policy_set *set, enforcement_point point, co
            targets_include_type(set, point, target_type_of(resource));
 }
 
-bool targets_include_group_by(const policy_set *set, const policy_constraint *constraint, rego_text group)
+bool targets_include_group_by(const policy_set *set, const policy_rule *rule, rego_text group)
 {
-    VECTOR_EACH(entry, &constraint->match.kinds)
+    VECTOR_EACH(entry, &rule->scope.kinds)
         if (!entry->groups.count || texts_include(&entry->groups, group))
             return true;
     VECTOR_EACH(expansion, &set->parts.expansions)
         VECTOR_EACH(target, &(*expansion)->apply_to)
             if (texts_include(&target->groups, group) &&
-                policy_set_reaches(set, constraint, (*expansion)->generated))
+                policy_set_reaches(set, rule, (*expansion)->generated))
                 return true;
-    return !constraint->match.kinds.count;
+    return !rule->scope.kinds.count;
 }
 
 bool targets_include_group(const policy_set *set, enforcement_point point, rego_text group)
 {
-    VECTOR_EACH(constraint, &set->parts.constraints)
-        if ((*constraint)->actions[point] && targets_include_group_by(set, *constraint, group))
+    VECTOR_EACH(rule, &set->parts.rules)
+        if ((*rule)->actions[point] && targets_include_group_by(set, *rule, group))
             return true;
     return false;
 }

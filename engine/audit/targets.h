@@ -11,16 +11,16 @@ static inline group_version_kind target_type_of(const kube_resource *resource)
                                 text_of(resource->kind)};
 }
 
-/* Whether a constraint that acts at `point` can match such objects, or what they expand to. */
+/* Whether a rule that acts at `point` can match such objects, or what they expand to. */
 bool targets_include_type(const policy_set *set, enforcement_point point, group_version_kind type);
 
 /* The same, and only at the one version that an audit lists. */
 bool targets_include_resource(const policy_set *set, enforcement_point point, const kube_resource *resource);
 
-/* Whether it can match something in a group whose kinds are not known; the same for one constraint; and how
+/* Whether it can match something in a group whose kinds are not known; the same for one rule; and how
  * to name that gap. */
 bool targets_include_group(const policy_set *set, enforcement_point point, rego_text group);
-bool targets_include_group_by(const policy_set *set, const policy_constraint *constraint, rego_text group);
+bool targets_include_group_by(const policy_set *set, const policy_rule *rule, rego_text group);
 report_gap target_discovery_gap(rego_arena *arena, const kube_discovery_gap *gap);
 
 /* Adds what an audit decodes of an object: all that the set reads, and what reports say of it. */

@@ -15,17 +15,16 @@ static bool is_event_of(const report_object *object, const char *api_version_sta
            text_starts_with(object->api_version, text_of(api_version_start));
 }
 
-static rego_text key_of(rego_arena *arena, const report_finding *finding, rego_text message)
+static rego_text key_of(rego_arena *arena, const review_finding *finding, rego_text message)
 {
-    return text_of(arena_format(arena, "%s/%s %.*s %.*s", finding->constraint->kind,
-                                finding->constraint->resource.name, TEXT_ARGUMENTS(finding->object->uid),
-                                TEXT_ARGUMENTS(message)));
+    return text_of(arena_format(arena, "%s/%s %.*s %.*s", finding->rule->kind, finding->rule->name,
+                                TEXT_ARGUMENTS(finding->object->uid), TEXT_ARGUMENTS(message)));
 }
 
-static void count_once(review_report *report, const policy_constraint *constraint, bool is_error)
+static void count_once(review_report *report, const policy_rule *rule, bool is_error)
 {
-    for (size_t i = 0; report->tallies && i < report->set->parts.constraints.count; i++) {
-        if (report->set->parts.constraints.items[i] != constraint)
+    for (size_t i = 0; report->tallies && i < report->set->parts.rules.count; i++) {
+        if (report->set->parts.rules.items[i] != rule)
             continue;
         report->tallies[i].matched--;
         *(is_error ? &report->tallies[i].undecided : &report->tallies[i].violating) -= 1;
@@ -45,7 +44,7 @@ static void merge_findings(rego_arena *arena, review_report *report, finding_vec
     VECTOR_EACH(finding, findings) {
         bool is_twin = is_event_of(finding->object, "events.k8s.io/");
         if (is_twin && table_remove(&uncounted, key_of(arena, finding, TEXT(""))))
-            count_once(report, finding->constraint, findings == &report->errors);
+            count_once(report, finding->rule, findings == &report->errors);
         if (!is_twin || !table_get(&in_core, key_of(arena, finding, finding->message)))
             findings->items[count++] = *finding;
     }

@@ -1,5 +1,7 @@
 #include "engine/author/bench.h"
 
+#include "engine/dialects/gatekeeper/gatekeeper.h"
+
 #include <stdlib.h>
 
 enum { MOST_CHOSEN_PASSES = 100000 };
@@ -69,13 +71,13 @@ static double microseconds(int64_t nanoseconds)
 static void tally_verdict(bench_result *result, const review_verdict *verdict)
 {
     VECTOR_EACH(outcome, &verdict->outcomes) {
-        bench_constraint *tally = &result->constraints.items[outcome->constraint_index];
+        bench_rule *tally = &result->rules.items[outcome->rule_index];
         tally->matched += outcome->kind != OUTCOME_NOT_MATCHED;
         tally->duration_ns += outcome->duration_ns;
     }
-    VECTOR_EACH(each, &verdict->results)
-        result->constraints.items[each->outcome->constraint_index].violations++;
-    result->violations += verdict->results.count;
+    VECTOR_EACH(each, &verdict->findings)
+        result->rules.items[each->outcome->rule_index].violations++;
+    result->violations += verdict->findings.count;
 }
 
 /* Returns NULL, or an error in `scratch`. */
@@ -84,7 +86,7 @@ static const char *examine_request(rego_arena *scratch, const bench_plan *plan, 
 {
     admission_request request;
     int64_t start_ns = budget_now();
-    const char *error = admission_decode(plan->set, scratch, body, &request);
+    const char *error = admission_decode(plan->set, scratch, body, group_is_gatekeepers, &request);
     if (error)
         return error;
     result->decoding += microseconds(budget_now() - start_ns) / (double)plan->requests.count;
@@ -92,10 +94,10 @@ static const char *examine_request(rego_arena *scratch, const bench_plan *plan, 
     review_options options = plan->review;
     options.timed = true;
     review_verdict verdict = engine_review(plan->set, plan->inventory, scratch, &request.subject, &options);
-    VECTOR_EACH(each, &verdict.results)
+    VECTOR_EACH(each, &verdict.findings)
         if (each->is_error)
-            return arena_format(scratch, "constraint %s could not be decided: %.*s",
-                                each->constraint->resource.name, TEXT_ARGUMENTS(each->message));
+            return arena_format(scratch, "constraint %s could not be decided: %.*s", each->rule->name,
+                                TEXT_ARGUMENTS(each->message));
     tally_verdict(result, &verdict);
     result->most_arena_bytes = size_max(result->most_arena_bytes, arena_size(scratch));
     return NULL;
@@ -106,8 +108,8 @@ static bool examine(rego_arena *arena, const bench_plan *plan, bench_result *res
                     rego_diagnostics *diagnostics)
 {
     *result = (bench_result){0};
-    VECTOR_EACH(constraint, &plan->set->parts.constraints)
-        VECTOR_PUSH(arena, &result->constraints, (bench_constraint){.constraint = *constraint});
+    VECTOR_EACH(rule, &plan->set->parts.rules)
+        VECTOR_PUSH(arena, &result->rules, (bench_rule){.rule = *rule});
     rego_arena scratch = {0};
     const char *error = NULL;
     for (size_t i = 0; i < plan->requests.count && !error; i++) {
@@ -142,7 +144,7 @@ static void time_review(void *context, size_t worker, size_t index)
 
     int64_t start_ns = budget_now();
     admission_request request;
-    if (admission_decode(plan->set, arena, body, &request) ||
+    if (admission_decode(plan->set, arena, body, group_is_gatekeepers, &request) ||
         engine_review(plan->set, plan->inventory, arena, &request.subject, &plan->review).error_count)
         run->error_count++;
     arena_reset(arena);
@@ -168,12 +170,12 @@ static int compare_durations(const void *left_item, const void *right_item)
     return (left > right) - (left < right);
 }
 
-static int compare_constraints(const void *left_item, const void *right_item)
+static int compare_rules(const void *left_item, const void *right_item)
 {
-    const bench_constraint *left = left_item;
-    const bench_constraint *right = right_item;
+    const bench_rule *left = left_item;
+    const bench_rule *right = right_item;
     int order = compare_durations(&right->duration_ns, &left->duration_ns);
-    return order ? order : strcmp(left->constraint->resource.name, right->constraint->resource.name);
+    return order ? order : strcmp(left->rule->name, right->rule->name);
 }
 
 /* By nearest rank. */
@@ -230,9 +232,8 @@ bool bench_run(rego_arena *arena, const bench_plan *plan, bench_result *result, 
     /* The first examination was cold, so its times are no guide. */
     if (!examine(arena, plan, result, diagnostics))
         return false;
-    if (result->constraints.count)
-        qsort(result->constraints.items, result->constraints.count, sizeof(bench_constraint),
-              compare_constraints);
+    if (result->rules.count)
+        qsort(result->rules.items, result->rules.count, sizeof(bench_rule), compare_rules);
     result->passes = passes;
     result->reviews_per_second = (double)count * (double)NANOSECONDS_PER_SECOND / (double)duration_ns;
     summarise(result, run.durations_ns, count);

@@ -33,11 +33,11 @@ typedef struct {
 
 /* For one pass. */
 typedef struct {
-    const policy_constraint *constraint;
+    const policy_rule *rule;
     size_t matched;
     size_t violations;
     int64_t duration_ns;
-} bench_constraint;
+} bench_rule;
 
 /* Times are in microseconds. */
 typedef struct {
@@ -49,7 +49,7 @@ typedef struct {
     size_t most_arena_bytes;
 
     /* Slowest first. They come from a pass of their own, since reading the clock slows a review. */
-    VECTOR(bench_constraint) constraints;
+    VECTOR(bench_rule) rules;
 } bench_result;
 
 /* Fails, without timing anything, if a request cannot be decoded or decided. */

@@ -46,7 +46,7 @@ static void write_object_side(rego_buffer *out, const finished_review *review, c
     case MISS_KINDS:
         write_quoted(out, "the object is of kind ", type.kind);
         write_quoted(out, " in the group ", type.group);
-        if (policy_set_skips_workload(review->set, outcome->constraint, type))
+        if (policy_set_skips_workload(review->set, outcome->rule, type))
             buffer_append_string(out, " (--expand-workloads would review its Pod)");
         break;
     case MISS_LABEL_SELECTOR:
@@ -66,7 +66,7 @@ static void write_object_side(rego_buffer *out, const finished_review *review, c
             write_quoted(out, "the object is the Namespace ", name);
         else if (subject->namespace_name.length)
             write_quoted(out, "the object is in the namespace ", subject->namespace_name);
-        else if (outcome->match == MISS_SCOPE && outcome->constraint->match.scope == SCOPE_CLUSTER)
+        else if (outcome->match == MISS_SCOPE && outcome->rule->scope.level == SCOPE_CLUSTER)
             buffer_append_string(out, "an object that names no namespace counts as namespaced, as in gator");
         else
             buffer_append_string(out, "the object names no namespace");
@@ -77,23 +77,23 @@ void explain_miss(rego_buffer *out, const finished_review *review, const review_
 {
     if (outcome->match == MISS_ENFORCEMENT_POINT) {
         buffer_format(out, "spec.scopedEnforcementActions has no action for %s",
-                      enforcement_point_name(POINT_GATOR));
+                      enforcement_point_names[POINT_GATOR]);
         return;
     }
     const char *field = match_result_name(outcome->match);
-    rego_value match = value_field(value_field(outcome->constraint->resource.object, "spec"), "match");
+    rego_value match = value_field(value_field(outcome->rule->owner->object, "spec"), "match");
     buffer_format(out, "match.%s is ", field);
     recorder_write_value(out, value_field(match, field), SHOWN_BYTES);
     buffer_append_string(out, ", and ");
     write_object_side(out, review, outcome);
 }
 
-bool explain_selects(const char *wanted, const policy_constraint *constraint)
+bool explain_selects(const char *wanted, const policy_rule *rule)
 {
-    size_t length = strlen(constraint->kind);
-    if (wanted && !strncasecmp(wanted, constraint->kind, length) && wanted[length] == '/')
+    size_t length = strlen(rule->kind);
+    if (wanted && !strncasecmp(wanted, rule->kind, length) && wanted[length] == '/')
         wanted += length + 1;
-    return !wanted || !strcmp(wanted, constraint->resource.name);
+    return !wanted || !strcmp(wanted, rule->name);
 }
 
 static void write_label(rego_buffer *out, const explain_options *options, text_ink ink, const char *label,
@@ -102,24 +102,28 @@ static void write_label(rego_buffer *out, const explain_options *options, text_i
     buffer_append_string(out, "  ");
     style_append(out, options->colour, ink, text_of(label));
     buffer_repeat(out, ' ', LABEL_WIDTH - strlen(label));
-    style_append(out, options->colour, INK_CYAN, text_of(outcome->constraint->resource.name));
+    style_append(out, options->colour, INK_CYAN, text_of(outcome->rule->name));
 }
 
 static void write_evaluated(rego_buffer *out, const finished_review *review, const review_outcome *outcome,
                             const explain_options *options)
 {
     unsigned actions = 0;
-    VECTOR_EACH(result, &review->verdict->results)
+    VECTOR_EACH(result, &review->verdict->findings)
         actions |= result->outcome == outcome ? result->actions : 0;
-    unsigned action = report_gravest_action(actions);
+    unsigned action = action_gravest(actions);
     if (outcome->kind == OUTCOME_VIOLATED)
         write_label(out, options, report_action_ink(action), action_name(action), outcome);
     else if (outcome->kind == OUTCOME_ERROR)
         write_label(out, options, INK_RED, "error", outcome);
+    else if (outcome->kind == OUTCOME_SKIPPED)
+        write_label(out, options, INK_DIM, "skipped", outcome);
     else
         write_label(out, options, INK_GREEN, "pass", outcome);
-    buffer_format(out, " (%s)\n", outcome->constraint->kind);
-    VECTOR_EACH(result, &review->verdict->results) {
+    buffer_format(out, " (%s)\n", outcome->rule->kind);
+    if (outcome->kind == OUTCOME_SKIPPED)
+        style_append_line(out, "    %s", outcome->skip_reason);
+    VECTOR_EACH(result, &review->verdict->findings) {
         if (result->outcome != outcome)
             continue;
         buffer_format(out, "    %s", result->is_error ? "" : "message: ");
@@ -140,7 +144,7 @@ static void write_misses(rego_buffer *out, const finished_review *review, const 
     for (size_t i = 0; i < count; i++) {
         reasons[i].arena = out->arena;
         if (outcomes[i].target == target && outcomes[i].kind == OUTCOME_NOT_MATCHED &&
-            explain_selects(options->constraint, outcomes[i].constraint))
+            explain_selects(options->rule, outcomes[i].rule))
             explain_miss(&reasons[i], review, &outcomes[i]);
     }
     for (size_t i = 0; i < count; i++) {
@@ -152,7 +156,7 @@ static void write_misses(rego_buffer *out, const finished_review *review, const 
                 continue;
             reasons[other].length = 0;
             buffer_append_string(out, ", ");
-            style_append(out, options->colour, INK_CYAN, text_of(outcomes[other].constraint->resource.name));
+            style_append(out, options->colour, INK_CYAN, text_of(outcomes[other].rule->name));
         }
         buffer_format(out, "\n    %s\n", buffer_string(&reasons[i]));
     }
@@ -175,9 +179,9 @@ void explain_review(rego_buffer *out, const finished_review *review, const expla
         const review_outcome *outcome = &outcomes[i];
         if (outcome->target->implied_by && (!i || outcome[-1].target != outcome->target))
             write_implied(out, outcome->target, options->colour);
-        bool is_wanted = options->without_findings ? outcome->kind == OUTCOME_PASSED
-                                                   : outcome->kind != OUTCOME_NOT_MATCHED;
-        if (is_wanted && explain_selects(options->constraint, outcome->constraint))
+        bool is_wanted = outcome->kind != OUTCOME_NOT_MATCHED &&
+                         !(options->without_findings && outcome->kind >= OUTCOME_VIOLATED);
+        if (is_wanted && explain_selects(options->rule, outcome->rule))
             write_evaluated(out, review, outcome, options);
         if (i + 1 == count || outcome[1].target != outcome->target)
             write_misses(out, review, outcome->target, options);
@@ -200,7 +204,7 @@ typedef struct {
     const file_corpus *corpus;
     const char *object;
     const explain_options *options;
-    const policy_constraint *only;
+    const policy_rule *only;
     explain_worker *workers;
 } explain_pass;
 
@@ -218,8 +222,8 @@ static bool selects_object(rego_arena *arena, const char *wanted, const report_o
 static bool count_findings(explain_totals *totals, const review_verdict *verdict, const char *wanted)
 {
     bool found = false;
-    VECTOR_EACH(result, &verdict->results) {
-        if (!explain_selects(wanted, result->constraint))
+    VECTOR_EACH(result, &verdict->findings) {
+        if (!explain_selects(wanted, result->rule))
             continue;
         found = true;
         totals->undecided |= result->is_error;
@@ -242,7 +246,7 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
         return NULL;
     review_options options = {.point = POINT_GATOR,
                               .invent_namespaces = true,
-                              .every_constraint = true,
+                              .every_rule = true,
                               .only = pass->only,
                               .show_secrets = pass->options->show_secrets};
     transcript_start(&worker->transcript, &options);
@@ -250,7 +254,7 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
     review_verdict verdict = engine_review(corpus->set, corpus->inventory, scratch, &subject, &options);
 
     /* The policies are reviewed too, but that is news only when they are asked about or at fault. */
-    bool has_findings = count_findings(&worker->totals, &verdict, pass->options->constraint);
+    bool has_findings = count_findings(&worker->totals, &verdict, pass->options->rule);
     if (object->is_policy && !pass->object && !has_findings)
         return NULL;
     worker->totals.object_count++;
@@ -278,15 +282,15 @@ static int compare_explanations(const void *left, const void *right)
 }
 
 /* NULL unless just one is wanted. */
-static const policy_constraint *find_only(const policy_set *set, const char *wanted)
+static const policy_rule *find_only(const policy_set *set, const char *wanted)
 {
-    const policy_constraint *found = NULL;
-    VECTOR_EACH(constraint, &set->parts.constraints) {
-        if (!explain_selects(wanted, *constraint))
+    const policy_rule *found = NULL;
+    VECTOR_EACH(rule, &set->parts.rules) {
+        if (!explain_selects(wanted, *rule))
             continue;
         if (found)
             return NULL;
-        found = *constraint;
+        found = *rule;
     }
     return found;
 }
@@ -294,7 +298,7 @@ static const policy_constraint *find_only(const policy_set *set, const char *wan
 bool explain_corpus(file_corpus *corpus, const char *object, const explain_options *options,
                     void (*drain)(rego_text text), explain_totals *totals, rego_diagnostics *diagnostics)
 {
-    explain_pass pass = {corpus, object, options, find_only(corpus->set, options->constraint),
+    explain_pass pass = {corpus, object, options, find_only(corpus->set, options->rule),
                          heap_allocate(corpus->worker_count, sizeof(explain_worker))};
     bool complete =
         corpus_visit(corpus, &(corpus_pass){.visit = explain_document, .context = &pass}, diagnostics);

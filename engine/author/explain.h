@@ -17,13 +17,13 @@ typedef struct {
 void explain_miss(rego_buffer *out, const finished_review *review, const review_outcome *outcome);
 
 typedef struct {
-    const char *constraint; /* NAME or KIND/NAME; NULL for all. */
-    bool without_findings;  /* Leaves out violations and errors. */
+    const char *rule;      /* NAME or KIND/NAME; NULL for all. */
+    bool without_findings; /* Leaves out violations and errors. */
     bool show_secrets;
     bool colour;
 } explain_options;
 
-bool explain_selects(const char *wanted, const policy_constraint *constraint);
+bool explain_selects(const char *wanted, const policy_rule *rule);
 
 /* The lines for each outcome. `out` must live in an arena. */
 void explain_review(rego_buffer *out, const finished_review *review, const explain_options *options);

@@ -4,7 +4,7 @@
  * time, and borrows nothing from the templates. */
 #ifndef ENGINE_AUTHOR_SUITE_COVERAGE_H
 #define ENGINE_AUTHOR_SUITE_COVERAGE_H
-#include "engine/dialects/gatekeeper/template.h"
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/trace/coverage.h"
 
 /* One definition of `violation`. */

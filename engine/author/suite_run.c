@@ -1,7 +1,7 @@
 /* Running a suite: each test has a policy set of its own, and each case a fresh inventory. */
-#include "engine/author/suite.h"
-
 #include "engine/author/explain.h"
+#include "engine/author/suite.h"
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/engine.h"
 #include "rego/rego.h"
 
@@ -48,14 +48,14 @@ static bool read_objects(suite_runner *runner, suite_file file, bool positions, 
 }
 
 /* The first of its type, so one file may hold both a template and a constraint. */
-static const rego_document *read_policy(suite_runner *runner, suite_file file, resource_type type,
+static const rego_document *read_policy(suite_runner *runner, suite_file file, const resource_kind *kind,
                                         const char *what)
 {
     document_list list = {0};
     if (!read_objects(runner, file, true, &list))
         return NULL;
     VECTOR_EACH(document, &list.documents)
-        if (resource_classify(document->value) == type)
+        if (kinds_find(document->value) == kind)
             return document;
     rego_value first = list.documents.items[0].value;
     diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, file.location,
@@ -70,9 +70,9 @@ static bool load_template(suite_runner *runner, suite_file file)
     if (runner->template && !strcmp(runner->template_path, file.path))
         return true;
     policy_release(runner->template);
-    const rego_document *document = read_policy(runner, file, RESOURCE_TEMPLATE, "ConstraintTemplate");
+    const rego_document *document = read_policy(runner, file, &template_kind, "ConstraintTemplate");
     runner->template =
-        document ? template_load(document, &runner->options->compile, &runner->diagnostics) : NULL;
+        document ? template_load(document, runner->options->compile, &runner->diagnostics) : NULL;
     runner->template_path = file.path;
     if (runner->template && runner->options->coverage)
         suite_coverage_add(runner->options->coverage, runner->template);
@@ -82,7 +82,7 @@ static bool load_template(suite_runner *runner, suite_file file)
 /* The caller releases it. */
 static const policy_constraint *load_constraint(suite_runner *runner, const suite_test *test)
 {
-    const rego_document *document = read_policy(runner, test->constraint, RESOURCE_CONSTRAINT, "constraint");
+    const rego_document *document = read_policy(runner, test->constraint, &constraint_kind, "constraint");
     if (!document)
         return NULL;
     rego_text kind = object_type(document->value).kind;
@@ -98,26 +98,24 @@ static const policy_constraint *load_constraint(suite_runner *runner, const suit
 static const policy_set *build_set(suite_runner *runner, const suite_test *test,
                                    const policy_constraint *constraint)
 {
-    policy_parts parts = {.expand_workloads = runner->options->expand_workloads};
-    VECTOR_PUSH(&runner->scratch, &parts.templates, runner->template);
-    VECTOR_PUSH(&runner->scratch, &parts.constraints, constraint);
+    resource_vector resources = {0};
+    VECTOR_PUSH(&runner->scratch, &resources, &runner->template->resource);
+    VECTOR_PUSH(&runner->scratch, &resources, &constraint->resource);
     document_list list = {0};
     if (test->expansion.path)
         read_objects(runner, test->expansion, true, &list);
     VECTOR_EACH(document, &list.documents) {
-        const policy_expansion *expansion = NULL;
-        if (resource_classify(document->value) == RESOURCE_EXPANSION)
-            expansion = expansion_load(document, &runner->diagnostics);
+        void **slot = policy_slot(&runner->scratch);
+        if (kinds_find(document->value) == &expansion_kind)
+            *slot = (void *)resource_load(&(load_order){.kind = &expansion_kind, .document = *document},
+                                          &runner->diagnostics);
         else
             diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, node_location(document->node),
                             "a test's `expansion` file may hold only ExpansionTemplates");
-        if (expansion)
-            VECTOR_PUSH(&runner->scratch, &parts.expansions, expansion);
+        if (*slot)
+            VECTOR_PUSH(&runner->scratch, &resources, *slot);
     }
-    const policy_set *set = policy_set_new(&parts, &runner->diagnostics);
-    VECTOR_EACH(expansion, &parts.expansions)
-        policy_release(*expansion);
-    return set;
+    return policy_set_new(resources, runner->options->expand_workloads, &runner->diagnostics);
 }
 
 static bool expectation_holds(const suite_assertion *assertion, size_t count)
@@ -141,8 +139,8 @@ static rego_text describe_mismatch(rego_arena *arena, const suite_assertion *ass
     else
         buffer_format(&text, "but want %s", assertion->expectation == EXPECT_SOME ? "at least 1" : "none");
     buffer_append_string(&text, ": got messages [");
-    VECTOR_EACH(result, &verdict->results) {
-        if (result != verdict->results.items)
+    VECTOR_EACH(result, &verdict->findings) {
+        if (result != verdict->findings.items)
             buffer_append_byte(&text, ' ');
         buffer_append_printable(&text, result->message);
         buffer_append_string(&text, result->excused ? " (an existing violation, so not counted)" : "");
@@ -166,7 +164,7 @@ static void note_if_unmatched(suite_runner *runner, const suite_case *item, cons
 
 static void judge(suite_runner *runner, suite_case *item, const review_verdict *verdict)
 {
-    VECTOR_EACH(result, &verdict->results)
+    VECTOR_EACH(result, &verdict->findings)
         if (result->is_error)
             diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, item->object.location,
                             "the constraint could not be decided: %.*s", TEXT_ARGUMENTS(result->message));
@@ -175,7 +173,7 @@ static void judge(suite_runner *runner, suite_case *item, const review_verdict *
     VECTOR_EACH(assertion, &item->assertions) {
         size_t count = 0;
         /* A Suite cannot see actions, so leaving out what is excused is the only way to show that it is. */
-        VECTOR_EACH(result, &verdict->results)
+        VECTOR_EACH(result, &verdict->findings)
             if (!result->excused && (!assertion->pattern ||
                                      pattern_matches(&runner->scratch, assertion->pattern, result->unmasked)))
                 count += size_max(result->left_out, 1);
@@ -228,7 +226,7 @@ static void run_case(suite_runner *runner, const policy_set *set, suite_case *it
     const review_inventory *inventory =
         policy_load_inventory(set, others.documents.items, others.documents.count);
     review_options options = {.point = POINT_GATOR,
-                              .every_constraint = true,
+                              .every_rule = true,
                               .unexpanded = subject.is_request,
                               .show_secrets = runner->options->show_secrets};
     if (runner->options->compile.keep_print || runner->options->explain)

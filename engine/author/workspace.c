@@ -1,5 +1,8 @@
 #include "engine/author/workspace.h"
 
+#include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/kinds.h"
+
 #include <fnmatch.h>
 #include <strings.h>
 #include <unistd.h>
@@ -89,12 +92,13 @@ static void read_module(loader *load, const char *file)
 static bool take_document(void *context, const rego_document *document)
 {
     loader *load = context;
-    if (resource_classify(document->value) != RESOURCE_TEMPLATE) {
+    if (kinds_find(document->value) != &template_kind) {
         VECTOR_PUSH(load->arena, &load->data, {*document, load->path});
         return true;
     }
     void **slot = policy_slot(load->arena);
-    const policy_template *template = template_parse(document, load->diagnostics);
+    load_order order = {.kind = &template_kind, .document = *document, .is_outline = true};
+    const policy_template *template = (const policy_template *)resource_load(&order, load->diagnostics);
     *slot = (void *)template;
     if (template)
         VECTOR_PUSH(load->arena, &load->templates, template);

@@ -106,7 +106,7 @@ static void add_gap_if_idle(rego_arena *arena, review_report *report, bool from_
 {
     if (report->gaps.count)
         return;
-    if (!report->set->parts.constraints.count)
+    if (!report->set->parts.rules.count)
         VECTOR_PUSH(arena, &report->gaps,
                     {"the policies", "there are no constraints, so nothing was checked"});
     else if (from_files && !report->object_count)

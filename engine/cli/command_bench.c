@@ -155,7 +155,7 @@ static exit_code run_bench(rego_arena *arena, const void *given, cli_strings arg
     int64_t start_ns = budget_now();
     corpus_options loading = {.load.expand_workloads = settings->expand_workloads};
     file_corpus *corpus = inputs_open(arena, settings->files, !settings->files.count, &loading);
-    if (!corpus || !inputs_have_constraints(corpus))
+    if (!corpus || !inputs_have_rules(corpus))
         return EXIT_TROUBLE;
     double load_ms = (double)(budget_now() - start_ns) / 1e6;
 

@@ -101,7 +101,8 @@ static kube_response edit(rego_arena *arena, kube_client *client, const bypass_s
                 .error =
                     arena_format(arena, "at most %d namespaces can be bypassed; use --all", NAMESPACE_LIMIT)};
         cJSON *metadata;
-        cJSON *patch = compose_patch(arena, kube_text(response.body, "metadata.resourceVersion"), &metadata);
+        cJSON *patch =
+            compose_patch(arena, value_text_at(response.body, "metadata.resourceVersion"), &metadata);
         compose_value(compose_object(metadata, "annotations"), BYPASS_ANNOTATION,
                       bypass_annotation(arena, &after));
         compose_value(patch, "webhooks", bypass_apply(arena, value_field(response.body, "webhooks"), &after));

@@ -38,13 +38,18 @@ static bool read_policies(rego_arena *arena, cli_strings paths, document_vector 
     document_vector documents = {0};
     if (!documents_from_paths(arena, paths, &documents))
         return false;
+    rego_diagnostics refusals = {0};
     VECTOR_EACH(document, &documents)
         if (drift_compares(document->value))
             VECTOR_PUSH(arena, policies, *document);
-        else if (resource_classify(document->value) == RESOURCE_UNIMPLEMENTED)
+        else if (kinds_has_standing(document->value, STANDING_REFUSED))
+            kinds_report_no_effect(document, &refusals);
+        else if (kinds_has_standing(document->value, STANDING_INERT))
             terminal_warning("%s:%u: Portcullis does not implement %.*s, so it is not compared",
                              document->file, document->line,
                              TEXT_ARGUMENTS(object_type(document->value).kind));
+    if (!terminal_report(&refusals))
+        return false;
     if (!policies->count)
         terminal_error("the input has no policies, so nothing would be compared: name them with -f");
     return policies->count > 0;

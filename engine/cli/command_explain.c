@@ -8,7 +8,7 @@ typedef struct {
     cli_strings files;
     bool expand_workloads;
     bool starter;
-    const char *constraint;
+    const char *rule;
     const char *object;
     bool show_secrets;
 } explain_settings;
@@ -16,20 +16,20 @@ typedef struct {
 static const cli_option options[] = {
     INPUT_OPTIONS(explain_settings, 'f'),
     STARTER_OPTION(explain_settings),
-    {"constraint", 0, OPTION_STRING(explain_settings, constraint), .placeholder = "NAME",
+    {"constraint", 0, OPTION_STRING(explain_settings, rule), .placeholder = "NAME",
      .help = "Explain only this constraint. KIND/NAME tells two of one name apart."},
     {"object", 0, OPTION_STRING(explain_settings, object), .placeholder = "KIND/NAME",
      .help = "Explain only this object. KIND/NAMESPACE/NAME tells two of one name apart."},
     SHOW_SECRETS_OPTION(explain_settings, show_secrets),
 };
 
-static bool has_constraint(const policy_set *set, const char *wanted)
+static bool has_rule(const policy_set *set, const char *wanted)
 {
     text_suggestion suggestion = {.wanted = text_of(wanted)};
-    VECTOR_EACH(constraint, &set->parts.constraints) {
-        if (explain_selects(wanted, *constraint))
+    VECTOR_EACH(rule, &set->parts.rules) {
+        if (explain_selects(wanted, *rule))
             return true;
-        text_suggest(&suggestion, text_of((*constraint)->resource.name));
+        text_suggest(&suggestion, text_of((*rule)->name));
     }
     if (suggestion.best.length)
         terminal_error("the input has no constraint \"%s\": did you mean %.*s?", wanted,
@@ -53,11 +53,10 @@ static exit_code run_explain(rego_arena *arena, const void *given, cli_strings a
     if (settings->starter && !starter_prepend(arena, &paths))
         return EXIT_TROUBLE;
     file_corpus *corpus = inputs_open(arena, paths, true, &loading);
-    if (!corpus || !inputs_have_constraints(corpus) ||
-        (settings->constraint && !has_constraint(corpus->set, settings->constraint)))
+    if (!corpus || !inputs_have_rules(corpus) || (settings->rule && !has_rule(corpus->set, settings->rule)))
         return EXIT_TROUBLE;
 
-    explain_options wanted = {.constraint = settings->constraint,
+    explain_options wanted = {.rule = settings->rule,
                               .show_secrets = settings->show_secrets,
                               .colour = terminal_has_colour(stdout)};
     rego_diagnostics diagnostics = {0};

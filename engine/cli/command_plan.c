@@ -115,7 +115,7 @@ static exit_code run_plan(rego_arena *arena, const void *given, cli_strings argu
         settings->from.count ? load_files(arena, settings->from, &loading) : load_cluster(source, &loading);
     if (!from)
         return EXIT_TROUBLE;
-    if (!from->parts.constraints.count && !to->parts.constraints.count) {
+    if (!from->parts.rules.count && !to->parts.rules.count) {
         terminal_error("there are no constraints before or after, so nothing would be checked");
         return EXIT_TROUBLE;
     }

@@ -60,7 +60,7 @@ static bool aim_at_files(rego_arena *arena, const probe_settings *settings, cons
         return false;
     }
     const file_corpus *corpus = inputs_open(arena, settings->files, false, &(corpus_options){.load = *load});
-    if (!corpus || !inputs_have_constraints(corpus))
+    if (!corpus || !inputs_have_rules(corpus))
         return false;
     target->set = corpus->set;
     target->inventory = corpus->inventory;

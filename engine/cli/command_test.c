@@ -166,7 +166,7 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
     rego_diagnostics diagnostics = {0};
     review_report report;
     bool complete = scan_corpus(arena, corpus, &scanning, &report, &diagnostics);
-    if (!terminal_report(&diagnostics) || !complete || !inputs_have_constraints(corpus))
+    if (!terminal_report(&diagnostics) || !complete || !inputs_have_rules(corpus))
         return EXIT_TROUBLE;
     if (!has_objects(&report)) {
         terminal_error(

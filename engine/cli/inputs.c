@@ -1,6 +1,7 @@
 #include "engine/cli/inputs.h"
 
 #include "engine/console/terminal.h"
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/files/files.h"
 
 const char *const inputs_fail_on_names[] = {"deny", "warn", "dryrun", "never", NULL};
@@ -124,14 +125,15 @@ file_corpus *inputs_open_partly(rego_arena *arena, cli_strings paths, const corp
     return open_corpus(arena, paths, false, &partly, errors);
 }
 
-bool inputs_have_constraints(const file_corpus *corpus)
+bool inputs_have_rules(const file_corpus *corpus)
 {
     const policy_parts *parts = &corpus->set->parts;
-    if (!parts->constraints.count)
+    if (!parts->rules.count)
         terminal_error("the input has no constraints, so nothing would be checked: %s",
-                       parts->templates.count ? "a template does nothing until a constraint uses it"
-                                              : "add the templates and constraints with -f");
-    return parts->constraints.count > 0;
+                       policy_set_resources_of(corpus->set, &template_kind).count
+                           ? "a template does nothing until a constraint uses it"
+                           : "add the templates and constraints with -f");
+    return parts->rules.count > 0;
 }
 
 bool documents_from_paths(rego_arena *arena, cli_strings paths, document_vector *documents)

@@ -63,7 +63,7 @@ file_corpus *inputs_open_partly(rego_arena *arena, cli_strings paths, const corp
                                 rego_diagnostics *errors);
 
 /* Says so on stderr, and returns false, if there are none. */
-MUST_USE bool inputs_have_constraints(const file_corpus *corpus);
+MUST_USE bool inputs_have_rules(const file_corpus *corpus);
 
 /* Files as they were written, for the commands that must not load them as policies. */
 

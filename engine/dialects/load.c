@@ -1,5 +1,8 @@
 #include "engine/dialects/load.h"
 
+#include "engine/dialects/catalog.h"
+#include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/kinds.h"
 #include "engine/files/files.h"
 
 /* A thread pays for its start with about this many loads. */
@@ -7,60 +10,32 @@ enum { LOADS_PER_THREAD = 4 };
 
 typedef struct {
     const rego_document *document;
-    resource_type type;
-    bool replaced;
-    const void *resource;
-    rego_diagnostics diagnostics; /* Its own, so that their order does not depend on the threads. */
+    const resource_kind *kind;
+    bool is_replaced;
+    catalog_entry *entry; /* NULL if it is replaced, or has no parent. */
+    catalog_job job;
+    void **loaded;                 /* A slot, until the catalog takes it over. */
+    rego_diagnostics *diagnostics; /* Its own, so that their order does not depend on the threads. */
 } load_item;
 
 typedef struct {
-    rego_arena arena;
-    policy_load_options options;
+    rego_arena *arena;
+    const policy_load_options *options;
+    policy_catalog *catalog;
     VECTOR(load_item) items;
-    rego_table templates; /* Items, by the kind that they declare. */
-    bool constraints_turn;
+    rego_table parents; /* Items, by their kind's group and their key. */
 } load_state;
 
-static rego_location place_of(const rego_document *document)
-{
-    return (rego_location){.file = document->file, .line = document->line};
-}
-
-/* Gatekeeper takes it for a template or a constraint whatever its version, and then refuses it. */
-static bool is_meant_as_policy(group_version_kind type)
-{
-    return text_is(type.group, "constraints.gatekeeper.sh") ||
-           (text_is(type.group, "templates.gatekeeper.sh") && text_is(type.kind, "ConstraintTemplate"));
-}
-
-static void report_no_effect(const rego_document *document, resource_type type, rego_diagnostics *diagnostics)
-{
-    rego_value object = document->value;
-    rego_text kind = object_type(object).kind;
-    rego_text name = object_metadata(object, "name");
-    if (type == RESOURCE_NEAR_MISS)
-        diagnostics_add(
-            diagnostics, is_meant_as_policy(object_type(object)) ? SEVERITY_ERROR : SEVERITY_WARNING,
-            POLICY_NEAR_MISS, place_of(document),
-            "%.*s \"%.*s\" has no effect: Gatekeeper has no such kind in apiVersion \"%.*s\"; "
-            "did you mean %s?",
-            TEXT_ARGUMENTS(kind), TEXT_ARGUMENTS(name),
-            TEXT_ARGUMENTS(value_text(value_field(object, "apiVersion"))), resource_intended_version(object));
-    else
-        diagnostics_add(diagnostics, SEVERITY_WARNING, POLICY_UNIMPLEMENTED, place_of(document),
-                        "%.*s \"%.*s\" has no effect: Portcullis does not implement this resource of %.*s",
-                        TEXT_ARGUMENTS(kind), TEXT_ARGUMENTS(name),
-                        TEXT_ARGUMENTS(object_type(object).group));
-}
+/* Choosing the documents. */
 
 /* Otherwise a tenant's Config, in a dump of the cluster, could hide the tenant's objects from an audit. */
 static bool is_stray_config(const load_state *state, const rego_document *document,
                             rego_diagnostics *diagnostics)
 {
     rego_text home = object_metadata(document->value, "namespace");
-    if (state->options.config_is_chosen || !home.length || config_rank_namespace(home))
+    if (state->options->config_is_chosen || !home.length || config_rank_namespace(home))
         return false;
-    diagnostics_add(diagnostics, SEVERITY_WARNING, POLICY_NOT_ENFORCED, place_of(document),
+    diagnostics_add(diagnostics, SEVERITY_WARNING, POLICY_NOT_ENFORCED, document_location(document),
                     "the Config in the namespace \"%.*s\" has no effect: one counts only in "
                     "portcullis-system, in gatekeeper-system or with no namespace",
                     TEXT_ARGUMENTS(home));
@@ -71,202 +46,218 @@ static void gather(load_state *state, const rego_document *documents, size_t cou
                    rego_diagnostics *diagnostics)
 {
     for (size_t i = 0; i < count; i++) {
-        resource_type type = resource_classify(documents[i].value);
-        if (type == RESOURCE_NEAR_MISS || type == RESOURCE_UNIMPLEMENTED)
-            report_no_effect(&documents[i], type, diagnostics);
-        else if (type == RESOURCE_TEMPLATE || type == RESOURCE_CONSTRAINT || type == RESOURCE_EXPANSION ||
-                 (type == RESOURCE_CONFIG && !is_stray_config(state, &documents[i], diagnostics)))
-            VECTOR_PUSH(&state->arena, &state->items, {.document = &documents[i], .type = type});
+        const resource_kind *kind = kinds_find(documents[i].value);
+        if (!kind || (kind == &config_kind && is_stray_config(state, &documents[i], diagnostics)))
+            continue;
+        if (kind->standing == STANDING_LOADED)
+            VECTOR_PUSH(state->arena, &state->items,
+                        {&documents[i], kind, .loaded = policy_slot(state->arena),
+                         .diagnostics = diagnostics_new(state->arena)});
+        else
+            kinds_report_no_effect(&documents[i], diagnostics);
     }
+}
+
+static const char *title_of(rego_arena *arena, const load_item *item)
+{
+    rego_value object = item->document->value;
+    return arena_format(arena, "%.*s \"%.*s\"", TEXT_ARGUMENTS(object_type(object).kind),
+                        TEXT_ARGUMENTS(object_metadata(object, "name")));
 }
 
 static void settle_duplicates(load_state *state)
 {
-    rego_table seen = {.arena = &state->arena};
+    rego_table seen = {.arena = state->arena};
     VECTOR_EACH(item, &state->items) {
-        rego_value object = item->document->value;
-        const char *title =
-            arena_format(&state->arena, "%.*s \"%.*s\"", TEXT_ARGUMENTS(object_type(object).kind),
-                         TEXT_ARGUMENTS(object_metadata(object, "name")));
-        void **slot = table_slot(&seen, text_of(title));
+        const char *title = title_of(state->arena, item);
+        void **slot =
+            table_slot(&seen, text_of(arena_format(state->arena, "%s %s", item->kind->group, title)));
         load_item *earlier = *slot;
         *slot = item;
-        if (item->type == RESOURCE_TEMPLATE)
-            *table_slot(&state->templates, template_declared_kind(object)) = item;
         if (!earlier)
             continue;
-        earlier->replaced = true;
-        if (!value_equal(earlier->document->value, object))
-            diagnostics_add(&item->diagnostics, SEVERITY_WARNING, POLICY_DUPLICATE, place_of(item->document),
+        earlier->is_replaced = true;
+        if (!value_equal(earlier->document->value, item->document->value))
+            diagnostics_add(item->diagnostics, SEVERITY_WARNING, POLICY_DUPLICATE,
+                            document_location(item->document),
                             "%s replaces a different one of that name, at %s:%u", title,
                             earlier->document->file ? earlier->document->file : "", earlier->document->line);
     }
 }
 
-/* Errors in its Rego name a file and line, so a resource that has moved is loaded again. */
-static bool is_unchanged(const policy_resource *resource, const rego_document *document)
+/* Entering them in the catalog. */
+
+static void **parent_slot(load_state *state, const resource_kind *kind, rego_text key)
 {
-    const char *file = resource->location.file;
-    return resource->location.line == document->line &&
-           strcmp(file ? file : "", document->file ? document->file : "") == 0 &&
-           value_equal(resource->written, document->value);
+    return table_slot(&state->parents, text_of(arena_format(state->arena, "%s %s %.*s", kind->group,
+                                                            kind->name, TEXT_ARGUMENTS(key))));
 }
 
-static const policy_template *load_template(const load_state *state, load_item *item)
+static void report_missing_parent(const load_state *state, const load_item *item)
 {
-    const policy_set *previous = state->options.previous;
-    const policy_compile_options *options = &state->options.compile;
-    const policy_template *old =
-        previous ? policy_set_template(previous, template_declared_kind(item->document->value)) : NULL;
-    if (!old || !is_unchanged(&old->resource, item->document) || old->options.trace != options->trace ||
-        old->options.keep_print != options->keep_print || old->options.unoptimised != options->unoptimised)
-        return template_load(item->document, options, &item->diagnostics);
-    policy_retain(old);
-    return old;
-}
-
-static void report_missing_template(const load_state *state, load_item *item)
-{
-    rego_value object = item->document->value;
-    text_suggestion suggestion = {.wanted = object_type(object).kind};
+    const resource_kind *parent = item->kind->parent;
+    text_suggestion suggestion = {.wanted = item->kind->parent_key(item->document->value)};
     VECTOR_EACH(other, &state->items)
-        if (other->type == RESOURCE_TEMPLATE && !other->replaced)
-            text_suggest(&suggestion, template_declared_kind(other->document->value));
+        if (other->kind == parent && !other->is_replaced)
+            text_suggest(&suggestion, resource_key(parent, other->document->value));
     bool has_hint = suggestion.best.length > 0;
-    diagnostics_add(&item->diagnostics, SEVERITY_ERROR, NULL, place_of(item->document),
-                    "%.*s \"%.*s\": missing ConstraintTemplate: none defines this kind%s%.*s%s",
-                    TEXT_ARGUMENTS(suggestion.wanted), TEXT_ARGUMENTS(object_metadata(object, "name")),
-                    has_hint ? "; did you mean \"" : "", TEXT_ARGUMENTS(suggestion.best),
+    diagnostics_add(item->diagnostics, SEVERITY_ERROR, NULL, document_location(item->document),
+                    "%s: missing %s: none defines this kind%s%.*s%s", title_of(state->arena, item),
+                    parent->name, has_hint ? "; did you mean \"" : "", TEXT_ARGUMENTS(suggestion.best),
                     has_hint ? "\"?" : "");
 }
 
-static const policy_constraint *load_constraint(const load_state *state, load_item *item)
+static void enter(load_state *state, load_item *item)
 {
+    const resource_kind *kind = item->kind;
     rego_value object = item->document->value;
-    rego_text kind = object_type(object).kind;
-    const load_item *template = table_get(&state->templates, kind);
-    if (!template || template->replaced) {
-        report_missing_template(state, item);
-        return NULL;
+    catalog_entry *parent = kind->parent ? *parent_slot(state, kind->parent, kind->parent_key(object)) : NULL;
+    if (kind->parent && !parent) {
+        report_missing_parent(state, item);
+        return;
     }
-    if (!template->resource) /* The template's own errors say why. */
-        return NULL;
-    const policy_set *previous = state->options.previous;
-    const policy_constraint *old =
-        previous ? policy_set_constraint(previous, kind, object_metadata(object, "name")) : NULL;
-    if (!old || old->broken || old->template != template->resource ||
-        !is_unchanged(&old->resource, item->document))
-        return constraint_load(item->document, template->resource, &item->diagnostics);
-    policy_retain(old);
-    return old;
+    item->entry = catalog_add(state->catalog, kind, parent);
+    item->entry->context = item;
+    (void)catalog_put(state->catalog, item->entry, *item->document);
+    if (!parent)
+        *parent_slot(state, kind, resource_key(kind, object)) = item->entry;
 }
 
-static void load_one(void *context, size_t worker, size_t index)
+static void enter_all(load_state *state)
+{
+    for (const resource_kind *const *kind = resource_kinds; *kind; kind++)
+        VECTOR_EACH(item, &state->items)
+            if (item->kind == *kind && !item->is_replaced)
+                enter(state, item);
+}
+
+/* Loading them. */
+
+static void load_one(void *items, size_t worker, size_t index)
 {
     (void)worker;
-    const load_state *state = context;
-    load_item *item = &state->items.items[index];
-    if (item->replaced || (item->type == RESOURCE_CONSTRAINT) != state->constraints_turn)
-        return;
-    if (item->type == RESOURCE_TEMPLATE)
-        item->resource = load_template(state, item);
-    else if (item->type == RESOURCE_CONSTRAINT)
-        item->resource = load_constraint(state, item);
-    else if (item->type == RESOURCE_EXPANSION)
-        item->resource = expansion_load(item->document, &item->diagnostics);
-    else
-        item->resource = config_load(item->document, &item->diagnostics);
+    const load_item *item = ((load_item **)items)[index];
+    *item->loaded = (void *)catalog_load(&item->job, item->diagnostics);
 }
 
-static void load_all(load_state *state, rego_diagnostics *diagnostics)
+/* Loads all that is due, on all cores. Returns false once nothing is. */
+static bool load_due(load_state *state)
 {
-    size_t count = state->items.count;
-    size_t workers =
-        count < 2 * (size_t)LOADS_PER_THREAD ? 1 : size_min(thread_core_count(), count / LOADS_PER_THREAD);
-    budget_status status = parallel_for(workers, count, load_one, state);
-    state->constraints_turn = true;
-    if (status == BUDGET_OK)
-        status = parallel_for(workers, count, load_one, state);
-    if (status != BUDGET_OK)
-        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "cannot load the policies: %s",
-                        budget_describe(status));
-}
-
-static policy_parts collect_parts(load_state *state, rego_diagnostics *diagnostics)
-{
-    policy_parts parts = {.expand_workloads = state->options.expand_workloads};
-    VECTOR_EACH(item, &state->items) {
-        rego_value object = item->document->value;
-        if (state->options.partial && !item->resource && !item->replaced)
-            diagnostics_add(&item->diagnostics, SEVERITY_ERROR, NULL, place_of(item->document),
-                            "%.*s \"%.*s\" cannot be loaded, so it is left out",
-                            TEXT_ARGUMENTS(object_type(object).kind),
-                            TEXT_ARGUMENTS(object_metadata(object, "name")));
-        diagnostics_append(diagnostics, &item->diagnostics);
-        diagnostics_free(&item->diagnostics);
-        if (!item->resource)
-            continue;
-        if (item->type == RESOURCE_TEMPLATE)
-            VECTOR_PUSH(&state->arena, &parts.templates, item->resource);
-        else if (item->type == RESOURCE_CONSTRAINT)
-            VECTOR_PUSH(&state->arena, &parts.constraints, item->resource);
-        else if (item->type == RESOURCE_EXPANSION)
-            VECTOR_PUSH(&state->arena, &parts.expansions, item->resource);
-        else
-            parts.config = item->resource; /* There is only one valid name. */
+    VECTOR(load_item *) due = {0};
+    for (catalog_entry *entry; (entry = catalog_next_due(state->catalog));) {
+        load_item *item = entry->context;
+        item->job = catalog_job_for(state->catalog, entry);
+        VECTOR_PUSH(state->arena, &due, item);
     }
-    return parts;
+    size_t workers = due.count < 2 * (size_t)LOADS_PER_THREAD
+                         ? 1
+                         : size_min(thread_core_count(), due.count / LOADS_PER_THREAD);
+    budget_status status = parallel_for(workers, due.count, load_one, (void *)due.items);
+    if (status != BUDGET_OK)
+        budget_fail(status);
+    VECTOR_EACH(item, &due) {
+        const policy_resource *loaded = *(*item)->loaded;
+        *(*item)->loaded = NULL;
+        catalog_settle(state->catalog, (*item)->entry, loaded, (*item)->diagnostics);
+    }
+    return due.count > 0;
+}
+
+static void collect_diagnostics(const load_state *state, rego_diagnostics *diagnostics)
+{
+    VECTOR_EACH(item, &state->items) {
+        diagnostics_append(diagnostics, item->diagnostics);
+        if (state->options->partial && !item->is_replaced && !(item->entry && item->entry->loaded))
+            diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, document_location(item->document),
+                            "%s cannot be loaded, so it is left out", title_of(state->arena, item));
+    }
 }
 
 const policy_set *policy_load(const rego_document *documents, size_t count,
                               const policy_load_options *options, rego_diagnostics *diagnostics)
 {
-    load_state state = {0};
-    if (options)
-        state.options = *options;
-    state.templates.arena = &state.arena;
+    static const policy_load_options defaults;
+    options = options ? options : &defaults;
+    SCRATCH_ARENA(arena);
+    catalog_options loading = {options->compile, options->expand_workloads, .previous = options->previous};
+    load_state state = {arena, options, catalog_new(arena, loading), .parents.arena = arena};
     size_t errors_before = diagnostics->error_count;
     gather(&state, documents, count, diagnostics);
     settle_duplicates(&state);
-    load_all(&state, diagnostics);
-    policy_parts parts = collect_parts(&state, diagnostics);
-    const policy_set *set = policy_set_new(&parts, diagnostics);
-    policy_parts_release(&parts);
-    arena_free(&state.arena);
-    if (state.options.partial || diagnostics->error_count == errors_before)
+    enter_all(&state);
+    while (load_due(&state))
+        continue;
+    collect_diagnostics(&state, diagnostics);
+    const policy_set *set = catalog_make_set(state.catalog, diagnostics);
+    if (options->partial || diagnostics->error_count == errors_before)
         return set;
     policy_set_release(set);
     return NULL;
 }
 
+static void free_store(void *store)
+{
+    inventory_store_free(store);
+}
+
 const review_inventory *policy_load_inventory(const policy_set *set, const rego_document *documents,
                                               size_t count)
 {
-    inventory_store *store = inventory_store_new(set->inventory_paths);
+    SCRATCH_ARENA(scratch);
+    void **slot = arena_defer(scratch, free_store);
+    inventory_store *store = *slot = inventory_store_new(set->inventory_paths);
     inventory_store_index(store, set);
     for (size_t i = 0; i < count; i++)
         inventory_put(store, documents[i].value);
-    const review_inventory *inventory = inventory_snapshot(store);
-    inventory_store_free(store);
-    return inventory;
+    return inventory_snapshot(store);
 }
 
 const policy_set *policy_load_files(const char *const *paths, size_t count,
                                     const policy_load_options *options, const review_inventory **inventory,
                                     rego_diagnostics *diagnostics)
 {
-    rego_arena arena = {0};
-    document_list list = {.arena = &arena};
-    document_reader reader = {.arena = &arena,
+    SCRATCH_ARENA(arena);
+    document_list list = {.arena = arena};
+    document_reader reader = {.arena = arena,
                               .positions = true,
                               .diagnostics = diagnostics,
                               .visit = document_list_add,
                               .context = &list};
-    const policy_set *set = NULL;
+    void **slot = policy_set_slot(arena);
     if (files_read_objects(paths, count, &reader))
-        set = policy_load(list.documents.items, list.documents.count, options, diagnostics);
+        *slot = (void *)policy_load(list.documents.items, list.documents.count, options, diagnostics);
     if (inventory)
-        *inventory = set ? policy_load_inventory(set, list.documents.items, list.documents.count) : NULL;
-    arena_free(&arena);
-    return set;
+        *inventory = *slot ? policy_load_inventory(*slot, list.documents.items, list.documents.count) : NULL;
+    policy_set_retain(*slot);
+    return *slot;
+}
+
+/* Checking one that is being applied. */
+
+static bool has_orphaned_stand_in(const policy_set *set, const resource_kind *kind, rego_text parent_key)
+{
+    resource_vector others = policy_set_resources_of(set, kind);
+    VECTOR_EACH(other, &others)
+        if (!(*other)->parent && text_equal(kind->parent_key((*other)->object), parent_key))
+            return true;
+    return false;
+}
+
+bool policy_validate(const policy_set *set, rego_value object, rego_diagnostics *diagnostics)
+{
+    const resource_kind *kind = kinds_find(object);
+    if (!kind || kind->standing != STANDING_LOADED)
+        return true;
+    load_order order = {.kind = kind, .document.value = object};
+    if (kind->parent) {
+        rego_text key = kind->parent_key(object);
+        order.parent = policy_set_resource(set, kind->parent, text_of(kind->parent->name), key);
+        /* Under a parent that does not load, it denies all that it matches. The operator must be able to turn
+         * it down. */
+        order.is_outline = !order.parent && has_orphaned_stand_in(set, kind, key);
+    }
+    const policy_resource *resource = resource_load(&order, diagnostics);
+    bool is_valid = resource != NULL;
+    policy_release(resource);
+    return is_valid;
 }

@@ -12,10 +12,9 @@ typedef struct {
     const policy_set *previous; /* If not NULL, what has not changed is taken from here. */
 } policy_load_options;
 
-/* Loads the templates, constraints, ExpansionTemplates and Config among the documents, and borrows nothing.
- * Of two with one name the last wins, with a warning. Each resource of Gatekeeper's that will have no effect
- * is named in a warning. Returns NULL after any error, having looked for all of them. `options` may be
- * NULL. */
+/* Loads the policy resources among the documents, and borrows nothing. Of two with one name the last wins,
+ * with a warning. Each that will have no effect is named: see kinds_report_no_effect(). Returns NULL after
+ * any error, having looked for all of them. `options` may be NULL. */
 const policy_set *policy_load(const rego_document *documents, size_t count,
                               const policy_load_options *options, rego_diagnostics *diagnostics);
 
@@ -27,4 +26,7 @@ const review_inventory *policy_load_inventory(const policy_set *set, const rego_
 const policy_set *policy_load_files(const char *const *paths, size_t count,
                                     const policy_load_options *options, const review_inventory **inventory,
                                     rego_diagnostics *diagnostics);
+
+/* Checks a policy resource that is being applied, against its parent in the set. Anything else passes. */
+MUST_USE bool policy_validate(const policy_set *set, rego_value object, rego_diagnostics *diagnostics);
 #endif

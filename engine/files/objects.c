@@ -213,14 +213,14 @@ static written_type peek_yaml_type(rego_text text)
 /* `paths`, which may be NULL, and what shows whether a document is an object or a list. */
 static const rego_paths *with_type_paths(rego_arena *arena, const rego_paths *paths)
 {
-    static rego_paths everything = {.whole = true};
+    rego_paths *everything = (rego_paths *)&paths_everything; /* Nothing grows this tree. */
     if (paths && paths->whole)
         return paths;
     rego_paths *wider = ARENA_NEW(arena, rego_paths);
     VECTOR_RESERVE(arena, &wider->fields, 3 + (paths ? paths->fields.count : 0));
-    VECTOR_PUSH(arena, &wider->fields, {TEXT("apiVersion"), &everything});
-    VECTOR_PUSH(arena, &wider->fields, {TEXT("kind"), &everything});
-    VECTOR_PUSH(arena, &wider->fields, {TEXT(LIST_ITEMS_KEY), &everything});
+    VECTOR_PUSH(arena, &wider->fields, {TEXT("apiVersion"), everything});
+    VECTOR_PUSH(arena, &wider->fields, {TEXT("kind"), everything});
+    VECTOR_PUSH(arena, &wider->fields, {TEXT(LIST_ITEMS_KEY), everything});
     if (paths) {
         VECTOR_EACH(field, &paths->fields)
             VECTOR_PUSH(arena, &wider->fields, *field);

@@ -74,7 +74,7 @@ static rego_paths *merge_below(rego_arena *arena, rego_paths *into, const rego_p
     if (!paths)
         return into;
     if (!count || paths->whole)
-        return paths_merge(arena, into, paths->whole ? &(rego_paths){.whole = true} : paths);
+        return paths_merge(arena, into, paths->whole ? &paths_everything : paths);
     if (keys->length)
         return merge_below(arena, into, paths_member(paths, *keys), keys + 1, count - 1);
     VECTOR_EACH(field, &paths->fields)
@@ -243,12 +243,11 @@ void inventory_remove_kind(inventory_store *store, rego_text api_version, rego_t
     }
 }
 
-void inventory_set_gap(inventory_store *store, rego_text constraint_kind, rego_text constraint_name,
-                       const char *cause)
+void inventory_set_gap(inventory_store *store, const policy_rule *rule, const char *cause)
 {
-    tree_changes *of_kind = tree_changes_below(changes_under(store, "gaps"), constraint_kind);
-    tree_changes *changes = tree_changes_below(of_kind, constraint_name);
-    tree_replace(changes, cause ? tree_leaf(constraint_name, value_string(text_of(cause))) : NULL);
+    tree_changes *of_kind = tree_changes_below(changes_under(store, "gaps"), text_of(rule->kind));
+    tree_changes *changes = tree_changes_below(of_kind, text_of(rule->name));
+    tree_replace(changes, cause ? tree_leaf(text_of(rule->name), value_string(text_of(cause))) : NULL);
 }
 
 void inventory_clear_gaps(inventory_store *store)
@@ -297,10 +296,7 @@ rego_value inventory_namespace(const review_inventory *inventory, rego_text name
     return value_get(section_of(inventory, "namespaces"), value_string(name));
 }
 
-rego_text inventory_gap(const review_inventory *inventory, rego_text constraint_kind,
-                        rego_text constraint_name)
+rego_text inventory_gap(const review_inventory *inventory, const policy_rule *rule)
 {
-    rego_value gaps = value_get(section_of(inventory, "gaps"), value_string(constraint_kind));
-    rego_value own = value_get(gaps, value_string(constraint_name));
-    return value_text(value_is_defined(own) ? own : value_get(gaps, VALUE_TEXT("")));
+    return value_text(value_field(value_field(section_of(inventory, "gaps"), rule->kind), rule->name));
 }

@@ -6,6 +6,7 @@
 #ifndef ENGINE_INVENTORY_INVENTORY_H
 #define ENGINE_INVENTORY_INVENTORY_H
 #include "engine/policy/set.h"
+#include "rego/vm/program.h"
 
 typedef struct inventory_store inventory_store;
 typedef struct review_inventory review_inventory;
@@ -40,10 +41,9 @@ void inventory_remove(inventory_store *store, rego_value object);
 /* Removes every object of a kind, as before listing it afresh. */
 void inventory_remove_kind(inventory_store *store, rego_text api_version, rego_text kind);
 
-/* Says that data which a constraint needs is missing, so that it is in error whenever it reads any. An empty
- * name stands for all constraints of the kind. A NULL cause takes it back. */
-void inventory_set_gap(inventory_store *store, rego_text constraint_kind, rego_text constraint_name,
-                       const char *cause);
+/* Says that data which a rule needs is missing, so that it is in error whenever it reads any. A NULL cause
+ * takes it back. */
+void inventory_set_gap(inventory_store *store, const policy_rule *rule, const char *cause);
 void inventory_clear_gaps(inventory_store *store);
 
 /* The caller releases it. Takes time in proportion to the entries beside those that changed. */
@@ -66,6 +66,5 @@ bool inventory_may_hold_secrets(const review_inventory *inventory);
 rego_value inventory_namespace(const review_inventory *inventory, rego_text name);
 
 /* The cause, or an empty text. */
-rego_text inventory_gap(const review_inventory *inventory, rego_text constraint_kind,
-                        rego_text constraint_name);
+rego_text inventory_gap(const review_inventory *inventory, const policy_rule *rule);
 #endif

@@ -2,6 +2,8 @@
  * keep each branch small, so that changing one object copies little. */
 #include "engine/inventory/joins.h"
 
+#include "rego/vm/program.h"
+
 /* "inventory", "cluster", apiVersion, kind, name; under "namespace" there is one more. */
 enum { CLUSTER_DEPTH = 5, NAMESPACED_DEPTH = 6 };
 
@@ -121,9 +123,9 @@ static void update_program(const rego_program *program, rego_value indexes, rego
 void joins_update(const policy_set *set, rego_value indexes, rego_value before, rego_value after,
                   tree_changes *changes)
 {
-    for (size_t i = 0; set && i < set->parts.constraints.count; i++)
-        if (set->parts.constraints.items[i]->program)
-            update_program(set->parts.constraints.items[i]->program, indexes, before, after, changes);
+    for (size_t i = 0; set && i < set->parts.rules.count; i++)
+        if (set->parts.rules.items[i]->reads.joins)
+            update_program(set->parts.rules.items[i]->reads.joins, indexes, before, after, changes);
     for (size_t i = 0; i < value_count(indexes); i++) {
         rego_text name = value_text(indexes.members[i].key);
         if (!table_get(&changes->below, name))

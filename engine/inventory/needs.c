@@ -1,9 +1,5 @@
 #include "engine/inventory/needs.h"
 
-#include "engine/kube/object.h"
-
-#define SYNC_ANNOTATION "metadata.gatekeeper.sh/requires-sync-data"
-
 typedef struct {
     rego_arena *arena;
     const type_vector *synced;
@@ -87,10 +83,8 @@ static bool is_wrapping(char byte)
 }
 
 /* It is a list of requirements, each a list of alternatives; by custom it is wrapped in quotes. */
-static void consider_annotation(resolver *resolve, const policy_template *template)
+static void consider_annotation(resolver *resolve, rego_text text)
 {
-    rego_value annotations = kube_field(template->resource.object, "metadata.annotations");
-    rego_text text = value_text(value_field(annotations, SYNC_ANNOTATION));
     while (text.length && is_wrapping(text.bytes[0]))
         text = text_slice(text, 1, text.length);
     while (text.length && is_wrapping(text.bytes[text.length - 1]))
@@ -100,7 +94,7 @@ static void consider_annotation(resolver *resolve, const policy_template *templa
         return;
     if (!json_decode(resolve->arena, text, &requirements, NULL) || requirements.kind != VALUE_ARRAY) {
         if (!resolve->found_count)
-            resolve->sources.gap = "its template's " SYNC_ANNOTATION " annotation is not a JSON list";
+            resolve->sources.gap = "its template's " NEEDS_ANNOTATION " annotation is not a JSON list";
         return;
     }
     for (size_t i = 0; i < value_count(requirements); i++) {
@@ -129,7 +123,7 @@ static void consider_built_in(resolver *resolve)
     resolve->named |= !has_namesake && !resolve->discovery->gaps.count; /* Nothing serves it: it is empty. */
 }
 
-static void resolve_need(resolver *resolve, const policy_template *template)
+static void resolve_need(resolver *resolve, rego_text stated)
 {
     inventory_need need = resolve->need;
     if (need.api_version.length && need.kind.length) {
@@ -139,7 +133,7 @@ static void resolve_need(resolver *resolve, const policy_template *template)
     }
     VECTOR_EACH(type, resolve->synced) /* These are in the inventory whatever the annotation says. */
         consider(resolve, *type);
-    consider_annotation(resolve, template);
+    consider_annotation(resolve, stated);
     if (!resolve->found_count && need.kind.length)
         consider_built_in(resolve);
     if (!resolve->named && !resolve->found_count && !resolve->sources.gap)
@@ -147,29 +141,19 @@ static void resolve_need(resolver *resolve, const policy_template *template)
             arena_format(resolve->arena,
                          "cannot tell which %s%.*s it reads from data.inventory: name that in a SyncSet, or "
                          "in its template's "
-                         "annotation " SYNC_ANNOTATION,
+                         "annotation " NEEDS_ANNOTATION,
                          need.kind.length ? "apiVersion of " : "kinds", TEXT_ARGUMENTS(need.kind));
 }
 
-void needs_add_sync_set(rego_arena *arena, type_vector *synced, rego_value sync_set)
-{
-    rego_value listed = kube_field(sync_set, "spec.gvks");
-    for (size_t i = 0; i < value_count(listed); i++) {
-        rego_value type = value_item_at(listed, i);
-        VECTOR_PUSH(arena, synced,
-                    {kube_text(type, "group"), kube_text(type, "version"), kube_text(type, "kind")});
-    }
-}
-
-inventory_sources needs_resolve(rego_arena *arena, const policy_constraint *constraint,
-                                const type_vector *synced, const kube_discovery *discovery)
+inventory_sources needs_resolve(rego_arena *arena, const policy_rule *rule, const type_vector *synced,
+                                const kube_discovery *discovery)
 {
     resolver resolve = {.arena = arena, .synced = synced, .discovery = discovery};
-    VECTOR_EACH(need, &constraint->needs) {
+    VECTOR_EACH(need, &rule->reads.needs) {
         resolve.need = *need;
         resolve.named = false;
         resolve.found_count = 0;
-        resolve_need(&resolve, constraint->template);
+        resolve_need(&resolve, rule->reads.stated_needs);
     }
     return resolve.sources;
 }

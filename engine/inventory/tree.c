@@ -10,7 +10,6 @@ static tree_node *new_node(rego_text name, packing_size room, packing_cursor *to
     tree_node *node = heap_resize(NULL, 1, sizeof *node + room.arrays + room.bytes + name.length);
     *to = packing_start(node + 1, room);
     *node = (tree_node){.member.key = packing_copy(value_string(name), to)};
-    atomic_init(&node->references, 1);
     return node;
 }
 
@@ -27,12 +26,12 @@ tree_node *tree_leaf(rego_text name, rego_value value)
 void tree_retain(tree_node *node)
 {
     if (node)
-        atomic_fetch_add_explicit(&node->references, 1, memory_order_relaxed);
+        count_retain(&node->references);
 }
 
 void tree_release(tree_node *node)
 {
-    if (!node || atomic_fetch_sub(&node->references, 1) > 1)
+    if (!node || !count_release(&node->references))
         return;
     for (size_t i = 0; node->children && i < node->member.value.length; i++)
         tree_release(node->children[i]);

@@ -7,12 +7,10 @@
 #define ENGINE_INVENTORY_TREE_H
 #include "rego/runtime.h"
 
-#include <stdatomic.h>
-
 typedef struct tree_node tree_node;
 
 struct tree_node {
-    atomic_size_t references;
+    reference_count references;
     rego_member member;
     tree_node **children; /* One for each member of the value; NULL in a leaf. */
     bool is_pinned;       /* Any other branch goes when its last child does. */

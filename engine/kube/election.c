@@ -56,26 +56,26 @@ static kube_response call(kube_election *election, const char *method, const cJS
 static int64_t integer_in(rego_value lease, const char *path, int64_t most)
 {
     int64_t integer;
-    if (!number_to_integer(kube_field(lease, path), &integer) || integer < 0)
+    if (!number_to_integer(value_at(lease, path), &integer) || integer < 0)
         return 0;
     return integer < most ? integer : most;
 }
 
 static bool is_ours(const kube_election *election, rego_value lease)
 {
-    return text_is(kube_text(lease, "spec.holderIdentity"), election->options.identity);
+    return text_is(value_text_at(lease, "spec.holderIdentity"), election->options.identity);
 }
 
 static bool is_available(kube_election *election, rego_value lease)
 {
-    rego_text version = kube_text(lease, "metadata.resourceVersion");
+    rego_text version = value_text_at(lease, "metadata.resourceVersion");
     if (!text_equal(version, buffer_text(&election->seen_version))) {
         election->seen_version.length = 0;
         buffer_append(&election->seen_version, version);
         election->seen_at_ms = kube_now_ms();
     }
     int64_t seconds = integer_in(lease, "spec.leaseDurationSeconds", LONGEST_LEASE_SECONDS);
-    return is_ours(election, lease) || !kube_text(lease, "spec.holderIdentity").length ||
+    return is_ours(election, lease) || !value_text_at(lease, "spec.holderIdentity").length ||
            kube_now_ms() - election->seen_at_ms > seconds * 1000;
 }
 
@@ -84,7 +84,7 @@ static kube_response claim(kube_election *election, rego_value lease)
 {
     cJSON *body;
     if (value_is_defined(lease)) {
-        body = compose_patch(&election->arena, kube_text(lease, "metadata.resourceVersion"), NULL);
+        body = compose_patch(&election->arena, value_text_at(lease, "metadata.resourceVersion"), NULL);
     } else {
         body = compose_manifest(&election->arena, "coordination.k8s.io/v1", "Lease");
         compose_string(compose_object(body, "metadata"), "name", election->options.name);
@@ -127,7 +127,7 @@ static void hand_back(kube_election *election)
     if (response.error || !is_ours(election, response.body))
         return;
     cJSON *patch =
-        compose_patch(&election->arena, kube_text(response.body, "metadata.resourceVersion"), NULL);
+        compose_patch(&election->arena, value_text_at(response.body, "metadata.resourceVersion"), NULL);
     compose_string(compose_object(patch, "spec"), "holderIdentity", "");
     (void)call(election, "PATCH", patch, RELEASE_TIMEOUT_MS);
 }

@@ -66,8 +66,8 @@ static void replace_text(rego_buffer *buffer, rego_text text)
 
 static rego_text key_of(rego_arena *arena, rego_value object)
 {
-    rego_text namespace = kube_text(object, "metadata.namespace");
-    rego_text name = kube_text(object, "metadata.name");
+    rego_text namespace = value_text_at(object, "metadata.namespace");
+    rego_text name = value_text_at(object, "metadata.name");
     if (!namespace.length)
         return name;
     return text_of(arena_format(arena, "%.*s/%.*s", TEXT_ARGUMENTS(namespace), TEXT_ARGUMENTS(name)));
@@ -89,10 +89,10 @@ static void store_object(kube_informer *informer, rego_text key, rego_value obje
     rego_value kept = value_undefined();
     if (!informer->options.names_only)
         kept = selection->keep ? paths_project(scratch, selection->keep, object) : object;
-    bool is_alike = before && text_equal(before->uid, kube_text(object, "metadata.uid")) &&
+    bool is_alike = before && text_equal(before->uid, value_text_at(object, "metadata.uid")) &&
                     (informer->options.names_only || value_equal(before->value, kept));
     if (is_alike && informer->store.synced &&
-        text_equal(before->resource_version, kube_text(object, "metadata.resourceVersion")))
+        text_equal(before->resource_version, value_text_at(object, "metadata.resourceVersion")))
         return;
     kube_object *after = kube_object_new(object, kept);
     *table_slot(&informer->store.objects, key) = after;
@@ -248,12 +248,12 @@ static void read_page(kube_informer *informer, rego_value page)
         arena_rewind(scratch, start);
     }
     wait_for(informer, 0);
-    replace_text(&informer->token, kube_text(page, "metadata.continue"));
+    replace_text(&informer->token, value_text_at(page, "metadata.continue"));
     if (informer->token.length)
         return;
     remove_unlisted(informer);
     table_free(&informer->listed);
-    replace_text(&informer->resource_version, kube_text(page, "metadata.resourceVersion"));
+    replace_text(&informer->resource_version, value_text_at(page, "metadata.resourceVersion"));
     informer->store.generation += !informer->store.synced;
     informer->store.synced = true;
     /* A refusal stands until a watch is accepted, since it may be only that which is refused. */
@@ -277,17 +277,17 @@ static bool read_event(kube_informer *informer, rego_text line)
     rego_value type = value_field(event, "type");
     rego_value object = value_field(event, "object");
     if (value_is_text(type, "ERROR")) {
-        rego_value code = json_decode(scratch, line, &event, NULL) ? kube_field(event, "object.code") : type;
+        rego_value code = json_decode(scratch, line, &event, NULL) ? value_at(event, "object.code") : type;
         start_over(informer);
         fail(informer, code.kind == VALUE_NUMBER && !code.is_literal ? (long)code.integer : KUBE_GONE,
-             text_to_string(scratch, kube_text(event, "object.message")));
+             text_to_string(scratch, value_text_at(event, "object.message")));
         return false;
     }
     if (value_is_text(type, "DELETED"))
         remove_object(informer, key_of(scratch, object));
     else if (!value_is_text(type, "BOOKMARK"))
         store_object(informer, key_of(scratch, object), object);
-    replace_text(&informer->resource_version, kube_text(object, "metadata.resourceVersion"));
+    replace_text(&informer->resource_version, value_text_at(object, "metadata.resourceVersion"));
     return true;
 }
 

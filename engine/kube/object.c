@@ -2,15 +2,14 @@
 
 #include "rego/runtime.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 kube_object *kube_object_new(rego_value object, rego_value kept)
 {
-    rego_text namespace = kube_text(object, "metadata.namespace");
-    rego_text name = kube_text(object, "metadata.name");
-    rego_text uid = kube_text(object, "metadata.uid");
-    rego_text version = kube_text(object, "metadata.resourceVersion");
+    rego_text namespace = value_text_at(object, "metadata.namespace");
+    rego_text name = value_text_at(object, "metadata.name");
+    rego_text uid = value_text_at(object, "metadata.uid");
+    rego_text version = value_text_at(object, "metadata.resourceVersion");
     packing_size size = {.bytes = namespace.length + name.length + uid.length + version.length};
     packing_measure(kept, &size);
 
@@ -21,20 +20,19 @@ kube_object *kube_object_new(rego_value object, rego_value kept)
     packed->uid = packing_copy_text(uid, &cursor);
     packed->resource_version = packing_copy_text(version, &cursor);
     packed->value = packing_copy(kept, &cursor);
-    atomic_init(&packed->holders, 1);
     return packed;
 }
 
 kube_object *kube_object_retain(kube_object *object)
 {
     if (object)
-        atomic_fetch_add(&object->holders, 1);
+        count_retain(&object->references);
     return object;
 }
 
 void kube_object_release(kube_object *object)
 {
-    if (object && atomic_fetch_sub(&object->holders, 1) == 1)
+    if (object && count_release(&object->references))
         free(object);
 }
 
@@ -47,17 +45,5 @@ kube_object *kube_object_hold(rego_arena *arena, kube_object *object)
 {
     void **slot = arena_defer(arena, release_held);
     *slot = kube_object_retain(object);
-    return object;
-}
-
-rego_value kube_field(rego_value object, const char *dotted_path)
-{
-    while (*dotted_path) {
-        if (object.kind != VALUE_OBJECT)
-            return value_undefined();
-        rego_text name = {dotted_path, strcspn(dotted_path, ".")};
-        object = value_get(object, value_string(name));
-        dotted_path += name.length + (dotted_path[name.length] == '.');
-    }
     return object;
 }

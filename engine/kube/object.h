@@ -10,7 +10,7 @@ typedef struct {
     rego_text uid;
     rego_text resource_version;
     rego_value value;
-    _Atomic size_t holders;
+    reference_count references;
 } kube_object;
 
 /* The texts come from `object`; the value is a copy of `kept`. The caller holds the result. */
@@ -20,12 +20,4 @@ void kube_object_release(kube_object *object);        /* Accepts NULL. */
 
 /* Holds the object until that part of `arena` ends. Accepts NULL. */
 kube_object *kube_object_hold(rego_arena *arena, kube_object *object);
-
-/* What is at a dotted path such as "status.byPod"; undefined if nothing is. */
-rego_value kube_field(rego_value object, const char *dotted_path);
-
-static inline rego_text kube_text(rego_value object, const char *dotted_path)
-{
-    return value_text(kube_field(object, dotted_path));
-}
 #endif

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+const kube_resource kube_namespaces = {
+    .group = "", .version = "v1", .name = "namespaces", .kind = "Namespace"};
 const kube_resource kube_registrations = {.group = "admissionregistration.k8s.io",
                                           .version = "v1",
                                           .name = "validatingwebhookconfigurations",

@@ -31,7 +31,7 @@ static void add_template(lint_run *run, const policy_template *template, const d
 static void add_constraint(lint_run *run, linted_constraint constraint)
 {
     lint_match(&run->linter, &constraint);
-    linted_template *linted = table_get(&run->by_kind, text_of(constraint.constraint->kind));
+    linted_template *linted = table_get(&run->by_kind, text_of(constraint.constraint->rule.kind));
     if (linted)
         VECTOR_PUSH(run->linter.arena, &linted->constraints, constraint);
 }
@@ -78,7 +78,8 @@ static void load_template(lint_run *run, const rego_document *document)
     rego_diagnostics diagnostics = {0};
     run->linter.report.template_count++;
     lint_template_yaml(&run->linter, document->node);
-    const policy_template *template = keep(run, template_load(document, NULL, &diagnostics));
+    const policy_template *template =
+        keep(run, template_load(document, (policy_compile_options){0}, &diagnostics));
     linter_adopt(&run->linter, &diagnostics);
     if (template)
         add_template(run, template, document->node);
@@ -94,14 +95,15 @@ static void load_constraint(lint_run *run, const rego_document *document)
     const policy_constraint *constraint = template ? constraint_load(document, template, &diagnostics) : NULL;
     linter_adopt(&run->linter, &diagnostics);
     if (!constraint)
-        constraint = constraint_broken(document, template, "it does not load");
+        constraint = constraint_stand_in(document, template, "it does not load");
     add_constraint(run, (linted_constraint){keep(run, constraint), document->node});
 }
 
 static void report_near_miss(policy_linter *linter, const rego_document *document)
 {
     const document_node *version = node_field(document->node, "apiVersion");
-    const char *hint = linter_hint(linter, text_of(resource_intended_version(document->value)));
+    const char *hint =
+        linter_hint(linter, text_of(kind_api_version(linter->arena, kinds_find_intended(document->value))));
     linter_add(linter, LINT_ERROR(NEAR_MISS, node_location(version), .fix = hint),
                "Gatekeeper has no %.*s in apiVersion \"%.*s\", so this has no effect",
                TEXT_ARGUMENTS(object_type(document->value).kind),
@@ -135,18 +137,18 @@ lint_report lint_files(rego_arena *arena, path_vector files, rego_diagnostics *d
     document_vector documents = read_sources(&run.linter, files, diagnostics);
     VECTOR_EACH(document, &documents) {
         known_kinds_add_definition(arena, &run.linter.kinds, document->value);
-        if (resource_classify(document->value) == RESOURCE_TEMPLATE)
+        if (kinds_find(document->value) == &template_kind)
             load_template(&run, document);
     }
     check_kind_names(&run);
     VECTOR_EACH(document, &documents) {
-        resource_type type = resource_classify(document->value);
-        if (type == RESOURCE_CONSTRAINT)
+        const resource_kind *kind = kinds_find(document->value);
+        if (kind == &constraint_kind)
             load_constraint(&run, document);
-        else if (type == RESOURCE_NEAR_MISS)
-            report_near_miss(&run.linter, document);
-        else if (type == RESOURCE_OBJECT)
+        else if (!kind)
             lint_object_yaml(&run.linter, document->node);
+        else if (kind->standing == STANDING_MISSPELT)
+            report_near_miss(&run.linter, document);
     }
 
     /* For what only the whole set shows, and for the other resources. */
@@ -198,15 +200,17 @@ static bool is_in_share(set_share share, const char *kind)
 static lint_report lint_share(rego_arena *arena, set_share share, bool from_files)
 {
     lint_run run = start_run(arena);
-    VECTOR_EACH(template, &share.set->parts.templates)
-        if (is_in_share(share, (*template)->kind))
-            add_template(&run, *template,
-                         from_files ? node_of(&run.linter, &(*template)->resource, true) : NULL);
-    VECTOR_EACH(constraint, &share.set->parts.constraints)
-        if (is_in_share(share, (*constraint)->kind))
-            add_constraint(
-                &run,
-                (linted_constraint){*constraint, node_of(&run.linter, &(*constraint)->resource, from_files)});
+    resource_vector templates = policy_set_resources_of(share.set, &template_kind);
+    VECTOR_EACH(each, &templates) {
+        const policy_template *template = (const policy_template *)*each;
+        if (is_in_share(share, template->kind))
+            add_template(&run, template, from_files ? node_of(&run.linter, *each, true) : NULL);
+    }
+    resource_vector constraints = policy_set_resources_of(share.set, &constraint_kind);
+    VECTOR_EACH(each, &constraints)
+        if (is_in_share(share, (*each)->kind_name))
+            add_constraint(&run, (linted_constraint){(const policy_constraint *)*each,
+                                                     node_of(&run.linter, *each, from_files)});
     return finish_run(&run);
 }
 
@@ -229,7 +233,9 @@ static void search_share(void *context, size_t worker, size_t index)
 /* Every `test` asks, and the answer is mostly no, so this uses all cores and reads no file. */
 static bool has_errors(const policy_set *set)
 {
-    error_search search = {.set = set, .share_count = 1 + set->parts.templates.count / TEMPLATES_PER_SHARE};
+    error_search search = {.set = set,
+                           .share_count =
+                               1 + policy_set_resources_of(set, &template_kind).count / TEMPLATES_PER_SHARE};
     budget_status status = parallel_for(thread_core_count(), search.share_count, search_share, &search);
     if (status != BUDGET_OK)
         budget_fail(status);

@@ -4,6 +4,7 @@
 #ifndef ENGINE_LINT_LINT_H
 #define ENGINE_LINT_LINT_H
 #include "engine/audit/findings.h"
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/engine.h"
 
 typedef struct {

@@ -101,7 +101,7 @@ static const char *hint_at_kind(policy_linter *linter, const text_vector *groups
 
 typedef struct {
     policy_linter *linter;
-    const policy_match *match;
+    const rule_scope *match;
     const text_vector *groups;
     const document_node *groups_node;
 } entry_check;
@@ -126,7 +126,7 @@ static bool is_near_group(const text_vector *groups, rego_text group)
 static void report_wrong_group(const entry_check *check, const document_node *node, const known_kind *kind)
 {
     policy_linter *linter = check->linter;
-    if (match_covers_kind(check->match, kind->group, kind->name))
+    if (scope_has_kind(check->match, kind->group, kind->name))
         return;
     bool is_certain = !has_custom_group(linter, check->groups);
     if (!is_certain && !is_near_group(check->groups, kind->group))
@@ -171,7 +171,7 @@ static void check_unknown_kind(const entry_check *check, const document_node *no
 static void report_retired(const entry_check *check, const document_node *node, const known_kind *kind,
                            const known_kind *successor)
 {
-    if (successor && match_covers_kind(check->match, successor->group, successor->name))
+    if (successor && scope_has_kind(check->match, successor->group, successor->name))
         return;
     const char *hint = hint_at_kind(check->linter, check->groups, successor);
     linter_add(check->linter, LINT_WARNING(UNKNOWN_KIND, node_location(node), .fix = hint),
@@ -208,7 +208,7 @@ static void check_groups(const entry_check *check)
 }
 
 /* KIND_NAMESPACED and KIND_CLUSTER, as far as the match's kinds may have them. */
-static unsigned possible_scopes(const policy_linter *linter, const policy_match *match)
+static unsigned possible_scopes(const policy_linter *linter, const rule_scope *match)
 {
     const unsigned both = KIND_NAMESPACED | KIND_CLUSTER;
     VECTOR_EACH(entry, &match->kinds)
@@ -216,16 +216,16 @@ static unsigned possible_scopes(const policy_linter *linter, const policy_match 
             return both;
     unsigned scopes = 0;
     VECTOR_EACH(kind, &linter->kinds)
-        if (match_covers_kind(match, kind->group, kind->name))
+        if (scope_has_kind(match, kind->group, kind->name))
             scopes |= kind->traits & both;
     return scopes;
 }
 
-static void check_scope(policy_linter *linter, const policy_match *match, const document_node *node)
+static void check_scope(policy_linter *linter, const rule_scope *match, const document_node *node)
 {
     rego_text scope = value_text(node_value(node));
-    if (match->scope != SCOPE_ANY) {
-        bool is_cluster = match->scope == SCOPE_CLUSTER;
+    if (match->level != SCOPE_ANY) {
+        bool is_cluster = match->level == SCOPE_CLUSTER;
         if (!(possible_scopes(linter, match) & (is_cluster ? KIND_CLUSTER : KIND_NAMESPACED)))
             linter_add(linter, LINT_ERROR(IMPOSSIBLE_MATCH, node_location(node), .fix = "remove `scope`"),
                        "the scope is %.*s, but every kind that is matched is %s", TEXT_ARGUMENTS(scope),
@@ -240,7 +240,7 @@ static void check_scope(policy_linter *linter, const policy_match *match, const 
     }
 }
 
-static void check_namespaces(policy_linter *linter, const policy_match *match, const document_node *node)
+static void check_namespaces(policy_linter *linter, const rule_scope *match, const document_node *node)
 {
     VECTOR_EACH(name, &match->namespaces)
         if (!match_any_glob(&match->excluded_namespaces, *name))
@@ -254,7 +254,7 @@ static void check_namespaces(policy_linter *linter, const policy_match *match, c
 
 void lint_match(policy_linter *linter, const linted_constraint *linted)
 {
-    const policy_match *match = &linted->constraint->match;
+    const rule_scope *match = &linted->constraint->rule.scope;
     const document_node *node = node_field(node_field(linted->node, "spec"), "match");
     for (size_t i = 0; i < match->kinds.count; i++) {
         const match_kinds *entry = &match->kinds.items[i];

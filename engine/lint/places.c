@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-static void note_matched(place_tree *tree, const policy_match *match)
+static void note_matched(place_tree *tree, const rule_scope *match)
 {
     tree->matches_any |= !match->kinds.count;
     VECTOR_EACH(entry, &match->kinds) {
@@ -14,7 +14,7 @@ static void note_matched(place_tree *tree, const policy_match *match)
 static bool is_matched(const linted_template *linted, const known_kind *kind)
 {
     VECTOR_EACH(each, &linted->constraints)
-        if (match_covers_kind(&each->constraint->match, kind->group, kind->name))
+        if (scope_has_kind(&each->constraint->rule.scope, kind->group, kind->name))
             return true;
     return !linted->constraints.count;
 }
@@ -38,7 +38,7 @@ place_tree places_start(policy_linter *linter, const linted_template *linted)
         .matches_any = !linted->constraints.count,
     };
     VECTOR_EACH(each, &linted->constraints)
-        note_matched(&tree, &each->constraint->match);
+        note_matched(&tree, &each->constraint->rule.scope);
     VECTOR_EACH(kind, &linter->kinds) {
         /* What is left open is checked against the kinds whose fields are known. */
         if (!is_matched(linted, kind) || (tree.matches_any && shape_form_of(kind->shape) == FORM_ANY))

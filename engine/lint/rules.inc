@@ -36,6 +36,8 @@ RULE(UNKNOWN_KIND, "unknown-kind", false, "A match names a kind that Kubernetes 
      "see `kubectl api-resources` for the groups and kinds")
 RULE(INVALID_SCOPE, "invalid-scope", false, "A match's scope is misspelt.",
      "write Cluster, Namespaced or \"*\"")
+RULE(UNSUPPORTED, POLICY_UNSUPPORTED, true, "Portcullis does not run this kind of policy.",
+     "leave it out of the input")
 RULE(NEAR_MISS, POLICY_NEAR_MISS, false, "An apiVersion is nearly one of Gatekeeper's.",
      "correct the apiVersion")
 RULE(PRUNED_NULL, "pruned-null", false, "An API server would drop or refuse a null.",

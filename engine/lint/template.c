@@ -75,7 +75,7 @@ static void check_audit(policy_linter *linter, const linted_template *linted, co
 {
     bool is_audited = false;
     VECTOR_EACH(each, &linted->constraints)
-        is_audited |= each->constraint->actions[POINT_AUDIT] != 0;
+        is_audited |= each->constraint->rule.actions[POINT_AUDIT] != 0;
     if (is_audited && use->obstacle.source)
         linter_add(linter, LINT_WARNING(NEVER_IN_AUDIT, .span = use->rule->head_span),
                    "audit can never trip this rule: it needs `%.*s` (line %u), and an audit has no request",
@@ -132,13 +132,13 @@ static void check_scale(const place_tree *tree)
     if (!replicas || !replicas->first_ordering.source)
         return;
     VECTOR_EACH(each, &tree->linted->constraints)
-        if (match_covers_kind(&each->constraint->match, TEXT("autoscaling"), TEXT("Scale")))
+        if (scope_has_kind(&each->constraint->rule.scope, TEXT("autoscaling"), TEXT("Scale")))
             return;
     VECTOR_EACH(each, &tree->linted->constraints) {
         const document_node *kinds = node_field(node_field(node_field(each->node, "spec"), "match"), "kinds");
         VECTOR_EACH(kind, &tree->linter->kinds) {
             if (!(kind->traits & KIND_SCALES) ||
-                !match_covers_kind(&each->constraint->match, kind->group, kind->name))
+                !scope_has_kind(&each->constraint->rule.scope, kind->group, kind->name))
                 continue;
             linter_add(
                 tree->linter, LINT_WARNING(SCALE_BYPASS, node_key_location(kinds)),
@@ -172,9 +172,9 @@ static void check_declared(policy_linter *linter, const document_node *schema, c
 static void check_given(policy_linter *linter, const linted_constraint *linted, const rego_paths *reads)
 {
     const document_node *given = node_field(node_field(linted->node, "spec"), "parameters");
-    if (linted->constraint->broken || node_value(given).kind != VALUE_OBJECT)
+    if (linted->constraint->rule.broken || node_value(given).kind != VALUE_OBJECT)
         return;
-    rego_value declared = value_field(linted->constraint->template->parameters_schema, "properties");
+    rego_value declared = value_field(linted->constraint->code.template->parameters_schema, "properties");
     for (size_t i = 0; i < given->value.length; i++) {
         rego_value name = value_key_at(given->value, i);
         if (value_is_defined(value_get(declared, name)) || paths_member(reads, value_text(name)))

@@ -19,14 +19,8 @@ static void write_list(rego_buffer *out, name_list *list, const char *noun)
     buffer_format(out, " (%s%s)", buffer_string(&list->names), list->count > NAMES_SHOWN ? ", ..." : "");
 }
 
-/* The Pods' labels and names are not known, but their namespace is. */
-static bool covers_namespace(const policy_match *match, rego_text name)
-{
-    return !name.length || ((!match->namespaces.count || match_any_glob(&match->namespaces, name)) &&
-                            !match_any_glob(&match->excluded_namespaces, name));
-}
-
-/* Marks the constraints that skip the object, and returns whether there are any. */
+/* Marks the rules that skip the object, and returns whether there are any. Of its Pods, only the namespace is
+ * known. */
 static bool mark_skipping(const review_report *report, const report_object *object, bool *skipping)
 {
     rego_member fields[] = {{VALUE_TEXT("apiVersion"), value_string(object->api_version)},
@@ -34,10 +28,11 @@ static bool mark_skipping(const review_report *report, const report_object *obje
     group_version_kind type = object_type(value_sorted_object(fields, COUNT_OF(fields)));
     const policy_set *set = report->set;
     bool is_skipped = false;
-    for (size_t i = 0; type.group.length && i < set->parts.constraints.count; i++) {
-        const policy_constraint *constraint = set->parts.constraints.items[i];
-        if (constraint->actions[report->point] && policy_set_skips_workload(set, constraint, type) &&
-            covers_namespace(&constraint->match, object->namespace_name))
+    for (size_t i = 0; type.group.length && i < set->parts.rules.count; i++) {
+        const policy_rule *rule = set->parts.rules.items[i];
+        if (rule->actions[report->point] && policy_set_skips_workload(set, rule, type) &&
+            (!object->namespace_name.length ||
+             scope_test_namespace(&rule->scope, object->namespace_name) == MATCH_HIT))
             is_skipped = skipping[i] = true;
     }
     return is_skipped;
@@ -47,19 +42,19 @@ static void find_skipped_workloads(rego_arena *arena, const review_report *repor
                                    rego_diagnostics *diagnostics)
 {
     const policy_parts *parts = &report->set->parts;
-    bool *skipping = ARENA_ZEROED(arena, bool, parts->constraints.count);
+    bool *skipping = ARENA_ZEROED(arena, bool, parts->rules.count);
     name_list workloads = {.names.arena = arena};
     VECTOR_EACH(object, &report->objects)
         if (mark_skipping(report, *object, skipping))
             add_name(&workloads, workloads.count < NAMES_SHOWN ? report_object_title(arena, *object) : "");
     if (!workloads.count)
         return;
-    name_list constraints = {.names.arena = arena};
-    for (size_t i = 0; i < parts->constraints.count; i++)
+    name_list rules = {.names.arena = arena};
+    for (size_t i = 0; i < parts->rules.count; i++)
         if (skipping[i])
-            add_name(&constraints, parts->constraints.items[i]->resource.name);
+            add_name(&rules, parts->rules.items[i]->name);
     rego_buffer message = {.arena = arena};
-    write_list(&message, &constraints, "Pod constraint");
+    write_list(&message, &rules, "Pod constraint");
     buffer_append_string(&message, " skipped ");
     write_list(&message, &workloads, "workload");
     diagnostics_add(diagnostics, SEVERITY_WARNING, NULL, (rego_location){0},
@@ -75,8 +70,8 @@ void lint_unchecked(rego_arena *arena, const review_report *report, rego_diagnos
 
 bool lint_has_idle_rule(const review_report *report)
 {
-    for (size_t i = 0; i < report->set->parts.constraints.count; i++)
-        if (report->set->parts.constraints.items[i]->actions[report->point] && !report->tallies[i].matched)
+    for (size_t i = 0; i < report->set->parts.rules.count; i++)
+        if (report->set->parts.rules.items[i]->actions[report->point] && !report->tallies[i].matched)
             return true;
     return false;
 }

@@ -1,6 +1,7 @@
-/* engine/policy/expansion.h: an ExpansionTemplate. See resource.h for ownership. */
+/* engine/policy/expansion.h: how one kind of object implies another, as a Deployment implies a Pod. */
 #ifndef ENGINE_POLICY_EXPANSION_H
 #define ENGINE_POLICY_EXPANSION_H
+#include "engine/policy/action.h"
 #include "engine/policy/resource.h"
 
 /* Exact values, with no wildcards. */
@@ -10,15 +11,16 @@ typedef struct {
     text_vector kinds;
 } expansion_target;
 
+/* In Gatekeeper's words. */
+#define EXPANSION_CYCLE "template forms expansion cycle"
+
 typedef struct {
     policy_resource resource;
     VECTOR(expansion_target) apply_to;
-    rego_text source; /* templateSource, such as "spec.template". */
+    const char *source; /* The dotted path of the implied object. */
     group_version_kind generated;
-    unsigned action; /* A policy_action that replaces the constraint's, or 0. */
+    policy_action action; /* It replaces the rule's, unless it is 0. */
 } policy_expansion;
-
-const policy_expansion *expansion_load(const rego_document *document, rego_diagnostics *diagnostics);
 
 /* An empty version stands for any. */
 bool expansion_applies(const policy_expansion *expansion, group_version_kind type);

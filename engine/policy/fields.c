@@ -1,56 +1,6 @@
 #include "engine/policy/fields.h"
 
 enum { ERROR_LIMIT = 50, SHOWN_BYTES = 120, NAME_LIMIT = 63 };
-#define LOAD_MEMORY_LIMIT ((size_t)1 << 30)
-
-typedef struct {
-    policy_loader loader;
-    const rego_document *document;
-    void (*read)(policy_loader *loader, const void *context);
-    const void *context;
-} load_job;
-
-static void run_load(void *context)
-{
-    load_job *job = context;
-    policy_loader *loader = &job->loader;
-    const rego_document *document = job->document;
-    policy_resource *resource = loader->resource;
-    resource->object = resource->written = value_copy(loader->arena, document->value);
-    resource->name = text_to_string(loader->arena, object_metadata(resource->object, "name"));
-    resource->location.line = document->line;
-    if (document->file)
-        resource->location.file = text_to_string(loader->arena, text_of(document->file));
-    policy_field *root = ARENA_NEW(&loader->scratch, policy_field);
-    *root = (policy_field){.value = resource->object, .node = document->node};
-    loader->root = root;
-    job->read(loader, job->context);
-}
-
-void *resource_load(size_t size, const rego_document *document, rego_diagnostics *diagnostics,
-                    void (*read)(policy_loader *loader, const void *context), const void *context)
-{
-    policy_resource *resource = heap_allocate(1, size);
-    atomic_init(&resource->references, 1);
-    load_job job = {.loader = {.resource = resource, .arena = &resource->arena, .diagnostics = diagnostics},
-                    .document = document,
-                    .read = read,
-                    .context = context};
-    job.loader.patterns.arena = &job.loader.scratch;
-    size_t errors_before = diagnostics->error_count;
-    budget_status status = budget_run((budget_limits){.memory_bytes = LOAD_MEMORY_LIMIT}, run_load, &job);
-    arena_free(&job.loader.scratch);
-    pulse_beat();
-    if (status == BUDGET_OK && diagnostics->error_count == errors_before)
-        return resource;
-    policy_release(resource);
-    if (status != BUDGET_OK)
-        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL,
-                        (rego_location){.file = document->file, .line = document->line},
-                        "cannot load \"%.*s\": %s", TEXT_ARGUMENTS(object_metadata(document->value, "name")),
-                        budget_describe(status));
-    return NULL;
-}
 
 static const policy_field *new_field(policy_loader *loader, policy_field field)
 {

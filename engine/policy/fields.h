@@ -1,8 +1,7 @@
-/* engine/policy/fields.h: what the loaders of resources share. Private to engine/policy. */
+/* engine/policy/fields.h: reading a resource's document field by field, with errors that name the place. */
 #ifndef ENGINE_POLICY_FIELDS_H
 #define ENGINE_POLICY_FIELDS_H
 #include "engine/policy/resource.h"
-#include "rego/runtime.h"
 
 /* A part of a document, which knows its place. One that is absent has an undefined value. */
 typedef struct policy_field {
@@ -12,8 +11,10 @@ typedef struct policy_field {
     rego_value key; /* A string or an index. */
 } policy_field;
 
-typedef struct {
+/* One load under way. A kind's `read` gets it with the resource zeroed but for its policy_resource. */
+struct policy_loader {
     policy_resource *resource;
+    bool is_outline;    /* Also true for a stand-in. */
     rego_arena *arena;  /* The resource's. */
     rego_arena scratch; /* Ends with the load. Fields live here. */
     const policy_field *root;
@@ -21,12 +22,7 @@ typedef struct {
     size_t error_count;
     bool muted;          /* Errors are counted but not recorded. */
     rego_table patterns; /* Compiled regular expressions, by their source. */
-} policy_loader;
-
-/* Makes a zeroed resource of `size` bytes that holds a copy of the document, and lets `read` fill it in.
- * Returns NULL if that recorded an error or ran out of memory. */
-void *resource_load(size_t size, const rego_document *document, rego_diagnostics *diagnostics,
-                    void (*read)(policy_loader *loader, const void *context), const void *context);
+};
 
 const policy_field *field_member(policy_loader *loader, const policy_field *object, const char *name);
 const policy_field *field_at(policy_loader *loader, const policy_field *collection, size_t index);

@@ -1,62 +1,122 @@
-/* engine/policy/resource.h: what templates, constraints, ExpansionTemplates and Configs have in common.
+/* engine/policy/resource.h: what is stored: the kinds of policy resource, and what all loaded ones have in
+ * common.
  *
- * Each is loaded from a document, of which it keeps its own copy. A document needs only its `value`; with a
- * file and positions, errors name the line. On failure a loader returns NULL, with the reasons in the
- * diagnostics, which may also get warnings and notes. What is loaded never changes and counts its references,
- * so threads and successive policy sets share it. The caller of a loader owns one reference. */
+ * A resource is loaded from a document, of which it keeps its own copy. What is loaded never changes and
+ * counts its references, so threads and successive policy sets share it. */
 #ifndef ENGINE_POLICY_RESOURCE_H
 #define ENGINE_POLICY_RESOURCE_H
-
 #include "engine/object/object.h"
 
-#include <stdatomic.h>
+typedef struct resource_kind resource_kind;
+typedef struct policy_resource policy_resource;
+typedef struct policy_loader policy_loader;
+typedef struct policy_parts policy_parts;
 
+/* What becomes of a resource that is found among the policies. */
 typedef enum {
-    RESOURCE_OBJECT, /* Nothing of Gatekeeper's. */
-    RESOURCE_TEMPLATE,
-    RESOURCE_CONSTRAINT,
-    RESOURCE_EXPANSION,
-    RESOURCE_CONFIG,
-    RESOURCE_SYNC_SET,
-    RESOURCE_PASSIVE,       /* Gatekeeper's, but no policy: a Suite, a status. */
-    RESOURCE_UNIMPLEMENTED, /* A mutator, a Provider and so on. */
-    RESOURCE_NEAR_MISS,     /* Looks like one of the above, but no cluster would serve its apiVersion. */
-} resource_type;
+    STANDING_LOADED,
+    STANDING_PASSIVE,  /* It is no policy, though it lives among them: a Suite, a status. */
+    STANDING_INERT,    /* It gives no verdicts and is not implemented, so it gets a warning. */
+    STANDING_REFUSED,  /* It gives verdicts and is not implemented, so it is an error. */
+    STANDING_MISSPELT, /* It looks like a loaded kind, but no cluster would serve its apiVersion. */
+} kind_standing;
 
-/* By apiVersion and kind alone. */
-resource_type resource_classify(rego_value object);
+/* A row of the one table of kinds: see engine/dialects/kinds.h. */
+struct resource_kind {
+    const char *group;
+    const char *name; /* NULL for any in the group. */
+    kind_standing standing;
+    const char *noun; /* For messages: "template", "constraint". */
 
-/* The apiVersion that a RESOURCE_NEAR_MISS was meant to have. */
-const char *resource_intended_version(rego_value object);
+    /* The rest is for those that are loaded. */
+    const char *versions[4]; /* The usual one first. */
+    const char *plural;      /* NULL if each parent defines a resource of its own. */
+    const char *watched_version;
+    const char *status_uid_field; /* In its entries of status.byPod; NULL if it gets none. */
 
-/* True for the groups under gatekeeper.sh. */
-bool group_is_gatekeepers(rego_text group);
+    /* The kind that holds its code; what a parent is known by, if not by its name; and what its children ask
+     * for. Each may be NULL. */
+    const resource_kind *parent;
+    rego_text (*key)(rego_value object);
+    rego_text (*parent_key)(rego_value object);
 
+    size_t size; /* Of its struct, which starts with a policy_resource. */
+    void (*read)(policy_loader *loader);
+
+    /* Adds to a set's parts, whose lists live in the arena. May be NULL. */
+    void (*contribute)(const policy_resource *resource, rego_arena *arena, policy_parts *parts);
+
+    bool gives_verdicts; /* It contributes rules, or holds their code. */
+
+    /* One that a cluster stores and that does not load must not pass for absent: see load_order. */
+    bool has_stand_in;
+};
+
+/* What the resource in this object is known by among those of its kind. */
+rego_text resource_key(const resource_kind *kind, rego_value object);
+
+/* Zeroed, it compiles for speed. */
 typedef struct {
+    bool keep_print;
+    bool trace;       /* Reports each step to the review's observer. */
+    bool unoptimised; /* For checking the optimiser. */
+} policy_compile_options;
+
+struct policy_resource {
+    const resource_kind *kind;
+    const char *kind_name; /* The object's `kind`. */
     const char *name;
-    rego_value object;      /* As loaded; of a constraint, with its defaults. */
+    rego_text key;
+    rego_value object;      /* With its defaults. */
+    rego_value written;     /* Without them. */
     rego_location location; /* Where its document starts; the file may be NULL. */
 
-    rego_value written; /* Before any defaults. */
-    rego_arena arena;
-    atomic_size_t references;
-} policy_resource;
+    const policy_resource *parent; /* Held by the resource. May be NULL in an outline. */
+    const char *broken;            /* Of a stand-in: why the resource does not load. */
+    policy_compile_options compile;
 
-/* Both accept NULL, and a pointer to any of the four kinds of resource. */
+    rego_arena arena;
+    reference_count references;
+};
+
+typedef VECTOR(const policy_resource *) resource_vector;
+
+/* All of it is borrowed for the load. */
+typedef struct {
+    const resource_kind *kind;
+    rego_document document; /* It needs only its value. With a file and positions, errors name the line. */
+    const policy_resource *parent;
+    policy_compile_options compile;
+
+    /* Reads only what needs neither the parent nor a compiler. An outline is for tools, not for a set. */
+    bool is_outline;
+
+    /* If not NULL, gives a stand-in, whose rules are in error with this cause wherever they match. What
+     * cannot be read of a scope matches everything, and an action that cannot be read is `deny`. */
+    const char *broken;
+} load_order;
+
+/* The caller owns one reference. On failure it returns NULL, with the reasons in the diagnostics, which may
+ * also get warnings and notes. A stand-in never fails, and takes NULL for them. */
+const policy_resource *resource_load(const load_order *order, rego_diagnostics *diagnostics);
+
+/* These accept NULL, and a pointer to any struct that starts with a policy_resource. */
 void policy_retain(const void *resource);
 void policy_release(const void *resource);
+const void *policy_hold(rego_arena *arena, const void *resource); /* Retains it until the arena ends. */
 
 /* A slot for a reference that is to be released with the arena: see arena_defer(). */
 void **policy_slot(rego_arena *arena);
 
-/* The codes of the diagnostics that are not errors, for lint. */
+/* The codes of diagnostics, by which lint knows them. */
 #define POLICY_GATEKEEPER_REFUSES "gatekeeper-refuses"
 #define POLICY_UNIMPLEMENTED "unimplemented-resource"
+#define POLICY_UNSUPPORTED "unsupported-policy"
 #define POLICY_NEAR_MISS "near-miss-api-version"
 #define POLICY_DUPLICATE "duplicate-resource"
 #define POLICY_NOT_ENFORCED "not-enforced"
 #define POLICY_UNKNOWN_FIELD "unknown-field"
 
-/* The code of a constraint's errors against its schema, unknown fields aside: a Suite's `invalid: true`. */
+/* The code of a resource's errors against its schema, unknown fields aside: a Suite's `invalid: true`. */
 #define POLICY_SCHEMA_ERROR "schema validation failed"
 #endif

@@ -1,5 +1,5 @@
 /* engine/policy/schema.h: the OpenAPI schemas of custom resources, as an API server treats them.
- * Private to engine/policy. Results live in the loader's arena. */
+ * Results live in the loader's arena. */
 #ifndef ENGINE_POLICY_SCHEMA_H
 #define ENGINE_POLICY_SCHEMA_H
 #include "engine/policy/fields.h"
@@ -8,7 +8,7 @@
 #define PRESERVE_UNKNOWN "x-kubernetes-preserve-unknown-fields"
 #define INT_OR_STRING "x-kubernetes-int-or-string"
 
-/* Checks a template's schema for its parameters, which may be absent, and returns it made structural.
+/* Checks a schema of parameters, which may be absent, and returns it made structural.
  * A legacy schema comes to keep whatever it does not declare. */
 rego_value schema_complete(policy_loader *loader, const policy_field *schema, bool is_legacy);
 

@@ -1,5 +1,19 @@
 #include "engine/policy/scope.h"
 
+const char *const operation_names[] = {"CREATE", "UPDATE", "DELETE", "CONNECT", "*", NULL};
+
+unsigned operation_parse(rego_text name)
+{
+    int index = words_find(operation_names, name);
+    return index < 0 || text_is(name, "*") ? 0 : 1U << index;
+}
+
+bool scope_has_operation(const rule_scope *scope, unsigned operation, unsigned extra_operations)
+{
+    return operation &
+           (scope->operations ? scope->operations : OPERATION_CREATE | OPERATION_UPDATE | extra_operations);
+}
+
 const char *match_result_name(match_result result)
 {
     static const char *const names[] = {
@@ -42,13 +56,20 @@ bool match_any_glob(const text_vector *globs, rego_text text)
     return false;
 }
 
-bool match_covers_kind(const policy_match *match, rego_text group, rego_text kind)
+bool scope_has_kind(const rule_scope *scope, rego_text group, rego_text kind)
 {
-    VECTOR_EACH(entry, &match->kinds)
+    VECTOR_EACH(entry, &scope->kinds)
         if ((!entry->kinds.count || texts_include(&entry->kinds, kind)) &&
             (!entry->groups.count || texts_include(&entry->groups, group)))
             return true;
-    return !match->kinds.count;
+    return !scope->kinds.count;
+}
+
+match_result scope_test_namespace(const rule_scope *scope, rego_text name)
+{
+    if (scope->namespaces.count && !match_any_glob(&scope->namespaces, name))
+        return MISS_NAMESPACES;
+    return match_any_glob(&scope->excluded_namespaces, name) ? MISS_EXCLUDED_NAMESPACES : MATCH_HIT;
 }
 
 /* A generated name gets a random ending, so only a glob with an open end can be sure of it. */
@@ -60,34 +81,33 @@ static bool name_matches(rego_text glob, const match_facts *facts)
            match_glob(glob, facts->generate_name);
 }
 
-match_result match_test(const policy_match *match, const match_facts *facts)
+match_result scope_test(const rule_scope *scope, const match_facts *facts)
 {
-    return match_covers_kind(match, facts->group, facts->kind) ? match_test_beyond_kind(match, facts)
-                                                               : MISS_KINDS;
+    return scope_has_kind(scope, facts->group, facts->kind) ? scope_test_beyond_kind(scope, facts)
+                                                            : MISS_KINDS;
 }
 
-match_result match_test_beyond_kind(const policy_match *match, const match_facts *facts)
+match_result scope_test_beyond_kind(const rule_scope *scope, const match_facts *facts)
 {
-    if (match->scope != SCOPE_ANY && facts->in_namespace != (match->scope == SCOPE_NAMESPACED))
+    if (scope->level != SCOPE_ANY && facts->in_namespace != (scope->level == SCOPE_NAMESPACED))
         return MISS_SCOPE;
     bool has_namespace = facts->in_namespace || facts->is_namespace;
-    if (has_namespace && match->namespaces.count &&
-        !match_any_glob(&match->namespaces, facts->namespace_name))
-        return MISS_NAMESPACES;
-    if (has_namespace && match_any_glob(&match->excluded_namespaces, facts->namespace_name))
-        return MISS_EXCLUDED_NAMESPACES;
-    if (match->labels.terms.count && !facts->labels_unknown &&
-        !selector_selects(&match->labels, facts->labels))
+    match_result by_namespace =
+        has_namespace ? scope_test_namespace(scope, facts->namespace_name) : MATCH_HIT;
+    if (by_namespace != MATCH_HIT)
+        return by_namespace;
+    if (scope->labels.terms.count && !facts->labels_unknown &&
+        !selector_selects(&scope->labels, facts->labels))
         return MISS_LABEL_SELECTOR;
-    if (has_namespace && value_is_defined(match->namespace_labels.written)) {
+    if (has_namespace && value_is_defined(scope->namespace_labels.written)) {
         if (!facts->namespace_known)
             return MATCH_NEEDS_NAMESPACE;
-        if (!selector_selects(&match->namespace_labels, facts->namespace_labels))
+        if (!selector_selects(&scope->namespace_labels, facts->namespace_labels))
             return MISS_NAMESPACE_SELECTOR;
     }
-    if (match->name.length && !name_matches(match->name, facts))
+    if (scope->name.length && !name_matches(scope->name, facts))
         return MISS_NAME;
-    if (match->source != SOURCE_ALL && facts->is_generated != (match->source == SOURCE_GENERATED))
+    if (scope->source != SOURCE_ALL && facts->is_generated != (scope->source == SOURCE_GENERATED))
         return MISS_SOURCE;
     return MATCH_HIT;
 }

@@ -1,9 +1,25 @@
-/* engine/policy/scope.h: a constraint's spec.match. It borrows from the constraint. */
+/* engine/policy/scope.h: which requests a rule concerns. A scope borrows from the rule's owner.
+ *
+ * The index, the registration, `plan` and the audit's listing all reason about scopes, so one may be too wide
+ * but never too narrow. What it cannot state is for the rule's code to test: see rule_skip(). */
 #ifndef ENGINE_POLICY_SCOPE_H
 #define ENGINE_POLICY_SCOPE_H
 #include "engine/object/selector.h"
 #include "engine/policy/fields.h"
 #include "engine/policy/resource.h"
+
+typedef enum {
+    OPERATION_CREATE = 1,
+    OPERATION_UPDATE = 2,
+    OPERATION_DELETE = 4,
+    OPERATION_CONNECT = 8,
+} review_operation;
+
+/* "CREATE" and so on, in the order of the bits; then "*", and NULL. */
+extern const char *const operation_names[];
+
+/* 0 for anything but the name of one operation. */
+unsigned operation_parse(rego_text name);
 
 /* An empty list matches everything, and a list that was written with "*" in it is empty here. */
 typedef struct {
@@ -11,21 +27,22 @@ typedef struct {
     text_vector kinds;
 } match_kinds;
 
-typedef enum { SCOPE_ANY, SCOPE_CLUSTER, SCOPE_NAMESPACED } match_scope;
+typedef enum { SCOPE_ANY, SCOPE_CLUSTER, SCOPE_NAMESPACED } scope_level;
 typedef enum { SOURCE_ALL, SOURCE_ORIGINAL, SOURCE_GENERATED } match_source;
 
 typedef struct {
     VECTOR(match_kinds) kinds; /* Any may match; with none, every kind does. */
-    match_scope scope;
+    unsigned operations;       /* See scope_has_operation(). */
+    scope_level level;
     text_vector namespaces; /* Globs, as are the next and `name`. */
     text_vector excluded_namespaces;
     label_selector labels;
     label_selector namespace_labels;
     rego_text name;
     match_source source;
-} policy_match;
+} rule_scope;
 
-/* What kept a constraint from an object. Fields are tried in this order. */
+/* What kept a rule from an object. Fields are tried in this order. */
 typedef enum {
     MATCH_HIT,
     MISS_ENFORCEMENT_POINT,
@@ -60,16 +77,21 @@ typedef struct {
     rego_value namespace_labels;
 } match_facts;
 
-match_result match_test(const policy_match *match, const match_facts *facts);
-match_result match_test_beyond_kind(const policy_match *match, const match_facts *facts);
-bool match_covers_kind(const policy_match *match, rego_text group, rego_text kind);
+match_result scope_test(const rule_scope *scope, const match_facts *facts);
+match_result scope_test_beyond_kind(const rule_scope *scope, const match_facts *facts);
+bool scope_has_kind(const rule_scope *scope, rego_text group, rego_text kind);
+
+/* By the namespace's name alone: MATCH_HIT, MISS_NAMESPACES or MISS_EXCLUDED_NAMESPACES. */
+match_result scope_test_namespace(const rule_scope *scope, rego_text name);
+
+/* Whether the webhook reviews this operation. A scope that lists operations gets just those. Any other gets
+ * CREATE, UPDATE and the `extra_operations` (--enable-delete-operations and the like). */
+bool scope_has_operation(const rule_scope *scope, unsigned operation, unsigned extra_operations);
 
 /* Gatekeeper's globs: a star at the start, the end, or both. */
 bool match_glob(rego_text glob, rego_text text);
 bool match_any_glob(const text_vector *globs, rego_text text);
 
-/* From spec.match to a policy_match. Private to engine/policy. */
-
-/* A part that gives an error is left matching everything. */
-policy_match match_read(policy_loader *loader, const policy_field *field);
+/* Reads Gatekeeper's `match`. A part that gives an error is left matching everything. */
+rule_scope scope_read(policy_loader *loader, const policy_field *field);
 #endif

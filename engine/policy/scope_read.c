@@ -1,3 +1,4 @@
+/* From Gatekeeper's `match` to a scope. */
 #include "engine/policy/scope.h"
 
 /* Empty after an error. */
@@ -62,9 +63,9 @@ static label_selector read_selector(policy_loader *loader, const policy_field *m
     return loader->error_count == errors_before ? selector : (label_selector){0};
 }
 
-policy_match match_read(policy_loader *loader, const policy_field *field)
+rule_scope scope_read(policy_loader *loader, const policy_field *field)
 {
-    policy_match match = {0};
+    rule_scope match = {0};
     const policy_field *kinds = field_typed(loader, field, "kinds", VALUE_ARRAY);
     for (size_t i = 0; i < value_count(kinds->value); i++) {
         const policy_field *entry = field_at(loader, kinds, i);
@@ -73,9 +74,9 @@ policy_match match_read(policy_loader *loader, const policy_field *field)
     }
     rego_value scope = value_field(field->value, "scope");
     if (value_is_text(scope, "Cluster"))
-        match.scope = SCOPE_CLUSTER;
+        match.level = SCOPE_CLUSTER;
     else if (value_is_text(scope, "Namespaced"))
-        match.scope = SCOPE_NAMESPACED;
+        match.level = SCOPE_NAMESPACED;
     match.namespaces = read_whole_list(loader, field, "namespaces");
     match.excluded_namespaces = field_texts(loader, field, "excludedNamespaces");
     match.labels = read_selector(loader, field, "labelSelector");

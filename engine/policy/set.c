@@ -4,16 +4,26 @@
 
 #include <stdlib.h>
 
-static int compare_templates(const void *left, const void *right)
+/* The order of a set's resources. */
+static int compare_identities(const policy_resource *left, const resource_kind *kind, rego_text kind_name,
+                              rego_text key)
 {
-    return strcmp((*(const policy_template *const *)left)->kind,
-                  (*(const policy_template *const *)right)->kind);
+    int order = left->kind == kind ? 0 : strcmp(left->kind->group, kind->group);
+    if (!order)
+        order = text_compare(text_of(left->kind_name), kind_name);
+    return order ? order : text_compare(left->key, key);
 }
 
-static int compare_constraints(const void *left, const void *right)
+static int compare_resources(const void *left, const void *right_item)
 {
-    return constraint_compare(*(const policy_constraint *const *)left,
-                              *(const policy_constraint *const *)right);
+    const policy_resource *right = *(const policy_resource *const *)right_item;
+    return compare_identities(*(const policy_resource *const *)left, right->kind, text_of(right->kind_name),
+                              right->key);
+}
+
+static int compare_rules(const void *left, const void *right)
+{
+    return rule_compare(*(const policy_rule *const *)left, *(const policy_rule *const *)right);
 }
 
 static int compare_expansions(const void *left, const void *right)
@@ -28,57 +38,40 @@ static void sort_pointers(void *pointers, size_t count, int (*compare)(const voi
         qsort(pointers, count, sizeof(void *), compare);
 }
 
-static void visit_parts(const policy_parts *parts, void (*visit)(const void *resource))
+const policy_set *policy_set_new(resource_vector resources, bool expand_workloads,
+                                 rego_diagnostics *diagnostics)
 {
-    VECTOR_EACH(constraint, &parts->constraints)
-        visit(*constraint);
-    VECTOR_EACH(template, &parts->templates)
-        visit(*template);
-    VECTOR_EACH(expansion, &parts->expansions)
-        visit(*expansion);
-    visit(parts->config);
-}
-
-void policy_parts_release(const policy_parts *parts)
-{
-    visit_parts(parts, policy_release);
-}
-
-const policy_set *policy_set_new(const policy_parts *parts, rego_diagnostics *diagnostics)
-{
-    policy_set *set = heap_allocate(1, sizeof *set);
-    atomic_init(&set->references, 1);
-    policy_parts *own = &set->parts;
-    VECTOR_EACH(template, &parts->templates)
-        VECTOR_PUSH(&set->arena, &own->templates, *template);
-    VECTOR_EACH(constraint, &parts->constraints)
-        VECTOR_PUSH(&set->arena, &own->constraints, *constraint);
-    VECTOR_EACH(expansion, &parts->expansions)
-        VECTOR_PUSH(&set->arena, &own->expansions, *expansion);
-    own->config = parts->config;
-    own->expand_workloads = parts->expand_workloads;
-    visit_parts(own, policy_retain);
-
-    set_arrange_expansions(set, diagnostics);
-    sort_pointers((void *)own->templates.items, own->templates.count, compare_templates);
-    sort_pointers((void *)own->constraints.items, own->constraints.count, compare_constraints);
-    sort_pointers((void *)own->expansions.items, own->expansions.count, compare_expansions);
+    SCRATCH_ARENA(scratch);
+    void **unfinished = policy_set_slot(scratch);
+    policy_set *set = *unfinished = heap_allocate(1, sizeof *set);
+    VECTOR_EACH(resource, &resources) {
+        VECTOR_PUSH(&set->arena, &set->resources, *resource);
+        policy_retain(*resource);
+        if ((*resource)->kind->contribute)
+            (*resource)->kind->contribute(*resource, &set->arena, &set->parts);
+    }
+    set_arrange_expansions(set, expand_workloads, diagnostics);
+    sort_pointers((void *)set->resources.items, set->resources.count, compare_resources);
+    sort_pointers((void *)set->parts.rules.items, set->parts.rules.count, compare_rules);
+    sort_pointers((void *)set->parts.expansions.items, set->parts.expansions.count, compare_expansions);
     set_build_index(set);
+    policy_set_retain(set);
     return set;
 }
 
 void policy_set_retain(const policy_set *set)
 {
     if (set)
-        atomic_fetch_add(&((policy_set *)set)->references, 1);
+        count_retain(&set->references);
 }
 
 void policy_set_release(const policy_set *set)
 {
     policy_set *owned = (policy_set *)set;
-    if (!owned || atomic_fetch_sub(&owned->references, 1) > 1)
+    if (!owned || !count_release(&owned->references))
         return;
-    policy_parts_release(&owned->parts);
+    VECTOR_EACH(resource, &owned->resources)
+        policy_release(*resource);
     arena_free(&owned->arena);
     free(owned);
 }
@@ -93,73 +86,73 @@ void **policy_set_slot(rego_arena *arena)
     return arena_defer(arena, release_set);
 }
 
+const policy_set *policy_set_hold(rego_arena *arena, const policy_set *set)
+{
+    *policy_set_slot(arena) = (void *)set;
+    policy_set_retain(set);
+    return set;
+}
+
 const policy_kind *policy_set_kind(const policy_set *set, rego_text kind)
 {
     const policy_kind *found = table_get(&set->kinds, kind);
     return found ? found : &set->other_kinds;
 }
 
-const policy_template *policy_set_template(const policy_set *set, rego_text kind)
+const policy_rule *policy_set_rule(const policy_set *set, const char *kind, const char *name)
 {
-    VECTOR_EACH(template, &set->parts.templates)
-        if (text_is(kind, (*template)->kind))
-            return *template;
-    return NULL;
+    const rule_vector *rules = &set->parts.rules;
+    policy_rule named;
+    named.kind = kind;
+    named.name = name;
+    const policy_rule *wanted = &named;
+    const policy_rule *const *found = rules->count
+                                          ? bsearch((const void *)&wanted, (const void *)rules->items,
+                                                    rules->count, sizeof(void *), compare_rules)
+                                          : NULL;
+    return found ? *found : NULL;
 }
 
-const policy_constraint *policy_set_constraint(const policy_set *set, rego_text kind, rego_text name)
+/* The index of the first resource that is not below that one. */
+static size_t find_position(const policy_set *set, const resource_kind *kind, rego_text kind_name,
+                            rego_text key)
 {
     size_t low = 0;
-    size_t high = set->parts.constraints.count;
-    while (low < high) {
+    for (size_t high = set->resources.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        const policy_constraint *constraint = set->parts.constraints.items[middle];
-        int order = text_compare(kind, text_of(constraint->kind));
-        if (!order)
-            order = text_compare(name, text_of(constraint->resource.name));
-        if (!order)
-            return constraint;
-        if (order < 0)
-            high = middle;
-        else
+        if (compare_identities(set->resources.items[middle], kind, kind_name, key) < 0)
             low = middle + 1;
+        else
+            high = middle;
     }
-    return NULL;
+    return low;
 }
 
-static bool template_is_broken(const policy_set *set, rego_text kind)
+const policy_resource *policy_set_resource(const policy_set *set, const resource_kind *kind,
+                                           rego_text kind_name, rego_text key)
 {
-    VECTOR_EACH(constraint, &set->parts.constraints)
-        if (!(*constraint)->template && text_is(kind, (*constraint)->kind))
-            return !policy_set_template(set, kind);
-    return false;
+    size_t at = find_position(set, kind, kind_name, key);
+    bool found =
+        at < set->resources.count && !compare_identities(set->resources.items[at], kind, kind_name, key);
+    return found ? set->resources.items[at] : NULL;
 }
 
-bool policy_set_validate(const policy_set *set, rego_value object, rego_diagnostics *diagnostics)
+resource_vector policy_set_resources_of(const policy_set *set, const resource_kind *kind)
 {
-    rego_document document = {.value = object};
-    const void *resource;
-    switch (resource_classify(object)) {
-    case RESOURCE_TEMPLATE:
-        resource = template_load(&document, NULL, diagnostics);
-        break;
-    case RESOURCE_CONSTRAINT:
-        /* Such a constraint denies all that it matches, so the operator must be able to turn it down. */
-        if (template_is_broken(set, object_type(object).kind))
-            return constraint_check_outline(&document, diagnostics);
-        resource =
-            constraint_load(&document, policy_set_template(set, object_type(object).kind), diagnostics);
-        break;
-    case RESOURCE_EXPANSION:
-        resource = expansion_load(&document, diagnostics);
-        break;
-    case RESOURCE_CONFIG:
-        resource = config_load(&document, diagnostics);
-        break;
-    default:
-        return true;
-    }
-    bool is_valid = resource != NULL;
-    policy_release(resource);
-    return is_valid;
+    size_t start = find_position(set, kind, text_of(kind->name ? kind->name : ""), TEXT(""));
+    size_t end = start;
+    while (end < set->resources.count && set->resources.items[end]->kind == kind)
+        end++;
+    return (resource_vector){end > start ? set->resources.items + start : NULL, end - start, 0};
+}
+
+type_vector policy_set_synced(const policy_set *set, rego_arena *arena)
+{
+    type_vector synced = {0};
+    if (set->parts.config)
+        VECTOR_EACH(type, &set->parts.config->synced)
+            VECTOR_PUSH(arena, &synced, *type);
+    VECTOR_EACH(type, &set->parts.synced)
+        VECTOR_PUSH(arena, &synced, *type);
+    return synced;
 }

@@ -1,3 +1,4 @@
+/* A set's rules by the kind that they match, and what reviewing each kind can read. */
 #include "engine/policy/set_private.h"
 
 typedef struct {
@@ -6,8 +7,8 @@ typedef struct {
     rego_paths *options;
 } request_paths;
 
-/* Never written to: trees are grown only in request_paths, and this is only pointed at. */
-static rego_paths everything = {.whole = true};
+/* Trees are grown only in request_paths, so nothing writes through this. */
+#define EVERYTHING ((rego_paths *)&paths_everything)
 
 /* In the order in which an API server writes them, which makes the decoder's search for each one short. */
 static const char *const typed_fields[] = {
@@ -30,24 +31,23 @@ static const rego_paths *wrap_as_admission(rego_arena *arena, const request_path
     add_field(arena, request, "oldObject", paths->old_object);
     add_field(arena, request, "options", paths->options);
     for (size_t i = 0; i < COUNT_OF(typed_fields); i++)
-        add_field(arena, request, typed_fields[i], &everything);
+        add_field(arena, request, typed_fields[i], EVERYTHING);
     rego_paths *review = ARENA_NEW(arena, rego_paths);
-    add_field(arena, review, "kind", &everything);
-    add_field(arena, review, "apiVersion", &everything);
+    add_field(arena, review, "kind", EVERYTHING);
+    add_field(arena, review, "apiVersion", EVERYTHING);
     add_field(arena, review, "request", request);
     return review;
 }
 
-static void cover(rego_arena *arena, request_paths *paths, const policy_constraint *constraint)
+static void cover(rego_arena *arena, request_paths *paths, const policy_rule *rule)
 {
-    const rego_paths *object = paths_member(constraint->review_paths, TEXT("object"));
+    const rego_paths *object = paths_member(rule->reads.request, TEXT("object"));
     paths->object = paths_merge(arena, paths->object, object);
     paths->old_object =
-        paths_merge(arena, paths->old_object, paths_member(constraint->review_paths, TEXT("oldObject")));
-    if (constraint->existing == EXISTING_ALLOWED)
+        paths_merge(arena, paths->old_object, paths_member(rule->reads.request, TEXT("oldObject")));
+    if (rule->existing == EXISTING_ALLOWED)
         paths->old_object = paths_merge(arena, paths->old_object, object);
-    paths->options =
-        paths_merge(arena, paths->options, paths_member(constraint->review_paths, TEXT("options")));
+    paths->options = paths_merge(arena, paths->options, paths_member(rule->reads.request, TEXT("options")));
 }
 
 static request_paths start_paths(rego_arena *arena, const rego_paths *matched)
@@ -65,15 +65,14 @@ static bool applies_to_kind(const policy_expansion *expansion, rego_text kind)
 
 static void cover_expansion(rego_arena *arena, request_paths *paths, const policy_expansion *expansion)
 {
-    const char *source = text_to_string(arena, expansion->source);
-    paths->object = paths_add(arena, paths->object, source);
-    paths->old_object = paths_add(arena, paths->old_object, source);
+    paths->object = paths_add(arena, paths->object, expansion->source);
+    paths->old_object = paths_add(arena, paths->old_object, expansion->source);
 }
 
 static rego_text find_usual_group(const policy_set *set, const policy_kind *kind, rego_text name)
 {
-    VECTOR_EACH(index, &kind->constraints)
-        VECTOR_EACH(entry, &set->parts.constraints.items[*index]->match.kinds)
+    VECTOR_EACH(index, &kind->rules)
+        VECTOR_EACH(entry, &set->parts.rules.items[*index]->scope.kinds)
             if (entry->groups.count && texts_include(&entry->kinds, name))
                 return entry->groups.items[0];
     return TEXT("");
@@ -82,10 +81,10 @@ static rego_text find_usual_group(const policy_set *set, const policy_kind *kind
 static void prepare_shortcut(policy_set *set, policy_kind *kind, rego_text name)
 {
     kind->usual_group = find_usual_group(set, kind, name);
-    bool *covers = ARENA_ARRAY(&set->arena, bool, kind->constraints.count);
-    for (size_t i = 0; i < kind->constraints.count; i++) {
-        const policy_match *match = &set->parts.constraints.items[kind->constraints.items[i]]->match;
-        covers[i] = match_covers_kind(match, kind->usual_group, name);
+    bool *covers = ARENA_ARRAY(&set->arena, bool, kind->rules.count);
+    for (size_t i = 0; i < kind->rules.count; i++) {
+        const rule_scope *match = &set->parts.rules.items[kind->rules.items[i]]->scope;
+        covers[i] = scope_has_kind(match, kind->usual_group, name);
     }
     kind->covers_usual_group = covers;
 }
@@ -93,8 +92,8 @@ static void prepare_shortcut(policy_set *set, policy_kind *kind, rego_text name)
 static void finish_kind(policy_set *set, policy_kind *kind, rego_text name, const rego_paths *matched)
 {
     request_paths paths = start_paths(&set->arena, matched);
-    VECTOR_EACH(index, &kind->constraints)
-        cover(&set->arena, &paths, set->parts.constraints.items[*index]);
+    VECTOR_EACH(index, &kind->rules)
+        cover(&set->arena, &paths, set->parts.rules.items[*index]);
     VECTOR_EACH(expansion, &set->parts.expansions) {
         if (applies_to_kind(*expansion, name)) {
             kind->expands = true;
@@ -117,13 +116,13 @@ static void add_kinds(policy_set *set, const text_vector *names)
 
 static void list_under(rego_arena *arena, policy_kind *kind, uint32_t index)
 {
-    if (!kind->constraints.count || kind->constraints.items[kind->constraints.count - 1] != index)
-        VECTOR_PUSH(arena, &kind->constraints, index);
+    if (!kind->rules.count || kind->rules.items[kind->rules.count - 1] != index)
+        VECTOR_PUSH(arena, &kind->rules, index);
 }
 
-static void list_constraint(policy_set *set, uint32_t index)
+static void list_rule(policy_set *set, uint32_t index)
 {
-    const policy_match *match = &set->parts.constraints.items[index]->match;
+    const rule_scope *match = &set->parts.rules.items[index]->scope;
     bool every_kind = !match->kinds.count;
     VECTOR_EACH(entry, &match->kinds) {
         every_kind |= !entry->kinds.count;
@@ -141,9 +140,9 @@ static void find_general_paths(policy_set *set, const rego_paths *matched)
 {
     request_paths paths = start_paths(&set->arena, matched);
     rego_paths *inventory = NULL;
-    VECTOR_EACH(constraint, &set->parts.constraints) {
-        cover(&set->arena, &paths, *constraint);
-        inventory = paths_merge(&set->arena, inventory, (*constraint)->inventory_paths);
+    VECTOR_EACH(rule, &set->parts.rules) {
+        cover(&set->arena, &paths, *rule);
+        inventory = paths_merge(&set->arena, inventory, (*rule)->reads.inventory);
     }
     VECTOR_EACH(expansion, &set->parts.expansions)
         cover_expansion(&set->arena, &paths, *expansion);
@@ -156,14 +155,14 @@ static void find_general_paths(policy_set *set, const rego_paths *matched)
 void set_build_index(policy_set *set)
 {
     set->kinds.arena = &set->arena;
-    VECTOR_EACH(constraint, &set->parts.constraints)
-        VECTOR_EACH(entry, &(*constraint)->match.kinds)
+    VECTOR_EACH(rule, &set->parts.rules)
+        VECTOR_EACH(entry, &(*rule)->scope.kinds)
             add_kinds(set, &entry->kinds);
     VECTOR_EACH(expansion, &set->parts.expansions)
         VECTOR_EACH(target, &(*expansion)->apply_to)
             add_kinds(set, &target->kinds);
-    for (uint32_t index = 0; index < set->parts.constraints.count; index++)
-        list_constraint(set, index);
+    for (uint32_t index = 0; index < set->parts.rules.count; index++)
+        list_rule(set, index);
 
     rego_paths *matched = NULL;
     for (size_t i = 0; i < COUNT_OF(matched_fields); i++)

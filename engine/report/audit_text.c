@@ -21,13 +21,13 @@ static int compare_workloads(const report_object *left, const report_object *rig
 
 static int compare_for_folding(const void *left_item, const void *right_item)
 {
-    const report_finding *left = left_item;
-    const report_finding *right = right_item;
+    const review_finding *left = left_item;
+    const review_finding *right = right_item;
     int order = compare_workloads(left->object, right->object);
     return order ? order : text_compare(left->message, right->message);
 }
 
-static size_t count_objects(rego_arena *arena, const report_finding *findings, size_t count)
+static size_t count_objects(rego_arena *arena, const review_finding *findings, size_t count)
 {
     rego_table seen = {.arena = arena};
     for (size_t i = 0; i < count; i++)
@@ -37,7 +37,7 @@ static size_t count_objects(rego_arena *arena, const report_finding *findings, s
 }
 
 /* The findings are those of one object, or of all that one owner has of one kind. */
-static void write_workload(report_output *out, rego_arena *arena, const report_finding *findings,
+static void write_workload(report_output *out, rego_arena *arena, const review_finding *findings,
                            size_t count)
 {
     rego_buffer *text = &out->buffer;
@@ -71,21 +71,20 @@ static void write_workload(report_output *out, rego_arena *arena, const report_f
 
 static void write_action(report_output *out, unsigned actions)
 {
-    unsigned action = report_gravest_action(actions);
+    unsigned action = action_gravest(actions);
     const char *name = actions ? action_name(action) : "-";
     style_append(&out->buffer, out->colour, report_action_ink(action), text_of(name));
     buffer_repeat(&out->buffer, ' ', sizeof "dryrun" - strlen(name));
 }
 
-static void write_constraint(report_output *out, rego_arena *arena, finding_vector *violations)
+static void write_rule(report_output *out, rego_arena *arena, finding_vector *violations)
 {
     rego_buffer *text = &out->buffer;
     unsigned actions = 0;
     VECTOR_EACH(violation, violations)
         actions |= violation->actions;
     write_action(out, actions);
-    style_append(text, out->colour, INK_BOLD,
-                 text_of(report_constraint_title(arena, violations->items->constraint)));
+    style_append(text, out->colour, INK_BOLD, text_of(report_rule_title(arena, violations->items->rule)));
     buffer_append_string(text, ": ");
     style_append_count(text, violations->count, "violation");
     buffer_append_byte(text, '\n');
@@ -118,20 +117,20 @@ static size_t widen(size_t width, rego_text name)
     return size_max(width, size_min(name.length, WIDEST_NAME));
 }
 
-static void write_constraint_table(report_output *out, rego_arena *arena, const review_report *report)
+static void write_rule_table(report_output *out, rego_arena *arena, const review_report *report)
 {
     const policy_parts *parts = &report->set->parts;
     size_t width = strlen("CONSTRAINT");
-    VECTOR_EACH(constraint, &parts->constraints)
-        width = widen(width, text_of(report_constraint_title(arena, *constraint)));
+    VECTOR_EACH(rule, &parts->rules)
+        width = widen(width, text_of(report_rule_title(arena, *rule)));
     write_cell(out, INK_BOLD, TEXT("CONSTRAINT"), width);
     style_append(&out->buffer, out->colour, INK_BOLD, TEXT("ACTION  MATCHED   PASSED  VIOLATING  ERRORS"));
     buffer_append_byte(&out->buffer, '\n');
-    for (size_t i = 0; i < parts->constraints.count; i++) {
-        const policy_constraint *constraint = parts->constraints.items[i];
+    for (size_t i = 0; i < parts->rules.count; i++) {
+        const policy_rule *rule = parts->rules.items[i];
         const report_tally *tally = &report->tallies[i];
-        write_cell(out, INK_PLAIN, text_of(report_constraint_title(arena, constraint)), width);
-        write_action(out, constraint->actions[report->point]);
+        write_cell(out, INK_PLAIN, text_of(report_rule_title(arena, rule)), width);
+        write_action(out, rule->actions[report->point]);
         buffer_format(&out->buffer, "%8zu %8zu %10zu %7zu", tally->matched, tally_passed(tally),
                       tally->violating, tally->undecided);
         const char *caveat = report_caveat(arena, report, i);
@@ -171,7 +170,7 @@ static void write_namespace_table(report_output *out, rego_arena *arena, const r
         namespace_row *row = *slot;
         row->name = name.length ? name : TEXT("(cluster)");
         row->total++;
-        row->by_action[report_gravest_action(violation->actions)]++;
+        row->by_action[action_gravest(violation->actions)]++;
         width = widen(width, name);
     }
     if (!rows.count)
@@ -195,13 +194,13 @@ static void write_namespace_table(report_output *out, rego_arena *arena, const r
 void report_write_overview(report_output *out, const review_report *report)
 {
     rego_arena arena = {0};
-    finding_vector *violations = report_by_constraint(&arena, report->set, &report->violations);
-    for (size_t i = 0; i < report->set->parts.constraints.count; i++)
+    finding_vector *violations = report_by_rule(&arena, report->set, &report->violations);
+    for (size_t i = 0; i < report->set->parts.rules.count; i++)
         if (violations[i].count)
-            write_constraint(out, &arena, &violations[i]);
+            write_rule(out, &arena, &violations[i]);
     write_namespace_table(out, &arena, report);
-    if (report->set->parts.constraints.count)
-        write_constraint_table(out, &arena, report);
+    if (report->set->parts.rules.count)
+        write_rule_table(out, &arena, report);
 
     /* The gaps are on stderr too, but a saved report must not look whole. */
     VECTOR_EACH(gap, &report->gaps) {

@@ -7,31 +7,21 @@ static rego_severity level_of(unsigned actions)
 {
     static const rego_severity levels[] = {
         [ACTION_DENY] = SEVERITY_ERROR, [ACTION_WARN] = SEVERITY_WARNING, [ACTION_DRYRUN] = SEVERITY_NOTE};
-    return levels[report_gravest_action(actions)];
+    return levels[action_gravest(actions)];
 }
 
-static rego_text description_of(const policy_resource *resource)
+static sarif_rule rule_of(rego_arena *arena, const policy_rule *rule, enforcement_point point)
 {
-    return value_text(
-        value_field(value_field(value_field(resource->object, "metadata"), "annotations"), "description"));
+    return (sarif_rule){report_rule_title(arena, rule), rule->description, level_of(rule->actions[point])};
 }
 
-static sarif_rule rule_of(rego_arena *arena, const policy_constraint *constraint, enforcement_point point)
-{
-    sarif_rule rule = {report_constraint_title(arena, constraint), description_of(&constraint->resource),
-                       level_of(constraint->actions[point])};
-    if (!rule.description.length && constraint->template)
-        rule.description = description_of(&constraint->template->resource);
-    return rule;
-}
-
-static void add_result(sarif_log *log, rego_arena *arena, const report_finding *violation)
+static void add_result(sarif_log *log, rego_arena *arena, const review_finding *violation)
 {
     const report_object *object = violation->object;
     rego_member properties[] = {
         {VALUE_TEXT("details"), violation->details},
-        {VALUE_TEXT("enforcementAction"), value_string(text_of(violation->enforcement_action))}};
-    sarif_add(log, &(sarif_result){.rule_id = report_constraint_title(arena, violation->constraint),
+        {VALUE_TEXT("enforcementAction"), value_string(text_of(action_name(violation->stated_action)))}};
+    sarif_add(log, &(sarif_result){.rule_id = report_rule_title(arena, violation->rule),
                                    .level = level_of(violation->actions),
                                    .message = violation->message,
                                    .location = {.file = object->file, .line = object->line},
@@ -43,8 +33,8 @@ void report_write_sarif(report_output *out, const review_report *report)
 {
     rego_arena arena = {0};
     VECTOR(sarif_rule) rules = {0};
-    VECTOR_EACH(constraint, &report->set->parts.constraints)
-        VECTOR_PUSH(&arena, &rules, rule_of(&arena, *constraint, report->point));
+    VECTOR_EACH(rule, &report->set->parts.rules)
+        VECTOR_PUSH(&arena, &rules, rule_of(&arena, *rule, report->point));
     sarif_log log = sarif_begin(&out->buffer, rules.items, rules.count);
     finding_vector violations = report_by_object(&arena, &report->violations);
     VECTOR_EACH(violation, &violations) {
@@ -62,8 +52,7 @@ void report_write_sarif(report_output *out, const review_report *report)
         VECTOR_PUSH(&arena, &failures,
                     {report_object_title(&arena, error->object),
                      arena_format(&arena, "%s could not be decided: %.*s",
-                                  report_constraint_title(&arena, error->constraint),
-                                  TEXT_ARGUMENTS(error->message))});
+                                  report_rule_title(&arena, error->rule), TEXT_ARGUMENTS(error->message))});
     sarif_end(&log, &failures);
     out->drain(&out->buffer);
     arena_free(&arena);
@@ -79,15 +68,15 @@ static void add_cases(rego_arena *arena, junit_suite *suite, const finding_vecto
             .name = report_object_title(arena, object), .file = object->file, .line = object->line};
         rego_buffer body = {.arena = arena};
         for (; next < findings->count && findings->items[next].object == object; next++) {
-            const report_finding *finding = &findings->items[next];
+            const review_finding *finding = &findings->items[next];
             if (test.status == JUNIT_PASSED && (are_errors || (finding->actions & failing))) {
                 test.status = are_errors ? JUNIT_ERROR : JUNIT_FAILED;
                 test.message = finding->message;
             }
             if (object->file)
                 buffer_format(&body, "%s:%u: ", object->file, object->line);
-            buffer_format(
-                &body, "%s: ", are_errors ? "error" : action_name(report_gravest_action(finding->actions)));
+            buffer_format(&body,
+                          "%s: ", are_errors ? "error" : action_name(action_gravest(finding->actions)));
             buffer_append(&body, finding->message);
             buffer_append_byte(&body, '\n');
         }
@@ -114,12 +103,12 @@ static void add_the_rest(rego_arena *arena, junit_suite *suite, const review_rep
 void report_write_junit(report_output *out, const review_report *report)
 {
     rego_arena arena = {0};
-    const finding_vector *violations = report_by_constraint(&arena, report->set, &report->violations);
-    const finding_vector *errors = report_by_constraint(&arena, report->set, &report->errors);
-    size_t count = report->set->parts.constraints.count;
+    const finding_vector *violations = report_by_rule(&arena, report->set, &report->violations);
+    const finding_vector *errors = report_by_rule(&arena, report->set, &report->errors);
+    size_t count = report->set->parts.rules.count;
     junit_suite *suites = ARENA_ZEROED(&arena, junit_suite, count + 1);
     for (size_t i = 0; i < count; i++) {
-        suites[i].name = report_constraint_title(&arena, report->set->parts.constraints.items[i]);
+        suites[i].name = report_rule_title(&arena, report->set->parts.rules.items[i]);
         add_cases(&arena, &suites[i], &violations[i], out->failing, false);
         add_cases(&arena, &suites[i], &errors[i], out->failing, true);
         add_the_rest(&arena, &suites[i], report, i);

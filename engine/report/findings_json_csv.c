@@ -8,13 +8,12 @@ static void add_if_any(cJSON *parent, const char *name, rego_text text)
         compose_text(parent, name, text);
 }
 
-static void add_actions(cJSON *parent, const char *enforcement_action, unsigned actions)
+static void add_actions(cJSON *parent, policy_action stated_action, unsigned actions)
 {
-    compose_string(parent, "enforcementAction", enforcement_action);
+    compose_string(parent, "enforcementAction", action_name(stated_action));
     cJSON *list = compose_array(parent, "actions");
-    for (unsigned action = ACTION_DENY; action <= ACTION_WARN; action <<= 1)
-        if (actions & action)
-            compose_string(list, NULL, action_name(action));
+    ACTION_EACH(action, actions)
+        compose_string(list, NULL, action_name(action));
 }
 
 static void add_object(cJSON *parent, const report_object *object)
@@ -35,35 +34,34 @@ static void add_object(cJSON *parent, const report_object *object)
     }
 }
 
-static cJSON *finding_record(rego_arena *arena, const report_finding *finding)
+static cJSON *finding_record(rego_arena *arena, const review_finding *finding)
 {
     cJSON *record = compose_document(arena);
-    cJSON *constraint = compose_object(record, "constraint");
-    compose_string(constraint, "kind", finding->constraint->kind);
-    compose_string(constraint, "name", finding->constraint->resource.name);
-    add_actions(record, finding->enforcement_action, finding->actions);
+    cJSON *rule = compose_object(record, "constraint");
+    compose_string(rule, "kind", finding->rule->kind);
+    compose_string(rule, "name", finding->rule->name);
+    add_actions(record, finding->stated_action, finding->actions);
     add_object(compose_object(record, "object"), finding->object);
     compose_text(record, "message", finding->message);
     compose_value(record, "details", finding->details);
     return record;
 }
 
-static cJSON *constraint_record(rego_arena *arena, const review_report *report, size_t index,
-                                size_t violations)
+static cJSON *rule_record(rego_arena *arena, const review_report *report, size_t index, size_t violations)
 {
-    const policy_constraint *constraint = report->set->parts.constraints.items[index];
+    const policy_rule *rule = report->set->parts.rules.items[index];
     const report_tally *tally = &report->tallies[index];
     cJSON *record = compose_document(arena);
-    compose_string(record, "kind", constraint->kind);
-    compose_string(record, "name", constraint->resource.name);
-    add_actions(record, constraint->enforcement_action, constraint->actions[report->point]);
+    compose_string(record, "kind", rule->kind);
+    compose_string(record, "name", rule->name);
+    add_actions(record, rule->stated_action, rule->actions[report->point]);
     compose_count(record, "matched", tally->matched);
     compose_count(record, "passed", tally_passed(tally));
     compose_count(record, "violating", tally->violating);
     compose_count(record, "errors", tally->undecided);
     compose_count(record, "violations", violations);
     cJSON *reads = compose_array(record, "readsRequest");
-    text_vector fields = report_request_fields(arena, constraint);
+    text_vector fields = report_request_fields(arena, rule);
     VECTOR_EACH(field, &fields)
         compose_text(reads, NULL, *field);
     const char *caveat = report_caveat(arena, report, index);
@@ -109,9 +107,9 @@ void report_write_json(report_output *out, const review_report *report)
         write_record(out, &scratch, i, record);
     }
     buffer_append_string(&out->buffer, "],\n  \"constraints\": [");
-    const finding_vector *violations = report_by_constraint(&arena, report->set, &report->violations);
-    for (size_t i = 0; i < report->set->parts.constraints.count; i++)
-        write_record(out, &scratch, i, constraint_record(&scratch, report, i, violations[i].count));
+    const finding_vector *violations = report_by_rule(&arena, report->set, &report->violations);
+    for (size_t i = 0; i < report->set->parts.rules.count; i++)
+        write_record(out, &scratch, i, rule_record(&scratch, report, i, violations[i].count));
     write_findings(out, "errors", &report->errors);
     write_findings(out, "violations", &report->violations);
     buffer_append_string(&out->buffer, "]\n}\n");
@@ -167,9 +165,9 @@ static void write_finding_rows(report_output *out, rego_arena *scratch, const ch
         const report_object *object = finding->object;
         rego_text cells[CSV_COLUMNS] = {
             text_of(result),
-            text_of(action_name(report_gravest_action(finding->actions))),
-            text_of(finding->constraint->kind),
-            text_of(finding->constraint->resource.name),
+            text_of(action_name(action_gravest(finding->actions))),
+            text_of(finding->rule->kind),
+            text_of(finding->rule->name),
             object->api_version,
             object->kind,
             object->namespace_name,

@@ -16,57 +16,59 @@ void report_write_gator_lines(report_output *out, const review_report *report)
         buffer_append_byte(text, ' ');
         report_write_name(text, finding->object);
         buffer_append_string(text, ": [");
-        render_quoted(text, text_of(finding->constraint->resource.name));
+        render_quoted(text, text_of(finding->rule->name));
         buffer_append_string(text, "] Message: ");
         render_quoted(text, finding->message);
-        buffer_append_string(text, finding->trace.length ? "\nTrace: " : "\n");
-        buffer_append(text, finding->trace);
+        buffer_append_string(text, evidence_of(finding).trace.length ? "\nTrace: " : "\n");
+        buffer_append(text, evidence_of(finding).trace);
         out->drain(text);
     }
 }
 
-static bool is_scoped(const report_finding *finding)
+static bool is_scoped(const review_finding *finding)
 {
-    return !strcmp(finding->enforcement_action, "scoped");
+    return finding->stated_action == ACTION_SCOPED;
 }
 
-static void add_scoped_actions(cJSON *list, const report_finding *finding)
+static void add_scoped_actions(cJSON *list, const review_finding *finding)
 {
     for (unsigned action = ACTION_DENY; is_scoped(finding) && action <= ACTION_WARN; action <<= 1)
         if (finding->actions & action)
             compose_string(list, NULL, action_name(action));
 }
 
-static void add_object_and_trace(cJSON *item, const report_finding *finding)
+static void add_object_and_trace(cJSON *item, const review_finding *finding)
 {
-    compose_value(item, "violatingObject", finding->shown_object);
-    compose_value(item, "trace", finding->trace.length ? value_string(finding->trace) : value_null());
+    compose_value(item, "violatingObject", evidence_of(finding).shown_object);
+    compose_value(item, "trace",
+                  evidence_of(finding).trace.length ? value_string(evidence_of(finding).trace)
+                                                    : value_null());
 }
 
-static cJSON *json_item(rego_arena *arena, const report_finding *finding)
+static cJSON *json_item(rego_arena *arena, const review_finding *finding)
 {
     cJSON *item = compose_document(arena);
     compose_string(item, "target", TARGET);
     if (finding->message.length)
         compose_value(item, "msg", value_string(finding->message));
     compose_value(compose_object(item, "metadata"), "details", finding->details);
-    compose_value(item, "constraint", finding->constraint->resource.object);
-    compose_string(item, "enforcementAction", finding->enforcement_action);
+    compose_value(item, "constraint", finding->rule->owner->object);
+    compose_string(item, "enforcementAction", action_name(finding->stated_action));
     if (is_scoped(finding))
         add_scoped_actions(compose_array(item, "scopedActions"), finding);
     add_object_and_trace(item, finding);
     return item;
 }
 
-static cJSON *yaml_item(rego_arena *arena, const report_finding *finding)
+static cJSON *yaml_item(rego_arena *arena, const review_finding *finding)
 {
     cJSON *item = compose_document(arena);
     cJSON *result = compose_object(item, "result");
     compose_string(result, "target", TARGET);
     compose_value(result, "msg", value_string(finding->message));
     compose_value(compose_object(result, "metadata"), "details", finding->details);
-    compose_value(compose_object(result, "constraint"), "object", finding->constraint->resource.object);
-    compose_string(result, "enforcementaction", finding->enforcement_action);
+    compose_value(compose_object(result, "constraint"), "object", finding->rule->owner->object);
+    compose_string(result, "enforcementaction", action_name(finding->stated_action));
     add_scoped_actions(compose_array(result, "scopedenforcementactions"), finding);
     add_object_and_trace(item, finding);
     return item;
@@ -86,11 +88,11 @@ static void add_stat(cJSON *list, const char *name, int64_t amount)
 static void add_stats(cJSON *list, const review_report *report, const char *kind_key)
 {
     const policy_parts *parts = &report->set->parts;
-    for (size_t i = 0; i < parts->constraints.count;) {
-        const char *kind = parts->constraints.items[i]->kind;
+    for (size_t i = 0; i < parts->rules.count;) {
+        const char *kind = parts->rules.items[i]->kind;
         int64_t duration_ns = 0;
         int64_t evaluated = 0;
-        for (; i < parts->constraints.count && !strcmp(parts->constraints.items[i]->kind, kind); i++) {
+        for (; i < parts->rules.count && !strcmp(parts->rules.items[i]->kind, kind); i++) {
             duration_ns += report->tallies[i].duration_ns;
             evaluated += report->tallies[i].matched > 0;
         }

@@ -63,17 +63,17 @@ static rego_value count_cell(size_t count)
 
 static rego_value action_cell(unsigned actions)
 {
-    return string_cell(actions ? action_name(report_gravest_action(actions)) : NULL);
+    return string_cell(actions ? action_name(action_gravest(actions)) : NULL);
 }
 
-static void write_constraints(report_output *out, rego_arena *arena, const review_report *report)
+static void write_rules(report_output *out, rego_arena *arena, const review_report *report)
 {
-    for (size_t i = 0; i < report->set->parts.constraints.count; i++) {
-        const policy_constraint *constraint = report->set->parts.constraints.items[i];
+    for (size_t i = 0; i < report->set->parts.rules.count; i++) {
+        const policy_rule *rule = report->set->parts.rules.items[i];
         const report_tally *tally = &report->tallies[i];
-        rego_value cells[] = {string_cell(constraint->kind),
-                              string_cell(constraint->resource.name),
-                              action_cell(constraint->actions[report->point]),
+        rego_value cells[] = {string_cell(rule->kind),
+                              string_cell(rule->name),
+                              action_cell(rule->actions[report->point]),
                               count_cell(tally->matched),
                               count_cell(tally_passed(tally)),
                               count_cell(tally->violating),
@@ -86,9 +86,9 @@ static void write_constraints(report_output *out, rego_arena *arena, const revie
 static void write_findings(report_output *out, rego_arena *arena, const review_report *report,
                            const finding_vector *findings)
 {
-    const finding_vector *groups = report_by_constraint(arena, report->set, findings);
+    const finding_vector *groups = report_by_rule(arena, report->set, findings);
     size_t written = 0;
-    for (size_t i = 0; i < report->set->parts.constraints.count; i++)
+    for (size_t i = 0; i < report->set->parts.rules.count; i++)
         VECTOR_EACH(finding, &groups[i]) {
             const report_object *object = finding->object;
             rego_value cells[] = {count_cell(i),
@@ -119,7 +119,7 @@ static void write_data(report_output *out, rego_arena *arena, const review_repor
         write_item(out, i, cells, COUNT_OF(cells));
     }
     buffer_append_string(text, "],\"constraints\":[");
-    write_constraints(out, arena, report);
+    write_rules(out, arena, report);
     buffer_append_string(text, "],\"errors\":[");
     write_findings(out, arena, report, &report->errors);
     buffer_append_string(text, "],\"violations\":[");

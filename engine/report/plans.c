@@ -78,12 +78,12 @@ static const char *describe_effect(rego_arena *arena, const policy_plan *plan, p
     return buffer_string(&heading);
 }
 
-static const policy_constraint *either(const plan_constraint *entry)
+static const policy_rule *either(const plan_rule *entry)
 {
     return entry->after ? entry->after : entry->before;
 }
 
-static const char *change_name(const plan_constraint *entry)
+static const char *change_name(const plan_rule *entry)
 {
     if (!entry->differs)
         return "unchanged";
@@ -92,11 +92,11 @@ static const char *change_name(const plan_constraint *entry)
     return entry->after ? "changed" : "removed";
 }
 
-static const char *describe_constraint(rego_arena *arena, const plan_constraint *entry)
+static const char *describe_rule(rego_arena *arena, const plan_rule *entry)
 {
-    const char *action = either(entry)->enforcement_action;
-    if (entry->before && strcmp(entry->before->enforcement_action, action) != 0)
-        action = arena_format(arena, "%s -> %s", entry->before->enforcement_action, action);
+    const char *action = action_name(either(entry)->stated_action);
+    if (entry->before && entry->before->stated_action != either(entry)->stated_action)
+        action = arena_format(arena, "%s -> %s", action_name(entry->before->stated_action), action);
     return arena_format(arena, "%s (%s)%s%s", change_name(entry), action, entry->caveat ? "; it " : "",
                         entry->caveat ? entry->caveat : "");
 }
@@ -109,19 +109,19 @@ static const char *join(rego_arena *arena, const text_vector *texts)
     return texts->count ? buffer_string(&joined) : "(none)";
 }
 
-static bool is_noteworthy(const plan_constraint *entry)
+static bool is_noteworthy(const plan_rule *entry)
 {
     return entry->differs || entry->caveat || entry->abandoned.count;
 }
 
-static bool has_namespaces(const plan_constraint *entry)
+static bool has_namespaces(const plan_rule *entry)
 {
     return entry->clean.count || entry->violating.count;
 }
 
-static bool any_constraint(const policy_plan *plan, bool (*test)(const plan_constraint *entry))
+static bool any_rule(const policy_plan *plan, bool (*test)(const plan_rule *entry))
 {
-    VECTOR_EACH(entry, &plan->constraints)
+    VECTOR_EACH(entry, &plan->rules)
         if (test(entry))
             return true;
     return false;
@@ -151,11 +151,10 @@ static void write_text_changes(rego_buffer *out, const policy_plan *plan, plan_e
     for (size_t next = 0; next < plan->changes[effect].count;) {
         workload_row row = take_row(arena, &plan->changes[effect], &next);
         const plan_change *change = row.first;
-        if (row.kinship < SHARES_CONSTRAINT)
-            style_append_line(out, "  %s%s", report_constraint_title(arena, change->constraint),
-                              effect == PLAN_DENIED && change->constraint->existing == EXISTING_ALLOWED
-                                  ? " (" EXCUSED ")"
-                                  : "");
+        if (row.kinship < SHARES_RULE)
+            style_append_line(
+                out, "  %s%s", report_rule_title(arena, change->rule),
+                effect == PLAN_DENIED && change->rule->existing == EXISTING_ALLOWED ? " (" EXCUSED ")" : "");
         if (row.kinship < SHARES_NAMESPACE)
             style_append_line(out, "    %.*s",
                               TEXT_ARGUMENTS(change->namespace_name.length ? change->namespace_name
@@ -170,23 +169,23 @@ static void write_text_changes(rego_buffer *out, const policy_plan *plan, plan_e
 void plans_write_text(rego_buffer *out, const policy_plan *plan, bool colour)
 {
     rego_arena *arena = out->arena;
-    if (any_constraint(plan, is_noteworthy))
+    if (any_rule(plan, is_noteworthy))
         style_append_heading(out, colour, "Constraints");
-    VECTOR_EACH(entry, &plan->constraints)
+    VECTOR_EACH(entry, &plan->rules)
         if (is_noteworthy(entry)) {
-            style_append_line(out, "  %s: %s", report_constraint_title(arena, either(entry)),
-                              describe_constraint(arena, entry));
+            style_append_line(out, "  %s: %s", report_rule_title(arena, either(entry)),
+                              describe_rule(arena, entry));
             if (entry->abandoned.count)
                 style_append_line(out, "    no longer denies in: %s", join(arena, &entry->abandoned));
         }
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
         if (plan->changes[effect].count)
             write_text_changes(out, plan, effect, colour);
-    if (any_constraint(plan, has_namespaces))
+    if (any_rule(plan, has_namespaces))
         style_append_heading(out, colour, CLEAN_HEADING);
-    VECTOR_EACH(entry, &plan->constraints)
+    VECTOR_EACH(entry, &plan->rules)
         if (has_namespaces(entry)) {
-            style_append_line(out, "  %s", report_constraint_title(arena, entry->after));
+            style_append_line(out, "  %s", report_rule_title(arena, entry->after));
             style_append_line(out, "    clean:   %s", join(arena, &entry->clean));
             style_append_line(out, "    not yet: %s", join(arena, &entry->violating));
         }
@@ -267,11 +266,11 @@ static void write_markdown_changes(rego_buffer *out, const policy_plan *plan, pl
         workload_row row = take_row(arena, &plan->changes[effect], &next);
         if (!has_room(&table))
             continue;
-        write_cell(out, text_of(report_constraint_title(arena, row.first->constraint)));
+        write_cell(out, text_of(report_rule_title(arena, row.first->rule)));
         write_cell(out, row.first->namespace_name);
         write_cell(out, text_of(row.workload));
         buffer_format(out, "| %s%s ", effect == PLAN_ERROR ? "error" : describe_transition(arena, row.first),
-                      effect == PLAN_DENIED && row.first->constraint->existing == EXISTING_ALLOWED
+                      effect == PLAN_DENIED && row.first->rule->existing == EXISTING_ALLOWED
                           ? ", but not on update"
                           : "");
         write_cell(out, row.messages.items[0]);
@@ -294,13 +293,13 @@ static void write_markdown_gaps(rego_buffer *out, const policy_plan *plan)
     finish_table(&table);
 }
 
-static void write_markdown_constraints(rego_buffer *out, const policy_plan *plan)
+static void write_markdown_rules(rego_buffer *out, const policy_plan *plan)
 {
     markdown_table table = start_table(out, "Constraints", "| Constraint | Change |");
-    VECTOR_EACH(entry, &plan->constraints)
+    VECTOR_EACH(entry, &plan->rules)
         if (is_noteworthy(entry) && has_room(&table)) {
-            write_cell(out, text_of(report_constraint_title(out->arena, either(entry))));
-            buffer_format(out, "| %s", describe_constraint(out->arena, entry));
+            write_cell(out, text_of(report_rule_title(out->arena, either(entry))));
+            buffer_format(out, "| %s", describe_rule(out->arena, entry));
             if (entry->abandoned.count) {
                 buffer_append_string(out, "; it no longer denies in ");
                 write_code(out, text_of(join(out->arena, &entry->abandoned)));
@@ -313,9 +312,9 @@ static void write_markdown_constraints(rego_buffer *out, const policy_plan *plan
 static void write_markdown_namespaces(rego_buffer *out, const policy_plan *plan)
 {
     markdown_table table = start_table(out, CLEAN_HEADING, "| Constraint | Clean | Not yet |");
-    VECTOR_EACH(entry, &plan->constraints)
+    VECTOR_EACH(entry, &plan->rules)
         if (has_namespaces(entry) && has_room(&table)) {
-            write_cell(out, text_of(report_constraint_title(out->arena, entry->after)));
+            write_cell(out, text_of(report_rule_title(out->arena, entry->after)));
             write_cell(out, text_of(join(out->arena, &entry->clean)));
             write_cell(out, text_of(join(out->arena, &entry->violating)));
             buffer_append_string(out, "|\n");
@@ -329,12 +328,12 @@ void plans_write_markdown(rego_buffer *out, const policy_plan *plan)
     plans_write_summary(out, plan);
     if (plan->gaps.count)
         write_markdown_gaps(out, plan);
-    if (any_constraint(plan, is_noteworthy))
-        write_markdown_constraints(out, plan);
+    if (any_rule(plan, is_noteworthy))
+        write_markdown_rules(out, plan);
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
         if (plan->changes[effect].count)
             write_markdown_changes(out, plan, effect);
-    if (any_constraint(plan, has_namespaces))
+    if (any_rule(plan, has_namespaces))
         write_markdown_namespaces(out, plan);
 }
 
@@ -350,8 +349,7 @@ static cJSON *compose_named(cJSON *parent, const char *key, rego_text kind, rego
 
 static void compose_change(cJSON *item, const plan_change *change, plan_effect effect)
 {
-    compose_named(item, "constraint", text_of(change->constraint->kind),
-                  text_of(change->constraint->resource.name));
+    compose_named(item, "constraint", text_of(change->rule->kind), text_of(change->rule->name));
     compose_text(item, "namespace", change->namespace_name);
     compose_named(item, "workload", change->workload_kind, change->workload_name);
     cJSON *object = compose_named(item, "object", change->object->kind, change->object->name);
@@ -366,7 +364,7 @@ static void compose_change(cJSON *item, const plan_change *change, plan_effect e
     compose_string(item, "from", action_or_none(change->before));
     compose_string(item, "to", action_or_none(change->after));
     if (effect == PLAN_DENIED)
-        compose_boolean(item, "updatesAllowed", change->constraint->existing == EXISTING_ALLOWED);
+        compose_boolean(item, "updatesAllowed", change->rule->existing == EXISTING_ALLOWED);
 }
 
 static void compose_texts(cJSON *parent, const char *key, const text_vector *texts)
@@ -376,13 +374,12 @@ static void compose_texts(cJSON *parent, const char *key, const text_vector *tex
         compose_text(list, NULL, *text);
 }
 
-static void compose_constraint(cJSON *list, const plan_constraint *entry)
+static void compose_rule(cJSON *list, const plan_rule *entry)
 {
-    cJSON *item =
-        compose_named(list, NULL, text_of(either(entry)->kind), text_of(either(entry)->resource.name));
+    cJSON *item = compose_named(list, NULL, text_of(either(entry)->kind), text_of(either(entry)->name));
     compose_string(item, "change", change_name(entry));
-    compose_string(item, "from", entry->before ? entry->before->enforcement_action : "none");
-    compose_string(item, "to", entry->after ? entry->after->enforcement_action : "none");
+    compose_string(item, "from", entry->before ? action_name(entry->before->stated_action) : "none");
+    compose_string(item, "to", entry->after ? action_name(entry->after->stated_action) : "none");
     if (entry->caveat)
         compose_string(item, "caveat", entry->caveat);
     compose_texts(item, "noLongerDeniesIn", &entry->abandoned);
@@ -395,9 +392,9 @@ void plans_write_json(rego_buffer *out, const policy_plan *plan)
     cJSON *root = compose_document(out->arena);
     compose_boolean(root, "complete", !plan->gaps.count && !plan->object_counts[PLAN_ERROR]);
     compose_count(root, "objects", plan->object_count);
-    cJSON *constraints = compose_array(root, "constraints");
-    VECTOR_EACH(entry, &plan->constraints)
-        compose_constraint(constraints, entry);
+    cJSON *rules = compose_array(root, "constraints");
+    VECTOR_EACH(entry, &plan->rules)
+        compose_rule(rules, entry);
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++) {
         cJSON *list = compose_array(root, effects[effect].key);
         VECTOR_EACH(change, &plan->changes[effect])

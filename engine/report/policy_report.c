@@ -73,7 +73,7 @@ static void add_result(report_splitter *splitter, result_kind kind, const cJSON 
     arena_reset(&splitter->scratch);
 }
 
-static void add_finding(report_splitter *splitter, const report_finding *finding)
+static void add_finding(report_splitter *splitter, const review_finding *finding)
 {
     const report_object *object = finding->object;
     if (!text_equal(object->namespace_name, splitter->namespace_name)) {
@@ -81,13 +81,12 @@ static void add_finding(report_splitter *splitter, const report_finding *finding
         splitter->namespace_name = object->namespace_name;
         splitter->number = 0;
     }
-    unsigned action = report_gravest_action(finding->actions);
+    unsigned action = action_gravest(finding->actions);
     result_kind kind = action == ACTION_WARN ? RESULT_WARN : RESULT_FAIL;
-    if (!value_is_defined(finding->details))
+    if (finding->is_error)
         kind = RESULT_ERROR;
-    cJSON *result =
-        start_result(&splitter->scratch, kind, finding->constraint->resource.name, finding->message);
-    compose_string(result, "category", finding->constraint->kind);
+    cJSON *result = start_result(&splitter->scratch, kind, finding->rule->name, finding->message);
+    compose_string(result, "category", finding->rule->kind);
     cJSON *resource = compose_object(compose_array(result, "resources"), NULL);
     compose_text(resource, "apiVersion", object->api_version);
     compose_text(resource, "kind", object->kind);
@@ -102,11 +101,11 @@ static void add_finding(report_splitter *splitter, const report_finding *finding
 
 static int compare_findings(const void *left_item, const void *right_item)
 {
-    const report_finding *left = left_item;
-    const report_finding *right = right_item;
+    const review_finding *left = left_item;
+    const review_finding *right = right_item;
     int order = report_compare_objects(left->object, right->object);
     if (!order)
-        order = constraint_compare(left->constraint, right->constraint);
+        order = rule_compare(left->rule, right->rule);
     if (!order)
         order = text_compare(left->message, right->message);
     return order ? order : (int)left->actions - (int)right->actions;

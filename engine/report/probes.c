@@ -126,9 +126,9 @@ static void write_unproven(rego_buffer *out, const probe_run *run, bool colour)
         style_append_line(out, "  %s", (*template)->kind);
     if (run->unprobed.count)
         style_append_heading(out, colour, "Constraints with no probe");
-    VECTOR_EACH(constraint, &run->unprobed)
-        style_append_line(out, "  %s/%s (%s)", (*constraint)->kind, (*constraint)->resource.name,
-                          (*constraint)->enforcement_action);
+    VECTOR_EACH(rule, &run->unprobed)
+        style_append_line(out, "  %s/%s (%s)", (*rule)->kind, (*rule)->name,
+                          action_name((*rule)->stated_action));
 }
 
 void probes_write_text(rego_buffer *out, const probe_run *run, bool colour)
@@ -201,10 +201,10 @@ static void compose_unproven(cJSON *root, const probe_run *run)
     VECTOR_EACH(template, &run->unknown)
         compose_string(unknown, NULL, (*template)->kind);
     cJSON *unprobed = compose_array(root, "unprobedConstraints");
-    VECTOR_EACH(constraint, &run->unprobed) {
+    VECTOR_EACH(rule, &run->unprobed) {
         cJSON *item = compose_object(unprobed, NULL);
-        compose_string(item, "kind", (*constraint)->kind);
-        compose_string(item, "name", (*constraint)->resource.name);
+        compose_string(item, "kind", (*rule)->kind);
+        compose_string(item, "name", (*rule)->name);
     }
 }
 

@@ -15,18 +15,18 @@ static void write_heading(report_output *out, const report_object *object)
     arena_free(&arena);
 }
 
-static void write_violation(report_output *out, const report_finding *finding)
+static void write_violation(report_output *out, const review_finding *finding)
 {
     rego_buffer *text = &out->buffer;
-    unsigned action = report_gravest_action(finding->actions);
+    unsigned action = action_gravest(finding->actions);
     buffer_append_string(text, "  ");
     style_append(text, out->colour, report_action_ink(action), text_of(action_name(action)));
     buffer_repeat(text, ' ', sizeof "dryrun" - strlen(action_name(action)));
     buffer_append_printable(text, finding->message);
     buffer_append_string(text, " [");
-    style_append(text, out->colour, INK_CYAN, text_of(finding->constraint->resource.name));
+    style_append(text, out->colour, INK_CYAN, text_of(finding->rule->name));
     buffer_append_string(text, "]\n");
-    style_append_lines(text, "      ", finding->trace);
+    style_append_lines(text, "      ", evidence_of(finding).trace);
 }
 
 void report_write_readable(report_output *out, const review_report *report)
@@ -34,7 +34,7 @@ void report_write_readable(report_output *out, const review_report *report)
     rego_arena arena = {0};
     finding_vector findings = report_by_object(&arena, &report->violations);
     for (size_t i = 0; i < findings.count; i++) {
-        const report_finding *finding = &findings.items[i];
+        const review_finding *finding = &findings.items[i];
         if (!i || finding->object != finding[-1].object) {
             write_heading(out, finding->object);
             buffer_append_byte(&out->buffer, '\n');
@@ -55,15 +55,15 @@ static void write_printed(report_output *out, const report_object *object)
     out->drain(&out->buffer);
 }
 
-static void write_error(report_output *out, const report_finding *error)
+static void write_error(report_output *out, const review_finding *error)
 {
     write_heading(out, error->object);
     buffer_append_string(&out->buffer, ": ");
     style_append(&out->buffer, out->colour, INK_RED, TEXT("error:"));
-    buffer_format(&out->buffer, " constraint %s could not be decided: ", error->constraint->resource.name);
+    buffer_format(&out->buffer, " constraint %s could not be decided: ", error->rule->name);
     buffer_append_printable(&out->buffer, error->message);
     buffer_append_byte(&out->buffer, '\n');
-    style_append_lines(&out->buffer, "      ", error->trace);
+    style_append_lines(&out->buffer, "      ", evidence_of(error).trace);
     out->drain(&out->buffer);
 }
 
@@ -73,13 +73,12 @@ static void write_caveat(report_output *out, const policy_set *set, const char *
     const char *caveat = caveats[first];
     rego_buffer names = {0};
     size_t count = 0;
-    for (size_t i = first; i < set->parts.constraints.count; i++) {
+    for (size_t i = first; i < set->parts.rules.count; i++) {
         if (!caveats[i] || strcmp(caveats[i], caveat) != 0)
             continue;
         caveats[i] = NULL;
         if (++count <= NAMES_SHOWN || out->every_row)
-            buffer_format(&names, "%s%s", count > 1 ? ", " : "",
-                          set->parts.constraints.items[i]->resource.name);
+            buffer_format(&names, "%s%s", count > 1 ? ", " : "", set->parts.rules.items[i]->name);
     }
     if (count > NAMES_SHOWN && !out->every_row)
         buffer_format(&names, " and %zu more", count - NAMES_SHOWN);
@@ -93,7 +92,7 @@ static void write_caveat(report_output *out, const policy_set *set, const char *
 static void write_caveats(report_output *out, const review_report *report)
 {
     rego_arena arena = {0};
-    size_t count = report->set->parts.constraints.count;
+    size_t count = report->set->parts.rules.count;
     const char **caveats = ARENA_ARRAY(&arena, const char *, count);
     for (size_t i = 0; i < count; i++)
         caveats[i] = report_caveat(&arena, report, i);
@@ -107,11 +106,11 @@ static void write_totals(rego_buffer *text, const review_report *report)
 {
     size_t counts[ACTION_WARN + 1] = {0};
     VECTOR_EACH(finding, &report->violations)
-        counts[report_gravest_action(finding->actions)]++;
+        counts[action_gravest(finding->actions)]++;
 
     style_append_count(text, report->object_count, "object");
     buffer_append_string(text, ", ");
-    style_append_count(text, report->set->parts.constraints.count, "constraint");
+    style_append_count(text, report->set->parts.rules.count, "constraint");
     buffer_append_string(text, ": ");
     style_append_count(text, report->violations.count, "violation");
     if (report->violations.count)

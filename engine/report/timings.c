@@ -2,7 +2,7 @@
 #include "engine/object/compose.h"
 #include "engine/report/report.h"
 
-static double us_per(const bench_constraint *tally, size_t count)
+static double us_per(const bench_rule *tally, size_t count)
 {
     return count ? (double)tally->duration_ns / 1000 / (double)count : 0;
 }
@@ -12,8 +12,8 @@ cJSON *report_compose_timings(rego_arena *arena, const timing_report *report)
     const bench_plan *plan = report->plan;
     const bench_result *result = report->result;
     cJSON *root = compose_document(arena);
-    compose_count(root, "templates", plan->set->parts.templates.count);
-    compose_count(root, "constraints", plan->set->parts.constraints.count);
+    compose_count(root, "templates", policy_set_resources_of(plan->set, &template_kind).count);
+    compose_count(root, "constraints", plan->set->parts.rules.count);
     compose_count(root, "reviews", plan->requests.count);
     compose_count(root, "violations", result->violations);
     compose_count(root, "iterations", result->passes);
@@ -29,10 +29,10 @@ cJSON *report_compose_timings(rego_arena *arena, const timing_report *report)
     compose_real(root, "reviews_per_second", result->reviews_per_second);
     compose_count(root, "max_review_bytes", result->most_arena_bytes);
     cJSON *list = compose_array(root, "by_constraint");
-    VECTOR_EACH(tally, &result->constraints) {
+    VECTOR_EACH(tally, &result->rules) {
         cJSON *item = compose_object(list, NULL);
-        compose_string(item, "kind", tally->constraint->kind);
-        compose_string(item, "name", tally->constraint->resource.name);
+        compose_string(item, "kind", tally->rule->kind);
+        compose_string(item, "name", tally->rule->name);
         compose_count(item, "matched", tally->matched);
         compose_count(item, "violations", tally->violations);
         compose_real(item, "us_per_review", us_per(tally, plan->requests.count));
@@ -45,7 +45,7 @@ void report_write_timings_table(rego_buffer *out, const timing_report *report)
 {
     const bench_plan *plan = report->plan;
     const bench_result *result = report->result;
-    style_append_count(out, plan->set->parts.constraints.count, "constraint");
+    style_append_count(out, plan->set->parts.rules.count, "constraint");
     buffer_format(out, " loaded in %.1f ms; ", report->load_ms);
     style_append_count(out, plan->requests.count, "review");
     buffer_append_string(out, " with ");
@@ -61,8 +61,8 @@ void report_write_timings_table(rego_buffer *out, const timing_report *report)
     buffer_format(out, "Memory      at most %zu KiB for a review\n\n",
                   (result->most_arena_bytes + 1023) / 1024);
     buffer_append_string(out, "µs/review  µs/match   matched  violations  constraint\n");
-    VECTOR_EACH(tally, &result->constraints)
+    VECTOR_EACH(tally, &result->rules)
         buffer_format(out, "%9.2f %9.2f %9zu %11zu  %s/%s\n", us_per(tally, plan->requests.count),
-                      us_per(tally, tally->matched), tally->matched, tally->violations,
-                      tally->constraint->kind, tally->constraint->resource.name);
+                      us_per(tally, tally->matched), tally->matched, tally->violations, tally->rule->kind,
+                      tally->rule->name);
 }

@@ -27,11 +27,11 @@ static const char *decode_with(rego_arena *arena, rego_text body, const rego_pat
 }
 
 /* What must be decoded for this request, if that is more than `guess` covers; or else NULL. */
-static const rego_paths *wider_paths(const policy_set *set, rego_text guess, const review_subject *subject)
+static const rego_paths *wider_paths(const policy_set *set, rego_text guess, const review_subject *subject,
+                                     group_test *wants_whole)
 {
-    static const rego_paths everything = {.whole = true};
-    if (group_is_gatekeepers(subject->type.group) || group_is_gatekeepers(subject->request_type.group))
-        return &everything;
+    if (wants_whole(subject->type.group) || wants_whole(subject->request_type.group))
+        return &paths_everything;
     bool fits = text_equal(subject->type.kind, guess) && subject->operation != OPERATION_DELETE &&
                 !subject_changes_kind(subject);
     return fits ? NULL : set->admission_paths;
@@ -40,12 +40,12 @@ static const rego_paths *wider_paths(const policy_set *set, rego_text guess, con
 /* The paths depend on the kind, which is not known until the body is decoded. So the kind is guessed from the
  * first bytes, and in the rare case that the decoded request does not bear that out, it is decoded again. */
 const char *admission_decode(const policy_set *set, rego_arena *arena, rego_text body,
-                             admission_request *request)
+                             group_test *wants_whole, admission_request *request)
 {
     rego_text guess = json_peek_string(json_peek(json_peek(body, "request"), "kind"), "kind");
     arena_mark start = arena_save(arena);
     const char *error = decode_with(arena, body, policy_set_kind(set, guess)->admission_paths, request);
-    const rego_paths *wider = error ? NULL : wider_paths(set, guess, &request->subject);
+    const rego_paths *wider = error ? NULL : wider_paths(set, guess, &request->subject, wants_whole);
     if (!wider)
         return error;
     arena_rewind(arena, start);

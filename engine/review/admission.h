@@ -15,12 +15,13 @@ typedef struct {
     bool dry_run;
     group_version_kind request_type; /* request.kind */
 
-    /* Objects in Gatekeeper's own groups are whole, for policy_set_validate(). */
     review_subject subject;
 } admission_request;
 
+typedef bool group_test(rego_text group);
+
 /* Returns NULL, or why this is no AdmissionReview v1 or v1beta1 with a request that has a uid. It allocates
- * under the caller's budget. */
+ * under the caller's budget. Objects in the groups that `wants_whole` picks are decoded whole. */
 MUST_USE const char *admission_decode(const policy_set *set, rego_arena *arena, rego_text body,
-                                      admission_request *request);
+                                      group_test *wants_whole, admission_request *request);
 #endif

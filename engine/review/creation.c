@@ -1,3 +1,4 @@
+/* The request that an API server would send if an object were created now. */
 #include "engine/review/subject.h"
 
 #define SERVICE_ACCOUNT "system:serviceaccount:"

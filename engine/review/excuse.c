@@ -12,32 +12,36 @@ typedef struct {
     wound_fields fields;
 } excuser;
 
-/* What the task's constraint finds in another subject. An error there finds nothing. */
+/* What the task's rule finds in another subject. An error there finds nothing. */
 static rego_value find_rows(const excuser *state, const review_subject *subject)
 {
-    const review_state *review = state->review;
+    review_state *review = state->review;
     review_options options = {.point = review->options->point,
                               .invent_namespaces =
                                   review->options->invent_namespaces && subject->namespace_name.length,
-                              .only = state->outcome->constraint};
+                              .only = state->outcome->rule};
     review_state old = {.set = review->set,
                         .inventory = review->inventory,
                         .arena = review->arena,
                         .subject = subject,
                         .options = &options,
+                        .inquiry = review->inquiry,
                         .data = review->data,
                         .namespace_object = review->namespace_object};
     review_select(&old);
+    rego_value rows = value_undefined();
     VECTOR_EACH(task, &old.tasks) {
         if (task->error || old.verdict.outcomes.items[task->outcome].target->implied_by !=
                                state->outcome->target->implied_by)
             continue;
-        rego_value rows = review_find_rows(&old, task, state->limits);
+        rows = review_find_rows(&old, task, state->limits);
         if (value_is_defined(rows))
-            return rows;
+            break;
         state->task->needs_time |= task->needs_time;
     }
-    return value_undefined();
+    state->task->is_waiting |= old.verdict.is_waiting;
+    review->verdict.is_waiting |= old.verdict.is_waiting;
+    return rows;
 }
 
 /* It is reviewed as a plain object, so a rule that needs a user or an old object to fire is not excused. */
@@ -94,14 +98,13 @@ static bool is_from_control_plane(const review_subject *subject)
            text_starts_with(user, TEXT("system:serviceaccount:kube-system:"));
 }
 
-/* Whether the constraint's Rego reaches the field, in either object, by that way of stepping down a tree. */
-static bool reaches(const policy_constraint *constraint, wound_field field,
+/* Whether the rule reads the field, in either object, by that way of stepping down a tree. */
+static bool reaches(const policy_rule *rule, wound_field field,
                     const rego_paths *(*step)(const rego_paths *paths, rego_text name))
 {
     const rego_text objects[] = {TEXT("object"), TEXT("oldObject")};
     for (size_t i = 0; i < COUNT_OF(objects); i++)
-        if (step(step(step(constraint->review_paths, objects[i]), text_of(field.section)),
-                 text_of(field.name)))
+        if (step(step(step(rule->reads.request, objects[i]), text_of(field.section)), text_of(field.name)))
             return true;
     return false;
 }
@@ -123,18 +126,18 @@ static rego_value rows_in_both(rego_arena *arena, rego_value left, rego_value ri
 
 static rego_value find_wound_down(excuser *state)
 {
-    const policy_constraint *constraint = state->outcome->constraint;
+    const policy_rule *rule = state->outcome->rule;
     rego_arena *arena = state->review->arena;
     /* A rule about who may write is no fault of the object's, and holds for all but those who clean up. */
-    if ((paths_member(constraint->review_paths, TEXT("userInfo")) &&
+    if ((paths_member(rule->reads.request, TEXT("userInfo")) &&
          !is_from_control_plane(state->review->subject)) ||
         !only_winds_down(state))
         return value_undefined();
     rego_value stripped = state->old_object;
     VECTOR_EACH(field, &state->fields) {
-        if (state->outcome->target->implied_by || !reaches(constraint, *field, paths_member))
+        if (state->outcome->target->implied_by || !reaches(rule, *field, paths_member))
             continue;
-        if (reaches(constraint, *field, step_by_name))
+        if (reaches(rule, *field, step_by_name))
             return value_undefined();
         stripped = winding_without(arena, stripped, *field);
     }
@@ -148,7 +151,7 @@ static rego_value find_wound_down(excuser *state)
 rego_value review_excuse(review_state *review, review_task *task, budget_limits limits)
 {
     excuser state = {review, task, &review->verdict.outcomes.items[task->outcome], limits, .fields = {0}};
-    existing_violations treatment = state.outcome->constraint->existing;
+    existing_violations treatment = state.outcome->rule->existing;
     if (treatment == EXISTING_DENIED || !(task->actions & ACTION_DENY) ||
         review->subject->operation != OPERATION_UPDATE || !value_is_defined(review->subject->old_object))
         return value_undefined();

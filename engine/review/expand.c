@@ -11,17 +11,6 @@ typedef struct {
     size_t count;
 } expander;
 
-static rego_value follow_path(rego_value object, rego_text path)
-{
-    for (size_t start = 0; start <= path.length;) {
-        size_t end = size_min(text_find(path, TEXT("."), start), path.length);
-        object = object.kind == VALUE_OBJECT ? value_get(object, value_string(text_slice(path, start, end)))
-                                             : value_undefined();
-        start = end + 1;
-    }
-    return object;
-}
-
 static rego_text child_name(rego_arena *arena, rego_text parent_name, rego_text kind)
 {
     rego_buffer name = {.arena = arena};
@@ -52,20 +41,20 @@ static review_target generate(const expander *state, review_target parent, const
                               bool is_too_much)
 {
     rego_text parent_name = object_metadata(parent.object, "name");
-    rego_value source = follow_path(parent.object, expansion->source);
+    rego_value source = value_at(parent.object, expansion->source);
     review_target child = {.implied_by = expansion, .error = parent.error};
     if (!child.error && is_too_much)
         child.error = arena_format(state->arena, "expansion goes beyond %d levels or %d objects", DEPTH_LIMIT,
                                    TARGET_LIMIT);
     if (!child.error && source.kind != VALUE_OBJECT)
-        child.error = arena_format(state->arena, "could not find source field \"%.*s\" in resource %.*s",
-                                   TEXT_ARGUMENTS(expansion->source), TEXT_ARGUMENTS(parent_name));
+        child.error = arena_format(state->arena, "could not find source field \"%s\" in resource %.*s",
+                                   expansion->source, TEXT_ARGUMENTS(parent_name));
     child.object = stamp(state, child.error ? value_undefined() : source, expansion->generated,
                          child_name(state->arena, parent_name, expansion->generated.kind));
     return child;
 }
 
-/* A shell is expanded too, so that its error reaches the constraints on whatever it would have implied. */
+/* A shell is expanded too, so that its error reaches the rules on whatever it would have implied. */
 static void expand(expander *state, review_target parent, group_version_kind type, unsigned depth)
 {
     VECTOR_EACH(expansion, &state->set->parts.expansions) {

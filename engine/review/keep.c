@@ -1,5 +1,4 @@
-/* The third step of a review: bounding and masking what a constraint returns. Nothing after it needs a
- * budget, or sees a Secret's values. */
+/* Bounding and masking what a rule found. Nothing after this needs a budget, or sees a Secret's values. */
 #include "engine/review/review_private.h"
 
 /* An arena larger than this is worth clearing of an evaluation's garbage, at the price of two copies. */
@@ -11,7 +10,7 @@ typedef struct {
     found_violations found;
     size_t message_room;
     size_t details_room;
-    kept_violations kept;
+    finding_vector kept;
 } keeper;
 
 static rego_value keep_details(keeper *state, rego_value details)
@@ -34,19 +33,23 @@ static rego_text keep_message(const keeper *state, rego_value message, size_t ro
     return review_attribute(arena, state->target, utf8_shorten(arena, value_text(message), room));
 }
 
-static kept_violation count_left_out(const keeper *state, size_t count, bool are_more, bool excused)
+static review_finding count_left_out(const keeper *state, size_t count, bool are_more, bool excused)
 {
     rego_arena *arena = state->review->arena;
     const char *message = arena_format(arena, "%zu%s violation%s left out: too much to return", count,
                                        are_more ? " more" : "", count == 1 ? " is" : "s are");
     rego_text shown = review_attribute(arena, state->target, text_of(message));
-    return (kept_violation){shown, shown, value_empty(VALUE_OBJECT), count, excused};
+    return (review_finding){.message = shown,
+                            .unmasked = shown,
+                            .details = value_empty(VALUE_OBJECT),
+                            .left_out = count,
+                            .excused = excused};
 }
 
 /* The first is always kept, if need be cut short. */
 static void keep_rows(keeper *state, bool excused)
 {
-    const size_t row_bytes = sizeof(review_result);
+    const size_t row_bytes = sizeof(review_finding);
     rego_value rows = state->found.rows;
     size_t first = state->kept.count;
     size_t left_out = 0;
@@ -74,10 +77,10 @@ static void keep_rows(keeper *state, bool excused)
         VECTOR_PUSH(state->review->arena, &state->kept, count_left_out(state, left_out, true, excused));
 }
 
-static kept_violations copy_violations(rego_arena *arena, kept_violations from)
+static finding_vector copy_violations(rego_arena *arena, finding_vector from)
 {
-    kept_violations copy = {arena_copy(arena, from.items, from.count, sizeof *from.items), from.count,
-                            from.count};
+    finding_vector copy = {arena_copy(arena, from.items, from.count, sizeof *from.items), from.count,
+                           from.count};
     VECTOR_EACH(violation, &copy) {
         bool is_masked = violation->unmasked.bytes != violation->message.bytes;
         violation->message = text_copy(arena, violation->message);
@@ -107,13 +110,13 @@ budget_status review_keep(const review_state *review, review_task *task, found_v
                     .details_room = room};
     budget_status status = budget_run(limits, keep, &state);
     if (status != BUDGET_OK) {
-        state.kept = (kept_violations){0};
+        state.kept = (finding_vector){0};
         VECTOR_PUSH(arena, &state.kept, count_left_out(&state, found.rows.length, false, false));
     }
     if (!review->options->observer && arena->chunk != garbage.chunk &&
         arena_size(arena) >= TIDY_ABOVE_BYTES) {
         rego_arena aside = {0};
-        kept_violations saved = copy_violations(&aside, state.kept);
+        finding_vector saved = copy_violations(&aside, state.kept);
         arena_rewind(arena, garbage);
         state.kept = copy_violations(arena, saved);
         arena_free(&aside);

@@ -13,6 +13,9 @@ static bool is_excluded(const policy_set *set, const review_subject *subject, en
 /* Five seconds become ten milliseconds in three overruns. */
 enum { OVERRUN_SHIFT = 3, MOST_OVERRUNS = 3 };
 
+/* A fetch may take one of so many parts of the time that is left. */
+enum { FETCH_PARTS = 4, ADVISORY_FETCH_PARTS = 16 };
+
 static void decide(review_state *review, review_task *task, budget_limits limits)
 {
     const review_options *options = review->options;
@@ -23,27 +26,30 @@ static void decide(review_state *review, review_task *task, budget_limits limits
         outcome->kind = OUTCOME_ERROR;
         return;
     }
-    atomic_uint *overruns = options->overruns ? &options->overruns[outcome->constraint_index] : NULL;
+    atomic_uint *overruns = options->overruns ? &options->overruns[outcome->rule_index] : NULL;
     if (overruns)
         limits.duration_ns >>= OVERRUN_SHIFT * size_min(*overruns, MOST_OVERRUNS);
     int64_t start = options->timed ? budget_now() : 0;
-    outcome->kind = review_evaluate(review, task, limits);
+    outcome->kind = review_call(review, task, limits);
     if (options->timed)
         outcome->duration_ns += budget_now() - start;
     if (overruns && task->needs_time && *overruns < MOST_OVERRUNS)
         ++*overruns;
 }
 
-/* A violation that the first turn found stands, even if the second does not get as far. */
+/* A violation that an earlier turn found stands, even if this one does not get as far. */
 static void decide_again(review_state *review, review_task *task, budget_limits limits)
 {
+    review_outcome *outcome = &review->verdict.outcomes.items[task->outcome];
     review_task before = *task;
-    task->error = NULL;
-    task->violations.count = 0;
+    task->error = outcome->skip_reason = NULL;
+    task->violations = (finding_vector){0};
+    task->needs_time = task->is_waiting = false;
     decide(review, task, limits);
-    if (task->error && before.violations.count) {
-        *task = before;
-        review->verdict.outcomes.items[task->outcome].kind = OUTCOME_VIOLATED;
+    if (outcome->kind == OUTCOME_ERROR && before.violations.count) {
+        task->violations = before.violations;
+        task->error = before.error;
+        outcome->kind = OUTCOME_VIOLATED;
     }
 }
 
@@ -63,33 +69,94 @@ static bool can_deny(const review_task *task)
     return task->actions & ACTION_DENY;
 }
 
+static void find_namespace(review_state *review)
+{
+    rego_text name = review->subject->namespace_name;
+    if (!name.length)
+        return;
+    review->namespace_object = inventory_namespace(review->inventory, name);
+    const review_answer *answer = review->inquiry && !value_is_defined(review->namespace_object)
+                                      ? inquiry_find(review->inquiry, (review_question){ASK_NAMESPACE, name})
+                                      : NULL;
+    if (answer)
+        review->namespace_object = answer->value;
+}
+
+/* A fetch for rules that cannot deny must cost those that can nothing. So it is short, and the deadline moves
+ * by as much, into the time that the caller keeps for its reply. */
+static void fetch(review_state *review, bool for_denial)
+{
+    int64_t start_ns = budget_now();
+    int64_t share_ns =
+        later(0, review->deadline_ns - start_ns) / (for_denial ? FETCH_PARTS : ADVISORY_FETCH_PARTS);
+    budget_step_aside();
+    inquiry_fetch(review->inquiry, review->fetcher, review->deadline_ns ? start_ns + share_ns : 0);
+    if (!for_denial)
+        review->deadline_ns += sooner(share_ns, budget_now() - start_ns);
+    review->verdict.is_waiting = false;
+    find_namespace(review);
+}
+
+/* Nothing has been decided yet, so it is all selected again. */
+static void select_with_answers(review_state *review)
+{
+    bool for_denial = false;
+    VECTOR_EACH(task, &review->tasks)
+        for_denial |= task->is_waiting && can_deny(task);
+    fetch(review, for_denial);
+    review->verdict.outcomes.count = review->tasks.count = review->denying_count = 0;
+    review_select(review);
+    if (!for_denial) /* A rule that can deny may yet ask the same, and it gets longer. */
+        inquiry_forget_failures(review->inquiry);
+}
+
+static void decide_waiting(review_state *review, bool denying, budget_limits whole, size_t shares)
+{
+    for (int round = 0; review->verdict.is_waiting && review->fetcher && round < REVIEW_MOST_FETCHES;
+         round++) {
+        fetch(review, denying);
+        budget_limits limits = share_time(whole, shares);
+        VECTOR_EACH(task, &review->tasks)
+            if (task->is_waiting && can_deny(task) == denying)
+                decide_again(review, task, limits);
+    }
+}
+
 /* Nobody can tell a runaway from a slow rule beforehand. So everyone gets a short turn first, which decides
  * the quick ones whatever their order, and those that were cut short start again with what is left. */
 static void decide_group(review_state *review, bool denying, size_t count, budget_limits whole)
 {
     budget_limits first = share_time(whole, 2 * count);
-    size_t waiting = 0;
+    bool is_settled = true;
     VECTOR_EACH(task, &review->tasks) {
         if (can_deny(task) != denying)
             continue;
         decide(review, task, first);
-        waiting += task->needs_time;
+        is_settled &= !task->needs_time;
     }
-    for (review_task *task = review->tasks.items; waiting; task++) {
+    if (LIKELY(is_settled && !review->verdict.is_waiting))
+        return;
+    decide_waiting(review, denying, whole, 2 * count);
+    size_t slow_count = 0;
+    VECTOR_EACH(task, &review->tasks)
+        slow_count += task->needs_time && can_deny(task) == denying;
+    for (review_task *task = review->tasks.items; slow_count; task++) {
         if (!task->needs_time || can_deny(task) != denying)
             continue;
-        budget_limits second = share_time(whole, waiting--);
-        if (second.duration_ns > first.duration_ns)
-            decide_again(review, task, second);
+        budget_limits second = share_time(whole, slow_count--);
+        if (second.duration_ns <= first.duration_ns)
+            continue;
+        decide_again(review, task, second);
+        decide_waiting(review, denying, whole, slow_count + 1);
     }
 }
 
-/* The constraints that can deny go first, so that no other can take their time or memory. */
+/* The rules that can deny go first, so that no other can take their time or memory. */
 static void decide_all(review_state *review)
 {
     const review_options *options = review->options;
     budget_limits whole = {
-        .deadline_ns = options->deadline_ns,
+        .deadline_ns = review->deadline_ns,
         .duration_ns = options->duration_ns ? options->duration_ns : REVIEW_DEFAULT_DURATION_NS,
         .memory_bytes = options->memory_bytes ? options->memory_bytes : REVIEW_DEFAULT_MEMORY_BYTES,
     };
@@ -104,9 +171,11 @@ static void decide_all(review_state *review)
     decide_group(review, false, review->tasks.count - review->denying_count, whole);
 }
 
-review_verdict engine_review(const policy_set *set, const review_inventory *inventory, rego_arena *arena,
-                             const review_subject *subject, const review_options *options)
+review_verdict engine_review_fetching(const policy_set *set, const review_inventory *inventory,
+                                      rego_arena *arena, const review_subject *subject,
+                                      const review_options *options, const review_fetcher *fetcher)
 {
+    assert(!fetcher || !options->inquiry);
     if (is_excluded(set, subject, options->point))
         return (review_verdict){.excluded = true};
     review_state review = {.set = set,
@@ -114,15 +183,23 @@ review_verdict engine_review(const policy_set *set, const review_inventory *inve
                            .arena = arena,
                            .subject = subject,
                            .options = options,
-                           .data = inventory_data(inventory),
-                           .namespace_object = subject->namespace_object};
-    if (subject->namespace_name.length && !value_is_defined(review.namespace_object))
-        review.namespace_object = inventory_namespace(inventory, subject->namespace_name);
+                           .inquiry = fetcher ? inquiry_new(arena) : options->inquiry,
+                           .fetcher = fetcher,
+                           .deadline_ns = options->deadline_ns,
+                           .data = inventory_data(inventory)};
+    find_namespace(&review);
     review_select(&review);
+    if (UNLIKELY(review.verdict.is_waiting) && fetcher)
+        select_with_answers(&review);
     if (review.tasks.count) {
-        review.shared_calls = rego_shared_calls_new(arena);
         decide_all(&review);
-        review_report(&review);
+        review_report_findings(&review);
     }
     return review.verdict;
+}
+
+review_verdict engine_review(const policy_set *set, const review_inventory *inventory, rego_arena *arena,
+                             const review_subject *subject, const review_options *options)
+{
+    return engine_review_fetching(set, inventory, arena, subject, options, NULL);
 }

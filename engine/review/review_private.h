@@ -1,28 +1,25 @@
-/* engine/review/review_private.h: one review under way, shared by its steps. Private to engine/review. */
+/* engine/review/review_private.h: one review under way, shared by its steps:
+ *
+ *   select.c   which rules concern which targets
+ *   review.c   whose turn it is, with how much time, and when to fetch
+ *   call.c     one rule's turn, as its language sees it
+ *   excuse.c   which violations the old object had too
+ *   keep.c     bounding and masking what a rule found
+ *   results.c  the verdict's findings, in order */
 #ifndef ENGINE_REVIEW_REVIEW_PRIVATE_H
 #define ENGINE_REVIEW_REVIEW_PRIVATE_H
 #include "engine/review/review.h"
 
-/* The fields of the same names in review_result. */
-typedef struct {
-    rego_text message;
-    rego_text unmasked;
-    rego_value details;
-    size_t left_out;
-    bool excused;
-} kept_violation;
-
-typedef VECTOR(kept_violation) kept_violations;
-
-/* A constraint that matched a target. */
+/* A rule that matched a target. */
 typedef struct {
     size_t outcome; /* Its index in the verdict. */
-    rego_value review;
-    /* If not NULL, `review` holds a Secret, with these values: see rego_secrets. */
+    rego_value request;
+    /* If not NULL, `request` holds a Secret, with these values: see rego_secrets. */
     const rego_value *watched;
     unsigned actions;
     bool needs_time; /* It ran out of its share of the deadline, and may have another turn. */
-    kept_violations violations;
+    bool is_waiting; /* It asked a question that has no answer yet. */
+    finding_vector violations;
     const char *error;
 } review_task;
 
@@ -32,35 +29,41 @@ typedef struct {
     rego_arena *arena;
     const review_subject *subject;
     const review_options *options;
+    review_inquiry *inquiry;       /* May be NULL. */
+    const review_fetcher *fetcher; /* May be NULL. */
+    int64_t deadline_ns;
     rego_value data;
     rego_value namespace_object; /* The subject's Namespace, if it is known. */
-    rego_shared_calls *shared_calls;
+    void *shared[LANGUAGE_COUNT];
     VECTOR(review_task) tasks;
     size_t denying_count; /* Of the tasks. */
     bool changes_more;    /* It is known to be no UPDATE that only winds its object down. */
     review_verdict verdict;
 } review_state;
 
-/* Adds an outcome for each constraint that may match each target, and a task for each that does. */
+/* Adds an outcome for each rule that may match each target, and a task for each that does. */
 void review_select(review_state *review);
 
+/* The error of a task that needs the subject's Namespace, which is not known. It asks for that, if it can. */
+const char *review_miss_namespace(review_state *review, review_task *task, const policy_rule *rule);
+
 /* Decides a task that has no error yet, within the limits. Returns its outcome's kind. */
-outcome_kind review_evaluate(review_state *review, review_task *task, budget_limits limits);
+outcome_kind review_call(review_state *review, review_task *task, budget_limits limits);
 
 /* Only its violations, as a set of [message, details] among its garbage. Undefined if there are none. */
-rego_value review_find_rows(const review_state *review, review_task *task, budget_limits limits);
+rego_value review_find_rows(review_state *review, review_task *task, budget_limits limits);
 
 /* Likewise those of the old object, if they excuse the same ones in a task that found some. */
 rego_value review_excuse(review_state *review, review_task *task, budget_limits limits);
 
-/* All that a constraint found, which lies among its evaluation's garbage. */
+/* All that a rule found, which lies among its evaluation's garbage. */
 typedef struct {
     rego_value rows;       /* A set of [message, details]. */
     rego_value existing;   /* Likewise for the old object, if those are excused; otherwise undefined. */
     rego_secrets *secrets; /* NULL if it cannot have read any. */
 } found_violations;
 
-/* Gives the task as many of them as a constraint may return, masked, and then may rewind the arena to
+/* Gives the task as many of them as a rule may return, masked, and then may rewind the arena to
  * `garbage`. If even that overspends, the task gets only their number: a violation never becomes an error. */
 budget_status review_keep(const review_state *review, review_task *task, found_violations found,
                           arena_mark garbage, budget_limits limits);
@@ -69,5 +72,5 @@ budget_status review_keep(const review_state *review, review_task *task, found_v
 rego_text review_attribute(rego_arena *arena, const review_target *target, rego_text message);
 
 /* Turns the tasks' violations and errors into the verdict's results. */
-void review_report(review_state *review);
+void review_report_findings(review_state *review);
 #endif

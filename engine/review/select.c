@@ -1,4 +1,4 @@
-/* The first step of a review: which constraints concern which targets. */
+/* Which rules concern which targets. */
 #include "engine/review/review_private.h"
 
 /* One target, ready for matching. */
@@ -81,70 +81,46 @@ static bool is_secret(const candidate *next)
     return false;
 }
 
-static bool reads_secret(const policy_constraint *constraint)
+static bool reads_secret(const policy_rule *rule)
 {
-    return secret_is_read(paths_member(constraint->review_paths, TEXT("object"))) ||
-           secret_is_read(paths_member(constraint->review_paths, TEXT("oldObject")));
+    return secret_is_read(paths_member(rule->reads.request, TEXT("object"))) ||
+           secret_is_read(paths_member(rule->reads.request, TEXT("oldObject")));
 }
 
-static match_result match_one(const review_state *review, const policy_constraint *constraint,
-                              const candidate *next, bool kind_is_covered)
+static match_result match_one(const review_state *review, const policy_rule *rule, const candidate *next,
+                              bool kind_is_covered)
 {
     const review_options *options = review->options;
     unsigned operation = review->subject->operation;
-    if (!constraint->actions[options->point])
+    if (!rule->actions[options->point])
         return MISS_ENFORCEMENT_POINT;
     if (options->point == POINT_WEBHOOK && operation &&
-        !constraint_reviews_operation(constraint, operation, options->extra_operations))
+        !scope_has_operation(&rule->scope, operation, options->extra_operations))
         return MISS_OPERATION;
-    match_result result = kind_is_covered ? match_test_beyond_kind(&constraint->match, &next->facts[0])
-                                          : match_test(&constraint->match, &next->facts[0]);
+    match_result result = kind_is_covered ? scope_test_beyond_kind(&rule->scope, &next->facts[0])
+                                          : scope_test(&rule->scope, &next->facts[0]);
     if (next->fact_count == 1 || result == MATCH_HIT || result == MATCH_NEEDS_NAMESPACE)
         return result;
-    match_result old = match_test(&constraint->match, &next->facts[1]);
+    match_result old = scope_test(&rule->scope, &next->facts[1]);
     return old == MATCH_HIT || old == MATCH_NEEDS_NAMESPACE ? old : result;
 }
 
-static const char *describe_missing_namespace(const review_state *review)
+static review_task make_task(review_state *review, const review_outcome *outcome, const candidate *next)
 {
-    const review_subject *subject = review->subject;
-    return arena_format(review->arena,
-                        "the constraint needs the Namespace \"%.*s\", which cannot be found%s%s",
-                        TEXT_ARGUMENTS(subject->namespace_name), subject->namespace_error ? ": " : "",
-                        subject->namespace_error ? subject->namespace_error : "");
-}
-
-/* At admission the Namespace exists, so a rule that is not shown it would pass for the wrong reason.
- * Elsewhere a template must work without it, as it does in gator. */
-static bool lacks_namespace_object(const review_state *review)
-{
-    const review_options *options = review->options;
-    return review->subject->namespace_error ||
-           (options->point == POINT_WEBHOOK && !options->invent_namespaces &&
-            review->subject->namespace_name.length && !value_is_defined(review->namespace_object));
-}
-
-static review_task make_task(const review_state *review, const review_outcome *outcome, const candidate *next)
-{
-    const policy_constraint *constraint = outcome->constraint;
+    const policy_rule *rule = outcome->rule;
     const policy_expansion *expansion = next->target->implied_by;
     review_task task = {
         .outcome = review->verdict.outcomes.count,
-        .review = next->review,
-        .watched =
-            next->watched && (review->options->observer || reads_secret(constraint)) ? next->watched : NULL,
+        .request = next->review,
+        .watched = next->watched && (review->options->observer || reads_secret(rule)) ? next->watched : NULL,
         .actions =
-            expansion && expansion->action ? expansion->action : constraint->actions[review->options->point]};
-    if (UNLIKELY(outcome->match == MATCH_NEEDS_NAMESPACE ||
-                 (constraint->reads_namespace && lacks_namespace_object(review))))
-        task.error = describe_missing_namespace(review);
+            expansion && expansion->action ? expansion->action : rule->actions[review->options->point]};
+    if (UNLIKELY(outcome->match == MATCH_NEEDS_NAMESPACE))
+        task.error = review_miss_namespace(review, &task, rule);
     else if (UNLIKELY(next->target->error))
         task.error = arena_format(review->arena, "unable to expand object: %s", next->target->error);
-    else if (UNLIKELY(constraint->broken))
-        task.error = constraint->broken;
-    else if (UNLIKELY(constraint->reads_namespace))
-        task.review =
-            value_with(review->arena, task.review, VALUE_TEXT("namespaceObject"), review->namespace_object);
+    else if (UNLIKELY(rule->broken))
+        task.error = rule->broken;
     return task;
 }
 
@@ -163,22 +139,22 @@ static void match_target(review_state *review, const review_target *target, cons
 
     const review_options *options = review->options;
     review_verdict *verdict = &review->verdict;
-    bool every = options->every_constraint || (!target->implied_by && subject_changes_kind(review->subject));
-    size_t count = every ? review->set->parts.constraints.count : kind->constraints.count;
+    bool every = options->every_rule || (!target->implied_by && subject_changes_kind(review->subject));
+    size_t count = every ? review->set->parts.rules.count : kind->rules.count;
     bool is_usual = !every && text_equal(next.facts[0].group, kind->usual_group);
     VECTOR_RESERVE(review->arena, &verdict->outcomes, verdict->outcomes.count + count);
     VECTOR_RESERVE(review->arena, &review->tasks, review->tasks.count + count);
     for (size_t i = 0; i < count; i++) {
-        uint32_t index = every ? (uint32_t)i : kind->constraints.items[i];
-        const policy_constraint *constraint = review->set->parts.constraints.items[index];
-        if (options->only && options->only != constraint)
+        uint32_t index = every ? (uint32_t)i : kind->rules.items[i];
+        const policy_rule *rule = review->set->parts.rules.items[index];
+        if (options->only && options->only != rule)
             continue;
         review_outcome *outcome = &verdict->outcomes.items[verdict->outcomes.count];
         *outcome = (review_outcome){
-            .constraint = constraint,
-            .constraint_index = index,
+            .rule = rule,
+            .rule_index = index,
             .target = target,
-            .match = match_one(review, constraint, &next, is_usual && kind->covers_usual_group[i])};
+            .match = match_one(review, rule, &next, is_usual && kind->covers_usual_group[i])};
         if (outcome->match == MATCH_HIT || outcome->match == MATCH_NEEDS_NAMESPACE) {
             review_task *task = &review->tasks.items[review->tasks.count++];
             *task = make_task(review, outcome, &next);
@@ -200,30 +176,4 @@ void review_select(review_state *review)
         match_target(review, target,
                      target->implied_by ? policy_set_kind(review->set, target->implied_by->generated.kind)
                                         : kind);
-}
-
-static bool wants_namespace(const policy_constraint *constraint)
-{
-    return value_is_defined(constraint->match.namespace_labels.written) || constraint->reads_namespace;
-}
-
-missing_namespace review_missing_namespace(const policy_set *set, const review_inventory *inventory,
-                                           const review_subject *subject)
-{
-    missing_namespace missing = {0};
-    rego_text name = subject->namespace_name;
-    if (!name.length || value_is_defined(subject->namespace_object) ||
-        value_is_defined(inventory_namespace(inventory, name)))
-        return missing;
-    const policy_kind *kind = policy_set_kind(set, subject->type.kind);
-    size_t count = kind->expands ? set->parts.constraints.count : kind->constraints.count;
-    for (size_t i = 0; i < count && !missing.for_denial; i++) {
-        const policy_constraint *constraint =
-            set->parts.constraints.items[kind->expands ? i : kind->constraints.items[i]];
-        /* An expansion may replace the constraint's action. */
-        if (wants_namespace(constraint))
-            missing = (missing_namespace){name, kind->expands ||
-                                                    (constraint->actions[POINT_WEBHOOK] & ACTION_DENY)};
-    }
-    return missing;
 }

@@ -1,8 +1,8 @@
 /* engine/review/subject.h: the thing to review, and `input.review` for it. It borrows from the values that
  * it is made of and from the arena. */
+#include "engine/policy/scope.h"
 #ifndef ENGINE_REVIEW_SUBJECT_H
 #define ENGINE_REVIEW_SUBJECT_H
-#include "engine/dialects/gatekeeper/template.h"
 
 typedef struct {
     rego_value review;     /* input.review */
@@ -17,11 +17,6 @@ typedef struct {
     group_version_kind type;
     rego_text name;
     rego_text namespace_name;
-
-    /* The caller may set either, when review_missing_namespace() names one: the Namespace that it fetched, or
-     * why it could not. */
-    rego_value namespace_object;
-    const char *namespace_error;
 } review_subject;
 
 /* A plain object, as audit and `test` review it. */
@@ -41,7 +36,7 @@ bool object_is_admission_review(rego_value object);
  * else is a plain object. Returns NULL or the error. */
 MUST_USE const char *subject_of_document(rego_arena *arena, rego_value document, review_subject *subject);
 
-/* The request that an API server would send if an object were created now. */
+/* creation.c: the request that an API server would send if an object were created now. */
 
 /* The userInfo of someone who is impersonated, with the groups that an API server adds. Borrows the texts. */
 rego_value creation_user(rego_arena *arena, const char *name, const char *const *groups, size_t group_count);

@@ -4,7 +4,7 @@
 
 bypass_windows bypass_read(rego_arena *arena, rego_value registration)
 {
-    rego_value written = value_field(kube_field(registration, "metadata.annotations"), BYPASS_ANNOTATION);
+    rego_value written = value_field(value_at(registration, "metadata.annotations"), BYPASS_ANNOTATION);
     bypass_windows windows = {0};
     rego_value ends;
     if (!json_decode(arena, value_text(written), &ends, NULL) || ends.kind != VALUE_OBJECT)
@@ -50,9 +50,9 @@ static rego_value with_condition(rego_arena *arena, rego_value webhook, rego_val
     rego_value before = value_field(webhook, "matchConditions");
     value_vector after = {0};
     for (size_t i = 0; i < value_count(before); i++)
-        if (!text_is(kube_text(value_item_at(before, i), "name"), CONDITION_NAME))
+        if (!text_is(value_text_at(value_item_at(before, i), "name"), CONDITION_NAME))
             VECTOR_PUSH(arena, &after, value_item_at(before, i));
-    if (value_is_defined(condition) && !text_is(kube_text(webhook, "name"), LABEL_GUARD_WEBHOOK))
+    if (value_is_defined(condition) && !text_is(value_text_at(webhook, "name"), LABEL_GUARD_WEBHOOK))
         VECTOR_PUSH(arena, &after, condition);
     return value_with(arena, webhook, VALUE_TEXT("matchConditions"),
                       after.count ? value_array(after.items, after.count) : value_undefined());

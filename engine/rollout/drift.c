@@ -1,4 +1,6 @@
 #include "engine/audit/targets.h"
+#include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/kinds.h"
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
 #include "engine/rollout/drift_private.h"
@@ -8,8 +10,7 @@ static const kube_resource definitions = {
 
 bool drift_compares(rego_value object)
 {
-    resource_type type = resource_classify(object);
-    return type != RESOURCE_OBJECT && type != RESOURCE_PASSIVE && type != RESOURCE_UNIMPLEMENTED;
+    return kinds_has_standing(object, STANDING_LOADED) || kinds_has_standing(object, STANDING_MISSPELT);
 }
 
 bool drift_has_drifted(const drift_policy *policy)
@@ -66,10 +67,10 @@ static rego_value find_schema(drift_search *search, const kube_resource *resourc
                 search, arena_format(arena, "the CRD %s", name),
                 arena_format(arena, "is needed to tell a default from a change: %s", response->error));
     }
-    rego_value versions = kube_field(response->body, "spec.versions");
+    rego_value versions = value_at(response->body, "spec.versions");
     for (size_t i = 0; i < value_count(versions); i++)
         if (value_is_text(value_field(value_item_at(versions, i), "name"), resource->version))
-            return kube_field(value_item_at(versions, i), "schema.openAPIV3Schema");
+            return value_at(value_item_at(versions, i), "schema.openAPIV3Schema");
     return value_undefined();
 }
 
@@ -106,7 +107,7 @@ static void list_stored(drift_search *search, const kube_resource *resource)
 {
     rego_arena *arena = search->arena;
     rego_value type = kube_with_type(arena, resource, value_empty(VALUE_OBJECT));
-    if (!resource->preferred || !group_is_gatekeepers(text_of(resource->group)) || !drift_compares(type))
+    if (!resource->preferred || !kinds_are_loaded_from(text_of(resource->group)) || !drift_compares(type))
         return;
     kube_list list = {.client = search->client, .selection.resource = *resource};
     for (rego_value items; kube_list_next(&list, arena, &items);)
@@ -122,12 +123,11 @@ static void list_stored(drift_search *search, const kube_resource *resource)
 
 static const char *describe_unserved(rego_arena *arena, rego_value object)
 {
-    resource_type type = resource_classify(object);
-    if (type == RESOURCE_NEAR_MISS)
+    if (kinds_has_standing(object, STANDING_MISSPELT))
         return arena_format(arena, "no cluster serves its apiVersion; did you mean %s?",
-                            resource_intended_version(object));
-    return type == RESOURCE_CONSTRAINT ? "no template in the cluster defines this kind"
-                                       : "the cluster has no CRD for this kind";
+                            kind_api_version(arena, kinds_find_intended(object)));
+    return kinds_find(object) == &constraint_kind ? "no template in the cluster defines this kind"
+                                                  : "the cluster has no CRD for this kind";
 }
 
 static void settle(drift_search *search, drift_policy *policy)
@@ -163,7 +163,7 @@ drift_report drift_find(rego_arena *arena, kube_client *client, const document_v
         return search.report;
     }
     VECTOR_EACH(gap, &search.discovery.gaps)
-        if (group_is_gatekeepers(text_of(gap->group)))
+        if (kinds_are_loaded_from(text_of(gap->group)))
             drift_add_gap(&search, arena_format(arena, "the API %s/%s", gap->group, gap->version),
                           gap->error);
     VECTOR_EACH(document, written)

@@ -1,5 +1,6 @@
 /* What a cluster would store of a written policy, if `kubectl apply` made it replace the one that is
  * there. */
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/kube/object.h"
 #include "engine/object/compose.h"
 #include "engine/rollout/drift_private.h"
@@ -101,14 +102,14 @@ static const rego_document *find_pending_template(const drift_search *search, re
                                                   bool is_served)
 {
     static const char schema[] = "spec.crd.spec.validation.openAPIV3Schema";
-    if (resource_classify(constraint) != RESOURCE_CONSTRAINT)
+    if (kinds_find(constraint) != &constraint_kind)
         return NULL;
     VECTOR_EACH(policy, &search->report.policies) {
         rego_value template = policy->written ? policy->written->value : value_undefined();
-        if (resource_classify(template) == RESOURCE_TEMPLATE &&
+        if (kinds_find(template) == &template_kind &&
             text_equal(template_declared_kind(template), object_type(constraint).kind) &&
             (!is_served || !value_is_defined(policy->stored) ||
-             !value_equal(kube_field(template, schema), kube_field(policy->stored, schema))))
+             !value_equal(value_at(template, schema), value_at(policy->stored, schema))))
             return policy->written;
     }
     return NULL;
@@ -120,7 +121,8 @@ static void try_here(drift_search *search, drift_policy *policy, const rego_docu
     rego_arena *arena = search->arena;
     rego_diagnostics diagnostics = {0};
     rego_document sent = {.value = without_nulls(arena, policy->written->value)};
-    const policy_template *template = template_load(written_template, NULL, &diagnostics);
+    const policy_template *template =
+        template_load(written_template, (policy_compile_options){0}, &diagnostics);
     const policy_constraint *constraint = template ? constraint_load(&sent, template, &diagnostics) : NULL;
     if (constraint) {
         policy->remark = "checked against the written template, whose schema the cluster does not have yet";

@@ -1,5 +1,6 @@
 /* Stored is not enforced: the replicas must have loaded this very version, and the API server must call
  * them. */
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
 #include "engine/rollout/bypass.h"
@@ -16,12 +17,12 @@ static void add_reason(rego_arena *arena, drift_policy *policy, const char *reas
 
 static void check_replica(rego_arena *arena, drift_policy *policy, rego_value entry, bool is_constraint)
 {
-    rego_text name = kube_text(entry, "id");
+    rego_text name = value_text_at(entry, "id");
     rego_value errors = value_field(entry, "errors");
     for (size_t i = 0; i < value_count(errors); i++)
-        add_reason(arena, policy, text_to_string(arena, kube_text(value_item_at(errors, i), "message")));
+        add_reason(arena, policy, text_to_string(arena, value_text_at(value_item_at(errors, i), "message")));
     if (!value_equal(value_field(entry, "observedGeneration"),
-                     kube_field(policy->stored, "metadata.generation")))
+                     value_at(policy->stored, "metadata.generation")))
         add_reason(arena, policy,
                    arena_format(arena, "%.*s has not loaded this version", TEXT_ARGUMENTS(name)));
     else if (is_constraint && !value_count(errors) && !value_is_true(value_field(entry, "enforced")))
@@ -41,8 +42,8 @@ static bool some_replica_admits(rego_value entries)
 
 static bool needs_webhook(rego_value constraint)
 {
-    const policy_constraint *outline = constraint_broken(&(rego_document){.value = constraint}, NULL, "");
-    bool needs = outline->actions[POINT_WEBHOOK] & (ACTION_DENY | ACTION_WARN);
+    const policy_constraint *outline = constraint_stand_in(&(rego_document){.value = constraint}, NULL, "");
+    bool needs = outline->rule.actions[POINT_WEBHOOK] & (ACTION_DENY | ACTION_WARN);
     policy_release(outline);
     return needs;
 }
@@ -51,7 +52,7 @@ static bool calls_us(rego_value registration)
 {
     rego_value webhooks = value_field(registration, "webhooks");
     for (size_t i = 0; i < value_count(webhooks); i++)
-        if (dry_run_is_our_webhook(kube_text(value_item_at(webhooks, i), "name"), NULL) &&
+        if (dry_run_is_our_webhook(value_text_at(value_item_at(webhooks, i), "name"), NULL) &&
             value_count(value_field(value_item_at(webhooks, i), "rules")))
             return true;
     return false;
@@ -78,26 +79,25 @@ static reason_vector check_registration(drift_search *search)
         drift_add_gap(search, kube_registrations.name,
                       arena_format(arena, "cannot be listed: %s", list.error));
     else if (!found)
-        VECTOR_PUSH(arena, &reasons, "the API server calls no webhook named " DRY_RUN_WEBHOOK);
+        VECTOR_PUSH(arena, &reasons, "the API server calls no webhook named " WEBHOOK_NAME);
     kube_list_free(&list);
     return reasons;
 }
 
 static void check_policy(rego_arena *arena, drift_policy *policy, const reason_vector *uncalled)
 {
-    resource_type type = resource_classify(policy->stored);
-    if (type != RESOURCE_TEMPLATE && type != RESOURCE_CONSTRAINT && type != RESOURCE_EXPANSION &&
-        type != RESOURCE_CONFIG)
+    const resource_kind *kind = kinds_find(policy->stored);
+    if (!kind || !kind->status_uid_field)
         return;
-    rego_value entries = kube_field(policy->stored, "status.byPod");
+    rego_value entries = value_at(policy->stored, "status.byPod");
     for (size_t i = 0; i < value_count(entries); i++)
-        check_replica(arena, policy, value_item_at(entries, i), type == RESOURCE_CONSTRAINT);
-    if (!value_count(entries) && type != RESOURCE_CONFIG)
+        check_replica(arena, policy, value_item_at(entries, i), kind == &constraint_kind);
+    if (!value_count(entries) && kind != &config_kind)
         add_reason(arena, policy, "no replica has reported loading it");
-    if (type == RESOURCE_TEMPLATE && !policy->not_enforced.count &&
-        !value_is_true(kube_field(policy->stored, "status.created")))
+    if (kind == &template_kind && !policy->not_enforced.count &&
+        !value_is_true(value_at(policy->stored, "status.created")))
         add_reason(arena, policy, "its CRD has not been created");
-    if (type != RESOURCE_CONSTRAINT || !needs_webhook(policy->stored))
+    if (kind != &constraint_kind || !needs_webhook(policy->stored))
         return;
     if (value_count(entries) && !some_replica_admits(entries))
         add_reason(arena, policy, "no replica that serves admission has reported loading it");

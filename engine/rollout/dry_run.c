@@ -17,9 +17,9 @@ static const char *ask_identity(dry_run_target *target, rego_arena *arena)
                             .as = target->as};
     kube_response response = kube_call(target->client, arena, &request);
     if (!response.error)
-        target->user = kube_field(response.body, "status.userInfo");
+        target->user = value_at(response.body, "status.userInfo");
 
-    /* A server before 1.28 has no such review, and a refusal will be told for each attempt. */
+    /* A refusal will be told for each dry run. */
     return response.status == KUBE_UNREACHABLE || response.status == KUBE_UNAUTHORIZED ? response.error
                                                                                        : NULL;
 }
@@ -55,18 +55,12 @@ static rego_value with_namespace(const dry_run_target *target, rego_arena *arena
 review_verdict dry_run_review(const dry_run_target *target, rego_arena *arena, rego_value object,
                               review_options options)
 {
-    static const kube_resource namespaces = {.group = "", .version = "v1", .name = "namespaces"};
     review_subject subject = subject_of_creation(arena, with_namespace(target, arena, object), target->user);
-    rego_text missing = review_missing_namespace(target->set, target->inventory, &subject).name;
-    if (target->client && missing.length) {
-        kube_response response =
-            kube_get(target->client, arena, kube_path(arena, &namespaces, TEXT(""), missing));
-        subject.namespace_error = response.error;
-        subject.namespace_object = response.error ? value_undefined() : response.body;
-    }
     options.point = POINT_WEBHOOK;
     options.invent_namespaces = !target->client;
-    return engine_review(target->set, target->inventory, arena, &subject, &options);
+    review_fetcher fetcher = cluster_fetcher(target->client);
+    return engine_review_fetching(target->set, target->inventory, arena, &subject, &options,
+                                  target->client ? &fetcher : NULL);
 }
 
 static dry_run_answer ask_policies(const dry_run_target *target, rego_arena *arena, rego_value object)
@@ -75,16 +69,15 @@ static dry_run_answer ask_policies(const dry_run_target *target, rego_arena *are
     dry_run_answer answer = {.kind = ANSWER_ADMITTED};
     if (verdict.excluded)
         answer.message = TEXT("the Config excludes its namespace");
-    VECTOR_EACH(result, &verdict.results) {
-        policy_action action = report_gravest_action(result->actions);
-        if (action == ACTION_DENY &&
-            !(result->is_error && result->constraint->on_failure == FAILURE_POLICY_IGNORE))
+    VECTOR_EACH(result, &verdict.findings) {
+        policy_action action = action_gravest(result->actions);
+        if (action == ACTION_DENY && !(result->is_error && result->rule->on_failure == FAILURE_POLICY_IGNORE))
             answer.kind = ANSWER_DENIED;
         else if (action == ACTION_DENY)
             action = ACTION_WARN;
         VECTOR_PUSH(arena, &answer.remarks,
-                    {text_of(result->constraint->kind), text_of(result->constraint->resource.name),
-                     result->message, action, result->is_error});
+                    {text_of(result->rule->kind), text_of(result->rule->name), result->message, action,
+                     result->is_error});
     }
     return answer;
 }
@@ -97,7 +90,7 @@ static dry_run_answer ask_cluster(const dry_run_target *target, rego_arena *aren
         const kube_discovery_gap *gap = kube_find_gap(&target->discovery, type.group, type.version);
         const char *cause =
             arena_format(arena, "the cluster serves no %.*s in %.*s", TEXT_ARGUMENTS(type.kind),
-                         TEXT_ARGUMENTS(kube_text(object, "apiVersion")));
+                         TEXT_ARGUMENTS(value_text_at(object, "apiVersion")));
         return (dry_run_answer){.kind = gap ? ANSWER_NONE : ANSWER_INVALID,
                                 .message = text_of(gap ? gap->error : cause)};
     }

@@ -57,9 +57,7 @@ dry_run_answer dry_run_create(const dry_run_target *target, rego_arena *arena, r
 review_verdict dry_run_review(const dry_run_target *target, rego_arena *arena, rego_value object,
                               review_options options);
 
-#define DRY_RUN_WEBHOOK "validation.gatekeeper.sh"
-
-/* Whether it is that name, a lane's name under it, or one of `webhooks`, which may be NULL. */
+/* Whether it is WEBHOOK_NAME, a lane's name under it, or one of `webhooks`, which may be NULL. */
 bool dry_run_is_our_webhook(rego_text name, const text_vector *webhooks);
 
 /* Reads an API server's reply to a creation. */

@@ -1,4 +1,5 @@
 /* Who refused a creation. An API server says so only in its message, so this reads its wording. */
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/kube/object.h"
 #include "engine/rollout/dry_run.h"
 
@@ -48,7 +49,7 @@ static bool read_denials(rego_arena *arena, rego_text lines, dry_run_answer *ans
 
 bool dry_run_is_our_webhook(rego_text name, const text_vector *webhooks)
 {
-    return text_is(name, DRY_RUN_WEBHOOK) || text_ends_with(name, TEXT("." DRY_RUN_WEBHOOK)) ||
+    return text_is(name, WEBHOOK_NAME) || text_ends_with(name, TEXT("." WEBHOOK_NAME)) ||
            (webhooks && texts_include(webhooks, name));
 }
 
@@ -97,13 +98,13 @@ dry_run_answer dry_run_read_response(rego_arena *arena, const kube_response *res
     if (!response->error)
         return answer;
 
-    rego_text message = kube_text(response->body, "message");
+    rego_text message = value_text_at(response->body, "message");
     answer.message = message.length ? message : text_of(response->error);
     rego_text cause;
     if (text_take_prefix(&message, TEXT("admission webhook \"")))
         read_webhook_refusal(arena, message, webhooks, &answer);
     else if (response->status == KUBE_CONFLICT &&
-             text_is(kube_text(response->body, "reason"), "AlreadyExists"))
+             text_is(value_text_at(response->body, "reason"), "AlreadyExists"))
         answer.message = TEXT(""); /* Storage finds that out, after admission has let it through. */
     else if (response->status == KUBE_UNREACHABLE || response->status == KUBE_UNAUTHORIZED ||
              response->status == KUBE_TOO_MANY_REQUESTS || response->status >= HTTP_SERVER_ERROR)

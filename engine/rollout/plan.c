@@ -8,24 +8,23 @@
 
 enum { FROM, TO, SET_COUNT };
 
-/* What one worker saw of one of the new constraints. */
+/* What one worker saw of one of the new rules. */
 typedef struct {
     bool matched;
     rego_table clean;     /* The namespaces in which something passed. */
     rego_table violating; /* And those in which something did not. */
-} constraint_survey;
+} rule_survey;
 
 typedef struct {
     rego_arena arena;
     plan_changes changes[PLAN_EFFECT_COUNT];
     size_t object_counts[PLAN_EFFECT_COUNT];
-    constraint_survey *surveys;
-    bool *undecided; /* For each of the old constraints. */
+    rule_survey *surveys;
+    bool *undecided; /* For each of the old rules. */
 } plan_worker;
 
 typedef struct {
     rego_arena *arena;
-    audit_source *source;
     const policy_set *sets[SET_COUNT];
     rego_table namespaces;
     plan_worker *workers;
@@ -43,23 +42,23 @@ typedef struct {
 
 /* Reviewing. */
 
-/* A constraint that is renamed, or split in two, still finds the same violation; one that is edited may word
+/* A rule that is renamed, or split in two, still finds the same violation; one that is edited may word
  * it differently. Neither changes what happens to the object. */
-static bool is_same_rule(const review_result *left, const review_result *right)
+static bool is_same_rule(const review_finding *left, const review_finding *right)
 {
-    return !strcmp(left->constraint->kind, right->constraint->kind) &&
-           (!strcmp(left->constraint->resource.name, right->constraint->resource.name) ||
+    return !strcmp(left->rule->kind, right->rule->kind) &&
+           (!strcmp(left->rule->name, right->rule->name) ||
             (text_equal(left->unmasked, right->unmasked) && value_equal(left->details, right->details)));
 }
 
 /* The gravest action that the verdict takes on that violation, or 0. */
-static unsigned consequence(const review_verdict *verdict, const review_result *violation)
+static unsigned consequence(const review_verdict *verdict, const review_finding *violation)
 {
     unsigned actions = 0;
-    VECTOR_EACH(result, &verdict->results)
+    VECTOR_EACH(result, &verdict->findings)
         if (!result->is_error && is_same_rule(result, violation))
             actions |= result->actions;
-    return actions ? report_gravest_action(actions) : 0;
+    return actions ? action_gravest(actions) : 0;
 }
 
 /* A requester never sees dryrun, so it weighs nothing. */
@@ -68,7 +67,7 @@ static int weight(unsigned action)
     return action == ACTION_DENY ? 2 : action == ACTION_WARN;
 }
 
-static void record(comparison *compared, plan_effect effect, const review_result *result, unsigned before,
+static void record(comparison *compared, plan_effect effect, const review_finding *result, unsigned before,
                    unsigned after)
 {
     plan_worker *worker = compared->worker;
@@ -78,7 +77,7 @@ static void record(comparison *compared, plan_effect effect, const review_result
     const report_object *object = compared->description;
     bool owned = object->owner_name.length > 0;
     VECTOR_PUSH(arena, &worker->changes[effect],
-                {result->constraint, object, text_copy(arena, compared->namespace_name),
+                {result->rule, object, text_copy(arena, compared->namespace_name),
                  owned ? object->owner_kind : object->kind, owned ? object->owner_name : object->name,
                  text_copy(arena, result->message), before, after});
     worker->object_counts[effect] += !(compared->effects & (1U << effect));
@@ -87,8 +86,8 @@ static void record(comparison *compared, plan_effect effect, const review_result
 
 static void find_tightened(comparison *compared, const review_verdict *old, const review_verdict *new)
 {
-    VECTOR_EACH(result, &new->results) {
-        unsigned after = report_gravest_action(result->actions);
+    VECTOR_EACH(result, &new->findings) {
+        unsigned after = action_gravest(result->actions);
         unsigned before = result->is_error ? 0 : consequence(old, result);
         if (result->is_error)
             record(compared, PLAN_ERROR, result, 0, after);
@@ -99,12 +98,12 @@ static void find_tightened(comparison *compared, const review_verdict *old, cons
 
 static void find_relaxed(comparison *compared, const review_verdict *old, const review_verdict *new)
 {
-    VECTOR_EACH(result, &old->results) {
+    VECTOR_EACH(result, &old->findings) {
         if (result->is_error) {
-            compared->worker->undecided[result->outcome->constraint_index] = true;
+            compared->worker->undecided[result->outcome->rule_index] = true;
             continue;
         }
-        unsigned before = report_gravest_action(result->actions);
+        unsigned before = action_gravest(result->actions);
         unsigned after = consequence(new, result);
         if (weight(after) < weight(before) && before == consequence(old, result))
             record(compared, PLAN_RELAXED, result, before, after);
@@ -114,11 +113,11 @@ static void find_relaxed(comparison *compared, const review_verdict *old, const 
 static void survey(const comparison *compared, const review_verdict *new)
 {
     VECTOR_EACH(outcome, &new->outcomes) {
-        constraint_survey *seen = &compared->worker->surveys[outcome->constraint_index];
-        if (outcome->kind == OUTCOME_NOT_MATCHED)
+        rule_survey *seen = &compared->worker->surveys[outcome->rule_index];
+        if (!outcome_applies(outcome))
             continue;
         seen->matched = true;
-        if (compared->namespace_name.length && !(outcome->constraint->actions[POINT_WEBHOOK] & ACTION_DENY))
+        if (compared->namespace_name.length && !(outcome->rule->actions[POINT_WEBHOOK] & ACTION_DENY))
             *table_slot(outcome->kind == OUTCOME_PASSED ? &seen->clean : &seen->violating,
                         compared->namespace_name) = seen;
     }
@@ -133,14 +132,10 @@ static void visit(void *context, const source_object *object)
                                type_is_namespace(subject->type) ? subject->name : subject->namespace_name};
     if (plan_namespace_is_exempt(&state->namespaces, compared.namespace_name))
         return;
-    source_object request = *object;
-    if (!subject->is_request)
-        request.subject = subject_of_creation(object->scratch, subject->object, value_undefined());
-    review_verdict old = source_review(state->source, FROM, &request);
-    review_verdict new = source_review(state->source, TO, &request);
-    find_tightened(&compared, &old, &new);
-    find_relaxed(&compared, &old, &new);
-    survey(&compared, &new);
+    const review_verdict *old = &object->verdicts[FROM], *new = &object->verdicts[TO];
+    find_tightened(&compared, old, new);
+    find_relaxed(&compared, old, new);
+    survey(&compared, new);
 }
 
 /* Gathering. */
@@ -149,10 +144,10 @@ static void visit(void *context, const source_object *object)
 static int compare_groups(const plan_change *left, const plan_change *right, plan_kinship *kinship)
 {
     *kinship = SHARES_NOTHING;
-    int order = constraint_compare(left->constraint, right->constraint);
+    int order = rule_compare(left->rule, right->rule);
     if (order)
         return order;
-    *kinship = SHARES_CONSTRAINT;
+    *kinship = SHARES_RULE;
     order = text_compare(left->namespace_name, right->namespace_name);
     if (order)
         return order;
@@ -201,7 +196,7 @@ static void add_keys(rego_arena *arena, value_vector *keys, const rego_table *ta
         VECTOR_PUSH(arena, keys, value_string(entry->key));
 }
 
-static void sort_namespaces(const planning *state, size_t index, plan_constraint *entry)
+static void sort_namespaces(const planning *state, size_t index, plan_rule *entry)
 {
     rego_arena *arena = state->arena;
     value_vector names = {0};
@@ -225,14 +220,13 @@ static void sort_namespaces(const planning *state, size_t index, plan_constraint
     }
 }
 
-static bool denies_in(const planning *state, size_t set_index, const policy_constraint *constraint,
-                      rego_text name)
+static bool denies_in(const planning *state, size_t set_index, const policy_rule *rule, rego_text name)
 {
-    return constraint && (constraint->actions[POINT_WEBHOOK] & ACTION_DENY) &&
-           plan_namespace_is_covered(&state->namespaces, name, state->sets[set_index], constraint);
+    return rule && (rule->actions[POINT_WEBHOOK] & ACTION_DENY) &&
+           plan_namespace_is_covered(&state->namespaces, name, state->sets[set_index], rule);
 }
 
-static void find_abandoned(const planning *state, plan_constraint *entry)
+static void find_abandoned(const planning *state, plan_rule *entry)
 {
     if (!entry->before || !entry->after || !(entry->after->actions[POINT_WEBHOOK] & ACTION_DENY))
         return;
@@ -241,7 +235,7 @@ static void find_abandoned(const planning *state, plan_constraint *entry)
     value_sort(state->arena, names.items, names.count);
     VECTOR_EACH(name, &names) {
         bool abandoned = denies_in(state, FROM, entry->before, value_text(*name));
-        VECTOR_EACH(other, &state->sets[TO]->parts.constraints)
+        VECTOR_EACH(other, &state->sets[TO]->parts.rules)
             if (abandoned && !strcmp((*other)->kind, entry->before->kind))
                 abandoned = !denies_in(state, TO, *other, value_text(*name));
         if (abandoned)
@@ -250,7 +244,7 @@ static void find_abandoned(const planning *state, plan_constraint *entry)
 }
 
 static const char *find_caveat(const planning *state, size_t old_index, size_t new_index,
-                               const plan_constraint *entry)
+                               const plan_rule *entry)
 {
     bool matched = false;
     for (size_t i = 0; i < state->worker_count; i++) {
@@ -262,7 +256,7 @@ static const char *find_caveat(const planning *state, size_t old_index, size_t n
         return NULL;
     if (!entry->after->actions[POINT_WEBHOOK])
         return "is not evaluated at the webhook";
-    if (!constraint_reviews_operation(entry->after, OPERATION_CREATE, 0))
+    if (!scope_has_operation(&entry->after->scope, OPERATION_CREATE, 0))
         return "does not review creations, so its effect is not predicted";
     text_vector fields = report_request_fields(state->arena, entry->after);
     if (texts_include(&fields, TEXT("userInfo")))
@@ -272,40 +266,28 @@ static const char *find_caveat(const planning *state, size_t old_index, size_t n
     return matched ? NULL : "matches no existing object";
 }
 
-static bool has_same(const policy_resource *left, const policy_resource *right, const char *field)
+static bool differs(const policy_rule *before, const policy_rule *after)
 {
-    return value_equal(value_field(left->object, field), value_field(right->object, field));
+    return !before || !after || before->broken || !value_equal(before->definition, after->definition) ||
+           before->existing != after->existing || before->on_failure != after->on_failure;
 }
 
-static bool has_same_code(const policy_template *left, const policy_template *right)
-{
-    return value_equal(value_field(value_field(left->resource.object, "spec"), "targets"),
-                       value_field(value_field(right->resource.object, "spec"), "targets"));
-}
-
-static bool differs(const policy_constraint *before, const policy_constraint *after)
-{
-    return !before || !after || !before->template || !has_same(&before->resource, &after->resource, "spec") ||
-           before->existing != after->existing || before->on_failure != after->on_failure ||
-           !has_same_code(before->template, after->template);
-}
-
-static void gather_constraints(const planning *state, policy_plan *plan)
+static void gather_rules(const planning *state, policy_plan *plan)
 {
     const policy_parts *old = &state->sets[FROM]->parts;
     const policy_parts *new = &state->sets[TO]->parts;
-    for (size_t i = 0, j = 0; i < old->constraints.count || j < new->constraints.count;) {
-        int order = j == new->constraints.count ? -1 : 1;
-        if (i < old->constraints.count && j < new->constraints.count)
-            order = constraint_compare(old->constraints.items[i], new->constraints.items[j]);
-        plan_constraint entry = {.before = order <= 0 ? old->constraints.items[i] : NULL,
-                                 .after = order >= 0 ? new->constraints.items[j] : NULL};
+    for (size_t i = 0, j = 0; i < old->rules.count || j < new->rules.count;) {
+        int order = j == new->rules.count ? -1 : 1;
+        if (i < old->rules.count && j < new->rules.count)
+            order = rule_compare(old->rules.items[i], new->rules.items[j]);
+        plan_rule entry = {.before = order <= 0 ? old->rules.items[i] : NULL,
+                           .after = order >= 0 ? new->rules.items[j] : NULL};
         entry.differs = differs(entry.before, entry.after);
         entry.caveat = find_caveat(state, i, j, &entry);
         find_abandoned(state, &entry);
         if (entry.after && !plan->gaps.count)
             sort_namespaces(state, j, &entry);
-        VECTOR_PUSH(state->arena, &plan->constraints, entry);
+        VECTOR_PUSH(state->arena, &plan->rules, entry);
         i += order <= 0;
         j += order >= 0;
     }
@@ -314,18 +296,17 @@ static void gather_constraints(const planning *state, policy_plan *plan)
 static void start_worker(const planning *state, plan_worker *worker)
 {
     arena_adopt(state->arena, &worker->arena);
-    size_t count = state->sets[TO]->parts.constraints.count;
-    worker->surveys = ARENA_ZEROED(&worker->arena, constraint_survey, count);
+    size_t count = state->sets[TO]->parts.rules.count;
+    worker->surveys = ARENA_ZEROED(&worker->arena, rule_survey, count);
     for (size_t i = 0; i < count; i++)
         worker->surveys[i].clean.arena = worker->surveys[i].violating.arena = &worker->arena;
-    worker->undecided = ARENA_ZEROED(&worker->arena, bool, state->sets[FROM]->parts.constraints.count);
+    worker->undecided = ARENA_ZEROED(&worker->arena, bool, state->sets[FROM]->parts.rules.count);
 }
 
 policy_plan plan_make(rego_arena *arena, audit_source *source, const source_options *where,
                       const policy_set *from, const policy_set *to, source_progress *progress)
 {
     planning state = {arena,
-                      source,
                       {from, to},
                       plan_read_namespaces(arena, source, where),
                       .worker_count = source_worker_count(source)};
@@ -335,6 +316,7 @@ policy_plan plan_make(rego_arena *arena, audit_source *source, const source_opti
     source_pass pass = {.sets = state.sets,
                         .set_count = SET_COUNT,
                         .point = POINT_WEBHOOK,
+                        .as_creations = true,
                         .visit = visit,
                         .context = &state,
                         .progress = progress};
@@ -342,6 +324,6 @@ policy_plan plan_make(rego_arena *arena, audit_source *source, const source_opti
     plan.gaps = source_gaps(source);
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
         gather_changes(&state, &plan, effect);
-    gather_constraints(&state, &plan);
+    gather_rules(&state, &plan);
     return plan;
 }

@@ -11,7 +11,7 @@ typedef enum { PLAN_DENIED, PLAN_WARNED, PLAN_RELAXED, PLAN_ERROR, PLAN_EFFECT_C
 
 /* A violation whose consequence changes, or an error under the new policies. */
 typedef struct {
-    const policy_constraint *constraint; /* The old one if it is relaxed, and otherwise the new. */
+    const policy_rule *rule; /* The old one if it is relaxed, and otherwise the new. */
     const report_object *object;
     rego_text namespace_name; /* Of a Namespace, its own. */
     rego_text workload_kind;  /* Its owner, or else itself. */
@@ -23,28 +23,28 @@ typedef struct {
 
 typedef VECTOR(plan_change) plan_changes;
 
-/* A constraint under either set or both. */
+/* A rule under either set or both. */
 typedef struct {
-    const policy_constraint *before; /* Either may be NULL. */
-    const policy_constraint *after;
+    const policy_rule *before; /* Either may be NULL. */
+    const policy_rule *after;
     bool differs;
 
-    /* Of a new constraint that does not deny yet, the namespaces that it covers, in order. Both are empty if
+    /* Of a new rule that does not deny yet, the namespaces that it covers, in order. Both are empty if
      * the plan has gaps. */
     text_vector clean;
     text_vector violating;
 
-    /* Of one that denies before and after: where no constraint of its kind denies any more. Those may well
+    /* Of one that denies before and after: where no rule of its kind denies any more. Those may well
      * hold no violator, and so show in no change. */
     text_vector abandoned;
 
     const char *caveat; /* Why the plan says less of it than it seems to; may be NULL. */
-} plan_constraint;
+} plan_rule;
 
 typedef struct {
-    plan_changes changes[PLAN_EFFECT_COUNT]; /* By constraint, namespace, workload, object and message. */
+    plan_changes changes[PLAN_EFFECT_COUNT]; /* By rule, namespace, workload, object and message. */
     size_t object_counts[PLAN_EFFECT_COUNT];
-    VECTOR(plan_constraint) constraints; /* By kind and name. */
+    VECTOR(plan_rule) rules; /* By kind and name. */
     size_t object_count;
     gap_vector gaps;
 } policy_plan;
@@ -54,6 +54,6 @@ policy_plan plan_make(rego_arena *arena, audit_source *source, const source_opti
                       const policy_set *from, const policy_set *to, source_progress *progress);
 
 /* How far two changes agree. */
-typedef enum { SHARES_NOTHING, SHARES_CONSTRAINT, SHARES_NAMESPACE, SHARES_WORKLOAD } plan_kinship;
+typedef enum { SHARES_NOTHING, SHARES_RULE, SHARES_NAMESPACE, SHARES_WORKLOAD } plan_kinship;
 plan_kinship plan_kinship_of(const plan_change *left, const plan_change *right);
 #endif

@@ -1,3 +1,4 @@
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
 #include "engine/rollout/plan_private.h"
@@ -8,6 +9,7 @@ typedef struct {
     const source_options *where;
     rego_table found;
     pthread_mutex_t lock;
+    rego_value visited;
 } census;
 
 static void take_namespace(census *state, rego_value object)
@@ -16,7 +18,7 @@ static void take_namespace(census *state, rego_value object)
     rego_text name = object_metadata(object, "name");
     if (state->where->namespaces.count && !texts_include(&state->where->namespaces, name))
         return;
-    rego_value labels = value_copy(arena, kube_field(object, "metadata.labels"));
+    rego_value labels = value_copy(arena, value_at(object, "metadata.labels"));
     *table_slot(&state->found, name) = arena_copy(arena, &labels, 1, sizeof labels);
 }
 
@@ -24,7 +26,13 @@ static const rego_paths *select_namespaces(void *context, rego_arena *arena, reg
 {
     (void)context;
     (void)arena;
-    return type_is_namespace(object_type(type)) ? &corpus_everything : NULL;
+    return type_is_namespace(object_type(type)) ? &paths_everything : NULL;
+}
+
+static void take_visited(void *context)
+{
+    census *state = context;
+    take_namespace(state, state->visited);
 }
 
 static const char *visit_namespace(void *context, size_t worker, rego_arena *scratch,
@@ -34,8 +42,12 @@ static const char *visit_namespace(void *context, size_t worker, rego_arena *scr
     (void)scratch;
     census *state = context;
     pthread_mutex_lock(&state->lock);
-    take_namespace(state, document->value);
+    state->visited = document->value;
+    /* A failure must not keep the lock. */
+    budget_status status = budget_run((budget_limits){0}, take_visited, state);
     pthread_mutex_unlock(&state->lock);
+    if (status != BUDGET_OK)
+        budget_fail(status);
     return NULL;
 }
 
@@ -44,8 +56,7 @@ static void list_namespaces(census *state, audit_source *source)
     rego_arena *arena = state->found.arena;
     kube_list list = {
         .client = state->where->client,
-        .selection = {.resource = {.group = "", .version = "v1", .name = "namespaces", .kind = "Namespace"},
-                      .keep = paths_add(arena, NULL, "metadata.labels")}};
+        .selection = {.resource = kube_namespaces, .keep = paths_add(arena, NULL, "metadata.labels")}};
 
     /* Whoever names namespaces may be unable to list the others. If one cannot be read, the source says
      * so. */
@@ -67,7 +78,7 @@ static void list_namespaces(census *state, audit_source *source)
 
 rego_table plan_read_namespaces(rego_arena *arena, audit_source *source, const source_options *where)
 {
-    census state = {where, {.arena = arena}, PTHREAD_MUTEX_INITIALIZER};
+    census state = {where, {.arena = arena}, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (where->files) {
         rego_diagnostics repeated = {0}; /* The visit of the objects meets the same errors. */
         bool complete =
@@ -85,22 +96,22 @@ bool plan_namespace_is_exempt(const rego_table *namespaces, rego_text name)
 {
     const rego_value *labels = table_get(namespaces, name);
     return text_is(name, "portcullis-system") ||
-           (labels && value_is_defined(value_field(*labels, "admission.gatekeeper.sh/ignore")));
+           (labels && value_is_defined(value_field(*labels, IGNORE_LABEL)));
 }
 
 bool plan_namespace_is_covered(const rego_table *namespaces, rego_text name, const policy_set *set,
-                               const policy_constraint *constraint)
+                               const policy_rule *rule)
 {
-    const policy_match *match = &constraint->match;
-    policy_match by_namespace = {.namespaces = match->namespaces,
-                                 .excluded_namespaces = match->excluded_namespaces,
-                                 .namespace_labels = match->namespace_labels};
+    const rule_scope *match = &rule->scope;
+    rule_scope by_namespace = {.namespaces = match->namespaces,
+                               .excluded_namespaces = match->excluded_namespaces,
+                               .namespace_labels = match->namespace_labels};
     const rego_value *labels = table_get(namespaces, name);
     match_facts facts = {.in_namespace = true,
                          .namespace_name = name,
                          .namespace_known = labels != NULL,
                          .namespace_labels = labels ? *labels : value_undefined()};
-    return match_test_beyond_kind(&by_namespace, &facts) == MATCH_HIT &&
+    return scope_test_beyond_kind(&by_namespace, &facts) == MATCH_HIT &&
            !plan_namespace_is_exempt(namespaces, name) &&
            !config_excludes(set->parts.config, PROCESS_WEBHOOK, name);
 }

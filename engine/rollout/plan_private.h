@@ -10,7 +10,7 @@ rego_table plan_read_namespaces(rego_arena *arena, audit_source *source, const s
 /* Whether the API server keeps the namespace's requests from the webhook. */
 bool plan_namespace_is_exempt(const rego_table *namespaces, rego_text name);
 
-/* Whether the constraint can match something there at the webhook. */
+/* Whether the rule can match something there at the webhook. */
 bool plan_namespace_is_covered(const rego_table *namespaces, rego_text name, const policy_set *set,
-                               const policy_constraint *constraint);
+                               const policy_rule *rule);
 #endif

@@ -1,12 +1,10 @@
 #include "engine/rollout/probe.h"
 
-#include "engine/dialects/gatekeeper/template_private.h"
 #include "engine/policy/fields.h"
 
 typedef struct {
     policy_loader *loader;
     policy_probe *probe;
-    const rego_program *patcher; /* Compiled for the first JSON Patch. */
     rego_table names;
 } probe_reader;
 
@@ -21,72 +19,39 @@ static void refuse_unknown(policy_loader *loader, const policy_field *object, co
     }
 }
 
-/* RFC 7386. */
-static rego_value merge_patch(rego_arena *arena, rego_value target, rego_value patch)
-{
-    if (patch.kind != VALUE_OBJECT)
-        return patch.kind == VALUE_NULL ? value_undefined() : patch;
-    if (target.kind != VALUE_OBJECT)
-        target = value_empty(VALUE_OBJECT);
-    for (size_t i = 0; i < patch.length; i++) {
-        rego_value key = patch.members[i].key;
-        target = value_with(arena, target, key,
-                            merge_patch(arena, value_get(target, key), patch.members[i].value));
-    }
-    return target;
-}
-
-/* The language has RFC 6902 already. */
-static const rego_program *compile_patcher(policy_loader *loader)
-{
-    rego_source *source = ARENA_NEW(loader->arena, rego_source);
-    *source = (rego_source){.text = TEXT("json.patch(input[0], [input[1]])"), .version = REGO_V1};
-    rego_entry entry = {.query = rego_parse_query(loader->arena, source, loader->diagnostics)};
-    void **slot = loader_program_slot(loader);
-    if (entry.query)
-        *slot =
-            rego_compile(&(rego_compile_options){.entries = &entry, .entry_count = 1}, loader->diagnostics);
-    return *slot;
-}
-
-static bool check_operation(policy_loader *loader, const policy_field *operation)
+static bool read_step(policy_loader *loader, const policy_field *item, patch_step *step)
 {
     size_t errors_before = loader->error_count;
-    if (!field_expect(loader, operation, VALUE_OBJECT))
+    if (!field_expect(loader, item, VALUE_OBJECT))
         return false;
-    refuse_unknown(loader, operation, WORDS("op", "path", "value", "from"));
-    enum { ADD, REPLACE, TEST, MOVE, COPY };
-    int name = field_choose(loader, field_member(loader, operation, "op"),
-                            WORDS("add", "replace", "test", "move", "copy", "remove"));
-    field_required(loader, operation, "path", VALUE_STRING);
-    const policy_field *value = field_member(loader, operation, "value");
-    if (name >= ADD && name <= TEST && !value_is_defined(value->value))
+    refuse_unknown(loader, item, WORDS("op", "path", "value", "from"));
+    int index = field_choose(loader, field_member(loader, item, "op"), patch_operation_names);
+    rego_text path = value_text(field_required(loader, item, "path", VALUE_STRING)->value);
+    const policy_field *value = field_member(loader, item, "value");
+    *step = (patch_step){index < 0 ? PATCH_UNKNOWN : (patch_operation)index,
+                         patch_read_pointer(loader->arena, path), value->value};
+    if (patch_takes_source(step->operation))
+        step->value = patch_read_pointer(
+            loader->arena, value_text(field_required(loader, item, "from", VALUE_STRING)->value));
+    else if (step->operation <= PATCH_TEST && !value_is_defined(value->value))
         field_error(loader, value, "is required");
-    if (name == MOVE || name == COPY)
-        field_required(loader, operation, "from", VALUE_STRING);
     return loader->error_count == errors_before;
 }
 
 /* Undefined after an error. */
-static rego_value json_patch(probe_reader *reader, rego_value target, const policy_field *patch)
+static rego_value json_patch(policy_loader *loader, rego_value target, const policy_field *patch)
 {
-    policy_loader *loader = reader->loader;
-    if (!reader->patcher)
-        reader->patcher = compile_patcher(loader);
     for (size_t i = 0; i < patch->value.length && value_is_defined(target); i++) {
-        const policy_field *operation = field_at(loader, patch, i);
-        if (!check_operation(loader, operation) || !reader->patcher)
+        const policy_field *item = field_at(loader, patch, i);
+        patch_step step;
+        if (!read_step(loader, item, &step))
             return value_undefined();
-        rego_value operands[] = {target, operation->value};
-        rego_request request = {.input = value_array(operands, COUNT_OF(operands))};
-        rego_value rows = rego_evaluate(reader->patcher, loader->arena, &request).value;
-        rego_value first = value_integer(0);
-        target = value_get(value_get(value_get(rows, first), first), first);
+        target = patch_apply(loader->arena, target, step);
         if (!value_is_defined(target))
-            field_error(loader, operation,
+            field_error(loader, item,
                         "cannot be applied at %s: `add` needs the parent to exist in the object, "
                         "and the others the field itself",
-                        loader_show(loader, value_field(operation->value, "path")));
+                        loader_show(loader, value_field(item->value, "path")));
     }
     return target;
 }
@@ -100,8 +65,8 @@ static rego_value read_patch(probe_reader *reader, const policy_field *defect)
         field_error(loader, patch, "must be a mapping (a merge patch) or a list (a JSON Patch)");
         return good;
     }
-    rego_value patched = patch->value.kind == VALUE_OBJECT ? merge_patch(loader->arena, good, patch->value)
-                                                           : json_patch(reader, good, patch);
+    rego_value patched = patch->value.kind == VALUE_OBJECT ? patch_merge(loader->arena, good, patch->value)
+                                                           : json_patch(loader, good, patch);
     if (value_equal(patched, good))
         field_error(loader, patch, "changes nothing in the object");
     else if (value_is_defined(patched) &&
@@ -163,9 +128,8 @@ static bool read_object(policy_loader *loader, policy_probe *probe)
     return true;
 }
 
-static void read_probe(policy_loader *loader, const void *context)
+static void read_probe(policy_loader *loader)
 {
-    (void)context;
     const policy_field *root = loader->root;
     probe_reader reader = {loader, (policy_probe *)loader->resource, .names = {.arena = &loader->scratch}};
     if (field_choose(loader, field_member(loader, root, "kind"), WORDS("Probe")) < 0 ||
@@ -184,5 +148,8 @@ static void read_probe(policy_loader *loader, const void *context)
 
 const policy_probe *probe_load(const rego_document *document, rego_diagnostics *diagnostics)
 {
-    return resource_load(sizeof(policy_probe), document, diagnostics, read_probe, NULL);
+    /* A Probe is no policy, and no cluster stores one, so the table of kinds has no row for it. */
+    static const resource_kind kind = {.size = sizeof(policy_probe), .read = read_probe};
+    return (const policy_probe *)resource_load(&(load_order){.kind = &kind, .document = *document},
+                                               diagnostics);
 }

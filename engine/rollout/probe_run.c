@@ -54,10 +54,10 @@ static const char *describe_missing(const dry_run_target *target, rego_arena *ar
                                     const probe_defect *defect)
 {
     text_suggestion suggestion = {.wanted = defect->constraint_name};
-    VECTOR_EACH(constraint, &target->set->parts.constraints) {
-        const char *name = (*constraint)->resource.name;
+    VECTOR_EACH(rule, &target->set->parts.rules) {
+        const char *name = (*rule)->name;
         if (text_is(defect->constraint_name, name))
-            return arena_format(arena, "%s is of kind %s, not %.*s", name, (*constraint)->kind,
+            return arena_format(arena, "%s is of kind %s, not %.*s", name, (*rule)->kind,
                                 TEXT_ARGUMENTS(defect->constraint_kind));
         text_suggest(&suggestion, text_of(name));
     }
@@ -68,30 +68,30 @@ static const char *describe_missing(const dry_run_target *target, rego_arena *ar
                         TEXT_ARGUMENTS(suggestion.best), near ? "?" : "");
 }
 
-static const policy_constraint *find_constraint(const policy_set *set, const probe_defect *defect)
+static const policy_rule *find_rule(const policy_set *set, const probe_defect *defect)
 {
-    VECTOR_EACH(constraint, &set->parts.constraints)
-        if (probe_names_rule(defect, *constraint))
-            return *constraint;
+    VECTOR_EACH(rule, &set->parts.rules)
+        if (probe_names_rule(defect, *rule))
+            return *rule;
     return NULL;
 }
 
 /* Why the named constraint did not deny. */
 static const char *find_hint(const dry_run_target *target, rego_arena *arena, const probe_defect *defect)
 {
-    const policy_constraint *constraint = find_constraint(target->set, defect);
-    if (!constraint)
+    const policy_rule *rule = find_rule(target->set, defect);
+    if (!rule)
         return describe_missing(target, arena, defect);
-    const char *name = constraint->resource.name;
-    unsigned actions = constraint->actions[POINT_WEBHOOK];
+    const char *name = rule->name;
+    unsigned actions = rule->actions[POINT_WEBHOOK];
     if (!(actions & ACTION_DENY))
         return arena_format(arena, "%s does not deny: its action at the webhook is %s", name,
                             actions ? action_name(actions) : "none");
-    review_verdict verdict = dry_run_review(target, arena, defect->object,
-                                            (review_options){.only = constraint, .every_constraint = true});
+    review_verdict verdict =
+        dry_run_review(target, arena, defect->object, (review_options){.only = rule, .every_rule = true});
     if (verdict.excluded)
         return "the Config excludes this namespace";
-    if (verdict.results.count > verdict.error_count)
+    if (verdict.findings.count > verdict.error_count)
         return arena_format(
             arena, "as it is stored, %s denies this: the webhook is not called, or has not loaded it", name);
     if (verdict.error_count || !verdict.outcomes.count)
@@ -106,9 +106,9 @@ static const char *find_hint(const dry_run_target *target, rego_arena *arena, co
 /* A cluster's denial gives no kind, so there a namesake could answer for a constraint that is gone. */
 static bool is_impostor(const dry_run_target *target, const probe_defect *defect)
 {
-    if (!target->client || !target->set || find_constraint(target->set, defect))
+    if (!target->client || !target->set || find_rule(target->set, defect))
         return false;
-    return find_constraint(target->set, &(probe_defect){.constraint_name = defect->constraint_name}) != NULL;
+    return find_rule(target->set, &(probe_defect){.constraint_name = defect->constraint_name}) != NULL;
 }
 
 static probe_check check_defect(const dry_run_target *target, rego_arena *arena, const probe_defect *defect)

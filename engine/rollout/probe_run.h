@@ -2,6 +2,7 @@
  * borrows from the probes and the target's policy set. */
 #ifndef ENGINE_ROLLOUT_PROBE_RUN_H
 #define ENGINE_ROLLOUT_PROBE_RUN_H
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/rollout/dry_run.h"
 #include "engine/rollout/probe.h"
 
@@ -44,9 +45,9 @@ typedef struct {
     size_t counts[PROBE_OUTCOME_COUNT];
 
     /* Filled in by probe_find_unproven(). */
-    VECTOR(const policy_constraint *) unprobed; /* No defect names them. */
-    VECTOR(probe_rule) untripped;               /* Of the others' templates, by no defect that passed. */
-    VECTOR(const policy_template *) unknown;    /* The cluster's denial did not happen again here. */
+    VECTOR(const policy_rule *) unprobed;    /* No defect names them. */
+    VECTOR(probe_rule) untripped;            /* Of the others' templates, by no defect that passed. */
+    VECTOR(const policy_template *) unknown; /* The cluster's denial did not happen again here. */
 } probe_run;
 
 /* Adds a result to the run. */
@@ -58,8 +59,8 @@ void probe_find_unproven(probe_run *run, rego_arena *arena);
 /* An empty kind, on either side, agrees with any. */
 bool probe_names(const probe_defect *defect, rego_text kind, rego_text name);
 
-static inline bool probe_names_rule(const probe_defect *defect, const policy_constraint *constraint)
+static inline bool probe_names_rule(const probe_defect *defect, const policy_rule *rule)
 {
-    return probe_names(defect, text_of(constraint->kind), text_of(constraint->resource.name));
+    return probe_names(defect, text_of(rule->kind), text_of(rule->name));
 }
 #endif

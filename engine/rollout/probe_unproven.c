@@ -52,28 +52,28 @@ static void observe(const review_outcome *outcome, const rego_event *event, void
     }
 }
 
-static void replay_defect(const dry_run_target *target, const policy_constraint *constraint, replay state)
+static void replay_defect(const dry_run_target *target, const policy_rule *rule, replay state)
 {
     arena_mark start = arena_save(state.scratch);
-    review_options options = {.only = constraint, .observer = observe, .observer_context = &state};
+    review_options options = {.only = rule, .observer = observe, .observer_context = &state};
     review_verdict verdict = dry_run_review(target, state.scratch, state.defect->object, options);
-    if (target->client && (verdict.error_count || !verdict.results.count))
+    if (target->client && (verdict.error_count || !verdict.findings.count))
         state.watched->unknown = true;
     arena_rewind(state.scratch, start);
 }
 
 /* Returns whether any defect names it. */
-static bool replay_defects(const probe_run *run, rego_arena *arena, const policy_constraint *constraint,
+static bool replay_defects(const probe_run *run, rego_arena *arena, const policy_rule *rule,
                            watched_template *watched)
 {
     bool named = false;
     VECTOR_EACH(result, &run->results)
         VECTOR_EACH(check, &result->checks) {
-            if (!check->defect || !probe_names_rule(check->defect, constraint))
+            if (!check->defect || !probe_names_rule(check->defect, rule))
                 continue;
             named = true;
             if (check->outcome == PROBE_PASSED)
-                replay_defect(run->target, constraint, (replay){arena, check->defect, watched});
+                replay_defect(run->target, rule, (replay){arena, check->defect, watched});
         }
     return named;
 }
@@ -84,13 +84,13 @@ static void survey_template(probe_run *run, rego_arena *arena, const policy_temp
     VECTOR_EACH(rule, &template->modules.items[0]->rules)
         if (value_is_text((*rule)->path.items[0]->value, "violation") && !(*rule)->is_default)
             VECTOR_PUSH(arena, &watched.rules, {.rule = *rule});
-    VECTOR_EACH(constraint, &run->target->set->parts.constraints) {
-        if ((*constraint)->template != template)
+    VECTOR_EACH(rule, &run->target->set->parts.rules) {
+        if ((*rule)->owner->parent != &template->resource)
             continue;
-        if (replay_defects(run, arena, *constraint, &watched))
+        if (replay_defects(run, arena, *rule, &watched))
             watched.probed = true;
         else
-            VECTOR_PUSH(arena, &run->unprobed, *constraint);
+            VECTOR_PUSH(arena, &run->unprobed, *rule);
     }
     if (watched.unknown)
         VECTOR_PUSH(arena, &run->unknown, template);
@@ -102,6 +102,7 @@ static void survey_template(probe_run *run, rego_arena *arena, const policy_temp
 
 void probe_find_unproven(probe_run *run, rego_arena *arena)
 {
-    VECTOR_EACH(template, &run->target->set->parts.templates)
-        survey_template(run, arena, *template);
+    resource_vector templates = policy_set_resources_of(run->target->set, &template_kind);
+    VECTOR_EACH(template, &templates)
+        survey_template(run, arena, (const policy_template *)*template);
 }

@@ -8,7 +8,7 @@
  * People read this, so its wording may change. */
 #ifndef ENGINE_TRACE_REGO_REASONS_H
 #define ENGINE_TRACE_REGO_REASONS_H
-#include "engine/dialects/gatekeeper/template.h"
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/trace/recorder.h"
 
 /* `stops` observed the template's program on `input`, to the end. */

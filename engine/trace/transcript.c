@@ -59,6 +59,17 @@ rego_text transcript_printed(const review_transcript *transcript, const review_o
                  : TEXT("");
 }
 
+static void write_rego_reasons(rego_buffer *out, const transcript_entry *entry, size_t indentation)
+{
+    const rego_code *code = entry->outcome->rule->code;
+    reasons_write(out, code->template, &entry->stops, entry->outcome->input, indentation);
+}
+
+static void (*const reason_writers[])(rego_buffer *out, const transcript_entry *entry, size_t indentation) = {
+    [LANGUAGE_REGO] = write_rego_reasons,
+};
+static_assert(COUNT_OF(reason_writers) == LANGUAGE_COUNT, "each language must explain its outcomes");
+
 void transcript_write_reasons(rego_buffer *out, const review_transcript *transcript,
                               const review_outcome *outcome, size_t indentation)
 {
@@ -66,7 +77,7 @@ void transcript_write_reasons(rego_buffer *out, const review_transcript *transcr
 
     /* An evaluation that an error cut short did not stop where its rules would have. */
     if (entry && outcome->kind != OUTCOME_ERROR)
-        reasons_write(out, outcome->constraint->template, &entry->stops, outcome->input, indentation);
+        reason_writers[outcome->rule->language->id](out, entry, indentation);
 }
 
 void transcript_free(review_transcript *transcript)

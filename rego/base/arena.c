@@ -170,6 +170,24 @@ void arena_free(rego_arena *arena)
     }
 }
 
+static void abandon_block(budget_guard *guard)
+{
+    arena_free(&((scratch_block *)guard)->arena);
+}
+
+rego_arena *scratch_begin(scratch_block *block)
+{
+    block->arena = (rego_arena){0};
+    budget_guard_begin(&block->guard, abandon_block);
+    return &block->arena;
+}
+
+void scratch_end(scratch_block *block)
+{
+    budget_guard_end(&block->guard);
+    arena_free(&block->arena);
+}
+
 size_t arena_size(const rego_arena *arena)
 {
     size_t total = 0;

@@ -91,6 +91,19 @@ void arena_reset(rego_arena *arena);
 /* Ends everything, and leaves the arena empty and usable. */
 void arena_free(rego_arena *arena);
 
+typedef struct {
+    budget_guard guard;
+    rego_arena arena;
+} scratch_block;
+
+rego_arena *scratch_begin(scratch_block *block);
+void scratch_end(scratch_block *block);
+
+/* Declares `name` as a pointer to an arena that is freed when the block ends, even by a failed budget. */
+#define SCRATCH_ARENA(name)                                              \
+    scratch_block name##_in_block __attribute__((cleanup(scratch_end))); \
+    rego_arena *const name = scratch_begin(&name##_in_block)
+
 /* The bytes of the chunks in use. */
 size_t arena_size(const rego_arena *arena);
 #endif

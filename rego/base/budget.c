@@ -20,6 +20,7 @@ typedef struct budget {
     bool is_timed; /* It has a limit on time, or a run around it has. */
     size_t memory_used;
     budget_status status;
+    budget_guard *guards; /* The innermost. */
     jmp_buf escape;
 } budget;
 
@@ -56,6 +57,7 @@ budget_status budget_run(budget_limits limits, void (*work)(void *context), void
     run.is_timed = outer_is_timed || limits.deadline_ns || limits.duration_ns;
     run.memory_used = 0;
     run.status = BUDGET_OK;
+    run.guards = NULL;
     current = &run;
     run_guarded(&run, work, context);
     current = run.outer;
@@ -71,12 +73,31 @@ _Noreturn void budget_fail(budget_status status)
         _Exit(EXIT_CANNOT_CONTINUE);
     }
     current->status = status;
+    for (budget_guard *guard; (guard = current->guards);) {
+        current->guards = guard->outer;
+        guard->release(guard);
+    }
     _longjmp(current->escape, 1);
 }
 
 _Noreturn void budget_leave(void)
 {
     budget_fail(BUDGET_OK);
+}
+
+void budget_guard_begin(budget_guard *guard, void (*release)(budget_guard *guard))
+{
+    *guard = (budget_guard){current ? current->guards : NULL, release};
+    if (current)
+        current->guards = guard;
+}
+
+void budget_guard_end(const budget_guard *guard)
+{
+    if (!current)
+        return;
+    assert(current->guards == guard);
+    current->guards = guard->outer;
 }
 
 const char *budget_describe(budget_status status)

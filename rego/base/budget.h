@@ -3,7 +3,7 @@
  * Work runs inside budget_run(). When it overspends, or malloc fails, control jumps straight back
  * there, so allocation never returns NULL and no caller can forget a check. The price is one rule:
  * while it may allocate or tick, code holds no lock, and nothing that needs freeing except through an
- * arena (see arena_defer) or through something that the caller of budget_run() frees.
+ * arena (see arena_defer and SCRATCH_ARENA) or through something that the caller of budget_run() frees.
  * Outside any budget_run() there are no limits, and a failure ends the process with exit code 2. */
 #ifndef REGO_BASE_BUDGET_H
 #define REGO_BASE_BUDGET_H
@@ -47,6 +47,15 @@ _Noreturn void budget_fail(budget_status status);
 
 /* Ends the current run at once with BUDGET_OK, for work that has recorded an error of its own. */
 _Noreturn void budget_leave(void);
+
+/* Has `release` called if a failure jumps out of the code between the two calls. Guards nest. */
+typedef struct budget_guard {
+    struct budget_guard *outer;
+    void (*release)(struct budget_guard *guard);
+} budget_guard;
+
+void budget_guard_begin(budget_guard *guard, void (*release)(budget_guard *guard));
+void budget_guard_end(const budget_guard *guard);
 
 /* "the time budget is spent", and so on. */
 const char *budget_describe(budget_status status);

@@ -1,6 +1,7 @@
 /* rego/base/common.h: the few macros that every file wants. */
 #ifndef REGO_BASE_COMMON_H
 #define REGO_BASE_COMMON_H
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

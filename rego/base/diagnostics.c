@@ -48,6 +48,13 @@ void diagnostics_free(rego_diagnostics *diagnostics)
     *diagnostics = (rego_diagnostics){0};
 }
 
+rego_diagnostics *diagnostics_new(rego_arena *arena)
+{
+    rego_diagnostics *diagnostics = ARENA_NEW(arena, rego_diagnostics);
+    arena_adopt(arena, &diagnostics->arena);
+    return diagnostics;
+}
+
 void buffer_append_printable(rego_buffer *out, rego_text text)
 {
     for (size_t offset = 0; offset < text.length;) {

@@ -36,6 +36,9 @@ void diagnostics_add_list(rego_diagnostics *diagnostics, rego_severity severity,
 void diagnostics_append(rego_diagnostics *diagnostics, const rego_diagnostics *more);
 void diagnostics_free(rego_diagnostics *diagnostics);
 
+/* Empty, and freed when this part of the arena ends. */
+rego_diagnostics *diagnostics_new(rego_arena *arena);
+
 /* "file:line:column: code: message", with no newline. Control characters are escaped. */
 void diagnostic_write_line(rego_buffer *out, const rego_diagnostic *diagnostic);
 

@@ -2,8 +2,6 @@
 
 void published_replace(published_slot *slot, published_version *version)
 {
-    if (version)
-        version->holders = 1;
     pthread_mutex_lock(&slot->lock);
     published_version *old = slot->current;
     slot->current = version;
@@ -16,13 +14,13 @@ published_version *published_hold(published_slot *slot)
     pthread_mutex_lock(&slot->lock);
     published_version *version = slot->current;
     if (version)
-        version->holders++;
+        count_retain(&version->references);
     pthread_mutex_unlock(&slot->lock);
     return version;
 }
 
 void published_release(published_version *version)
 {
-    if (version && --version->holders == 0)
+    if (version && count_release(&version->references))
         version->destroy(version);
 }

@@ -3,13 +3,14 @@
  * A reader holds a version for as long as it needs; whoever lets go of it last destroys it. */
 #ifndef REGO_BASE_PUBLISHED_H
 #define REGO_BASE_PUBLISHED_H
+#include "rego/base/count.h"
+
 #include <pthread.h>
-#include <stdatomic.h>
 
 /* The first member of what is published. */
 typedef struct published_version {
     void (*destroy)(struct published_version *version);
-    atomic_size_t holders;
+    reference_count references;
 } published_version;
 
 typedef struct {
@@ -19,7 +20,7 @@ typedef struct {
 
 #define PUBLISHED_SLOT_EMPTY ((published_slot){PTHREAD_MUTEX_INITIALIZER, NULL})
 
-/* Takes over `version`, which is NULL to empty the slot. */
+/* Takes over the caller's reference to `version`, which is NULL to empty the slot. */
 void published_replace(published_slot *slot, published_version *version);
 
 /* NULL if the slot is empty. */

@@ -1,22 +1,8 @@
 /* Editing documents by path: json.filter, json.remove and json.patch. A path is an array of keys, or a
  * JSON pointer such as "a/0/b~1c". */
 #include "rego/builtins/builtin.h"
-#include "rego/value/number.h"
+#include "rego/value/patch.h"
 #include "rego/value/render.h"
-
-static rego_value unescape_key(rego_arena *arena, rego_text key)
-{
-    if (!memchr(key.bytes, '~', key.length))
-        return value_string(key);
-    rego_buffer out = {.arena = arena};
-    for (size_t i = 0; i < key.length; i++) {
-        char byte = key.bytes[i];
-        if (byte == '~' && i + 1 < key.length && (key.bytes[i + 1] == '0' || key.bytes[i + 1] == '1'))
-            byte = key.bytes[++i] == '0' ? '~' : '/';
-        buffer_append_byte(&out, byte);
-    }
-    return value_string(buffer_text(&out));
-}
 
 /* An array of keys; or undefined, after recording the error. */
 static rego_value read_path(builtin_call *call, rego_value path)
@@ -26,18 +12,7 @@ static rego_value read_path(builtin_call *call, rego_value path)
     if (path.kind != VALUE_STRING)
         return builtin_type_error(call, "operand 2 must have paths that are strings or arrays but got %s",
                                   value_kind_name(path.kind));
-    rego_text text = value_text(path);
-    budget_tick(text.length);
-    size_t start = 0;
-    while (start < text.length && text.bytes[start] == '/')
-        start++;
-    value_vector keys = {0};
-    while (text.length && start <= text.length) {
-        size_t end = size_min(text_find(text, TEXT("/"), start), text.length);
-        VECTOR_PUSH(call->arena, &keys, unescape_key(call->arena, text_slice(text, start, end)));
-        start = end + 1;
-    }
-    return value_array(keys.items, keys.count);
+    return patch_read_pointer(call->arena, value_text(path));
 }
 
 /* Filtering and removing. */
@@ -117,81 +92,7 @@ static rego_value builtin_remove(builtin_call *call, const rego_value *operands)
     return prune_operand(call, operands, false);
 }
 
-/* Patching. Undefined stands for a path that leads nowhere, and spreads to the result. */
-
-/* What `key` names in `collection`: for an array, an index, where "-" is the place after the last item. */
-static rego_value resolve_key(rego_value collection, rego_value key)
-{
-    if (collection.kind != VALUE_ARRAY)
-        return key;
-    if (value_is_text(key, "-"))
-        return value_integer(collection.length);
-    return key.kind == VALUE_STRING ? number_parse(value_text(key)) : key;
-}
-
-static rego_value look_up(rego_value document, rego_value path)
-{
-    budget_tick(path.length);
-    for (size_t i = 0; i < path.length; i++)
-        document = value_get(document, resolve_key(document, path.items[i]));
-    return document;
-}
-
-/* A copy of an array or a set with `removed` items at `index` dropped, and any `added` put there. */
-static rego_value splice(rego_arena *arena, rego_value list, size_t index, size_t removed, rego_value added)
-{
-    rego_value *items = ARENA_ARRAY(arena, rego_value, (size_t)list.length + 1);
-    size_t count = 0;
-    for (size_t i = 0; i <= list.length; i++) {
-        if (i == index && value_is_defined(added))
-            items[count++] = added;
-        if (i < list.length && (i < index || i >= index + removed))
-            items[count++] = list.items[i];
-    }
-    return list.kind == VALUE_SET ? value_set(arena, items, count) : value_array(items, count);
-}
-
-/* Sets the item at `key`, or with undefined removes it. To `insert` is to need no item there. */
-static rego_value change(rego_arena *arena, rego_value collection, rego_value key, rego_value item,
-                         bool insert)
-{
-    budget_tick(value_count(collection));
-    if (!insert && !value_is_defined(value_get(collection, key)))
-        return value_undefined();
-    if (collection.kind == VALUE_OBJECT)
-        return value_with(arena, collection, key, item);
-    if (collection.kind == VALUE_ARRAY && number_is_small(key) && key.integer >= 0 &&
-        key.integer <= collection.length)
-        return splice(arena, collection, (size_t)key.integer, !insert, item);
-    if (collection.kind != VALUE_SET || (insert && !value_equal(key, item)))
-        return value_undefined();
-    size_t index = 0;
-    while (index < collection.length && !value_equal(collection.items[index], key))
-        index++;
-    return splice(arena, collection, index, 1, item);
-}
-
-/* Adds `item` at the path, or with undefined removes what is there. The path has a key at `depth`. */
-static rego_value edit(rego_arena *arena, rego_value document, rego_value path, size_t depth, rego_value item)
-{
-    rego_value key = resolve_key(document, path.items[depth]);
-    if (depth + 1 == path.length)
-        return change(arena, document, key, item, value_is_defined(item));
-    rego_value inner = value_get(document, key);
-    if (value_is_defined(inner))
-        inner = edit(arena, inner, path, depth + 1, item);
-    return value_is_defined(inner) ? change(arena, document, key, inner, false) : inner;
-}
-
-static rego_value add_at(rego_arena *arena, rego_value document, rego_value path, rego_value item)
-{
-    return path.length && value_is_defined(item) ? edit(arena, document, path, 0, item) : item;
-}
-
-static rego_value remove_at(rego_arena *arena, rego_value document, rego_value path)
-{
-    return path.length ? edit(arena, document, path, 0, value_undefined()) : value_undefined();
-}
+/* Patching. */
 
 static rego_value require_field(builtin_call *call, rego_value operation, const char *name)
 {
@@ -205,32 +106,21 @@ static rego_value require_path(builtin_call *call, rego_value operation, const c
     return value_is_defined(path) ? read_path(call, path) : path;
 }
 
+/* OPA takes a path as an array of keys too, and has an error of its own for each missing attribute. */
 static rego_value apply(builtin_call *call, rego_value document, rego_value operation)
 {
-    rego_arena *arena = call->arena;
-    rego_value path = require_path(call, operation, "path");
-    if (!value_is_defined(path))
-        return path;
     rego_value name = value_field(operation, "op");
-    if (value_is_text(name, "add"))
-        return add_at(arena, document, path, require_field(call, operation, "value"));
-    if (value_is_text(name, "remove"))
-        return remove_at(arena, document, path);
-    if (value_is_text(name, "replace"))
-        return add_at(arena, remove_at(arena, document, path), path, require_field(call, operation, "value"));
-    if (value_is_text(name, "test")) {
-        rego_value wanted = require_field(call, operation, "value");
-        return value_is_defined(wanted) && value_equal(look_up(document, path), wanted) ? document
-                                                                                        : value_undefined();
-    }
-    if (!value_is_text(name, "move") && !value_is_text(name, "copy"))
-        return builtin_error(call, "unrecognized op: %s", render_to_text(arena, name).bytes);
-    rego_value from = require_path(call, operation, "from");
-    if (!value_is_defined(from))
-        return from;
-    rego_value item = look_up(document, from);
-    return add_at(arena, value_is_text(name, "move") ? remove_at(arena, document, from) : document, path,
-                  item);
+    patch_step step = {patch_operation_named(value_text(name)), require_path(call, operation, "path"),
+                       .value = value_undefined()};
+    if (!value_is_defined(step.path))
+        return step.path;
+    if (step.operation == PATCH_UNKNOWN)
+        return builtin_error(call, "unrecognized op: %s", render_to_text(call->arena, name).bytes);
+    if (step.operation == PATCH_REMOVE)
+        return patch_apply(call->arena, document, step);
+    step.value = patch_takes_source(step.operation) ? require_path(call, operation, "from")
+                                                    : require_field(call, operation, "value");
+    return value_is_defined(step.value) ? patch_apply(call->arena, document, step) : step.value;
 }
 
 static rego_value builtin_patch(builtin_call *call, const rego_value *operands)

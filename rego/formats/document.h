@@ -14,6 +14,11 @@ typedef struct {
     uint64_t order; /* Rises through the input, with gaps: sort by it after reading on several threads. */
 } rego_document;
 
+static inline rego_location document_location(const rego_document *document)
+{
+    return (rego_location){.file = document->file, .line = document->line};
+}
+
 typedef struct {
     /* Values and nodes go here, and borrow nothing from the input. */
     rego_arena *arena;

@@ -260,6 +260,5 @@ bool json_decode_paths(rego_arena *arena, rego_text text, const rego_paths *path
 
 bool json_decode(rego_arena *arena, rego_text text, rego_value *value, json_error *error)
 {
-    static const rego_paths everything = {.whole = true};
-    return json_decode_paths(arena, text, &everything, value, error);
+    return json_decode_paths(arena, text, &paths_everything, value, error);
 }

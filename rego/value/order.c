@@ -1,9 +1,8 @@
 /* OPA's total order on values, and hashing and sorting by it. */
+#include "rego/base/sort.h"
 #include "rego/base/table.h"
 #include "rego/value/number.h"
 #include "rego/value/value.h"
-
-enum { INSERTION_SORT_LIMIT = 16 };
 
 /* Objects that are sorted together mostly have the same keys, and many of the same strings. */
 static inline int compare_parts(const rego_value *left, const rego_value *right)
@@ -75,51 +74,8 @@ uint64_t value_hash(rego_value value)
     return text_hash((rego_text){(const char *)words, sizeof words});
 }
 
-/* A merge sort, written once for items and for members so that each moves its records directly. */
-#define DEFINE_SORT(name, type, KEY)                                                                       \
-    static void name##_few(type records[], size_t count)                                                   \
-    {                                                                                                      \
-        for (size_t i = 1; i < count; i++) {                                                               \
-            type moving = records[i];                                                                      \
-            size_t at = i;                                                                                 \
-            for (; at && value_compare(KEY(records[at - 1]), KEY(moving)) > 0; at--)                       \
-                records[at] = records[at - 1];                                                             \
-            records[at] = moving;                                                                          \
-        }                                                                                                  \
-    }                                                                                                      \
-                                                                                                           \
-    static void name##_with(type records[], size_t count, type scratch[])                                  \
-    {                                                                                                      \
-        if (count <= INSERTION_SORT_LIMIT) {                                                               \
-            name##_few(records, count);                                                                    \
-            return;                                                                                        \
-        }                                                                                                  \
-        size_t half = count / 2;                                                                           \
-        name##_with(records, half, scratch);                                                               \
-        name##_with(records + half, count - half, scratch);                                                \
-        if (value_compare(KEY(records[half - 1]), KEY(records[half])) <= 0)                                \
-            return;                                                                                        \
-        budget_tick(count);                                                                                \
-        memcpy(scratch, records, half * sizeof(type));                                                     \
-        for (size_t left = 0, right = half, out = 0; left < half; out++) {                                 \
-            bool from_right = right < count && value_compare(KEY(scratch[left]), KEY(records[right])) > 0; \
-            records[out] = from_right ? records[right++] : scratch[left++];                                \
-        }                                                                                                  \
-    }                                                                                                      \
-                                                                                                           \
-    void name(rego_arena *arena, type records[], size_t count)                                             \
-    {                                                                                                      \
-        if (count <= INSERTION_SORT_LIMIT) {                                                               \
-            name##_few(records, count);                                                                    \
-            return;                                                                                        \
-        }                                                                                                  \
-        arena_mark mark = arena_save(arena);                                                               \
-        name##_with(records, count, ARENA_ARRAY(arena, type, count / 2));                                  \
-        arena_rewind(arena, mark);                                                                         \
-    }
+#define COMPARE_ITEMS(left, right) value_compare(*(left), *(right))
+#define COMPARE_MEMBERS(left, right) value_compare((left)->key, (right)->key)
 
-#define ITEM_KEY(item) (item)
-#define MEMBER_KEY(member) ((member).key)
-
-DEFINE_SORT(value_sort, rego_value, ITEM_KEY)
-DEFINE_SORT(value_sort_members, rego_member, MEMBER_KEY)
+DEFINE_SORT(value_sort, rego_value, COMPARE_ITEMS)
+DEFINE_SORT(value_sort_members, rego_member, COMPARE_MEMBERS)

@@ -22,6 +22,9 @@ struct rego_paths {
     rego_paths *each;
 };
 
+/* The tree that keeps all of a document. */
+extern const rego_paths paths_everything;
+
 /* What is named of the member `name`, leaving aside whether it is kept whole: NULL for nothing. */
 static inline const rego_paths *paths_named(const rego_paths *paths, rego_text name)
 {

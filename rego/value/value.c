@@ -91,6 +91,17 @@ static size_t lower_bound(rego_value collection, rego_value key, bool *found)
     return low;
 }
 
+rego_value value_at(rego_value object, const char *dotted_path)
+{
+    for (;; dotted_path++) {
+        rego_text name = {dotted_path, strcspn(dotted_path, ".")};
+        object = object.kind == VALUE_OBJECT ? value_get(object, value_string(name)) : value_undefined();
+        dotted_path += name.length;
+        if (!*dotted_path)
+            return object;
+    }
+}
+
 size_t value_position(rego_value collection, rego_value key)
 {
     bool found;

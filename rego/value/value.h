@@ -168,6 +168,14 @@ static inline rego_value value_field(rego_value object, const char *name)
     return object.kind == VALUE_OBJECT ? value_get(object, value_string(text_of(name))) : value_undefined();
 }
 
+/* What is at a dotted path such as "status.byPod". */
+rego_value value_at(rego_value object, const char *dotted_path);
+
+static inline rego_text value_text_at(rego_value object, const char *dotted_path)
+{
+    return value_text(value_at(object, dotted_path));
+}
+
 /* The index of the first key of a set or an object that is not below `key`; 0 for any other kind. */
 size_t value_position(rego_value collection, rego_value key);
 

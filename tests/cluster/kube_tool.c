@@ -73,7 +73,7 @@ static void show_change(void *ended, const kube_change *change)
     rego_text name = (change->after ? change->after : change->before)->name;
     const char *event = change->before ? "changed" : "added";
     printf("%s %.*s %.*s\n", change->after ? event : "removed", TEXT_ARGUMENTS(name),
-           TEXT_ARGUMENTS(kube_text(change->value, "data.kept")));
+           TEXT_ARGUMENTS(value_text_at(change->value, "data.kept")));
     *(bool *)ended |= fflush(stdout) != 0 || text_is(name, "end");
 }
 

@@ -1,5 +1,6 @@
 /* Loads the input as policies, and reviews each of its documents against them. An AdmissionReview must get
  * the same results when only the paths that the policies read are decoded as when all of it is. */
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/engine.h"
 #include "rego/rego.h"
 
@@ -13,19 +14,27 @@ static const review_options options = {
 static bool may_vary(const review_verdict *verdict)
 {
     VECTOR_EACH(outcome, &verdict->outcomes)
-        if (outcome->kind == OUTCOME_ERROR || rego_program_varies(outcome->constraint->program))
+        if (outcome->has_error ||
+            (outcome->rule->code && rego_program_varies(((const rego_code *)outcome->rule->code)->program)))
             return true;
     return false;
+}
+
+static bool is_same_finding(const review_finding *left, const review_finding *right)
+{
+    return left->rule == right->rule && left->actions == right->actions &&
+           left->left_out == right->left_out && text_equal(left->message, right->message) &&
+           value_equal(left->details, right->details);
 }
 
 static void compare(const review_verdict *whole, const review_verdict *pruned)
 {
     if (may_vary(whole) || may_vary(pruned))
         return;
-    if (whole->results.count != pruned->results.count)
+    if (whole->findings.count != pruned->findings.count)
         abort();
-    for (size_t i = 0; i < whole->results.count; i++)
-        if (review_result_compare(&whole->results.items[i], &pruned->results.items[i]))
+    for (size_t i = 0; i < whole->findings.count; i++)
+        if (!is_same_finding(&whole->findings.items[i], &pruned->findings.items[i]))
             abort();
 }
 
@@ -37,7 +46,8 @@ static void review(rego_arena *arena, const policy_set *set, const review_invent
         return;
     review_verdict whole = engine_review(set, inventory, arena, &subject, &options);
     admission_request request;
-    if (!subject.is_request || admission_decode(set, arena, json_encode(arena, document), &request))
+    if (!subject.is_request ||
+        admission_decode(set, arena, json_encode(arena, document), group_is_gatekeepers, &request))
         return;
     review_verdict pruned = engine_review(set, inventory, arena, &request.subject, &options);
     compare(&whole, &pruned);
@@ -62,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (set)
             review(&arena, set, inventory, document->value);
         else
-            policy_release(constraint_broken(document, NULL, "it does not load"));
+            policy_release(constraint_stand_in(document, NULL, "it does not load"));
     }
     inventory_release(inventory);
     policy_set_release(set);

@@ -69,14 +69,13 @@ review_subject fixture_subject(rego_arena *arena, const char *yaml)
     return subject;
 }
 
-static void describe_result(rego_buffer *out, const review_result *result)
+static void describe_result(rego_buffer *out, const review_finding *result)
 {
     if (result->is_error)
         buffer_append_string(out, "error ");
-    for (unsigned action = ACTION_DENY; action <= ACTION_WARN && !result->is_error; action <<= 1)
-        if (result->actions & action)
-            buffer_format(out, "%s ", action_name(action));
-    buffer_format(out, "%s: %.*s", result->constraint->resource.name, TEXT_ARGUMENTS(result->message));
+    ACTION_EACH(action, result->is_error ? 0 : result->actions)
+        buffer_format(out, "%s ", action_name(action));
+    buffer_format(out, "%s: %.*s", result->rule->name, TEXT_ARGUMENTS(result->message));
     if (!result->is_error && !value_equal(result->details, value_empty(VALUE_OBJECT))) {
         buffer_append_byte(out, ' ');
         render_value(out, result->details);
@@ -86,7 +85,7 @@ static void describe_result(rego_buffer *out, const review_result *result)
 const char *fixture_describe(rego_arena *arena, const review_verdict *verdict)
 {
     rego_buffer out = {.arena = arena};
-    VECTOR_EACH(result, &verdict->results) {
+    VECTOR_EACH(result, &verdict->findings) {
         buffer_append_string(&out, out.length ? " | " : "");
         describe_result(&out, result);
     }
@@ -94,7 +93,9 @@ const char *fixture_describe(rego_arena *arena, const review_verdict *verdict)
         return buffer_string(&out);
     VECTOR_EACH(outcome, &verdict->outcomes)
         buffer_format(&out, "%s%s%s", out.length ? " | " : "",
-                      outcome->kind == OUTCOME_PASSED ? "passed" : "missed ",
+                      outcome->kind == OUTCOME_PASSED    ? "passed"
+                      : outcome->kind == OUTCOME_SKIPPED ? "skipped"
+                                                         : "missed ",
                       match_result_name(outcome->match));
     return out.length ? buffer_string(&out) : verdict->excluded ? "excluded" : "nothing";
 }

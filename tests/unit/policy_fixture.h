@@ -1,6 +1,7 @@
 /* tests/unit/policy_fixture.h: policies and objects written as YAML, for the tests of the engine. */
 #ifndef TESTS_UNIT_POLICY_FIXTURE_H
 #define TESTS_UNIT_POLICY_FIXTURE_H
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/engine.h"
 
 #include <setjmp.h>
@@ -30,6 +31,7 @@
 #define OBJECT(api_version, kind, metadata) \
     "{apiVersion: " api_version ", kind: " kind ", metadata: {" metadata "}}"
 #define POD(metadata) OBJECT("v1", "Pod", metadata)
+#define RULE_NAMED(rule_kind, rule_name) (&(policy_rule){.kind = (rule_kind), .name = (rule_name)})
 #define REQUEST(fields) "{apiVersion: admission.k8s.io/v1, kind: AdmissionReview, request: {" fields "}}"
 
 /* All of it ends with the arena. */

@@ -1,7 +1,7 @@
 /* From an AdmissionReview's bytes to a verdict: what is refused, and that skipping fields changes nothing. */
-#include "tests/unit/policy_fixture.h"
-
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "rego/rego.h"
+#include "tests/unit/policy_fixture.h"
 
 #define BODY(fields) \
     "{'apiVersion':'admission.k8s.io/v1','kind':'AdmissionReview','request':{'uid':'u'," fields "}}"
@@ -66,7 +66,8 @@ static void test_bodies(void **state)
     int failures = 0;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         admission_request request;
-        const char *got = admission_decode(set, *state, json_of(*state, cases[i].body), &request);
+        const char *got =
+            admission_decode(set, *state, json_of(*state, cases[i].body), group_is_gatekeepers, &request);
         if (!got) {
             review_verdict verdict =
                 engine_review(set, NULL, *state, &request.subject, &(review_options){.point = POINT_GATOR});
@@ -80,8 +81,8 @@ static void test_bodies(void **state)
 static const char *decoded_spec(rego_arena *arena, const char *body)
 {
     admission_request request;
-    assert_null(
-        admission_decode(fixture_load_good(arena, policies).set, arena, json_of(arena, body), &request));
+    assert_null(admission_decode(fixture_load_good(arena, policies).set, arena, json_of(arena, body),
+                                 group_is_gatekeepers, &request));
     return render_to_text(arena, value_field(request.subject.object, "spec")).bytes;
 }
 
@@ -100,7 +101,7 @@ static void test_a_refusal_keeps_what_the_reply_must_echo(void **state)
 {
     admission_request request;
     assert_non_null(admission_decode(fixture_load_good(*state, policies).set, *state,
-                                     json_of(*state, BODY("'name':1")), &request));
+                                     json_of(*state, BODY("'name':1")), group_is_gatekeepers, &request));
     assert_true(text_is(request.uid, "u"));
     assert_true(text_is(request.api_version, "admission.k8s.io/v1"));
 }

@@ -77,18 +77,18 @@ static void test_gaps(void **state)
 {
     (void)state;
     inventory_store *store = inventory_store_new(NULL);
-    inventory_set_gap(store, TEXT("A"), TEXT(""), "all");
-    inventory_set_gap(store, TEXT("A"), TEXT("x"), "own");
+    inventory_set_gap(store, RULE_NAMED("A", "y"), "another");
+    inventory_set_gap(store, RULE_NAMED("A", "x"), "own");
     const review_inventory *before = inventory_snapshot(store);
     inventory_clear_gaps(store);
-    inventory_set_gap(store, TEXT("B"), TEXT(""), "taken back");
-    inventory_set_gap(store, TEXT("B"), TEXT(""), NULL);
+    inventory_set_gap(store, RULE_NAMED("B", "x"), "taken back");
+    inventory_set_gap(store, RULE_NAMED("B", "x"), NULL);
     const review_inventory *after = inventory_snapshot(store);
     inventory_store_free(store);
-    assert_true(text_is(inventory_gap(before, TEXT("A"), TEXT("x")), "own"));
-    assert_true(text_is(inventory_gap(before, TEXT("A"), TEXT("y")), "all"));
-    assert_int_equal(inventory_gap(after, TEXT("A"), TEXT("x")).length, 0);
-    assert_int_equal(inventory_gap(after, TEXT("B"), TEXT("x")).length, 0);
+    assert_true(text_is(inventory_gap(before, RULE_NAMED("A", "x")), "own"));
+    assert_true(text_is(inventory_gap(before, RULE_NAMED("A", "y")), "another"));
+    assert_int_equal(inventory_gap(after, RULE_NAMED("A", "x")).length, 0);
+    assert_int_equal(inventory_gap(after, RULE_NAMED("B", "x")).length, 0);
     inventory_release(before);
     inventory_release(after);
 }

@@ -88,7 +88,7 @@ static void an_index_agrees_with_a_scan(void **state)
     for (size_t i = 0; i < COUNT_OF(policies); i++) {
         const policy_set *set = fixture_load_good(*state, policies[i]).set;
         const rego_join *joins;
-        assert_int_not_equal(rego_program_joins(set->parts.constraints.items[0]->program, &joins), 0);
+        assert_int_not_equal(rego_program_joins(set->parts.rules.items[0]->reads.joins, &joins), 0);
         follow_changes(*state, set, i);
     }
 }

@@ -69,7 +69,7 @@ typedef struct {
     atomic_size_t new_count, pass_count;
 } world;
 
-static void count_finding(void *context, const review_subject *subject, const review_result *result,
+static void count_finding(void *context, const review_subject *subject, const review_finding *result,
                           bool is_new, bool in_pass)
 {
     (void)subject, (void)result;
@@ -137,13 +137,12 @@ static void put_object(world *w, size_t kind, size_t number, const char *colour,
     inventory_put(w->store, value);
 }
 
-static rego_value describe(rego_arena *arena, rego_text kind, rego_text name, const report_finding *finding,
+static rego_value describe(rego_arena *arena, rego_text kind, rego_text name, const review_finding *finding,
                            bool is_error)
 {
-    return value_string(
-        text_of(arena_format(arena, "%.*s %.*s %s %s %d %.*s", TEXT_ARGUMENTS(kind), TEXT_ARGUMENTS(name),
-                             finding->constraint->resource.name, finding->enforcement_action, is_error,
-                             TEXT_ARGUMENTS(finding->message))));
+    return value_string(text_of(arena_format(
+        arena, "%.*s %.*s %s %s %d %.*s", TEXT_ARGUMENTS(kind), TEXT_ARGUMENTS(name), finding->rule->name,
+        action_name(finding->stated_action), is_error, TEXT_ARGUMENTS(finding->message))));
 }
 
 static const char *join_sorted(rego_arena *arena, value_vector *lines)
@@ -162,10 +161,9 @@ static const char *audit_afresh(const world *w, rego_arena *arena, const review_
         review_subject subject = subject_of_object(arena, object->value);
         review_verdict verdict =
             engine_review(w->set, inventory, arena, &subject, &(review_options){.point = POINT_AUDIT});
-        VECTOR_EACH(result, &verdict.results) {
-            report_finding finding = {.constraint = result->constraint,
-                                      .message = result->message,
-                                      .enforcement_action = result->enforcement_action};
+        VECTOR_EACH(result, &verdict.findings) {
+            review_finding finding = {
+                .rule = result->rule, .message = result->message, .stated_action = result->stated_action};
             VECTOR_PUSH(arena, &lines,
                         describe(arena, subject.type.kind, subject.name, &finding, result->is_error));
         }
@@ -264,7 +262,7 @@ static void test_a_change_redoes_only_what_depends_on_it(void **state)
     assert_int_equal(settle(w), 1 + 2);
     choose(w, HOMELY, NULL);
     assert_int_equal(settle(w), 0);
-    inventory_set_gap(w->store, TEXT("Unique"), TEXT("unique"), "no Services");
+    inventory_set_gap(w->store, RULE_NAMED("Unique", "unique"), "no Services");
     assert_int_equal(settle(w), 8);
     assert_int_equal(ledger_report(w->ledger, w->arena).errors.count, 8);
 }
@@ -343,7 +341,7 @@ static void change_something(world *w, unsigned *seed)
     else if (choice < 6)
         remove_object(w, kind, number);
     else if (choice == 6)
-        inventory_set_gap(w->store, TEXT("Unique"), TEXT(""), variant ? NULL : "no Services");
+        inventory_set_gap(w->store, RULE_NAMED("Unique", "unique"), variant ? NULL : "no Services");
     else
         put_object(w, kind, number, colours[variant], pick(seed, 12));
 }

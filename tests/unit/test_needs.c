@@ -74,7 +74,7 @@ static void test_resolution(void **state)
             arena_format(arena, READER, cases[i].annotation, cases[i].reference, cases[i].synced);
         const policy_parts *parts = &fixture_load_good(arena, yaml).set->parts;
         type_vector synced = {parts->config->synced.items, parts->config->synced.count, 0};
-        inventory_sources sources = needs_resolve(arena, parts->constraints.items[0], &synced, &discovery);
+        inventory_sources sources = needs_resolve(arena, parts->rules.items[0], &synced, &discovery);
         rego_buffer got = {.arena = arena};
         VECTOR_EACH(resource, &sources.resources)
             buffer_format(&got, "%s %s;", kube_api_version(arena, *resource), (*resource)->name);

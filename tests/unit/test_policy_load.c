@@ -290,6 +290,11 @@ static void test_a_deep_schema_is_refused(void **state)
     check_cases(*state, &(load_case){"deep", yaml, REFUSED, "nested more than 100 deep"}, 1);
 }
 
+static const policy_resource *template_in(const policy_set *set)
+{
+    return policy_set_resources_of(set, &template_kind).items[0];
+}
+
 static void test_a_reload_keeps_what_did_not_change(void **state)
 {
 #define FIRST TEMPLATE(ALWAYS) CONSTRAINT_WITH("Rule", "name: a", "")
@@ -297,16 +302,16 @@ static void test_a_reload_keeps_what_did_not_change(void **state)
     policy_load_options options = {.previous = old};
     const policy_set *edited =
         fixture_load(*state, FIRST CONSTRAINT("enforcementAction: warn"), &options).set;
-    assert_ptr_equal(edited->parts.templates.items[0], old->parts.templates.items[0]);
-    assert_ptr_equal(edited->parts.constraints.items[0], old->parts.constraints.items[0]);
-    assert_string_equal(policy_set_constraint(edited, TEXT("Rule"), TEXT("c"))->enforcement_action, "warn");
+    assert_ptr_equal(template_in(edited), template_in(old));
+    assert_ptr_equal(edited->parts.rules.items[0], old->parts.rules.items[0]);
+    assert_int_equal(policy_set_rule(edited, "Rule", "c")->stated_action, ACTION_WARN);
 
     const policy_set *rewritten =
         fixture_load(*state, TEMPLATE("violation[1] { false }") CONSTRAINT_WITH("Rule", "name: a", ""),
                      &options)
             .set;
-    assert_ptr_not_equal(rewritten->parts.templates.items[0], old->parts.templates.items[0]);
-    assert_ptr_equal(rewritten->parts.constraints.items[0]->template, rewritten->parts.templates.items[0]);
+    assert_ptr_not_equal(template_in(rewritten), template_in(old));
+    assert_ptr_equal(rewritten->parts.rules.items[0]->owner->parent, template_in(rewritten));
 }
 
 static void test_validating_what_is_applied(void **state)
@@ -325,7 +330,7 @@ static void test_validating_what_is_applied(void **state)
     const policy_set *set = fixture_load_good(*state, PROPERTY("{type: string}")).set;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         rego_diagnostics diagnostics = {0};
-        bool is_valid = policy_set_validate(set, fixture_value(*state, cases[i].yaml), &diagnostics);
+        bool is_valid = policy_validate(set, fixture_value(*state, cases[i].yaml), &diagnostics);
         rego_buffer messages = {.arena = *state};
         diagnostics_write(&messages, &diagnostics);
         diagnostics_free(&diagnostics);
@@ -339,15 +344,16 @@ static void test_a_constraint_of_a_broken_template_can_be_turned_down(void **sta
     rego_document document = {
         .value =
             fixture_value(*state, CONSTRAINT("match: {namespaceSelector: {matchLabels: {a: b, c: '*'}}}"))};
-    const policy_constraint *broken = constraint_broken(&document, NULL, "its template does not compile");
-    assert_int_equal(broken->match.namespace_labels.terms.count, 0);
+    const policy_constraint *broken = constraint_stand_in(&document, NULL, "its template does not compile");
+    assert_int_equal(broken->rule.scope.namespace_labels.terms.count, 0);
     rego_diagnostics diagnostics = {0};
-    const policy_set *set = policy_set_new(&(policy_parts){.constraints = {&broken, 1, 1}}, &diagnostics);
-    assert_true(policy_set_validate(
+    const policy_set *set = policy_set_new(
+        (resource_vector){(const policy_resource *[]){&broken->resource}, 1, 1}, false, &diagnostics);
+    assert_true(policy_validate(
         set, fixture_value(*state, CONSTRAINT("enforcementAction: dryrun, parameters: {a: 1}")),
         &diagnostics));
     assert_false(
-        policy_set_validate(set, fixture_value(*state, CONSTRAINT("enforcementAction: dry")), &diagnostics));
+        policy_validate(set, fixture_value(*state, CONSTRAINT("enforcementAction: dry")), &diagnostics));
     diagnostics_free(&diagnostics);
     policy_set_release(set);
     policy_release(broken);
@@ -358,7 +364,7 @@ static void test_a_partial_load_keeps_what_is_good(void **state)
     loaded_policies loaded =
         fixture_load(*state, TEMPLATE(ALWAYS) CONSTRAINT("") CONSTRAINT_WITH("Other", "name: d", ""),
                      &(policy_load_options){.partial = true});
-    assert_int_equal(loaded.set->parts.constraints.count, 1);
+    assert_int_equal(loaded.set->parts.rules.count, 1);
     assert_non_null(strstr(loaded.messages, "missing ConstraintTemplate"));
 }
 
@@ -381,8 +387,8 @@ static void test_the_kinds_that_a_constraint_needs(void **state)
             *state, TEMPLATE("violation[{\"msg\": \"no\", \"details\": x}] { x := %s }") CONSTRAINT(""),
             cases[i].reference);
         rego_buffer needs = {.arena = *state};
-        const policy_constraint *constraint = fixture_load_good(*state, yaml).set->parts.constraints.items[0];
-        VECTOR_EACH(need, &constraint->needs)
+        const policy_rule *rule = fixture_load_good(*state, yaml).set->parts.rules.items[0];
+        VECTOR_EACH(need, &rule->reads.needs)
             buffer_format(&needs, "%.*s:%.*s ", TEXT_ARGUMENTS(need->api_version),
                           TEXT_ARGUMENTS(need->kind));
         failures += fixture_compare(cases[i].reference, buffer_string(&needs), cases[i].needs);
@@ -399,10 +405,10 @@ static void test_a_constraint_reaches_the_kinds_that_expand_to_its_own(void **st
                      &(policy_load_options){.expand_workloads = true})
             .set;
     group_version_kind cron_job = {TEXT("batch"), TEXT(""), TEXT("CronJob")};
-    assert_true(policy_set_reaches(set, set->parts.constraints.items[0], cron_job));
-    assert_false(policy_set_reaches(set, set->parts.constraints.items[1], cron_job));
+    assert_true(policy_set_reaches(set, set->parts.rules.items[0], cron_job));
+    assert_false(policy_set_reaches(set, set->parts.rules.items[1], cron_job));
     cron_job.group = TEXT("example.com");
-    assert_false(policy_set_reaches(set, set->parts.constraints.items[0], cron_job));
+    assert_false(policy_set_reaches(set, set->parts.rules.items[0], cron_job));
 }
 
 int main(void)

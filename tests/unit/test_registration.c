@@ -35,7 +35,7 @@ static const char *describe_rules(rego_arena *arena, rego_value webhooks, const 
     rego_buffer out = {.arena = arena};
     rego_value rules = value_undefined();
     for (size_t i = 0; i < value_count(webhooks); i++)
-        if (text_is(kube_text(value_item_at(webhooks, i), "name"), name))
+        if (text_is(value_text_at(value_item_at(webhooks, i), "name"), name))
             rules = value_field(value_item_at(webhooks, i), "rules");
     for (size_t i = 0; i < value_count(rules); i++) {
         rego_value rule = value_item_at(rules, i);

@@ -453,7 +453,7 @@ static void test_details_that_share_their_parts_are_still_a_violation(void **sta
     review_verdict verdict =
         engine_review(loaded.set, NULL, *state, &subject, &(review_options){.memory_bytes = 16 << 20});
     assert_int_equal(verdict.outcomes.items[0].kind, OUTCOME_VIOLATED);
-    assert_true(value_is_text(value_field(verdict.results.items[0].details, REVIEW_LEFT_OUT_KEY),
+    assert_true(value_is_text(value_field(verdict.findings.items[0].details, REVIEW_LEFT_OUT_KEY),
                               REVIEW_LEFT_OUT_VALUE));
 }
 
@@ -463,11 +463,12 @@ static void test_a_broken_constraint_is_in_error_for_what_it_matches(void **stat
         .value =
             fixture_value(*state, CONSTRAINT("enforcementAction: Deny, match: {namespaces: [prod], " LABELS(
                                       "key: a, operator: Is") "}"))};
-    const policy_constraint *broken = constraint_broken(&document, NULL, "its template does not compile");
+    const policy_constraint *broken = constraint_stand_in(&document, NULL, "its template does not compile");
     rego_diagnostics diagnostics = {0};
     loaded_policies loaded = {
-        .set = policy_set_new(&(policy_parts){.constraints = {&broken, 1, 1}}, &diagnostics)};
-    assert_int_equal(broken->actions[POINT_WEBHOOK], ACTION_DENY);
+        .set = policy_set_new((resource_vector){(const policy_resource *[]){&broken->resource}, 1, 1}, false,
+                              &diagnostics)};
+    assert_int_equal(broken->rule.actions[POINT_WEBHOOK], ACTION_DENY);
     policy_release(broken);
     assert_string_equal(review(*state, loaded, WEB, (review_options){0}),
                         "error c: its template does not compile");
@@ -482,34 +483,13 @@ static void test_missing_data_is_an_error_only_where_it_is_read(void **state)
         *state, TEMPLATE("violation[{\"msg\": \"no\"}] { input.review.name == \"web\"; "
                          "data.inventory.cluster.v1.Node[_] }") CONSTRAINT("") NAMED("d", ""));
     inventory_store *store = inventory_store_new(loaded.set->inventory_paths);
-    inventory_set_gap(store, TEXT("Rule"), TEXT("c"), "Nodes may not be listed");
+    inventory_set_gap(store, RULE_NAMED("Rule", "c"), "Nodes may not be listed");
     loaded.inventory = inventory_snapshot(store);
     inventory_store_free(store);
     assert_string_equal(review(*state, loaded, WEB, (review_options){0}),
                         "error c: data.inventory is incomplete: Nodes may not be listed");
     assert_string_equal(review(*state, loaded, NODE, (review_options){0}), "passed | passed");
     inventory_release(loaded.inventory);
-}
-
-static void test_the_caller_supplies_a_missing_namespace(void **state)
-{
-    loaded_policies loaded =
-        fixture_load_good(*state, MATCH_BEFORE "kinds: [{kinds: [Pod]}], " GOLD MATCH_AFTER);
-    const char *const not_needed[] = {WEB, OBJECT("v1", "Service", "namespace: new"), NAMESPACE("new", "")};
-    for (size_t i = 0; i < COUNT_OF(not_needed); i++) {
-        review_subject subject = fixture_subject(*state, not_needed[i]);
-        assert_int_equal(review_missing_namespace(loaded.set, loaded.inventory, &subject).name.length, 0);
-    }
-    review_subject subject = fixture_subject(*state, POD("namespace: new"));
-    assert_true(text_is(review_missing_namespace(loaded.set, loaded.inventory, &subject).name, "new"));
-    subject.namespace_error = "timed out";
-    review_verdict verdict =
-        engine_review(loaded.set, loaded.inventory, *state, &subject, &(review_options){0});
-    assert_non_null(strstr(fixture_describe(*state, &verdict), "cannot be found: timed out"));
-    subject.namespace_error = NULL;
-    subject.namespace_object = fixture_value(*state, NAMESPACE("new", "tier: gold"));
-    verdict = engine_review(loaded.set, loaded.inventory, *state, &subject, &(review_options){0});
-    assert_string_equal(fixture_describe(*state, &verdict), DENIED);
 }
 
 int main(void)
@@ -531,7 +511,6 @@ int main(void)
         cmocka_unit_test(test_details_that_share_their_parts_are_still_a_violation),
         cmocka_unit_test(test_a_broken_constraint_is_in_error_for_what_it_matches),
         cmocka_unit_test(test_missing_data_is_an_error_only_where_it_is_read),
-        cmocka_unit_test(test_the_caller_supplies_a_missing_namespace),
     };
     return cmocka_run_group_tests(tests, fixture_start, fixture_end);
 }

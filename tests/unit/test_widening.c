@@ -48,7 +48,7 @@ static request_route draw_route(rego_arena *arena, uint64_t *seed, size_t type_c
         .kinds = draw_texts(arena, seed, type + 1, 1, draw(seed, 5) != 0),
         .operations = OPERATION_CREATE,
         .fails_closed = true,
-        .match = {.scope = draw(seed, 4) ? SCOPE_ANY : SCOPE_NAMESPACED,
+        .match = {.level = draw(seed, 4) ? SCOPE_ANY : SCOPE_NAMESPACED,
                   .namespaces = draw_texts(arena, seed, globs, COUNT_OF(globs), draw(seed, 3)),
                   .excluded_namespaces = draw_texts(arena, seed, globs, COUNT_OF(globs), draw(seed, 2)),
                   .labels = draw_selector(arena, seed),
@@ -82,11 +82,11 @@ static bool some_takes(const route_vector *routes, const match_facts *request)
     VECTOR_EACH(route, routes) {
         bool is_spared = recovery_is_vital(request->group, request->kind) ||
                          (text_is(route->group, ANY_GROUP) && group_is_gatekeepers(request->group));
-        policy_match match = route->match;
+        rule_scope match = route->match;
         match.namespace_labels.written = value_null();
         if (route_reaches_group(route, request->group) &&
             (route->kinds.count ? texts_include(&route->kinds, request->kind) : !is_spared) &&
-            match_test_beyond_kind(&match, request) == MATCH_HIT)
+            scope_test_beyond_kind(&match, request) == MATCH_HIT)
             return true;
     }
     return false;

@@ -1,5 +1,6 @@
 /* Updates that wind an object down. Each starts from an AdmissionReview's bytes, which are decoded in
  * part. */
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "tests/unit/policy_fixture.h"
 
 #define RULE(body) TEMPLATE("violation[{\"msg\": \"no\"}] { " body " }")
@@ -89,7 +90,8 @@ static void test_updates(void **state)
         const char *problem;
         assert_true(yaml_decode(arena, text_of(yaml), &body, &problem));
         admission_request request;
-        assert_null(admission_decode(loaded.set, arena, json_encode(arena, body), &request));
+        assert_null(
+            admission_decode(loaded.set, arena, json_encode(arena, body), group_is_gatekeepers, &request));
         review_verdict verdict = engine_review(loaded.set, NULL, arena, &request.subject,
                                                &(review_options){.point = POINT_WEBHOOK});
         failures += fixture_compare(cases[i].name, fixture_describe(arena, &verdict), cases[i].wanted);

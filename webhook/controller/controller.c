@@ -60,27 +60,9 @@ static void notice_election(void *context, bool leading, const char *error)
     wake_writers(control);
 }
 
-static const char *fetch_namespace(void *context, rego_arena *arena, rego_text name, int64_t deadline_ns,
-                                   rego_value *found)
+static bool keeps_failure_policy(void *context, const admission_request *request, const policy_rule *rule)
 {
-    static const kube_resource namespaces = {.group = "", .version = "v1", .name = "namespaces"};
-    controller *control = context;
-    /* Half, so that the other constraints can still be decided. */
-    int64_t timeout_ms = (deadline_ns - budget_now()) / NANOSECONDS_PER_MILLISECOND / 2;
-    kube_request request = {.path = kube_path(arena, &namespaces, TEXT(""), name),
-                            .timeout_ms = timeout_ms > 0 ? timeout_ms : 1,
-                            .patience_ms = -1};
-    kube_response response = kube_call(control->replica.client, arena, &request);
-    if (response.error || response.body.kind != VALUE_OBJECT)
-        return response.error ? response.error : "the API server's answer is not a Namespace";
-    *found = response.body;
-    return NULL;
-}
-
-static bool keeps_failure_policy(void *context, const admission_request *request,
-                                 const policy_constraint *constraint)
-{
-    return recovery_keeps_failure_policy(request, constraint,
+    return recovery_keeps_failure_policy(request, rule,
                                          ((const controller *)context)->replica.settings->service_account);
 }
 
@@ -88,7 +70,7 @@ static const char *warn_of_policy(void *context, rego_arena *arena, const admiss
 {
     controller_replica *replica = &((controller *)context)->replica;
     const cluster_view *view = replica_view(replica, arena);
-    if (!view || resource_classify(request->subject.object) != RESOURCE_CONFIG)
+    if (!view || kinds_find(request->subject.object) != &config_kind)
         return NULL;
     return replica_why_config_is_void(replica, arena, request->subject.namespace_name, view->has_own_config);
 }
@@ -142,7 +124,7 @@ static bool start_admission(controller *control, rego_diagnostics *diagnostics)
 {
     webhook_server *server = control->replica.server;
     server_hooks hooks = {.context = control,
-                          .fetch_namespace = fetch_namespace,
+                          .fetcher = cluster_fetcher(control->replica.client),
                           .keeps_failure_policy = keeps_failure_policy,
                           .warn_of_policy = warn_of_policy,
                           .observe =

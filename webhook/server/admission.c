@@ -1,5 +1,6 @@
 #include "webhook/server/admission.h"
 
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "webhook/server/decision.h"
 #include "webhook/server/result_log.h"
 #include "webhook/telemetry/log.h"
@@ -15,9 +16,6 @@ static const int64_t default_timeout_ns = 10000000000;
 
 /* For each constraint. It is more than a reply has room for, and what the log takes of one review. */
 enum { RESULT_BYTES = 256 << 10 };
-
-/* The part of the review's time that a Namespace may take, if no constraint that needs it can deny. */
-enum { ADVISORY_FETCH_PARTS = 8 };
 
 /* One request on its way through. */
 typedef struct {
@@ -41,7 +39,7 @@ void admission_service_init(admission_service *service, const server_settings *s
     rego_diagnostics none = {0};
     *service = (admission_service){.settings = settings,
                                    .snapshot = PUBLISHED_SLOT_EMPTY,
-                                   .no_policies = policy_set_new(&(policy_parts){.config = NULL}, &none),
+                                   .no_policies = policy_set_new((resource_vector){0}, false, &none),
                                    .metrics = request_metrics_register(registry)};
     diagnostics_free(&none);
     pool_init(&service->pool, settings->max_inflight_memory, thread_core_count());
@@ -98,7 +96,8 @@ static void decode(void *context)
 {
     admission *call = context;
     const policy_set *set = call->snapshot ? call->snapshot->policies.set : call->service->no_policies;
-    call->decoding_error = admission_decode(set, call->arena, call->http->body, &call->request);
+    call->decoding_error =
+        admission_decode(set, call->arena, call->http->body, group_is_gatekeepers, &call->request);
 }
 
 static void evaluate(void *context)
@@ -113,8 +112,10 @@ static void evaluate(void *context)
                               .result_bytes = RESULT_BYTES,
                               .deadline_ns = call->deadline_ns,
                               .timed = true};
+    const review_fetcher *fetcher = &call->service->hooks.fetcher;
     call->verdict =
-        engine_review(policies->set, policies->inventory, call->arena, &call->request.subject, &options);
+        engine_review_fetching(policies->set, policies->inventory, call->arena, &call->request.subject,
+                               &options, fetcher->answer ? fetcher : NULL);
     reviewed_call reviewed = {settings, &call->service->hooks, &call->request,
                               call->route == ROUTE_IGNORE_LANE};
     call->decision = decide_verdict(call->arena, &reviewed, &call->verdict);
@@ -125,27 +126,6 @@ static int64_t halfway_to_deadline(const admission *call)
 {
     int64_t now_ns = budget_now();
     return now_ns + (call->deadline_ns - now_ns) / 2;
-}
-
-static void fetch_missing_namespace(admission *call)
-{
-    const server_hooks *hooks = &call->service->hooks;
-    const server_policies *policies = &call->snapshot->policies;
-    review_subject *subject = &call->request.subject;
-    if (!hooks->fetch_namespace)
-        return;
-    missing_namespace missing = review_missing_namespace(policies->set, policies->inventory, subject);
-    if (!missing.name.length)
-        return;
-    int64_t start_ns = budget_now();
-    int64_t until_ns = missing.for_denial ? halfway_to_deadline(call)
-                                          : start_ns + (call->deadline_ns - start_ns) / ADVISORY_FETCH_PARTS;
-    subject->namespace_error = hooks->fetch_namespace(hooks->context, call->arena, missing.name, until_ns,
-                                                      &subject->namespace_object);
-    /* The constraints that can deny get that time back, from the quarter that the reply has. */
-    int64_t end_ns = budget_now();
-    if (!missing.for_denial && until_ns > start_ns)
-        call->deadline_ns += (end_ns < until_ns ? end_ns : until_ns) - start_ns;
 }
 
 static admission_response check_own_resource(admission *call)
@@ -176,7 +156,7 @@ static void record(admission *call)
         metric_add(service->metrics.admitted_by_ignore, 1);
     if (call->verdict.error_count || service->settings->log_denies)
         log_results(call->arena, &call->request, &call->verdict, service->settings->log_denies);
-    if (call->verdict.results.count && service->hooks.observe)
+    if (call->verdict.findings.count && service->hooks.observe)
         service->hooks.observe(service->hooks.context, &call->request, &call->verdict);
 }
 
@@ -194,7 +174,6 @@ static admission_response review(admission *call)
         return validation;
     }
 
-    fetch_missing_namespace(call);
     /* Only a constraint can be refused memory, so that none can get the whole request refused. */
     budget_limits limits = pool_begin_stage(&call->share);
     limits.overdraws = true;

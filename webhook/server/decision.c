@@ -1,20 +1,16 @@
 #include "webhook/server/decision.h"
 
-#define IGNORE_LABEL "admission.gatekeeper.sh/ignore"
-
 enum { OWN_NAME_LIMIT = 63 };
 
 /* "deny+warn [name] message". The part from the bracket on is what the requester sees. */
-static rego_text describe_result(rego_arena *arena, const review_result *result, rego_text *shown)
+static rego_text describe_result(rego_arena *arena, const review_finding *result, rego_text *shown)
 {
     static const char error_lead[] = "could not be evaluated: ";
-    const char *name = result->constraint->resource.name;
+    const char *name = result->rule->name;
     rego_buffer line = {.arena = arena};
     (void)buffer_reserve(&line, sizeof "deny+dryrun+warn [] " + strlen(name) + sizeof error_lead +
                                     result->message.length);
-    for (unsigned action = ACTION_DENY; action <= ACTION_WARN; action <<= 1) {
-        if (!(result->actions & action))
-            continue;
+    ACTION_EACH(action, result->actions) {
         if (line.length)
             buffer_append_byte(&line, '+');
         buffer_append_string(&line, action_name(action));
@@ -31,7 +27,7 @@ static rego_text describe_result(rego_arena *arena, const review_result *result,
 }
 
 typedef struct {
-    const review_result *result;
+    const review_finding *result;
     rego_text with_actions; /* Both are empty until one is needed. */
     rego_text shown;
 } result_lines;
@@ -48,13 +44,12 @@ static void add_result(rego_arena *arena, reply_lines *to, result_lines *lines, 
     reply_add_line(arena, to, with_actions ? lines->with_actions : lines->shown);
 }
 
-static bool ignores_error(const reviewed_call *call, const policy_constraint *constraint)
+static bool ignores_error(const reviewed_call *call, const policy_rule *rule)
 {
     const server_hooks *hooks = call->hooks;
-    return settings_failure_policy(call->settings, constraint) == FAILURE_POLICY_IGNORE ||
-           (call->is_ignore_lane &&
-            !(hooks->keeps_failure_policy &&
-              hooks->keeps_failure_policy(hooks->context, call->request, constraint)));
+    return settings_failure_policy(call->settings, rule) == FAILURE_POLICY_IGNORE ||
+           (call->is_ignore_lane && !(hooks->keeps_failure_policy &&
+                                      hooks->keeps_failure_policy(hooks->context, call->request, rule)));
 }
 
 admission_decision decide_verdict(rego_arena *arena, const reviewed_call *call, const review_verdict *verdict)
@@ -66,9 +61,9 @@ admission_decision decide_verdict(rego_arena *arena, const reviewed_call *call, 
     admission_response response = {0};
     bool violated = false;
     bool ignored_any = false;
-    VECTOR_EACH(result, &verdict->results) {
+    VECTOR_EACH(result, &verdict->findings) {
         bool denies = result->actions & ACTION_DENY;
-        bool ignored = denies && result->is_error && ignores_error(call, result->constraint);
+        bool ignored = denies && result->is_error && ignores_error(call, result->rule);
         result_lines lines = {.result = result};
         if (call->settings->audit_annotations)
             add_result(arena, result->is_error ? &response.errors : &response.violations, &lines, true);
@@ -120,15 +115,13 @@ bool applies_own_resource(const admission_request *request)
     /* Only the API server can start a deletion, so only the old object's word for it counts. */
     bool is_leaving = subject->operation == OPERATION_DELETE ||
                       object_metadata(subject->old_object, "deletionTimestamp").length;
-    return text_ends_with(subject->type.group, TEXT(".gatekeeper.sh")) && !request->sub_resource.length &&
-           !is_leaving;
+    return group_is_gatekeepers(subject->type.group) && !request->sub_resource.length && !is_leaving;
 }
 
 static bool has_unknown_action(rego_value object)
 {
     rego_value action = value_field(value_field(object, "spec"), "enforcementAction");
-    return action.kind == VALUE_STRING && !action_parse(value_text(action)) &&
-           !value_is_text(action, "scoped");
+    return action.kind == VALUE_STRING && !action_parse(value_text(action));
 }
 
 typedef struct {
@@ -141,16 +134,17 @@ typedef struct {
 static void validate(void *context)
 {
     validation *job = context;
-    job->is_valid = policy_set_validate(job->set, job->object, job->diagnostics);
+    job->is_valid = policy_validate(job->set, job->object, job->diagnostics);
 }
 
 admission_response decide_own_resource(rego_arena *arena, const policy_set *set, rego_value object,
                                        budget_limits limits)
 {
     /* Gatekeeper gives code 500 for a long name and for an unknown action, and 422 for the rest. */
-    resource_type type = resource_classify(object);
+    const resource_kind *kind = kinds_find(object);
     size_t name_length = object_metadata(object, "name").length;
-    if (name_length > OWN_NAME_LIMIT && type != RESOURCE_PASSIVE && type != RESOURCE_SYNC_SET)
+    if (name_length > OWN_NAME_LIMIT && !kinds_has_standing(object, STANDING_PASSIVE) &&
+        kind != &sync_set_kind)
         return response_with_message(
             arena, HTTP_INTERNAL_ERROR,
             arena_format(arena, "resource cannot have metadata.name larger than 63 char; length: %zu",
@@ -164,8 +158,8 @@ admission_response decide_own_resource(rego_arena *arena, const policy_set *set,
                         budget_describe(status));
     admission_response response = {.allowed = job.is_valid, .code = HTTP_OK};
     if (!response.allowed)
-        response.code = type == RESOURCE_CONSTRAINT && has_unknown_action(object) ? HTTP_INTERNAL_ERROR
-                                                                                  : HTTP_UNPROCESSABLE;
+        response.code =
+            kind == &constraint_kind && has_unknown_action(object) ? HTTP_INTERNAL_ERROR : HTTP_UNPROCESSABLE;
     VECTOR_EACH(diagnostic, &diagnostics.list) {
         rego_buffer line = {.arena = arena};
         diagnostic_write_line(&line, diagnostic);

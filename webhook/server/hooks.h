@@ -16,15 +16,12 @@ typedef struct {
 typedef struct {
     void *context;
 
-    /* For a Namespace that the inventory lacks. Puts it in `*found` and returns NULL, or returns why not,
-     * using `arena` for either. It may block until the deadline, which is on budget_now()'s clock. */
-    const char *(*fetch_namespace)(void *context, rego_arena *arena, rego_text name, int64_t deadline_ns,
-                                   rego_value *found);
+    /* For what the inventory lacks. It runs inside the review's budget. */
+    review_fetcher fetcher;
 
     /* Whether a constraint that is in error goes by its own failure policy, though the request took the
      * Ignore lane. It may run inside a budget. */
-    bool (*keeps_failure_policy)(void *context, const admission_request *request,
-                                 const policy_constraint *constraint);
+    bool (*keeps_failure_policy)(void *context, const admission_request *request, const policy_rule *rule);
 
     /* A warning, in the arena, for whoever applies this valid policy; or NULL. */
     const char *(*warn_of_policy)(void *context, rego_arena *arena, const admission_request *request);

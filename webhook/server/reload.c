@@ -46,9 +46,10 @@ struct reloader {
 static void count_ingestions(const reloader *source, const policy_set *set, int64_t duration_ns)
 {
     int64_t count = 0;
-    VECTOR_EACH(template, &set->parts.templates)
-        count += !source->last_set ||
-                 policy_set_template(source->last_set, text_of((*template)->kind)) != *template;
+    resource_vector templates = policy_set_resources_of(set, &template_kind);
+    VECTOR_EACH(each, &templates)
+        count += !source->last_set || policy_set_resource(source->last_set, &template_kind,
+                                                          text_of(template_kind.name), (*each)->key) != *each;
     for (int64_t i = 0; i < count; i++)
         server_count_ingestion(source->server, true, duration_ns / count);
 }
@@ -66,7 +67,7 @@ static reading read_policies(reloader *source, rego_diagnostics *diagnostics)
         result = READING_TORN;
     } else if (!policies.set) {
         result = READING_FAILED;
-    } else if (!policies.set->parts.constraints.count) {
+    } else if (!policies.set->parts.rules.count) {
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0},
                         "--policies holds no constraint, and an empty set would admit everything");
         result = READING_NOTHING;

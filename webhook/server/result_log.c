@@ -4,18 +4,17 @@
 
 enum { LINES_PER_REVIEW = 1000, MESSAGE_LIMIT = 16 << 10 };
 
-static void log_constraint(log_line *line, rego_arena *arena, const review_result *result)
+static void log_constraint(log_line *line, rego_arena *arena, const review_finding *result)
 {
-    group_version_kind type = object_type(result->constraint->resource.object);
-    log_string(line, "constraint_name", result->constraint->resource.name);
+    group_version_kind type = object_type(result->rule->owner->object);
+    log_string(line, "constraint_name", result->rule->name);
     log_text(line, "constraint_group", type.group);
     log_text(line, "constraint_api_version", type.version);
-    log_string(line, "constraint_kind", result->constraint->kind);
-    log_string(line, "constraint_action", result->enforcement_action);
+    log_string(line, "constraint_kind", result->rule->kind);
+    log_string(line, "constraint_action", action_name(result->stated_action));
     value_vector scoped = {0};
-    for (unsigned action = ACTION_DENY; action <= ACTION_WARN; action <<= 1)
-        if ((result->actions & action) && strcmp(result->enforcement_action, "scoped") == 0)
-            VECTOR_PUSH(arena, &scoped, value_string(text_of(action_name(action))));
+    ACTION_EACH(action, result->stated_action == ACTION_SCOPED ? result->actions : 0)
+        VECTOR_PUSH(arena, &scoped, value_string(text_of(action_name(action))));
     log_json(line, "constraint_enforcement_actions",
              json_encode(arena, value_array(scoped.items, scoped.count)));
 }
@@ -33,7 +32,7 @@ static void log_request(log_line *line, const admission_request *request)
     log_text(line, "request_uid", request->uid);
 }
 
-static void log_result(rego_arena *arena, const admission_request *request, const review_result *result)
+static void log_result(rego_arena *arena, const admission_request *request, const review_finding *result)
 {
     rego_buffer message = {.arena = arena};
     buffer_append_string(&message,
@@ -55,7 +54,7 @@ void log_results(rego_arena *arena, const admission_request *request, const revi
 {
     size_t logged = 0;
     size_t left_out = 0;
-    VECTOR_EACH(result, &verdict->results) {
+    VECTOR_EACH(result, &verdict->findings) {
         if (!result->is_error && !with_violations)
             continue;
         if (logged == LINES_PER_REVIEW) {

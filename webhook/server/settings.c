@@ -108,10 +108,10 @@ const char *settings_check(const server_settings *settings)
     return NULL;
 }
 
-failure_policy settings_failure_policy(const server_settings *settings, const policy_constraint *constraint)
+failure_policy settings_failure_policy(const server_settings *settings, const policy_rule *rule)
 {
-    if (constraint && constraint->on_failure != FAILURE_POLICY_DEFAULT)
-        return constraint->on_failure;
+    if (rule && rule->on_failure != FAILURE_POLICY_DEFAULT)
+        return rule->on_failure;
     return settings->failure_policy_choice == CHOICE_IGNORE ? FAILURE_POLICY_IGNORE : FAILURE_POLICY_FAIL;
 }
 

@@ -2,7 +2,7 @@
 #ifndef WEBHOOK_SERVER_SETTINGS_H
 #define WEBHOOK_SERVER_SETTINGS_H
 #include "engine/console/options.h"
-#include "engine/dialects/gatekeeper/constraint.h"
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "webhook/certificates/folder.h"
 
 /* Durations are nanoseconds. See the options for what each means. */
@@ -52,7 +52,7 @@ extern const size_t server_option_count;
 const char *settings_check(const server_settings *settings);
 
 /* Fail or Ignore: the constraint's annotation, or else --failure-policy. `constraint` may be NULL. */
-failure_policy settings_failure_policy(const server_settings *settings, const policy_constraint *constraint);
+failure_policy settings_failure_policy(const server_settings *settings, const policy_rule *rule);
 
 /* The `extra_operations` of constraint_reviews_operation(). */
 unsigned settings_extra_operations(const server_settings *settings);

@@ -1,8 +1,10 @@
 #include "webhook/server/snapshot.h"
 
+#include "engine/dialects/gatekeeper/gatekeeper.h"
+
 #include <stdlib.h>
 
-typedef enum { METER_MATCHED, METER_VIOLATED, METER_ERRORED, METER_TIME, METER_COUNT } constraint_meter;
+typedef enum { METER_MATCHED, METER_VIOLATED, METER_ERRORED, METER_TIME, METER_COUNT } rule_meter;
 
 static const metric_family meter_families[METER_COUNT] = {
     [METER_MATCHED] = {"portcullis_constraint_matched_total",
@@ -26,14 +28,14 @@ static const metric_family expansions_family = {"gatekeeper_expansion_templates"
 struct metered_set {
     published_version version;
     metrics_registry *metrics;
-    size_t constraint_count;
+    size_t rule_count;
     metric_series *series[][METER_COUNT];
 };
 
 static void meters_free(published_version *version)
 {
     metered_set *meters = (metered_set *)version;
-    for (size_t i = 0; i < meters->constraint_count; i++)
+    for (size_t i = 0; i < meters->rule_count; i++)
         for (size_t meter = 0; meter < METER_COUNT; meter++)
             metrics_release(meters->metrics, meters->series[i][meter]);
     free(meters);
@@ -41,16 +43,16 @@ static void meters_free(published_version *version)
 
 static metered_set *meters_new(metrics_registry *metrics, const policy_set *set)
 {
-    size_t count = set->parts.constraints.count;
+    size_t count = set->parts.rules.count;
     metered_set *meters = heap_allocate(1, sizeof *meters + count * sizeof meters->series[0]);
     meters->version.destroy = meters_free;
     meters->metrics = metrics;
-    meters->constraint_count = count;
+    meters->rule_count = count;
     for (size_t i = 0; i < count; i++) {
-        const policy_constraint *constraint = set->parts.constraints.items[i];
+        const policy_rule *rule = set->parts.rules.items[i];
         for (size_t meter = 0; meter < METER_COUNT; meter++)
-            meters->series[i][meter] = metrics_series(
-                metrics, &meter_families[meter], METRIC_VALUES(constraint->kind, constraint->resource.name));
+            meters->series[i][meter] =
+                metrics_series(metrics, &meter_families[meter], METRIC_VALUES(rule->kind, rule->name));
     }
     return meters;
 }
@@ -63,18 +65,19 @@ static void set_gauge(metrics_registry *metrics, const metric_family *family, co
 
 static void update_gauges(metrics_registry *metrics, const server_policies *policies)
 {
-    static const char *const actions[] = {"deny", "dryrun", "scoped", "warn"};
+    static const policy_action actions[] = {ACTION_DENY, ACTION_DRYRUN, ACTION_SCOPED, ACTION_WARN};
     const policy_parts *parts = &policies->set->parts;
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
         size_t active = 0;
         size_t broken = 0;
-        VECTOR_EACH(constraint, &parts->constraints)
-            if (strcmp((*constraint)->enforcement_action, actions[i]) == 0)
-                ++*((*constraint)->broken ? &broken : &active);
-        set_gauge(metrics, &constraints_family, METRIC_VALUES(actions[i], "active"), active);
-        set_gauge(metrics, &constraints_family, METRIC_VALUES(actions[i], "error"), broken);
+        VECTOR_EACH(rule, &parts->rules)
+            if ((*rule)->stated_action == actions[i])
+                ++*((*rule)->broken ? &broken : &active);
+        set_gauge(metrics, &constraints_family, METRIC_VALUES(action_name(actions[i]), "active"), active);
+        set_gauge(metrics, &constraints_family, METRIC_VALUES(action_name(actions[i]), "error"), broken);
     }
-    set_gauge(metrics, &templates_family, METRIC_VALUES("active"), parts->templates.count);
+    set_gauge(metrics, &templates_family, METRIC_VALUES("active"),
+              policy_set_resources_of(policies->set, &template_kind).count);
     set_gauge(metrics, &templates_family, METRIC_VALUES("error"), policies->broken_template_count);
     set_gauge(metrics, &expansions_family, METRIC_VALUES("active"), parts->expansions.count);
 }
@@ -101,7 +104,8 @@ void snapshot_publish(published_slot *slot, metrics_registry *metrics, const ser
     policy_snapshot *old = (policy_snapshot *)published_hold(slot);
     bool same_set = old && old->policies.set == policies->set;
     snapshot->meters = same_set ? old->meters : meters_new(metrics, policies->set);
-    snapshot->meters->version.holders++;
+    if (same_set)
+        count_retain(&snapshot->meters->version.references);
     published_replace(slot, &snapshot->version);
     if (!same_set || old->policies.broken_template_count != policies->broken_template_count)
         update_gauges(metrics, policies);
@@ -111,12 +115,14 @@ void snapshot_publish(published_slot *slot, metrics_registry *metrics, const ser
 void snapshot_count_review(const policy_snapshot *snapshot, const review_verdict *verdict)
 {
     VECTOR_EACH(outcome, &verdict->outcomes) {
-        if (outcome->kind == OUTCOME_NOT_MATCHED)
+        if (!outcome_applies(outcome))
             continue;
-        metric_series *const *series = snapshot->meters->series[outcome->constraint_index];
+        metric_series *const *series = snapshot->meters->series[outcome->rule_index];
         metric_add(series[METER_MATCHED], 1);
         metric_add(series[METER_TIME], outcome->duration_ns);
-        if (outcome->kind != OUTCOME_PASSED)
-            metric_add(series[outcome->kind == OUTCOME_ERROR ? METER_ERRORED : METER_VIOLATED], 1);
+        if (outcome->kind == OUTCOME_VIOLATED)
+            metric_add(series[METER_VIOLATED], 1);
+        if (outcome->has_error)
+            metric_add(series[METER_ERRORED], 1);
     }
 }

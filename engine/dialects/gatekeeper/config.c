@@ -1,6 +1,5 @@
-#include "engine/policy/config.h"
-#include "engine/policy/fields.h"
-#include "engine/policy/scope.h"
+/* The Config, and SyncSets. */
+#include "engine/dialects/gatekeeper/gatekeeper_private.h"
 
 /* The first are in the order of config_process. */
 static const char *const process_names[] = {"webhook", "audit", "sync", "mutation-webhook", "*", NULL};
@@ -25,9 +24,8 @@ static void read_exclusion(policy_loader *loader, policy_config *config, const p
                 VECTOR_PUSH(loader->arena, &config->excluded_namespaces[process], *glob);
 }
 
-static void read_config(policy_loader *loader, const void *context)
+static void read_config(policy_loader *loader)
 {
-    (void)context;
     policy_config *config = (policy_config *)loader->resource;
     if (strcmp(config->resource.name, "config") != 0)
         field_error(loader, loader->root, "config resource must have name 'config'");
@@ -46,17 +44,55 @@ static void read_config(policy_loader *loader, const void *context)
                      "is not implemented; `portcullis explain` says why a verdict came out as it did");
 }
 
-const policy_config *config_load(const rego_document *document, rego_diagnostics *diagnostics)
+static void contribute_config(const policy_resource *resource, rego_arena *arena, policy_parts *parts)
 {
-    return resource_load(sizeof(policy_config), document, diagnostics, read_config, NULL);
+    (void)arena;
+    parts->config = (const policy_config *)resource;
 }
+
+const resource_kind config_kind = {
+    .group = "config.gatekeeper.sh",
+    .name = "Config",
+    .noun = "Config",
+    .versions = {"v1alpha1"},
+    .plural = "configs",
+    .watched_version = "v1alpha1",
+    .status_uid_field = "configUID",
+    .size = sizeof(policy_config),
+    .read = read_config,
+    .contribute = contribute_config,
+};
 
 int config_rank_namespace(rego_text name)
 {
     return text_is(name, "portcullis-system") ? 2 : text_is(name, "gatekeeper-system");
 }
 
-bool config_excludes(const policy_config *config, config_process process, rego_text namespace_name)
+/* An entry that names nothing that is served has no effect, so there is nothing to check. */
+static void read_sync_set(policy_loader *loader)
 {
-    return config && match_any_glob(&config->excluded_namespaces[process], namespace_name);
+    (void)loader;
 }
+
+static void contribute_sync_set(const policy_resource *resource, rego_arena *arena, policy_parts *parts)
+{
+    rego_value listed = value_at(resource->object, "spec.gvks");
+    for (size_t i = 0; i < value_count(listed); i++) {
+        rego_value type = value_item_at(listed, i);
+        VECTOR_PUSH(
+            arena, &parts->synced,
+            {value_text_at(type, "group"), value_text_at(type, "version"), value_text_at(type, "kind")});
+    }
+}
+
+const resource_kind sync_set_kind = {
+    .group = "syncset.gatekeeper.sh",
+    .name = "SyncSet",
+    .noun = "SyncSet",
+    .versions = {"v1alpha1"},
+    .plural = "syncsets",
+    .watched_version = "v1alpha1",
+    .size = sizeof(policy_resource),
+    .read = read_sync_set,
+    .contribute = contribute_sync_set,
+};

@@ -1,5 +1,5 @@
 /* The schema of a constraint's CRD, around that of its parameters. */
-#include "engine/dialects/gatekeeper/template_private.h"
+#include "engine/dialects/gatekeeper/gatekeeper_private.h"
 #include "engine/policy/schema.h"
 
 /* JSON, with single quotes standing for double ones. */

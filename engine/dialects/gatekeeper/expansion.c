@@ -1,15 +1,5 @@
-#include "engine/policy/expansion.h"
-#include "engine/dialects/gatekeeper/constraint.h"
-#include "engine/policy/fields.h"
-
-bool expansion_applies(const policy_expansion *expansion, group_version_kind type)
-{
-    VECTOR_EACH(target, &expansion->apply_to)
-        if (texts_include(&target->kinds, type.kind) && texts_include(&target->groups, type.group) &&
-            (!type.version.length || texts_include(&target->versions, type.version)))
-            return true;
-    return false;
-}
+/* An ExpansionTemplate. */
+#include "engine/dialects/gatekeeper/gatekeeper_private.h"
 
 static text_vector read_exact_list(policy_loader *loader, const policy_field *entry, const char *name)
 {
@@ -36,20 +26,16 @@ static void read_apply_to(policy_loader *loader, policy_expansion *expansion, co
     }
 }
 
-static void read_expansion(policy_loader *loader, const void *context)
+static void read_expansion(policy_loader *loader)
 {
-    (void)context;
     policy_expansion *expansion = (policy_expansion *)loader->resource;
-    if (resource_classify(loader->root->value) != RESOURCE_EXPANSION) {
-        field_error(loader, loader->root, "expected an ExpansionTemplate of expansion.gatekeeper.sh/v1beta1");
-        return;
-    }
     loader_check_name(loader);
     const policy_field *spec = field_typed(loader, loader->root, "spec", VALUE_OBJECT);
     field_warn_of_unknown(loader, spec,
                           WORDS("applyTo", "templateSource", "generatedGVK", "enforcementAction"));
     read_apply_to(loader, expansion, field_required(loader, spec, "applyTo", VALUE_ARRAY));
-    expansion->source = value_text(field_required(loader, spec, "templateSource", VALUE_STRING)->value);
+    expansion->source = text_to_string(
+        loader->arena, value_text(field_required(loader, spec, "templateSource", VALUE_STRING)->value));
     const policy_field *generated = field_typed(loader, spec, "generatedGVK", VALUE_OBJECT);
     expansion->generated = field_type(loader, generated);
     if (!loader->error_count && expansion_applies(expansion, expansion->generated))
@@ -61,7 +47,20 @@ static void read_expansion(policy_loader *loader, const void *context)
         expansion->action = action_parse(value_text(action->value));
 }
 
-const policy_expansion *expansion_load(const rego_document *document, rego_diagnostics *diagnostics)
+static void contribute_expansion(const policy_resource *resource, rego_arena *arena, policy_parts *parts)
 {
-    return resource_load(sizeof(policy_expansion), document, diagnostics, read_expansion, NULL);
+    VECTOR_PUSH(arena, &parts->expansions, (const policy_expansion *)resource);
 }
+
+const resource_kind expansion_kind = {
+    .group = "expansion.gatekeeper.sh",
+    .name = "ExpansionTemplate",
+    .noun = "ExpansionTemplate",
+    .versions = {"v1beta1", "v1alpha1"},
+    .plural = "expansiontemplate",
+    .watched_version = "v1alpha1",
+    .status_uid_field = "templateUID",
+    .size = sizeof(policy_expansion),
+    .read = read_expansion,
+    .contribute = contribute_expansion,
+};

@@ -1,31 +1,18 @@
-#include "engine/dialects/gatekeeper/template.h"
-
-#include "engine/dialects/gatekeeper/template_private.h"
+/* A ConstraintTemplate: its names, its schema and its target. */
+#include "engine/dialects/gatekeeper/gatekeeper_private.h"
 #include "engine/policy/schema.h"
 
 #include <ctype.h>
-
-/* In the order of their bits. */
-static const char *const operation_names[] = {"CREATE", "UPDATE", "DELETE", "CONNECT", "*", NULL};
-enum { OPERATION_COUNT = 4 };
-
-unsigned operation_parse(rego_text name)
-{
-    for (unsigned i = 0; i < OPERATION_COUNT; i++)
-        if (text_is(name, operation_names[i]))
-            return 1U << i;
-    return 0;
-}
 
 static void read_operations(policy_loader *loader, policy_template *template, const policy_field *target)
 {
     const policy_field *list = field_typed(loader, target, "operations", VALUE_ARRAY);
     for (size_t i = 0; i < value_count(list->value); i++) {
-        int index = field_choose(loader, field_at(loader, list, i), operation_names);
-        if (index == OPERATION_COUNT && list->value.length > 1)
+        const policy_field *name = field_at(loader, list, i);
+        (void)field_choose(loader, name, operation_names);
+        template->operations |= operation_parse(value_text(name->value));
+        if (value_is_text(name->value, "*") && list->value.length > 1)
             field_error(loader, list, "if '*' is present, must not specify other operations");
-        else if (index >= 0 && index < OPERATION_COUNT)
-            template->operations |= 1U << index;
     }
 }
 
@@ -81,43 +68,42 @@ static void read_target(policy_loader *loader, policy_template *template, const 
     template_read_rego(loader, template, target);
 }
 
-/* With no options it stops short of compiling. */
-static void read_template(policy_loader *loader, const void *context)
+static void read_template(policy_loader *loader)
 {
-    const policy_compile_options *options = context;
     policy_template *template = (policy_template *)loader->resource;
-    if (resource_classify(loader->root->value) != RESOURCE_TEMPLATE) {
-        field_error(loader, loader->root, "expected a ConstraintTemplate of templates.gatekeeper.sh/v1");
-        return;
-    }
     size_t errors_before = loader->diagnostics->error_count;
     const policy_field *spec = field_typed(loader, loader->root, "spec", VALUE_OBJECT);
     field_warn_of_unknown(loader, spec, WORDS("crd", "targets"));
     read_crd(loader, template, spec);
     read_target(loader, template, spec);
-    if (options && loader->diagnostics->error_count == errors_before) {
-        template->options = *options;
-        template_find_reads(template);
+    if (!loader->is_outline && loader->diagnostics->error_count == errors_before)
         template_compile(loader, template);
-    }
 }
 
-const policy_template *template_load(const rego_document *document, const policy_compile_options *options,
+const resource_kind template_kind = {
+    .group = "templates.gatekeeper.sh",
+    .name = "ConstraintTemplate",
+    .noun = "template",
+    .versions = {"v1", "v1beta1", "v1alpha1"},
+    .plural = "constrainttemplates",
+    .watched_version = "v1",
+    .status_uid_field = "templateUID",
+    .key = template_declared_kind,
+    .size = sizeof(policy_template),
+    .read = read_template,
+    .gives_verdicts = true,
+};
+
+const policy_template *template_load(const rego_document *document, policy_compile_options compile,
                                      rego_diagnostics *diagnostics)
 {
-    return resource_load(sizeof(policy_template), document, diagnostics, read_template,
-                         options ? options : &(policy_compile_options){0});
-}
-
-const policy_template *template_parse(const rego_document *document, rego_diagnostics *diagnostics)
-{
-    return resource_load(sizeof(policy_template), document, diagnostics, read_template, NULL);
+    load_order order = {.kind = &template_kind, .document = *document, .compile = compile};
+    return (const policy_template *)resource_load(&order, diagnostics);
 }
 
 rego_text template_declared_kind(rego_value object)
 {
-    rego_value crd_spec = value_field(value_field(value_field(object, "spec"), "crd"), "spec");
-    return value_text(value_field(value_field(crd_spec, "names"), "kind"));
+    return value_text_at(object, "spec.crd.spec.names.kind");
 }
 
 rego_value template_fallback_schema(rego_arena *arena)

@@ -1,4 +1,5 @@
-#include "engine/dialects/gatekeeper/template_private.h"
+/* A template's Rego, and Gatekeeper's rules for it. */
+#include "engine/dialects/gatekeeper/gatekeeper_private.h"
 
 /* Whatever the first module calls its package, it is compiled under this name, which no policy can refer
  * to. */
@@ -161,36 +162,7 @@ void template_read_rego(policy_loader *loader, policy_template *template, const 
         field_error(loader, target, "has no Rego: give it `rego`, or an entry of `code` with `engine: Rego`");
 }
 
-static void free_program(void *program)
-{
-    rego_program_free(program);
-}
-
-void **loader_program_slot(policy_loader *loader)
-{
-    return arena_defer(loader->arena, free_program);
-}
-
-void template_compile(policy_loader *loader, policy_template *template)
-{
-    rego_value path[] = {VALUE_TEXT(ENTRY_PACKAGE), VALUE_TEXT("violation")};
-    ast_module renamed = *template->modules.items[0];
-    renamed.package = (value_vector){.items = path, .count = 1, .capacity = 1};
-    const ast_module **modules =
-        arena_copy(&loader->scratch, template->modules.items, template->modules.count, sizeof(ast_module *));
-    modules[0] = &renamed;
-    rego_compile_options options = {
-        .modules = modules,
-        .module_count = template->modules.count,
-        .entries = &(rego_entry){.document = value_array(path, COUNT_OF(path))},
-        .entry_count = 1,
-        .keep_print = template->options.keep_print,
-        .trace = template->options.trace,
-        .unoptimised = template->options.unoptimised,
-    };
-    void **slot = loader_program_slot(loader);
-    template->program = *slot = rego_compile(&options, loader->diagnostics);
-}
+/* What the text says about a template's reads, where the compiler's paths cannot. */
 
 /* How many keys lead from data.inventory to an object. */
 enum { CLUSTER_KEYS = 4, NAMESPACED_KEYS = 5 };
@@ -234,9 +206,31 @@ static bool note_term(const ast_term *term, void *context)
     return true;
 }
 
-void template_find_reads(policy_template *template)
+static void find_reads(policy_template *template)
 {
     VECTOR_EACH(module, &template->modules)
         VECTOR_EACH(rule, &(*module)->rules)
             ast_walk_rule(*rule, note_term, template);
+}
+
+void template_compile(policy_loader *loader, policy_template *template)
+{
+    find_reads(template);
+    rego_value path[] = {VALUE_TEXT(ENTRY_PACKAGE), VALUE_TEXT("violation")};
+    ast_module renamed = *template->modules.items[0];
+    renamed.package = (value_vector){.items = path, .count = 1, .capacity = 1};
+    const ast_module **modules =
+        arena_copy(&loader->scratch, template->modules.items, template->modules.count, sizeof(ast_module *));
+    modules[0] = &renamed;
+    rego_compile_options options = {
+        .modules = modules,
+        .module_count = template->modules.count,
+        .entries = &(rego_entry){.document = value_array(path, COUNT_OF(path))},
+        .entry_count = 1,
+        .keep_print = template->resource.compile.keep_print,
+        .trace = template->resource.compile.trace,
+        .unoptimised = template->resource.compile.unoptimised,
+    };
+    void **slot = loader_program_slot(loader);
+    template->program = *slot = rego_compile(&options, loader->diagnostics);
 }

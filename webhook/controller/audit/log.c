@@ -64,14 +64,13 @@ rego_text audit_short_message(rego_arena *arena, rego_text message)
     return utf8_shorten(arena, message, MESSAGE_LIMIT);
 }
 
-rego_value audit_scoped_actions(rego_arena *arena, const char *enforcement_action, unsigned actions)
+rego_value audit_scoped_actions(rego_arena *arena, policy_action stated_action, unsigned actions)
 {
-    if (strcmp(enforcement_action, "scoped") != 0)
+    if (stated_action != ACTION_SCOPED)
         return value_undefined();
     value_vector names = {0};
-    for (unsigned action = ACTION_DENY; action <= ACTION_WARN; action <<= 1)
-        if (actions & action)
-            VECTOR_PUSH(arena, &names, value_string(text_of(action_name(action))));
+    ACTION_EACH(action, actions)
+        VECTOR_PUSH(arena, &names, value_string(text_of(action_name(action))));
     return value_array(names.items, names.count);
 }
 
@@ -84,31 +83,31 @@ static log_line begin_line(const audit_log *log, log_level level, const char *ev
     return line;
 }
 
-static void log_constraint(log_line *line, const policy_constraint *constraint, const char *action)
+static void log_constraint(log_line *line, const policy_rule *rule, const char *action)
 {
-    group_version_kind type = object_type(constraint->resource.object);
+    group_version_kind type = object_type(rule->owner->object);
     log_text(line, "constraint_group", type.group);
     log_text(line, "constraint_api_version", type.version);
-    log_string(line, "constraint_kind", constraint->kind);
-    log_string(line, "constraint_name", constraint->resource.name);
+    log_string(line, "constraint_kind", rule->kind);
+    log_string(line, "constraint_name", rule->name);
     log_string(line, "constraint_namespace", "");
     log_string(line, "constraint_action", action);
 }
 
 static void log_result(const audit_log *log, rego_arena *arena, const review_subject *subject,
-                       const review_result *result)
+                       const review_finding *result)
 {
     rego_value annotations =
-        value_with(arena, kube_field(result->constraint->resource.object, "metadata.annotations"),
+        value_with(arena, value_at(result->rule->owner->object, "metadata.annotations"),
                    VALUE_TEXT("kubectl.kubernetes.io/last-applied-configuration"), value_undefined());
-    rego_value scoped = audit_scoped_actions(arena, result->enforcement_action, result->actions);
+    rego_value scoped = audit_scoped_actions(arena, result->stated_action, result->actions);
 
     bool has_details = !result->is_error && !type_is_secret(subject->type);
     log_line line = begin_line(log, result->is_error ? LOG_LEVEL_ERROR : LOG_LEVEL_INFO,
                                result->is_error ? "error_audited" : "violation_audited", result->message);
     if (has_details)
         log_json(&line, "details", json_encode(arena, result->details));
-    log_constraint(&line, result->constraint, result->enforcement_action);
+    log_constraint(&line, result->rule, action_name(result->stated_action));
     log_json(&line, "constraint_enforcement_actions",
              value_is_defined(scoped) ? json_encode(arena, scoped) : TEXT("[]"));
     log_json(&line, "constraint_annotations", json_encode(arena, annotations));
@@ -117,11 +116,11 @@ static void log_result(const audit_log *log, rego_arena *arena, const review_sub
     log_text(&line, "resource_kind", subject->type.kind);
     log_text(&line, "resource_namespace", subject->namespace_name);
     log_text(&line, "resource_name", subject->name);
-    log_json(&line, "resource_labels", json_encode(arena, kube_field(subject->object, "metadata.labels")));
+    log_json(&line, "resource_labels", json_encode(arena, value_at(subject->object, "metadata.labels")));
     log_end(&line);
 }
 
-void audit_log_found(void *context, const review_subject *subject, const review_result *result, bool is_new,
+void audit_log_found(void *context, const review_subject *subject, const review_finding *result, bool is_new,
                      bool in_pass)
 {
     const audit_log *log = context;
@@ -129,7 +128,7 @@ void audit_log_found(void *context, const review_subject *subject, const review_
     if (!is_new && !in_pass)
         return;
     rego_arena arena = {0};
-    review_result shortened = *result;
+    review_finding shortened = *result;
     shortened.message = audit_short_message(&arena, result->message);
     log_result(log, &arena, subject, &shortened);
 
@@ -159,14 +158,14 @@ void audit_log_pass_began(audit_log *log, int64_t unix_seconds)
 
 void audit_log_pass_ended(audit_log *log, rego_arena *arena, const review_report *report)
 {
-    const finding_vector *groups = report_by_constraint(arena, report->set, &report->violations);
-    for (size_t i = 0; i < report->set->parts.constraints.count; i++) {
+    const finding_vector *groups = report_by_rule(arena, report->set, &report->violations);
+    for (size_t i = 0; i < report->set->parts.rules.count; i++) {
         if (!groups[i].count)
             continue;
-        const policy_constraint *constraint = report->set->parts.constraints.items[i];
+        const policy_rule *rule = report->set->parts.rules.items[i];
         log_line line =
             begin_line(log, LOG_LEVEL_INFO, "constraint_audited", TEXT("audit results for constraint"));
-        log_constraint(&line, constraint, constraint->enforcement_action);
+        log_constraint(&line, rule, action_name(rule->stated_action));
         log_string(&line, "constraint_status", "enforced");
         log_string(&line, "constraint_violations", arena_format(arena, "%zu", groups[i].count));
         log_end(&line);
@@ -199,7 +198,7 @@ void audit_log_totals(const audit_log *log, const review_report *report)
     for (size_t i = 0; i < AUDIT_ACTION_COUNT; i++) {
         int64_t count = 0;
         VECTOR_EACH(violation, &report->violations)
-            count += !strcmp(violation->enforcement_action, action_labels[i]);
+            count += violation->stated_action == action_parse(text_of(action_labels[i]));
         metric_set(log->violations[i], count);
     }
     metric_set(log->errors, (int64_t)report->errors.count);

@@ -10,8 +10,8 @@ enum { LIST_BYTES = 512 * 1024, GAPS_SHOWN = 50 };
 
 static int compare_entries(const void *left_item, const void *right_item)
 {
-    const report_finding *left = left_item;
-    const report_finding *right = right_item;
+    const review_finding *left = left_item;
+    const review_finding *right = right_item;
     const rego_text sides[][2] = {
         {kube_group_of(left->object->api_version), kube_group_of(right->object->api_version)},
         {kube_version_of(left->object->api_version), kube_version_of(right->object->api_version)},
@@ -23,10 +23,10 @@ static int compare_entries(const void *left_item, const void *right_item)
     for (size_t i = 0; i < COUNT_OF(sides); i++)
         if (!text_equal(sides[i][0], sides[i][1]))
             return text_compare(sides[i][0], sides[i][1]);
-    return strcmp(left->enforcement_action, right->enforcement_action);
+    return action_compare(left->stated_action, right->stated_action);
 }
 
-static rego_text compose_entry(rego_arena *arena, const report_finding *finding)
+static rego_text compose_entry(rego_arena *arena, const review_finding *finding)
 {
     const report_object *object = finding->object;
     cJSON *entry = compose_document(arena);
@@ -37,9 +37,9 @@ static rego_text compose_entry(rego_arena *arena, const report_finding *finding)
     if (object->namespace_name.length)
         compose_text(entry, "namespace", object->namespace_name);
     compose_text(entry, "message", audit_short_message(arena, finding->message));
-    compose_string(entry, "enforcementAction", finding->enforcement_action);
+    compose_string(entry, "enforcementAction", action_name(finding->stated_action));
     compose_value(entry, "enforcementActions",
-                  audit_scoped_actions(arena, finding->enforcement_action, finding->actions));
+                  audit_scoped_actions(arena, finding->stated_action, finding->actions));
     return compose_to_text(arena, entry);
 }
 
@@ -62,15 +62,14 @@ static void add_entries(rego_arena *arena, cJSON *status, const char *name, find
     }
 }
 
-static rego_value gaps_of(rego_arena *arena, const audit_results *results,
-                          const policy_constraint *constraint)
+static rego_value gaps_of(rego_arena *arena, const audit_results *results, const policy_rule *rule)
 {
     const policy_set *set = results->view->set;
     value_vector found = {0};
     VECTOR_EACH(each, &results->watches->gaps) {
-        bool concerns = each->type.kind.length ? policy_set_reaches(set, constraint, each->type)
-                                               : targets_include_group_by(set, constraint, each->type.group);
-        if (concerns && constraint->actions[POINT_AUDIT] && found.count < GAPS_SHOWN)
+        bool concerns = each->type.kind.length ? policy_set_reaches(set, rule, each->type)
+                                               : targets_include_group_by(set, rule, each->type.group);
+        if (concerns && rule->actions[POINT_AUDIT] && found.count < GAPS_SHOWN)
             VECTOR_PUSH(
                 arena, &found,
                 value_string(text_of(arena_format(arena, "%s: %s", each->gap.subject, each->gap.cause))));
@@ -81,7 +80,7 @@ static rego_value gaps_of(rego_arena *arena, const audit_results *results,
 static void add_patch(audit_outbox *outbox, rego_arena *scratch, const audit_results *results,
                       const policy_record *record, finding_vector *violations, finding_vector *errors)
 {
-    const policy_constraint *constraint = record->loaded;
+    const policy_rule *rule = record_rule(record);
     cJSON *patch = compose_document(scratch);
 
     /* The API server refuses a patch with another uid, so findings never land on a namesake. */
@@ -92,11 +91,11 @@ static void add_patch(audit_outbox *outbox, rego_arena *scratch, const audit_res
     compose_value(status, "totalErrors",
                   errors->count ? value_integer((int64_t)errors->count) : value_null());
     add_entries(scratch, status, "auditErrors", errors, results->limit);
-    compose_value(status, "auditGaps", gaps_of(scratch, results, constraint));
+    compose_value(status, "auditGaps", gaps_of(scratch, results, rule));
 
     /* A changed constraint gets a new timestamp, even if it finds the same. */
     uint64_t content = text_hash(compose_to_text(scratch, patch)) ^
-                       text_hash(json_encode(scratch, value_field(constraint->resource.object, "spec")));
+                       text_hash(json_encode(scratch, value_field(rule->owner->object, "spec")));
 
     rego_buffer time = {.arena = scratch};
     rfc3339_write(&time, (calendar_instant){.seconds = results->as_of}, 0);
@@ -111,15 +110,15 @@ void audit_status_compose(audit_outbox *outbox, rego_arena *scratch, const audit
     const policy_set *set = results->view->set;
     rego_table records = {.arena = scratch};
     VECTOR_EACH(record, &results->view->records)
-        if (record->type == RESOURCE_CONSTRAINT)
-            *table_slot(&records, text_of(report_constraint_title(scratch, record->loaded))) = record;
-    finding_vector *violations = report_by_constraint(scratch, set, &results->report->violations);
-    finding_vector *errors = report_by_constraint(scratch, set, &results->report->errors);
+        if (record_rule(record))
+            *table_slot(&records, text_of(report_rule_title(scratch, record_rule(record)))) = record;
+    finding_vector *violations = report_by_rule(scratch, set, &results->report->violations);
+    finding_vector *errors = report_by_rule(scratch, set, &results->report->errors);
     outbox_clear(outbox);
-    for (size_t i = 0; i < set->parts.constraints.count; i++) {
+    for (size_t i = 0; i < set->parts.rules.count; i++) {
         arena_mark mark = arena_save(scratch);
         const policy_record *record =
-            table_get(&records, text_of(report_constraint_title(scratch, set->parts.constraints.items[i])));
+            table_get(&records, text_of(report_rule_title(scratch, set->parts.rules.items[i])));
         if (record)
             add_patch(outbox, scratch, results, record, &violations[i], &errors[i]);
         arena_rewind(scratch, mark);

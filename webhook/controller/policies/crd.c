@@ -10,11 +10,6 @@ rego_text crd_name(rego_arena *arena, rego_text template_name)
     return text_of(arena_format(arena, "%.*s." CONSTRAINT_GROUP, TEXT_ARGUMENTS(template_name)));
 }
 
-kube_resource crd_resource(const char *template_name)
-{
-    return (kube_resource){.group = CONSTRAINT_GROUP, .version = "v1beta1", .name = template_name};
-}
-
 static void add_column(cJSON *columns, const char *name, const char *type, const char *path)
 {
     cJSON *column = compose_object(columns, NULL);
@@ -38,7 +33,7 @@ static void add_version(cJSON *versions, const char *name, bool stored, rego_val
 
 static cJSON *add_spec(rego_arena *arena, cJSON *crd, const policy_record *record)
 {
-    const policy_template *template = record->loaded;
+    const policy_template *template = (const policy_template *)record->loaded;
     rego_text kind = template ? text_of(template->kind) : template_declared_kind(record->object->value);
     cJSON *spec = compose_object(crd, "spec");
     compose_string(spec, "group", CONSTRAINT_GROUP);
@@ -72,9 +67,9 @@ static void add_owner(cJSON *metadata, const kube_object *template)
 
 static bool is_owned_by(rego_value crd, const kube_object *template)
 {
-    rego_value owners = kube_field(crd, "metadata.ownerReferences");
+    rego_value owners = value_at(crd, "metadata.ownerReferences");
     for (size_t i = 0; i < value_count(owners); i++)
-        if (text_equal(kube_text(value_item_at(owners, i), "uid"), template->uid))
+        if (text_equal(value_text_at(value_item_at(owners, i), "uid"), template->uid))
             return true;
     return false;
 }
@@ -85,7 +80,7 @@ static kube_response create(kube_client *client, rego_arena *arena, const policy
     cJSON *metadata = compose_object(crd, "metadata");
     compose_text(metadata, "name", crd_name(arena, template->object->name));
     compose_value(metadata, "labels",
-                  value_with(arena, kube_field(template->object->value, "metadata.labels"),
+                  value_with(arena, value_at(template->object->value, "metadata.labels"),
                              VALUE_TEXT("gatekeeper.sh/constraint"), VALUE_TEXT("yes")));
     add_owner(metadata, template->object);
     add_spec(arena, crd, template);
@@ -103,18 +98,18 @@ static bool declares_its_name(const kube_object *template)
 /* An API server stores a CRD whose names are taken, and says so only afterwards, in its status. */
 static kube_response check_names(rego_arena *arena, kube_response stored)
 {
-    rego_value conditions = kube_field(stored.body, "status.conditions");
+    rego_value conditions = value_at(stored.body, "status.conditions");
     for (size_t i = 0; i < value_count(conditions); i++) {
         rego_value condition = value_item_at(conditions, i);
-        if (!text_is(kube_text(condition, "type"), "NamesAccepted"))
+        if (!text_is(value_text_at(condition, "type"), "NamesAccepted"))
             continue;
-        if (text_is(kube_text(condition, "status"), "True"))
+        if (text_is(value_text_at(condition, "status"), "True"))
             return stored;
         return (kube_response){.status = KUBE_INVALID,
                                .error =
                                    arena_format(arena, "its CRD's names conflict with another's: %.*s: %.*s",
-                                                TEXT_ARGUMENTS(kube_text(condition, "reason")),
-                                                TEXT_ARGUMENTS(kube_text(condition, "message")))};
+                                                TEXT_ARGUMENTS(value_text_at(condition, "reason")),
+                                                TEXT_ARGUMENTS(value_text_at(condition, "message")))};
     }
     return (kube_response){.status = KUBE_CONFLICT, .error = "its names have not been checked yet"};
 }
@@ -129,19 +124,19 @@ kube_response crd_write(kube_client *client, rego_arena *arena, const policy_rec
     kube_response stored = kube_get(client, arena, path);
     if (stored.status == KUBE_NOT_FOUND)
         return create(client, arena, template);
-    if (stored.error || !may_change || kube_text(stored.body, "metadata.deletionTimestamp").length)
+    if (stored.error || !may_change || value_text_at(stored.body, "metadata.deletionTimestamp").length)
         return stored;
 
     cJSON *metadata;
-    cJSON *patch = compose_patch(arena, kube_text(stored.body, "metadata.resourceVersion"), &metadata);
+    cJSON *patch = compose_patch(arena, value_text_at(stored.body, "metadata.resourceVersion"), &metadata);
     cJSON *spec = add_spec(arena, patch, template);
     rego_value wanted = compose_to_value(arena, spec);
     if (!is_owned_by(stored.body, template->object))
         add_owner(metadata, template->object);
-    else if (value_equal(value_field(wanted, "names"), kube_field(stored.body, "spec.names")) &&
-             value_equal(value_field(wanted, "versions"), kube_field(stored.body, "spec.versions")))
+    else if (value_equal(value_field(wanted, "names"), value_at(stored.body, "spec.names")) &&
+             value_equal(value_field(wanted, "versions"), value_at(stored.body, "spec.versions")))
         return check_names(arena, stored);
-    if (!value_is_defined(kube_field(wanted, "names.shortNames")))
+    if (!value_is_defined(value_at(wanted, "names.shortNames")))
         compose_value(cJSON_GetObjectItemCaseSensitive(spec, "names"), "shortNames", value_null());
     return kube_patch(client, arena, path, compose_to_text(arena, patch));
 }

@@ -4,14 +4,9 @@
 #define WEBHOOK_CONTROLLER_POLICIES_CRD_H
 #include "webhook/controller/replica/view.h"
 
-#define CONSTRAINT_GROUP "constraints.gatekeeper.sh"
-
 extern const kube_resource crd_definitions;
 
 rego_text crd_name(rego_arena *arena, rego_text template_name);
-
-/* Where that template's constraints are served. Borrows the name. */
-kube_resource crd_resource(const char *template_name);
 
 /* Creates the template's CRD, or with `may_change`, brings one that exists up to date. It reads first, and
  * writes only if something differs. A template that has never loaded gets a CRD that keeps any parameters,

@@ -7,47 +7,23 @@
 /* A real policy loads in a few milliseconds. */
 enum { QUICK_NS = 200000000 };
 
-rego_value loading_policy_part(rego_arena *arena, const kube_object *object)
-{
-    rego_value metadata = value_field(object->value, "metadata");
-    metadata = value_with(arena, metadata, VALUE_TEXT("resourceVersion"), value_undefined());
-    rego_value part = value_with(arena, object->value, VALUE_TEXT("metadata"), metadata);
-    return value_with(arena, part, VALUE_TEXT("status"), value_undefined());
-}
-
-typedef struct {
-    policy_loading *loading;
-    rego_document document;
-} load_attempt;
-
 static void load(void *context)
 {
-    const load_attempt *attempt = context;
-    policy_loading *loading = attempt->loading;
-    if (loading->type == RESOURCE_EXPANSION)
-        loading->loaded = expansion_load(&attempt->document, &loading->diagnostics);
-    else if (loading->type == RESOURCE_CONFIG)
-        loading->loaded = config_load(&attempt->document, &loading->diagnostics);
-    else if (loading->type == RESOURCE_TEMPLATE)
-        loading->loaded = template_load(&attempt->document, NULL, &loading->diagnostics);
-    else
-        loading->loaded = constraint_load(&attempt->document, loading->template, &loading->diagnostics);
-    if (loading->type == RESOURCE_TEMPLATE && loading->loaded)
-        loading->idle_operations = lint_idle_operations(loading->loaded);
+    policy_loading *loading = context;
+    loading->loaded = catalog_load(&loading->job, &loading->diagnostics);
+    if (loading->loaded && loading->loaded->kind == &template_kind)
+        loading->idle_operations = lint_idle_operations((const policy_template *)loading->loaded);
 }
 
 /* With a `duration_ns` of 0, loading has only its own limits. */
 static void attempt_load(policy_loading *loading, int64_t duration_ns)
 {
-    rego_arena arena = {0};
-    load_attempt attempt = {loading, {.value = loading_policy_part(&arena, loading->object)}};
     int64_t start_ns = budget_now();
-    budget_status status = budget_run((budget_limits){.duration_ns = duration_ns}, load, &attempt);
+    budget_status status = budget_run((budget_limits){.duration_ns = duration_ns}, load, loading);
     loading->duration_ns = budget_now() - start_ns;
     if (status != BUDGET_OK)
         diagnostics_add(&loading->diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "cannot load it: %s",
                         budget_describe(status));
-    arena_free(&arena);
 }
 
 static void forget_outcome(policy_loading *loading)
@@ -57,15 +33,13 @@ static void forget_outcome(policy_loading *loading)
     diagnostics_free(&loading->diagnostics);
 }
 
-policy_loading *loading_start(background_loader *loader, resource_type type, kube_object *object,
-                              const policy_template *template)
+policy_loading *loading_start(background_loader *loader, catalog_job job, kube_object *document)
 {
     policy_loading *loading = heap_allocate(1, sizeof *loading);
-    loading->type = type;
-    loading->object = kube_object_retain(object);
-    policy_retain(template);
-    loading->template = template;
-    loading->holders = 1;
+    loading->job = job;
+    loading->document = kube_object_retain(document);
+    policy_retain(job.order.parent);
+    policy_retain(job.earlier);
     attempt_load(loading, QUICK_NS);
 
     /* Compiling a pattern gives up at half of the time that is left, so no quicker attempt was cut short. */
@@ -73,7 +47,7 @@ policy_loading *loading_start(background_loader *loader, resource_type type, kub
     if (loading->is_done)
         return loading;
     forget_outcome(loading);
-    loading->holders++;
+    count_retain(&loading->references);
     pthread_mutex_lock(&loader->lock);
     STAILQ_INSERT_TAIL(&loader->queue, loading, in_queue);
     pthread_mutex_unlock(&loader->lock);
@@ -81,14 +55,23 @@ policy_loading *loading_start(background_loader *loader, resource_type type, kub
     return loading;
 }
 
-void loading_release(policy_loading *loading)
+static void release(policy_loading *loading)
 {
-    if (!loading || --loading->holders)
+    if (!count_release(&loading->references))
         return;
     forget_outcome(loading);
-    policy_release(loading->template);
-    kube_object_release(loading->object);
+    policy_release(loading->job.order.parent);
+    policy_release(loading->job.earlier);
+    kube_object_release(loading->document);
     free(loading);
+}
+
+void loading_drop(policy_loading *loading)
+{
+    if (!loading)
+        return;
+    loading->is_dropped = true;
+    release(loading);
 }
 
 static policy_loading *dequeue(background_loader *loader)
@@ -108,13 +91,13 @@ static int64_t step(void *context, rego_arena *scratch)
     policy_loading *loading = dequeue(loader);
     if (!loading)
         return WORKER_IDLE_MS;
-    if (loading->holders > 1) {
+    if (!loading->is_dropped) {
         attempt_load(loading, 0);
         loading->is_done = true;
         loader->done_count++;
         worker_wake(loader->listener);
     }
-    loading_release(loading);
+    release(loading);
     return 0;
 }
 
@@ -130,6 +113,6 @@ void background_loader_free(background_loader *loader)
 {
     worker_free(&loader->worker);
     for (policy_loading *loading; (loading = dequeue(loader));)
-        loading_release(loading);
+        release(loading);
     pthread_mutex_destroy(&loader->lock);
 }

@@ -2,7 +2,7 @@
  * is left to a worker, so that it holds up no other change of policy. */
 #ifndef WEBHOOK_CONTROLLER_POLICIES_LOADING_H
 #define WEBHOOK_CONTROLLER_POLICIES_LOADING_H
-#include "engine/engine.h"
+#include "engine/dialects/catalog.h"
 #include "webhook/controller/replica/worker.h"
 
 #include <sys/queue.h>
@@ -10,15 +10,15 @@
 typedef struct policy_loading {
     /* The outcome, for the owner once `is_done`. */
     atomic_bool is_done;
-    const void *loaded;       /* NULL after an error. Retain it to keep it. */
-    unsigned idle_operations; /* Of a template: see lint_idle_operations(). */
+    const policy_resource *loaded; /* NULL after an error. Retain it to keep it. */
+    unsigned idle_operations;      /* Of a template: see lint_idle_operations(). */
     rego_diagnostics diagnostics;
     int64_t duration_ns;
 
-    resource_type type;
-    kube_object *object;
-    const policy_template *template; /* Of a constraint. */
-    atomic_uint holders;
+    catalog_job job;
+    kube_object *document;
+    atomic_bool is_dropped;
+    reference_count references;
     STAILQ_ENTRY(policy_loading) in_queue;
 } policy_loading;
 
@@ -34,11 +34,10 @@ typedef struct {
 void background_loader_prepare(background_loader *loader, kube_client *client, controller_worker *listener);
 void background_loader_free(background_loader *loader);
 
-/* What can bear on how a stored policy loads. */
-rego_value loading_policy_part(rego_arena *arena, const kube_object *object);
+/* Holds all that the job borrows; `document` is the object that has its value. The result may be done
+ * already. */
+policy_loading *loading_start(background_loader *loader, catalog_job job, kube_object *document);
 
-/* Holds the object and the template. The caller releases the result, which may be done already. */
-policy_loading *loading_start(background_loader *loader, resource_type type, kube_object *object,
-                              const policy_template *template);
-void loading_release(policy_loading *loading); /* Accepts NULL. One that has not begun never will. */
+/* The owner's release. Accepts NULL. One that has not begun never will. */
+void loading_drop(policy_loading *loading);
 #endif

@@ -48,7 +48,7 @@ bool pods_are_hidden(const pod_watches *watches)
 static text_vector operations_of(rego_arena *arena, rego_value pod)
 {
     text_vector operations = {0};
-    rego_value containers = kube_field(pod, "spec.containers");
+    rego_value containers = value_at(pod, "spec.containers");
     for (size_t i = 0; i < value_count(containers); i++) {
         text_vector words = texts_read(arena, value_field(value_item_at(containers, i), "args"));
         for (size_t j = 0; j < words.count; j++) {
@@ -70,19 +70,19 @@ static bool serves_admission(rego_arena *arena, rego_value pod)
 /* Its readiness would come too late: a Pod can be in the Service before we hear that it is. */
 static bool may_answer(rego_value pod)
 {
-    rego_value statuses = kube_field(pod, "status.containerStatuses");
+    rego_value statuses = value_at(pod, "status.containerStatuses");
     for (size_t i = 0; i < value_count(statuses); i++)
-        if (!value_is_defined(kube_field(value_item_at(statuses, i), "state.running")))
+        if (!value_is_defined(value_at(value_item_at(statuses, i), "state.running")))
             return false;
-    return value_count(statuses) && !value_is_defined(kube_field(pod, "metadata.deletionTimestamp"));
+    return value_count(statuses) && !value_is_defined(value_at(pod, "metadata.deletionTimestamp"));
 }
 
 static uint64_t hash_mounted_secrets(rego_value pod)
 {
     uint64_t hash = 0;
-    rego_value volumes = kube_field(pod, "spec.volumes");
+    rego_value volumes = value_at(pod, "spec.volumes");
     for (size_t i = 0; i < value_count(volumes); i++) {
-        rego_text name = kube_text(value_item_at(volumes, i), "secret.secretName");
+        rego_text name = value_text_at(value_item_at(volumes, i), "secret.secretName");
         hash += name.length ? text_hash(name) : 0;
     }
     return hash;

@@ -56,10 +56,9 @@ struct policy_worker {
 static void describe_gaps(cluster_view *view, const review_inventory *inventory)
 {
     VECTOR_EACH(record, &view->records) {
-        if (record->type != RESOURCE_CONSTRAINT)
+        if (record->kind != &constraint_kind)
             continue;
-        const policy_constraint *constraint = record->loaded;
-        rego_text gap = inventory_gap(inventory, text_of(constraint->kind), record->object->name);
+        rego_text gap = inventory_gap(inventory, record_rule(record));
         record->gap = gap.length ? text_to_string(&view->arena, gap) : NULL;
     }
 }
@@ -68,7 +67,7 @@ static int64_t count_void_configs(const cluster_view *view)
 {
     int64_t count = 0;
     for (size_t i = 0; view && i < view->records.count; i++)
-        count += view->records.items[i].type == RESOURCE_CONFIG && view->records.items[i].lapse.kind;
+        count += view->records.items[i].kind == &config_kind && view->records.items[i].lapse.kind;
     return count;
 }
 
@@ -77,9 +76,9 @@ static void announce(policy_worker *self, const cluster_view *view)
     int64_t error_count = 0, unenforced_count = 0, void_count = count_void_configs(view);
     bool has_more_void = void_count > count_void_configs(self->view);
     VECTOR_EACH(record, &view->records) {
-        unenforced_count += record->type == RESOURCE_CONSTRAINT && !record_is_enforced(record);
+        unenforced_count += record->kind == &constraint_kind && !record_is_enforced(record);
         error_count += record->error || record->gap;
-        if (has_more_void && record->type == RESOURCE_CONFIG && record->lapse.kind)
+        if (has_more_void && record->kind == &config_kind && record->lapse.kind)
             log_message(LOG_LEVEL_WARNING, "controller", "%.*s/config: %s",
                         TEXT_ARGUMENTS(record->object->namespace), record->lapse.cause);
     }

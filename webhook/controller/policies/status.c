@@ -9,25 +9,19 @@ static const char *const lapse_codes[] = {[LAPSE_VOID] = "not_enforced",
                                           [LAPSE_BYPASSED] = "bypassed",
                                           [LAPSE_PENDING] = "pending"};
 
-static const char *const uid_fields[] = {[RESOURCE_TEMPLATE] = "templateUID",
-                                         [RESOURCE_CONSTRAINT] = "constraintUID",
-                                         [RESOURCE_EXPANSION] = "templateUID",
-                                         [RESOURCE_CONFIG] = "configUID"};
-
 /* The errors of ExpansionTemplates and Configs have a `type` where the others have a `code`. */
 static void add_error(cJSON *entry, const policy_record *record, const char *code, const char *message)
 {
     cJSON *errors = cJSON_GetObjectItemCaseSensitive(entry, "errors");
     cJSON *error = compose_object(errors ? errors : compose_array(entry, "errors"), NULL);
-    bool has_code = record->type == RESOURCE_TEMPLATE || record->type == RESOURCE_CONSTRAINT;
+    bool has_code = record->kind == &template_kind || record->kind == &constraint_kind;
     compose_string(error, has_code ? "code" : "type", code);
     compose_text(error, "message", utf8_truncate(text_of(message), MESSAGE_LIMIT));
 }
 
 static bool has_good_version(const policy_record *record)
 {
-    return record->loaded &&
-           (record->type != RESOURCE_CONSTRAINT || !((const policy_constraint *)record->loaded)->broken);
+    return record->loaded && !record->loaded->broken;
 }
 
 rego_value status_entry(rego_arena *arena, const controller_replica *replica, const policy_record *record,
@@ -35,8 +29,8 @@ rego_value status_entry(rego_arena *arena, const controller_replica *replica, co
 {
     cJSON *entry = compose_document(arena);
     compose_string(entry, "id", replica->name);
-    compose_text(entry, uid_fields[record->type], record->object->uid);
-    compose_value(entry, "observedGeneration", kube_field(record->object->value, "metadata.generation"));
+    compose_text(entry, record->kind->status_uid_field, record->object->uid);
+    compose_value(entry, "observedGeneration", value_at(record->object->value, "metadata.generation"));
     cJSON *operations = compose_array(entry, "operations");
     if (settings_has_duty(replica->settings, DUTY_AUDIT))
         compose_string(operations, NULL, "audit");
@@ -54,7 +48,7 @@ rego_value status_entry(rego_arena *arena, const controller_replica *replica, co
         add_error(entry, record, "inventory_error", record->gap);
     if (record->lapse.kind)
         add_error(entry, record, lapse_codes[record->lapse.kind], record->lapse.cause);
-    if (record->type == RESOURCE_CONSTRAINT)
+    if (record->kind == &constraint_kind)
         compose_boolean(entry, "enforced", record_is_enforced(record));
     return compose_to_value(arena, entry);
 }
@@ -66,7 +60,7 @@ bool status_is_created(const policy_record *template, rego_value entries)
         rego_value errors = value_field(value_item_at(entries, i), "errors");
         some_loaded |= !value_count(errors);
         for (size_t j = 0; j < value_count(errors); j++)
-            if (!text_is(kube_text(value_item_at(errors, j), "code"), INGEST_ERROR))
+            if (!text_is(value_text_at(value_item_at(errors, j), "code"), INGEST_ERROR))
                 return false; /* Only the leader knows that the CRD was refused. */
     }
     return some_loaded && template->crd_served;

@@ -101,7 +101,7 @@ static void note_attempt(reporting_turn *turn, write_memo *memo, uint64_t inputs
 static uint64_t crd_inputs(const reporting_turn *turn, const policy_record *template)
 {
     rego_buffer inputs = {.arena = turn->arena};
-    json_write(&inputs, kube_field(template->object->value, "metadata.generation"), JSON_COMPACT);
+    json_write(&inputs, value_at(template->object->value, "metadata.generation"), JSON_COMPACT);
     buffer_format(&inputs, " %d %d %d ", template->loaded != NULL, template->crd_served,
                   turn->view->gatekeeper_writes);
     if (template->crd) {
@@ -160,12 +160,12 @@ static merged_status merge_entries(const reporting_turn *turn, const policy_reco
                                    const policy_memo *memo, rego_value own)
 {
     merged_status merged = {.own_differs = true, .dropped = {.arena = turn->arena}};
-    rego_value stored = kube_field(record->object->value, "status.byPod");
+    rego_value stored = value_at(record->object->value, "status.byPod");
     member_vector by_id = {0};
     VECTOR_PUSH(turn->arena, &by_id, {value_field(own, "id"), own});
     for (size_t i = 0; i < value_count(stored); i++) {
         rego_value entry = value_item_at(stored, i);
-        rego_text id = kube_text(entry, "id");
+        rego_text id = value_text_at(entry, "id");
         if (text_is(id, turn->self->replica->name))
             merged.own_differs = !value_equal(entry, own);
         else if (has_gone(turn, record, memo, id))
@@ -197,7 +197,7 @@ static void note_written(const policy_record *record, policy_memo *memo, const m
  * cannot wait if the other replicas are waiting for it. */
 static int64_t patience_ms(const reporting_turn *turn, const policy_record *record)
 {
-    if (record->type != RESOURCE_CONSTRAINT)
+    if (record->kind != &constraint_kind)
         return 0;
     if (record_is_enforced(record))
         return LEARNING_MS;
@@ -211,7 +211,7 @@ static int64_t patience_ms(const reporting_turn *turn, const policy_record *reco
 /* The first entry to say `enforced: true` speaks for every replica, so it must not have missed one. */
 static bool may_vouch(reporting_turn *turn, const policy_record *record)
 {
-    if (record->type != RESOURCE_CONSTRAINT || !record_is_enforced(record) || record_is_vouched_for(record))
+    if (record->kind != &constraint_kind || !record_is_enforced(record) || record_is_vouched_for(record))
         return true;
     if (!turn->pods_checked)
         turn->pods_are_current = pods_are_current(turn->self->replica, turn->arena, turn->view);
@@ -234,10 +234,10 @@ static void write_status(reporting_turn *turn, const policy_record *record, poli
     }
     merged_status merged = merge_entries(turn, record, memo, own);
     rego_value created = value_undefined();
-    if (record->type == RESOURCE_TEMPLATE && turn->leads)
+    if (record->kind == &template_kind && turn->leads)
         created = value_boolean(status_is_created(record, merged.entries));
-    bool created_differs = value_is_defined(created) &&
-                           !value_equal(created, kube_field(record->object->value, "status.created"));
+    bool created_differs =
+        value_is_defined(created) && !value_equal(created, value_at(record->object->value, "status.created"));
     bool differs = merged.own_differs || merged.dropped.length || created_differs;
     memo->status.is_refused &= differs;
     if (!differs || !has_come(turn, memo->rewrite_ms))
@@ -293,7 +293,7 @@ static bool visit_records(reporting_turn *turn, bool templates_only,
 {
     int64_t spent_ms = 0;
     VECTOR_EACH(record, &turn->view->records) {
-        if (templates_only && record->type != RESOURCE_TEMPLATE)
+        if (templates_only && record->kind != &template_kind)
             continue;
         policy_memo *memo = memo_of(turn->self, record);
         policy_memo before = *memo;

@@ -5,32 +5,23 @@
 
 #include <stdlib.h>
 
-static const kube_resource templates = {
-    .group = "templates.gatekeeper.sh", .version = "v1", .name = "constrainttemplates"};
-static const kube_resource expansions = {
-    .group = "expansion.gatekeeper.sh", .version = "v1alpha1", .name = "expansiontemplate"};
-static const kube_resource configs = {
-    .group = "config.gatekeeper.sh", .version = "v1alpha1", .name = "configs"};
-static const kube_resource sync_sets = {
-    .group = "syncset.gatekeeper.sh", .version = "v1alpha1", .name = "syncsets"};
-
 /* The policies of one resource. */
 typedef struct {
-    resource_type type;
+    const resource_kind *kind;
+    catalog_entry *parent;
     kube_informer *informer; /* NULL while there is no such resource. */
-    uint64_t generation;     /* Of the informer's store, when `entries` last agreed with it. */
-    rego_table entries;      /* By the informer's keys. */
+    uint64_t generation;     /* Of the informer's store, when `policies` last agreed with it. */
+    rego_table policies;     /* Of stored_policy, by the informer's keys. */
 } policy_shelf;
 
 typedef struct {
+    catalog_entry *entry; /* Its context points back here. */
     kube_object *object;
-    const void *loaded; /* See policy_record. */
-    char *error;
-    bool is_behind; /* `object` has yet to be loaded, by `loading`, or once its template has been. */
+    kube_object *document; /* The object, less what has no bearing on how it loads. */
     policy_loading *loading;
     policy_shelf constraints; /* Of a template, as is the next. */
     unsigned idle_operations;
-} shelf_entry;
+} stored_policy;
 
 struct stored_policies {
     const controller_replica *replica;
@@ -41,149 +32,116 @@ struct stored_policies {
     rego_arena arena;
     rego_paths *policy_paths;
 
-    policy_shelf templates;
-    policy_shelf expansions;
-    policy_shelf configs;
+    policy_catalog *catalog;
+    VECTOR(policy_shelf) shelves; /* One for each kind that has a resource of its own. */
+    policy_shelf *templates, *configs;
     kube_informer *crds;
-    kube_informer *sync_sets;
     uint64_t crd_generation;
-    uint64_t sync_set_generation;
 
     bool changed;
-    bool outdated; /* The state no longer agrees with the entries. */
+    bool outdated; /* The state no longer agrees with the catalog. */
     stored_state state;
     rego_arena state_arena;
 };
 
-/* Loading one policy. */
+/* Loading. */
 
-static char *describe_errors(const rego_diagnostics *diagnostics)
-{
-    rego_buffer out = {0};
-    VECTOR_EACH(diagnostic, &diagnostics->list) {
-        if (diagnostic->severity != SEVERITY_ERROR)
-            continue;
-        if (out.length)
-            buffer_append_byte(&out, '\n');
-        diagnostic_write_line(&out, diagnostic);
-    }
-    return buffer_string(&out);
-}
-
-static void log_entry(log_level level, const char *message, const shelf_entry *entry)
+static void log_policy(log_level level, const char *message, const stored_policy *policy)
 {
     log_line line = log_begin(level, "controller", text_of(message));
-    log_text(&line, "kind", kube_text(entry->object->value, "kind"));
-    log_text(&line, "name", entry->object->name);
-    if (entry->error)
-        log_string(&line, "error", entry->error);
+    log_text(&line, "kind", value_text_at(policy->object->value, "kind"));
+    log_text(&line, "name", policy->object->name);
+    if (policy->entry->error)
+        log_string(&line, "error", policy->entry->error);
     log_end(&line);
 }
 
-/* `template` is a constraint's, and otherwise NULL. */
-static void take_outcome(stored_policies *catalog, shelf_entry *entry, const shelf_entry *template,
-                         const void *loaded, const rego_diagnostics *diagnostics, rego_arena *scratch)
+static void drop_loading(stored_policy *policy)
 {
-    entry->is_behind = false;
-    free(entry->error);
-    entry->error = loaded ? NULL : describe_errors(diagnostics);
-    VECTOR_EACH(diagnostic, &diagnostics->list)
-        if (diagnostic->severity == SEVERITY_WARNING)
-            log_entry(LOG_LEVEL_WARNING, diagnostic->message, entry);
-
-    bool has_good = entry->loaded && !(template && ((const policy_constraint *)entry->loaded)->broken);
-    if (loaded)
-        log_entry(LOG_LEVEL_INFO, "policy loaded", entry);
-    else
-        log_entry(LOG_LEVEL_ERROR,
-                  has_good ? "policy does not load; its last good version stays in force"
-                           : "policy does not load",
-                  entry);
-    policy_retain(loaded);
-    if (!loaded && !has_good && template)
-        loaded = constraint_broken(&(rego_document){.value = loading_policy_part(scratch, entry->object)},
-                                   template->loaded, entry->error);
-    if (loaded) {
-        policy_release(entry->loaded);
-        entry->loaded = loaded;
-    }
-    catalog->outdated = true;
+    loading_drop(policy->loading);
+    policy->loading = NULL;
 }
 
-static void load_entry(stored_policies *catalog, resource_type type, shelf_entry *entry,
-                       const shelf_entry *template, rego_arena *scratch);
-
-static void reload_constraints(stored_policies *catalog, const shelf_entry *template, rego_arena *scratch)
+static void finish_loading(stored_policies *stored, stored_policy *policy)
 {
-    TABLE_EACH(item, &template->constraints.entries)
-        load_entry(catalog, RESOURCE_CONSTRAINT, item->value, template, scratch);
-}
-
-static void finish_loading(stored_policies *catalog, shelf_entry *entry, const shelf_entry *template,
-                           rego_arena *scratch)
-{
-    policy_loading *loading = entry->loading;
-    if (!loading || !loading->is_done)
+    const policy_loading *loading = policy->loading;
+    catalog_entry *entry = policy->entry;
+    if (!loading || !loading->is_done || entry->is_due)
         return;
-    if (loading->type == RESOURCE_TEMPLATE)
-        server_count_ingestion(catalog->replica->server, loading->loaded != NULL, loading->duration_ns);
+    if (entry->kind == &template_kind)
+        server_count_ingestion(stored->replica->server, loading->loaded != NULL, loading->duration_ns);
     if (loading->loaded)
-        entry->idle_operations = loading->idle_operations;
-    take_outcome(catalog, entry, template, loading->loaded, &loading->diagnostics, scratch);
-    loading_release(loading);
-    entry->loading = NULL;
-    reload_constraints(catalog, entry, scratch);
+        policy->idle_operations = loading->idle_operations;
+    policy_retain(loading->loaded);
+    catalog_settle(stored->catalog, entry, loading->loaded, &loading->diagnostics);
+    stored->outdated = true;
+
+    VECTOR_EACH(diagnostic, &loading->diagnostics.list)
+        if (diagnostic->severity == SEVERITY_WARNING)
+            log_policy(LOG_LEVEL_WARNING, diagnostic->message, policy);
+    if (loading->loaded)
+        log_policy(LOG_LEVEL_INFO, "policy loaded", policy);
+    else if (entry->loaded && !entry->loaded->broken)
+        log_policy(LOG_LEVEL_ERROR, "policy does not load; its last good version stays in force", policy);
+    else
+        log_policy(LOG_LEVEL_ERROR, "policy does not load", policy);
+    drop_loading(policy);
 }
 
-static void load_entry(stored_policies *catalog, resource_type type, shelf_entry *entry,
-                       const shelf_entry *template, rego_arena *scratch)
+static void finish_loadings(stored_policies *stored, const entry_list *entries)
 {
-    loading_release(entry->loading);
-    entry->loading = NULL;
-    entry->is_behind = true;
-    if (template && template->is_behind)
-        return;
-    if (template && !template->loaded) {
-        rego_diagnostics diagnostics = {0};
-        diagnostics_add(&diagnostics, SEVERITY_ERROR, NULL, (rego_location){0},
-                        "its template does not load: %s", template->error);
-        take_outcome(catalog, entry, template, NULL, &diagnostics, scratch);
-        diagnostics_free(&diagnostics);
-        return;
+    const catalog_entry *entry;
+    TAILQ_FOREACH(entry, entries, among_siblings) {
+        finish_loading(stored, entry->context);
+        finish_loadings(stored, &entry->children);
     }
-    entry->loading = loading_start(catalog->loader, type, entry->object, template ? template->loaded : NULL);
-    if (!entry->loading->is_done)
-        log_entry(LOG_LEVEL_WARNING, "policy is slow to load; going on with the others meanwhile", entry);
-    finish_loading(catalog, entry, template, scratch);
+}
+
+static void load_due(stored_policies *stored)
+{
+    for (catalog_entry *entry; (entry = catalog_next_due(stored->catalog));) {
+        stored_policy *policy = entry->context;
+        drop_loading(policy);
+        policy->loading =
+            loading_start(stored->loader, catalog_job_for(stored->catalog, entry), policy->document);
+        if (!policy->loading->is_done)
+            log_policy(LOG_LEVEL_WARNING, "policy is slow to load; going on with the others meanwhile",
+                       policy);
+        finish_loading(stored, policy);
+    }
 }
 
 /* Shelves. */
 
-static void open_shelf(stored_policies *catalog, policy_shelf *shelf, resource_type type,
-                       kube_selection selection)
+static policy_shelf open_shelf(const stored_policies *stored, const resource_kind *kind,
+                               catalog_entry *parent, const char *plural)
 {
-    selection.keep = catalog->policy_paths;
-    kube_informer_options options = {.selection = selection, .relists = type == RESOURCE_CONSTRAINT};
-    *shelf = (policy_shelf){.type = type, .informer = kube_informer_start(catalog->watcher, &options)};
+    kube_informer_options options = {
+        .selection = {.resource = {.group = kind->group, .version = kind->watched_version, .name = plural},
+                      .field_selector = kind == &config_kind ? "metadata.name=config" : NULL,
+                      .keep = stored->policy_paths},
+        .relists = parent != NULL};
+    return (policy_shelf){kind, parent, .informer = kube_informer_start(stored->watcher, &options)};
 }
 
-static void close_shelf(policy_shelf *shelf);
+static void close_shelf(stored_policies *stored, policy_shelf *shelf);
 
-static void free_entry(shelf_entry *entry)
+static void free_policy(stored_policies *stored, stored_policy *policy)
 {
-    close_shelf(&entry->constraints);
-    kube_object_release(entry->object);
-    policy_release(entry->loaded);
-    loading_release(entry->loading);
-    free(entry->error);
-    free(entry);
+    close_shelf(stored, &policy->constraints);
+    catalog_remove(stored->catalog, policy->entry);
+    drop_loading(policy);
+    kube_object_release(policy->object);
+    kube_object_release(policy->document);
+    free(policy);
+    stored->outdated = true;
 }
 
-static void close_shelf(policy_shelf *shelf)
+static void close_shelf(stored_policies *stored, policy_shelf *shelf)
 {
-    TABLE_EACH(item, &shelf->entries)
-        free_entry(item->value);
-    table_free(&shelf->entries);
+    TABLE_EACH(item, &shelf->policies)
+        free_policy(stored, item->value);
+    table_free(&shelf->policies);
     kube_informer_stop(shelf->informer);
     shelf->informer = NULL;
 }
@@ -197,268 +155,233 @@ static bool is_settled(const kube_informer *informer)
 
 static bool is_leaving(const kube_object *object)
 {
-    return kube_text(object->value, "metadata.deletionTimestamp").length > 0;
+    return value_text_at(object->value, "metadata.deletionTimestamp").length > 0;
 }
 
-static void drop_departed(stored_policies *catalog, policy_shelf *shelf, rego_arena *scratch)
+static void drop_departed(stored_policies *stored, policy_shelf *shelf, rego_arena *scratch)
 {
     text_vector departed = {0};
-    TABLE_EACH(item, &shelf->entries) {
-        const shelf_entry *entry = item->value;
-        const kube_object *stored = table_get(&kube_informer_store(shelf->informer)->objects, item->key);
-        if (!stored || is_leaving(stored) || !text_equal(stored->uid, entry->object->uid))
+    TABLE_EACH(item, &shelf->policies) {
+        const stored_policy *policy = item->value;
+        const kube_object *object = table_get(&kube_informer_store(shelf->informer)->objects, item->key);
+        if (!object || is_leaving(object) || !text_equal(object->uid, policy->object->uid))
             VECTOR_PUSH(scratch, &departed, text_copy(scratch, item->key));
     }
     VECTOR_EACH(key, &departed) {
-        shelf_entry *entry = table_remove(&shelf->entries, *key);
-        log_entry(LOG_LEVEL_INFO, "policy removed", entry);
-        free_entry(entry);
-        catalog->outdated = true;
+        stored_policy *policy = table_remove(&shelf->policies, *key);
+        log_policy(LOG_LEVEL_INFO, "policy removed", policy);
+        free_policy(stored, policy);
     }
 }
 
-static void finish_loadings(stored_policies *catalog, const policy_shelf *shelf, const shelf_entry *template,
-                            rego_arena *scratch)
-{
-    TABLE_EACH(item, &shelf->entries) {
-        shelf_entry *entry = item->value;
-        finish_loading(catalog, entry, template, scratch);
-        finish_loadings(catalog, &entry->constraints, entry, scratch);
-    }
-}
-
-static bool has_entry_behind(const policy_shelf *shelf)
-{
-    TABLE_EACH(item, &shelf->entries) {
-        const shelf_entry *entry = item->value;
-        if (entry->is_behind || has_entry_behind(&entry->constraints))
-            return true;
-    }
-    return false;
-}
-
-static void update_shelf(stored_policies *catalog, policy_shelf *shelf, const shelf_entry *template,
+static void take_version(stored_policies *stored, stored_policy *policy, kube_object *object,
                          rego_arena *scratch)
+{
+    rego_value metadata = value_with(scratch, value_field(object->value, "metadata"),
+                                     VALUE_TEXT("resourceVersion"), value_undefined());
+    rego_value value = value_with(scratch, object->value, VALUE_TEXT("metadata"), metadata);
+    value = value_with(scratch, value, VALUE_TEXT("status"), value_undefined());
+    kube_object *document = kube_object_new(value, value);
+    if (catalog_put(stored->catalog, policy->entry, (rego_document){.value = document->value}))
+        drop_loading(policy);
+    kube_object_release(policy->document);
+    kube_object_release(policy->object);
+    policy->document = document;
+    policy->object = kube_object_retain(object);
+}
+
+static void update_shelf(stored_policies *stored, policy_shelf *shelf, rego_arena *scratch)
 {
     const kube_store *store = kube_informer_store(shelf->informer);
     if (store->generation == shelf->generation)
         return;
     shelf->generation = store->generation;
-    catalog->changed = true;
-    drop_departed(catalog, shelf, scratch);
+    stored->changed = true;
+    drop_departed(stored, shelf, scratch);
     TABLE_EACH(item, &store->objects) {
-        kube_object *stored = item->value;
-        shelf_entry *entry = table_get(&shelf->entries, item->key);
-        if (is_leaving(stored) || (entry && entry->object == stored))
+        kube_object *object = item->value;
+        stored_policy *policy = table_get(&shelf->policies, item->key);
+        if (is_leaving(object) || (policy && policy->object == object))
             continue;
-        bool differs = !entry || !value_equal(loading_policy_part(scratch, entry->object),
-                                              loading_policy_part(scratch, stored));
-        if (!entry)
-            entry = *table_slot(&shelf->entries, item->key) = heap_allocate(1, sizeof *entry);
-        kube_object_release(entry->object);
-        entry->object = kube_object_retain(stored);
-        if (differs)
-            load_entry(catalog, shelf->type, entry, template, scratch);
+        if (!policy) {
+            policy = *table_slot(&shelf->policies, item->key) = heap_allocate(1, sizeof *policy);
+            policy->entry = catalog_add(stored->catalog, shelf->kind, shelf->parent);
+            policy->entry->context = policy;
+        }
+        take_version(stored, policy, object, scratch);
     }
 }
 
 /* Templates and their CRDs. */
 
-static kube_object *find_crd(const stored_policies *catalog, const shelf_entry *template, rego_arena *arena)
+static kube_object *find_crd(const stored_policies *stored, const stored_policy *template, rego_arena *arena)
 {
-    return table_get(&kube_informer_store(catalog->crds)->objects, crd_name(arena, template->object->name));
+    return table_get(&kube_informer_store(stored->crds)->objects, crd_name(arena, template->object->name));
 }
 
 /* Whether a CRD exists is taken from the CRDs themselves, since a 404 can come from a server that lags. */
-static void update_constraints(stored_policies *catalog, shelf_entry *template, bool crds_changed,
+static void update_constraints(stored_policies *stored, stored_policy *template, bool crds_changed,
                                rego_arena *scratch)
 {
     policy_shelf *shelf = &template->constraints;
-    bool has_crd = crds_changed || !shelf->informer ? find_crd(catalog, template, scratch) != NULL : true;
-    if (!has_crd) {
-        catalog->outdated |= shelf->entries.count > 0;
-        close_shelf(shelf);
+    if ((crds_changed || !shelf->informer) && !find_crd(stored, template, scratch)) {
+        close_shelf(stored, shelf);
         return;
     }
-    if (!shelf->informer) {
-        kube_resource resource = crd_resource(text_to_string(scratch, template->object->name));
-        open_shelf(catalog, shelf, RESOURCE_CONSTRAINT, (kube_selection){.resource = resource});
-    }
-    update_shelf(catalog, shelf, template, scratch);
+    if (!shelf->informer)
+        *shelf = open_shelf(stored, &constraint_kind, template->entry,
+                            text_to_string(scratch, template->object->name));
+    update_shelf(stored, shelf, scratch);
 }
 
 static void notice_crd(void *context, const kube_change *change)
 {
-    stored_policies *catalog = context;
+    stored_policies *stored = context;
     rego_text name = (change->after ? change->after : change->before)->name;
     rego_text suffix = TEXT("." CONSTRAINT_GROUP);
     if (!text_ends_with(name, suffix)) {
-        discovery_worker_ask(catalog->discovery);
+        discovery_worker_ask(stored->discovery);
         return;
     }
     /* It may just have been established. */
-    const shelf_entry *template =
-        table_get(&catalog->templates.entries, text_slice(name, 0, name.length - suffix.length));
+    const stored_policy *template =
+        table_get(&stored->templates->policies, text_slice(name, 0, name.length - suffix.length));
     if (template && template->constraints.informer)
         kube_informer_note_redefinition(template->constraints.informer);
 }
 
 /* The state. */
 
-static bool has_read_everything(const stored_policies *catalog)
+static bool has_read_everything(const stored_policies *stored)
 {
-    TABLE_EACH(item, &catalog->templates.entries)
-        if (!is_settled(((const shelf_entry *)item->value)->constraints.informer))
+    TABLE_EACH(item, &stored->templates->policies)
+        if (!is_settled(((const stored_policy *)item->value)->constraints.informer))
             return false;
-    if (has_entry_behind(&catalog->templates) || has_entry_behind(&catalog->expansions) ||
-        has_entry_behind(&catalog->configs))
-        return false;
-    return kube_informer_store(catalog->templates.informer)->synced &&
-           kube_informer_store(catalog->crds)->synced && is_settled(catalog->expansions.informer) &&
-           is_settled(catalog->configs.informer) && is_settled(catalog->sync_sets);
+    VECTOR_EACH(shelf, &stored->shelves)
+        if (!is_settled(shelf->informer))
+            return false;
+    return !stored->catalog->behind_count && kube_informer_store(stored->templates->informer)->synced &&
+           kube_informer_store(stored->crds)->synced;
 }
 
-static const shelf_entry *choose_config(const stored_policies *catalog, rego_arena *scratch)
+static const stored_policy *choose_config(const stored_policies *stored, rego_arena *scratch)
 {
-    const char *homes[] = {catalog->replica->namespace, catalog->replica->settings->gatekeeper_namespace};
+    const char *homes[] = {stored->replica->namespace, stored->replica->settings->gatekeeper_namespace};
     for (size_t i = 0; i < COUNT_OF(homes); i++) {
         rego_text key = text_of(arena_format(scratch, "%s/config", homes[i]));
-        const shelf_entry *entry = table_get(&catalog->configs.entries, key);
-        if (entry)
-            return entry;
+        const stored_policy *policy = table_get(&stored->configs->policies, key);
+        if (policy)
+            return policy;
     }
     return NULL;
 }
 
-static type_vector list_synced(const stored_policies *catalog, const policy_config *config, rego_arena *arena)
+static void rebuild_state(stored_policies *stored, rego_arena *scratch)
 {
-    type_vector synced = {0};
-    if (config)
-        VECTOR_EACH(type, &config->synced)
-            VECTOR_PUSH(arena, &synced, *type);
-    TABLE_EACH(item, &kube_informer_store(catalog->sync_sets)->objects)
-        needs_add_sync_set(arena, &synced, kube_object_hold(arena, item->value)->value);
-    return synced;
-}
-
-static void rebuild_state(stored_policies *catalog, rego_arena *scratch)
-{
-    const shelf_entry *config = choose_config(catalog, scratch);
-    policy_parts parts = {.config = config ? config->loaded : NULL,
-                          .expand_workloads =
-                              server_get_settings(catalog->replica->server)->expand_workloads};
-    stored_state state = {.serial = catalog->state.serial + 1};
-    TABLE_EACH(item, &catalog->templates.entries) {
-        const shelf_entry *template = item->value;
-        if (template->loaded)
-            VECTOR_PUSH(scratch, &parts.templates, template->loaded);
-        else
-            state.broken_template_count += template->error != NULL;
-        TABLE_EACH(constraint, &template->constraints.entries)
-            if (((const shelf_entry *)constraint->value)->loaded)
-                VECTOR_PUSH(scratch, &parts.constraints, ((const shelf_entry *)constraint->value)->loaded);
+    stored_state state = {.serial = stored->state.serial + 1};
+    const stored_policy *config = choose_config(stored, scratch);
+    TABLE_EACH(item, &stored->configs->policies)
+        ((const stored_policy *)item->value)->entry->is_shadowed = item->value != config;
+    TABLE_EACH(item, &stored->templates->policies) {
+        const catalog_entry *template = ((const stored_policy *)item->value)->entry;
+        state.broken_template_count += template->error && !template->loaded;
     }
-    TABLE_EACH(item, &catalog->expansions.entries)
-        if (((const shelf_entry *)item->value)->loaded)
-            VECTOR_PUSH(scratch, &parts.expansions, ((const shelf_entry *)item->value)->loaded);
-
-    rego_diagnostics diagnostics = {0};
-    arena_reset(&catalog->state_arena);
-    state.set = policy_set_hold(&catalog->state_arena, policy_set_new(&parts, &diagnostics));
-    policy_set_release(state.set);
-    state.synced = list_synced(catalog, parts.config, &catalog->state_arena);
-    log_diagnostics("controller", &diagnostics);
-    diagnostics_free(&diagnostics);
-    catalog->state = state;
-    catalog->outdated = false;
+    rego_diagnostics *diagnostics = diagnostics_new(scratch);
+    arena_reset(&stored->state_arena);
+    void **slot = policy_set_slot(&stored->state_arena);
+    state.set = *slot = (void *)catalog_make_set(stored->catalog, diagnostics);
+    state.synced = policy_set_synced(state.set, &stored->state_arena);
+    log_diagnostics("controller", diagnostics);
+    stored->state = state;
+    stored->outdated = false;
 }
 
-static bool has_moved(const kube_informer *informer, uint64_t *generation)
+bool stored_update(stored_policies *stored, rego_arena *scratch)
 {
-    uint64_t before = *generation;
-    *generation = kube_informer_store(informer)->generation;
-    return *generation != before;
-}
-
-bool stored_update(stored_policies *catalog, rego_arena *scratch)
-{
-    bool crds_changed = has_moved(catalog->crds, &catalog->crd_generation);
-    catalog->changed = crds_changed;
-    catalog->outdated |= has_moved(catalog->sync_sets, &catalog->sync_set_generation);
-    update_shelf(catalog, &catalog->templates, NULL, scratch);
-    update_shelf(catalog, &catalog->expansions, NULL, scratch);
-    update_shelf(catalog, &catalog->configs, NULL, scratch);
-    TABLE_EACH(item, &catalog->templates.entries)
-        update_constraints(catalog, item->value, crds_changed, scratch);
-    uint64_t done_count = catalog->loader->done_count;
-    if (done_count != catalog->loadings_seen) {
-        catalog->loadings_seen = done_count;
-        finish_loadings(catalog, &catalog->templates, NULL, scratch);
-        finish_loadings(catalog, &catalog->expansions, NULL, scratch);
-        finish_loadings(catalog, &catalog->configs, NULL, scratch);
+    bool crds_changed = stored->changed =
+        kube_informer_store(stored->crds)->generation != stored->crd_generation;
+    stored->crd_generation = kube_informer_store(stored->crds)->generation;
+    VECTOR_EACH(shelf, &stored->shelves)
+        update_shelf(stored, shelf, scratch);
+    TABLE_EACH(item, &stored->templates->policies)
+        update_constraints(stored, item->value, crds_changed, scratch);
+    uint64_t done_count = stored->loader->done_count;
+    if (done_count != stored->loadings_seen) {
+        stored->loadings_seen = done_count;
+        finish_loadings(stored, &stored->catalog->roots);
     }
-    if (catalog->state.set ? !catalog->outdated : !has_read_everything(catalog))
-        return catalog->changed;
-    rebuild_state(catalog, scratch);
+    load_due(stored);
+    if (stored->state.set ? !stored->outdated : !has_read_everything(stored))
+        return stored->changed;
+    rebuild_state(stored, scratch);
     return true;
 }
 
-const stored_state *stored_get_state(const stored_policies *catalog)
+const stored_state *stored_get_state(const stored_policies *stored)
 {
-    return &catalog->state;
+    return &stored->state;
 }
 
-static bool is_in_force(const policy_set *set, const policy_expansion *expansion)
+/* Describing it. */
+
+static bool is_in_force(const policy_set *set, const policy_resource *expansion)
 {
     VECTOR_EACH(each, &set->parts.expansions)
-        if (*each == expansion)
+        if (&(*each)->resource == expansion)
             return true;
     return false;
 }
 
-static void describe_entry(const stored_policies *catalog, const policy_shelf *shelf,
-                           const shelf_entry *entry, const shelf_entry *template, cluster_view *view)
+static policy_record record_of(const stored_policies *stored, const policy_shelf *shelf,
+                               const stored_policy *policy, cluster_view *view)
 {
     rego_arena *arena = &view->arena;
+    const catalog_entry *entry = policy->entry;
     const kube_resource *resource = &kube_informer_selection(shelf->informer)->resource;
     policy_record record = {
-        .type = shelf->type,
-        .object = kube_object_hold(arena, entry->object),
-        .path = kube_path(arena, resource, entry->object->namespace, entry->object->name),
+        .kind = entry->kind,
+        .object = kube_object_hold(arena, policy->object),
+        .path = kube_path(arena, resource, policy->object->namespace, policy->object->name),
         .loaded = policy_hold(arena, entry->loaded),
         .error = entry->error ? text_to_string(arena, text_of(entry->error)) : NULL,
-        .idle_operations = template ? template->idle_operations : 0,
+        .idle_operations =
+            entry->parent ? ((const stored_policy *)entry->parent->context)->idle_operations : 0,
     };
-    if (shelf->type == RESOURCE_TEMPLATE) {
-        record.crd = kube_object_hold(arena, find_crd(catalog, entry, arena));
+    if (entry->kind == &template_kind) {
+        record.crd = kube_object_hold(arena, find_crd(stored, policy, arena));
         record.crd_served =
-            entry->constraints.informer && kube_informer_store(entry->constraints.informer)->synced;
-    } else if (shelf->type == RESOURCE_EXPANSION && !record.error &&
-               !is_in_force(catalog->state.set, entry->loaded)) {
+            policy->constraints.informer && kube_informer_store(policy->constraints.informer)->synced;
+    } else if (entry->kind == &expansion_kind && !record.error &&
+               !is_in_force(stored->state.set, entry->loaded)) {
         record.loaded = NULL;
-        record.error = "template forms expansion cycle";
-    } else if (shelf->type == RESOURCE_CONFIG) {
-        record.lapse.cause = replica_why_config_is_void(catalog->replica, arena, entry->object->namespace,
+        record.error = EXPANSION_CYCLE;
+    } else if (entry->kind == &config_kind) {
+        record.lapse.cause = replica_why_config_is_void(stored->replica, arena, policy->object->namespace,
                                                         view->has_own_config);
         record.lapse.kind = record.lapse.cause ? LAPSE_VOID : LAPSE_NONE;
     }
-    if (!entry->is_behind)
-        VECTOR_PUSH(arena, &view->records, record);
-    TABLE_EACH(item, &entry->constraints.entries)
-        describe_entry(catalog, &entry->constraints, item->value, entry, view);
+    return record;
 }
 
-void stored_describe(const stored_policies *catalog, cluster_view *view)
+static void describe_shelf(const stored_policies *stored, const policy_shelf *shelf, cluster_view *view)
 {
-    TABLE_EACH(item, &catalog->templates.entries)
-        describe_entry(catalog, &catalog->templates, item->value, NULL, view);
-    TABLE_EACH(item, &catalog->expansions.entries)
-        describe_entry(catalog, &catalog->expansions, item->value, NULL, view);
-    const shelf_entry *config = choose_config(catalog, &view->arena);
-    view->has_own_config = config && text_is(config->object->namespace, catalog->replica->namespace);
-    TABLE_EACH(item, &catalog->configs.entries)
-        describe_entry(catalog, &catalog->configs, item->value, NULL, view);
+    TABLE_EACH(item, &shelf->policies) {
+        const stored_policy *policy = item->value;
+        if (shelf->kind->status_uid_field && !policy->entry->is_behind)
+            VECTOR_PUSH(&view->arena, &view->records, record_of(stored, shelf, policy, view));
+        describe_shelf(stored, &policy->constraints, view);
+    }
 }
+
+void stored_describe(const stored_policies *stored, cluster_view *view)
+{
+    const stored_policy *config = choose_config(stored, &view->arena);
+    view->has_own_config = config && text_is(config->object->namespace, stored->replica->namespace);
+    VECTOR_EACH(shelf, &stored->shelves)
+        describe_shelf(stored, shelf, view);
+}
+
+/* Starting and stopping. */
 
 static rego_paths *paths_of(rego_arena *arena, const char *const *dotted_paths)
 {
@@ -487,36 +410,36 @@ stored_policies *stored_new(const controller_replica *replica, kube_watcher *wat
                                                 NULL};
     static const char *const crd_fields[] = {"metadata.generation", "metadata.ownerReferences",
                                              "metadata.deletionTimestamp", NULL};
-    stored_policies *catalog = heap_allocate(1, sizeof *catalog);
-    catalog->replica = replica;
-    catalog->watcher = watcher;
-    catalog->discovery = discovery;
-    catalog->loader = loader;
-    catalog->policy_paths = paths_of(&catalog->arena, policy_fields);
-    open_shelf(catalog, &catalog->templates, RESOURCE_TEMPLATE, (kube_selection){.resource = templates});
-    open_shelf(catalog, &catalog->expansions, RESOURCE_EXPANSION, (kube_selection){.resource = expansions});
-    open_shelf(catalog, &catalog->configs, RESOURCE_CONFIG,
-               (kube_selection){.resource = configs, .field_selector = "metadata.name=config"});
-
+    stored_policies *stored = heap_allocate(1, sizeof *stored);
+    stored->replica = replica;
+    stored->watcher = watcher;
+    stored->discovery = discovery;
+    stored->loader = loader;
+    stored->policy_paths = paths_of(&stored->arena, policy_fields);
+    catalog_options loading = {.expand_workloads = server_get_settings(replica->server)->expand_workloads,
+                               .wants_stand_ins = true};
+    stored->catalog = catalog_new(&stored->arena, loading);
+    for (const resource_kind *const *kind = resource_kinds; *kind; kind++)
+        if ((*kind)->plural)
+            VECTOR_PUSH(&stored->arena, &stored->shelves, open_shelf(stored, *kind, NULL, (*kind)->plural));
+    VECTOR_EACH(shelf, &stored->shelves) {
+        stored->templates = shelf->kind == &template_kind ? shelf : stored->templates;
+        stored->configs = shelf->kind == &config_kind ? shelf : stored->configs;
+    }
     kube_informer_options options = {
-        .selection = {.resource = sync_sets, .keep = paths_add(&catalog->arena, NULL, "spec.gvks")}};
-    catalog->sync_sets = kube_informer_start(watcher, &options);
-    options = (kube_informer_options){
-        .selection = {.resource = crd_definitions, .keep = paths_of(&catalog->arena, crd_fields)},
+        .selection = {.resource = crd_definitions, .keep = paths_of(&stored->arena, crd_fields)},
         .changed = notice_crd,
-        .context = catalog};
-    catalog->crds = kube_informer_start(watcher, &options);
-    return catalog;
+        .context = stored};
+    stored->crds = kube_informer_start(watcher, &options);
+    return stored;
 }
 
-void stored_free(stored_policies *catalog)
+void stored_free(stored_policies *stored)
 {
-    close_shelf(&catalog->templates);
-    close_shelf(&catalog->expansions);
-    close_shelf(&catalog->configs);
-    kube_informer_stop(catalog->crds);
-    kube_informer_stop(catalog->sync_sets);
-    arena_free(&catalog->state_arena);
-    arena_free(&catalog->arena);
-    free(catalog);
+    VECTOR_EACH(shelf, &stored->shelves)
+        close_shelf(stored, shelf);
+    kube_informer_stop(stored->crds);
+    arena_free(&stored->state_arena);
+    arena_free(&stored->arena);
+    free(stored);
 }

@@ -47,7 +47,7 @@ typedef struct {
 } sync_source;
 
 typedef struct {
-    const policy_constraint *constraint;
+    const policy_rule *rule;
     VECTOR(sync_source *) sources;
     const char *lasting_gap;
 } dependant;
@@ -59,7 +59,7 @@ struct inventory_sync {
     inventory_store *store;
     rego_arena scratch;
 
-    /* It only ever widens, so that whatever a loaded kind had for a constraint, it still has. */
+    /* It only ever widens, so that whatever a loaded kind had for a rule, it still has. */
     const rego_paths *kept;
     rego_arena kept_arena;
 
@@ -187,9 +187,9 @@ static void widen(inventory_sync *sync, const rego_paths *wanted)
     inventory_store_keep(sync->store, sync->kept);
 }
 
-static void add_dependant(inventory_sync *sync, const policy_constraint *constraint, inventory_sources needed)
+static void add_dependant(inventory_sync *sync, const policy_rule *rule, inventory_sources needed)
 {
-    dependant added = {.constraint = constraint, .lasting_gap = needed.gap};
+    dependant added = {.rule = rule, .lasting_gap = needed.gap};
     VECTOR_EACH(resource, &needed.resources)
         VECTOR_PUSH(&sync->plan_arena, &added.sources, want_source(sync, *resource));
     VECTOR_PUSH(&sync->plan_arena, &sync->dependants, added);
@@ -235,10 +235,9 @@ void sync_plan(inventory_sync *sync, const policy_set *set, const type_vector *s
         if (resource && type->version.length && (resource->verbs & KUBE_CAN_LIST))
             want_source(sync, resource);
     }
-    VECTOR_EACH(constraint, &set->parts.constraints)
-        if ((*constraint)->needs.count)
-            add_dependant(sync, *constraint,
-                          needs_resolve(&sync->plan_arena, *constraint, synced, discovery));
+    VECTOR_EACH(rule, &set->parts.rules)
+        if ((*rule)->reads.needs.count)
+            add_dependant(sync, *rule, needs_resolve(&sync->plan_arena, *rule, synced, discovery));
     settle_sources(sync, exclusions_changed);
     arena_reset(&sync->scratch);
 }
@@ -274,13 +273,12 @@ static void update_source(sync_source *source, sync_progress *progress)
     count_objects(source, source->wanted ? store->objects.count : 0);
 }
 
-static const char *source_gap(rego_arena *arena, const sync_source *source,
-                              const policy_constraint *constraint)
+static const char *source_gap(rego_arena *arena, const sync_source *source, const policy_rule *rule)
 {
     const kube_store *store = kube_informer_store(source->informer);
     bool is_stale = source->refused_since_ms && kube_now_ms() - source->refused_since_ms > REFUSAL_GRACE_MS;
     if (source->loaded && !is_stale &&
-        needs_are_kept(source->loaded_paths, constraint->inventory_paths, source->api_version, source->kind))
+        needs_are_kept(source->loaded_paths, rule->reads.inventory, source->api_version, source->kind))
         return NULL;
     return arena_format(arena, "it reads %.*s %.*s, which %s%s", TEXT_ARGUMENTS(source->api_version),
                         TEXT_ARGUMENTS(source->kind),
@@ -297,10 +295,9 @@ static bool update_gaps(inventory_sync *sync, rego_arena *scratch)
         gaps[i] = each->lasting_gap;
         VECTOR_EACH(source, &each->sources)
             if (!gaps[i])
-                gaps[i] = source_gap(scratch, *source, each->constraint);
+                gaps[i] = source_gap(scratch, *source, each->rule);
         if (gaps[i])
-            buffer_format(&all, "%s/%s %s\n", each->constraint->kind, each->constraint->resource.name,
-                          gaps[i]);
+            buffer_format(&all, "%s/%s %s\n", each->rule->kind, each->rule->name, gaps[i]);
     }
     uint64_t hash = text_hash(buffer_text(&all));
     if (hash == sync->gaps_hash)
@@ -308,10 +305,9 @@ static bool update_gaps(inventory_sync *sync, rego_arena *scratch)
     sync->gaps_hash = hash;
     inventory_clear_gaps(sync->store);
     for (size_t i = 0; i < sync->dependants.count; i++) {
-        const policy_constraint *constraint = sync->dependants.items[i].constraint;
+        const policy_rule *rule = sync->dependants.items[i].rule;
         if (gaps[i])
-            inventory_set_gap(sync->store, text_of(constraint->kind), text_of(constraint->resource.name),
-                              gaps[i]);
+            inventory_set_gap(sync->store, rule, gaps[i]);
     }
     return true;
 }

@@ -1,5 +1,5 @@
 /* webhook/controller/policies/sync.h: keeps an inventory of the Namespaces and of what the policies read, and
- * knows which constraints lack something. It belongs to the thread that polls its watcher. */
+ * knows which rules lack something. It belongs to the thread that polls its watcher. */
 #ifndef WEBHOOK_CONTROLLER_POLICIES_SYNC_H
 #define WEBHOOK_CONTROLLER_POLICIES_SYNC_H
 #include "engine/inventory/needs.h"

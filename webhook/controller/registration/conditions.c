@@ -85,7 +85,7 @@ static void and_selector(rego_buffer *out, const label_selector *selector)
     }
 }
 
-/* The API server tries a Namespace's new labels only, where a constraint tries the old ones too. */
+/* The API server tries a Namespace's new labels only, where a rule tries the old ones too. */
 static void and_namespace_selector(rego_buffer *out, const label_selector *selector,
                                    const label_selector *region)
 {
@@ -98,7 +98,7 @@ static void and_namespace_selector(rego_buffer *out, const label_selector *selec
 
 static void and_match(rego_buffer *out, const request_route *route, const label_selector *region)
 {
-    const policy_match *match = &route->match;
+    const rule_scope *match = &route->match;
     if (match->namespaces.count) {
         buffer_append_string(out, " && (ns == \"\" || ");
         write_globs(out, &match->namespaces);
@@ -110,13 +110,13 @@ static void and_match(rego_buffer *out, const request_route *route, const label_
         buffer_append_byte(out, ')');
     }
     and_namespace_selector(out, &match->namespace_labels, region);
-    if (match->scope != SCOPE_ANY)
+    if (match->level != SCOPE_ANY)
         buffer_format(out, " && %s(ns == \"\" || " IS_NAMESPACE ")",
-                      match->scope == SCOPE_CLUSTER ? "" : "!");
+                      match->level == SCOPE_CLUSTER ? "" : "!");
     and_selector(out, &match->labels);
 }
 
-/* A wildcard does not reach what the cluster needs in order to recover; a constraint that names it does. */
+/* A wildcard does not reach what the cluster needs in order to recover; a rule that names it does. */
 static bool spares_vital_kinds(const request_route *route)
 {
     for (const recovery_object *vital = recovery_vital_kinds; vital->group; vital++)

@@ -7,8 +7,6 @@
 #define WEBHOOK_CONTROLLER_REGISTRATION_CONDITIONS_H
 #include "webhook/controller/registration/routes.h"
 
-#define IGNORE_LABEL "admission.gatekeeper.sh/ignore"
-
 rego_text condition_not_from(rego_arena *arena, const char *user);
 
 /* The request is for a Namespace, or for something in one. */

@@ -86,7 +86,7 @@ static coverage_basis *make_basis(admission_coverage *coverage, const cluster_vi
     return basis;
 }
 
-/* One constraint. */
+/* One rule. */
 
 static bool is_only_in_unreviewed_namespaces(const coverage_basis *basis, const request_route *route)
 {
@@ -97,7 +97,7 @@ static bool is_only_in_unreviewed_namespaces(const coverage_basis *basis, const 
            resource_rules_are_namespaced(basis->arena, route, &basis->served);
 }
 
-/* NULL if a request can come that the route's constraint could deny. */
+/* NULL if a request can come that the route's rule could deny. */
 static const char *why_idle(const coverage_basis *basis, request_route route, unsigned idle_operations)
 {
     if (is_only_in_unreviewed_namespaces(basis, &route))
@@ -119,7 +119,7 @@ static const char *why_idle(const coverage_basis *basis, request_route route, un
 static bool is_registered(const coverage_basis *basis, request_route route)
 {
     if (!route.fails_closed)
-        route.match = (policy_match){0};
+        route.match = (rule_scope){0};
     const route_vector *routes = route.fails_closed ? &basis->routing.closed : &basis->routing.open;
     const rego_table *rules = route.fails_closed ? &basis->closed_rules : &basis->open_rules;
     return !(route.fails_closed && basis->has_stale_exclusions) &&
@@ -130,9 +130,9 @@ static bool is_registered(const coverage_basis *basis, request_route route)
 static policy_lapse find_lapse(const coverage_basis *basis, const policy_record *record)
 {
     rego_arena *arena = basis->arena;
-    const policy_constraint *constraint = record->loaded;
+    const policy_rule *rule = record_rule(record);
     route_vector all = {0}, live = {0};
-    routes_add(arena, &all, basis->set, constraint, basis->defaults);
+    routes_add(arena, &all, basis->set, rule, basis->defaults);
     const char *idleness = "it matches only what workloads expand to, and nothing expands to its kinds";
     VECTOR_EACH(route, &all) {
         const char *cause = why_idle(basis, *route, record->idle_operations);
@@ -197,9 +197,9 @@ void coverage_describe(admission_coverage *coverage, cluster_view *view)
         coverage->basis = make_basis(coverage, view);
     }
     VECTOR_EACH(record, &view->records) {
-        if (record->type != RESOURCE_CONSTRAINT)
+        if (!record_rule(record))
             continue;
-        const unsigned *actions = ((const policy_constraint *)record->loaded)->actions;
+        const unsigned *actions = record_rule(record)->actions;
         if (!actions[POINT_WEBHOOK] && !actions[POINT_AUDIT])
             record->lapse = (policy_lapse){
                 LAPSE_VOID, "it is scoped to neither validation.gatekeeper.sh nor audit.gatekeeper.sh, and "

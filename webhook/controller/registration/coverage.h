@@ -1,4 +1,4 @@
-/* webhook/controller/registration/coverage.h: whether admission really enforces each constraint that has
+/* webhook/controller/registration/coverage.h: whether admission really enforces each rule that has
  * loaded. The stored registration must send what it matches, and whichever replica gets the request must have
  * it too.
  *
@@ -15,7 +15,7 @@ typedef struct {
     /* What was found for one registration and one view's serial. A mere change of status leaves both. */
     uint64_t serial;
     rego_arena arena;
-    rego_table lapses; /* By the constraint's address. */
+    rego_table lapses; /* By the rule's address. */
     struct coverage_basis *basis;
 } admission_coverage;
 
@@ -25,6 +25,6 @@ void coverage_free(admission_coverage *coverage);
 /* Whether the registration has changed since the last call. */
 bool coverage_has_changed(admission_coverage *coverage);
 
-/* Sets each constraint's `lapse`, in a view that has its Pods. */
+/* Sets each rule's `lapse`, in a view that has its Pods. */
 void coverage_describe(admission_coverage *coverage, cluster_view *view);
 #endif

@@ -57,22 +57,22 @@ static bool is_in_recovery_namespace(const review_subject *subject)
     return false;
 }
 
-static bool names_kind(const policy_constraint *constraint, rego_text kind)
+static bool names_kind(const policy_rule *rule, rego_text kind)
 {
-    VECTOR_EACH(entry, &constraint->match.kinds)
+    VECTOR_EACH(entry, &rule->scope.kinds)
         if (texts_include(&entry->kinds, kind))
             return true;
     return false;
 }
 
-bool recovery_keeps_failure_policy(const admission_request *request, const policy_constraint *constraint,
+bool recovery_keeps_failure_policy(const admission_request *request, const policy_rule *rule,
                                    const char *service_account)
 {
     const review_subject *subject = &request->subject;
     if (is_own_object(subject, service_account))
         return true;
-    return constraint->on_failure == FAILURE_POLICY_FAIL && is_in_recovery_namespace(subject) &&
+    return rule->on_failure == FAILURE_POLICY_FAIL && is_in_recovery_namespace(subject) &&
            !text_is(request->username, API_SERVER_USER) &&
            (!recovery_is_vital(subject->type.group, subject->type.kind) ||
-            names_kind(constraint, subject->type.kind));
+            names_kind(rule, subject->type.kind));
 }

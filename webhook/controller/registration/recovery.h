@@ -15,7 +15,7 @@ typedef struct {
 
 /* Each ends with a NULL. */
 
-/* The kinds that keep nodes, elect leaders and let people in. Only a constraint that names one closes it. */
+/* The kinds that keep nodes, elect leaders and let people in. Only a rule that names one closes it. */
 extern const recovery_object recovery_vital_kinds[];
 /* What an installation has outside our namespace, but for the registration, which is never sent. */
 extern const recovery_object recovery_own_objects[];
@@ -25,7 +25,7 @@ extern const char *const recovery_namespaces[];
 bool recovery_is_vital(rego_text group, rego_text kind);
 
 /* Whether the request took the open lane only for the sake of an outage, so that a replica which is up to see
- * the constraint in error should go by its failure policy. */
-bool recovery_keeps_failure_policy(const admission_request *request, const policy_constraint *constraint,
+ * the rule in error should go by its failure policy. */
+bool recovery_keeps_failure_policy(const admission_request *request, const policy_rule *rule,
                                    const char *service_account);
 #endif

@@ -6,16 +6,8 @@
 #include "webhook/controller/registration/resource_rules.h"
 #include "webhook/controller/registration/widening.h"
 
-/* Scripts and dashboards look for Gatekeeper's name in denials, so every lane's ends in it. */
-#define WEBHOOK_NAME "validation.gatekeeper.sh"
-
 /* Routes are written out three times at least, and the Config's exclusions more often. */
 enum { ROUTING_BYTES = REGISTRATION_BYTES / 3, LAST_EXCLUSIONS_BYTES = 16 << 10 };
-
-/* Gatekeeper's own resources are checked for themselves. */
-static const char *const own_groups[] = {"config.gatekeeper.sh", "constraints.gatekeeper.sh",
-                                         "expansion.gatekeeper.sh", "syncset.gatekeeper.sh",
-                                         "templates.gatekeeper.sh"};
 
 /* One attempt, with one routing. */
 typedef struct {
@@ -244,17 +236,20 @@ static void find_routes(registration_search *search)
     rego_arena *arena = search->arena;
     const registration_input *input = search->input;
     route_vector all = {0}, closed = {0};
-    for (size_t i = 0; i < COUNT_OF(own_groups); i++)
-        VECTOR_PUSH(arena, &all,
-                    {.group = text_of(own_groups[i]), .operations = OPERATION_CREATE | OPERATION_UPDATE});
-    VECTOR_EACH(constraint, &input->set->parts.constraints)
-        if ((*constraint)->actions[POINT_WEBHOOK])
-            routes_add(arena, &all, input->set, *constraint, input->defaults);
+    /* Policies are checked as they are applied. */
+    for (const resource_kind *const *kind = resource_kinds; *kind; kind++)
+        if ((*kind)->standing == STANDING_LOADED)
+            VECTOR_PUSH(
+                arena, &all,
+                {.group = text_of((*kind)->group), .operations = OPERATION_CREATE | OPERATION_UPDATE});
+    VECTOR_EACH(rule, &input->set->parts.rules)
+        if ((*rule)->actions[POINT_WEBHOOK])
+            routes_add(arena, &all, input->set, *rule, input->defaults);
     VECTOR_EACH(route, &all) {
         if (route->fails_closed)
             VECTOR_PUSH(arena, &closed, *route);
         route->fails_closed = false;
-        route->match = (policy_match){0};
+        route->match = (rule_scope){0};
     }
     search->closed[TYPES_EXACT][MATCHES_EXACT] = widen_types(arena, &closed, TYPES_EXACT, input->discovery);
     for (types_step step = TYPES_EXACT; step < TYPES_STEP_COUNT; step++)

@@ -1,7 +1,7 @@
 /* webhook/controller/registration/registration.h: the webhooks that a policy set needs. It is a pure
  * function.
  *
- * A request that a fail-closed constraint could match goes to a `Fail` webhook, and any other that needs a
+ * A request that a fail-closed rule could match goes to a `Fail` webhook, and any other that needs a
  * review to an `Ignore` one. The condition of the second is the negation of the first's, in the same object,
  * so no request falls between them and none goes to both. Past REGION_LIMIT, a namespaceSelector gets a
  * `Fail` webhook of its own, and what that matches may be reviewed twice. */

@@ -28,7 +28,7 @@ static const char *const exempt_kinds[] = {
     "MutatingAdmissionPolicy",   "MutatingAdmissionPolicyBinding",   "MutatingWebhookConfiguration",
     "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration"};
 
-typedef VECTOR(const kube_resource *) resource_vector;
+typedef VECTOR(const kube_resource *) served_resources;
 
 typedef struct {
     rego_text group;
@@ -54,17 +54,17 @@ served_kinds resource_rules_index(rego_arena *arena, const kube_discovery *disco
         void **slot =
             table_slot(&served.resources, pair_key(arena, text_of(resource->group), text_of(resource->kind)));
         if (!*slot)
-            *slot = ARENA_NEW(arena, resource_vector);
-        VECTOR_PUSH(arena, (resource_vector *)*slot, resource);
+            *slot = ARENA_NEW(arena, served_resources);
+        VECTOR_PUSH(arena, (served_resources *)*slot, resource);
     }
     return served;
 }
 
-static const resource_vector *resources_of(rego_arena *arena, const served_kinds *served, rego_text group,
-                                           rego_text kind)
+static const served_resources *resources_of(rego_arena *arena, const served_kinds *served, rego_text group,
+                                            rego_text kind)
 {
-    static const resource_vector none = {0};
-    const resource_vector *found = table_get(&served->resources, pair_key(arena, group, kind));
+    static const served_resources none = {0};
+    const served_resources *found = table_get(&served->resources, pair_key(arena, group, kind));
     return found ? found : &none;
 }
 
@@ -93,7 +93,7 @@ static bool is_never_a_resource(rego_text kind)
 
 static void add_kind(rule_builder *builder, rego_text group, rego_text kind, unsigned operations)
 {
-    const resource_vector *resources = resources_of(builder->arena, builder->served, group, kind);
+    const served_resources *resources = resources_of(builder->arena, builder->served, group, kind);
     VECTOR_EACH(resource, resources)
         add_entry(builder, group, text_of((*resource)->name), operations);
     /* A CRD, whose group has a dot, could bring the kind at any moment under a plural that nobody knows. */
@@ -196,7 +196,7 @@ bool resource_rules_can_send(rego_arena *arena, const request_route *route, cons
 bool resource_rules_are_namespaced(rego_arena *arena, const request_route *route, const served_kinds *served)
 {
     VECTOR_EACH(kind, &route->kinds) {
-        const resource_vector *resources = resources_of(arena, served, route->group, *kind);
+        const served_resources *resources = resources_of(arena, served, route->group, *kind);
         if (!resources->count || !resources->items[0]->namespaced)
             return false;
     }

@@ -24,12 +24,10 @@ void texts_write(rego_buffer *out, const text_vector *texts)
     buffer_append_byte(out, ']');
 }
 
-static const char *const operation_names[] = {"CREATE", "UPDATE", "DELETE", "CONNECT"};
-
 text_vector routes_operation_names(rego_arena *arena, unsigned operations)
 {
     text_vector names = {0};
-    for (size_t i = 0; i < COUNT_OF(operation_names); i++)
+    for (size_t i = 0; operation_names[i]; i++)
         if (operations & operation_parse(text_of(operation_names[i])))
             VECTOR_PUSH(arena, &names, text_of(operation_names[i]));
     return names;
@@ -37,17 +35,15 @@ text_vector routes_operation_names(rego_arena *arena, unsigned operations)
 
 /* Finding them. */
 
-/* For each expansion, the actions that the constraint can take on what it generates, directly or in turn. */
-static unsigned *implied_actions(rego_arena *arena, const policy_set *set,
-                                 const policy_constraint *constraint)
+/* For each expansion, the actions that the rule can take on what it generates, directly or in turn. */
+static unsigned *implied_actions(rego_arena *arena, const policy_set *set, const policy_rule *rule)
 {
     const policy_expansion **expansions = set->parts.expansions.items;
     size_t count = set->parts.expansions.count;
     unsigned *actions = ARENA_ZEROED(arena, unsigned, count);
     for (size_t i = 0; i < count; i++)
-        if (match_covers_kind(&constraint->match, expansions[i]->generated.group,
-                              expansions[i]->generated.kind))
-            actions[i] = expansions[i]->action ? expansions[i]->action : constraint->actions[POINT_WEBHOOK];
+        if (scope_has_kind(&rule->scope, expansions[i]->generated.group, expansions[i]->generated.kind))
+            actions[i] = expansions[i]->action ? expansions[i]->action : rule->actions[POINT_WEBHOOK];
     for (bool grew = true; grew;) {
         grew = false;
         for (size_t inner = 0; inner < count; inner++) {
@@ -93,19 +89,19 @@ static void add_for_types(rego_arena *arena, route_vector *routes, request_route
     }
 }
 
-void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set,
-                const policy_constraint *constraint, route_defaults defaults)
+void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set, const policy_rule *rule,
+                route_defaults defaults)
 {
-    const policy_match *match = &constraint->match;
-    bool fails = constraint->on_failure ? constraint->on_failure == FAILURE_POLICY_FAIL : defaults.fails;
-    request_route route = {.fails_closed = fails && (constraint->actions[POINT_WEBHOOK] & ACTION_DENY),
-                           .match = {.scope = match->scope,
+    const rule_scope *match = &rule->scope;
+    bool fails = rule->on_failure ? rule->on_failure == FAILURE_POLICY_FAIL : defaults.fails;
+    request_route route = {.fails_closed = fails && (rule->actions[POINT_WEBHOOK] & ACTION_DENY),
+                           .match = {.level = match->level,
                                      .namespaces = texts_sorted(arena, &match->namespaces),
                                      .excluded_namespaces = texts_sorted(arena, &match->excluded_namespaces),
                                      .labels = sorted_selector(arena, &match->labels),
                                      .namespace_labels = sorted_selector(arena, &match->namespace_labels)}};
     for (unsigned operation = OPERATION_CREATE; operation <= OPERATION_CONNECT; operation <<= 1)
-        if (constraint_reviews_operation(constraint, operation, defaults.extra_operations))
+        if (scope_has_operation(match, operation, defaults.extra_operations))
             route.operations |= operation;
 
     if (match->source != SOURCE_GENERATED) {
@@ -117,9 +113,9 @@ void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set,
     if (match->source == SOURCE_ORIGINAL)
         return;
     /* What a workload expands to has labels of its own. */
-    route.match.scope = SCOPE_ANY;
+    route.match.level = SCOPE_ANY;
     route.match.labels = (label_selector){0};
-    const unsigned *actions = implied_actions(arena, set, constraint);
+    const unsigned *actions = implied_actions(arena, set, rule);
     for (size_t i = 0; i < set->parts.expansions.count; i++) {
         route.fails_closed = fails && (actions[i] & ACTION_DENY);
         VECTOR_EACH(target, &set->parts.expansions.items[i]->apply_to)
@@ -184,10 +180,10 @@ bool selector_covers(const label_selector *wide, const label_selector *narrow)
     return true;
 }
 
-static bool match_covers(const policy_match *wide, const request_route *route)
+static bool match_covers(const rule_scope *wide, const request_route *route)
 {
-    const policy_match *narrow = &route->match;
-    if ((wide->scope != SCOPE_ANY && wide->scope != narrow->scope) ||
+    const rule_scope *narrow = &route->match;
+    if ((wide->level != SCOPE_ANY && wide->level != narrow->level) ||
         (wide->namespaces.count && !narrow->namespaces.count) ||
         !selector_covers(&wide->labels, &narrow->labels) ||
         !selector_covers(&wide->namespace_labels, &narrow->namespace_labels))
@@ -204,10 +200,10 @@ static bool match_covers(const policy_match *wide, const request_route *route)
 bool route_reaches_group(const request_route *route, rego_text group)
 {
     if (text_is(route->group, POLICY_GROUPS))
-        return text_ends_with(group, TEXT(".gatekeeper.sh"));
+        return group_is_gatekeepers(group);
     if (text_is(route->group, CUSTOM_GROUPS))
         return text_contains(group, ".") && !text_ends_with(group, TEXT(".k8s.io")) &&
-               !text_ends_with(group, TEXT(".gatekeeper.sh"));
+               !group_is_gatekeepers(group);
     return text_is(route->group, ANY_GROUP) || text_equal(route->group, group);
 }
 
@@ -216,7 +212,7 @@ static bool some_has_kind(const route_vector *routes, rego_text group, rego_text
 {
     VECTOR_EACH(route, routes) {
         bool is_spared = recovery_is_vital(group, kind) ||
-                         (text_is(route->group, ANY_GROUP) && text_ends_with(group, TEXT(".gatekeeper.sh")));
+                         (text_is(route->group, ANY_GROUP) && group_is_gatekeepers(group));
         if (route->kinds.count ? texts_sorted_include(&route->kinds, kind)
                                : !(route->fails_closed && is_spared))
             return true;
@@ -265,8 +261,8 @@ void route_write(rego_buffer *out, const request_route *route)
     buffer_append_string(out, "{\"group\":");
     json_write_string(out, route->group, false);
     buffer_format(out, ",\"operations\":%u", route->operations);
-    if (route->match.scope != SCOPE_ANY)
-        buffer_format(out, ",\"scope\":%d", (int)route->match.scope);
+    if (route->match.level != SCOPE_ANY)
+        buffer_format(out, ",\"scope\":%d", (int)route->match.level);
     write_list(out, "kinds", &route->kinds);
     write_list(out, "namespaces", &route->match.namespaces);
     write_list(out, "excluded", &route->match.excluded_namespaces);
@@ -300,7 +296,7 @@ request_route route_read(rego_arena *arena, rego_value value, bool fails_closed)
         .kinds = texts_read(arena, value_field(value, "kinds")),
         .operations = read_number(value_field(value, "operations")),
         .fails_closed = fails_closed,
-        .match = {.scope = (match_scope)read_number(value_field(value, "scope")),
+        .match = {.level = (scope_level)read_number(value_field(value, "scope")),
                   .namespaces = texts_read(arena, value_field(value, "namespaces")),
                   .excluded_namespaces = texts_read(arena, value_field(value, "excluded")),
                   .labels = read_selector(arena, value_field(value, "labels")),

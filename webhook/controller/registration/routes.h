@@ -1,4 +1,4 @@
-/* webhook/controller/registration/routes.h: the requests that reach a constraint. It does no I/O, and all
+/* webhook/controller/registration/routes.h: the requests that reach a rule. It does no I/O, and all
  * that it gives lives in the arena or borrows from the policy set. */
 #ifndef WEBHOOK_CONTROLLER_REGISTRATION_ROUTES_H
 #define WEBHOOK_CONTROLLER_REGISTRATION_ROUTES_H
@@ -19,14 +19,14 @@ typedef struct {
     /* It would deny, under the failure policy Fail. With no kinds, it then leaves out the vital ones
      * (recovery.h), and with ANY_GROUP the policies' groups too. */
     bool fails_closed;
-    policy_match match; /* Only its scope, namespaces and selectors. */
+    rule_scope match; /* Only its scope, namespaces and selectors. */
 } request_route;
 
 typedef VECTOR(request_route) route_vector;
 
-/* Appends those of a constraint that acts at the webhook. */
-void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set,
-                const policy_constraint *constraint, route_defaults defaults);
+/* Appends those of a rule that acts at the webhook. */
+void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set, const policy_rule *rule,
+                route_defaults defaults);
 
 /* Whether `routes`, which all fail closed or all do not, take every request that `route` does. It may say no
  * where they only do so together. */

@@ -71,7 +71,7 @@ static route_vector read_routes(rego_arena *arena, rego_value list, bool fail_cl
 
 bool routing_read(rego_arena *arena, rego_value registration, admission_routing *routing)
 {
-    rego_value annotations = kube_field(registration, "metadata.annotations");
+    rego_value annotations = value_at(registration, "metadata.annotations");
     rego_value webhooks = value_field(registration, "webhooks");
     rego_text written = value_text(value_field(annotations, ROUTING_ANNOTATION));
     bypass_windows windows = bypass_read(arena, registration);

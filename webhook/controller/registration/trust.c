@@ -137,7 +137,7 @@ static rego_text tend_secret(trust_turn *turn, bool leads, trust_state *state)
 
 static bool has_injector(const kube_object *registration)
 {
-    rego_value annotations = kube_field(registration->value, "metadata.annotations");
+    rego_value annotations = value_at(registration->value, "metadata.annotations");
     for (size_t i = 0; i < value_count(annotations); i++) {
         rego_text key = value_text(value_key_at(annotations, i));
         if (text_starts_with(key, TEXT("cert-manager.io/inject-")) ||
@@ -194,7 +194,7 @@ trust_state trust_tend(replica_trust *trust, rego_arena *arena, const kube_objec
                        .registration = registration,
                        .has_webhooks = value_count(webhooks) > 0,
                        .registered = decoded(
-                           arena, kube_field(value_get(webhooks, value_integer(0)), "clientConfig.caBundle")),
+                           arena, value_at(value_get(webhooks, value_integer(0)), "clientConfig.caBundle")),
                        .now = calendar_now().seconds,
                        .wait_ms = WORKER_IDLE_MS};
     trust_state state = {0};

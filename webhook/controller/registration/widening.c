@@ -121,7 +121,7 @@ static void add_with_types(rego_arena *arena, route_vector *routes, request_rout
 static void add_as_wildcard(rego_arena *arena, route_vector *routes, const request_route *route,
                             const kube_discovery *discovery)
 {
-    bool is_for_policies = route->fails_closed && text_ends_with(route->group, TEXT(".gatekeeper.sh"));
+    bool is_for_policies = route->fails_closed && group_is_gatekeepers(route->group);
     add_with_types(arena, routes, *route, is_for_policies ? TEXT(POLICY_GROUPS) : TEXT(ANY_GROUP), NULL);
     if (!route->fails_closed)
         return;
@@ -247,8 +247,8 @@ static request_route join(rego_arena *arena, const route_vector *members)
 {
     request_route joined = members->items[0];
     VECTOR_EACH(member, members)
-        if (member->match.scope != joined.match.scope)
-            joined.match.scope = SCOPE_ANY;
+        if (member->match.level != joined.match.level)
+            joined.match.level = SCOPE_ANY;
     joined.match.namespaces = join_namespaces(arena, members);
     joined.match.excluded_namespaces = join_exclusions(arena, members);
     joined.match.labels = join_selectors(arena, members, false);
@@ -268,16 +268,16 @@ static label_selector shape_of(rego_arena *arena, const label_selector *selector
 
 static request_route likeness_at(rego_arena *arena, request_route route, matches_step step)
 {
-    policy_match *match = &route.match;
+    rule_scope *match = &route.match;
     rego_text *some = arena_copy(arena, &TEXT(""), 1, sizeof *some);
     if (step == MATCHES_BY_SHAPE) {
         match->namespaces = (text_vector){some, size_min(match->namespaces.count, 1), 1};
         match->labels = shape_of(arena, &match->labels);
         match->namespace_labels = shape_of(arena, &match->namespace_labels);
     } else if (step == MATCHES_BY_EXCLUSIONS) {
-        *match = (policy_match){.excluded_namespaces = match->excluded_namespaces};
+        *match = (rule_scope){.excluded_namespaces = match->excluded_namespaces};
     } else if (step > MATCHES_BY_EXCLUSIONS) {
-        *match = (policy_match){0};
+        *match = (rule_scope){0};
     }
     return route;
 }

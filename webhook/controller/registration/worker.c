@@ -34,7 +34,7 @@ typedef struct {
 static bool is_as_wanted(rego_value stored, rego_value annotations, rego_value webhooks)
 {
     for (size_t i = 0; i < annotations.length; i++) {
-        rego_value had = value_get(kube_field(stored, "metadata.annotations"), annotations.members[i].key);
+        rego_value had = value_get(value_at(stored, "metadata.annotations"), annotations.members[i].key);
         if (!value_equal(value_is_defined(had) ? had : value_null(), annotations.members[i].value))
             return false;
     }

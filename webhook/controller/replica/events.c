@@ -15,17 +15,17 @@ static const metric_family dropped_events = {
 
 static void add_annotations(cJSON *metadata, const violation_event *event)
 {
-    const policy_constraint *constraint = event->result->constraint;
+    const policy_rule *rule = event->result->rule;
     const review_subject *subject = event->subject;
-    group_version_kind type = object_type(constraint->resource.object);
+    group_version_kind type = object_type(rule->owner->object);
     cJSON *annotations = compose_object(metadata, "annotations");
     compose_string(annotations, "process", event->process);
     compose_string(annotations, "event_type", event->event_type);
-    compose_string(annotations, "constraint_name", constraint->resource.name);
+    compose_string(annotations, "constraint_name", rule->name);
     compose_text(annotations, "constraint_group", type.group);
     compose_text(annotations, "constraint_api_version", type.version);
-    compose_string(annotations, "constraint_kind", constraint->kind);
-    compose_string(annotations, "constraint_action", event->result->enforcement_action);
+    compose_string(annotations, "constraint_kind", rule->kind);
+    compose_string(annotations, "constraint_action", action_name(event->result->stated_action));
     compose_text(annotations, "resource_group", subject->type.group);
     compose_text(annotations, "resource_api_version", subject->type.version);
     compose_text(annotations, "resource_kind", subject->type.kind);
@@ -42,7 +42,7 @@ static rego_text event_message(rego_arena *arena, const violation_event *event)
         buffer_format(&message, "%s, ", event->lead);
     if (!event->in_involved_namespace)
         buffer_format(&message, "Resource Namespace: %.*s, ", TEXT_ARGUMENTS(event->subject->namespace_name));
-    buffer_format(&message, "Constraint: %s, Message: ", event->result->constraint->resource.name);
+    buffer_format(&message, "Constraint: %s, Message: ", event->result->rule->name);
     buffer_append(&message, utf8_truncate(event->result->message, EVENT_MESSAGE_LIMIT));
     return buffer_text(&message);
 }
@@ -62,7 +62,7 @@ static rego_text compose_event(rego_arena *arena, const violation_event *event, 
     compose_text(involved, "name", utf8_truncate(subject->name, EVENT_NAME_LIMIT));
     compose_text(involved, "namespace", namespace);
     if (text_equal(namespace, subject->namespace_name))
-        compose_value(involved, "uid", kube_field(subject->object, "metadata.uid"));
+        compose_value(involved, "uid", value_at(subject->object, "metadata.uid"));
 
     compose_string(document, "type", "Warning");
     compose_string(document, "reason", event->reason);
@@ -140,7 +140,7 @@ void events_report_admission(event_sender *sender, const admission_request *requ
         .subject = &request->subject,
         .username = request->username,
     };
-    VECTOR_EACH(result, &verdict->results) {
+    VECTOR_EACH(result, &verdict->findings) {
         for (size_t i = 0; i < COUNT_OF(wordings); i++) {
             event.result = result;
             event.reason = wordings[i].reason;

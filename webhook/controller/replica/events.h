@@ -38,7 +38,7 @@ typedef struct {
     bool in_involved_namespace;
 
     const review_subject *subject;
-    const review_result *result;
+    const review_finding *result;
     rego_text username; /* May be empty. */
 } violation_event;
 

@@ -40,31 +40,21 @@ published_version *version_hold(rego_arena *arena, published_slot *slot)
     return *held = published_hold(slot);
 }
 
-const void *policy_hold(rego_arena *arena, const void *resource)
+const policy_rule *record_rule(const policy_record *record)
 {
-    *policy_slot(arena) = (void *)resource;
-    policy_retain(resource);
-    return resource;
-}
-
-const policy_set *policy_set_hold(rego_arena *arena, const policy_set *set)
-{
-    *policy_set_slot(arena) = (void *)set;
-    policy_set_retain(set);
-    return set;
+    return record->kind == &constraint_kind ? &((const policy_constraint *)record->loaded)->rule : NULL;
 }
 
 bool record_is_enforced(const policy_record *constraint)
 {
-    return !((const policy_constraint *)constraint->loaded)->broken && !constraint->gap &&
-           !constraint->lapse.kind;
+    return !constraint->loaded->broken && !constraint->gap && !constraint->lapse.kind;
 }
 
 rego_value record_entry_of(const policy_record *record, rego_text replica_name)
 {
-    rego_value entries = kube_field(record->object->value, "status.byPod");
+    rego_value entries = value_at(record->object->value, "status.byPod");
     for (size_t i = 0; i < value_count(entries); i++)
-        if (text_equal(kube_text(value_item_at(entries, i), "id"), replica_name))
+        if (text_equal(value_text_at(value_item_at(entries, i), "id"), replica_name))
             return value_item_at(entries, i);
     return value_undefined();
 }
@@ -72,12 +62,12 @@ rego_value record_entry_of(const policy_record *record, rego_text replica_name)
 bool record_is_described_by(const policy_record *record, rego_value entry)
 {
     return value_equal(value_field(entry, "observedGeneration"),
-                       kube_field(record->object->value, "metadata.generation"));
+                       value_at(record->object->value, "metadata.generation"));
 }
 
 bool record_is_vouched_for(const policy_record *constraint)
 {
-    rego_value entries = kube_field(constraint->object->value, "status.byPod");
+    rego_value entries = value_at(constraint->object->value, "status.byPod");
     for (size_t i = 0; i < value_count(entries); i++)
         if (value_is_true(value_field(value_item_at(entries, i), "enforced")) &&
             record_is_described_by(constraint, value_item_at(entries, i)))

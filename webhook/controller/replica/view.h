@@ -2,6 +2,7 @@
  * is immutable and counted (see published.h), so workers share it. */
 #ifndef WEBHOOK_CONTROLLER_REPLICA_VIEW_H
 #define WEBHOOK_CONTROLLER_REPLICA_VIEW_H
+#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/engine.h"
 #include "engine/kube/kube.h"
 #include "rego/runtime.h"
@@ -20,17 +21,15 @@ typedef struct {
     const char *cause;
 } policy_lapse;
 
-/* A stored template, constraint, ExpansionTemplate or Config. */
+/* A stored policy resource that has a status. */
 typedef struct {
-    resource_type type;
+    const resource_kind *kind;
     kube_object *object; /* Its spec, some metadata, status.byPod and status.created. */
     const char *path;    /* On the API server. */
 
-    /* The policy_template, policy_constraint and so on that is in force. After an `error` it is the last
-     * good version, or else NULL; but for a constraint, a broken one. */
-    const void *loaded;
-    const char *error; /* Why the stored version does not load. */
-    const char *gap;   /* Of a constraint: why inventory that it reads is missing. */
+    const policy_resource *loaded; /* As in a catalog_entry. */
+    const char *error;             /* Why the stored version does not load. */
+    const char *gap;               /* Of a constraint: why inventory that it reads is missing. */
     policy_lapse lapse;
     unsigned idle_operations; /* Of a constraint: see lint_idle_operations(). */
 
@@ -74,9 +73,8 @@ cluster_survey *survey_new(void);
 /* What the slot holds, or NULL, until that part of `arena` ends. */
 published_version *version_hold(rego_arena *arena, published_slot *slot);
 
-/* Likewise for a template, constraint, ExpansionTemplate or Config, and for a set. Both accept NULL. */
-const void *policy_hold(rego_arena *arena, const void *resource);
-const policy_set *policy_set_hold(rego_arena *arena, const policy_set *set);
+/* The rule of a constraint's record, and NULL for any other. */
+const policy_rule *record_rule(const policy_record *record);
 
 /* Evaluated wherever it acts, with all that it needs. */
 bool record_is_enforced(const policy_record *constraint);

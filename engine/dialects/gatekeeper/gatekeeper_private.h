@@ -1,0 +1,25 @@
+/* engine/dialects/gatekeeper/gatekeeper_private.h: what the readers of templates and constraints share. */
+#ifndef ENGINE_DIALECTS_GATEKEEPER_GATEKEEPER_PRIVATE_H
+#define ENGINE_DIALECTS_GATEKEEPER_GATEKEEPER_PRIVATE_H
+#include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/policy/fields.h"
+
+/* template_rego.c */
+
+/* Finds the Rego in an item of spec.targets, and parses it into the template's `modules`. */
+void template_read_rego(policy_loader *loader, policy_template *template, const policy_field *target);
+
+/* Sets the template's `program`, and what its text says about its reads. */
+void template_compile(policy_loader *loader, policy_template *template);
+
+/* constraint_schema.c: the schema of a whole constraint. `parameters` may be undefined. */
+rego_value schema_of_constraint(rego_arena *arena, rego_value parameters);
+
+/* rego_language.c */
+
+/* Gives the rule its language, its reads and `code`, whose template and parameters are set. */
+void rego_code_attach(policy_loader *loader, rego_code *code, policy_rule *rule);
+
+/* A slot for a program that is to be freed with the resource: see arena_defer(). */
+void **loader_program_slot(policy_loader *loader);
+#endif

@@ -1,0 +1,138 @@
+#include "engine/dialects/kinds.h"
+
+#include "engine/dialects/gatekeeper/gatekeeper.h"
+
+#define UNLOADED(why, group_name, kind_name)                                   \
+    &(const resource_kind)                                                     \
+    {                                                                          \
+        .group = (group_name), .name = (kind_name), .standing = STANDING_##why \
+    }
+
+const resource_kind *const resource_kinds[] = {
+    &template_kind,
+    &expansion_kind,
+    &config_kind,
+    &sync_set_kind,
+    &constraint_kind,
+    UNLOADED(PASSIVE, "gvkmanifest.gatekeeper.sh", NULL),
+    UNLOADED(PASSIVE, "status.gatekeeper.sh", NULL),
+    UNLOADED(PASSIVE, "test.gatekeeper.sh", NULL),
+    UNLOADED(INERT, "connection.gatekeeper.sh", NULL),
+    UNLOADED(INERT, "externaldata.gatekeeper.sh", NULL),
+    UNLOADED(INERT, "mutations.gatekeeper.sh", NULL),
+    UNLOADED(REFUSED, "admissionregistration.k8s.io", "MutatingAdmissionPolicy"),
+    UNLOADED(REFUSED, "admissionregistration.k8s.io", "MutatingAdmissionPolicyBinding"),
+    UNLOADED(REFUSED, "admissionregistration.k8s.io", "ValidatingAdmissionPolicy"),
+    UNLOADED(REFUSED, "admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding"),
+    UNLOADED(REFUSED, "json.kyverno.io", NULL),
+    UNLOADED(REFUSED, "kyverno.io", "CleanupPolicy"),
+    UNLOADED(REFUSED, "kyverno.io", "ClusterCleanupPolicy"),
+    UNLOADED(REFUSED, "kyverno.io", "ClusterPolicy"),
+    UNLOADED(REFUSED, "kyverno.io", "Policy"),
+    UNLOADED(REFUSED, "kyverno.io", "PolicyException"),
+    UNLOADED(REFUSED, "policies.kyverno.io", NULL),
+    NULL,
+};
+
+/* For what has no row. */
+static const resource_kind misspelt = {.standing = STANDING_MISSPELT};
+static const resource_kind unknown_to_us = {.standing = STANDING_INERT};
+
+/* With no slash in the apiVersion, what was meant as the group is read as the version. */
+static rego_text intended_group(group_version_kind type)
+{
+    return type.group.length ? type.group : type.version;
+}
+
+static bool has_type(const resource_kind *kind, group_version_kind type)
+{
+    if (!text_is(intended_group(type), kind->group) || (kind->name && !text_is(type.kind, kind->name)))
+        return false;
+    return kind->standing != STANDING_LOADED ||
+           (type.group.length && words_include(kind->versions, type.version));
+}
+
+static const resource_kind *find_nearest(group_version_kind type)
+{
+    text_suggestion suggestion = {.wanted = intended_group(type)};
+    bool mentions_gatekeeper = text_contains(suggestion.wanted, "gatekeeper");
+    const resource_kind *nearest = NULL;
+    for (const resource_kind *const *row = resource_kinds; *row; row++) {
+        const resource_kind *kind = *row;
+        if (kind->standing != STANDING_LOADED)
+            continue;
+        if (text_is(suggestion.wanted, kind->group) ||
+            (mentions_gatekeeper && kind->name && text_is(type.kind, kind->name)))
+            return kind;
+        text_suggest(&suggestion, text_of(kind->group));
+        nearest = text_is(suggestion.best, kind->group) ? kind : nearest;
+    }
+    return nearest;
+}
+
+const resource_kind *kinds_find(rego_value object)
+{
+    group_version_kind type = object_type(object);
+    for (const resource_kind *const *row = resource_kinds; *row; row++)
+        if (has_type(*row, type))
+            return *row;
+    /* Looking for a near miss is slow, and a typo spares at least one of these. */
+    rego_text group = intended_group(type);
+    if (!text_contains(group, "gate") && !text_contains(group, "keeper"))
+        return NULL;
+    return find_nearest(type) ? &misspelt : group_is_gatekeepers(group) ? &unknown_to_us : NULL;
+}
+
+const resource_kind *kinds_find_intended(rego_value object)
+{
+    return find_nearest(object_type(object));
+}
+
+const char *kind_api_version(rego_arena *arena, const resource_kind *kind)
+{
+    return arena_format(arena, "%s/%s", kind->group, kind->versions[0]);
+}
+
+bool kinds_are_loaded_from(rego_text group)
+{
+    for (const resource_kind *const *row = resource_kinds; *row; row++)
+        if ((*row)->standing == STANDING_LOADED && text_is(group, (*row)->group))
+            return true;
+    return false;
+}
+
+static void report_misspelling(const rego_document *document, rego_diagnostics *diagnostics)
+{
+    group_version_kind type = object_type(document->value);
+    const resource_kind *meant = find_nearest(type);
+
+    /* Gatekeeper takes these for a template or a constraint whatever their version, and then refuses them. */
+    bool is_refused = text_is(type.group, constraint_kind.group) ||
+                      (text_is(type.group, template_kind.group) && text_is(type.kind, template_kind.name));
+    diagnostics_add(diagnostics, is_refused ? SEVERITY_ERROR : SEVERITY_WARNING, POLICY_NEAR_MISS,
+                    document_location(document),
+                    "%.*s \"%.*s\" has no effect: Gatekeeper has no such kind in apiVersion \"%.*s\"; did "
+                    "you mean %s/%s?",
+                    TEXT_ARGUMENTS(type.kind), TEXT_ARGUMENTS(object_metadata(document->value, "name")),
+                    TEXT_ARGUMENTS(value_text_at(document->value, "apiVersion")), meant->group,
+                    meant->versions[0]);
+}
+
+void kinds_report_no_effect(const rego_document *document, rego_diagnostics *diagnostics)
+{
+    kind_standing standing = kinds_find(document->value)->standing;
+    group_version_kind type = object_type(document->value);
+    rego_text name = object_metadata(document->value, "name");
+    if (standing == STANDING_MISSPELT)
+        report_misspelling(document, diagnostics);
+    else if (standing == STANDING_INERT)
+        diagnostics_add(diagnostics, SEVERITY_WARNING, POLICY_UNIMPLEMENTED, document_location(document),
+                        "%.*s \"%.*s\" has no effect: Portcullis does not implement this resource of %.*s",
+                        TEXT_ARGUMENTS(type.kind), TEXT_ARGUMENTS(name), TEXT_ARGUMENTS(type.group));
+    else if (standing == STANDING_REFUSED)
+        diagnostics_add(diagnostics, SEVERITY_ERROR, POLICY_UNSUPPORTED, document_location(document),
+                        "%.*s \"%.*s\" is refused: Portcullis does not run this kind of policy (%.*s), so "
+                        "leave it out of the input",
+                        TEXT_ARGUMENTS(type.kind), TEXT_ARGUMENTS(name),
+                        TEXT_ARGUMENTS(intended_group(type)));
+}

@@ -1,0 +1,81 @@
+/* engine/policy/rule.h: what is enforced. Whatever follows loading sees only rules, and so works for every
+ * dialect.
+ *
+ * A rule lives in its owner's arena, and never changes. */
+#ifndef ENGINE_POLICY_RULE_H
+#define ENGINE_POLICY_RULE_H
+#include "engine/policy/action.h"
+#include "engine/policy/scope.h"
+
+typedef enum { LANGUAGE_REGO, LANGUAGE_COUNT } language_id;
+
+typedef struct rule_call rule_call; /* See engine/review/call.h. */
+
+/* How a rule decides. Tracing and lint keep tables of their own, by `id`. */
+typedef struct {
+    language_id id;
+
+    /* It keeps to the call's limits, and does no I/O. */
+    void (*decide)(const void *code, rule_call *call);
+
+    /* Makes what the language's calls share within one review. May be NULL. */
+    void *(*share)(rego_arena *arena);
+} rule_language;
+
+typedef enum { FAILURE_POLICY_DEFAULT, FAILURE_POLICY_FAIL, FAILURE_POLICY_IGNORE } failure_policy;
+
+/* What an UPDATE gets for a violation that the old object had too. */
+typedef enum { EXISTING_MAY_WIND_DOWN, EXISTING_ALLOWED, EXISTING_DENIED } existing_violations;
+
+/* A kind that a rule reads from the inventory. An empty text is one that it leaves open. */
+typedef struct {
+    rego_text api_version;
+    rego_text kind;
+} inventory_need;
+
+/* All that a rule can read. It may say too much, never too little. */
+typedef struct {
+    const rego_paths *request;   /* Of the AdmissionRequest; NULL for nothing. */
+    const rego_paths *inventory; /* Likewise. */
+    VECTOR(inventory_need) needs;
+    rego_text stated_needs;           /* What its author says that the open ones are: see needs.h. */
+    const struct rego_program *joins; /* The program whose joins the inventory should index, or NULL. */
+    bool namespace_object;
+} rule_reads;
+
+typedef struct {
+    const policy_resource *owner;
+    const char *kind; /* With the name, unique in a set. */
+    const char *name;
+
+    rule_scope scope;
+    policy_action stated_action;
+    unsigned actions[POINT_COUNT]; /* With none at a point, it is not evaluated there. */
+    failure_policy on_failure;
+    existing_violations existing;
+    rule_reads reads;
+
+    const char *broken; /* NULL, or why it is in error for whatever it matches. It then has no code. */
+    const rule_language *language;
+    const void *code;
+
+    /* Two rules whose definitions are equal have the same scope, actions and code. */
+    rego_value definition;
+    rego_text description; /* For reports; may be empty. */
+} policy_rule;
+
+typedef VECTOR(const policy_rule *) rule_vector;
+
+/* By kind, then name. */
+static inline int rule_compare(const policy_rule *left, const policy_rule *right)
+{
+    int order = strcmp(left->kind, right->kind);
+    return order ? order : strcmp(left->name, right->name);
+}
+
+/* Whether deciding it may take the Namespace of the object. */
+static inline bool rule_wants_namespace(const policy_rule *rule)
+{
+    return rule->reads.namespace_object || value_is_defined(rule->scope.namespace_labels.written);
+}
+#endif

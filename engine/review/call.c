@@ -1,0 +1,222 @@
+#include "engine/review/call.h"
+
+#include "engine/review/review_private.h"
+
+enum { CAUSE_BYTES = 512 };
+
+typedef struct {
+    rule_call call;
+    review_state *review;
+    review_task *task;
+    review_outcome *outcome;
+    arena_mark start;
+    value_vector rows; /* Of [message, details]. */
+    rego_value row_set;
+
+    /* The cause is copied here because the call's part of the arena ends before the error is worded. */
+    bool has_failed;
+    rule_error error;
+    char cause[CAUSE_BYTES + 1];
+} rule_turn;
+
+/* What a language may do. */
+
+void rule_violate(rule_call *call, rego_value message, rego_value details)
+{
+    assert(message.kind == VALUE_STRING);
+    rego_value *row = ARENA_ARRAY(call->arena, rego_value, 2);
+    row[0] = message;
+    row[1] = value_is_defined(details) ? details : value_empty(VALUE_OBJECT);
+    VECTOR_PUSH(call->arena, &((rule_turn *)call)->rows, value_array(row, 2));
+}
+
+void rule_skip(rule_call *call, const char *why)
+{
+    ((rule_turn *)call)->outcome->skip_reason = why;
+}
+
+void rule_fail(rule_call *call, rule_error error)
+{
+    rule_turn *turn = (rule_turn *)call;
+    turn->task->needs_time |= error.overspent == BUDGET_TIME;
+    if (turn->has_failed)
+        return;
+    rego_text cause = utf8_truncate(text_of(error.cause), CAUSE_BYTES);
+    memcpy(turn->cause, cause.bytes, cause.length);
+    turn->cause[cause.length] = '\0';
+    turn->error = error;
+    turn->has_failed = true;
+}
+
+static budget_limits halved(budget_limits limits)
+{
+    limits.duration_ns = limits.duration_ns / 2 + 1;
+    limits.memory_bytes = limits.memory_bytes / 2 + 1;
+    return limits;
+}
+
+void rule_finish(rule_call *call, void (*work)(void *context), void *context)
+{
+    budget_status status = budget_run(halved(call->limits), work, context);
+    if (status != BUDGET_OK)
+        rule_fail(
+            call,
+            (rule_error){.code = EVAL_CANCEL_ERROR, .cause = budget_describe(status), .overspent = status});
+}
+
+bool rule_read_inventory(rule_call *call)
+{
+    ((rule_turn *)call)->outcome->read_data = true;
+    rego_text gap = inventory_gap(call->inventory, call->rule);
+    if (gap.length)
+        rule_fail(call, (rule_error){.cause = arena_format(call->arena, "data.inventory is incomplete: %.*s",
+                                                           TEXT_ARGUMENTS(gap))});
+    return !gap.length;
+}
+
+/* NULL if there is no answer, and then the task waits for one if there is anybody to ask. */
+static const review_answer *ask(review_state *review, review_task *task, review_question question)
+{
+    const review_answer *answer = review->inquiry ? inquiry_ask(review->inquiry, question) : NULL;
+    if (review->inquiry && !answer)
+        task->is_waiting = review->verdict.is_waiting = true;
+    return answer;
+}
+
+review_answer rule_ask(rule_call *call, review_question question)
+{
+    rule_turn *turn = (rule_turn *)call;
+    const review_answer *answer = ask(turn->review, turn->task, question);
+    return answer ? *answer : (review_answer){.error = "there is no answer"};
+}
+
+const char *review_miss_namespace(review_state *review, review_task *task, const policy_rule *rule)
+{
+    rego_text name = review->subject->namespace_name;
+    const review_answer *answer = ask(review, task, (review_question){ASK_NAMESPACE, name});
+    assert(!answer || answer->error);
+    return arena_format(review->arena, "the %s needs the Namespace \"%.*s\", which cannot be found%s%s",
+                        rule->owner->kind->noun, TEXT_ARGUMENTS(name), answer ? ": " : "",
+                        answer ? answer->error : "");
+}
+
+bool rule_namespace(rule_call *call, rego_value *found)
+{
+    rule_turn *turn = (rule_turn *)call;
+    review_state *review = turn->review;
+    *found = review->namespace_object;
+    /* In a cluster the Namespace exists, so a rule that is not shown it would pass for the wrong reason. With
+     * files alone a rule must work without it, as it does in gator. */
+    bool exists =
+        review->inquiry || (review->options->point == POINT_WEBHOOK && !review->options->invent_namespaces);
+    if (value_is_defined(*found) || !review->subject->namespace_name.length || !exists)
+        return true;
+    rule_fail(call, (rule_error){.cause = review_miss_namespace(review, turn->task, call->rule)});
+    return false;
+}
+
+void rule_show_input(rule_call *call, rego_value input)
+{
+    ((rule_turn *)call)->outcome->input = secrets_mask(call->secrets, input);
+}
+
+void rule_observe(rule_call *call, const rego_event *event)
+{
+    const rule_turn *turn = (rule_turn *)call;
+    const review_options *options = turn->review->options;
+    options->observer(turn->outcome, event, options->observer_context);
+}
+
+/* What the review does around it. */
+
+/* NULL if the rule cannot read any, so that nothing need be tracked. */
+static rego_secrets *track_secrets(const review_state *review, const review_task *task,
+                                   const policy_rule *rule)
+{
+    if (LIKELY(!task->watched && !(rule->reads.inventory && inventory_may_hold_secrets(review->inventory))) ||
+        review->options->show_secrets)
+        return NULL;
+    rego_secrets *secrets = ARENA_NEW(review->arena, rego_secrets);
+    *secrets =
+        (rego_secrets){.arena = review->arena, .watched = task->watched ? *task->watched : value_undefined()};
+    return secrets;
+}
+
+static void make_row_set(void *context)
+{
+    rule_turn *turn = context;
+    turn->row_set = value_set(turn->call.arena, turn->rows.items, turn->rows.count);
+}
+
+/* Returns whether the turn left violations in `row_set`. If not, its garbage is gone. */
+static bool take_turn(rule_turn *turn, review_state *review, review_task *task, budget_limits limits)
+{
+    review_outcome *outcome = &review->verdict.outcomes.items[task->outcome];
+    const policy_rule *rule = outcome->rule;
+    const rule_language *language = rule->language;
+    assert(!task->error && !rule->broken);
+    void **shared = &review->shared[language->id];
+    if (UNLIKELY(!*shared) && language->share)
+        *shared = language->share(review->arena);
+
+    turn->review = review;
+    turn->task = task;
+    turn->outcome = outcome;
+    turn->start = arena_save(review->arena);
+    turn->rows = (value_vector){0};
+    turn->row_set = value_undefined();
+    turn->has_failed = false;
+    turn->call = (rule_call){.rule = rule,
+                             .arena = review->arena,
+                             .limits = limits,
+                             .request = task->request,
+                             .secrets = track_secrets(review, task, rule),
+                             .inventory = review->inventory,
+                             .data = review->data,
+                             .shared = *shared,
+                             .is_observed = review->options->observer != NULL};
+    language->decide(rule->code, &turn->call);
+
+    if (UNLIKELY(task->is_waiting))
+        rule_fail(&turn->call, (rule_error){.cause = "a question that it asked has no answer"});
+    else if (turn->rows.count)
+        rule_finish(&turn->call, make_row_set, turn);
+    bool has_violations = value_is_defined(turn->row_set);
+    if (!has_violations && !turn->call.is_observed)
+        arena_rewind(review->arena, turn->start);
+    return has_violations;
+}
+
+static const char *describe_failure(const rule_turn *turn)
+{
+    const rule_error *error = &turn->error;
+    rego_buffer text = {.arena = turn->call.arena};
+    if (error->place.file)
+        buffer_format(&text, "%s:%u: ", error->place.file, error->place.line);
+    if (error->code)
+        buffer_format(&text, "%s: ", error->code);
+    buffer_append_string(&text, turn->cause);
+    return buffer_string(&text);
+}
+
+rego_value review_find_rows(review_state *review, review_task *task, budget_limits limits)
+{
+    rule_turn turn;
+    (void)take_turn(&turn, review, task, limits);
+    return turn.row_set;
+}
+
+outcome_kind review_call(review_state *review, review_task *task, budget_limits limits)
+{
+    rule_turn turn;
+    bool has_violations = take_turn(&turn, review, task, limits);
+    if (has_violations) {
+        found_violations found = {turn.row_set, review_excuse(review, task, limits), turn.call.secrets};
+        task->needs_time |= review_keep(review, task, found, turn.start, halved(limits)) == BUDGET_TIME;
+    }
+    if (UNLIKELY(turn.has_failed))
+        task->error = describe_failure(&turn);
+    if (has_violations)
+        return OUTCOME_VIOLATED;
+    return turn.has_failed ? OUTCOME_ERROR : turn.outcome->skip_reason ? OUTCOME_SKIPPED : OUTCOME_PASSED;
+}

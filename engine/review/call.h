@@ -1,0 +1,59 @@
+/* engine/review/call.h: one turn of one rule: all that its language sees, and all that it may do.
+ *
+ * A rule passes unless it says otherwise. What it allocates from the arena ends with the call. */
+#ifndef ENGINE_REVIEW_CALL_H
+#define ENGINE_REVIEW_CALL_H
+#include "engine/review/review.h"
+
+struct rule_call {
+    const policy_rule *rule;
+    rego_arena *arena;
+    budget_limits limits; /* For the language's budget_run(). */
+
+    /* The AdmissionRequest for the target, in the shape of Gatekeeper's input.review. A Secret's values are
+     * marked in it, and `secrets` (which may be NULL) tracks what is made of them. */
+    rego_value request;
+    rego_secrets *secrets;
+
+    /* Whoever looks into either calls rule_read_inventory(). */
+    const review_inventory *inventory;
+    rego_value data;
+
+    void *shared; /* From the language's `share`. */
+    bool is_observed;
+};
+
+/* The message is a string, and the details may be undefined. It allocates, so call it under a budget. */
+void rule_violate(rule_call *call, rego_value message, rego_value details);
+
+/* The rule does not apply, for a reason that its scope cannot state. `why` lives as long as the rule. */
+void rule_skip(rule_call *call, const char *why);
+
+typedef struct {
+    rego_location place; /* Its file may be NULL, and otherwise lives as long as the rule. */
+    const char *code;    /* Likewise. */
+    const char *cause;   /* Masked. It is copied. */
+    budget_status overspent;
+} rule_error;
+
+/* The rule cannot be decided, though any violations that it gives still count. The first error stands. */
+void rule_fail(rule_call *call, rule_error error);
+
+/* Runs what follows an evaluation, under half of the call's limits. The rule fails if that overspends. */
+void rule_finish(rule_call *call, void (*work)(void *context), void *context);
+
+/* Notes that the outcome depends on the inventory. False, after failing the rule, if that is incomplete. */
+MUST_USE bool rule_read_inventory(rule_call *call);
+
+/* Asks for something from outside. If there is no answer yet, the result has an error and this turn is void:
+ * the rule may go on, to ask its other questions, and runs again once they have been fetched. */
+review_answer rule_ask(rule_call *call, review_question question);
+
+/* The Namespace of the object: undefined if it is in none, or if there is no cluster to have one. False,
+ * after failing the rule, if it cannot be found. */
+MUST_USE bool rule_namespace(rule_call *call, rego_value *found);
+
+/* For a call that `is_observed`. */
+void rule_show_input(rule_call *call, rego_value input);
+void rule_observe(rule_call *call, const rego_event *event);
+#endif
