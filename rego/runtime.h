@@ -19,6 +19,7 @@
 #include "rego/base/utf8.h"
 #include "rego/base/vector.h"
 #include "rego/formats/document.h"
+#include "rego/formats/encoding.h"
 #include "rego/formats/json.h"
 #include "rego/formats/place.h"
 #include "rego/formats/split.h"

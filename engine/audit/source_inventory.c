@@ -49,9 +49,9 @@ static inventory_sources resolve(const audit_source *source, const policy_rule *
     return needed;
 }
 
-static gathering start_gathering(const audit_source *source, const policy_set *set)
+static gathering start_gathering(const audit_source *source, rego_arena *scratch, const policy_set *set)
 {
-    gathering into = {.set = set, .store = inventory_store_new(set->inventory_paths)};
+    gathering into = {.set = set, .store = inventory_store_new(scratch, set->inventory_paths)};
     inventory_store_index(into.store, set);
     type_vector synced = policy_set_synced(set, source->arena);
     VECTOR_EACH(type, &source->synced)
@@ -143,15 +143,14 @@ static void get_chosen_namespace(audit_source *source, rego_text name, const gat
 void source_gather_inventories(audit_source *source)
 {
     const source_pass *pass = source->pass;
-    gathering *all = ARENA_ARRAY(source->arena, gathering, pass->set_count);
+    SCRATCH_ARENA(scratch);
+    gathering *all = ARENA_ARRAY(scratch, gathering, pass->set_count);
     for (size_t i = 0; i < pass->set_count; i++)
-        all[i] = start_gathering(source, pass->sets[i]);
+        all[i] = start_gathering(source, scratch, pass->sets[i]);
     VECTOR_EACH(name, &source->options.namespaces)
         get_chosen_namespace(source, *name, all);
     VECTOR_EACH(resource, &source->discovery->resources)
         list_resource(source, resource, all);
-    for (size_t i = 0; i < pass->set_count; i++) {
+    for (size_t i = 0; i < pass->set_count; i++)
         source->inventories[i] = inventory_snapshot(all[i].store);
-        inventory_store_free(all[i].store);
-    }
 }

@@ -20,6 +20,7 @@
     X(void, easy_reset, (CURL *a), (a))                                                                      \
     X(void, easy_cleanup, (CURL *a), (a))                                                                    \
     X(CURLcode, easy_perform, (CURL *a), (a))                                                                \
+    X(char *, easy_escape, (CURL *a, const char *b, int c), (a, b, c))                                       \
     X(const char *, easy_strerror, (CURLcode a), (a))                                                        \
     X(CURLHcode, easy_header, (CURL *a, const char *b, size_t c, unsigned d, int e, struct curl_header **f), \
       (a, b, c, d, e, f))                                                                                    \

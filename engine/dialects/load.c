@@ -195,17 +195,11 @@ const policy_set *policy_load(const rego_document *documents, size_t count,
     return NULL;
 }
 
-static void free_store(void *store)
-{
-    inventory_store_free(store);
-}
-
 const review_inventory *policy_load_inventory(const policy_set *set, const rego_document *documents,
                                               size_t count)
 {
     SCRATCH_ARENA(scratch);
-    void **slot = arena_defer(scratch, free_store);
-    inventory_store *store = *slot = inventory_store_new(set->inventory_paths);
+    inventory_store *store = inventory_store_new(scratch, set->inventory_paths);
     inventory_store_index(store, set);
     for (size_t i = 0; i < count; i++)
         inventory_put(store, documents[i].value);

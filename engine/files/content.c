@@ -23,6 +23,26 @@ typedef struct {
     int file; /* Negative until needed. */
 } spool;
 
+static void close_file(void *descriptor)
+{
+    if (*(int *)descriptor >= 0)
+        (void)close(*(int *)descriptor);
+}
+
+static void end_spool(void *copy)
+{
+    buffer_free(&((spool *)copy)->recent);
+    close_file(&((spool *)copy)->file);
+}
+
+/* It ends with the arena. */
+static spool *spool_new(rego_arena *arena)
+{
+    spool *copy = ARENA_NEW(arena, spool);
+    copy->file = -1;
+    return *arena_defer(arena, end_spool) = copy;
+}
+
 static int open_temporary_file(void)
 {
     const char *folder = getenv("TMPDIR");
@@ -60,45 +80,40 @@ static const char *map_file(int file, file_content *content)
     return content->mapping ? NULL : CANNOT_READ;
 }
 
-/* Ends the spool. Unless there is a failure, already or now, its bytes become the content. */
-static const char *spool_finish(spool *copy, const char *failure, file_content *content)
+/* Makes the spool's bytes the content. */
+static const char *spool_finish(spool *copy, file_content *content)
 {
-    if (!failure && copy->file < 0) {
-        *content = (file_content){.bytes = {buffer_string(&copy->recent), copy->recent.length}};
-        return NULL;
+    if (copy->file >= 0) {
+        const char *failure = spool_flush(copy);
+        return failure ? failure : map_file(copy->file, content);
     }
-    failure = failure ? failure : spool_flush(copy);
-    failure = failure ? failure : map_file(copy->file, content);
-    int reason = errno;
-    buffer_free(&copy->recent);
-    if (copy->file >= 0)
-        (void)close(copy->file);
-    errno = reason;
-    return failure;
+    content->bytes = (rego_text){buffer_string(&copy->recent), copy->recent.length};
+    copy->recent = (rego_buffer){0};
+    return NULL;
 }
 
-static const char *read_to_end(int file, size_t expected, file_content *content)
+static const char *read_to_end(rego_arena *scratch, int file, size_t expected, file_content *content)
 {
-    spool copy = {.file = -1};
+    spool *copy = spool_new(scratch);
     const char *failure = NULL;
     while (!failure) {
         /* What has the expected size needs one block, with a byte to spare for finding the end. */
         size_t step =
-            expected && copy.recent.length <= expected ? expected + 1 - copy.recent.length : STEP_BYTES;
-        ssize_t count = TEMP_FAILURE_RETRY(read(file, buffer_reserve(&copy.recent, step), step));
+            expected && copy->recent.length <= expected ? expected + 1 - copy->recent.length : STEP_BYTES;
+        ssize_t count = TEMP_FAILURE_RETRY(read(file, buffer_reserve(&copy->recent, step), step));
         if (count == 0)
             break;
         if (count < 0 && errno == EAGAIN) { /* Whoever started us left standard input non-blocking. */
             (void)poll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, -1);
             continue;
         }
-        copy.recent.length += count > 0 ? (size_t)count : 0;
-        failure = count < 0 ? CANNOT_READ : spool_settle(&copy);
+        copy->recent.length += count > 0 ? (size_t)count : 0;
+        failure = count < 0 ? CANNOT_READ : spool_settle(copy);
     }
-    return spool_finish(&copy, failure, content);
+    return failure ? failure : spool_finish(copy, content);
 }
 
-static const char *read_file(int file, bool is_stdin, file_content *content)
+static const char *read_file(rego_arena *scratch, int file, bool is_stdin, file_content *content)
 {
     struct stat status;
     if (fstat(file, &status) != 0)
@@ -106,33 +121,31 @@ static const char *read_file(int file, bool is_stdin, file_content *content)
     bool is_pipe = is_stdin || !S_ISREG(status.st_mode);
     if (!is_pipe && status.st_size > HEAP_LIMIT)
         return map_file(file, content);
-    const char *failure = read_to_end(file, is_pipe ? 0 : (size_t)status.st_size, content);
+    const char *failure = read_to_end(scratch, file, is_pipe ? 0 : (size_t)status.st_size, content);
     content->from_pipe = is_pipe;
     return failure;
 }
 
-static const char *convert_to_utf8(file_content *content)
+static const char *convert_to_utf8(rego_arena *scratch, file_content *content)
 {
-    text_encoding encoding = encoding_of(content->bytes);
-    if (encoding == ENCODING_UTF8)
+    if (!text_is_utf16(content->bytes))
         return NULL;
     file_content original = *content;
-    spool copy = {.file = -1};
+    spool *copy = spool_new(scratch);
     const char *failure = NULL;
     for (size_t offset = 0; !failure && offset < original.bytes.length;) {
-        utf16_convert(&copy.recent, original.bytes, encoding, &offset, offset + HEAP_LIMIT);
+        failure = utf16_convert(&copy->recent, original.bytes, &offset) ? spool_settle(copy) : UTF16_FAILURE;
         if (original.mapping)
             (void)madvise((void *)original.bytes.bytes, offset, MADV_DONTNEED);
-        failure = spool_settle(&copy);
     }
     if (!failure && original.mapping && !mapping_is_intact(original.mapping)) {
         failure = CHANGED;
         errno = 0;
     }
+    if (failure)
+        return failure;
     content_close(content);
-    failure = spool_finish(&copy, failure, content);
-    content->from_pipe = original.from_pipe;
-    return failure;
+    return spool_finish(copy, content);
 }
 
 const char *content_name(const char *path)
@@ -140,19 +153,30 @@ const char *content_name(const char *path)
     return strcmp(path, "-") == 0 ? FILES_STDIN_NAME : path;
 }
 
+static void close_content(void *content)
+{
+    content_close(content);
+}
+
 bool content_open(const char *path, bool as_utf8, file_content *content, rego_diagnostics *diagnostics)
 {
     *content = (file_content){0};
+    SCRATCH_ARENA(scratch);
+    void **unfinished = arena_defer(scratch, close_content);
+    *unfinished = content;
+    int *file = ARENA_NEW(scratch, int);
+    void **opened = arena_defer(scratch, close_file);
     bool is_stdin = strcmp(path, "-") == 0;
-    int file = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    const char *failure = file < 0 ? CANNOT_READ : read_file(file, is_stdin, content);
+    *file = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    *opened = is_stdin ? NULL : file;
+    const char *failure = *file < 0 ? CANNOT_READ : read_file(scratch, *file, is_stdin, content);
     if (!failure && as_utf8)
-        failure = convert_to_utf8(content);
+        failure = convert_to_utf8(scratch, content);
     if (failure)
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = content_name(path)},
                         "%s%s%s", failure, errno ? ": " : "", errno ? strerror(errno) : "");
-    if (!is_stdin && file >= 0)
-        (void)close(file);
+    else
+        *unfinished = NULL;
     return !failure;
 }
 
@@ -170,5 +194,5 @@ void content_close(file_content *content)
         mapping_close(content->mapping);
     else
         free((void *)content->bytes.bytes);
-    *content = (file_content){0};
+    *content = (file_content){.from_pipe = content->from_pipe};
 }

@@ -24,6 +24,6 @@ MUST_USE bool content_open(const char *path, bool as_utf8, file_content *content
  * trusted. */
 bool content_is_intact(const char *path, const file_content *content, rego_diagnostics *diagnostics);
 
-/* Leaves it zeroed, and accepts that. */
+/* Leaves it empty, and accepts that. */
 void content_close(file_content *content);
 #endif

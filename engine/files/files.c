@@ -84,26 +84,38 @@ static int compare_entries(const struct dirent **left, const struct dirent **rig
     return strcmp((*left)->d_name, (*right)->d_name);
 }
 
+typedef struct {
+    struct dirent **entries;
+    int count;
+} folder_listing;
+
+static void free_listing(void *resource)
+{
+    const folder_listing *listing = resource;
+    for (int i = 0; i < listing->count; i++)
+        free(listing->entries[i]);
+    free((void *)listing->entries);
+}
+
+/* fts_open() would do the recursion, but it does not say why a link cannot be followed. */
 static void search_folder(finder *state, const char *folder)
 {
     if (state->search.folders)
         VECTOR_PUSH(state->arena, state->search.folders, folder);
-    struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, compare_entries);
-    if (count < 0) {
+    SCRATCH_ARENA(scratch);
+    folder_listing *listing = ARENA_NEW(scratch, folder_listing);
+    *arena_defer(scratch, free_listing) = listing;
+    listing->count = scandir(folder, &listing->entries, NULL, compare_entries);
+    if (listing->count < 0)
         report(state, SEVERITY_ERROR, folder, "cannot list it: ", strerror(errno));
-        return;
-    }
     bool is_mount = false;
-    for (int i = 0; i < count; i++)
-        is_mount = is_mount || strcmp(entries[i]->d_name, MOUNT_LINK) == 0;
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
+    for (int i = 0; i < listing->count; i++)
+        is_mount = is_mount || strcmp(listing->entries[i]->d_name, MOUNT_LINK) == 0;
+    for (int i = 0; i < listing->count; i++) {
+        const char *name = listing->entries[i]->d_name;
         if (strcmp(name, ".") != 0 && (is_mount ? strncmp(name, "..", 2) : strcmp(name, "..")) != 0)
             search_entry(state, folder, name);
-        free(entries[i]);
     }
-    free((void *)entries);
     if (is_mount)
         search_entry(state, folder, MOUNT_LINK);
 }
@@ -136,9 +148,9 @@ bool files_find(rego_arena *arena, const char *path, files_search search, path_v
     if (!search.extensions)
         search.extensions = manifests;
     size_t errors_before = diagnostics->error_count;
-    finder state = {arena, search, found, diagnostics, {0}};
+    SCRATCH_ARENA(scratch);
+    finder state = {arena, search, found, diagnostics, .seen.arena = scratch};
     search_path(&state, path);
-    table_free(&state.seen);
     return diagnostics->error_count == errors_before;
 }
 
@@ -169,6 +181,11 @@ bool files_read_documents(const char *path, const document_reader *reader)
     return sound;
 }
 
+static void close_stream(void *stream)
+{
+    object_stream_close(stream);
+}
+
 bool files_read_objects(const char *const *paths, size_t count, const document_reader *reader)
 {
     size_t errors_before = reader->diagnostics->error_count;
@@ -176,9 +193,10 @@ bool files_read_objects(const char *const *paths, size_t count, const document_r
     bool found = true;
     for (size_t i = 0; i < count; i++)
         found = files_find(reader->arena, paths[i], (files_search){0}, &files, reader->diagnostics) && found;
-    object_stream *stream = object_stream_open(files.items, files.count);
+    SCRATCH_ARENA(scratch);
+    void **slot = arena_defer(scratch, close_stream);
+    object_stream *stream = *slot = object_stream_open(files.items, files.count);
     while (object_stream_next(stream, reader, NULL))
         continue;
-    object_stream_close(stream);
     return found && reader->diagnostics->error_count == errors_before;
 }

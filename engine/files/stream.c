@@ -30,7 +30,6 @@ typedef struct {
 
 struct object_stream {
     pthread_mutex_t lock;
-    stream_file *files;
     size_t file_count;
     size_t files_begun;
     size_t room_to_keep;  /* In bytes. */
@@ -39,15 +38,15 @@ struct object_stream {
     open_list list;
     uint64_t batch_count;
     bool stopped;
+    stream_file files[];
 };
 
 object_stream *object_stream_open(const char *const *files, size_t count)
 {
-    object_stream *stream = heap_allocate(1, sizeof *stream);
+    object_stream *stream = heap_allocate(1, sizeof *stream + count * sizeof(stream_file));
     /* Cutting a piece takes less time than waking a thread, so one that waits for the lock spins first. */
-    *stream = (object_stream){.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-                              .files = heap_allocate(count, sizeof(stream_file)),
-                              .file_count = count};
+    stream->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    stream->file_count = count;
     for (size_t i = 0; i < count; i++)
         stream->files[i].path = files[i];
     return stream;
@@ -111,13 +110,12 @@ static bool begin_list(object_stream *stream, const document_piece *piece)
 {
     open_list *list = &stream->list;
     document_piece outside = piece_without_list(&list->arena, piece);
-    rego_diagnostics remarks = {0};
-    document_reader reader = {.arena = &list->arena, .diagnostics = &remarks};
+    rego_diagnostics *remarks = diagnostics_new(&list->arena);
+    document_reader reader = {.arena = &list->arena, .diagnostics = remarks};
     document_vector documents = {0};
     bool sound = piece_decode(&outside, NULL, &reader, NULL, &list->anchors, &documents) &&
-                 !remarks.list.count && documents.count == 1 &&
+                 !remarks->list.count && documents.count == 1 &&
                  objects_is_list(documents.items[0].value, &list->implied);
-    diagnostics_free(&remarks);
     if (sound) {
         rego_value value = documents.items[0].value;
         rego_value items = value.kind == VALUE_ARRAY ? value : value_field(value, LIST_ITEMS_KEY);
@@ -254,6 +252,5 @@ void object_stream_close(object_stream *stream)
     for (size_t i = 0; i < stream->file_count; i++)
         content_close(&stream->files[i].content);
     pthread_mutex_destroy(&stream->lock);
-    free(stream->files);
     free(stream);
 }

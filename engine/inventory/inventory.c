@@ -113,8 +113,10 @@ static rego_value section_of(const review_inventory *inventory, const char *name
 static void apply_changes(inventory_store *store)
 {
     tree_node *root = tree_apply(store->root, TEXT(""), &store->changes);
+    tree_retain(root);
     tree_release(store->root);
     store->root = root;
+    tree_remove(&store->changes);
     arena_reset(&store->changes_arena);
     store->changes = (tree_changes){.below.arena = &store->changes_arena};
 }
@@ -124,35 +126,36 @@ static void flush(inventory_store *store)
     if (!store->changes.below.count && !store->indexed_changed)
         return;
     const review_inventory *before = (const review_inventory *)store->root;
+    SCRATCH_ARENA(scratch);
+    *tree_slot(scratch) = store->root;
     inventory_retain(before);
     apply_changes(store);
     joins_update(store->indexed, section_of(before, "joins"), section_of(before, "data"),
                  section_of((const review_inventory *)store->root, "data"), changes_under(store, "joins"));
     apply_changes(store);
-    inventory_release(before);
     store->indexed_changed = false;
 }
 
-inventory_store *inventory_store_new(const rego_paths *kept)
+static void free_store(void *resource)
 {
-    inventory_store *store = heap_allocate(1, sizeof *store);
-    store->changes.below.arena = &store->changes_arena;
-    inventory_store_keep(store, kept);
-    changes_to_data(store)->pins = true;
-    return store;
-}
-
-void inventory_store_free(inventory_store *store)
-{
-    if (!store)
-        return;
-    tree_replace(&store->changes, NULL);
+    inventory_store *store = resource;
+    tree_remove(&store->changes);
     tree_release(store->root);
     policy_set_release(store->indexed);
     arena_free(&store->changes_arena);
     arena_free(&store->paths_arena);
     arena_free(&store->scratch);
     free(store);
+}
+
+inventory_store *inventory_store_new(rego_arena *arena, const rego_paths *kept)
+{
+    void **slot = arena_defer(arena, free_store);
+    inventory_store *store = *slot = heap_allocate(1, sizeof *store);
+    store->changes.below.arena = &store->changes_arena;
+    inventory_store_keep(store, kept);
+    changes_to_data(store)->pins = true;
+    return store;
 }
 
 void inventory_store_keep(inventory_store *store, const rego_paths *kept)
@@ -173,8 +176,7 @@ void inventory_store_index(inventory_store *store, const policy_set *set)
 static void put_projection(inventory_store *store, tree_changes *changes, rego_text name,
                            const rego_paths *paths, rego_value object)
 {
-    tree_replace(changes,
-                 tree_leaf(name, paths->whole ? object : paths_project(&store->scratch, paths, object)));
+    tree_replace(changes, name, paths->whole ? object : paths_project(&store->scratch, paths, object));
     arena_reset(&store->scratch);
 }
 
@@ -205,7 +207,7 @@ void inventory_put(inventory_store *store, rego_value object)
     }
     if (type_is_secret(object_type(object)) && secret_is_read(paths)) {
         object = secret_mark(&store->scratch, object, NULL);
-        tree_replace(changes_under(store, "secrets"), tree_leaf(TEXT("secrets"), value_boolean(true)));
+        tree_replace(changes_under(store, "secrets"), TEXT("secrets"), value_boolean(true));
     }
     put_projection(store, changes, address.keys[address.count - 1], paths, object);
 }
@@ -215,14 +217,13 @@ static void remove_at(inventory_store *store, object_address address)
     tree_changes *changes = changes_to_data(store);
     for (size_t i = 0; i < address.count; i++)
         changes = tree_changes_below(changes, address.keys[i]);
-    tree_replace(changes, NULL);
+    tree_remove(changes);
 }
 
 void inventory_remove(inventory_store *store, rego_value object)
 {
     if (is_namespace(object))
-        tree_replace(tree_changes_below(changes_under(store, "namespaces"), object_metadata(object, "name")),
-                     NULL);
+        tree_remove(tree_changes_below(changes_under(store, "namespaces"), object_metadata(object, "name")));
     remove_at(store, address_of(object));
 }
 
@@ -230,7 +231,7 @@ void inventory_remove_kind(inventory_store *store, rego_text api_version, rego_t
 {
     flush(store);
     if (is_namespace_type(api_version, kind))
-        tree_replace(changes_under(store, "namespaces"), NULL);
+        tree_remove(changes_under(store, "namespaces"));
     remove_at(store, (object_address){{TEXT("cluster"), api_version, kind}, 3});
     rego_value data = inventory_data((const review_inventory *)store->root);
     rego_value spaces = value_field(value_field(data, "inventory"), "namespace");
@@ -247,12 +248,12 @@ void inventory_set_gap(inventory_store *store, const policy_rule *rule, const ch
 {
     tree_changes *of_kind = tree_changes_below(changes_under(store, "gaps"), text_of(rule->kind));
     tree_changes *changes = tree_changes_below(of_kind, text_of(rule->name));
-    tree_replace(changes, cause ? tree_leaf(text_of(rule->name), value_string(text_of(cause))) : NULL);
+    tree_replace(changes, text_of(rule->name), cause ? value_string(text_of(cause)) : value_undefined());
 }
 
 void inventory_clear_gaps(inventory_store *store)
 {
-    tree_replace(changes_under(store, "gaps"), NULL);
+    tree_remove(changes_under(store, "gaps"));
 }
 
 const review_inventory *inventory_snapshot(inventory_store *store)

@@ -12,9 +12,8 @@ typedef struct inventory_store inventory_store;
 typedef struct review_inventory review_inventory;
 
 /* `kept` says what to keep of data.inventory, and is copied: a policy set's `inventory_paths`, NULL for
- * nothing but Namespaces, or a tree that is `whole`. */
-inventory_store *inventory_store_new(const rego_paths *kept);
-void inventory_store_free(inventory_store *store); /* Accepts NULL. */
+ * nothing but Namespaces, or a tree that is `whole`. The store ends with this part of the arena. */
+inventory_store *inventory_store_new(rego_arena *arena, const rego_paths *kept);
 
 /* Changes what later puts keep. What is there already stays as it is, until it is put again. */
 void inventory_store_keep(inventory_store *store, const rego_paths *kept);

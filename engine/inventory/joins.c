@@ -20,7 +20,7 @@ typedef struct {
     const rego_join *join;
     tree_changes *changes;
     rego_value path[NAMESPACED_DEPTH];
-    rego_arena scratch;
+    rego_arena *scratch;
     int64_t allowance_ns;
 } indexer;
 
@@ -31,7 +31,7 @@ static rego_text bytes_of(const uint64_t *word)
 
 static void file_under(indexer *x, uint64_t hash, size_t depth, bool present)
 {
-    rego_buffer name = {.arena = &x->scratch};
+    rego_buffer name = {.arena = x->scratch};
     buffer_append(&name, bytes_of(&hash));
     for (size_t i = 0; i < depth; i++) {
         buffer_append(&name, (rego_text){(const char *)&x->path[i].length, sizeof x->path[i].length});
@@ -40,8 +40,8 @@ static void file_under(indexer *x, uint64_t hash, size_t depth, bool present)
     rego_text whole = buffer_text(&name);
     tree_changes *bucket =
         tree_changes_below(tree_changes_below(x->changes, text_slice(whole, 0, 1)), text_slice(whole, 1, 2));
-    tree_replace(tree_changes_below(bucket, whole),
-                 present ? tree_leaf(whole, value_array(x->path, depth)) : NULL);
+    tree_replace(tree_changes_below(bucket, whole), whole,
+                 present ? value_array(x->path, depth) : value_undefined());
 }
 
 static rego_value find_hashes(indexer *x, rego_value data)
@@ -50,7 +50,7 @@ static rego_value find_hashes(indexer *x, rego_value data)
     if (x->allowance_ns < 0)
         return value_undefined();
     int64_t start_ns = budget_now();
-    rego_value hashes = rego_join_hashes(x->program, x->join, &x->scratch, data, keys_limits);
+    rego_value hashes = rego_join_hashes(x->program, x->join, x->scratch, data, keys_limits);
     x->allowance_ns -= budget_now() - start_ns;
     return hashes;
 }
@@ -61,13 +61,13 @@ static void file_object(indexer *x, rego_value object, size_t depth, bool presen
         return;
     rego_value alone = object;
     for (size_t i = depth; i-- > 0;)
-        alone = value_with(&x->scratch, value_undefined(), x->path[i], alone);
+        alone = value_with(x->scratch, value_undefined(), x->path[i], alone);
     rego_value hashes = find_hashes(x, alone);
     if (!value_is_defined(hashes) || !present)
         file_under(x, unknown_hash, depth, present);
     for (size_t i = 0; i < value_count(hashes); i++)
         file_under(x, (uint64_t)hashes.items[i].integer, depth, present);
-    arena_reset(&x->scratch);
+    arena_reset(x->scratch);
 }
 
 static void file_differences(indexer *x, rego_value before, rego_value after, size_t depth)
@@ -109,14 +109,15 @@ static void update_program(const rego_program *program, rego_value indexes, rego
         if (!reaches_objects(&joins[i]))
             continue;
         rego_text name = bytes_of(&joins[i].id);
+        SCRATCH_ARENA(scratch);
         indexer x = {.program = program,
+                     .scratch = scratch,
                      .join = &joins[i],
                      .changes = tree_changes_below(changes, name),
                      .allowance_ns = FIRST_ALLOWANCE_NS};
         x.changes->pins = true;
         bool is_new = !value_is_defined(value_get(indexes, value_string(name)));
         file_differences(&x, is_new ? value_undefined() : before, after, 0);
-        arena_free(&x.scratch);
     }
 }
 
@@ -129,7 +130,7 @@ void joins_update(const policy_set *set, rego_value indexes, rego_value before, 
     for (size_t i = 0; i < value_count(indexes); i++) {
         rego_text name = value_text(indexes.members[i].key);
         if (!table_get(&changes->below, name))
-            tree_replace(tree_changes_below(changes, name), NULL);
+            tree_remove(tree_changes_below(changes, name));
     }
 }
 

@@ -13,7 +13,7 @@ static tree_node *new_node(rego_text name, packing_size room, packing_cursor *to
     return node;
 }
 
-tree_node *tree_leaf(rego_text name, rego_value value)
+static tree_node *new_leaf(rego_text name, rego_value value)
 {
     packing_size size = {0};
     packing_measure(value, &size);
@@ -38,21 +38,32 @@ void tree_release(tree_node *node)
     free(node);
 }
 
-tree_changes *tree_changes_below(tree_changes *changes, rego_text name)
+static void release_node(void *node)
 {
-    void **slot = table_slot(&changes->below, name);
-    if (!*slot) {
-        tree_changes *added = ARENA_NEW(changes->below.arena, tree_changes);
-        added->below.arena = changes->below.arena;
-        *slot = added;
-    }
-    return *slot;
+    tree_release(node);
 }
 
-void tree_replace(tree_changes *changes, tree_node *leaf)
+void **tree_slot(rego_arena *arena)
 {
+    return arena_defer(arena, release_node);
+}
+
+tree_changes *tree_changes_below(tree_changes *changes, rego_text name)
+{
+    tree_changes *found = table_get(&changes->below, name);
+    if (!found) {
+        found = ARENA_NEW(changes->below.arena, tree_changes);
+        found->below.arena = changes->below.arena;
+        *table_slot(&changes->below, name) = found;
+    }
+    return found;
+}
+
+void tree_replace(tree_changes *changes, rego_text name, rego_value value)
+{
+    tree_node *leaf = value_is_defined(value) ? new_leaf(name, value) : NULL;
     TABLE_EACH(entry, &changes->below)
-        tree_replace(entry->value, NULL);
+        tree_remove(entry->value);
     tree_release(changes->leaf);
     *changes = (tree_changes){.below.arena = changes->below.arena, .replaces = true, .leaf = leaf};
 }
@@ -72,7 +83,7 @@ static table_entry *sorted_entries(const rego_table *table)
     return entries;
 }
 
-/* Returns how many children there are now, having stored a reference to each. */
+/* Returns how many children there are now. */
 static size_t merge_children(const tree_node *node, const rego_table *changes, tree_node **merged)
 {
     const table_entry *entries = sorted_entries(changes);
@@ -83,9 +94,7 @@ static size_t merge_children(const tree_node *node, const rego_table *changes, t
         if (old < old_count && changed < changes->count)
             order = text_compare(value_text(node->member.value.members[old].key), entries[changed].key);
         tree_node *child = order <= 0 ? node->children[old++] : NULL;
-        if (order < 0) {
-            tree_retain(child);
-        } else {
+        if (order >= 0) {
             child = tree_apply(child, entries[changed].key, entries[changed].value);
             changed++;
         }
@@ -108,15 +117,16 @@ tree_node *tree_apply(const tree_node *node, rego_text name, tree_changes *chang
     if (!count && !is_pinned)
         return NULL;
     packing_cursor to;
-    tree_node *branch =
+    void **slot = tree_slot(changes->below.arena);
+    tree_node *branch = *slot =
         new_node(name, (packing_size){.arrays = count * (sizeof(rego_member) + sizeof(tree_node *))}, &to);
     rego_member *members = (rego_member *)to.arrays;
-    branch->children = (tree_node **)(void *)(members + count);
-    for (size_t i = 0; i < count; i++) {
-        branch->children[i] = merged[i];
+    for (size_t i = 0; i < count; i++)
         members[i] = merged[i]->member;
-    }
     branch->member.value = value_sorted_object(members, count);
     branch->is_pinned = is_pinned;
+    branch->children = (tree_node **)(void *)(members + count);
+    for (size_t i = 0; i < count; i++)
+        tree_retain(branch->children[i] = merged[i]);
     return branch;
 }

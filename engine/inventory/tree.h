@@ -16,10 +16,9 @@ struct tree_node {
     bool is_pinned;       /* Any other branch goes when its last child does. */
 };
 
-/* Copies both. The caller owns the leaf. */
-tree_node *tree_leaf(rego_text name, rego_value value);
-void tree_retain(tree_node *node);  /* Accepts NULL. */
-void tree_release(tree_node *node); /* Accepts NULL. */
+void tree_retain(tree_node *node);   /* Accepts NULL. */
+void tree_release(tree_node *node);  /* Accepts NULL. */
+void **tree_slot(rego_arena *arena); /* For a reference: see arena_defer(). */
 
 /* Changes that wait to be applied to one node. Zeroed but for the table's arena, it has none. */
 typedef struct {
@@ -31,10 +30,16 @@ typedef struct {
 
 tree_changes *tree_changes_below(tree_changes *changes, rego_text name);
 
-/* Takes over `leaf`, which may be NULL to remove the node. */
-void tree_replace(tree_changes *changes, tree_node *leaf);
+/* The node is to become a leaf with copies of this name and value; or to go, if the value is undefined.
+ * Either drops the changes below it. */
+void tree_replace(tree_changes *changes, rego_text name, rego_value value);
 
-/* Returns the changed node, which the caller owns, or NULL if nothing is left. `node` may be NULL, and is
- * only borrowed. The changes are used up; their arena is for scratch space, and can be reset afterwards. */
+static inline void tree_remove(tree_changes *changes)
+{
+    tree_replace(changes, TEXT(""), value_undefined());
+}
+
+/* Returns the changed node, or NULL if nothing is left. `node` may be NULL. The changes and their arena hold
+ * the result: retain it, then tree_remove() the changes and reset the arena. */
 tree_node *tree_apply(const tree_node *node, rego_text name, tree_changes *changes);
 #endif

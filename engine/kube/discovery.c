@@ -1,7 +1,5 @@
 #include "engine/kube/discovery.h"
 
-enum { GROUP_TIMEOUT_MS = 10000 };
-
 static const char aggregated[] = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,"
                                  "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,"
                                  "application/json";
@@ -77,83 +75,31 @@ static void read_aggregated(explorer *explore, rego_value groups)
     }
 }
 
-static void fetch_version(explorer *explore, const char *group, const char *version)
-{
-    kube_resource resource = {.group = group, .version = version, .name = ""};
-    kube_request request = {.path = kube_path(&explore->scratch, &resource, TEXT(""), TEXT("")),
-                            .timeout_ms = GROUP_TIMEOUT_MS,
-                            .patience_ms = -1};
-    kube_response response = kube_call(explore->client, &explore->scratch, &request);
-    if (response.error || response.body.kind != VALUE_OBJECT) {
-        const char *error = response.error ? response.error : "its server did not answer in JSON";
-        VECTOR_PUSH(explore->arena, &explore->found.gaps,
-                    {group, version, text_to_string(explore->arena, text_of(error))});
-        return;
-    }
-    rego_value resources = value_field(response.body, "resources");
-    for (size_t i = 0; i < value_count(resources); i++) {
-        rego_value item = value_item_at(resources, i);
-        resource.name = keep_string(explore, value_field(item, "name"));
-        resource.kind = keep_string(explore, value_field(item, "kind"));
-        resource.namespaced = value_is_true(value_field(item, "namespaced"));
-        resource.verbs = read_verbs(value_field(item, "verbs"));
-        add_resource(explore, resource);
-    }
-}
-
-static void fetch_groups(explorer *explore, rego_value groups)
-{
-    for (size_t i = 0; i < value_count(groups); i++) {
-        rego_value group = value_item_at(groups, i);
-        const char *name = keep_string(explore, value_field(group, "name"));
-        rego_value preferred = value_field(value_field(group, "preferredVersion"), "version");
-        rego_value versions = value_field(group, "versions");
-        explore->group_start = explore->found.resources.count;
-        if (value_is_defined(preferred))
-            fetch_version(explore, name, keep_string(explore, preferred));
-        for (size_t j = 0; j < value_count(versions); j++) {
-            rego_value version = value_field(value_item_at(versions, j), "version");
-            if (!value_equal(version, preferred))
-                fetch_version(explore, name, keep_string(explore, version));
-        }
-    }
-}
-
-static bool read_root(explorer *explore, const char *path, const char *accept)
+static bool read_root(explorer *explore, const char *path)
 {
     kube_response response =
-        kube_call(explore->client, &explore->scratch, &(kube_request){.path = path, .accept = accept});
+        kube_call(explore->client, &explore->scratch, &(kube_request){.path = path, .accept = aggregated});
     rego_value kind = value_field(response.body, "kind");
     if (response.error)
         explore->found.error = text_to_string(explore->arena, text_of(response.error));
     else if (value_is_text(kind, "APIGroupDiscoveryList"))
         read_aggregated(explore, value_field(response.body, "items"));
-    else if (value_is_text(kind, "APIGroupList"))
-        fetch_groups(explore, value_field(response.body, "groups"));
-    else if (value_is_text(kind, "APIVersions"))
-        fetch_version(explore, "", "v1");
+    else if (value_is_text(kind, "APIGroupList") || value_is_text(kind, "APIVersions"))
+        explore->found.error =
+            arena_format(explore->arena, "%s has no aggregated discovery: Kubernetes 1.28 or later is needed",
+                         kube_client_server(explore->client));
     else
         explore->found.error = arena_format(explore->arena, "%s is not a Kubernetes API server",
                                             kube_client_server(explore->client));
     return !explore->found.error;
 }
 
-static kube_discovery discover(kube_client *client, rego_arena *arena, const char *accept)
-{
-    explorer explore = {.client = client, .arena = arena};
-    bool learnt = read_root(&explore, "/api", accept) && read_root(&explore, "/apis", accept);
-    arena_free(&explore.scratch);
-    return learnt ? explore.found : (kube_discovery){.error = explore.found.error};
-}
-
 kube_discovery kube_discover(kube_client *client, rego_arena *arena)
 {
-    return discover(client, arena, aggregated);
-}
-
-kube_discovery kube_discover_by_group(kube_client *client, rego_arena *arena)
-{
-    return discover(client, arena, NULL);
+    explorer explore = {.client = client, .arena = arena};
+    bool learnt = read_root(&explore, "/api") && read_root(&explore, "/apis");
+    arena_free(&explore.scratch);
+    return learnt ? explore.found : (kube_discovery){.error = explore.found.error};
 }
 
 const kube_resource *kube_find_kind(const kube_discovery *discovery, rego_text group, rego_text version,

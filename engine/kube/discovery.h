@@ -20,9 +20,6 @@ typedef struct {
 /* Two calls. All of the result lives in `arena`. */
 kube_discovery kube_discover(kube_client *client, rego_arena *arena);
 
-/* The same with a call for each group and version, which kube_discover() falls back on for old servers. */
-kube_discovery kube_discover_by_group(kube_client *client, rego_arena *arena);
-
 /* NULL if it is not served. An empty `version` means the preferred one. */
 const kube_resource *kube_find_kind(const kube_discovery *discovery, rego_text group, rego_text version,
                                     rego_text kind);

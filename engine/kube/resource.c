@@ -1,6 +1,7 @@
 #include "engine/kube/resource.h"
 
-#include <ctype.h>
+#include <curl/curl.h>
+#include <limits.h>
 
 const kube_resource kube_namespaces = {
     .group = "", .version = "v1", .name = "namespaces", .kind = "Namespace"};
@@ -41,15 +42,15 @@ rego_text kube_version_of(rego_text api_version)
     return slash == TEXT_NOT_FOUND ? api_version : text_slice(api_version, slash + 1, api_version.length);
 }
 
+/* `text` is not empty, which libcurl would take for a string. */
 static void append_escaped(rego_buffer *out, rego_text text)
 {
-    for (size_t i = 0; i < text.length; i++) {
-        unsigned char byte = (unsigned char)text.bytes[i];
-        if (byte < 0x80 && (isalnum(byte) || byte == '-' || byte == '.' || byte == '_'))
-            buffer_append_byte(out, (char)byte);
-        else
-            buffer_format(out, "%%%02X", byte);
-    }
+    (void)buffer_reserve(out, 3 * text.length);
+    char *escaped = text.length <= INT_MAX ? curl_easy_escape(NULL, text.bytes, (int)text.length) : NULL;
+    if (!escaped)
+        budget_fail(BUDGET_MEMORY);
+    buffer_append_string(out, escaped);
+    curl_free(escaped);
 }
 
 static void append_segment(rego_buffer *out, rego_text segment)

@@ -59,7 +59,7 @@ cJSON *compose_array(cJSON *parent, const char *name)
 
 void compose_text(cJSON *parent, const char *name, rego_text text)
 {
-    require(json_add_text(parent, name, text));
+    compose_value(parent, name, value_string(text));
 }
 
 void compose_string(cJSON *parent, const char *name, const char *string)
@@ -94,8 +94,10 @@ void compose_boolean(cJSON *parent, const char *name, bool truth)
 
 void compose_value(cJSON *parent, const char *name, rego_value value)
 {
-    if (value_is_defined(value))
-        require(json_add_value(parent, name, value));
+    if (!value_is_defined(value))
+        return;
+    SCRATCH_ARENA(scratch);
+    (void)attach(parent, name, cJSON_CreateRaw(json_encode(scratch, value).bytes));
 }
 
 void compose_strings(cJSON *parent, const char *name, const char *const *strings)
@@ -107,11 +109,10 @@ void compose_strings(cJSON *parent, const char *name, const char *const *strings
 
 void compose_now(cJSON *parent, const char *name, int fraction_digits)
 {
-    rego_buffer now = {0};
+    SCRATCH_ARENA(scratch);
+    rego_buffer now = {.arena = scratch};
     rfc3339_write(&now, calendar_now(), fraction_digits);
-    bool added = json_add_text(parent, name, buffer_text(&now));
-    buffer_free(&now);
-    require(added);
+    compose_text(parent, name, buffer_text(&now));
 }
 
 rego_text compose_to_text(rego_arena *arena, const cJSON *document)
@@ -132,7 +133,14 @@ rego_value compose_to_value(rego_arena *arena, const cJSON *document)
 void compose_write_json(rego_buffer *out, const cJSON *document, json_style style)
 {
     style.is_shallow = true;
-    require(json_write_document(out, document, style));
+    SCRATCH_ARENA(scratch);
+    void **slot = arena_defer(scratch, cJSON_free);
+    const char *compact = *slot = cJSON_PrintUnformatted(document);
+    require(compact != NULL);
+    if (style.indent || style.escape_html)
+        require(json_restyle(out, text_of(compact), &style));
+    else
+        buffer_append_string(out, compact);
 }
 
 void compose_write_yaml(rego_buffer *out, const cJSON *document, size_t ordered_depth, bool as_item)

@@ -1,10 +1,14 @@
 /* engine/object/compose.h: writing reports and the bodies of requests with cJSON.
  *
  * A document ends with its arena. Running out of memory fails the budget (see budget.h), so half a document
- * is never sent. Each function adds the member `name` to `parent`, or with a NULL name, an item. */
+ * is never sent. Each function adds the member `name` to `parent`, or with a NULL name, an item. Users'
+ * values and text enter a document already encoded, because cJSON rounds numbers and cuts strings at a
+ * NUL. */
 #ifndef ENGINE_OBJECT_COMPOSE_H
 #define ENGINE_OBJECT_COMPOSE_H
 #include "rego/runtime.h"
+
+#include <cjson/cJSON.h>
 
 cJSON *compose_document(rego_arena *arena);
 

@@ -39,6 +39,7 @@ void rule_fail(rule_call *call, rule_error error)
 {
     rule_turn *turn = (rule_turn *)call;
     turn->task->needs_time |= error.overspent == BUDGET_TIME;
+    turn->task->needs_memory |= error.overspent == BUDGET_MEMORY;
     if (turn->has_failed)
         return;
     rego_text cause = utf8_truncate(text_of(error.cause), CAUSE_BYTES);
@@ -213,6 +214,9 @@ outcome_kind review_call(review_state *review, review_task *task, budget_limits 
     if (has_violations) {
         found_violations found = {turn.row_set, review_excuse(review, task, limits), turn.call.secrets};
         task->needs_time |= review_keep(review, task, found, turn.start, halved(limits)) == BUDGET_TIME;
+        if (task->needs_memory)
+            rule_fail(&turn.call, (rule_error){.cause = "cannot tell whether the old object had these "
+                                                        "violations too: the memory budget is spent"});
     }
     if (UNLIKELY(turn.has_failed))
         task->error = describe_failure(&turn);

@@ -38,6 +38,7 @@ static rego_value find_rows(const excuser *state, const review_subject *subject)
         if (value_is_defined(rows))
             break;
         state->task->needs_time |= task->needs_time;
+        state->task->needs_memory |= task->needs_memory;
     }
     state->task->is_waiting |= old.verdict.is_waiting;
     review->verdict.is_waiting |= old.verdict.is_waiting;
@@ -87,6 +88,7 @@ static bool only_winds_down(excuser *state)
         return false;
     budget_status status = budget_run(state->limits, compare_objects, state);
     state->task->needs_time |= status == BUDGET_TIME;
+    state->task->needs_memory |= status == BUDGET_MEMORY;
     state->review->changes_more = status == BUDGET_OK && !state->fields.count;
     return status == BUDGET_OK && state->fields.count;
 }

@@ -44,7 +44,7 @@ static void decide_again(review_state *review, review_task *task, budget_limits 
     review_task before = *task;
     task->error = outcome->skip_reason = NULL;
     task->violations = (finding_vector){0};
-    task->needs_time = task->is_waiting = false;
+    task->needs_time = task->needs_memory = task->is_waiting = false;
     decide(review, task, limits);
     if (outcome->kind == OUTCOME_ERROR && before.violations.count) {
         task->violations = before.violations;

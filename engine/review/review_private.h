@@ -17,8 +17,9 @@ typedef struct {
     /* If not NULL, `request` holds a Secret, with these values: see rego_secrets. */
     const rego_value *watched;
     unsigned actions;
-    bool needs_time; /* It ran out of its share of the deadline, and may have another turn. */
-    bool is_waiting; /* It asked a question that has no answer yet. */
+    bool needs_time;   /* It ran out of its share of the deadline, and may have another turn. */
+    bool needs_memory; /* It ran out, if only in reviewing the old object. */
+    bool is_waiting;   /* It asked a question that has no answer yet. */
     finding_vector violations;
     const char *error;
 } review_task;

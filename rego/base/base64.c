@@ -1,32 +1,28 @@
 #include "rego/base/base64.h"
 
-#define SHARED_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+#include <openssl/evp.h>
 
-static const char *alphabet_of(base64_style style)
-{
-    return style == BASE64_STANDARD ? SHARED_DIGITS "+/" : SHARED_DIGITS "-_";
-}
+/* A whole number of groups of three, which OpenSSL's `int` can count. */
+enum { ENCODING_STEP = 3 << 16 };
 
 void base64_encode(rego_buffer *out, base64_style style, rego_text bytes)
 {
-    const char *alphabet = alphabet_of(style);
-    budget_tick(bytes.length);
-    char *digits = buffer_reserve(out, (bytes.length / 3 + 1) * 4);
-    size_t count = 0;
-    for (size_t start = 0; start < bytes.length; start += 3) {
-        size_t taken = size_min(3, bytes.length - start);
-        uint32_t group = 0;
-        for (size_t i = 0; i < taken; i++)
-            group |= (uint32_t)(unsigned char)bytes.bytes[start + i] << (16 - 8 * i);
-        for (size_t i = 0; i <= taken; i++)
-            digits[count++] = alphabet[group >> (18 - 6 * i) & 63];
+    size_t start = out->length;
+    for (size_t offset = 0; offset < bytes.length; offset += ENCODING_STEP) {
+        size_t step = size_min(ENCODING_STEP, bytes.length - offset);
+        budget_tick(step);
+        unsigned char *digits = (unsigned char *)buffer_reserve(out, (step / 3 + 1) * 4);
+        out->length +=
+            (size_t)EVP_EncodeBlock(digits, (const unsigned char *)bytes.bytes + offset, (int)step);
     }
-    while (style != BASE64_URL_UNPADDED && count % 4)
-        digits[count++] = '=';
-    out->length += count;
+    for (size_t i = start; style != BASE64_STANDARD && i < out->length; i++)
+        if (out->bytes[i] == '+' || out->bytes[i] == '/')
+            out->bytes[i] = out->bytes[i] == '+' ? '-' : '_';
+    while (style == BASE64_URL_UNPADDED && out->length > start && out->bytes[out->length - 1] == '=')
+        out->length--;
 }
 
-static int digit_value(const char *alphabet, char digit)
+static int digit_value(base64_style style, char digit)
 {
     if (digit >= 'A' && digit <= 'Z')
         return digit - 'A';
@@ -34,9 +30,9 @@ static int digit_value(const char *alphabet, char digit)
         return digit - 'a' + 26;
     if (digit >= '0' && digit <= '9')
         return digit - '0' + 52;
-    if (digit == alphabet[62])
+    if (digit == (style == BASE64_STANDARD ? '+' : '-'))
         return 62;
-    return digit == alphabet[63] ? 63 : -1;
+    return digit == (style == BASE64_STANDARD ? '/' : '_') ? 63 : -1;
 }
 
 static bool is_line_break(char byte)
@@ -59,9 +55,9 @@ static bool skip_padding(base64_style style, rego_text text, size_t pending, siz
     return !missing;
 }
 
+/* OpenSSL's decoder has neither Go's strictness nor the URL alphabet, and does not say where it failed. */
 bool base64_decode(rego_buffer *out, base64_style style, rego_text text, size_t *bad_offset)
 {
-    const char *alphabet = alphabet_of(style);
     budget_tick(text.length);
     char *bytes = buffer_reserve(out, (text.length / 4 + 1) * 3);
     size_t count = 0;
@@ -69,7 +65,7 @@ bool base64_decode(rego_buffer *out, base64_style style, rego_text text, size_t 
     size_t offset = 0;
     uint32_t bits = 0;
     for (; offset < text.length; offset++) {
-        int value = digit_value(alphabet, text.bytes[offset]);
+        int value = digit_value(style, text.bytes[offset]);
         if (value < 0 && is_line_break(text.bytes[offset]))
             continue;
         if (value < 0)

@@ -4,7 +4,7 @@
 #include <time.h>
 
 /* Years are counted from March here, which puts each leap day at the end of its year. */
-enum { DAYS_PER_400_YEARS = 146097, DAYS_FROM_YEAR_0_TO_1970 = 719468, THURSDAY = 4 };
+enum { DAYS_FROM_YEAR_0_TO_1970 = 719468 };
 
 static int64_t floor_divide(int64_t dividend, int64_t divisor)
 {
@@ -54,23 +54,17 @@ int calendar_days_in_month(int64_t year, int month)
 
 calendar_date calendar_split(int64_t seconds)
 {
-    int64_t days = floor_divide(seconds, SECONDS_PER_DAY);
-    int clock = (int)floor_remainder(seconds, SECONDS_PER_DAY);
-    calendar_date date = {
-        .year = 1971 + floor_divide(days * 400, DAYS_PER_400_YEARS), /* Never too early. */
-        .hour = clock / SECONDS_PER_HOUR,
-        .minute = clock / SECONDS_PER_MINUTE % 60,
-        .second = clock % SECONDS_PER_MINUTE,
-        .weekday = (int)floor_remainder(days + THURSDAY, 7),
-    };
-    while (calendar_days(date.year, 1, 1) > days)
-        date.year--;
-    date.year_day = (int)(days - calendar_days(date.year, 1, 0));
-    date.month = (date.year_day - 1) / 31 + 1; /* Right, or one too early. */
-    if (calendar_days(date.year, date.month + 1, 1) <= days)
-        date.month++;
-    date.day = (int)(days - calendar_days(date.year, date.month, 0));
-    return date;
+    struct tm parts;
+    if (!gmtime_r(&(time_t){seconds}, &parts)) /* The year does not fit in an int. */
+        budget_fail(BUDGET_MEMORY);
+    return (calendar_date){.year = 1900 + (int64_t)parts.tm_year,
+                           .month = parts.tm_mon + 1,
+                           .day = parts.tm_mday,
+                           .hour = parts.tm_hour,
+                           .minute = parts.tm_min,
+                           .second = parts.tm_sec,
+                           .weekday = parts.tm_wday,
+                           .year_day = parts.tm_yday + 1};
 }
 
 /* In a shape, each 0 stands for a digit. */

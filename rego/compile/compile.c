@@ -44,15 +44,20 @@ void compiler_error(compiler *c, const char *code, rego_span span, const char *f
 
 static void finish(compilation *job, rego_program *draft)
 {
+    VERIFY_AFTER("lowering", draft);
     if (draft->optimised) {
         folder f = folder_start(draft, &job->scratch);
         optimise_draft(&f, job->known_input, job->general != NULL);
         prepare_builtins(&f, &job->program->arena);
+        VERIFY_AFTER("preparing", draft);
     }
     find_reads(draft, &job->scratch, job->program);
-    if (draft->optimised && job->general)
+    if (draft->optimised && job->general) {
         hoist_paths(draft, &job->scratch);
+        VERIFY_AFTER("hoisting", draft);
+    }
     emit_program(draft, &job->scratch, job->program);
+    VERIFY_AFTER("emitting", job->program);
     if (draft->optimised && job->general)
         fingerprint_functions(job->program, &job->scratch);
     job->program->general = job->general;

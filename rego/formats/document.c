@@ -1,44 +1,10 @@
 #include "rego/formats/document.h"
 
-#include "rego/base/utf8.h"
+#include "rego/formats/encoding.h"
 #include "rego/formats/json.h"
 #include "rego/formats/split.h"
 
-text_encoding encoding_of(rego_text bytes)
-{
-    if (bytes.length < 2)
-        return ENCODING_UTF8;
-    if (text_starts_with(bytes, TEXT("\xFF\xFE")) || (bytes.bytes[0] && !bytes.bytes[1]))
-        return ENCODING_UTF16_LITTLE;
-    if (text_starts_with(bytes, TEXT("\xFE\xFF")) || (!bytes.bytes[0] && bytes.bytes[1]))
-        return ENCODING_UTF16_BIG;
-    return ENCODING_UTF8;
-}
-
-static int32_t unit_at(rego_text bytes, text_encoding encoding, size_t offset)
-{
-    if (bytes.length - offset < 2)
-        return UTF8_REPLACEMENT;
-    const unsigned char *pair = (const unsigned char *)bytes.bytes + offset;
-    return encoding == ENCODING_UTF16_BIG ? pair[0] << 8 | pair[1] : pair[1] << 8 | pair[0];
-}
-
-void utf16_convert(rego_buffer *out, rego_text bytes, text_encoding encoding, size_t *offset, size_t stop)
-{
-    while (*offset < size_min(stop, bytes.length)) {
-        int32_t character = unit_at(bytes, encoding, *offset);
-        *offset = size_min(*offset + 2, bytes.length);
-        int32_t low = (character & 0xFC00) == 0xD800 ? unit_at(bytes, encoding, *offset) : 0;
-        if ((low & 0xFC00) == 0xDC00) {
-            character = 0x10000 + ((character & 0x3FF) << 10) + (low & 0x3FF);
-            *offset += 2;
-        }
-        if (character < 0x80)
-            buffer_append_byte(out, (char)character);
-        else
-            utf8_append(out, character);
-    }
-}
+#include <errno.h>
 
 static bool fail_as_json(const document_reader *reader, const char *file, text_place place, const char *fault)
 {
@@ -90,10 +56,16 @@ bool piece_decode(const document_piece *piece, const char *file, const document_
 bool documents_read(const char *file, rego_text bytes, const document_reader *reader)
 {
     arena_mark start = arena_save(reader->arena);
-    text_encoding encoding = encoding_of(bytes);
-    if (encoding != ENCODING_UTF8) {
+    if (text_is_utf16(bytes)) {
         rego_buffer converted = {.arena = reader->arena};
-        utf16_convert(&converted, bytes, encoding, &(size_t){0}, bytes.length);
+        for (size_t offset = 0; offset < bytes.length;) {
+            if (!utf16_convert(&converted, bytes, &offset)) {
+                diagnostics_add(reader->diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = file},
+                                UTF16_FAILURE ": %s", strerror(errno));
+                arena_rewind(reader->arena, start);
+                return false;
+            }
+        }
         bytes = buffer_text(&converted);
     }
     document_splitter splitter = {.text = bytes};

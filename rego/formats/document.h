@@ -1,7 +1,7 @@
 /* rego/formats/document.h: a file's bytes as a sequence of documents.
  *
- * It reads multi-document YAML and streams of JSON values, with LF or CRLF, in UTF-8 or UTF-16, with or
- * without a byte order mark. Documents that are empty, null or only comments are passed over. */
+ * It reads multi-document YAML and streams of JSON values, with LF or CRLF, in UTF-8 or, after a byte order
+ * mark, UTF-16. Documents that are empty, null or only comments are passed over. */
 #ifndef REGO_FORMATS_DOCUMENT_H
 #define REGO_FORMATS_DOCUMENT_H
 #include "rego/formats/node.h"

@@ -8,8 +8,6 @@
 #include "rego/base/buffer.h"
 #include "rego/value/paths.h"
 
-#include <cjson/cJSON.h>
-
 enum { JSON_DEPTH_LIMIT = VALUE_DEPTH_LIMIT };
 
 typedef struct {
@@ -63,13 +61,6 @@ void json_write_string(rego_buffer *out, rego_text text, bool escape_html);
 /* Compact, in the arena, and followed by a NUL. */
 rego_text json_encode(rego_arena *arena, rego_value value);
 
-/* The documents that we compose with cJSON. Users' values and text enter them already encoded, because cJSON
- * rounds numbers and cuts strings at a NUL. With a NULL `name` the parent is an array. cJSON's allocations
- * can fail, so these return false then, or if `parent` is NULL. */
-bool json_add_value(cJSON *parent, const char *name, rego_value value);
-bool json_add_text(cJSON *parent, const char *name, rego_text text);
-
-/* Appends the document, keeping its keys in the order in which they were added. With an indent, the raw
- * items are laid out too. */
-MUST_USE bool json_write_document(rego_buffer *out, const cJSON *document, json_style style);
+/* Appends JSON that is already written, token by token, in the given style. False if it is not JSON. */
+MUST_USE bool json_restyle(rego_buffer *out, rego_text json, const json_style *style);
 #endif

@@ -1,4 +1,4 @@
-/* Values, and the documents that cJSON composes, to JSON. */
+/* Values to JSON. */
 #include "rego/base/utf8.h"
 #include "rego/formats/json_scan.h"
 
@@ -167,27 +167,7 @@ rego_text json_encode(rego_arena *arena, rego_value value)
     return buffer_text(&out);
 }
 
-bool json_add_value(cJSON *parent, const char *name, rego_value value)
-{
-    if (!parent)
-        return false;
-    rego_buffer encoded = {0};
-    json_write(&encoded, value, JSON_COMPACT);
-    cJSON *item = cJSON_CreateRaw(buffer_string(&encoded));
-    buffer_free(&encoded);
-    if (name ? cJSON_AddItemToObject(parent, name, item) : cJSON_AddItemToArray(parent, item))
-        return true;
-    cJSON_Delete(item);
-    return false;
-}
-
-bool json_add_text(cJSON *parent, const char *name, rego_text text)
-{
-    return json_add_value(parent, name, value_string(text));
-}
-
-/* Copies JSON token by token, in the given style. */
-static bool restyle(rego_buffer *out, rego_text json, const json_style *style)
+bool json_restyle(rego_buffer *out, rego_text json, const json_style *style)
 {
     json_scanner scanner = {.end = json.bytes + json.length};
     size_t level = 0;
@@ -216,18 +196,4 @@ static bool restyle(rego_buffer *out, rego_text json, const json_style *style)
         at = after;
     }
     return true;
-}
-
-bool json_write_document(rego_buffer *out, const cJSON *document, json_style style)
-{
-    char *compact = cJSON_PrintUnformatted(document);
-    if (!compact)
-        return false;
-    bool written = true;
-    if (style.indent || style.escape_html)
-        written = restyle(out, text_of(compact), &style);
-    else
-        buffer_append_string(out, compact);
-    cJSON_free(compact);
-    return written;
 }

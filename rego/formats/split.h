@@ -65,11 +65,4 @@ bool piece_decode(const document_piece *piece, const char *file, const document_
 /* Whether the text has a break that ends a line for libyaml but not for us: a lone CR, NEL, LS or PS. */
 bool yaml_has_odd_breaks(rego_text text);
 
-/* UTF-16, known by its byte order mark or by the NUL beside its first character. */
-typedef enum { ENCODING_UTF8, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG } text_encoding;
-
-text_encoding encoding_of(rego_text bytes);
-
-/* Appends UTF-8 for the characters that start from `*offset` up to `stop`, and moves past them. */
-void utf16_convert(rego_buffer *out, rego_text bytes, text_encoding encoding, size_t *offset, size_t stop);
 #endif

@@ -9,6 +9,7 @@
  *   hoist_paths.c  follows each repeated path of `input` once, in a prologue
  *   emit.c         packs the draft into the program's own memory
  *   fingerprint.c  lets programs recognise the functions that they have in common
+ *   verify.c       checks the result of each pass, in builds that have assertions
  *
  * A draft is a rego_program in scratch memory, with an entry in `constants` for every register. All of this
  * runs inside budget_run(). */
@@ -82,4 +83,17 @@ void find_reads(const rego_program *draft, rego_arena *scratch, rego_program *pr
 void hoist_paths(rego_program *draft, rego_arena *arena);
 void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program);
 void fingerprint_functions(rego_program *program, rego_arena *scratch);
+
+/* For a draft or a finished program. NULL if it is sound; otherwise what is wrong with the instruction
+ * `*at`. */
+const char *program_find_fault(const rego_program *program, uint32_t *at);
+
+/* Aborts, with a listing, unless it is sound. */
+void program_require_sound(const rego_program *program, const char *pass);
+
+#ifdef NDEBUG
+#define VERIFY_AFTER(pass, program) ((void)0)
+#else
+#define VERIFY_AFTER(pass, program) program_require_sound(program, pass)
+#endif
 #endif

@@ -326,8 +326,10 @@ static optimiser simplify(folder *f, rego_value known_input)
     for (int round = 0; o.changed && round < MOST_ROUNDS; round++) {
         o.changed = false;
         fold_constants(&o);
+        VERIFY_AFTER("folding", draft);
         remove_unreachable(&o);
         remove_unused(&o);
+        VERIFY_AFTER("removing dead code", draft);
         classify_functions(&o);
     }
     return o;
@@ -347,8 +349,10 @@ static void share_work(optimiser *o)
     if (!may_share_work(o->draft))
         return;
     do {
+        VERIFY_AFTER("fusing loops", o->draft);
         if (reuse_answers(o->draft, o->arena))
             remove_unreachable(o);
+        VERIFY_AFTER("reusing answers", o->draft);
     } while (fuse_loops(o->draft, o->arena));
 }
 
@@ -360,6 +364,7 @@ void optimise_draft(folder *f, rego_value known_input, bool expands)
         share_work(&o);
         if (round == MOST_EXPANSIONS || !inline_and_unroll(f->draft, f->arena))
             break;
+        VERIFY_AFTER("inlining", f->draft);
         o = simplify(f, known_input);
     }
     choose_functions_to_remember(&o);

@@ -105,7 +105,7 @@ static void write_instruction(rego_buffer *out, rego_arena *arena, const rego_pr
     for (size_t i = 0; i < instruction_read_count(at); i++) {
         register_id operand = instruction_read(program, at, i);
         buffer_append_byte(out, ' ');
-        if (operand < program->constants.count)
+        if (operand < program->constants.count && value_is_defined(program->constants.items[operand]))
             render_value(out, program->constants.items[operand]);
         else
             buffer_format(out, "r%u", operand);

@@ -6,6 +6,7 @@
 #include "engine/files/files.h"
 #include "rego/formats/json_scan.h"
 
+#include <cjson/cJSON.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>

@@ -3,7 +3,7 @@
  *
  *   kube_tool call METHOD PATH BODY [USER [GROUP]...]   once for each line of standard input
  *   kube_tool apply PATH BODY
- *   kube_tool discover | discover-by-group
+ *   kube_tool discover
  *   kube_tool list NAMESPACE                            ConfigMaps in twos, a page for each line of input
  *   kube_tool watch NAMESPACE                           their changes, until one is named "end" */
 #include "engine/kube/kube.h"
@@ -97,8 +97,6 @@ static bool run(kube_client *client, rego_arena *arena, const char *command, cha
         apply(client, arena, words[0], words[1]);
     else if (strcmp(command, "discover") == 0)
         show_discovery(arena, kube_discover(client, arena));
-    else if (strcmp(command, "discover-by-group") == 0)
-        show_discovery(arena, kube_discover_by_group(client, arena));
     else if (strcmp(command, "list") == 0 && count == 1)
         list(client, arena, words[0]);
     else if (strcmp(command, "watch") == 0 && count == 1)

@@ -1,5 +1,6 @@
 /* The controller's catalog, fed by informers that the test fills by hand. */
 #include "tests/unit/policy_fixture.h"
+#include "tests/unit/stand_in.h"
 #include "webhook/controller/policies/stored.h"
 #include "webhook/telemetry/log.h"
 
@@ -7,7 +8,6 @@
 
 /* Informers. catalog.mk has the linker send the catalog's calls here. */
 
-#define STAND_IN(name) __typeof__(name) stand_in_##name __asm__("__wrap_" #name)
 STAND_IN(kube_informer_start);
 STAND_IN(kube_informer_stop);
 STAND_IN(kube_informer_store);

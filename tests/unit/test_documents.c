@@ -1,4 +1,5 @@
 #include "rego/formats/document.h"
+#include "rego/formats/encoding.h"
 #include "rego/value/render.h"
 #include "tests/unit/values.h"
 
@@ -41,7 +42,13 @@ static void streams_are_cut_into_documents(void **state)
         {"marks from joined files", TEXT("\uFEFFa\n\uFEFF---\nb\n---\n\uFEFF{\"c\":1}"),
          "1:\"a\" 3:\"b\" 5:{\"c\": 1} "},
         {"UTF-16", TEXT("\xFF\xFE\xE9\0\x3D\xD8\0\xDE\r\0\n\0"), "1:\"é😀\" "},
-        {"big-endian UTF-16 with no mark", TEXT("\0[\0001\0]"), "1:[1] "},
+        {"big-endian UTF-16", TEXT("\xFE\xFF\0[\0001\0]"), "1:[1] "},
+        {"UTF-16 with no mark is refused, as by kubectl", TEXT("\0[\0001\0]"),
+         "f:1:1: invalid YAML: control characters are not allowed"},
+        {"UTF-16 that is cut short",
+         TEXT("\xFF\xFE"
+              "a\0\x3D\xD8"),
+         "f: " UTF16_FAILURE ": Invalid or incomplete multibyte or wide character"},
         {"a separator in a block is text", TEXT("a: |\n  ---\n"), "1:{\"a\": \"---\\n\"} "},
         {"content after a separator", TEXT("--- a\n--- [b]\n"), "1:\"a\" 2:[\"b\"] "},
         {"directives and end markers", TEXT("%YAML 1.1\n---\na\n...\n%YAML 1.1\n---\nb\n...\n"),

@@ -21,20 +21,22 @@ static void expect_contents(rego_arena *arena, inventory_store *store, const cha
 static void test_nothing_is_an_empty_object(void **state)
 {
     assert_true(value_equal(contents(NULL), value_empty(VALUE_OBJECT)));
-    inventory_store *store = inventory_store_new(&everything);
+    rego_arena owner = {0};
+    inventory_store *store = inventory_store_new(&owner, &everything);
     expect_contents(*state, store, "{}");
     rego_value pod = fixture_value(*state, POD("name: a, namespace: b"));
     inventory_put(store, pod);
     expect_contents(*state, store, "{namespace: {b: {v1: {Pod: {a: " POD("name: a, namespace: b") "}}}}}");
     inventory_remove(store, pod);
     expect_contents(*state, store, "{}");
-    inventory_store_free(store);
+    arena_free(&owner);
 }
 
 static void test_only_what_is_read_is_kept(void **state)
 {
     const rego_paths *kept = paths_add(*state, NULL, "namespace.*.*.Ingress.*.spec.host");
-    inventory_store *store = inventory_store_new(kept);
+    rego_arena owner = {0};
+    inventory_store *store = inventory_store_new(&owner, kept);
     inventory_put(store, fixture_value(*state,
                                        "{apiVersion: n/v1, kind: Ingress, metadata: {name: a, namespace: b}, "
                                        "spec: {host: h, tls: t}}"));
@@ -46,7 +48,7 @@ static void test_only_what_is_read_is_kept(void **state)
     assert_true(value_is_defined(
         value_field(value_field(inventory_namespace(inventory, TEXT("b")), "metadata"), "labels")));
     inventory_release(inventory);
-    inventory_store_free(store);
+    arena_free(&owner);
 
     assert_null(inventory_object_paths(*state, NULL, kept, TEXT("v1"), TEXT("Pod")));
     assert_non_null(inventory_object_paths(*state, NULL, NULL, TEXT("v1"), TEXT("Namespace")));
@@ -58,14 +60,15 @@ static void test_only_what_is_read_is_kept(void **state)
 
 static void test_a_namespace_may_be_known_without_being_data(void **state)
 {
-    inventory_store *store = inventory_store_new(&everything);
+    rego_arena owner = {0};
+    inventory_store *store = inventory_store_new(&owner, &everything);
     inventory_put_namespace(store, fixture_value(*state, OBJECT("v1", "Namespace", "name: a")));
     expect_contents(*state, store, "{}");
     const review_inventory *before = inventory_snapshot(store);
     inventory_remove_kind(store, TEXT("v1"), TEXT("Namespace"));
     inventory_put_namespace(store, fixture_value(*state, OBJECT("v1", "Namespace", "name: b")));
     const review_inventory *after = inventory_snapshot(store);
-    inventory_store_free(store);
+    arena_free(&owner);
     assert_true(value_is_defined(inventory_namespace(before, TEXT("a"))));
     assert_false(value_is_defined(inventory_namespace(after, TEXT("a"))));
     assert_true(value_is_defined(inventory_namespace(after, TEXT("b"))));
@@ -76,7 +79,8 @@ static void test_a_namespace_may_be_known_without_being_data(void **state)
 static void test_gaps(void **state)
 {
     (void)state;
-    inventory_store *store = inventory_store_new(NULL);
+    rego_arena owner = {0};
+    inventory_store *store = inventory_store_new(&owner, NULL);
     inventory_set_gap(store, RULE_NAMED("A", "y"), "another");
     inventory_set_gap(store, RULE_NAMED("A", "x"), "own");
     const review_inventory *before = inventory_snapshot(store);
@@ -84,7 +88,7 @@ static void test_gaps(void **state)
     inventory_set_gap(store, RULE_NAMED("B", "x"), "taken back");
     inventory_set_gap(store, RULE_NAMED("B", "x"), NULL);
     const review_inventory *after = inventory_snapshot(store);
-    inventory_store_free(store);
+    arena_free(&owner);
     assert_true(text_is(inventory_gap(before, RULE_NAMED("A", "x")), "own"));
     assert_true(text_is(inventory_gap(before, RULE_NAMED("A", "y")), "another"));
     assert_int_equal(inventory_gap(after, RULE_NAMED("A", "x")).length, 0);
@@ -137,7 +141,8 @@ static void test_every_snapshot_stays_equal_to_its_model(void **state)
     enum { SNAPSHOTS = 300 };
     const review_inventory *snapshots[SNAPSHOTS];
     rego_value models[SNAPSHOTS];
-    inventory_store *store = inventory_store_new(&everything);
+    rego_arena owner = {0};
+    inventory_store *store = inventory_store_new(&owner, &everything);
     rego_value model = value_empty(VALUE_OBJECT);
     uint64_t seed = 1;
     for (size_t i = 0; i < SNAPSHOTS; i++) {
@@ -147,7 +152,7 @@ static void test_every_snapshot_stays_equal_to_its_model(void **state)
         models[i] = model;
     }
     (void)change_both(*state, store, model, &seed);
-    inventory_store_free(store);
+    arena_free(&owner);
     for (size_t i = 0; i < SNAPSHOTS; i++) {
         assert_true(value_equal(contents(snapshots[i]), models[i]));
         inventory_release(snapshots[i]);

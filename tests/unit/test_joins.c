@@ -54,8 +54,9 @@ static const char *verdict_on(rego_arena *arena, const policy_set *set, const re
 
 static void follow_changes(rego_arena *arena, const policy_set *set, uint64_t seed)
 {
-    inventory_store *stores[] = {inventory_store_new(set->inventory_paths),
-                                 inventory_store_new(set->inventory_paths)};
+    rego_arena owner = {0};
+    inventory_store *stores[] = {inventory_store_new(&owner, set->inventory_paths),
+                                 inventory_store_new(&owner, set->inventory_paths)};
     size_t violations = 0;
     for (unsigned turn = 0; turn < CHANGES; turn++) {
         if (turn == CHANGES / 10)
@@ -79,8 +80,7 @@ static void follow_changes(rego_arena *arena, const policy_set *set, uint64_t se
         violations += strncmp(verdicts[0], "deny", 4) == 0;
     }
     assert_in_range(violations, 1, CHANGES - 1);
-    inventory_store_free(stores[0]);
-    inventory_store_free(stores[1]);
+    arena_free(&owner);
 }
 
 static void an_index_agrees_with_a_scan(void **state)
@@ -98,7 +98,8 @@ static void an_index_spares_the_scan(void **state)
 {
     rego_arena *arena = *state;
     const policy_set *set = fixture_load_good(arena, policies[2]).set;
-    inventory_store *store = inventory_store_new(set->inventory_paths);
+    rego_arena owner = {0};
+    inventory_store *store = inventory_store_new(&owner, set->inventory_paths);
     for (unsigned i = 0; i < CROWD; i++)
         inventory_put(store,
                       fixture_value(arena, thing(arena, i, arena_format(arena, "hosts: [b, a%u]", i))));
@@ -113,7 +114,7 @@ static void an_index_spares_the_scan(void **state)
         arena_free(&fresh);
         inventory_store_index(store, set);
     }
-    inventory_store_free(store);
+    arena_free(&owner);
 }
 
 int main(void)

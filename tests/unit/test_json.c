@@ -3,6 +3,7 @@
 #include "rego/value/render.h"
 #include "tests/unit/values.h"
 
+#include <cjson/cJSON.h>
 #include <math.h>
 
 static const struct {
@@ -177,23 +178,6 @@ static void values_are_written_as_go_writes_them(void **state)
                 "[7,-0.5,5e1]");
 }
 
-static void composed_documents_lose_nothing(void **state)
-{
-    (void)state;
-    cJSON *document = cJSON_CreateObject();
-    assert_true(json_add_text(document, "z", TEXT("a\0<,{")));
-    assert_true(
-        json_add_value(cJSON_AddArrayToObject(document, "a"), NULL, value_of_json("[9007199254740993,{}]")));
-    assert_false(json_add_text(NULL, "z", TEXT("")));
-    rego_buffer out = {.arena = &test_arena};
-    assert_true(json_write_document(&out, document, JSON_COMPACT));
-    assert_true(json_write_document(&out, document, (json_style){.indent = " ", .escape_html = true}));
-    cJSON_Delete(document);
-    expect_text("both styles", buffer_text(&out),
-                "{\"z\":\"a\\u0000<,{\",\"a\":[[9007199254740993,{}]]}"
-                "{\n \"z\": \"a\\u0000\\u003c,{\",\n \"a\": [\n  [\n   9007199254740993,\n   {}\n  ]\n ]\n}");
-}
-
 static bool agrees(rego_value value, const cJSON *item)
 {
     if (value.kind == VALUE_NUMBER)
@@ -305,7 +289,6 @@ int main(void)
         cmocka_unit_test(a_huge_object_with_duplicates_is_sorted),
         cmocka_unit_test(peeking_finds_the_first_member_of_that_name),
         cmocka_unit_test(values_are_written_as_go_writes_them),
-        cmocka_unit_test(composed_documents_lose_nothing),
         cmocka_unit_test(random_values_survive_and_agree_with_cjson),
         cmocka_unit_test(damaged_text_gets_one_verdict),
         cmocka_unit_test(values_are_rendered_as_rego_terms),

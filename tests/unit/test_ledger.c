@@ -201,7 +201,6 @@ static void end_world(void *resource)
     for (size_t i = 0; i < (size_t)KIND_COUNT * NAME_COUNT; i++)
         kube_object_release(w->objects[i / NAME_COUNT][i % NAME_COUNT]);
     ledger_free(w->ledger);
-    inventory_store_free(w->store);
     policy_set_release(w->set);
 }
 
@@ -212,7 +211,7 @@ static world *start_world(void **state)
     world *w = ARENA_NEW(*state, world);
     w->arena = *state;
     w->ledger = ledger_new(&(ledger_options){.found = count_finding, .context = w});
-    w->store = inventory_store_new(&(rego_paths){.whole = true});
+    w->store = inventory_store_new(w->arena, &paths_everything);
     *arena_defer(w->arena, end_world) = w;
     for (size_t slot = RED; slot <= UNIQUE; slot++)
         choose(w, slot, variants[slot][0]);

@@ -482,10 +482,11 @@ static void test_missing_data_is_an_error_only_where_it_is_read(void **state)
     loaded_policies loaded = fixture_load_good(
         *state, TEMPLATE("violation[{\"msg\": \"no\"}] { input.review.name == \"web\"; "
                          "data.inventory.cluster.v1.Node[_] }") CONSTRAINT("") NAMED("d", ""));
-    inventory_store *store = inventory_store_new(loaded.set->inventory_paths);
+    rego_arena owner = {0};
+    inventory_store *store = inventory_store_new(&owner, loaded.set->inventory_paths);
     inventory_set_gap(store, RULE_NAMED("Rule", "c"), "Nodes may not be listed");
     loaded.inventory = inventory_snapshot(store);
-    inventory_store_free(store);
+    arena_free(&owner);
     assert_string_equal(review(*state, loaded, WEB, (review_options){0}),
                         "error c: data.inventory is incomplete: Nodes may not be listed");
     assert_string_equal(review(*state, loaded, NODE, (review_options){0}), "passed | passed");

@@ -1,5 +1,7 @@
 #include "webhook/server/reply.h"
 
+#include "engine/object/compose.h"
+
 /* Once all the warnings of a request come to more than 4,096 characters, the API server cuts each to 256 and
  * silently drops those that still do not fit. Some of that room is left for the count and for others'
  * warnings. It sets no limit on the rest, but messages end up in Events and statuses, and annotations in
@@ -65,10 +67,10 @@ static reply_lines fit(rego_arena *arena, reply_lines lines, size_t limit, size_
     return kept;
 }
 
-static bool add_joined(rego_arena *arena, cJSON *parent, const char *name, reply_lines lines, size_t limit)
+static void add_joined(rego_arena *arena, cJSON *parent, const char *name, reply_lines lines, size_t limit)
 {
     if (!lines.count)
-        return true;
+        return;
     lines = fit(arena, lines, limit, LINE_LIMIT, lines.left_out);
     rego_buffer joined = {.arena = arena};
     (void)buffer_reserve(&joined, total_length(lines) + lines.count);
@@ -77,7 +79,7 @@ static bool add_joined(rego_arena *arena, cJSON *parent, const char *name, reply
         buffer_append_byte(&joined, '\n');
     }
     joined.length--;
-    return json_add_text(parent, name, buffer_text(&joined));
+    compose_text(parent, name, buffer_text(&joined));
 }
 
 /* A warning becomes an HTTP header, and the API server drops one that holds a control character. */
@@ -93,10 +95,10 @@ static rego_text without_controls(rego_arena *arena, rego_text text)
     return buffer_text(&plain);
 }
 
-static bool add_warnings(rego_arena *arena, cJSON *parent, reply_lines warnings)
+static void add_warnings(rego_arena *arena, cJSON *parent, reply_lines warnings)
 {
     if (!warnings.count)
-        return true;
+        return;
     reply_lines printable = {0};
     for (size_t i = 0; i < size_min(warnings.count, WARNING_COUNT_LIMIT); i++) {
         rego_text text =
@@ -105,11 +107,9 @@ static bool add_warnings(rego_arena *arena, cJSON *parent, reply_lines warnings)
     }
     printable = fit(arena, printable, WARNINGS_LIMIT, WARNING_LIMIT,
                     warnings.count - printable.count + warnings.left_out);
-    cJSON *array = cJSON_AddArrayToObject(parent, "warnings");
+    cJSON *array = compose_array(parent, "warnings");
     VECTOR_EACH(warning, &printable)
-        if (!json_add_text(array, NULL, *warning))
-            return false;
-    return true;
+        compose_text(array, NULL, *warning);
 }
 
 static const char *reason_for(unsigned code)
@@ -130,42 +130,55 @@ static const char *reason_for(unsigned code)
     }
 }
 
-static bool add_status(rego_arena *arena, cJSON *parent, const admission_response *response)
+static void add_status(rego_arena *arena, cJSON *parent, const admission_response *response)
 {
-    cJSON *status = cJSON_AddObjectToObject(parent, "status");
-    return add_joined(arena, status, "message", response->message, MESSAGE_LIMIT) &&
-           (response->allowed || cJSON_AddStringToObject(status, "reason", reason_for(response->code))) &&
-           json_add_value(status, "code", value_integer(response->code));
+    cJSON *status = compose_object(parent, "status");
+    add_joined(arena, status, "message", response->message, MESSAGE_LIMIT);
+    if (!response->allowed)
+        compose_string(status, "reason", reason_for(response->code));
+    compose_integer(status, "code", response->code);
 }
 
-static bool add_annotations(rego_arena *arena, cJSON *parent, const admission_response *response)
+static void add_annotations(rego_arena *arena, cJSON *parent, const admission_response *response)
 {
     if (!response->violations.count && !response->errors.count)
-        return true;
-    cJSON *annotations = cJSON_AddObjectToObject(parent, "auditAnnotations");
-    return add_joined(arena, annotations, "violations", response->violations, ANNOTATION_LIMIT) &&
-           add_joined(arena, annotations, "errors", response->errors, ANNOTATION_LIMIT);
+        return;
+    cJSON *annotations = compose_object(parent, "auditAnnotations");
+    add_joined(arena, annotations, "violations", response->violations, ANNOTATION_LIMIT);
+    add_joined(arena, annotations, "errors", response->errors, ANNOTATION_LIMIT);
 }
 
-static bool add_response(rego_arena *arena, cJSON *review, rego_text uid, const admission_response *response)
+typedef struct {
+    rego_arena *arena;
+    rego_text api_version;
+    rego_text uid;
+    const admission_response *response;
+    rego_buffer *out;
+} reply_writer;
+
+static void write_review(void *context)
 {
-    cJSON *body = cJSON_AddObjectToObject(review, "response");
-    return (!uid.length || json_add_text(body, "uid", uid)) &&
-           cJSON_AddBoolToObject(body, "allowed", response->allowed) && add_status(arena, body, response) &&
-           add_annotations(arena, body, response) && add_warnings(arena, body, response->warnings);
+    const reply_writer *writer = context;
+    cJSON *review = compose_document(writer->arena);
+    compose_string(review, "kind", "AdmissionReview");
+    compose_text(review, "apiVersion",
+                 writer->api_version.length ? writer->api_version : TEXT("admission.k8s.io/v1"));
+    cJSON *body = compose_object(review, "response");
+    if (writer->uid.length)
+        compose_text(body, "uid", writer->uid);
+    compose_boolean(body, "allowed", writer->response->allowed);
+    add_status(writer->arena, body, writer->response);
+    add_annotations(writer->arena, body, writer->response);
+    add_warnings(writer->arena, body, writer->response->warnings);
+    compose_write_json(writer->out, review, JSON_COMPACT);
 }
 
 http_reply reply_write(rego_arena *arena, rego_text api_version, rego_text uid,
                        const admission_response *response)
 {
     http_reply reply = {.status = HTTP_OK, .content_type = "application/json"};
-    cJSON *review = cJSON_CreateObject();
-    bool written =
-        cJSON_AddStringToObject(review, "kind", "AdmissionReview") &&
-        json_add_text(review, "apiVersion", api_version.length ? api_version : TEXT("admission.k8s.io/v1")) &&
-        add_response(arena, review, uid, response) && json_write_document(&reply.body, review, JSON_COMPACT);
-    cJSON_Delete(review);
-    if (written)
+    reply_writer writer = {arena, api_version, uid, response, &reply.body};
+    if (budget_run((budget_limits){0}, write_review, &writer) == BUDGET_OK)
         return reply;
     buffer_free(&reply.body);
     return http_reply_line(HTTP_INTERNAL_ERROR, "out of memory");

@@ -57,6 +57,7 @@ struct inventory_sync {
     metrics_registry *metrics;
     metric_series *last_change, *watched_kinds, *intended_kinds;
     inventory_store *store;
+    rego_arena store_arena;
     rego_arena scratch;
 
     /* It only ever widens, so that whatever a loaded kind had for a rule, it still has. */
@@ -344,8 +345,8 @@ inventory_sync *sync_new(kube_watcher *watcher, metrics_registry *metrics)
         .last_change = metrics_series(metrics, &last_change, NULL),
         .watched_kinds = metrics_series(metrics, &watched_kinds, NULL),
         .intended_kinds = metrics_series(metrics, &intended_kinds, NULL),
-        .store = inventory_store_new(NULL),
     };
+    sync->store = inventory_store_new(&sync->store_arena, NULL);
     want_source(sync, &namespaces)->wanted = false;
     return sync;
 }
@@ -355,7 +356,7 @@ void sync_free(inventory_sync *sync)
     VECTOR_EACH(source, &sync->sources)
         free_source(*source);
     free((void *)sync->sources.items);
-    inventory_store_free(sync->store);
+    arena_free(&sync->store_arena);
     arena_free(&sync->plan_arena);
     arena_free(&sync->kept_arena);
     arena_free(&sync->scratch);
