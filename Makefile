@@ -1,4 +1,4 @@
-# Builds build/portcullis and build/portcullis-webhook. docs/development.md describes every target.
+# Builds build/portcullis and build/portcullis-webhook. docs/internals/development.md describes every target.
 # MODE picks a variant, each in a folder of its own.
 MODE ?= release
 BUILD := $(if $(filter release,$(MODE)),build,build/$(MODE))
@@ -28,7 +28,7 @@ endif
 PACKAGES := yaml-0.1 libcjson re2 gmp libutf8proc libcrypto libcurl
 WEBHOOK_PACKAGES := libmicrohttpd gnutls libssl
 
-# docs/installing.md lists the same. Older releases of RE2 tell pkg-config 0.0.0, so its ABI's number stands in.
+# docs/guides/installing.md lists the same. Older releases of RE2 tell pkg-config 0.0.0, so its ABI's number stands in.
 MINIMUM_VERSIONS := yaml-0.1 >= 0.2.5, libcjson >= 1.7.15, gmp >= 6.2.1, libutf8proc >= 2.6.0, libcrypto >= 3.0.0, \
     libssl >= 3.0.0, libcurl >= 7.85.0, libmicrohttpd >= 0.9.75, gnutls >= 3.7.9, re2
 MINIMUM_RE2_ABI := 9
@@ -52,7 +52,7 @@ COMMAND_MAINS := engine/cli/main.c engine/cli/lazy_curl.c
 MAINS := $(COMMAND_MAINS) webhook/main.c
 LIBRARY_OBJECTS := $(call objects,$(filter-out $(MAINS),$(call sources,rego engine webhook))) $(GRAMMAR:.c=.o)
 ARCHIVE := $(BUILD)/libportcullis.a
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(call sources,tests/unit))
 UNIT_SUPPORT := $(BUILD)/tests/libsupport.a
 
 .PHONY: all library unit-tests demo test test-threads conformance lint format install uninstall deb clean prerequisites FORCE
@@ -78,7 +78,7 @@ $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(ARCHIVE)
 	@$(CC) $(LINK) $(addprefix -Xlinker --wrap=,$(WRAPPED)) -o $@ $^ $(WEBHOOK_LIBRARIES) $(shell pkg-config --libs cmocka)
 
 $(ARCHIVE): $(LIBRARY_OBJECTS)
-$(UNIT_SUPPORT): $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+$(UNIT_SUPPORT): $(call objects,$(call sources,tests/support))
 $(ARCHIVE) $(UNIT_SUPPORT):
 	@mkdir -p $(@D)
 	@rm -f $@
@@ -123,7 +123,7 @@ $(call objects,engine/report/html.c): $(PAGE)
 
 prerequisites:
 	@{ pkg-config --print-errors --exists '$(MINIMUM_VERSIONS)' && flex --version && bison --version; } >/dev/null || \
-	    { echo 'Something that the build needs is missing or too old: see docs/installing.md.' \
+	    { echo 'Something that the build needs is missing or too old: see docs/guides/installing.md.' \
 	        'On Debian or Ubuntu, run: .ci/setup build'; false; } >&2
 	@abi=$$(readlink -f "$$(pkg-config --variable=libdir re2)/libre2.so" | sed -n 's/.*\.so\.\([0-9]*\).*/\1/p'); \
 	    [ "$${abi:-$(MINIMUM_RE2_ABI)}" -ge $(MINIMUM_RE2_ABI) ] || \
@@ -145,7 +145,9 @@ test:
 # The tests in which the most threads meet: reloads and new certificates under load, the controller's workers, the audit.
 THREADED_TESTS := test_webhook_files test_webhook_tls cluster/test_controller cluster/test_audit_continuous
 test-threads:
-	@$(MAKE) --no-print-directory test MODE=thread TESTS='$(THREADED_TESTS)'
+	@.ci/setup build test
+	@$(MAKE) $(SUBMAKE) MODE=thread all
+	@tests/run --build build/thread --jobs $(JOBS) $(THREADED_TESTS)
 
 conformance: $(BUILD)/portcullis
 	@tests/conformance/run --engine $< $(if $(LIBRARY),--library '$(LIBRARY)') $(if $(OPA_CASES),--opa-cases '$(OPA_CASES)')
@@ -179,7 +181,7 @@ install: all
 	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(addprefix $(BUILD)/,$(BINARIES))
 	find templates constraints -type f -exec install -D -m 644 {} '$(SHARE)/portcullis/{}' ';'
 	install -D -m 644 -t '$(SHARE)/doc/portcullis' README.md
-	install -D -m 644 -t '$(SHARE)/doc/portcullis/docs' docs/*
+	find docs -type f -exec install -D -m 644 {} '$(SHARE)/doc/portcullis/{}' ';'
 	install -d '$(SHARE)/man/man1' '$(SHARE)/bash-completion/completions' '$(SHARE)/zsh/$(ZSH_FUNCTIONS)'
 	set -e; umask 022; for name in $(BINARIES); do \
 	    $(BUILD)/$$name --help=man >'$(SHARE)'/man/man1/$$name.1; \

@@ -33,8 +33,8 @@ const review_inventory *corpus_read_inventory(file_corpus *corpus, const policy_
 /* Both functions run on several threads at once. `worker` is below the corpus's `worker_count`, and no two
  * threads share one. What is put in `scratch` ends with the call, as the document does. */
 typedef struct {
-    /* What to keep of such objects, as for an object_selector. It is asked once for each kind and worker, and
-     * its answer may live in `arena`. NULL for the function keeps all of everything. */
+    /* The read paths of objects of this type, as for an object_selector. It is called once for each kind and
+     * worker, and the paths may live in `arena`. With no function, objects are kept whole. */
     const rego_paths *(*select)(void *context, rego_arena *arena, rego_value type);
 
     /* Returns NULL, or an error to record at the document. */

@@ -148,7 +148,7 @@ typedef struct {
     ledger_entry *entry;
     bool whole;
     bool in_pass;
-    unsigned causes; /* Unless it is whole: the rules that have one of these run again. */
+    unsigned causes; /* Of a partial review: only the rules that one of these causes touches run again. */
     const ledger_entry *twin;
     bool is_second; /* It runs once its twin's task, if any, has ended. */
 } ledger_task;

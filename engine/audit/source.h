@@ -72,6 +72,6 @@ gap_vector source_gaps(audit_source *source);
 /* Moves the errors among the diagnostics to the gaps, as after a partial load. */
 void source_take_errors(audit_source *source, rego_diagnostics *diagnostics);
 
-/* What is worth a warning but leaves the result whole: a duplicate key, a list that outlived its token. */
+/* Warnings that leave the result whole: a duplicate key, a list that outlived its token. */
 rego_diagnostics *source_warnings(audit_source *source);
 #endif

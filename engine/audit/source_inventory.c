@@ -34,8 +34,8 @@ static const char *find_unknown_group(const policy_rule *rule, const kube_discov
     return NULL;
 }
 
-/* Where the webhook would have to be told what to watch, one run can afford to read all that could be
- * meant. */
+/* Where the webhook would need a SyncSet, a single audit can afford to list every kind that the rule could
+ * mean. */
 static inventory_sources resolve(const audit_source *source, const policy_rule *rule,
                                  const type_vector *synced)
 {

@@ -1,4 +1,4 @@
-/* engine/audit/source_private.h: what the parts of a source share. Private to source*.c. */
+/* engine/audit/source_private.h: what the parts of a source share. */
 #ifndef ENGINE_AUDIT_SOURCE_PRIVATE_H
 #define ENGINE_AUDIT_SOURCE_PRIVATE_H
 #include "engine/audit/source.h"

@@ -1,6 +1,7 @@
 #include "engine/audit/staleness.h"
 
-/* Snapshots share what did not change, so this visits little more than what did. It may err towards true. */
+/* Snapshots share their unchanged subtrees, so this visits little more than the changed ones. It may give a
+ * false positive, never a false negative. */
 static bool differs_within(const rego_paths *paths, rego_value before, rego_value after)
 {
     if (!paths || value_identical(before, after))

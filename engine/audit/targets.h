@@ -17,8 +17,8 @@ bool targets_include_type(const policy_set *set, enforcement_point point, group_
 /* The same, and only at the one version that an audit lists. */
 bool targets_include_resource(const policy_set *set, enforcement_point point, const kube_resource *resource);
 
-/* Whether it can match something in a group whose kinds are not known; the same for one rule; and how
- * to name that gap. */
+/* For a group whose kinds discovery could not tell: whether any rule, or one rule, can match something there;
+ * and the gap to report. */
 bool targets_include_group(const policy_set *set, enforcement_point point, rego_text group);
 bool targets_include_group_by(const policy_set *set, const policy_rule *rule, rego_text group);
 report_gap target_discovery_gap(rego_arena *arena, const kube_discovery_gap *gap);

@@ -13,7 +13,7 @@ typedef struct {
     const review_transcript *transcript;
 } finished_review;
 
-/* Which field of the match kept the constraint from its target, and both sides of that. With no newline. */
+/* Writes the match field that excluded the target, beside the target's own value. There is no newline. */
 void explain_miss(rego_buffer *out, const finished_review *review, const review_outcome *outcome);
 
 typedef struct {

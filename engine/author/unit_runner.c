@@ -93,7 +93,7 @@ static rego_result evaluate(unit_runner *runner, const rego_program *program, si
     return rego_evaluate(program, &runner->scratch, &request);
 }
 
-/* What follows a test's evaluation, and handles its values, so it runs under the same limits. */
+/* Describes a test's result. That handles the test's values, so it runs under the test's limits. */
 typedef struct {
     unit_runner *runner;
     unit_result *result;

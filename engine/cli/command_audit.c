@@ -23,9 +23,9 @@ static const char *const format_names[] = {"text",  "json",         "csv",  "sar
 static const struct {
     report_writer *write;
     bool details;
-} formats[] = {{report_write_overview, false}, {report_write_json, true},
-               {report_write_csv, true},       {report_write_sarif, true},
-               {report_write_junit, false},    {report_write_policy_reports, false},
+} formats[] = {{report_write_audit_text, false}, {report_write_json, true},
+               {report_write_csv, true},         {report_write_sarif, true},
+               {report_write_junit, false},      {report_write_policy_reports, false},
                {report_write_html, false}};
 
 static const cli_option options[] = {

@@ -33,7 +33,7 @@ static const char *const format_names[] = {"default", "text", "json", "yaml", "s
 /* In the order of the names. */
 static const test_format formats[] = {
     {.write = report_write_gator_lines},
-    {.write = report_write_readable},
+    {.write = report_write_test_text},
     {report_write_gator_json, .details = true, .whole_objects = true},
     {report_write_gator_yaml, .details = true, .whole_objects = true},
     {report_write_sarif, .details = true},
@@ -134,7 +134,7 @@ static exit_code show_report(rego_arena *arena, const test_settings *settings, t
     bool has_omissions = tell_omissions(arena, report);
     report_output remarks = {
         .buffer.arena = arena, .drain = inputs_drain_to_stderr, .colour = terminal_has_colour(stderr)};
-    report_write_summary(&remarks, report);
+    report_write_test_summary(&remarks, report);
     exit_code verdict = inputs_verdict(report, settings->fail_on);
     if (verdict != EXIT_CLEAN || !settings->strict || !has_omissions)
         return verdict;

@@ -226,7 +226,7 @@ static exit_code run_once(rego_arena *arena, const verify_settings *settings, cl
     return show_results(arena, settings, run, arguments.items[0]);
 }
 
-/* What is watched only grows, so that a Suite that is broken for a while still has its files watched. */
+/* The set of watched files only grows, so that a Suite that is broken for a while keeps its files watched. */
 typedef struct {
     rego_table known;
     path_vector paths;

@@ -50,7 +50,8 @@ void inputs_drain_to_stderr(rego_buffer *buffer);
 /* A client that ends with the arena. Says on stderr why there is none, and then returns NULL. */
 kube_client *inputs_connect(rego_arena *arena, kube_options cluster);
 
-/* What shows a progress line on stderr, or NULL if that is no terminal; and what wipes the line. */
+/* The callback that shows a progress line on stderr, or NULL if that is no terminal. Ending wipes the
+ * line. */
 source_progress *inputs_progress(void);
 void inputs_end_progress(void);
 
@@ -58,11 +59,11 @@ void inputs_end_progress(void);
  * gator does. Says on stderr what went wrong, and then returns NULL. The corpus ends with the arena. */
 file_corpus *inputs_open(rego_arena *arena, cli_strings paths, bool and_stdin, const corpus_options *options);
 
-/* The same, but policies that do not load are left out, and their errors are left in `errors`. */
+/* As inputs_open(), but policies that do not load are left out, and their errors go to `errors`. */
 file_corpus *inputs_open_partly(rego_arena *arena, cli_strings paths, const corpus_options *options,
                                 rego_diagnostics *errors);
 
-/* Says so on stderr, and returns false, if there are none. */
+/* False, with a message on stderr, if the corpus has no rules. */
 MUST_USE bool inputs_have_rules(const file_corpus *corpus);
 
 /* Files as they were written, for the commands that must not load them as policies. */

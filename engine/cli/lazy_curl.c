@@ -11,7 +11,7 @@
 
 #define LIBRARY_NAME "libcurl.so.4"
 
-/* What each returns, its name, its parameters and its arguments. engine/kube may call only what is here. */
+/* Each function's result type, name, parameters and arguments. engine/kube may call only these. */
 /* clang-format off */
 #define FUNCTIONS(X)                                                                                         \
     X(void, global_cleanup, (void), ())                                                                      \

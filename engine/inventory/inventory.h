@@ -23,8 +23,8 @@ void inventory_store_keep(inventory_store *store, const rego_paths *kept);
  * set. */
 void inventory_store_index(inventory_store *store, const policy_set *set);
 
-/* What a put would keep of such objects, in any namespace, merged into `into`; NULL for nothing. With it a
- * decoder can skip the rest. It includes what names the object, and what matching needs of a Namespace. */
+/* The paths that the store keeps of objects of this type, merged into `into`; NULL for none. A decoder can
+ * skip the rest. They include the object's name, and a Namespace's labels. */
 rego_paths *inventory_object_paths(rego_arena *arena, rego_paths *into, const rego_paths *kept,
                                    rego_text api_version, rego_text kind);
 
@@ -40,8 +40,8 @@ void inventory_remove(inventory_store *store, rego_value object);
 /* Removes every object of a kind, as before listing it afresh. */
 void inventory_remove_kind(inventory_store *store, rego_text api_version, rego_text kind);
 
-/* Says that data which a rule needs is missing, so that it is in error whenever it reads any. A NULL cause
- * takes it back. */
+/* Marks the rule's inventory as incomplete, so that the rule is in error whenever it reads any. A NULL cause
+ * clears the mark. */
 void inventory_set_gap(inventory_store *store, const policy_rule *rule, const char *cause);
 void inventory_clear_gaps(inventory_store *store);
 

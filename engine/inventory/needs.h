@@ -9,7 +9,7 @@
 
 typedef struct {
     VECTOR(const kube_resource *) resources; /* They point into the discovery. */
-    const char *gap;                         /* NULL, or why they cannot hold all that it reads. */
+    const char *gap; /* NULL, or why these resources cannot hold all that the rule reads. */
 } inventory_sources;
 
 /* A kind that the rule names in full is taken as it is. Where it leaves the kind or apiVersion open, its

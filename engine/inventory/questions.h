@@ -42,6 +42,6 @@ const review_answer *inquiry_find(const review_inquiry *inquiry, review_question
 /* Has all the noted questions answered, each once. */
 void inquiry_fetch(review_inquiry *inquiry, const review_fetcher *fetcher, int64_t deadline_ns);
 
-/* So that the questions which failed are noted again when they are next asked. */
+/* Drops the failed answers, so that their questions are fetched again when they are next asked. */
 void inquiry_forget_failures(review_inquiry *inquiry);
 #endif

@@ -1,4 +1,4 @@
-/* engine/lint/lint.h: finds policies that cannot work. docs/lint.md describes every finding.
+/* engine/lint/lint.h: finds policies that cannot work. docs/reference/lint.md describes every finding.
  *
  * Findings live in the arena, and borrow nothing else. There is no shared state. */
 #ifndef ENGINE_LINT_LINT_H
@@ -40,7 +40,7 @@ void lint_loaded(const policy_set *set, rego_diagnostics *errors);
 /* The review_operation bits under which no `violation` rule can fire: each demands another operation. */
 unsigned lint_idle_operations(const policy_template *template);
 
-/* The ways in which a test can pass without having checked what its author meant. */
+/* unchecked.c: the ways in which `test` can pass without having checked what its author meant. */
 
 /* Adds the policies' lint errors, and a warning if constraints on Pods skipped workloads. The report must
  * hold all of its objects. */

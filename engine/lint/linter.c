@@ -111,6 +111,8 @@ static lint_code classify(const rego_diagnostic *diagnostic)
         if (find_code(code) == LINT_CODE_COUNT)
             return is_error ? LINT_INVALID_REGO : LINT_SUSPECT_REGO;
     }
+    if (text_is(code, POLICY_UNSUPPORTED))
+        return LINT_UNSUPPORTED;
     if (is_error)
         return strstr(diagnostic->message, ": missing ConstraintTemplate") ? LINT_MISSING_TEMPLATE
                                                                            : LINT_INVALID_RESOURCE;

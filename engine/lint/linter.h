@@ -1,4 +1,4 @@
-/* engine/lint/linter.h: what lint's checks share. Private to lint.  */
+/* engine/lint/linter.h: what lint's checks share. Private to lint. */
 #ifndef ENGINE_LINT_LINTER_H
 #define ENGINE_LINT_LINTER_H
 #include "engine/lint/lint.h"
@@ -30,7 +30,7 @@ typedef struct {
     rego_table sources;  /* Each lint_source, by its name. */
     rego_table seen;     /* The findings so far, by code, place and message. */
     rego_table claimed;  /* Places whose finding says more than the loader's error there would. */
-    rego_table patterns; /* Those that were compiled: each one's error, or "". */
+    rego_table patterns; /* By regular expression: its compile error, or "". */
     lint_report report;
 } policy_linter;
 

@@ -19,7 +19,7 @@ typedef struct input_place {
     given_vector given;
 
     bool is_missing;         /* Its parent cannot have it. */
-    const known_kind *owner; /* Not NULL if only kinds that are not matched have it: one of those. */
+    const known_kind *owner; /* If only unmatched kinds have this path, one of those kinds; otherwise NULL. */
     bool knows_elsewhere;
     shape_vector elsewhere; /* Its shapes in all known kinds, once they have been needed. */
     bool is_absent_in_audit;

@@ -1,4 +1,4 @@
-/* RULE(identifier, code, is_mandatory, summary, fix). Codes are for ever. docs/lint.md describes each. */
+/* RULE(identifier, code, is_mandatory, summary, fix). Codes are for ever. docs/reference/lint.md describes each. */
 RULE(UNKNOWN_INPUT, "unknown-input", false, "The Rego reads a field that no input has.",
      "a policy gets input.review, which is an AdmissionRequest, and input.parameters")
 RULE(UNDECLARED_PARAMETER, "undeclared-parameter", false, "The Rego reads a parameter that the schema lacks.",

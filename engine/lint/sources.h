@@ -3,7 +3,7 @@
 #define ENGINE_LINT_SOURCES_H
 #include "rego/runtime.h"
 
-/* `# portcullis:ignore CODE`, which gives one of these for each of its codes. */
+/* A waiver: one code of a `# portcullis:ignore CODE` comment. */
 typedef struct {
     rego_text code;         /* Empty if the comment is malformed. */
     uint32_t line;          /* That it speaks of; 0 for all of the file. */

@@ -1,7 +1,7 @@
 /* engine/object/owner.h: the workload that an object belongs to, from the object alone. */
-#include "engine/object/object.h"
 #ifndef ENGINE_OBJECT_OWNER_H
 #define ENGINE_OBJECT_OWNER_H
+#include "engine/object/object.h"
 
 /* Both are empty if it has none. They borrow from the object. */
 typedef struct {

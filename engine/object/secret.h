@@ -2,9 +2,9 @@
  * `stringData`, and kubectl's last-applied annotation, which repeats them. See rego/value/secrets.h.
  *
  * Results borrow from the object and the arena. */
-#include "engine/object/object.h"
 #ifndef ENGINE_OBJECT_SECRET_H
 #define ENGINE_OBJECT_SECRET_H
+#include "engine/object/object.h"
 
 /* In any group and any case, since a manifest with a mistyped header holds real passwords all the same. */
 static inline bool type_is_secret(group_version_kind type)

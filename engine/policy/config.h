@@ -1,7 +1,10 @@
 /* engine/policy/config.h: the namespaces that are left alone, and the kinds to keep in the inventory. */
-#include "engine/policy/scope.h"
 #ifndef ENGINE_POLICY_CONFIG_H
 #define ENGINE_POLICY_CONFIG_H
+#include "engine/policy/scope.h"
+
+/* The label that keeps a Namespace's requests from the webhook. */
+#define IGNORE_LABEL "admission.gatekeeper.sh/ignore"
 
 typedef enum { PROCESS_WEBHOOK, PROCESS_AUDIT, PROCESS_SYNC, PROCESS_COUNT } config_process;
 

@@ -52,7 +52,7 @@ struct resource_kind {
     bool has_stand_in;
 };
 
-/* What the resource in this object is known by among those of its kind. */
+/* The key that tells this resource from others of its kind. */
 rego_text resource_key(const resource_kind *kind, rego_value object);
 
 /* Zeroed, it compiles for speed. */

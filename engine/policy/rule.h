@@ -38,7 +38,8 @@ typedef struct {
     const rego_paths *request;   /* Of the AdmissionRequest; NULL for nothing. */
     const rego_paths *inventory; /* Likewise. */
     VECTOR(inventory_need) needs;
-    rego_text stated_needs;           /* What its author says that the open ones are: see needs.h. */
+    /* The author's requires-sync-data, for the needs that are left open: see needs.h. */
+    rego_text stated_needs;
     const struct rego_program *joins; /* The program whose joins the inventory should index, or NULL. */
     bool namespace_object;
 } rule_reads;

@@ -191,7 +191,7 @@ static void write_namespace_table(report_output *out, rego_arena *arena, const r
     buffer_append_byte(&out->buffer, '\n');
 }
 
-void report_write_overview(report_output *out, const review_report *report)
+void report_write_audit_text(report_output *out, const review_report *report)
 {
     rego_arena arena = {0};
     finding_vector *violations = report_by_rule(&arena, report->set, &report->violations);

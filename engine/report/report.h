@@ -36,10 +36,10 @@ typedef void report_writer(report_output *out, const review_report *report);
 void report_write_gator_lines(report_output *out, const review_report *report);
 void report_write_gator_json(report_output *out, const review_report *report); /* Needs whole objects. */
 void report_write_gator_yaml(report_output *out, const review_report *report); /* Needs whole objects. */
-void report_write_readable(report_output *out, const review_report *report);
+void report_write_test_text(report_output *out, const review_report *report);
 
-/* These show errors and gaps too. docs/audit.md describes each. */
-void report_write_overview(report_output *out, const review_report *report);
+/* These show errors and gaps too. docs/guides/audit.md describes each. */
+void report_write_audit_text(report_output *out, const review_report *report);
 void report_write_json(report_output *out, const review_report *report);
 void report_write_csv(report_output *out, const review_report *report);
 void report_write_sarif(report_output *out, const review_report *report);
@@ -51,14 +51,9 @@ void report_write_html(report_output *out, const review_report *report);
 void report_write_audit_summary(report_output *out, const review_report *report);
 
 /* For stderr after a test: what the policies printed, each error, and then the totals. */
-void report_write_summary(report_output *out, const review_report *report);
+void report_write_test_summary(report_output *out, const review_report *report);
 
-/* Coverage. */
-
-/* The JSON of `opa test --coverage`. */
-void coverage_write_json(rego_buffer *out, const rego_coverage *coverage);
-
-/* A plan, for a terminal, a pull request and a program. `out` must live in an arena. */
+/* `plan`. */
 
 void plans_write_text(rego_buffer *out, const policy_plan *plan, bool colour);
 void plans_write_markdown(rego_buffer *out, const policy_plan *plan);
@@ -67,7 +62,7 @@ void plans_write_json(rego_buffer *out, const policy_plan *plan);
 /* One line of totals. */
 void plans_write_summary(rego_buffer *out, const policy_plan *plan);
 
-/* A search for drift, for people and for programs. `out` must live in an arena. */
+/* `drift`. */
 
 /* Only the policies that differ. */
 void drifts_write_text(rego_buffer *out, const drift_report *report, bool colour);
@@ -78,16 +73,15 @@ void drifts_write_json(rego_buffer *out, const drift_report *report);
 /* One line of totals. */
 void drifts_write_summary(rego_buffer *out, const drift_report *report);
 
-/* A run of Probes, for people and for programs. */
+/* `probe`. */
 
-/* `out` must live in an arena. */
 void probes_write_text(rego_buffer *out, const probe_run *run, bool colour);
 void probes_write_json(rego_buffer *out, const probe_run *run);
 
 /* One line of totals. */
 void probes_write_summary(rego_buffer *out, const probe_run *run);
 
-/* The formats for suites that have run. */
+/* `verify`. */
 
 /* One suite in the lines of `gator verify`. Without `verbose`, only what failed is listed. */
 void report_write_suite(rego_buffer *out, const test_suite *suite, bool verbose, bool colour);
@@ -95,12 +89,10 @@ void report_write_suite(rego_buffer *out, const test_suite *suite, bool verbose,
 /* The last line of the run. */
 void report_write_suites_verdict(rego_buffer *out, suite_status status, bool colour);
 
-/* All of them as JUnit XML, with a case named TEST/CASE for each. `out` must live in an arena. */
+/* All of them as JUnit XML, with a case named TEST/CASE for each. */
 void report_write_suites_junit(rego_buffer *out, const suite_vector *suites);
 
-/* The results of Rego's unit tests, in the formats of `opa test`.
- *
- * Each `out` must live in an arena. */
+/* `unit`, in the formats of `opa test`. */
 
 typedef struct {
     bool verbose; /* Shows what passed, too. */
@@ -113,18 +105,19 @@ void unit_write_result(rego_buffer *out, const unit_result *result, unit_style s
 void unit_write_summary(rego_buffer *out, const size_t *counts, unit_style style);
 
 void unit_write_json(rego_buffer *out, const unit_result *results, size_t count);
+void coverage_write_json(rego_buffer *out, const rego_coverage *coverage);
 
-/* The solutions of a query, in the formats of `opa eval`. */
+/* `eval`, in the formats of `opa eval`. */
 
 typedef enum { QUERY_JSON, QUERY_VALUES, QUERY_BINDINGS, QUERY_PRETTY, QUERY_RAW } query_format;
 
-/* `rows` is what a query's entry evaluates to. `out` must live in an arena, which also gets scratch space. */
+/* `rows` is what a query's entry evaluates to. */
 void query_write_rows(rego_buffer *out, query_format format, const ast_body *query, rego_value rows);
 
 /* {"errors": [...]}, leaving out warnings and notes. */
 void query_write_errors(rego_buffer *out, const rego_diagnostics *diagnostics);
 
-/* The formats for a benchmark's result. */
+/* `bench`. */
 
 typedef struct {
     const bench_plan *plan;
@@ -137,12 +130,10 @@ cJSON *report_compose_timings(rego_arena *arena, const timing_report *report);
 
 void report_write_timings_table(rego_buffer *out, const timing_report *report);
 
-/* Gaps in a JSON report. */
-
-/* Adds "gaps": [{"subject", "cause"}]. */
+/* For any JSON report: adds "gaps": [{"subject", "cause"}]. */
 void compose_gaps(cJSON *parent, const gap_vector *gaps);
 
-/* Lint's findings, for people and for programs. The buffers need an arena. */
+/* `lint`. */
 
 void lint_write_text(rego_buffer *out, const lint_report *report, bool colour);
 

@@ -103,7 +103,7 @@ static junit_case junit_case_of(const char *name, const test_suite *suite, const
                         .duration_ns = outcome->duration_ns};
 }
 
-/* A test that never came to its cases stands for them. */
+/* A test that ran none of its cases is reported as one JUnit case. */
 static void add_junit_cases(rego_arena *arena, junit_suite *report, const test_suite *suite,
                             const suite_test *test)
 {

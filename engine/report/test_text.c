@@ -29,7 +29,7 @@ static void write_violation(report_output *out, const review_finding *finding)
     style_append_lines(text, "      ", evidence_of(finding).trace);
 }
 
-void report_write_readable(report_output *out, const review_report *report)
+void report_write_test_text(report_output *out, const review_report *report)
 {
     rego_arena arena = {0};
     finding_vector findings = report_by_object(&arena, &report->violations);
@@ -129,7 +129,7 @@ static void write_totals(rego_buffer *text, const review_report *report)
     buffer_append_byte(text, '\n');
 }
 
-void report_write_summary(report_output *out, const review_report *report)
+void report_write_test_summary(report_output *out, const review_report *report)
 {
     VECTOR_EACH(object, &report->objects)
         if ((*object)->printed.length)

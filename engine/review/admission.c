@@ -26,7 +26,7 @@ static const char *decode_with(rego_arena *arena, rego_text body, const rego_pat
     return out->uid.length ? NULL : "request.uid is missing";
 }
 
-/* What must be decoded for this request, if that is more than `guess` covers; or else NULL. */
+/* The paths to decode for this request, if the guessed kind's are too few; otherwise NULL. */
 static const rego_paths *wider_paths(const policy_set *set, rego_text guess, const review_subject *subject,
                                      group_test *wants_whole)
 {

@@ -1,6 +1,6 @@
 #include "engine/review/expand.h"
 
-/* The depth is Gatekeeper's. Templates that branch could still multiply, so the total has a limit too. */
+/* The depth is Gatekeeper's. Expansions that branch could still multiply, so the total has a limit too. */
 enum { DEPTH_LIMIT = 30, TARGET_LIMIT = 1000 };
 
 typedef struct {

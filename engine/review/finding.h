@@ -18,8 +18,8 @@ typedef struct {
     /* If not 0, it stands for so many violations that were too much to return, as its message says. */
     size_t left_out;
 
-    /* What follows here: the rule's actions at this point, unless an expansion replaces them, or unless the
-     * violation is `excused` because the old object had it too, which turns deny into warn. */
+    /* The rule's actions at this enforcement point. An expansion may replace them, and a violation that is
+     * `excused` (the old object had it too) has warn in place of deny. */
     unsigned actions;
     policy_action stated_action;
     bool excused;

@@ -57,7 +57,7 @@ rego_value review_find_rows(review_state *review, review_task *task, budget_limi
 /* Likewise those of the old object, if they excuse the same ones in a task that found some. */
 rego_value review_excuse(review_state *review, review_task *task, budget_limits limits);
 
-/* All that a rule found, which lies among its evaluation's garbage. */
+/* A rule's raw results, which lie among its evaluation's garbage. */
 typedef struct {
     rego_value rows;       /* A set of [message, details]. */
     rego_value existing;   /* Likewise for the old object, if those are excused; otherwise undefined. */

@@ -1,8 +1,8 @@
 /* engine/review/subject.h: the thing to review, and `input.review` for it. It borrows from the values that
  * it is made of and from the arena. */
-#include "engine/policy/scope.h"
 #ifndef ENGINE_REVIEW_SUBJECT_H
 #define ENGINE_REVIEW_SUBJECT_H
+#include "engine/policy/scope.h"
 
 typedef struct {
     rego_value review;     /* input.review */

@@ -1,7 +1,7 @@
 /* engine/review/winding.h: updates that do nothing but wind an object down. Private to engine/review. */
-#include "engine/object/object.h"
 #ifndef ENGINE_REVIEW_WINDING_H
 #define ENGINE_REVIEW_WINDING_H
+#include "engine/object/object.h"
 
 /* Such as "metadata" and "finalizers". */
 typedef struct {

@@ -10,7 +10,7 @@
 #define BYPASS_ANNOTATION "portcullis/bypass"
 #define BYPASS_ALL "*"
 
-/* No bypass opens this one, or a label could outlast it. */
+/* No bypass opens this webhook, or an ignore label set meanwhile would outlast the bypass. */
 #define LABEL_GUARD_WEBHOOK "check-ignore-label.gatekeeper.sh"
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef VECTOR(bypass_window) bypass_windows;
 
-/* Those that a registration's annotation has, by name. One whose time cannot be read has expired. */
+/* The bypasses in a registration's annotation, by name. One whose time cannot be read has expired. */
 bypass_windows bypass_read(rego_arena *arena, rego_value registration);
 bypass_windows bypass_unexpired(rego_arena *arena, const bypass_windows *windows, int64_t now);
 

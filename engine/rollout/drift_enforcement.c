@@ -60,8 +60,8 @@ static bool calls_us(rego_value registration)
 
 typedef VECTOR(const char *) reason_vector;
 
-/* What keeps the API server from calling. No status can say so while every replica is down. If it cannot be
- * found out, there is a gap, which says more than a guess would. */
+/* Finds why the API server would not call the webhook, which no status can say while every replica is down.
+ * If the registration cannot be read, that is a gap. */
 static reason_vector check_registration(drift_search *search)
 {
     rego_arena *arena = search->arena;

@@ -1,5 +1,4 @@
-/* engine/rollout/drift_private.h: one search for drift under way, shared by its steps. Private to
- * engine/audit. */
+/* engine/rollout/drift_private.h: one search for drift under way, shared by its steps. */
 #ifndef ENGINE_ROLLOUT_DRIFT_PRIVATE_H
 #define ENGINE_ROLLOUT_DRIFT_PRIVATE_H
 #include "engine/kube/discovery.h"

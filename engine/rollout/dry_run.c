@@ -5,7 +5,7 @@
 #include "engine/object/compose.h"
 #include "engine/review/subject.h"
 
-/* Who makes a local attempt when nobody is named. */
+/* The user of a local dry run, when --as names none. */
 #define LOCAL_USER "portcullis-probe"
 
 static const char *ask_identity(dry_run_target *target, rego_arena *arena)

@@ -1,6 +1,6 @@
 /* engine/rollout/dry_run.h: trying to create an object without creating it, and learning who said no.
  *
- * The attempt goes to a cluster as a server-side dry run, or to a policy set. Answers live in the arena. */
+ * The request goes to a cluster as a server-side dry run, or to a policy set. Answers live in the arena. */
 #ifndef ENGINE_ROLLOUT_DRY_RUN_H
 #define ENGINE_ROLLOUT_DRY_RUN_H
 #include "engine/engine.h"

@@ -1,4 +1,3 @@
-#include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
 #include "engine/rollout/plan_private.h"

@@ -1,4 +1,4 @@
-/* engine/rollout/plan_private.h: the Namespaces that a plan is about. Private to engine/audit. */
+/* engine/rollout/plan_private.h: the Namespaces that a plan is about. */
 #ifndef ENGINE_ROLLOUT_PLAN_PRIVATE_H
 #define ENGINE_ROLLOUT_PLAN_PRIVATE_H
 #include "engine/audit/source.h"

@@ -1,5 +1,5 @@
 /* engine/rollout/probe.h: a Probe: one good object, and single defects that named constraints must deny.
- * docs/rollout.md has the format. See resource.h for ownership. */
+ * docs/guides/rollout.md has the format. See resource.h for ownership. */
 #ifndef ENGINE_ROLLOUT_PROBE_H
 #define ENGINE_ROLLOUT_PROBE_H
 #include "engine/policy/resource.h"

@@ -6,7 +6,8 @@ enum { SHOWN_BYTES = 120, SHOWN_VALUES = 6, SHOWN_KEYS = 5 };
 
 typedef struct {
     const operand_scope *scope;
-    text_vector declared; /* By the expression or its closures, so they hide what is outside. */
+    /* Variables that the expression or its closures declare, which shadow the outer ones. */
+    text_vector declared;
     bool in_closure;
     operand_vector found;
 } operand_search;

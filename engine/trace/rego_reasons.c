@@ -54,7 +54,7 @@ static const ast_expression *find_expression(const ast_body *body, rego_span spa
     return NULL;
 }
 
-/* The attempts of the module's rule of that name, unless it is a function. */
+/* The recorded evaluations of the module's rule of that name. A function has none. */
 static rule_attempts attempts_of_rule(const setting *at, rego_text name)
 {
     rule_attempts found = {0};

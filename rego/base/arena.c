@@ -141,12 +141,14 @@ void arena_rewind(rego_arena *arena, arena_mark mark)
 {
     while (arena->cleanups != mark.cleanups) {
         arena_cleanup *cleanup = arena->cleanups;
+        assert(cleanup && "the mark is this arena's, and has not been rewound past");
         arena->cleanups = cleanup->previous;
         if (cleanup->resource)
             cleanup->release(cleanup->resource);
     }
     while (arena->chunk != mark.chunk) {
         arena_chunk *chunk = arena->chunk;
+        assert(chunk && "the mark is this arena's, and has not been rewound past");
         arena->chunk = chunk->previous;
         retire_chunk(arena, chunk);
     }

@@ -177,8 +177,10 @@ static bool fail_to_parse(loader *state)
         rego_text before = text_slice(state->text, 0, size_min(parser->problem_offset, state->text.length));
         text_place place = place_after(PLACE_START, before);
         where = node_at_mark(state, (yaml_mark_t){.line = place.line - 1, .column = place.column - 1});
-        return fail(state, &where, "invalid YAML: %s%s", parser->problem,
-                    strstr(parser->problem, "UTF-8") ? "; save the file as UTF-8" : "");
+        const char *advice = strstr(parser->problem, "UTF-8") ? "; save the file as UTF-8"
+                             : parser->problem_value == 0 ? "; if this is UTF-16, it needs a byte order mark"
+                                                          : "";
+        return fail(state, &where, "invalid YAML: %s%s", parser->problem, advice);
     }
     if (!parser->context || parser->context_mark.line == parser->problem_mark.line)
         return fail(state, &where, "invalid YAML: %s", parser->problem);

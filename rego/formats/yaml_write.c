@@ -341,7 +341,7 @@ void yaml_write(rego_buffer *out, rego_value value, yaml_layout layout)
     arena_free(&own);
 }
 
-/* The upper levels' members are left unsorted, which only the writer can bear. */
+/* The members of the upper `levels` keep their written order. */
 static bool decode_in_order(rego_arena *arena, rego_text json, size_t levels, rego_value *value)
 {
     json_scanner scanner = {.end = json.bytes + json.length};
@@ -363,7 +363,7 @@ static bool decode_in_order(rego_arena *arena, rego_text json, size_t levels, re
         else
             VECTOR_PUSH(arena, &items, item);
     }
-    *value = bracket == '{' ? value_sorted_object(members.items, members.count)
+    *value = bracket == '{' ? value_object_to_write(members.items, members.count)
                             : value_array(items.items, items.count);
     return cursor.at && json_scan_space(cursor.at, scanner.end) == scanner.end;
 }

@@ -1,4 +1,4 @@
-/* rego/library/go_format.h: one value under one of Go's formatting verbs. Private to sprintf.
+/* rego/library/go_format.h: one value under one of Go's formatting verbs.
  *
  * OPA hands Go a number as an int, a *big.Int or a float64, the first that fits how it is written, and any
  * other value as the string that Rego prints for it. */

@@ -1,5 +1,6 @@
-/* Templates carry copies of the same helpers. This spells out what such a function does, with nothing of the
- * program around it, so that equal fingerprints mean equal results: see rego/vm/shared.c. */
+/* A function's fingerprint: its code, with nothing of the program around it, so that equal fingerprints mean
+ * equal results. Templates carry copies of the same helpers, and share their results by it: see
+ * rego/vm/shared.c. */
 #include "rego/optimise/draft.h"
 #include "rego/value/render.h"
 
@@ -9,7 +10,7 @@ typedef struct {
     const rego_program *program;
     rego_arena *arena;
     rego_buffer text;
-    VECTOR(uint32_t) functions; /* The one being described, and then those that it calls. */
+    VECTOR(uint32_t) functions; /* The function being fingerprinted, and then its callees. */
     uint32_t *mentions;         /* By register: the value of `mentioned` when it was first met. */
     uint32_t mentioned;
     uint32_t earlier; /* The value of `mentioned` when this fingerprint started. */

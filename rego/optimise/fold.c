@@ -1,4 +1,5 @@
-/* Running constant parts of a draft at compile time. Whatever errs or runs long is left for run time. */
+/* Constant folding, by running the evaluator at compile time. Code that errs or runs long is left for run
+ * time. */
 #include "rego/optimise/draft.h"
 #include "rego/vm/machine.h"
 

@@ -1,7 +1,8 @@
-/* Makes one loop of several that follow each other over the same collection, as a template's rules do over
- * containers. What they all ask of an item can then be asked once: see reuse.c.
+/* Loop fusion: consecutive loops over one collection become one loop, as a template's rules over containers
+ * do. Their common lookups are then made once for each item: see reuse.c.
  *
- * Their turns then alternate, so each must run to its end and leave nothing behind but members of sets. */
+ * The loops' iterations then alternate, so each loop must run to its end and have no effect but adding
+ * members to sets. */
 #include "rego/optimise/draft.h"
 
 typedef struct {

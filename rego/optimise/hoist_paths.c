@@ -1,7 +1,7 @@
-/* The last changes to a specialised program, which no later pass could read.
+/* Hoists paths of `input`. Rule after rule starts at input.review.object.spec, so a prologue follows each
+ * such path once, and each use becomes a test that the path was defined.
  *
- * Rule after rule starts at input.review.object.spec. A prologue follows each such path once, and where it
- * was written there is left only a test that it led somewhere. */
+ * It is the last pass over a specialised program, since no other pass can read its output. */
 #include "rego/optimise/draft.h"
 
 enum { MOST_PATHS = 64 };

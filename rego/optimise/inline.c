@@ -1,6 +1,7 @@
-/* Inlines small functions and unrolls loops over small constants, which gives folding more to work on.
+/* Inlines small functions and unrolls loops over small constants, which gives constant folding more to work
+ * on.
  *
- * It writes the code out afresh. Meanwhile jumps name labels, and each old instruction's index is its
+ * The pass copies the code. During the copy jumps name labels, and each old instruction's index is its
  * label. */
 #include "rego/optimise/draft.h"
 

@@ -1,4 +1,5 @@
-/* Folds what is constant, removes what is then dead, and goes round again. No result or error changes. */
+/* The optimiser's loop: constant folding and dead-code elimination, to a fixed point. No result or error
+ * changes. */
 #include "rego/optimise/draft.h"
 #include "rego/value/number.h"
 #include "rego/vm/machine.h"
@@ -335,7 +336,8 @@ static optimiser simplify(folder *f, rego_value known_input)
     return o;
 }
 
-/* What is printed must keep its order and its repeats. Under `with`, one question has several answers. */
+/* Whether fusion and reuse are sound: prints must keep their order and repeats, and under `with` one lookup
+ * has several values. */
 static bool may_share_work(const rego_program *draft)
 {
     VECTOR_EACH(at, &draft->code)

@@ -254,7 +254,7 @@ void find_reads(const rego_program *draft, rego_arena *scratch, rego_program *pr
         for (size_t i = 0; i < draft->functions.count; i++) {
             const program_function *function = &draft->functions.items[i];
             if (function->serves_join)
-                continue; /* It repeats steps that have been seen where they came from. */
+                continue; /* A join's functions only repeat steps of the body that they were cut from. */
             for (uint32_t at = function->start; at < function->end; at++)
                 follow_instruction(&a, &draft->code.items[at], &a.results[i]);
             if (function->is_root)

@@ -1,13 +1,14 @@
-/* Asks nothing twice. A lookup, test or call that every way to it has already made is dropped, and a jump
- * passes over those whose answer is known on the way that it takes.
+/* Common-subexpression elimination and jump threading. A lookup, test or call is dropped if every path to it
+ * has already made it, and a jump skips the tests whose outcome is known on its own path.
  *
- * Without `with`, only a loop jumps backwards, and its turns change nothing that was known before it. So one
- * pass in order sees all that matters of the ways to an instruction before the instruction itself. */
+ * Without `with`, only a loop jumps backwards, and its turns change nothing that was known before the loop.
+ * So one pass in order sees all of an instruction's predecessors that matter before the instruction
+ * itself. */
 #include "rego/optimise/draft.h"
 
 enum { MOST_FACTS = 96, MOST_PASSED = 256 };
 
-/* That an instruction held, or failed. Ways that part share their earlier facts, so these form a tree. */
+/* A fact: an instruction held, or failed. Paths that part share their earlier facts, so facts form a tree. */
 typedef struct fact {
     const struct fact *earlier;
     const instruction *asked;

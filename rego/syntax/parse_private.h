@@ -1,4 +1,4 @@
-/* rego/syntax/parse_private.h: what the stages of the parser share. Private to this folder.
+/* rego/syntax/parse_private.h: what the stages of the parser share.
  *
  * Rego is not LALR(1) as written, so parsing has three stages. The lexer fills an array of tokens and
  * pairs their brackets. Then, a statement at a time, retag.c looks ahead to settle what each ambiguous

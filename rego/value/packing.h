@@ -3,9 +3,9 @@
  *
  * Measure, allocate, then copy. A block holds all its arrays first, which keeps them aligned, then its
  * bytes. */
-#include "rego/value/value.h"
 #ifndef REGO_VALUE_PACKING_H
 #define REGO_VALUE_PACKING_H
+#include "rego/value/value.h"
 
 /* Both in bytes. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 const rego_paths paths_everything = {.whole = true};
 
-/* What `each` asks for is copied into every field beside it, at every level, so a merge can grow
+/* The paths under `each` are copied into every field beside it, at every level, so a merge can grow
  * exponentially. Past this much work, whatever is left to merge is kept whole instead. */
 enum { MERGE_STEP_LIMIT = 100000 };
 

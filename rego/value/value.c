@@ -20,6 +20,15 @@ static unsigned deeper(unsigned depth, rego_value value)
     return value.depth > depth ? value.depth : depth;
 }
 
+/* For assertions. Only scalars are compared, since comparing collections would spend the budget. */
+static inline bool is_rising(const rego_value *values, size_t count, size_t stride)
+{
+    for (size_t i = stride; i < count * stride; i += stride)
+        if (!value_is_collection(values[i]) && value_compare(values[i - stride], values[i]) >= 0)
+            return false;
+    return true;
+}
+
 rego_value value_array(const rego_value *items, size_t count)
 {
     unsigned depth = 0;
@@ -32,12 +41,19 @@ rego_value value_array(const rego_value *items, size_t count)
 
 rego_value value_sorted_set(const rego_value *items, size_t count)
 {
+    assert(is_rising(items, count, 1));
     rego_value set = value_array(items, count);
     set.kind = VALUE_SET;
     return set;
 }
 
 rego_value value_sorted_object(const rego_member *members, size_t count)
+{
+    assert(is_rising((const rego_value *)members, count, 2));
+    return value_object_to_write(members, count);
+}
+
+rego_value value_object_to_write(const rego_member *members, size_t count)
 {
     unsigned depth = 0;
     for (size_t i = 0; i < count; i++)

@@ -102,6 +102,9 @@ rego_value value_object(rego_arena *arena, rego_member *members, size_t count);
 rego_value value_sorted_set(const rego_value *items, size_t count);
 rego_value value_sorted_object(const rego_member *members, size_t count);
 
+/* The members stay in the order given, so it can be written out, but not searched or compared. */
+rego_value value_object_to_write(const rego_member *members, size_t count);
+
 /* A new object with `key` set, or removed if `value` is undefined. A non-object counts as empty. */
 rego_value value_with(rego_arena *arena, rego_value object, rego_value key, rego_value value);
 

@@ -2,7 +2,7 @@
 #include "rego/value/render.h"
 #include "rego/vm/machine.h"
 
-/* Where this evaluation keeps what `owner` made of these operands. */
+/* The memo slot for a call of `owner` with these operands. */
 static void **memory_slot(machine *vm, const void *owner, const rego_value *operands, size_t count)
 {
     rego_buffer key = {.arena = vm->arena};

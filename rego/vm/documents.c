@@ -6,7 +6,7 @@
 #include "rego/value/render.h"
 #include "rego/vm/machine.h"
 
-/* What one solution of one rule adds to an object: a value, or a set's member, at a path of keys. */
+/* One solution's contribution to an object: a value, or a set's member, at a path of keys. */
 typedef struct {
     rego_value path; /* An array, from the outermost NODE_OBJECT down. */
     rego_value value;

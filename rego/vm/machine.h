@@ -33,7 +33,7 @@ typedef struct {
     rego_value object; /* For a NODE_OBJECT, once its rows have been assembled without a conflict. */
 } rule_memory;
 
-/* What rules see. Each `with` makes a new one, in which nothing is remembered yet. */
+/* The input and data that rules see. Each `with` makes a new environment, whose memos are empty. */
 typedef struct environment {
     struct environment *outer;
     rego_value input;

@@ -63,15 +63,16 @@ typedef struct {
     rego_text text;
     rego_value key;
     rego_value value;
-    const rego_binding *variables; /* Of an expression: those that it mentions and that are bound so far. */
+    /* Of an expression: the variables that it mentions and that are bound so far. */
+    const rego_binding *variables;
     size_t variable_count;
 } rego_event;
 
 /* Runs under the evaluation's budget (see budget.h). */
 typedef void rego_observer(const rego_event *event, void *context);
 
-/* Where evaluations leave each other the results of functions that their programs have in common. It lives in
- * the arena, serves one thread, and must not be used after any of those programs is freed. */
+/* A memo that evaluations share, for the functions that their programs have in common. It lives in the arena,
+ * serves one thread, and must not be used after any of those programs is freed. */
 typedef struct rego_shared_calls rego_shared_calls;
 rego_shared_calls *rego_shared_calls_new(rego_arena *arena);
 

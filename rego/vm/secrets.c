@@ -9,7 +9,7 @@ static bool has_secret_operand(const machine *vm, const rego_builtin *builtin, c
     return false;
 }
 
-/* What the builtin writes for the masked operands. Undefined if they no longer suit it. */
+/* The builtin's result for the masked operands. Undefined if the masked operands do not suit it. */
 static rego_value format_masked(const machine *vm, const rego_builtin *builtin, const rego_value *operands)
 {
     rego_value masked[BUILTIN_ARITY_LIMIT];

@@ -1,4 +1,4 @@
-# The table of docs/performance.md, which describes LIBRARY, GATOR, GATEKEEPER and ROWS.
+# The table of docs/reference/performance.md. docs/internals/benchmarks.md describes LIBRARY, GATOR, GATEKEEPER and ROWS.
 PYTHON ?= /usr/bin/python3
 option = $(if $(2),--$(1) '$(2)')
 

@@ -15,7 +15,7 @@ import yaml
 from bench_measuring import REPOSITORY, BenchError, Command, require, run
 from bench_workload import Document, Workload, read_lines
 from control_plane import Cluster
-from webhook_certificates import make_pair
+from support.certificates import make_pair
 
 PATIENCE = 120  # Seconds for a server to become ready.
 GATEKEEPER_NAMESPACE = "gatekeeper-system"

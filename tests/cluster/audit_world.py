@@ -3,11 +3,12 @@ import json
 from pathlib import Path
 from typing import Any, Callable, Optional, Union
 
-from cluster_policies import kinds, rule, thing
+from cluster_policies import rule
 from control_plane import Cluster
 from installation import DEPLOY
-from webhook_policies import constraint, template
-from webhook_process import Document, wait_until
+from support.documents import Document, kinds, thing
+from support.puppet import constraint, template
+from support.webhook import wait_until
 
 REPORTS = "/apis/wgpolicyk8s.io/v1alpha2"
 CONFIG_MAPS = kinds("", "ConfigMap")

@@ -4,14 +4,9 @@ from typing import Any, Iterator, Optional
 
 from control_plane import Cluster, Reply
 from installation import OWN_USER, Installation
-from webhook_policies import constraint, pod, template
-from webhook_process import Document, wait_until
-
-PODS = [{"apiGroups": [""], "kinds": ["Pod"]}]
-
-
-def kinds(group: str, *names: str) -> list[Document]:
-    return [{"apiGroups": [group], "kinds": list(names)}]
+from support.documents import PODS, Document, thing
+from support.puppet import constraint, pod, template
+from support.webhook import wait_until
 
 
 def on_pods(name: str, action: str = "deny", policy: Optional[str] = None, **match: Any) -> Document:
@@ -21,28 +16,6 @@ def on_pods(name: str, action: str = "deny", policy: Optional[str] = None, **mat
 
 def violator(name: str, namespace: str = "default", **labels: str) -> Document:
     return pod({name: "violate", **labels}, name=f"violates-{name}", namespace=namespace)
-
-
-def thing(api_version: str, kind: str, name: str = "thing", namespace: Optional[str] = "default",
-          labels: Optional[dict[str, str]] = None, **fields: Any) -> Document:
-    metadata = {"name": name, "labels": labels or {}, **({"namespace": namespace} if namespace else {})}
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
-
-
-def config(namespace: str, **spec: Any) -> Document:
-    return thing("config.gatekeeper.sh/v1alpha1", "Config", "config", namespace, spec=spec)
-
-
-def sync_set(name: str, group: str, version: str, kind: str) -> Document:
-    return thing("syncset.gatekeeper.sh/v1alpha1", "SyncSet", name, None,
-                 spec={"gvks": [{"group": group, "version": version, "kind": kind}]})
-
-
-def custom_resource_definition(group: str, kind: str, plural: str) -> Document:
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", None,
-                 spec={"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
-                       "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}]})
 
 
 def rule(kind: str, body: str, **target: Any) -> Document:

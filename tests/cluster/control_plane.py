@@ -13,7 +13,7 @@ from typing import Any, Optional, Union
 import pytest
 import yaml
 
-from webhook_process import Document
+from support.documents import Document
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm", "openssl", "curl")
 SCRIPT = Path(__file__).with_name("control-plane")

@@ -16,7 +16,8 @@ from typing import Any, Optional, Union
 import yaml
 
 from control_plane import Cluster, Reply
-from webhook_process import Document, Webhook, wait_until
+from support.documents import Document
+from support.webhook import Webhook, wait_until
 
 DEPLOY = Path(__file__).resolve().parents[2] / "webhook" / "deploy"
 NAMESPACE = "portcullis-system"
@@ -244,8 +245,8 @@ def manifest_documents(text: str) -> list[Document]:
 
 
 def run_documented(cluster: Cluster, name: str, folder: Path) -> None:
-    """The block of docs/cluster.md that is marked with that name."""
-    manual = (DEPLOY.parent.parent / "docs" / "cluster.md").read_text()
+    """The block of docs/guides/cluster.md that is marked with that name."""
+    manual = (DEPLOY.parent.parent / "docs/guides/cluster.md").read_text()
     [script] = re.findall(rf"<!-- test: {name} -->\n *```sh\n(.*?)```", manual, re.DOTALL)
     if not (folder / "webhook").exists():
         (folder / "webhook").symlink_to(DEPLOY.parent)

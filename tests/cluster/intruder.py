@@ -9,7 +9,7 @@ from typing import Iterator, Optional
 
 from cluster_policies import violator, wait_for_denial
 from installation import NAMESPACE, Installation
-from webhook_process import Webhook, wait_until
+from support.webhook import Webhook, wait_until
 
 SERVICE_NAME = f"portcullis-webhook.{NAMESPACE}.svc"
 

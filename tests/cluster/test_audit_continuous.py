@@ -6,10 +6,11 @@ import pytest
 
 from audit_world import (REPORTS, TEMPLATES, account_with, config_map, findings, install_report_crds, on_config_maps,
                          run_audit)
-from cluster_policies import config, kinds, rule, thing
+from cluster_policies import rule
 from installation import LEASES, NAMESPACE, Installation, path_of
-from webhook_policies import constraint, pod
-from webhook_process import wait_until
+from support.documents import config, kinds, thing
+from support.puppet import constraint, pod
+from support.webhook import wait_until
 
 RBAC = "rbac.authorization.k8s.io"
 NO_PASSES = "--audit-interval=1h"

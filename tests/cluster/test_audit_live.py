@@ -8,10 +8,10 @@ import yaml
 
 from audit_world import (REPORTS, TEMPLATES, account_with, config_map, findings, install_report_crds, on_config_maps,
                          run_audit)
-from cluster_policies import kinds, thing
 from installation import collection_of
-from webhook_policies import constraint, write_policies
-from webhook_process import wait_until
+from support.documents import kinds, thing
+from support.puppet import constraint, write_policies
+from support.webhook import wait_until
 
 HOMES = ["live-a", "live-b"]
 EXPECTED = [("one", "live-a", f"m{n}", "ordered to violate") for n in (0, 3, 6)]

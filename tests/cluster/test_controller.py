@@ -1,11 +1,11 @@
 """One replica, installed from install.yaml: policies, statuses, CRDs, inventory and Events."""
 import pytest
 
-from cluster_policies import (PODS, config, custom_resource_definition, deployment, kinds, on_pods, rule, sync_set,
-                              thing, violator, wait_for_admission, wait_for_denial, wait_for_entry)
+from cluster_policies import deployment, on_pods, rule, violator, wait_for_admission, wait_for_denial, wait_for_entry
 from installation import CRDS, NAMESPACE, OTHER_POLICIES, OWN_USER, REGISTRATION, Installation, path_of
-from webhook_policies import constraint, pod, template
-from webhook_process import wait_until
+from support.documents import PODS, config, custom_resource_definition, kinds, sync_set, thing
+from support.puppet import constraint, pod, template
+from support.webhook import wait_until
 
 # The API server holds each create for two seconds while a CRD is new, so the templates come first, together.
 TEMPLATES = {each["spec"]["crd"]["spec"]["names"]["kind"]: each for each in [

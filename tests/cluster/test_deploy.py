@@ -1,4 +1,4 @@
-"""What is shipped in webhook/deploy, and the commands in docs/cluster.md."""
+"""What is shipped in webhook/deploy, and the commands in docs/guides/cluster.md."""
 import copy
 import json
 import os
@@ -9,14 +9,14 @@ from pathlib import Path
 
 import yaml
 
-from cluster_policies import (PODS, config, kinds, on_pods, rule, thing, violator, wait_for_admission, wait_for_denial,
-                              wait_for_entry)
+from cluster_policies import on_pods, rule, violator, wait_for_admission, wait_for_denial, wait_for_entry
 from control_plane import require_programs
 from image_root import make_image_root
 from installation import (CRDS, DEPLOY, NAMESPACE, REGISTRATION, Installation, manifest_documents, path_of,
                           run_documented)
-from webhook_policies import constraint, pod, template
-from webhook_process import Webhook, wait_until
+from support.documents import PODS, config, kinds, thing
+from support.puppet import constraint, pod, template
+from support.webhook import Webhook, wait_until
 
 CHART = DEPLOY / "chart"
 REPOSITORY = DEPLOY.parent.parent
@@ -144,6 +144,14 @@ def test_the_images_files_run_in_a_chroot_with_a_pods_credentials(cluster, webho
         installed.enforce(rule("Clock", 'msg := sprintf("%v", [time.clock([0, "Asia/Tokyo"])])'),
                           constraint("clock", kind="Clock", match={"kinds": PODS}))
         wait_for_denial(installed, violator("none"), "[clock] [9, 0, 0]")
+
+
+def test_the_image_can_convert_utf16(webhook_binary, tmp_path):
+    """iconv loads its tables at run time, so ldd does not show them."""
+    jail = make_image_root(webhook_binary, tmp_path / "root")
+    policy = yaml.safe_dump_all([template(), constraint("deny"), pod({"deny": "violate"})]).encode("utf-16")
+    done = subprocess.run([*jail, "/usr/bin/portcullis", "test"], input=policy, capture_output=True)
+    assert done.returncode == 1 and b"ordered to violate" in done.stdout, done.stderr
 
 
 def leave_gatekeeper_behind(cluster):

@@ -6,12 +6,13 @@ import subprocess
 import pytest
 
 from audit_world import REPORTS, config_map, install_report_crds, on_config_maps
-from cluster_policies import custom_resource_definition, kinds, on_pods, rule, thing, violator, wait_for_denial
+from cluster_policies import on_pods, rule, violator, wait_for_denial
 from image_root import make_image_root
 from installation import CRDS, NAMESPACE, REGISTRATION, Installation, path_of
-from secret_policies import find_leaks, policies, secret
-from webhook_policies import constraint, template
-from webhook_process import wait_until
+from support.documents import custom_resource_definition, kinds, thing
+from support.puppet import constraint, template
+from support.secret_policies import find_leaks, policies, secret
+from support.webhook import wait_until
 
 RBAC = "rbac.authorization.k8s.io"
 SLOW = rule("Slow", f'regex.match("{"a?" * 200000}", input.review.name)\n  msg := "m"')

@@ -12,9 +12,9 @@ from contextlib import contextmanager
 import pytest
 import yaml
 
-from cluster_policies import thing
 from installation import Relay, path_of
-from webhook_process import wait_until
+from support.documents import thing
+from support.webhook import wait_until
 
 WHO_AM_I = ("call", "POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews",
             '{"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}')
@@ -197,12 +197,11 @@ def test_discovery_survives_a_broken_aggregated_api(cluster, tool):
         "service": {"namespace": "default", "name": "absent"}})
     cluster.apply(broken)
     try:
-        def discover(command):
-            lines = set(output_of(tool, cluster.kubeconfig, command).splitlines())
-            return "gap broken.example.com/v1" in lines and {line for line in lines if "gatekeeper" not in line}
+        def discover():
+            lines = set(output_of(tool, cluster.kubeconfig, "discover").splitlines())
+            return "gap broken.example.com/v1" in lines and lines
 
-        found = wait_until(lambda: discover("discover"), "the gap")
-        assert found == wait_until(lambda: discover("discover-by-group"), "the gap")
+        found = wait_until(discover, "the gap")
     finally:
         cluster.must("DELETE", path_of(broken))
     assert {"v1 pods Pod 7 namespaced preferred", "authentication.k8s.io/v1 tokenreviews TokenReview 4 preferred",
@@ -271,3 +270,18 @@ def test_what_is_tried_again_and_when(tool, tmp_path, method, status, refusals, 
     assert int(answer.split()[0]) == (200 if attempts > refusals else status)
     assert [token for _, token in arrivals] == [None] * attempts  # Nothing secret travels in the clear.
     assert arrivals[-1][0] - arrivals[0][0] >= (attempts - 1) * 0.99
+
+
+def test_a_server_without_aggregated_discovery_is_refused(tool, tmp_path):
+    class Old(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b'{"kind": "APIVersions", "versions": ["v1"]}')
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Old) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        config = write_config(tmp_path / "config", {"server": f"http://127.0.0.1:{server.server_port}"}, {})
+        answer = output_of(tool, config, "discover")
+        server.shutdown()
+    assert answer.startswith("error ") and answer.endswith("Kubernetes 1.28 or later is needed\n")

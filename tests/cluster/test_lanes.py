@@ -3,10 +3,11 @@ import uuid
 
 import pytest
 
-from cluster_policies import config, kinds, on_pods, thing, violator, wait_for_denial
+from cluster_policies import on_pods, violator, wait_for_denial
 from installation import NAMESPACE, Installation, path_of
-from webhook_policies import constraint, pod, template
-from webhook_process import wait_until
+from support.documents import config, kinds, thing
+from support.puppet import constraint, pod, template
+from support.webhook import wait_until
 
 CLOSED, OPEN, UNCALLED = "Fail", "Ignore", "not called"
 NAMESPACES = {"lane-a": {"tier": "gold", "team": "a"}, "lane-b": {"tier": "gold"}, "lane-c": {"team": "a"},

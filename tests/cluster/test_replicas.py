@@ -9,12 +9,12 @@ from contextlib import closing, suppress
 
 import pytest
 
-from cluster_policies import (PODS, kinds, on_pods, rule, thing, violator, wait_for_admission, wait_for_denial,
-                              wait_for_entry)
+from cluster_policies import on_pods, rule, violator, wait_for_admission, wait_for_denial, wait_for_entry
 from installation import CRDS, LEASES, REGISTRATION, SECRET, Installation, Relay, path_of
 from intruder import Intruder, registered_bundle, served_certificate
-from webhook_policies import constraint, template
-from webhook_process import wait_until
+from support.documents import PODS, kinds, thing
+from support.puppet import constraint, template
+from support.webhook import wait_until
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import yaml
 from audit_world import REPORTS, install_report_crds
 from image_root import make_image_root
 from installation import REGISTRATION, Installation, collection_of, manifest_documents, path_of
-from webhook_process import wait_until
+from support.webhook import wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 ROLLOUT = ROOT / "constraints/rollout"

@@ -3,7 +3,7 @@ import json
 
 import pytest
 import yaml
-from webhook_process import wait_until
+from support.webhook import wait_until
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 

@@ -3,11 +3,11 @@ import json
 
 import pytest
 
-from cluster_policies import (PODS, config, custom_resource_definition, kinds, on_pods, refusing, rule, thing, violator,
-                              wait_for_denial, wait_for_entry)
+from cluster_policies import on_pods, refusing, rule, violator, wait_for_denial, wait_for_entry
 from installation import CRDS, LEASES, NAMESPACE, OTHER_POLICIES, REGISTRATION, Installation, Relay, path_of
-from webhook_policies import constraint, pod, template
-from webhook_process import wait_until
+from support.documents import PODS, config, custom_resource_definition, kinds, thing
+from support.puppet import constraint, pod, template
+from support.webhook import wait_until
 
 ADMISSION = "admissionregistration.k8s.io"
 TEMPLATES = [template(), template("HostDenyList"), template("Orphan"),

@@ -7,13 +7,13 @@ import subprocess
 
 import pytest
 
-from cluster_policies import (config, deployment, on_pods, thing, violator, wait_for_admission, wait_for_denial,
-                              wait_for_entry)
+from cluster_policies import deployment, on_pods, violator, wait_for_admission, wait_for_denial, wait_for_entry
 from control_plane import Cluster, require_programs
 from installation import CRDS, DEPLOY, NAMESPACE, REGISTRATION, SECRET, Installation, path_of, run_documented
 from intruder import Intruder, registered_bundle, served_certificate
-from webhook_policies import constraint, pod, template
-from webhook_process import wait_until
+from support.documents import config, thing
+from support.puppet import constraint, pod, template
+from support.webhook import wait_until
 
 RBAC = "rbac.authorization.k8s.io"
 

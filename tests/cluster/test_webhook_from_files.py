@@ -4,8 +4,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from webhook_policies import nested, pod, serving
-from webhook_process import LANES, wait_until
+from support.documents import nested
+from support.puppet import pod, serving
+from support.webhook import LANES, wait_until
 
 CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 PODS = "/api/v1/namespaces/default/pods?dryRun=All"

@@ -1,4 +1,4 @@
-# Runs on systems newer than the one that builds: see docs/development.md.
+# Runs on systems newer than the one that builds: see docs/internals/development.md.
 RELEASE ?= trixie
 
 .PHONY: test-distribution test-libmicrohttpd
@@ -14,7 +14,7 @@ test-libmicrohttpd:
 	@$(MAKE) $(SUBMAKE) all $(NEW_HTTP_BUILD)/portcullis-webhook
 	@ln -sf ../portcullis $(NEW_HTTP_BUILD)/portcullis
 	@ldd $(NEW_HTTP_BUILD)/portcullis-webhook | grep -F '$(NEW_HTTP)/lib/libmicrohttpd'
-	@tests/run --build $(NEW_HTTP_BUILD) --jobs $(JOBS) tests/e2e/test_webhook_
+	@tests/run --build $(NEW_HTTP_BUILD) --jobs $(JOBS) tests/e2e/webhook/
 
 $(NEW_HTTP_BUILD)/portcullis-webhook: webhook/server/http/http.c $(call objects,webhook/main.c) $(ARCHIVE)
 	@mkdir -p $(@D)

@@ -1,4 +1,4 @@
-# Compares generated programs with opa: see docs/rego.md.
+# Compares generated programs with opa: see docs/internals/development.md.
 SEED ?= 1
 PROGRAMS ?= 20000
 
@@ -11,5 +11,5 @@ $(BUILD)/tests/differential-driver: $(call objects,tests/fuzz/differential/drive
 	@echo LINK $@
 	@$(CC) $(LINK) -o $@ $^ $(LIBRARIES)
 
-# tests/e2e/test_differential.py runs it.
+# tests/e2e/tooling/test_rego_fuzzer.py runs it.
 unit-tests: $(BUILD)/tests/differential-driver

@@ -15,8 +15,9 @@ import yaml
 from audit_world import findings, run_audit
 from control_plane import Cluster
 from installation import REGISTRATION, Installation, collection_of, path_of
-from webhook_policies import constraint, pod, template, write_policies
-from webhook_process import Document, wait_until
+from support.documents import Document
+from support.puppet import constraint, pod, template, write_policies
+from support.webhook import wait_until
 
 MEGABYTE = 1000000
 Workloads = Callable[[int], Path]

@@ -8,8 +8,9 @@ from typing import Any, Callable, Iterator
 
 import pytest
 
-from webhook_policies import constraint, review_of, serving, template
-from webhook_process import Document, Webhook
+from support.documents import Document, admission_review
+from support.puppet import constraint, serving, template
+from support.webhook import Webhook
 
 TOLERANCE = 1.5
 MIB = 1 << 20
@@ -109,7 +110,7 @@ def webhook(webhook_binary: Path, tmp_path_factory: pytest.TempPathFactory) -> I
 @pytest.mark.parametrize("timeout", [0.5, 1, 4])
 @pytest.mark.parametrize("name", POLICIES)
 def test_checking_a_policy(webhook: Webhook, name: str, timeout: float) -> None:
-    body = json.dumps(review_of(POLICIES[name]())).encode()
+    body = json.dumps(admission_review(POLICIES[name]())).encode()
     budget = timeout * 3 / 8
     start = time.monotonic()
     response = webhook.review(body, f"/v1/admit/ignore?timeout={timeout}s")

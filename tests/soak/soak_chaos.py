@@ -9,11 +9,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Callable, Optional
 
-from cluster_policies import kinds, refusing, thing
+from cluster_policies import refusing
 from control_plane import Cluster
 from installation import NAMESPACE, REGISTRATION, Installation, Relay, collection_of, path_of
-from webhook_policies import constraint, pod, template
-from webhook_process import Document, Webhook, wait_until
+from support.documents import Document, kinds, thing
+from support.puppet import constraint, pod, template
+from support.webhook import Webhook, wait_until
 
 SEED = int(os.environ.get("SEED") or 1)
 MINUTES = float(os.environ.get("MINUTES") or 10)

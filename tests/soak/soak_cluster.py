@@ -6,11 +6,12 @@ from typing import Callable, Iterator
 
 import pytest
 
-from cluster_policies import custom_resource_definition, kinds, on_pods, thing, violator, wait_for_denial
+from cluster_policies import on_pods, violator, wait_for_denial
 from control_plane import Cluster
 from installation import REGISTRATION, Installation, Relay, collection_of, path_of
-from webhook_policies import constraint, template
-from webhook_process import Document, wait_until
+from support.documents import Document, custom_resource_definition, kinds, thing
+from support.puppet import constraint, template
+from support.webhook import wait_until
 
 TENANTS, KINDS = 2000, 1100
 

@@ -12,9 +12,10 @@ from typing import Callable, Iterator, Optional
 
 import pytest
 
-from webhook_certificates import install_pair, make_pair, served_name
-from webhook_policies import PUPPET_REGO, constraint, ordering, template, write_policies
-from webhook_process import Document, Webhook, read_response, request_head, wait_until
+from support.certificates import install_pair, make_pair, served_name
+from support.documents import Document
+from support.puppet import PUPPET_REGO, constraint, ordering, template, write_policies
+from support.webhook import Webhook, read_response, request_head, wait_until
 
 MEGABYTE = 1000000
 LOAD = Path(__file__).with_name("webhook-load")

@@ -1,6 +1,6 @@
 ---
 # Deleting one of the CRDs deletes every policy of its kind. The finalizers keep these guards in force after
-# `kubectl delete -f`, so that running it twice loses nothing either. docs/cluster.md says how to remove them.
+# `kubectl delete -f`, so that running it twice loses nothing either. docs/guides/cluster.md says how to remove them.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -1,4 +1,4 @@
-# Made from the chart by webhook/deploy/make-install. See docs/cluster.md.
+# Made from the chart by webhook/deploy/make-install. See docs/guides/cluster.md.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -559,7 +559,7 @@ metadata:
     admissions.enforcer/disabled: "true"
 ---
 # Deleting one of the CRDs deletes every policy of its kind. The finalizers keep these guards in force after
-# `kubectl delete -f`, so that running it twice loses nothing either. docs/cluster.md says how to remove them.
+# `kubectl delete -f`, so that running it twice loses nothing either. docs/guides/cluster.md says how to remove them.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -14,7 +14,8 @@ static const char *const route_paths[ROUTE_COUNT] = {[ROUTE_FAIL_LANE] = "/v1/ad
 /* An API server's own default. */
 static const int64_t default_timeout_ns = 10000000000;
 
-/* For each constraint. It is more than a reply has room for, and what the log takes of one review. */
+/* The bound on each rule's results. It is more than a reply has room for, and as much as the log takes of one
+ * review. */
 enum { RESULT_BYTES = 256 << 10 };
 
 /* One request on its way through. */
@@ -121,7 +122,7 @@ static void evaluate(void *context)
     call->decision = decide_verdict(call->arena, &reviewed, &call->verdict);
 }
 
-/* What comes before the constraints may take only this long, so that they still get their turn. */
+/* Checking a policy that is being applied may take only this long, so that the rules still get their turn. */
 static int64_t halfway_to_deadline(const admission *call)
 {
     int64_t now_ns = budget_now();

@@ -1,5 +1,5 @@
 # Fails unless the cluster stores what was written, and denies what the probes say it must.
-# It reads both from ConfigMaps, which keep each file as text: see docs/rollout.md.
+# It reads both from ConfigMaps, which keep each file as text: see docs/guides/rollout.md.
 apiVersion: batch/v1
 kind: Job
 metadata:

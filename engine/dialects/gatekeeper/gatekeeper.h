@@ -7,9 +7,6 @@
 
 #define CONSTRAINT_GROUP "constraints.gatekeeper.sh"
 
-/* The label that keeps a Namespace's requests from the webhook. */
-#define IGNORE_LABEL "admission.gatekeeper.sh/ignore"
-
 /* Scripts and dashboards look for this name in denials, so that of each webhook we register ends in it. */
 #define WEBHOOK_NAME "validation.gatekeeper.sh"
 

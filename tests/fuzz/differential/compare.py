@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Generate Rego programs, and compare what Portcullis and opa make of them. Each seed gives one program.
 
-A difference is shrunk, and printed in the form of the cases under tests/rego.
+A difference is shrunk, and printed in the form of the cases under tests/cases/rego.
 """
 
 import argparse
@@ -27,7 +27,7 @@ class Verdict:
     detail: str = ""
 
 
-# These are tallied, and count neither for us nor against. docs/rego.md explains them.
+# These are tallied, and count neither for us nor against. docs/internals/development.md explains them.
 LENIENT = "only opa refuses it"
 SKIPPED_CONFLICT = "a conflict that opa reports only without its shortcuts"
 LATER_CONFLICT = "a conflict that we report only when another definition comes first"

@@ -12,7 +12,7 @@ typedef struct {
     bool exists;
     uint64_t content;
     uint64_t stamp;
-    int64_t retry_at_ms; /* So that one which is always refused does not hold up the rest. */
+    int64_t retry_at_ms; /* A backoff, so that an object which is always refused holds up no other. */
     bool wanted;
 } stored_object;
 

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     kube_client *client;
     const char *noun;  /* For the log. */
-    bool owns_objects; /* It applies them whole and deletes those no longer wanted. Otherwise it patches. */
+    bool owns_objects; /* True to apply objects whole and delete those no longer wanted; false to patch. */
 
     rego_arena arena; /* For the items. */
     VECTOR(outbox_item) items;
@@ -34,7 +34,7 @@ void outbox_forget(audit_outbox *outbox);
 /* Writes for a moment. Returns the most milliseconds until it should be called again. */
 int64_t outbox_flush(audit_outbox *outbox, rego_arena *scratch);
 
-/* Logs it, unless it is already failing, and puts off the next attempt. */
+/* Logs the error, unless the outbox is already failing, and puts off the next write. */
 void outbox_fail(audit_outbox *outbox, const char *error);
 void outbox_free(audit_outbox *outbox);
 #endif

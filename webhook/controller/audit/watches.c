@@ -100,7 +100,7 @@ static bool has_failed(audit_watch *watch)
     const kube_store *store = kube_informer_store(watch->informer);
     bool can_watch = kube_informer_selection(watch->informer)->resource.verbs & KUBE_CAN_WATCH;
 
-    /* What cannot be watched is listed again after each refusal, so it stays current enough. */
+    /* A kind that cannot be watched is listed again after each refusal, so it stays current enough. */
     if (!store->error || (store->synced && !can_watch)) {
         watch->failing_since_ms = 0;
         return false;

@@ -42,7 +42,8 @@ policy_loading *loading_start(background_loader *loader, catalog_job job, kube_o
     policy_retain(job.earlier);
     attempt_load(loading, QUICK_NS);
 
-    /* Compiling a pattern gives up at half of the time that is left, so no quicker attempt was cut short. */
+    /* Compiling a pattern gives up at half of the time that is left, so a load that ended sooner was not cut
+     * short. */
     loading->is_done = loading->duration_ns < QUICK_NS / 2;
     if (loading->is_done)
         return loading;

@@ -115,7 +115,8 @@ static bool has_status_entry(const cluster_view *view, rego_text name)
     return false;
 }
 
-/* One that is kept for mutation writes nothing of ours. One that does not say shows it by writing. */
+/* A Gatekeeper Pod that only mutates writes none of our statuses. A Pod whose arguments name no operation
+ * counts once it has written one. */
 static bool writes_statuses(cluster_view *view, const kube_object *pod)
 {
     text_vector operations = operations_of(&view->arena, pod->value);

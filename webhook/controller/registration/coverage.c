@@ -174,7 +174,8 @@ static policy_lapse remembered_lapse(admission_coverage *coverage, const policy_
     return *(const policy_lapse *)*slot;
 }
 
-/* Once some entry says that it is enforced, all replicas had it; and one that starts later lists it. */
+/* Once some status entry says `enforced`, every replica had loaded that version; a replica that starts later
+ * lists it before it is ready. */
 static policy_lapse await_replicas(const controller_replica *replica, cluster_view *view,
                                    const policy_record *record)
 {

@@ -12,7 +12,7 @@ typedef struct {
     kube_informer *registration;
     uint64_t generation; /* Of its store. */
 
-    /* What was found for one registration and one view's serial. A mere change of status leaves both. */
+    /* A cache for one registration and one view's serial. A mere change of status changes neither. */
     uint64_t serial;
     rego_arena arena;
     rego_table lapses; /* By the rule's address. */

@@ -26,7 +26,7 @@ const kube_object *watched_object(const kube_informer *informer);
 object_keeper keeper_new(const controller_replica *replica, kube_informer *informer, const char *name,
                          const char *subject);
 
-/* The same `write` is made again only after a pause, which grows. It shortens `*wait_ms` to that. */
+/* Repeats an equal `write` only after a backoff, and shortens `*wait_ms` to the end of that. */
 bool keeper_may_write(object_keeper *keeper, uint64_t write, int64_t *wait_ms);
 
 /* Starts a patch of the very version that is stored, or a whole object if none is. */

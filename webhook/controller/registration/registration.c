@@ -194,7 +194,7 @@ static void add_label_guard(registrant *self, const label_selector *namespaces)
     count_last_webhook(self);
 }
 
-/* It stops short once they are too large, which a routing with one region never makes it do. */
+/* Stops once the webhooks are too large. A routing with one region never is. */
 static void add_webhooks(registrant *self)
 {
     rego_arena *arena = self->arena;

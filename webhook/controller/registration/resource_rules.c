@@ -117,7 +117,8 @@ static void add_route(rule_builder *builder, const request_route *route)
                       route->operations & subresources[i].operation);
 }
 
-/* What the wildcards give a resource, which is nothing if it is a subresource, or one of them itself. */
+/* The operations for which wildcard entries cover this entry's resource: none for a subresource or a
+ * wildcard. */
 static unsigned wildcard_operations(rego_arena *arena, const rego_table *entries, const rule_entry *entry)
 {
     const rego_text groups[] = {TEXT(ANY_GROUP), entry->group};

@@ -26,7 +26,7 @@ bool resource_rules_are_namespaced(rego_arena *arena, const request_route *route
 /* The rules of stored webhooks that have that failure policy, in the arena. */
 rego_table resource_rules_read(rego_arena *arena, rego_value webhooks, const char *on_failure);
 
-/* Whether those have each resource that serves a kind which the route names. */
+/* Whether the stored rules have every resource that serves one of the route's kinds. */
 bool resource_rules_cover(rego_arena *arena, const rego_table *stored, const request_route *route,
                           const served_kinds *served);
 #endif

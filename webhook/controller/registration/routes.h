@@ -35,7 +35,7 @@ bool routes_cover(rego_arena *arena, const route_vector *routes, const request_r
 /* Whether the route has nothing in any namespace that fits the glob. */
 bool route_avoids(const request_route *route, rego_text glob);
 
-/* Whether the route's group may stand for that one, which may itself stand for several. */
+/* Whether the route's group can cover `group`. Either may be a wildcard. */
 bool route_reaches_group(const request_route *route, rego_text group);
 
 /* Whether a term holds wherever the selector does; and whether all of `wide`'s do wherever `narrow` does. */

@@ -42,7 +42,8 @@ static void sort_route(route_sorter *sorter, const request_route *route, const r
 
 enum { LIST_KINDS, LIST_NAMESPACES, LIST_FIRST_TERM, LIST_COUNT = LIST_FIRST_TERM + 2 * TERMS_MERGED };
 
-/* The route's list of that number, made its own so that it can be replaced. NULL if it allows anything. */
+/* A private copy of the route's list of that number, so that it can be replaced. NULL if the list allows
+ * anything. */
 static text_vector *own_list(rego_arena *arena, request_route *route, size_t number)
 {
     if (number < LIST_FIRST_TERM) {
@@ -117,7 +118,8 @@ static void add_with_types(rego_arena *arena, route_vector *routes, request_rout
     VECTOR_PUSH(arena, routes, route);
 }
 
-/* A wildcard that fails closed spares some kinds, so those that the route had stay beside it. */
+/* A wildcard that fails closed spares the kinds that recovery needs, so the route's own kinds stay beside
+ * it. */
 static void add_as_wildcard(rego_arena *arena, route_vector *routes, const request_route *route,
                             const kube_discovery *discovery)
 {

@@ -40,7 +40,7 @@ static inline metric_series *replica_metric(const controller_replica *replica, c
 /* How many objects of one sort ("registration", "crd" and so on) cannot be written. */
 metric_series *replica_failing_writes(const controller_replica *replica, const char *subject);
 
-/* What the flags say of a constraint that does not say it itself. */
+/* The defaults that the flags give to every rule. */
 typedef struct {
     bool fails;
     unsigned extra_operations;
@@ -48,7 +48,7 @@ typedef struct {
 
 route_defaults replica_route_defaults(const controller_replica *replica);
 
-/* Only one Config counts: ours or, failing that, Gatekeeper's. NULL if that in this namespace is the one. */
+/* Only one Config counts: ours or, failing that, Gatekeeper's. Returns NULL for the Config that counts. */
 const char *replica_why_config_is_void(const controller_replica *replica, rego_arena *arena,
                                        rego_text namespace, bool has_own_config);
 #endif

@@ -76,7 +76,7 @@ published_version *version_hold(rego_arena *arena, published_slot *slot);
 /* The rule of a constraint's record, and NULL for any other. */
 const policy_rule *record_rule(const policy_record *record);
 
-/* Evaluated wherever it acts, with all that it needs. */
+/* Whether the constraint is evaluated at each of its points, with all the inventory that it needs. */
 bool record_is_enforced(const policy_record *constraint);
 
 /* That replica's entry in the stored status.byPod; undefined if it has none. */

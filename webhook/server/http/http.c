@@ -49,7 +49,7 @@ typedef struct {
     int64_t arrival_ns;
 } client;
 
-/* Any peer can cause these, so they are rationed. */
+/* Any peer can cause these log lines, so they are rationed. */
 static void complain(http_listener *listener, const char *message, const char *cause)
 {
     int64_t now_ns = budget_now();

@@ -36,7 +36,7 @@ static void check_in(pool_account *share)
 
 /* Memory. */
 
-/* What ranks a request when memory is short. Its bytes are multiplied by its user's count of requests. */
+/* A request's rank when memory is short: its bytes, times its user's count of requests. */
 typedef struct {
     bool gives_way;
     size_t bytes;

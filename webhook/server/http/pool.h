@@ -40,7 +40,7 @@ struct pool_account {
     rego_text requester;
     request_pool *pool;
     size_t body_bytes;
-    size_t least_grant; /* What the account keeps of its grant when it needs less. */
+    size_t least_grant; /* The part of its grant that an account keeps when it needs less. */
     atomic_size_t drawn;
     int64_t turn_start_ns; /* 0 until the first pause. */
     bool is_member;

@@ -1,5 +1,0 @@
-OPA ?= opa
-
-.PHONY: confirm-rego
-confirm-rego:
-	tests/rego/confirm.py --opa $(OPA)
