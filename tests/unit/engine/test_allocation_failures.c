@@ -82,6 +82,16 @@ int stand_in_vasprintf(char **result, const char *format, va_list arguments)
     return real_vasprintf(result, format, arguments);
 }
 
+/* A release build's calls of vasprintf go to this fortified form. */
+int stand_in_fortified_vasprintf(char **result, int level, const char *format,
+                                 va_list arguments) __asm__("__wrap___vasprintf_chk");
+
+int stand_in_fortified_vasprintf(char **result, int level, const char *format, va_list arguments)
+{
+    (void)level;
+    return stand_in_vasprintf(result, format, arguments);
+}
+
 int stand_in_scandir(const char *folder, struct dirent ***entries, int (*wanted)(const struct dirent *),
                      int (*compare)(const struct dirent **, const struct dirent **))
 {
