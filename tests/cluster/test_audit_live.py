@@ -43,7 +43,7 @@ class Interposer(http.server.ThreadingHTTPServer):
                 self.paths.append(handler.path)
                 if "continue=" in handler.path and pending and pending.pop()():
                     return  # The connection drops.
-                reply = cluster.request("GET", handler.path)
+                reply = cluster.request("GET", handler.path, accept=handler.headers["Accept"])
                 self.statuses.append(reply.status)
                 handler.send_response(reply.status or 503)
                 handler.end_headers()
