@@ -48,13 +48,15 @@ def template_of(kind: str, schema: Optional[Document] = None, **target: Any) -> 
 
 
 def constraint_of(kind: str, name: str, annotations: Optional[dict[str, str]] = None, **spec: Any) -> Document:
-    metadata = {"name": name, **({} if annotations is None else {"annotations": annotations})}
+    annotated: Document = {} if annotations is None else {"annotations": annotations}
+    metadata = {"name": name, **annotated}
     return {"apiVersion": "constraints.gatekeeper.sh/v1beta1", "kind": kind, "metadata": metadata, "spec": spec}
 
 
 def constraint(name: str = "owned", **spec: Any) -> Document:
     """Of the kind Rule, on Pods."""
-    return constraint_of("Rule", name, **{"match": {"kinds": kinds("", "Pod")}, **spec})
+    spec = {"match": {"kinds": kinds("", "Pod")}, **spec}
+    return constraint_of("Rule", name, **spec)
 
 
 def kinds(group: str, *names: str) -> list[Document]:

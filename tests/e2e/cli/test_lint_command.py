@@ -115,4 +115,5 @@ def test_the_manual_describes_every_code(repository):
     rules = (repository / "engine/lint/rules.inc").read_text()
     shared = dict(re.findall(r'#define (\w+) "(.*)"', (repository / "engine/policy/resource.h").read_text()))
     codes = {shared.get(code, code.strip('"')) for code in re.findall(r"^RULE\(\w+, (\S+),", rules, re.MULTILINE)}
-    assert codes == set(re.findall(r"^\| `([a-z][a-z-]+)` \|", (repository / "docs/reference/lint.md").read_text(), re.MULTILINE))
+    manual = (repository / "docs/reference/lint.md").read_text()
+    assert codes == set(re.findall(r"^\| `([a-z][a-z-]+)` \|", manual, re.MULTILINE))

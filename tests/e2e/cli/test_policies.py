@@ -12,7 +12,8 @@ def review(portcullis, write):
 
 
 def test_the_examples_of_the_manual_work_together(review, repository):
-    examples = re.findall(r"```yaml\n(apiVersion.*?)```", (repository / "docs/reference/gatekeeper.md").read_text(), re.DOTALL)
+    manual = (repository / "docs/reference/gatekeeper.md").read_text()
+    examples = re.findall(r"```yaml\n(apiVersion.*?)```", manual, re.DOTALL)
     workload = deployment()
     workload["spec"]["template"]["spec"]["containers"] *= 3
     done = review(*examples, workload)
