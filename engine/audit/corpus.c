@@ -45,6 +45,21 @@ static const rego_paths *select_once(void *context, rego_text api_version, rego_
     return ((const selection *)*slot)->paths;
 }
 
+/* Policies are left as they are: their kinds are in no table of a server's. */
+static bool is_applied(const file_corpus *corpus, rego_value document)
+{
+    return corpus->destination && object_is_manifest(document) && !kinds_find(document);
+}
+
+const char *corpus_subject(const file_corpus *corpus, rego_arena *arena, rego_value document,
+                           review_subject *subject)
+{
+    if (!is_applied(corpus, document))
+        return subject_of_document(arena, document, subject);
+    *subject = subject_of_manifest(arena, corpus->destination, document);
+    return NULL;
+}
+
 static bool take_document(void *context, const rego_document *document)
 {
     pass_worker *worker = context;
@@ -179,6 +194,7 @@ static bool is_namespace(rego_value object)
 typedef struct {
     bool only_expansions;
     atomic_bool saw_objects;
+    atomic_bool saw_definitions;
 } policy_search;
 
 static bool gives_verdicts(const resource_kind *kind)
@@ -193,6 +209,8 @@ static const rego_paths *select_policies(void *context, rego_arena *arena, rego_
     const resource_kind *kind = kinds_find(type);
     if (!kind)
         atomic_store(&search->saw_objects, true);
+    if (type_is_definition(object_type(type)))
+        atomic_store(&search->saw_definitions, true);
     if (search->only_expansions && kind && (gives_verdicts(kind) || kind->standing == STANDING_REFUSED))
         return NULL;
     return kind || is_namespace(type) ? &paths_everything : NULL;
@@ -203,9 +221,9 @@ static const rego_paths *select_inventory(void *context, rego_arena *arena, rego
     const policy_set *set = context;
     if (object_is_admission_review(type))
         return NULL;
-    return inventory_object_paths(arena, NULL, set->inventory_paths,
-                                  value_text(value_field(type, "apiVersion")),
-                                  value_text(value_field(type, "kind")));
+    rego_paths *paths = inventory_object_paths(
+        arena, NULL, set->inventory_paths, value_text_at(type, "apiVersion"), value_text_at(type, "kind"));
+    return paths ? paths_add(arena, paths, "metadata.uid") : NULL;
 }
 
 /* Warnings are left to the caller's own pass, which would repeat them. */
@@ -221,16 +239,50 @@ static bool run_early_pass(pass_run *run, rego_diagnostics *diagnostics)
     return clean;
 }
 
+/* The manifests are in it as their cluster will store them. */
+static const review_inventory *make_inventory(const file_corpus *corpus, const policy_set *set,
+                                              document_vector documents)
+{
+    SCRATCH_ARENA(owner);
+    inventory_store *store = inventory_store_new(owner, set->inventory_paths);
+    inventory_store_index(store, set);
+    VECTOR_EACH(document, &documents) {
+        SCRATCH_ARENA(scratch);
+        bool is_manifest = is_applied(corpus, document->value);
+        inventory_put(store, is_manifest ? manifest_as_sent(scratch, corpus->destination, document->value)
+                                         : document->value);
+    }
+    return inventory_snapshot(store);
+}
+
+static const rego_paths *select_definitions(void *context, rego_arena *arena, rego_value type)
+{
+    (void)context;
+    (void)arena;
+    return type_is_definition(object_type(type)) ? &paths_everything : NULL;
+}
+
+/* Those of a dump count too, since manifests may be given beside one. */
+static bool read_definitions(file_corpus *corpus, manifest_destination *destination,
+                             rego_diagnostics *diagnostics)
+{
+    pass_run run = {.corpus = corpus, .pass = &(corpus_pass){.select = select_definitions}};
+    bool is_clean = run_early_pass(&run, diagnostics);
+    document_vector documents = kept_documents(&run);
+    VECTOR_EACH(document, &documents)
+        destination_add_definition(destination, document->value);
+    finish_pass(&run);
+    return is_clean;
+}
+
 const review_inventory *corpus_read_inventory(file_corpus *corpus, const policy_set *set,
                                               rego_diagnostics *diagnostics)
 {
     const review_inventory *inventory = NULL;
     pass_run run = {.corpus = corpus,
                     .pass = &(corpus_pass){.select = select_inventory, .context = (void *)set}};
-    if (run_early_pass(&run, diagnostics)) {
-        document_vector documents = kept_documents(&run);
-        inventory = policy_load_inventory(set, documents.items, documents.count);
-    }
+    if (run_early_pass(&run, diagnostics))
+        inventory = make_inventory(corpus, set, kept_documents(&run));
     finish_pass(&run);
     return inventory;
 }
@@ -238,9 +290,14 @@ const review_inventory *corpus_read_inventory(file_corpus *corpus, const policy_
 bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *options,
                  rego_diagnostics *diagnostics)
 {
-    *corpus = (file_corpus){.worker_count = thread_core_count(),
+    *corpus = (file_corpus){.destination = options->destination,
+                            .worker_count = thread_core_count(),
                             .stream = object_stream_open(files.items, files.count)};
     object_stream_expect_rewind(corpus->stream);
+    if (options->destination)
+        object_stream_keep_manifests_whole(corpus->stream);
+    if (options->allows_empty_stdin)
+        object_stream_allow_empty_stdin(corpus->stream);
     policy_search search = {.only_expansions = options->only_expansions};
     pass_run run = {.corpus = corpus,
                     .pass = &(corpus_pass){.select = select_policies, .context = &search},
@@ -254,9 +311,12 @@ bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *o
 
         /* Unless some policy reads the inventory, it needs only the Namespaces, which are here already. */
         if (corpus->set && !corpus->set->inventory_paths)
-            corpus->inventory = policy_load_inventory(corpus->set, documents.items, documents.count);
+            corpus->inventory = make_inventory(corpus, corpus->set, documents);
     }
     finish_pass(&run);
+    if (corpus->set && options->destination && search.saw_definitions &&
+        !read_definitions(corpus, options->destination, diagnostics))
+        return false;
     if (corpus->set && !corpus->inventory)
         corpus->inventory = corpus_read_inventory(corpus, corpus->set, diagnostics);
     return corpus->inventory != NULL;

@@ -5,10 +5,16 @@
 #ifndef ENGINE_AUDIT_CORPUS_H
 #define ENGINE_AUDIT_CORPUS_H
 #include "engine/engine.h"
+#include "engine/review/manifest.h"
 
 typedef struct {
     policy_load_options load;
     bool only_expansions; /* Leaves all other policies unloaded. */
+    bool allows_empty_stdin;
+
+    /* Where the manifests go, which gets the CRDs among the files. With NULL they are taken as they are
+     * written. */
+    manifest_destination *destination;
 } corpus_options;
 
 typedef struct {
@@ -17,6 +23,7 @@ typedef struct {
     bool has_policies;  /* Some resource gives verdicts, whether or not it loads. */
     bool has_objects;   /* Something is no policy resource. */
     bool drew_warnings; /* Reading the policies gave warnings, which only a later pass over them reports. */
+    const manifest_destination *destination;
     size_t worker_count;
     object_stream *stream;
 } file_corpus;
@@ -25,6 +32,10 @@ typedef struct {
 MUST_USE bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *options,
                           rego_diagnostics *diagnostics);
 void corpus_close(file_corpus *corpus);
+
+/* What to review of a document. Returns NULL or the error. */
+MUST_USE const char *corpus_subject(const file_corpus *corpus, rego_arena *arena, rego_value document,
+                                    review_subject *subject);
 
 /* The objects as an inventory for any set. The caller releases it. NULL after an error. */
 const review_inventory *corpus_read_inventory(file_corpus *corpus, const policy_set *set,

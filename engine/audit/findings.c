@@ -51,8 +51,19 @@ static void sort_findings(finding_vector *findings, int (*compare)(const void *l
         qsort(findings->items, findings->count, sizeof *findings->items, compare);
 }
 
+static int compare_lapses(const void *left_item, const void *right_item)
+{
+    const report_lapse *left = left_item, *right = right_item;
+    int order = rule_compare(left->rule, right->rule);
+    return order
+               ? order
+               : (left->object->order > right->object->order) - (left->object->order < right->object->order);
+}
+
 void report_sort(review_report *report)
 {
+    if (report->lapses.count)
+        qsort(report->lapses.items, report->lapses.count, sizeof *report->lapses.items, compare_lapses);
     if (report->objects.count)
         qsort((void *)report->objects.items, report->objects.count, sizeof(const report_object *),
               compare_objects);
@@ -125,12 +136,18 @@ text_vector report_request_fields(rego_arena *arena, const policy_rule *rule)
 const char *report_caveat(rego_arena *arena, const review_report *report, size_t rule_index)
 {
     const policy_rule *rule = report->set->parts.rules.items[rule_index];
-    if (!rule->actions[report->point])
-        return arena_format(arena, "not evaluated at %s", enforcement_point_names[report->point]);
-    if (!report->tallies[rule_index].matched)
-        return "matched nothing";
+    const report_tally *tally = &report->tallies[rule_index];
+    if (!tally->matched)
+        return rule->actions[report->point]
+                   ? "matched nothing"
+                   : arena_format(arena, "not evaluated at %s", enforcement_point_names[report->point]);
     text_vector fields = report_request_fields(arena, rule);
-    if (!fields.count || report->point != POINT_AUDIT)
+    unsigned operations = rule->scope.operations;
+    if (tally->skipped && operations && !(operations & OPERATION_CREATE))
+        return "skipped objects, being only for other operations";
+    if (report->point != POINT_AUDIT)
+        return tally->skipped ? "could not tell without a user (give --as)" : NULL;
+    if (!fields.count)
         return NULL;
     rego_buffer caveat = {.arena = arena};
     VECTOR_EACH(field, &fields)
@@ -138,6 +155,18 @@ const char *report_caveat(rego_arena *arena, const review_report *report, size_t
                       TEXT_ARGUMENTS(*field));
     buffer_append_byte(&caveat, ')');
     return buffer_string(&caveat);
+}
+
+const char *report_limits(rego_arena *arena, const review_report *report)
+{
+    rego_buffer limits = {.arena = arena};
+    VECTOR_EACH(name, &report->namespaces) {
+        buffer_append_string(&limits, limits.length                  ? ", "
+                                      : report->namespaces.count > 1 ? " only the namespaces "
+                                                                     : " only the namespace ");
+        buffer_append_printable(&limits, *name);
+    }
+    return buffer_string(&limits);
 }
 
 const char *report_rule_title(rego_arena *arena, const policy_rule *rule)

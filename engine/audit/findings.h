@@ -5,7 +5,7 @@
 #define ENGINE_AUDIT_FINDINGS_H
 #include "engine/console/style.h"
 #include "engine/policy/set.h"
-#include "engine/review/finding.h"
+#include "engine/review/review.h"
 #include "rego/runtime.h"
 
 /* The most that printing one object may take, by value_weigh(). No object that a cluster can store comes
@@ -33,7 +33,9 @@ typedef struct report_object {
     uint32_t line;
     uint64_t order; /* Its place in the input. */
     bool is_request;
-    bool is_policy;    /* Its kind is in the table of kinds. */
+    bool is_manifest;
+    bool hides_pods; /* It is of a custom kind and holds a Pod template, which no expansion makes a Pod of. */
+    bool is_policy;  /* Its kind is in the table of kinds. */
     rego_text printed; /* The lines that print() wrote while it was reviewed. */
 } report_object;
 
@@ -52,28 +54,44 @@ static inline report_evidence evidence_of(const review_finding *finding)
 typedef struct {
     size_t matched;
     size_t violating;
-    size_t undecided;    /* In error. The rest of those matched passed. */
+    size_t undecided;    /* In error. */
+    size_t skipped;      /* Only a request could tell. The rest of those matched passed. */
     int64_t duration_ns; /* 0 unless timed. */
 } report_tally;
 
 static inline size_t tally_passed(const report_tally *tally)
 {
-    return tally->matched - tally->violating - tally->undecided;
+    return tally->matched - tally->violating - tally->undecided - tally->skipped;
 }
+
+/* What a rule needs of a request before all of it can fire. */
+typedef enum {
+    NEEDS_REQUEST = 1,
+    NEEDS_MORE_THAN_CREATION = 2, /* Another operation, or an old object. */
+    NEEDS_USER = 4,
+} request_need;
+
+typedef struct {
+    const policy_rule *rule;
+    const report_object *object;
+    rule_lapse lapse;
+} report_lapse;
 
 typedef struct {
     const policy_set *set;
     enforcement_point point;
-    const char *origin; /* Of an audit: the API server, or the files. */
+    const char *origin;     /* Of an audit: the API server, or the files. */
+    text_vector namespaces; /* If there are any, it was limited to these. */
     size_t object_count;
     size_t excluded_count; /* By the Config, and not among those. */
     gap_vector gaps;
 
-    /* In the order of the input. An audit keeps those with findings. */
+    /* In the order of the input. An audit keeps those that it has something to say of. */
     VECTOR(const report_object *) objects;
-    finding_vector violations; /* Gatekeeper's order; ties go by object, then rule. */
-    finding_vector errors;     /* By object, then rule. */
-    report_tally *tallies;     /* One for each of the set's rules. */
+    finding_vector violations;   /* Gatekeeper's order; ties go by object, then rule. */
+    finding_vector errors;       /* By object, then rule. */
+    VECTOR(report_lapse) lapses; /* By rule, then object. */
+    report_tally *tallies;       /* One for each of the set's rules. */
 } review_report;
 
 /* Puts each of the lists in the order stated above. */
@@ -102,6 +120,9 @@ text_vector report_request_fields(rego_arena *arena, const policy_rule *rule);
 
 /* Why a rule's totals say less than they seem to, such as "matched nothing"; NULL if they do not. */
 const char *report_caveat(rego_arena *arena, const review_report *report, size_t rule_index);
+
+/* Such as " only the namespace shop", with control characters escaped; empty if the report has no limits. */
+const char *report_limits(rego_arena *arena, const review_report *report);
 
 /* "Kind/name" */
 const char *report_rule_title(rego_arena *arena, const policy_rule *rule);

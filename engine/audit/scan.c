@@ -2,6 +2,7 @@
 
 #include "engine/audit/twins.h"
 #include "engine/object/owner.h"
+#include "engine/object/workloads.h"
 #include "engine/trace/transcript.h"
 
 #include <stdlib.h>
@@ -17,10 +18,8 @@ typedef struct {
     const policy_set *set;
     scan_worker *workers;
     size_t worker_count;
-
-    /* Only of a test. */
-    const file_corpus *corpus;
     const scan_options *options;
+    const file_corpus *corpus; /* Only of a test. */
 } scan;
 
 static const rego_paths *select_reviewed(void *context, rego_arena *arena, rego_value type)
@@ -46,21 +45,25 @@ report_object *scan_describe(rego_arena *arena, const rego_document *document, c
     buffer_append(&api_version, subject->type.version);
 
     /* gator shows a plain object's own metadata.namespace, even on a Namespace. */
-    rego_text namespace_name =
-        subject->is_request ? subject->namespace_name : object_metadata(subject->object, "namespace");
+    bool is_manifest = subject_is_manifest(subject);
+    rego_text namespace_name = subject->is_unplaced  ? TEXT("")
+                               : subject->is_request ? subject->namespace_name
+                                                     : object_metadata(subject->object, "namespace");
     report_object *object = ARENA_NEW(arena, report_object);
-    *object = (report_object){.api_version = buffer_text(&api_version),
-                              .kind = text_copy(arena, subject->type.kind),
-                              .namespace_name = text_copy(arena, namespace_name),
-                              .name = text_copy(arena, subject->name),
-                              .uid = text_copy(arena, object_metadata(subject->object, "uid")),
-                              .owner_kind = text_copy(arena, owner.kind),
-                              .owner_name = text_copy(arena, owner.name),
-                              .file = document->file,
-                              .line = document->line,
-                              .order = document->order,
-                              .is_request = subject->is_request,
-                              .is_policy = kinds_find(document->value) != NULL};
+    *object = (report_object){
+        .api_version = buffer_text(&api_version),
+        .kind = text_copy(arena, subject->type.kind),
+        .namespace_name = text_copy(arena, namespace_name),
+        .name = text_copy(arena, is_manifest ? object_metadata(subject->manifest, "name") : subject->name),
+        .uid = text_copy(arena, object_metadata(subject->object, "uid")),
+        .owner_kind = text_copy(arena, owner.kind),
+        .owner_name = text_copy(arena, owner.name),
+        .file = document->file,
+        .line = document->line,
+        .order = document->order,
+        .is_request = subject->is_request && !is_manifest,
+        .is_manifest = is_manifest,
+        .is_policy = kinds_find(document->value) != NULL};
     return object;
 }
 
@@ -81,17 +84,40 @@ static void keep_finding(scan_worker *worker, const report_object *object, const
     VECTOR_PUSH(arena, findings, kept);
 }
 
-static void keep_verdict(scan_worker *worker, const report_object *object, const review_verdict *verdict)
+/* The request_need bits that a review of the subject leaves unmet. `test` asks only what a creation would
+ * get. */
+static unsigned unmet_needs(const review_subject *subject, enforcement_point point)
+{
+    if (!subject_is_manifest(subject))
+        return point == POINT_AUDIT && !subject->is_request ? NEEDS_REQUEST | NEEDS_USER : 0;
+    return (point == POINT_AUDIT ? NEEDS_MORE_THAN_CREATION : 0) |
+           (value_count(value_field(subject->review, "userInfo")) ? 0 : NEEDS_USER);
+}
+
+static void keep_verdict(const scan *s, scan_worker *worker, const report_object *object,
+                         const review_verdict *verdict, unsigned unmet)
 {
     VECTOR_EACH(outcome, &verdict->outcomes) {
         report_tally *tally = &worker->part.tallies[outcome->rule_index];
-        tally->matched += outcome_applies(outcome);
+        unsigned lacking = s->options->needs[outcome->rule_index] & unmet &
+                           (outcome->target->creator ? ~(unsigned)NEEDS_USER : ~0U);
+        tally->matched += outcome->kind != OUTCOME_NOT_MATCHED;
         tally->violating += outcome->kind == OUTCOME_VIOLATED;
         tally->undecided += outcome->kind == OUTCOME_ERROR;
+        tally->skipped += outcome->kind == OUTCOME_SKIPPED || (outcome->kind == OUTCOME_PASSED && lacking);
         tally->duration_ns += outcome->duration_ns;
+        if (outcome->lapse.function)
+            VECTOR_PUSH(&worker->arena, &worker->part.lapses, {outcome->rule, object, outcome->lapse});
     }
     VECTOR_EACH(result, &verdict->findings)
         keep_finding(worker, object, result);
+}
+
+static bool hides_pods(const policy_set *set, const review_subject *subject, const review_verdict *verdict)
+{
+    return subject_is_manifest(subject) && !verdict->excluded && text_contains(subject->type.group, ".") &&
+           !policy_set_kind(set, subject->type.kind)->expands && !type_is_definition(subject->type) &&
+           workload_holds_pod(subject->object);
 }
 
 static rego_value outline_of(rego_arena *arena, rego_value object)
@@ -108,7 +134,9 @@ static rego_value outline_of(rego_arena *arena, rego_value object)
 static void keep_object(scan_worker *worker, rego_arena *scratch, const review_subject *subject, size_t first,
                         bool show_secrets)
 {
-    rego_value object = value_is_defined(subject->object) ? subject->object : subject->old_object;
+    rego_value object = subject_is_manifest(subject)        ? subject->manifest
+                        : value_is_defined(subject->object) ? subject->object
+                                                            : subject->old_object;
     size_t whole_count = REPORT_OBJECT_WEIGHT / value_weigh(object, REPORT_OBJECT_WEIGHT);
     rego_value shown = value_undefined();
     for (size_t i = 0; first + i < worker->part.violations.count; i++) {
@@ -129,7 +157,7 @@ static const char *review_document(void *context, size_t number, rego_arena *scr
     const scan *s = context;
     scan_worker *worker = &s->workers[number];
     review_subject subject;
-    const char *error = subject_of_document(scratch, document->value, &subject);
+    const char *error = corpus_subject(s->corpus, scratch, document->value, &subject);
     if (error)
         return error;
     review_options options = s->options->review;
@@ -141,9 +169,11 @@ static const char *review_document(void *context, size_t number, rego_arena *scr
     VECTOR_PUSH(&worker->arena, &worker->part.objects, object);
     if (worker->transcript.printed.length)
         object->printed = text_copy(&worker->arena, buffer_text(&worker->transcript.printed));
-    worker->part.object_count += !object->is_policy;
+    object->hides_pods = hides_pods(s->set, &subject, &verdict);
+    worker->part.object_count += !object->is_policy && !verdict.excluded;
+    worker->part.excluded_count += verdict.excluded;
     size_t first = worker->part.violations.count;
-    keep_verdict(worker, object, &verdict);
+    keep_verdict(s, worker, object, &verdict, unmet_needs(&subject, options.point));
     if (s->options->whole_objects && first < worker->part.violations.count)
         keep_object(worker, scratch, &subject, first, options.show_secrets);
     return NULL;
@@ -159,7 +189,10 @@ static void merge_part(rego_arena *arena, review_report *report, const review_re
         VECTOR_PUSH(arena, &report->violations, *violation);
     VECTOR_EACH(error, &part->errors)
         VECTOR_PUSH(arena, &report->errors, *error);
+    VECTOR_EACH(lapse, &part->lapses)
+        VECTOR_PUSH(arena, &report->lapses, *lapse);
     for (size_t i = 0; i < report->set->parts.rules.count; i++) {
+        report->tallies[i].skipped += part->tallies[i].skipped;
         report->tallies[i].matched += part->tallies[i].matched;
         report->tallies[i].violating += part->tallies[i].violating;
         report->tallies[i].undecided += part->tallies[i].undecided;
@@ -204,14 +237,17 @@ static void free_worker(void *resource)
     arena_free(&worker->arena);
 }
 
-static scan start_scan(rego_arena *arena, const policy_set *set, size_t worker_count, bool with_details)
+static scan start_scan(rego_arena *arena, const policy_set *set, size_t worker_count,
+                       const scan_options *options)
 {
-    scan s = {
-        .set = set, .workers = ARENA_ZEROED(arena, scan_worker, worker_count), .worker_count = worker_count};
+    scan s = {.set = set,
+              .workers = ARENA_ZEROED(arena, scan_worker, worker_count),
+              .worker_count = worker_count,
+              .options = options};
     for (size_t i = 0; i < worker_count; i++) {
         scan_worker *worker = &s.workers[i];
         *arena_defer(arena, free_worker) = worker;
-        worker->keeps_details = with_details;
+        worker->keeps_details = options->details;
         worker->part.tallies = ARENA_ZEROED(&worker->arena, report_tally, set->parts.rules.count);
     }
     return s;
@@ -230,9 +266,8 @@ static review_report merge_parts(rego_arena *arena, const scan *s, enforcement_p
 bool scan_corpus(rego_arena *arena, file_corpus *corpus, const scan_options *options, review_report *report,
                  rego_diagnostics *diagnostics)
 {
-    scan s = start_scan(arena, corpus->set, corpus->worker_count, options->details);
+    scan s = start_scan(arena, corpus->set, corpus->worker_count, options);
     s.corpus = corpus;
-    s.options = options;
     bool complete = corpus_visit(corpus, &(corpus_pass){select_reviewed, review_document, &s}, diagnostics);
     *report = merge_parts(arena, &s, options->review.point);
     report_sort(report);
@@ -245,14 +280,19 @@ static void audit_object(void *context, const source_object *visited)
     const scan *s = context;
     scan_worker *worker = &s->workers[visited->worker];
     review_verdict verdict = visited->verdicts[0];
-    const report_object *object = NULL;
-    if (verdict.findings.count) {
+    bool is_hiding = hides_pods(s->set, &visited->subject, &verdict);
+    bool is_worth_keeping = verdict.findings.count || is_hiding;
+    VECTOR_EACH(outcome, &verdict.outcomes)
+        is_worth_keeping |= outcome->lapse.function != NULL;
+    report_object *object = NULL;
+    if (is_worth_keeping) {
         object = scan_describe(&worker->arena, visited->document, &visited->subject);
+        object->hides_pods = is_hiding;
         VECTOR_PUSH(&worker->arena, &worker->part.objects, object);
     }
     worker->part.object_count += !verdict.excluded;
     worker->part.excluded_count += verdict.excluded;
-    keep_verdict(worker, object, &verdict);
+    keep_verdict(s, worker, object, &verdict, unmet_needs(&visited->subject, POINT_AUDIT));
 }
 
 static int compare_names(const void *left, const void *right)
@@ -268,10 +308,10 @@ static void order_by_name(review_report *report)
         ((report_object *)report->objects.items[i])->order = i;
 }
 
-review_report scan_source(rego_arena *arena, audit_source *source, const policy_set *set, bool with_details,
-                          source_progress *progress)
+review_report scan_source(rego_arena *arena, audit_source *source, const policy_set *set,
+                          const scan_options *options, source_progress *progress)
 {
-    scan s = start_scan(arena, set, source_worker_count(source), with_details);
+    scan s = start_scan(arena, set, source_worker_count(source), options);
     source_visit(source, &(source_pass){.sets = &set,
                                         .set_count = 1,
                                         .point = POINT_AUDIT,
@@ -281,6 +321,7 @@ review_report scan_source(rego_arena *arena, audit_source *source, const policy_
     review_report report = merge_parts(arena, &s, POINT_AUDIT);
     twins_merge(arena, &report);
     report.gaps = source_gaps(source);
+    report.namespaces = source_namespaces(source);
     if (report.objects.count && !report.objects.items[0]->file)
         order_by_name(&report);
     report_sort(&report);

@@ -7,6 +7,8 @@
 
 typedef struct {
     review_options review;
+    /* For each of the set's rules, its request_need bits. A pass without those is a skip. */
+    const unsigned *needs;
     bool details;       /* Keeps each violation's details for the report. */
     bool whole_objects; /* Likewise each violating object. Otherwise only what is read is decoded. */
     bool transcribe;    /* Keeps what the policies print and trace. */
@@ -17,10 +19,10 @@ typedef struct {
 MUST_USE bool scan_corpus(rego_arena *arena, file_corpus *corpus, const scan_options *options,
                           review_report *report, rego_diagnostics *diagnostics);
 
-/* An audit, which keeps only the objects that have findings. The report lives as long as `arena`, the source
- * and the set. `progress` may be NULL. */
-review_report scan_source(rego_arena *arena, audit_source *source, const policy_set *set, bool with_details,
-                          source_progress *progress);
+/* An audit, which keeps only the objects that it has something to say of. The report lives as long as
+ * `arena`, the source and the set. Of the options it takes `needs` and `details`. `progress` may be NULL. */
+review_report scan_source(rego_arena *arena, audit_source *source, const policy_set *set,
+                          const scan_options *options, source_progress *progress);
 
 /* What a report says of the subject, copied into `arena`. */
 report_object *scan_describe(rego_arena *arena, const rego_document *document, const review_subject *subject);

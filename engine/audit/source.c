@@ -29,6 +29,11 @@ size_t source_worker_count(const audit_source *source)
     return source->worker_count;
 }
 
+text_vector source_namespaces(const audit_source *source)
+{
+    return source->options.namespaces;
+}
+
 rego_diagnostics *source_warnings(audit_source *source)
 {
     return &source->warnings;
@@ -84,14 +89,18 @@ static bool review(const audit_source *source, source_object *object, review_inq
     const source_pass *pass = source->pass;
     review_subject subject = object->subject;
     if (pass->as_creations && !subject.is_request)
-        subject = subject_of_creation(object->scratch, subject.object, value_undefined());
+        subject = subject_of_creation(object->scratch, subject.object, value_undefined(), TEXT(""));
 
-    /* A dump is reviewed as its cluster would review it, and a manifest, which has no uid, as `test` does. */
+    /* With --as-written, a manifest gets the Namespace that gator would invent for it. */
+    const file_corpus *files = source->options.files;
+    bool as_written = files && !files->destination;
     review_options options = {.point = pass->point,
                               .inquiry = inquiry,
+                              .tolerated_actions = source->options.tolerated_actions,
                               .show_secrets = source->options.show_secrets,
-                              .invent_namespaces =
-                                  source->options.files && !object_metadata(subject.object, "uid").length};
+                              .as_written = as_written,
+                              .invent_namespaces = files && !subject_is_manifest(&subject) &&
+                                                   !object_metadata(subject.object, "uid").length};
     review_verdict *verdicts = ARENA_ARRAY(object->scratch, review_verdict, pass->set_count);
     bool is_waiting = false;
     for (size_t i = 0; i < pass->set_count; i++) {
@@ -103,20 +112,16 @@ static bool review(const audit_source *source, source_object *object, review_inq
     return is_waiting;
 }
 
-const char *source_offer(audit_source *source, source_object object, review_inquiry *inquiry,
-                         bool *is_waiting)
+void source_offer(audit_source *source, source_object object, review_inquiry *inquiry, bool *is_waiting)
 {
-    const char *error = subject_of_document(object.scratch, object.document->value, &object.subject);
-    if (error)
-        return error;
     const review_subject *subject = &object.subject;
     const text_vector *chosen = &source->options.namespaces;
-    if (chosen->count &&
+    if (chosen->count && !subject->is_unplaced &&
         !texts_include(chosen, type_is_namespace(subject->type) ? subject->name : subject->namespace_name))
-        return NULL;
+        return;
     if (review(source, &object, inquiry) && is_waiting) {
         *is_waiting = true;
-        return NULL;
+        return;
     }
 
     const source_pass *pass = source->pass;
@@ -127,7 +132,6 @@ const char *source_offer(audit_source *source, source_object object, review_inqu
         pass->progress(count);
         pthread_mutex_unlock(&source->progress_lock);
     }
-    return NULL;
 }
 
 size_t source_visit(audit_source *source, const source_pass *pass)

@@ -17,10 +17,11 @@ typedef struct audit_source audit_source;
 
 /* All of it is borrowed for as long as the source lives. */
 typedef struct {
-    file_corpus *files;     /* Where the objects are; NULL for the cluster. */
-    kube_client *client;    /* May be NULL if nothing comes from a cluster. */
-    text_vector namespaces; /* If there are any, only these and what is in them are visited. */
-    int64_t page_size;      /* See kube_selection. */
+    file_corpus *files;         /* Where the objects are; NULL for the cluster. */
+    kube_client *client;        /* May be NULL if nothing comes from a cluster. */
+    text_vector namespaces;     /* If there are any, only these and what is in them are visited. */
+    int64_t page_size;          /* See kube_selection. */
+    unsigned tolerated_actions; /* See review_options. */
     bool show_secrets;
 } source_options;
 
@@ -50,7 +51,7 @@ typedef struct {
     const policy_set *const *sets;
     size_t set_count;
     enforcement_point point;
-    bool as_creations; /* Reviews each plain object as a request to create it. */
+    bool as_creations; /* Reviews even a stored object as a request to create it. */
 
     /* Called on several threads at once, in no fixed order. */
     void (*visit)(void *context, const source_object *object);
@@ -59,6 +60,7 @@ typedef struct {
 } source_pass;
 
 size_t source_worker_count(const audit_source *source);
+text_vector source_namespaces(const audit_source *source);
 
 /* Gathers each set's inventory, then reviews and visits each object. Returns how many objects it visited. */
 size_t source_visit(audit_source *source, const source_pass *pass);

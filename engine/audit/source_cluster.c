@@ -152,8 +152,9 @@ static void offer_page(audit_source *source, size_t number, struct list_worker *
         inquiry_fetch(worker->inquiry, &fetcher, 0);
         value_vector waiting = {0};
         for (size_t i = 0; i < page.length; i++, arena_reset(&worker->scratch)) {
-            source_object object = {&(rego_document){.value = page.items[i]}, .scratch = &worker->scratch,
-                                    .worker = number};
+            source_object object = {&(rego_document){.value = page.items[i]},
+                                    subject_of_object(&worker->scratch, page.items[i]),
+                                    .scratch = &worker->scratch, .worker = number};
             bool is_waiting = false;
             source_offer(source, object, worker->inquiry, round < REVIEW_MOST_FETCHES ? &is_waiting : NULL);
             if (is_waiting)

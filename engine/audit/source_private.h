@@ -23,11 +23,9 @@ struct audit_source {
     pthread_mutex_t progress_lock;
 };
 
-/* Reviews one object and hands it to the pass, unless it is outside the chosen namespaces. Returns NULL or an
- * error. If its review is waiting and `is_waiting` is not NULL, that is set instead. `inquiry` may be
- * NULL. */
-const char *source_offer(audit_source *source, source_object object, review_inquiry *inquiry,
-                         bool *is_waiting);
+/* Reviews one object's subject and hands it to the pass, unless it is outside the chosen namespaces. If its
+ * review is waiting and `is_waiting` is not NULL, that is set instead. `inquiry` may be NULL. */
+void source_offer(audit_source *source, source_object object, review_inquiry *inquiry, bool *is_waiting);
 
 /* Each fills in the inventories, and then offers every object. */
 void source_visit_files(audit_source *source);

@@ -1,6 +1,7 @@
 #include "engine/author/explain.h"
 
 #include "engine/audit/scan.h"
+#include "engine/author/filled_in.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -46,7 +47,8 @@ static void write_object_side(rego_buffer *out, const finished_review *review, c
     case MISS_KINDS:
         write_quoted(out, "the object is of kind ", type.kind);
         write_quoted(out, " in the group ", type.group);
-        if (policy_set_skips_workload(review->set, outcome->rule, type))
+        if (policy_set_workload(review->set, type) && rule_is_about_pods(outcome->rule) &&
+            !subject_is_manifest(subject))
             buffer_append_string(out, " (--expand-workloads would review its Pod)");
         break;
     case MISS_LABEL_SELECTOR:
@@ -238,7 +240,7 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
     const explain_pass *pass = context;
     explain_worker *worker = &pass->workers[number];
     review_subject subject;
-    const char *error = subject_of_document(scratch, document->value, &subject);
+    const char *error = corpus_subject(pass->corpus, scratch, document->value, &subject);
     if (error)
         return error;
     const report_object *object = scan_describe(scratch, document, &subject);
@@ -246,6 +248,8 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
         return NULL;
     review_options options = {.point = POINT_GATOR,
                               .invent_namespaces = true,
+                              .as_written = !pass->corpus->destination,
+                              .tolerated_actions = ~(unsigned)ACTION_DENY,
                               .every_rule = true,
                               .only = pass->only,
                               .show_secrets = pass->options->show_secrets};
@@ -259,6 +263,8 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
         return NULL;
     worker->totals.object_count++;
     rego_buffer body = {.arena = scratch};
+    if (verdict.excluded)
+        buffer_append_string(&body, "  the Config excludes its namespace, so nothing reviews it\n");
     explain_review(
         &body, &(finished_review){corpus->set, corpus->inventory, &subject, &verdict, &worker->transcript},
         pass->options);
@@ -268,7 +274,10 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
     style_append(&text, pass->options->colour, INK_BOLD,
                  text_of(arena_format(scratch, "%s:%u: %s", object->file, object->line,
                                       report_object_title(scratch, object))));
-    buffer_format(&text, "\n%s\n", buffer_string(&body));
+    buffer_append_byte(&text, '\n');
+    if (subject_is_manifest(&subject) && !pass->options->without_findings)
+        filled_in_write(&text, &subject, pass->options->show_secrets);
+    buffer_format(&text, "%s\n", buffer_string(&body));
     VECTOR_PUSH(&worker->arena, &worker->explanations,
                 {document->order, text_copy(&worker->arena, buffer_text(&text))});
     return NULL;

@@ -184,6 +184,8 @@ static suite_test read_test(suite_reader *reader, const document_node *node, boo
     test.constraint = require_file(reader, node, "a test", "constraint", test.skip);
     test.expansion = read_file(reader, node_field(node, "expansion"), "expansion");
     const document_node *cases = read_list(reader, node, "cases");
+    if (!node_at(cases, 0) && !test.skip && !test.invalid)
+        complain(reader, node, "a test needs `cases`, or else `invalid: true` or `skip: true`");
     for (size_t i = 0; node_at(cases, i); i++)
         VECTOR_PUSH(reader->arena, &test.cases,
                     read_case(reader, node_at(cases, i), test.skip || test.invalid));
@@ -195,10 +197,15 @@ static bool is_suite(suite_reader *reader, const rego_document *document)
     group_version_kind type = object_type(document->value);
     bool right_kind = text_is(type.kind, "Suite");
     bool right_group = text_is(type.group, "test.gatekeeper.sh");
-    if (right_kind != right_group)
+    text_suggestion kind = {.wanted = text_lower(reader->arena, type.kind)};
+    text_suggest(&kind, TEXT("suite"));
+    bool seems_meant =
+        (kind.best.length || text_is(kind.wanted, "suite")) &&
+        (value_is_defined(value_field(document->value, "tests")) || text_contains(type.group, "keeper"));
+    if (!(right_kind && right_group) && (right_group || seems_meant))
         diagnostics_add(
-            reader->warnings, SEVERITY_WARNING, POLICY_NEAR_MISS, node_location(document->node),
-            "this is not run: a Suite has `kind: Suite` and `apiVersion: test.gatekeeper.sh/v1alpha1`");
+            &reader->diagnostics, SEVERITY_ERROR, POLICY_NEAR_MISS, node_location(document->node),
+            "this cannot be run: a Suite has `kind: Suite` and `apiVersion: test.gatekeeper.sh/v1alpha1`");
     return right_kind && right_group;
 }
 
@@ -214,8 +221,7 @@ static bool read_suite(void *context, const rego_document *document)
     for (size_t i = 0; node_at(tests, i); i++)
         VECTOR_PUSH(reader->arena, &suite.tests, read_test(reader, node_at(tests, i), suite.skip));
     if (!suite.tests.count && !suite.skip)
-        diagnostics_add(reader->warnings, SEVERITY_WARNING, NULL, node_location(document->node),
-                        "this Suite has no `tests`");
+        complain(reader, document->node, "a Suite needs `tests`, or else `skip: true`");
     if (!suite_outcome_take(&suite.outcome, reader->arena, &reader->diagnostics, reader->warnings))
         suite.tests.count = 0;
     VECTOR_PUSH(reader->arena, reader->suites, suite);
@@ -232,7 +238,7 @@ void suites_read(rego_arena *arena, const char *path, suite_vector *suites, rego
                                  .diagnostics = &reader.diagnostics,
                                  .visit = read_suite,
                                  .context = &reader};
-    if (files_read_documents(path, &documents) && !reader.suite_count) {
+    if (files_read_documents(path, &documents) && !reader.suite_count && !reader.diagnostics.error_count) {
         diagnostics_free(&reader.diagnostics);
         arena_rewind(arena, start);
         return;

@@ -38,6 +38,7 @@ static bool read_objects(suite_runner *runner, suite_file file, bool positions, 
                               .visit = document_list_add,
                               .context = list};
     object_stream *stream = object_stream_open(&file.path, 1);
+    object_stream_allow_fragments(stream);
     while (object_stream_next(stream, &reader, NULL))
         continue;
     object_stream_close(stream);
@@ -227,6 +228,7 @@ static void run_case(suite_runner *runner, const policy_set *set, suite_case *it
         policy_load_inventory(set, others.documents.items, others.documents.count);
     review_options options = {.point = POINT_GATOR,
                               .every_rule = true,
+                              .as_written = true,
                               .unexpanded = subject.is_request,
                               .show_secrets = runner->options->show_secrets};
     if (runner->options->compile.keep_print || runner->options->explain)

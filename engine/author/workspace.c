@@ -21,6 +21,8 @@ typedef struct {
     VECTOR(data_document) data;
     VECTOR(data_document) blanks; /* A null for each file that holds no document. */
     value_vector path;            /* Of the file that is being read. */
+    rego_table files;             /* Those that have been read. */
+    bool is_rereading;
 } loader;
 
 const rego_source *workspace_source(rego_arena *arena, const char *file, rego_text text, rego_version version)
@@ -96,6 +98,8 @@ static bool take_document(void *context, const rego_document *document)
         VECTOR_PUSH(load->arena, &load->data, {*document, load->path});
         return true;
     }
+    if (load->is_rereading)
+        return true;
     void **slot = policy_slot(load->arena);
     load_order order = {.kind = &template_kind, .document = *document, .is_outline = true};
     const policy_template *template = (const policy_template *)resource_load(&order, load->diagnostics);
@@ -113,9 +117,13 @@ static void read_file(loader *load, const char *file, rego_text prefix, rego_tex
     VECTOR_EACH(name, &names)
         if (is_ignored(load, value_text(*name)))
             return;
+    void **read = table_slot(&load->files, text_of(file));
+    load->is_rereading = *read != NULL;
+    *read = load;
     const char *extension = strrchr(file, '.');
     if (extension && strcasecmp(extension, ".rego") == 0) {
-        read_module(load, file);
+        if (!load->is_rereading)
+            read_module(load, file);
         return;
     }
     load->path = (value_vector){0};
@@ -130,7 +138,8 @@ static void read_file(loader *load, const char *file, rego_text prefix, rego_tex
         .context = load,
     };
     size_t found_before = load->data.count + load->templates.count;
-    if (files_read_documents(file, &reader) && load->data.count + load->templates.count == found_before)
+    if (files_read_documents(file, &reader) && !load->is_rereading &&
+        load->data.count + load->templates.count == found_before)
         VECTOR_PUSH(load->arena, &load->blanks, {{.value = value_null(), .file = file}, load->path});
 }
 
@@ -148,13 +157,18 @@ static void read_path(loader *load, const char *path, rego_table *seen)
         return;
     VECTOR_EACH(file, &files) {
         rego_text name = text_of(*file);
-        void **slot =
-            table_slot(seen, text_of(arena_format(load->arena, "%.*s:%s", TEXT_ARGUMENTS(prefix), *file)));
-        if (*slot)
-            continue;
-        *slot = load;
         size_t skipped = text_starts_with(name, text_of(path)) ? strlen(path) : 0;
-        read_file(load, *file, prefix, text_slice(name, skipped, name.length));
+        rego_text inside = text_slice(name, skipped + (name.bytes[skipped] == '/'), name.length);
+        const char *slash = memrchr(inside.bytes, '/', inside.length);
+
+        /* A file that two paths reach is data under each, as in OPA, but it is Rego only once. */
+        void **placed =
+            table_slot(seen, text_of(arena_format(load->arena, "%.*s:%s:%td", TEXT_ARGUMENTS(prefix), *file,
+                                                  slash ? slash - inside.bytes : 0)));
+        if (*placed)
+            continue;
+        *placed = load;
+        read_file(load, *file, prefix, inside);
     }
 }
 
@@ -274,7 +288,7 @@ bool workspace_load(rego_arena *arena, const workspace_options *options, rego_wo
                     rego_diagnostics *diagnostics)
 {
     size_t errors_before = diagnostics->error_count;
-    loader load = {.arena = arena, .options = options, .diagnostics = diagnostics};
+    loader load = {.arena = arena, .options = options, .diagnostics = diagnostics, .files.arena = arena};
     rego_table seen = {.arena = arena};
     for (size_t i = 0; i < options->path_count; i++)
         read_path(&load, options->paths[i], &seen);

@@ -2,9 +2,11 @@
 #include "engine/audit/scan.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/lint/lint.h"
 
 typedef struct {
-    cli_strings files;
+    cli_inputs inputs;
+    manifest_settings manifests;
     bool expand_workloads;
     kube_options cluster;
     bool live;
@@ -30,11 +32,13 @@ static const struct {
 
 static const cli_option options[] = {
     INPUT_OPTIONS(audit_command_settings, 'f'),
+    STARTER_OPTION(audit_command_settings),
+    MANIFEST_OPTIONS(audit_command_settings),
     CLUSTER_OPTIONS(audit_command_settings),
     {"cluster", 0, OPTION_FLAG(audit_command_settings, live),
      .help = "Audit the cluster's objects even though the files hold some."},
     {"namespace", 'n', OPTION_LIST(audit_command_settings, namespaces), .placeholder = "NAME",
-     .help = "Audit only this Namespace and what is in it."},
+     .help = "Audit only this Namespace and what is in it. Manifests that name none go there."},
     {"chunk-size", 0, OPTION_INTEGER(audit_command_settings, chunk_size, 0, INT32_MAX), .preset = "500",
      .help = "List this many objects at a time; 0 for all at once."},
     {"output", 'o', OPTION_CHOICE(audit_command_settings, output, format_names), .preset = "text",
@@ -58,10 +62,10 @@ static bool objects_are_in_files(const audit_command_settings *settings, const f
     return false;
 }
 
-static const char *describe_files(rego_arena *arena, cli_strings paths)
+static const char *describe_files(rego_arena *arena, const cli_inputs *inputs)
 {
     rego_buffer names = {.arena = arena};
-    VECTOR_EACH(path, &paths)
+    VECTOR_EACH(path, &inputs->paths)
         buffer_format(&names, "%s%s", names.length ? ", " : "",
                       strcmp(*path, "-") ? *path : FILES_STDIN_NAME);
     return buffer_string(&names);
@@ -71,17 +75,7 @@ static const char *describe_files(rego_arena *arena, cli_strings paths)
 static bool choose_source(rego_arena *arena, const audit_command_settings *settings, file_corpus *corpus,
                           source_options *chosen)
 {
-    *chosen = (source_options){.files = objects_are_in_files(settings, corpus) ? corpus : NULL,
-                               .page_size = settings->chunk_size ? settings->chunk_size : -1,
-                               .show_secrets = settings->show_secrets};
-    VECTOR_EACH(name, &settings->namespaces) {
-        if (!**name) {
-            terminal_error("--namespace needs a name: leave it out for all namespaces");
-            return false;
-        }
-        if (!texts_include(&chosen->namespaces, text_of(*name)))
-            VECTOR_PUSH(arena, &chosen->namespaces, text_of(*name));
-    }
+    chosen->files = objects_are_in_files(settings, corpus) ? corpus : NULL;
     if (chosen->files && corpus->has_policies)
         return true;
     chosen->client = inputs_connect(arena, settings->cluster);
@@ -109,7 +103,7 @@ static void add_gap_if_idle(rego_arena *arena, review_report *report, bool from_
     if (!report->set->parts.rules.count)
         VECTOR_PUSH(arena, &report->gaps,
                     {"the policies", "there are no constraints, so nothing was checked"});
-    else if (from_files && !report->object_count)
+    else if (from_files && !report->object_count && !report->excluded_count)
         VECTOR_PUSH(arena, &report->gaps,
                     {"the files", "they hold no objects that a constraint could match"});
 }
@@ -136,15 +130,21 @@ static void free_diagnostics(void *diagnostics)
 
 static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arguments)
 {
-    (void)arguments;
     const audit_command_settings *settings = given;
+    cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
     corpus_options loading = {.load.expand_workloads = settings->expand_workloads};
     rego_diagnostics *remarks = ARENA_NEW(arena, rego_diagnostics);
     *arena_defer(arena, free_diagnostics) = remarks;
-    file_corpus *corpus =
-        settings->files.count ? inputs_open_partly(arena, settings->files, &loading, remarks) : NULL;
-    source_options chosen;
-    if ((settings->files.count && !corpus) || !choose_source(arena, settings, corpus, &chosen)) {
+    source_options chosen = {.page_size = settings->chunk_size ? settings->chunk_size : -1,
+                             .tolerated_actions = ~inputs_failing_actions(settings->fail_on),
+                             .show_secrets = settings->show_secrets};
+    manifest_settings manifests = settings->manifests;
+    if (!inputs_choose_namespaces(arena, settings->namespaces, &chosen.namespaces, &manifests) ||
+        !inputs_aim(arena, manifests, &loading))
+        return EXIT_TROUBLE;
+    bool has_files = inputs.paths.count || inputs.starter;
+    file_corpus *corpus = has_files ? inputs_open_partly(arena, &inputs, &loading, remarks) : NULL;
+    if ((has_files && !corpus) || !choose_source(arena, settings, corpus, &chosen)) {
         terminal_report(remarks);
         return EXIT_TROUBLE;
     }
@@ -154,29 +154,33 @@ static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arg
     const policy_set *set = choose_policies(source, corpus, &loading.load);
     if (!set)
         return EXIT_TROUBLE;
+    lint_loaded(set, remarks);
+    source_take_errors(source, remarks);
 
-    review_report report =
-        scan_source(arena, source, set, formats[settings->output].details, inputs_progress());
+    scan_options scanning = {.needs = lint_request_needs(arena, set, POINT_AUDIT),
+                             .details = formats[settings->output].details};
+    review_report report = scan_source(arena, source, set, &scanning, inputs_progress());
     inputs_end_progress();
+    lint_unchecked(arena, &report, source_warnings(source));
     terminal_report(source_warnings(source));
-    report.origin = chosen.files ? describe_files(arena, settings->files) : kube_client_server(chosen.client);
+    report.origin = chosen.files ? describe_files(arena, &inputs) : kube_client_server(chosen.client);
     add_gap_if_idle(arena, &report, chosen.files != NULL);
     return show_report(arena, settings, &report);
 }
 
 const cli_command command_audit = {
     .usage = {.name = "portcullis audit",
-              .synopsis = "[OPTION]... [-f PATH]...",
+              .synopsis = "[OPTION]... [[-f] PATH]...",
               .summary = "Report every violation in files or in a live cluster.",
               .description =
                   "Policies and objects each come from the files if those hold any, and otherwise from the "
                   "cluster, which is only read and needs nothing installed. Exits 1 as --fail-on says, and 2 "
                   "if anything could not be listed, loaded or decided.",
               .examples = "portcullis audit\n"
-                          "portcullis audit -f templates -f constraints/starter --context staging -n shop\n"
+                          "portcullis audit --starter --context staging -n shop\n"
                           "portcullis audit -f policies -f dump.json -o html >report.html\n",
               USAGE_OPTIONS(options),
-              .arguments_hint = "put -f before each file or folder"},
+              .most_arguments = SIZE_MAX},
     .settings_size = sizeof(audit_command_settings),
     .run = run_audit,
 };

@@ -6,7 +6,7 @@
 #include "rego/runtime.h"
 
 typedef struct {
-    cli_strings files;
+    cli_inputs inputs;
     bool expand_workloads;
     cli_strings reviews;
     int output;
@@ -146,22 +146,26 @@ static exit_code show_result(rego_arena *arena, const bench_settings *settings, 
 
 static exit_code run_bench(rego_arena *arena, const void *given, cli_strings arguments)
 {
-    (void)arguments;
     const bench_settings *settings = given;
+    cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
     rego_value baseline = value_undefined();
     if (settings->compare && !read_baseline(arena, settings->compare, &baseline))
         return EXIT_TROUBLE;
 
     int64_t start_ns = budget_now();
     corpus_options loading = {.load.expand_workloads = settings->expand_workloads};
-    file_corpus *corpus = inputs_open(arena, settings->files, !settings->files.count, &loading);
+    inputs.and_stdin = !inputs.paths.count;
+    inputs.output = settings->save;
+    file_corpus *corpus = inputs_open(arena, &inputs, &loading);
     if (!corpus || !inputs_have_rules(corpus))
         return EXIT_TROUBLE;
     double load_ms = (double)(budget_now() - start_ns) / 1e6;
 
     bench_plan plan = {.set = corpus->set,
                        .inventory = corpus->inventory,
-                       .review = {.point = POINT_WEBHOOK, .invent_namespaces = !settings->reviews.count},
+                       .review = {.point = POINT_WEBHOOK,
+                                  .warns_of_workloads = true,
+                                  .invent_namespaces = !settings->reviews.count},
                        .warmup_passes = (size_t)settings->warmup,
                        .passes = (size_t)settings->iterations,
                        .threads = (size_t)settings->concurrency};
@@ -177,14 +181,14 @@ static exit_code run_bench(rego_arena *arena, const void *given, cli_strings arg
 
 const cli_command command_bench = {
     .usage = {.name = "portcullis bench",
-              .synopsis = "[OPTION]... -f PATH [-f PATH]... [--reviews FILE]",
+              .synopsis = "[OPTION]... [-f] PATH...",
               .summary = "Time reviews, in all and by constraint.",
               .description = "Each review is decoded from JSON and evaluated afresh, as the webhook does it. "
                              "Violations do not change the exit code.",
               .examples = "portcullis bench -f templates -f constraints/starter -f pod.yaml\n"
                           "portcullis bench -f policies -f namespaces.json --reviews reviews.jsonl -o json\n",
               USAGE_OPTIONS(options),
-              .arguments_hint = "put -f before each file or folder"},
+              .most_arguments = SIZE_MAX},
     .settings_size = sizeof(bench_settings),
     .run = run_bench,
 };

@@ -9,7 +9,7 @@ enum { FORMAT_TEXT, FORMAT_JSON };
 enum { PAUSE_NS = 500000000 };
 
 typedef struct {
-    cli_strings files;
+    cli_inputs inputs;
     kube_options cluster;
     drift_options search;
     int64_t wait_ns;
@@ -19,9 +19,7 @@ typedef struct {
 static const char *const format_names[] = {"text", "json", NULL};
 
 static const cli_option options[] = {
-    {"filename", 'f', OPTION_LIST(drift_settings, files), .placeholder = "PATH",
-     .help = "A file of policies, a folder of .yaml, .yml and .json files, or - for stdin."},
-    CLUSTER_OPTIONS(drift_settings),
+    FILE_OPTIONS(drift_settings, 'f', "policies"),
     {"dry-run", 0, OPTION_FLAG(drift_settings, search.dry_run),
      .help = "Compare with what the cluster would store if the files were applied, by server-side dry runs."},
     {"ignore-extra", 0, OPTION_FLAG(drift_settings, search.ignore_extra),
@@ -33,10 +31,10 @@ static const cli_option options[] = {
      .help = "The format."},
 };
 
-static bool read_policies(rego_arena *arena, cli_strings paths, document_vector *policies)
+static bool read_policies(rego_arena *arena, const cli_inputs *inputs, document_vector *policies)
 {
     document_vector documents = {0};
-    if (!documents_from_paths(arena, paths, &documents))
+    if (!documents_from_paths(arena, inputs, &documents))
         return false;
     rego_diagnostics refusals = {0};
     VECTOR_EACH(document, &documents)
@@ -69,11 +67,11 @@ static drift_report await_agreement(rego_arena *arena, kube_client *client, cons
 
 static exit_code run_drift(rego_arena *arena, const void *given, cli_strings arguments)
 {
-    (void)arguments;
     const drift_settings *settings = given;
+    cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
     document_vector policies = {0};
     kube_client *client =
-        read_policies(arena, settings->files, &policies) ? inputs_connect(arena, settings->cluster) : NULL;
+        read_policies(arena, &inputs, &policies) ? inputs_connect(arena, settings->cluster) : NULL;
     if (!client)
         return EXIT_TROUBLE;
     drift_report report = await_agreement(arena, client, &policies, settings);
@@ -96,7 +94,7 @@ static exit_code run_drift(rego_arena *arena, const void *given, cli_strings arg
 
 const cli_command command_drift = {
     .usage = {.name = "portcullis drift",
-              .synopsis = "[OPTION]... -f PATH [-f PATH]...",
+              .synopsis = "[OPTION]... [-f] PATH...",
               .summary = "Compare the policies that were written with those that the cluster stores.",
               .description =
                   "Names each field that was pruned, defaulted or changed, each policy that is missing or "
@@ -105,7 +103,7 @@ const cli_command command_drift = {
               .examples = "portcullis drift -f templates -f constraints\n"
                           "portcullis drift -f policies --dry-run --context staging\n",
               USAGE_OPTIONS(options),
-              .arguments_hint = "put -f before each file or folder"},
+              .most_arguments = SIZE_MAX},
     .settings_size = sizeof(drift_settings),
     .run = run_drift,
 };

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 typedef struct {
-    cli_strings files;
+    cli_inputs inputs;
     bool expand_workloads;
     cli_strings formats;
     const char *output_file;
@@ -43,7 +43,7 @@ static void expand_document(rego_arena *arena, const policy_set *set, const rego
         return;
     }
     target_vector targets = {0};
-    review_expand(set, arena, &subject, &targets);
+    review_expand(set, arena, &subject, EXPAND_AS_WRITTEN, &targets);
     VECTOR_EACH(target, &targets) {
         if (target->error)
             diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, place, "%s", target->error);
@@ -66,7 +66,7 @@ static rego_text write_objects(rego_arena *arena, member_vector generated, bool 
         if (as_json)
             json_write(&out, object, (json_style){.indent = "    ", .is_shallow = true, .escape_html = true});
         else
-            yaml_write(&out, object, YAML_AS_GATOR);
+            yaml_write(&out, object, YAML_AS_KUBECTL);
         if (i)
             buffer_append_string(&out, "---\n");
     }
@@ -84,18 +84,19 @@ static exit_code deliver(rego_text text, const char *output_file)
 
 static exit_code run_expand(rego_arena *arena, const void *given, cli_strings arguments)
 {
-    (void)arguments;
     const expand_settings *settings = given;
-    cli_strings paths = settings->files;
+    cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
+    inputs.and_stdin = true;
+    inputs.output = settings->output_file;
     bool as_json = false;
     VECTOR_EACH(word, &settings->formats) {
         if (!strcasecmp(*word, "json") || !strcasecmp(*word, "yaml"))
             as_json = !strcasecmp(*word, "json");
         else
-            VECTOR_PUSH(arena, &paths, *word);
+            VECTOR_PUSH(arena, &inputs.paths, *word);
     }
     corpus_options loading = {.load.expand_workloads = settings->expand_workloads, .only_expansions = true};
-    file_corpus *corpus = inputs_open(arena, paths, true, &loading);
+    file_corpus *corpus = inputs_open(arena, &inputs, &loading);
     if (!corpus)
         return EXIT_TROUBLE;
 
@@ -120,14 +121,14 @@ static exit_code run_expand(rego_arena *arena, const void *given, cli_strings ar
 
 const cli_command command_expand = {
     .usage = {.name = "portcullis expand",
-              .synopsis = "[OPTION]... --filename PATH [--filename PATH]...",
+              .synopsis = "[OPTION]... [--filename] PATH...",
               .summary = "Show the Pods that workloads imply.",
               .description = "Prints the objects that the ExpansionTemplates in the input generate from the "
                              "other objects. Standard input is read too when it is piped.",
               .examples = "portcullis expand --expand-workloads --filename deployment.yaml\n"
                           "portcullis expand --filename expansions --filename cronjob.yaml --format json\n",
               USAGE_OPTIONS(options),
-              .arguments_hint = "put --filename before each file or folder"},
+              .most_arguments = SIZE_MAX},
     .settings_size = sizeof(expand_settings),
     .run = run_expand,
 };

@@ -2,12 +2,11 @@
 #include "engine/author/explain.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
-#include "engine/cli/starter.h"
 
 typedef struct {
-    cli_strings files;
+    cli_inputs inputs;
+    manifest_settings manifests;
     bool expand_workloads;
-    bool starter;
     const char *rule;
     const char *object;
     bool show_secrets;
@@ -16,6 +15,8 @@ typedef struct {
 static const cli_option options[] = {
     INPUT_OPTIONS(explain_settings, 'f'),
     STARTER_OPTION(explain_settings),
+    NAMESPACE_OPTION(explain_settings),
+    MANIFEST_OPTIONS(explain_settings),
     {"constraint", 0, OPTION_STRING(explain_settings, rule), .placeholder = "NAME",
      .help = "Explain only this constraint. KIND/NAME tells two of one name apart."},
     {"object", 0, OPTION_STRING(explain_settings, object), .placeholder = "KIND/NAME",
@@ -41,18 +42,17 @@ static bool has_rule(const policy_set *set, const char *wanted)
 
 static exit_code run_explain(rego_arena *arena, const void *given, cli_strings arguments)
 {
-    (void)arguments;
     const explain_settings *settings = given;
+    cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
     if (settings->object && !strchr(settings->object, '/')) {
         terminal_error("--object cannot be \"%s\": write KIND/NAME, as in Pod/web", settings->object);
         return EXIT_TROUBLE;
     }
     corpus_options loading = {
         .load = {.compile.trace = true, .expand_workloads = settings->expand_workloads}};
-    cli_strings paths = settings->files;
-    if (settings->starter && !starter_prepend(arena, &paths))
-        return EXIT_TROUBLE;
-    file_corpus *corpus = inputs_open(arena, paths, true, &loading);
+    inputs.and_stdin = true;
+    file_corpus *corpus =
+        inputs_aim(arena, settings->manifests, &loading) ? inputs_open(arena, &inputs, &loading) : NULL;
     if (!corpus || !inputs_have_rules(corpus) || (settings->rule && !has_rule(corpus->set, settings->rule)))
         return EXIT_TROUBLE;
 
@@ -62,7 +62,7 @@ static exit_code run_explain(rego_arena *arena, const void *given, cli_strings a
     rego_diagnostics diagnostics = {0};
     explain_totals totals;
     bool complete = explain_corpus(corpus, settings->object, &wanted, terminal_print, &totals, &diagnostics);
-    if (!terminal_report(&diagnostics) || !complete || totals.undecided)
+    if (!terminal_report(&diagnostics) || !inputs_can_work(corpus->set) || !complete || totals.undecided)
         return EXIT_TROUBLE;
     if (totals.object_count)
         return totals.denied ? EXIT_FINDINGS : EXIT_CLEAN;
@@ -75,7 +75,7 @@ static exit_code run_explain(rego_arena *arena, const void *given, cli_strings a
 
 const cli_command command_explain = {
     .usage = {.name = "portcullis explain",
-              .synopsis = "[OPTION]... -f PATH [-f PATH]...",
+              .synopsis = "[OPTION]... [-f] PATH...",
               .summary = "Say why an object passed a constraint, or did not.",
               .description =
                   "It reads and reviews as `portcullis test` does, and exits as that would. For each "
@@ -85,7 +85,7 @@ const cli_command command_explain = {
                           "portcullis explain -f policies -f all.yaml --constraint no-mutable-tags "
                           "--object Pod/web\n",
               USAGE_OPTIONS(options),
-              .arguments_hint = "put -f before each file or folder"},
+              .most_arguments = SIZE_MAX},
     .settings_size = sizeof(explain_settings),
     .run = run_explain,
 };

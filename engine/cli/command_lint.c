@@ -1,9 +1,10 @@
 /* portcullis lint: finds policies that cannot work. */
 #include "engine/cli/command.h"
+#include "engine/cli/input_files.h"
 #include "engine/report/report.h"
 
 typedef struct {
-    cli_strings files;
+    cli_inputs inputs;
     int output;
     bool strict;
 } lint_settings;
@@ -12,8 +13,8 @@ enum { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_SARIF };
 static const char *const output_names[] = {"text", "json", "sarif", NULL};
 
 static const cli_option options[] = {
-    {"filename", 'f', OPTION_LIST(lint_settings, files), .placeholder = "PATH",
-     .help = "A file of policies or CRDs, a folder of .yaml, .yml and .json files, or - for stdin."},
+    FILE_OPTIONS(lint_settings, 'f', "policies or CRDs"),
+    STARTER_OPTION(lint_settings),
     {"output", 'o', OPTION_CHOICE(lint_settings, output, output_names), .placeholder = "FORMAT",
      .preset = "text", .help = "How to show the findings."},
     {"strict", 0, OPTION_FLAG(lint_settings, strict), .help = "Exit 1 for warnings too."},
@@ -34,17 +35,14 @@ static void show_findings(rego_arena *arena, int output, const lint_report *repo
 
 static exit_code run_lint(rego_arena *arena, const void *given, cli_strings arguments)
 {
-    (void)arguments;
     const lint_settings *settings = given;
+    cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
     rego_diagnostics unread = {0};
-    path_vector files = {0};
-    VECTOR_EACH(path, &settings->files)
-        if (!files_find(arena, *path, (files_search){0}, &files, &unread))
-            continue; /* It is in the diagnostics, and the rest can still be checked. */
-    if (!settings->files.count && files_stdin_is_piped())
-        VECTOR_PUSH(arena, &files, "-");
+    inputs.and_stdin = !inputs.paths.count;
+    found_inputs found;
+    bool found_all = inputs_find(arena, &inputs, &found, &unread); /* What was found can still be checked. */
 
-    lint_report report = lint_files(arena, files, &unread);
+    lint_report report = lint_files(arena, found.files, found.starters, &unread);
     bool is_empty = !report.template_count && !report.constraint_count && !report.error_count;
     if (is_empty && !unread.error_count)
         diagnostics_add(
@@ -56,7 +54,7 @@ static exit_code run_lint(rego_arena *arena, const void *given, cli_strings argu
     if (!is_empty)
         lint_write_summary(&summary, &report);
     terminal_tell(buffer_text(&summary));
-    if (!is_complete)
+    if (!is_complete || !found_all)
         return EXIT_TROUBLE;
     return report.error_count || (settings->strict && report.findings.count) ? EXIT_FINDINGS : EXIT_CLEAN;
 }
@@ -64,7 +62,7 @@ static exit_code run_lint(rego_arena *arena, const void *given, cli_strings argu
 const cli_command command_lint = {
     .usage =
         {.name = "portcullis lint",
-         .synopsis = "[OPTION]... -f PATH [-f PATH]...",
+         .synopsis = "[OPTION]... [-f] PATH...",
          .summary = "Find templates and constraints that cannot work.",
          .description =
              "Checks the Rego against the schema of its parameters and against the kinds that its "
@@ -75,7 +73,7 @@ const cli_command command_lint = {
          .examples = "portcullis lint -f templates -f constraints/starter\n"
                      "portcullis lint -f policies -f crds --strict -o sarif >lint.sarif\n",
          USAGE_OPTIONS(options),
-         .arguments_hint = "put -f before each file or folder"},
+         .most_arguments = SIZE_MAX},
     .settings_size = sizeof(lint_settings),
     .run = run_lint,
 };

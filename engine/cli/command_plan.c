@@ -8,7 +8,8 @@ enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_MARKDOWN };
 typedef struct {
     cli_strings from;
     cli_strings to;
-    cli_strings files;
+    cli_inputs inputs;
+    manifest_settings manifests;
     cli_strings namespaces;
     bool expand_workloads;
     kube_options cluster;
@@ -23,10 +24,10 @@ static const cli_option options[] = {
      .help = "All the policies after the change, templates included."},
     {"from", 0, OPTION_LIST(plan_settings, from), .placeholder = "PATH",
      .help = "All the policies before it. Without this, the cluster's."},
-    {"filename", 'f', OPTION_LIST(plan_settings, files), .placeholder = "PATH",
-     .help = "A file or folder of the objects that exist, or - for stdin. Without this, the cluster's."},
+    FILE_OPTIONS(plan_settings, 'f', "the objects, in place of the cluster's"),
+    MANIFEST_OPTIONS(plan_settings),
     {"namespace", 'n', OPTION_LIST(plan_settings, namespaces), .placeholder = "NAME",
-     .help = "Look only at this Namespace and what is in it."},
+     .help = "Look only at this Namespace and what is in it. Manifests that name none go there."},
     {"expand-workloads", 0, OPTION_FLAG(plan_settings, expand_workloads),
      .help = "Apply the constraints on Pods to workloads too, before and after."},
     CLUSTER_OPTIONS(plan_settings),
@@ -38,10 +39,7 @@ static const cli_option options[] = {
 static bool check_settings(const plan_settings *settings)
 {
     const char *error = settings->to.count ? NULL : "--to must name the policies after the change";
-    VECTOR_EACH(name, &settings->namespaces)
-        if (!**name)
-            error = "--namespace needs a name: leave it out for all namespaces";
-    if (settings->from.count && settings->files.count &&
+    if (settings->from.count && settings->inputs.paths.count &&
         (settings->cluster.kubeconfig || settings->cluster.context))
         error = "with both --from and -f, nothing would come from the cluster: leave one of them out";
     if (error)
@@ -51,16 +49,18 @@ static bool check_settings(const plan_settings *settings)
 
 static bool choose_source(rego_arena *arena, const plan_settings *settings, source_options *where)
 {
-    VECTOR_EACH(name, &settings->namespaces)
-        if (!texts_include(&where->namespaces, text_of(*name)))
-            VECTOR_PUSH(arena, &where->namespaces, text_of(*name));
-    if (settings->files.count) {
-        /* A dump may hold the cluster's policies as well, which are no part of the plan. */
-        where->files = inputs_open(arena, settings->files, false, &(corpus_options){.only_expansions = true});
+    /* A dump may hold the cluster's policies as well, which are no part of the plan. */
+    corpus_options reading = {.only_expansions = true};
+    manifest_settings manifests = settings->manifests;
+    if (!inputs_choose_namespaces(arena, settings->namespaces, &where->namespaces, &manifests) ||
+        !inputs_aim(arena, manifests, &reading))
+        return false;
+    if (settings->inputs.paths.count) {
+        where->files = inputs_open(arena, &settings->inputs, &reading);
         if (!where->files)
             return false;
     }
-    if (settings->files.count && settings->from.count)
+    if (settings->inputs.paths.count && settings->from.count)
         return true;
     where->client = inputs_connect(arena, settings->cluster);
     if (!where->client)
@@ -69,9 +69,11 @@ static bool choose_source(rego_arena *arena, const plan_settings *settings, sour
     return where->client != NULL;
 }
 
-static const policy_set *load_files(rego_arena *arena, cli_strings paths, const corpus_options *loading)
+static const policy_set *load_files(rego_arena *arena, const plan_settings *settings, cli_strings paths,
+                                    const corpus_options *loading)
 {
-    const file_corpus *corpus = inputs_open(arena, paths, false, loading);
+    const file_corpus *corpus =
+        inputs_open(arena, &(cli_inputs){.paths = paths, .ignored = settings->inputs.ignored}, loading);
     return corpus ? corpus->set : NULL;
 }
 
@@ -106,13 +108,15 @@ static exit_code run_plan(rego_arena *arena, const void *given, cli_strings argu
     (void)arguments;
     const plan_settings *settings = given;
     corpus_options loading = {.load.expand_workloads = settings->expand_workloads};
-    const policy_set *to = check_settings(settings) ? load_files(arena, settings->to, &loading) : NULL;
-    source_options where = {.show_secrets = settings->show_secrets};
-    if (!to || !choose_source(arena, settings, &where))
+    const policy_set *to =
+        check_settings(settings) ? load_files(arena, settings, settings->to, &loading) : NULL;
+    source_options where = {.tolerated_actions = ~(unsigned)ACTION_DENY,
+                            .show_secrets = settings->show_secrets};
+    if (!to || !inputs_can_work(to) || !choose_source(arena, settings, &where))
         return EXIT_TROUBLE;
     audit_source *source = source_open(arena, &where);
-    const policy_set *from =
-        settings->from.count ? load_files(arena, settings->from, &loading) : load_cluster(source, &loading);
+    const policy_set *from = settings->from.count ? load_files(arena, settings, settings->from, &loading)
+                                                  : load_cluster(source, &loading);
     if (!from)
         return EXIT_TROUBLE;
     if (!from->parts.rules.count && !to->parts.rules.count) {

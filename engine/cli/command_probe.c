@@ -39,7 +39,7 @@ static const cli_option options[] = {
 static bool read_probes(rego_arena *arena, cli_strings paths, probe_vector *probes)
 {
     document_vector documents = {0};
-    if (!documents_from_paths(arena, paths, &documents))
+    if (!documents_from_paths(arena, &(cli_inputs){.paths = paths}, &documents))
         return false;
     rego_diagnostics diagnostics = {0};
     VECTOR_EACH(document, &documents) {
@@ -59,7 +59,8 @@ static bool aim_at_files(rego_arena *arena, const probe_settings *settings, cons
         terminal_error("-f runs the probes here and --kubeconfig or --context in a cluster: choose one");
         return false;
     }
-    const file_corpus *corpus = inputs_open(arena, settings->files, false, &(corpus_options){.load = *load});
+    const file_corpus *corpus =
+        inputs_open(arena, &(cli_inputs){.paths = settings->files}, &(corpus_options){.load = *load});
     if (!corpus || !inputs_have_rules(corpus))
         return false;
     target->set = corpus->set;

@@ -1,17 +1,16 @@
-/* portcullis test: reviews manifests, as `gator test` does. */
+/* portcullis test: gives the verdict that a cluster would give on manifests. */
 #include "engine/audit/scan.h"
 #include "engine/author/explain.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
-#include "engine/cli/starter.h"
 #include "engine/lint/lint.h"
 
 #include <strings.h>
 
 typedef struct {
-    cli_strings files;
+    cli_inputs inputs;
+    manifest_settings manifests;
     bool expand_workloads;
-    bool starter;
     const char *output;
     int fail_on;
     bool deny_only;
@@ -43,14 +42,15 @@ static const test_format formats[] = {
 static const cli_option options[] = {
     INPUT_OPTIONS(test_settings, 'f'),
     STARTER_OPTION(test_settings),
+    NAMESPACE_OPTION(test_settings),
+    MANIFEST_OPTIONS(test_settings),
     {"output", 'o', OPTION_STRING(test_settings, output), .placeholder = "FORMAT", .choices = format_names,
      .help = "Without it, a terminal gets text, with file and line, and anything else gets gator's default."},
     FAIL_ON_OPTION(test_settings),
     {"deny-only", 0, OPTION_FLAG(test_settings, deny_only), .help = "Show only the violations that deny."},
     {"strict", 0, OPTION_FLAG(test_settings, strict),
-     .help =
-         "Exit 1 if a constraint matches nothing, a policy has a lint error, or a constraint on Pods skips a "
-         "workload."},
+     .help = "Exit 1 if a constraint matches nothing, lacks a user or skips a workload's Pods, or a builtin "
+             "fails."},
     {"trace", 't', OPTION_FLAG(test_settings, trace),
      .help = "Explain each violation beside it, and each pass on stderr, as `portcullis explain` does."},
     {"verbose", 'v', OPTION_FLAG(test_settings, verbose),
@@ -144,22 +144,24 @@ static exit_code show_report(rego_arena *arena, const test_settings *settings, t
 
 static exit_code run_test(rego_arena *arena, const void *given, cli_strings arguments)
 {
-    (void)arguments;
     const test_settings *settings = given;
+    cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
     test_format format = choose_format(settings->output);
     corpus_options loading = {.load = {.compile = {.keep_print = settings->verbose, .trace = settings->trace},
                                        .expand_workloads = settings->expand_workloads}};
-    cli_strings paths = settings->files;
-    if (settings->starter && !starter_prepend(arena, &paths))
-        return EXIT_TROUBLE;
-    file_corpus *corpus = inputs_open(arena, paths, true, &loading);
-    if (!corpus)
+    inputs.and_stdin = true;
+    file_corpus *corpus =
+        inputs_aim(arena, settings->manifests, &loading) ? inputs_open(arena, &inputs, &loading) : NULL;
+    if (!corpus || !inputs_can_work(corpus->set))
         return EXIT_TROUBLE;
 
     scan_options scanning = {.review = {.point = POINT_GATOR,
                                         .invent_namespaces = true,
+                                        .as_written = settings->manifests.as_written,
+                                        .tolerated_actions = ~inputs_failing_actions(settings->fail_on),
                                         .timed = settings->stats,
                                         .show_secrets = settings->show_secrets},
+                             .needs = lint_request_needs(arena, corpus->set, POINT_GATOR),
                              .details = format.details,
                              .whole_objects = format.whole_objects,
                              .transcribe = settings->verbose || settings->trace};
@@ -177,18 +179,19 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
 }
 
 const cli_command command_test = {
-    .usage =
-        {.name = "portcullis test",
-         .synopsis = "[OPTION]... -f PATH [-f PATH]...",
-         .summary = "Review manifests against templates and constraints.",
-         .description = "Policies and objects may come in any order. Standard input is read too when it is "
-                        "piped. Lists and AdmissionReviews are unwrapped, and all objects are the inventory. "
-                        "Exits 1 if a violation denies, and 2 if anything could not be read or decided.",
-         .examples =
-             "portcullis test -f templates -f constraints/starter -f deployment.yaml --expand-workloads\n"
-             "helm template ./chart | portcullis test -f policies -o json\n",
-         USAGE_OPTIONS(options),
-         .arguments_hint = "put -f before each file or folder"},
+    .usage = {.name = "portcullis test",
+              .synopsis = "[OPTION]... [-f] PATH...",
+              .summary = "Review manifests against templates and constraints.",
+              .description =
+                  "A manifest is reviewed as a cluster would meet it: as a CREATE, with its defaults and the "
+                  "Pods that it implies. "
+                  "Policies and objects may come in any order. Standard input is read too when it is "
+                  "piped. Lists and AdmissionReviews are unwrapped, and all objects are the inventory. "
+                  "Exits 1 if a violation denies, and 2 if anything could not be read or decided.",
+              .examples = "portcullis test -f templates -f constraints/starter deployment.yaml\n"
+                          "helm template ./chart | portcullis test -f policies -f - -n shop -o json\n",
+              USAGE_OPTIONS(options),
+              .most_arguments = SIZE_MAX},
     .settings_size = sizeof(test_settings),
     .run = run_test,
 };

@@ -2,7 +2,7 @@
 
 #include "engine/console/terminal.h"
 #include "engine/dialects/gatekeeper/gatekeeper.h"
-#include "engine/files/files.h"
+#include "engine/lint/lint.h"
 
 const char *const inputs_fail_on_names[] = {"deny", "warn", "dryrun", "never", NULL};
 
@@ -66,63 +66,89 @@ static void close_corpus(void *corpus)
     corpus_close(corpus);
 }
 
-static bool find_files(rego_arena *arena, cli_strings paths, bool and_stdin, path_vector *files,
-                       rego_diagnostics *diagnostics)
+bool inputs_aim(rego_arena *arena, manifest_settings settings, corpus_options *options)
 {
-    bool found_all = true;
-    bool has_stdin = false;
-    VECTOR_EACH(path, &paths) {
-        bool is_stdin = !strcmp(*path, "-");
-        if (is_stdin && has_stdin)
-            continue;
-        has_stdin |= is_stdin;
-        size_t count_before = files->count;
-        files_search search = {.any_named_file = text_ends_with(text_of(*path), TEXT(".jsonl"))};
-        if (!files_find(arena, *path, search, files, diagnostics))
-            found_all = false;
-        else if (files->count == count_before)
-            diagnostics_add(diagnostics, SEVERITY_WARNING, NULL, (rego_location){.file = *path},
-                            "this folder has no .yaml, .yml or .json file");
+    const char *name = settings.namespace_name, *error = NULL;
+    if (settings.as_written && (settings.user || settings.groups.count || name))
+        error = "--as-written reviews objects with no request around them: leave out --as, --as-group and "
+                "--namespace";
+    else if (settings.user ? !*settings.user : settings.groups.count)
+        error = "--as needs a user's name, and --as-group needs --as";
+    else if (name && (!is_dns_subdomain(text_of(name)) || strchr(name, '.')))
+        error = "--namespace needs a namespace's name: lower-case letters, digits and '-'";
+    if (error)
+        terminal_error("%s", error);
+    if (error || settings.as_written)
+        return !error;
+    rego_value user = settings.user
+                          ? creation_user(arena, settings.user, settings.groups.items, settings.groups.count)
+                          : value_undefined();
+    options->destination = destination_new(arena, text_of(name ? name : ""), user);
+    return true;
+}
+
+bool inputs_choose_namespaces(rego_arena *arena, cli_strings given, text_vector *chosen,
+                              manifest_settings *settings)
+{
+    VECTOR_EACH(name, &given) {
+        if (!**name) {
+            terminal_error("--namespace needs a name: leave it out for all namespaces");
+            return false;
+        }
+        if (!texts_include(chosen, text_of(*name)))
+            VECTOR_PUSH(arena, chosen, text_of(*name));
     }
-    if (and_stdin && !has_stdin && files_stdin_is_piped())
-        VECTOR_PUSH(arena, files, "-");
-    return found_all;
+    if (chosen->count == 1 && !settings->as_written)
+        settings->namespace_name = given.items[0];
+    return true;
 }
 
 /* On success, what loading had to say is still in the diagnostics. */
-static file_corpus *open_corpus(rego_arena *arena, cli_strings paths, bool and_stdin,
-                                const corpus_options *options, rego_diagnostics *diagnostics)
+static file_corpus *open_corpus(rego_arena *arena, const cli_inputs *inputs, corpus_options options,
+                                rego_diagnostics *diagnostics)
 {
-    path_vector files = {0};
-    bool found_all = find_files(arena, paths, and_stdin, &files, diagnostics);
+    found_inputs found;
+    bool found_all = inputs_find(arena, inputs, &found, diagnostics);
     if (!terminal_report(diagnostics) || !found_all)
         return NULL;
-    if (!files.count) {
+    if (!found.files.count) {
         terminal_error("no input: name files or folders with --filename%s",
-                       and_stdin ? ", or pipe them to standard input" : "");
+                       inputs->and_stdin ? ", or pipe them to standard input" : "");
         return NULL;
     }
+    options.load.replaceable = found.starters;
+    options.allows_empty_stdin = found.stdin_is_unasked;
     file_corpus *corpus = ARENA_NEW(arena, file_corpus);
     *arena_defer(arena, close_corpus) = corpus;
-    if (corpus_open(corpus, files, options, diagnostics))
+    if (corpus_open(corpus, found.files, &options, diagnostics))
         return corpus;
     terminal_report(diagnostics);
     return NULL;
 }
 
-file_corpus *inputs_open(rego_arena *arena, cli_strings paths, bool and_stdin, const corpus_options *options)
+file_corpus *inputs_open(rego_arena *arena, const cli_inputs *inputs, const corpus_options *options)
 {
     rego_diagnostics diagnostics = {0};
-    file_corpus *corpus = open_corpus(arena, paths, and_stdin, options, &diagnostics);
+    file_corpus *corpus = open_corpus(arena, inputs, *options, &diagnostics);
     return terminal_report(&diagnostics) ? corpus : NULL;
 }
 
-file_corpus *inputs_open_partly(rego_arena *arena, cli_strings paths, const corpus_options *options,
+file_corpus *inputs_open_partly(rego_arena *arena, const cli_inputs *inputs, const corpus_options *options,
                                 rego_diagnostics *errors)
 {
     corpus_options partly = *options;
     partly.load.partial = true;
-    return open_corpus(arena, paths, false, &partly, errors);
+    return open_corpus(arena, inputs, partly, errors);
+}
+
+bool inputs_can_work(const policy_set *set)
+{
+    rego_diagnostics errors = {0};
+    lint_loaded(set, &errors);
+    bool is_sound = terminal_report(&errors);
+    if (!is_sound)
+        terminal_error("a policy cannot work as it is written, so a clean result would mean nothing");
+    return is_sound;
 }
 
 bool inputs_have_rules(const file_corpus *corpus)
@@ -136,7 +162,7 @@ bool inputs_have_rules(const file_corpus *corpus)
     return parts->rules.count > 0;
 }
 
-bool documents_from_paths(rego_arena *arena, cli_strings paths, document_vector *documents)
+bool documents_from_paths(rego_arena *arena, const cli_inputs *inputs, document_vector *documents)
 {
     rego_diagnostics diagnostics = {0};
     document_list list = {.arena = arena};
@@ -145,7 +171,9 @@ bool documents_from_paths(rego_arena *arena, cli_strings paths, document_vector 
                               .diagnostics = &diagnostics,
                               .visit = document_list_add,
                               .context = &list};
-    bool complete = files_read_objects(paths.items, paths.count, &reader);
+    found_inputs found;
+    bool complete = inputs_find(arena, inputs, &found, &diagnostics) &&
+                    files_read_objects(found.files.items, found.files.count, &reader);
     *documents = list.documents;
     return terminal_report(&diagnostics) && complete;
 }

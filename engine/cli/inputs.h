@@ -3,22 +3,41 @@
 #define ENGINE_CLI_INPUTS_H
 #include "engine/audit/findings.h"
 #include "engine/audit/source.h"
+#include "engine/cli/input_files.h"
 #include "engine/console/options.h"
 #include "engine/console/terminal.h"
 #include "engine/report/report.h"
 #include "rego/runtime.h"
 
+typedef struct {
+    bool as_written;
+    const char *user;
+    cli_strings groups;
+    const char *namespace_name;
+} manifest_settings;
+
 /* Rows for a command's table. */
 /* clang-format off */
 #define INPUT_OPTIONS(settings, files_letter) \
-    {"filename", files_letter, OPTION_LIST(settings, files), .placeholder = "PATH", \
-     .help = "A file of policies or objects, a folder of .yaml, .yml and .json files, or - for stdin."}, \
+    FILE_OPTIONS(settings, files_letter, "policies or objects"), \
     {"expand-workloads", 0, OPTION_FLAG(settings, expand_workloads), \
-     .help = "Expand each Deployment, StatefulSet, DaemonSet, ReplicaSet, Job and CronJob to its Pod, with " \
-             "no ExpansionTemplate."}, \
+     .help = "Expand every built-in workload to its Pod, stored ones too, as the webhook's flag does."}, \
     {"image", 'i', OPTION_REFUSED, .help = "Unpack the OCI image, with `oras pull` say, and name its folder."}, \
     {"tempdir", 'd', OPTION_IGNORED_VALUE, .hidden = true}, \
     {"plain-http", 0, OPTION_IGNORED_FLAG, .hidden = true}
+
+/* For a field `manifests` of type manifest_settings. */
+#define MANIFEST_OPTIONS(settings) \
+    {"as-written", 0, OPTION_FLAG(settings, manifests.as_written), \
+     .help = "Review manifests as gator does: with no defaults, no request and no implied Pods."}, \
+    {"as", 0, OPTION_STRING(settings, manifests.user), .placeholder = "USER", \
+     .help = "The user who will apply the manifests."}, \
+    {"as-group", 0, OPTION_LIST(settings, manifests.groups), .placeholder = "GROUP", \
+     .help = "A group of that user."}
+
+#define NAMESPACE_OPTION(settings) \
+    {"namespace", 'n', OPTION_STRING(settings, manifests.namespace_name), .placeholder = "NAME", \
+     .help = "Where the manifests that name no namespace will go."}
 
 #define CEL_OPTIONS \
     {"enable-k8s-native-validation", 0, OPTION_IGNORED_FLAG, \
@@ -55,13 +74,24 @@ kube_client *inputs_connect(rego_arena *arena, kube_options cluster);
 source_progress *inputs_progress(void);
 void inputs_end_progress(void);
 
-/* Finds the files and loads their policies. With `and_stdin`, standard input is read last if it is piped, as
- * gator does. Says on stderr what went wrong, and then returns NULL. The corpus ends with the arena. */
-file_corpus *inputs_open(rego_arena *arena, cli_strings paths, bool and_stdin, const corpus_options *options);
+/* Sets the options' destination. False, with a message on stderr, if the settings make no sense. */
+MUST_USE bool inputs_aim(rego_arena *arena, manifest_settings settings, corpus_options *options);
+
+/* The namespaces of a repeatable -n, each once. If it is one, manifests that name none go there. False, with
+ * a message on stderr, if one is empty. */
+MUST_USE bool inputs_choose_namespaces(rego_arena *arena, cli_strings given, text_vector *chosen,
+                                       manifest_settings *settings);
+
+/* Finds the files and loads their policies. Says on stderr what went wrong, and then returns NULL. The corpus
+ * ends with the arena. */
+file_corpus *inputs_open(rego_arena *arena, const cli_inputs *inputs, const corpus_options *options);
 
 /* As inputs_open(), but policies that do not load are left out, and their errors go to `errors`. */
-file_corpus *inputs_open_partly(rego_arena *arena, cli_strings paths, const corpus_options *options,
+file_corpus *inputs_open_partly(rego_arena *arena, const cli_inputs *inputs, const corpus_options *options,
                                 rego_diagnostics *errors);
+
+/* False, with the errors on stderr, if lint proves that some policy cannot work. */
+MUST_USE bool inputs_can_work(const policy_set *set);
 
 /* False, with a message on stderr, if the corpus has no rules. */
 MUST_USE bool inputs_have_rules(const file_corpus *corpus);
@@ -69,5 +99,5 @@ MUST_USE bool inputs_have_rules(const file_corpus *corpus);
 /* Files as they were written, for the commands that must not load them as policies. */
 
 /* Every object in the files and folders, with positions, in `arena`. Says on stderr what went wrong. */
-MUST_USE bool documents_from_paths(rego_arena *arena, cli_strings paths, document_vector *documents);
+MUST_USE bool documents_from_paths(rego_arena *arena, const cli_inputs *inputs, document_vector *documents);
 #endif

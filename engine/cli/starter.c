@@ -26,17 +26,3 @@ const char *starter_folder(rego_arena *arena)
                    length, program, places[0]);
     return NULL;
 }
-
-bool starter_prepend(rego_arena *arena, cli_strings *paths)
-{
-    const char *folder = starter_folder(arena);
-    if (!folder)
-        return false;
-    cli_strings all = {0};
-    VECTOR_PUSH(arena, &all, arena_format(arena, "%s/templates", folder));
-    VECTOR_PUSH(arena, &all, arena_format(arena, "%s/constraints/starter", folder));
-    VECTOR_EACH(path, paths)
-        VECTOR_PUSH(arena, &all, *path);
-    *paths = all;
-    return true;
-}

@@ -103,7 +103,8 @@ catalog_entry *catalog_next_due(policy_catalog *catalog)
 catalog_job catalog_job_for(const policy_catalog *catalog, const catalog_entry *entry)
 {
     catalog_job job = {{entry->kind, entry->document, entry->parent ? entry->parent->loaded : NULL,
-                        .compile = catalog->options.compile},
+                        .compile = catalog->options.compile,
+                        .is_stored = object_metadata(entry->document.value, "uid").length > 0},
                        entry->loaded};
     rego_value object = entry->document.value;
     if (!job.earlier && catalog->options.previous)

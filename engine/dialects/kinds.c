@@ -105,17 +105,14 @@ static void report_misspelling(const rego_document *document, rego_diagnostics *
 {
     group_version_kind type = object_type(document->value);
     const resource_kind *meant = find_nearest(type);
-
-    /* Gatekeeper takes these for a template or a constraint whatever their version, and then refuses them. */
-    bool is_refused = text_is(type.group, constraint_kind.group) ||
-                      (text_is(type.group, template_kind.group) && text_is(type.kind, template_kind.name));
-    diagnostics_add(diagnostics, is_refused ? SEVERITY_ERROR : SEVERITY_WARNING, POLICY_NEAR_MISS,
-                    document_location(document),
-                    "%.*s \"%.*s\" has no effect: Gatekeeper has no such kind in apiVersion \"%.*s\"; did "
-                    "you mean %s/%s?",
-                    TEXT_ARGUMENTS(type.kind), TEXT_ARGUMENTS(object_metadata(document->value, "name")),
-                    TEXT_ARGUMENTS(value_text_at(document->value, "apiVersion")), meant->group,
-                    meant->versions[0]);
+    bool is_other_kind = meant->name && !text_is(type.kind, meant->name);
+    diagnostics_add(
+        diagnostics, SEVERITY_ERROR, POLICY_NEAR_MISS, document_location(document),
+        "%.*s \"%.*s\" would have no effect: Gatekeeper has no such kind in apiVersion \"%.*s\"; did "
+        "you mean %s%s%s/%s?",
+        TEXT_ARGUMENTS(type.kind), TEXT_ARGUMENTS(object_metadata(document->value, "name")),
+        TEXT_ARGUMENTS(value_text_at(document->value, "apiVersion")), is_other_kind ? meant->name : "",
+        is_other_kind ? " in " : "", meant->group, meant->versions[0]);
 }
 
 void kinds_report_no_effect(const rego_document *document, rego_diagnostics *diagnostics)

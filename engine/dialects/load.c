@@ -3,7 +3,6 @@
 #include "engine/dialects/catalog.h"
 #include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/dialects/kinds.h"
-#include "engine/files/files.h"
 
 /* A thread pays for its start with about this many loads. */
 enum { LOADS_PER_THREAD = 4 };
@@ -65,6 +64,45 @@ static const char *title_of(rego_arena *arena, const load_item *item)
                         TEXT_ARGUMENTS(object_metadata(object, "name")));
 }
 
+static bool is_replaceable(const load_state *state, const rego_document *document)
+{
+    VECTOR_EACH(file, &state->options->replaceable)
+        if (document->file && !strcmp(*file, document->file))
+            return true;
+    return false;
+}
+
+static int rank_of(const load_item *item)
+{
+    return item->kind == &config_kind
+               ? config_rank_namespace(object_metadata(item->document->value, "namespace"))
+               : 0;
+}
+
+/* Returns the one that counts. A cluster may hold a Config in each of two namespaces, and then prefers
+ * one. */
+static load_item *choose_between(const load_state *state, load_item *earlier, load_item *later,
+                                 const char *title)
+{
+    load_item *loser = rank_of(earlier) > rank_of(later) ? later : earlier,
+              *winner = loser == later ? earlier : later;
+    loser->is_replaced = true;
+    const rego_document *lost = loser->document;
+    if (value_equal(lost->value, winner->document->value))
+        return winner;
+    rego_location place = document_location(winner->document);
+    const char *file = lost->file ? lost->file : "";
+    if (is_replaceable(state, lost) || (rank_of(loser) && rank_of(loser) != rank_of(winner)))
+        diagnostics_add(winner->diagnostics, SEVERITY_NOTE, NULL, place,
+                        "%s replaces a different one of that name, at %s:%u", title, file, lost->line);
+    else
+        diagnostics_add(winner->diagnostics, SEVERITY_ERROR, POLICY_DUPLICATE, place,
+                        "%s differs from another of that name, at %s:%u, and a cluster would keep only one: "
+                        "rename or remove one",
+                        title, file, lost->line);
+    return winner;
+}
+
 static void settle_duplicates(load_state *state)
 {
     rego_table seen = {.arena = state->arena};
@@ -72,16 +110,7 @@ static void settle_duplicates(load_state *state)
         const char *title = title_of(state->arena, item);
         void **slot =
             table_slot(&seen, text_of(arena_format(state->arena, "%s %s", item->kind->group, title)));
-        load_item *earlier = *slot;
-        *slot = item;
-        if (!earlier)
-            continue;
-        earlier->is_replaced = true;
-        if (!value_equal(earlier->document->value, item->document->value))
-            diagnostics_add(item->diagnostics, SEVERITY_WARNING, POLICY_DUPLICATE,
-                            document_location(item->document),
-                            "%s replaces a different one of that name, at %s:%u", title,
-                            earlier->document->file ? earlier->document->file : "", earlier->document->line);
+        *slot = *slot ? choose_between(state, *slot, item, title) : item;
     }
 }
 
@@ -237,7 +266,7 @@ static bool has_orphaned_stand_in(const policy_set *set, const resource_kind *ki
     return false;
 }
 
-bool policy_validate(const policy_set *set, rego_value object, rego_diagnostics *diagnostics)
+bool policy_validate(const policy_set *set, rego_value object, void **loaded, rego_diagnostics *diagnostics)
 {
     const resource_kind *kind = kinds_find(object);
     if (!kind || kind->standing != STANDING_LOADED)
@@ -252,6 +281,9 @@ bool policy_validate(const policy_set *set, rego_value object, rego_diagnostics 
     }
     const policy_resource *resource = resource_load(&order, diagnostics);
     bool is_valid = resource != NULL;
-    policy_release(resource);
+    if (loaded && !order.is_outline)
+        *loaded = (void *)resource;
+    else
+        policy_release(resource);
     return is_valid;
 }

@@ -54,6 +54,12 @@ static bool is_new(finder *state, const struct stat *status)
     return fresh;
 }
 
+static bool is_passed_over(const finder *state, const char *path, const char *name, bool is_folder)
+{
+    return state->search.passes_over && strcmp(name, MOUNT_LINK) != 0 &&
+           state->search.passes_over(state->search.context, path, name, is_folder);
+}
+
 static void search_folder(finder *state, const char *folder);
 
 static void search_entry(finder *state, const char *folder, const char *name)
@@ -70,11 +76,11 @@ static void search_entry(finder *state, const char *folder, const char *name)
         report(state, wanted || !broken_link ? SEVERITY_ERROR : SEVERITY_WARNING, path,
                "cannot read it: ", strerror(errno));
     } else if (S_ISDIR(status.st_mode)) {
-        if (!state->search.shallow && is_new(state, &status))
+        if (!state->search.shallow && !is_passed_over(state, path, name, true) && is_new(state, &status))
             search_folder(state, path);
     } else if (wanted && !S_ISREG(status.st_mode)) {
         report(state, SEVERITY_ERROR, path, "cannot read it: ", "it is not a regular file");
-    } else if (wanted && is_new(state, &status)) {
+    } else if (wanted && !is_passed_over(state, path, name, false) && is_new(state, &status)) {
         VECTOR_PUSH(state->arena, state->found, path);
     }
 }

@@ -15,7 +15,13 @@ typedef struct {
     const char *const *extensions; /* Such as ".rego", ending in NULL. They match in any case. */
     bool shallow;                  /* Leaves out a folder's folders. */
     bool any_named_file;           /* Otherwise a named regular file with another extension is an error. */
-    path_vector *folders;          /* May be NULL. Gets each folder that is searched. */
+
+    /* May be NULL. Is asked of each folder, and each file with a wanted extension, that is found inside a
+     * folder. */
+    bool (*passes_over)(void *context, const char *path, const char *name, bool is_folder);
+    void *context;
+
+    path_vector *folders; /* May be NULL. Gets each folder that is searched. */
 } files_search;
 
 /* Appends the file at `path`, or the files under it in lexical order, with names in `arena`. Links are
@@ -52,8 +58,20 @@ typedef const rego_paths *object_selector(void *context, rego_text api_version, 
 /* Borrows the files' names, as files_find() gave them, and so do the documents. */
 object_stream *object_stream_open(const char *const *files, size_t count);
 
-/* Keeps small files in memory for the later passes. Call it before the first. */
+/* Call these before the first pass. */
+/* Keeps small files in memory for the later passes. */
 void object_stream_expect_rewind(object_stream *stream);
+
+/* Whatever `select` says to keep of it, an object with no metadata.uid is decoded whole. Each tree must keep
+ * that field. */
+void object_stream_keep_manifests_whole(object_stream *stream);
+
+/* A pipe that gives no document is an error, since whatever fed it has probably failed. This excuses standard
+ * input. */
+void object_stream_allow_empty_stdin(object_stream *stream);
+
+/* An object may lack its apiVersion, as in gator's Suites. */
+void object_stream_allow_fragments(object_stream *stream);
 
 /* Visits the next few objects; returns false when there are no more, or `visit` said to stop. Threads may
  * call it at once, each with a reader, arena and diagnostics of its own; look there for errors. `select` may

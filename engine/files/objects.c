@@ -7,6 +7,7 @@
 typedef struct {
     const document_reader *reader;
     object_selector *select;
+    bool allows_fragments;
     uint64_t order;
     size_t visited;
     bool stopped;
@@ -115,13 +116,13 @@ static void visit_object(object_walk *walk, rego_document document, written_type
     if (document.value.kind != VALUE_OBJECT) {
         refuse(walk, &document, "not a Kubernetes object: expected a mapping, found a value of type %s",
                value_kind_name(document.value.kind));
-    } else if (!is_known(type)) {
+    } else if (!is_known(type) && !(walk->allows_fragments && type.kind.length)) {
         refuse_untyped(walk, &document, type.kind.length ? "apiVersion" : "kind");
     } else if (text_equal(type.kind, LIST_SUFFIX)) {
         refuse(walk, &document, "a List needs a list of objects under `" LIST_ITEMS_KEY "`");
     } else if (!walk->select || walk->select(reader->context, type.api_version, type.kind)) {
         warn_of_impossible_type(walk, &document, type);
-        if (!is_known(written))
+        if (!is_known(written) && is_known(type))
             complete(reader->arena, &document, type);
         document.order = walk->order++;
         walk->visited++;
@@ -252,6 +253,8 @@ static bool decode_selected(object_batch *batch, const document_reader *reader, 
     written_type type = type_or(type_of(value), batch->implied);
     bool confirmed = text_equal(type.kind, guess.kind) && text_equal(type.api_version, guess.api_version) &&
                      !may_hold_items(value);
+    if (batch->rules.keeps_manifests_whole && paths && !paths->whole)
+        confirmed &= value_text_at(value, "metadata.uid").length > 0;
     batch->documents.count = confirmed && paths;
     return confirmed;
 }
@@ -272,7 +275,7 @@ size_t objects_visit(object_batch *batch, const document_reader *reader, object_
 {
     if (!batch->is_decoded && !(select && decode_selected(batch, reader, select)))
         decode_whole(batch, reader);
-    object_walk walk = {reader, select, batch->order, 0, false};
+    object_walk walk = {reader, select, batch->rules.allows_fragments, batch->order, 0, false};
     for (size_t i = 0; i < batch->documents.count && !walk.stopped; i++) {
         rego_document document = batch->documents.items[i];
         const document_node *node = document.node;

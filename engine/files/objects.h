@@ -11,7 +11,14 @@ typedef struct {
     rego_text kind;
 } written_type;
 
+/* See the functions of files.h that set them. */
 typedef struct {
+    bool keeps_manifests_whole;
+    bool allows_fragments;
+} object_rules;
+
+typedef struct {
+    object_rules rules;
     document_piece piece; /* Its text is in the reader's arena. */
     const char *file;
     uint64_t order;       /* Of its first object. */

@@ -17,6 +17,7 @@ typedef struct {
     file_content content;
     bool is_open;
     bool is_kept; /* It stays open until the stream is closed. */
+    bool has_documents;
     bool is_lost; /* A pipe that failed, which cannot be read again. */
 } stream_file;
 
@@ -38,6 +39,8 @@ struct object_stream {
     open_list list;
     uint64_t batch_count;
     bool stopped;
+    bool allows_empty_stdin;
+    object_rules rules;
     stream_file files[];
 };
 
@@ -55,6 +58,21 @@ object_stream *object_stream_open(const char *const *files, size_t count)
 void object_stream_expect_rewind(object_stream *stream)
 {
     stream->room_to_keep = KEPT_BYTES;
+}
+
+void object_stream_keep_manifests_whole(object_stream *stream)
+{
+    stream->rules.keeps_manifests_whole = true;
+}
+
+void object_stream_allow_empty_stdin(object_stream *stream)
+{
+    stream->allows_empty_stdin = true;
+}
+
+void object_stream_allow_fragments(object_stream *stream)
+{
+    stream->rules.allows_fragments = true;
 }
 
 static void end_list(open_list *list)
@@ -168,6 +186,15 @@ static bool next_piece_of_file(object_stream *stream, document_piece *piece)
     }
 }
 
+static void refuse_if_empty(const object_stream *stream, rego_diagnostics *diagnostics)
+{
+    const stream_file *file = stream->current;
+    bool is_stdin = !strcmp(file->path, "-");
+    if (!file->has_documents && (is_stdin ? !stream->allows_empty_stdin : file->content.from_pipe))
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = content_name(file->path)},
+                        "it gave no document: did the command that feeds it fail?");
+}
+
 static bool next_piece(object_stream *stream, document_piece *piece, rego_diagnostics *diagnostics)
 {
     while (!stream->stopped) {
@@ -175,7 +202,8 @@ static bool next_piece(object_stream *stream, document_piece *piece, rego_diagno
             const file_content *content = &stream->current->content;
             if (next_piece_of_file(stream, piece) &&
                 !(content->mapping && mapping_has_lost_pages(content->mapping)))
-                return true;
+                return stream->current->has_documents = true;
+            refuse_if_empty(stream, diagnostics);
             (void)content_is_intact(stream->current->path, content, diagnostics); /* It records why not. */
             end_list(&stream->list);
             end_file(stream);
@@ -203,15 +231,21 @@ static void take_batch(void *context)
     document_piece piece;
     if (!next_piece(stream, &piece, reader->diagnostics))
         return;
-    *batch = (object_batch){.piece = piece_copy(reader->arena, &piece),
+    *batch = (object_batch){.rules = stream->rules,
+                            .piece = piece_copy(reader->arena, &piece),
                             .file = content_name(stream->current->path),
                             .order = stream->batch_count++ << ORDER_BITS_PER_BATCH};
     if (stream->list.is_open)
         take_item(stream, reader, batch);
 }
 
-bool object_stream_next(object_stream *stream, const document_reader *reader, object_selector *select)
+bool object_stream_next(object_stream *stream, const document_reader *given, object_selector *select)
 {
+    static const char *const identity_keys[] = {"kind", "metadata", NULL};
+    document_reader own = *given;
+    own.identity_keys = identity_keys;
+    own.ends_last_line = true;
+    const document_reader *reader = &own;
     arena_mark mark = arena_save(reader->arena);
     batch_request request = {.stream = stream, .reader = reader};
     pthread_mutex_lock(&stream->lock);

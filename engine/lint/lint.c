@@ -131,7 +131,8 @@ static document_vector read_sources(policy_linter *linter, path_vector files, re
     return documents;
 }
 
-lint_report lint_files(rego_arena *arena, path_vector files, rego_diagnostics *diagnostics)
+lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable,
+                       rego_diagnostics *diagnostics)
 {
     lint_run run = start_run(arena);
     document_vector documents = read_sources(&run.linter, files, diagnostics);
@@ -153,7 +154,8 @@ lint_report lint_files(rego_arena *arena, path_vector files, rego_diagnostics *d
 
     /* For what only the whole set shows, and for the other resources. */
     rego_diagnostics said = {0};
-    policy_set_release(policy_load(documents.items, documents.count, NULL, &said));
+    policy_set_release(policy_load(documents.items, documents.count,
+                                   &(policy_load_options){.replaceable = replaceable}, &said));
     linter_adopt(&run.linter, &said);
     return finish_run(&run);
 }
@@ -244,6 +246,9 @@ static bool has_errors(const policy_set *set)
 
 void lint_loaded(const policy_set *set, rego_diagnostics *errors)
 {
+    VECTOR_EACH(resource, &set->resources)
+        if ((*resource)->flaw)
+            diagnostics_add(errors, SEVERITY_ERROR, NULL, (*resource)->location, "%s", (*resource)->flaw);
     if (!has_errors(set))
         return;
     rego_arena arena = {0};
@@ -253,4 +258,25 @@ void lint_loaded(const policy_set *set, rego_diagnostics *errors)
             diagnostics_add(errors, SEVERITY_ERROR, finding->rule->code, finding->location, "%s; %s",
                             finding->message, finding->fix);
     arena_free(&arena);
+}
+
+const char *lint_first_error(rego_arena *arena, const policy_resource *resource, bool or_doubt)
+{
+    if (resource->flaw)
+        return arena_format(arena, "%s", resource->flaw);
+    const policy_resource *template = resource->kind == &constraint_kind ? resource->parent : resource;
+    if (resource->broken || !template || template->kind != &template_kind || template->broken)
+        return NULL;
+    SCRATCH_ARENA(scratch);
+    lint_run run = start_run(scratch);
+    add_template(&run, (const policy_template *)template, NULL);
+    if (resource != template)
+        add_constraint(&run, (linted_constraint){(const policy_constraint *)resource,
+                                                 node_of(&run.linter, resource, false)});
+    lint_report report = finish_run(&run);
+    VECTOR_EACH(finding, &report.findings)
+        if (finding->severity == SEVERITY_ERROR ||
+            (or_doubt && !strcmp(finding->rule->code, "unlikely-path")))
+            return arena_format(arena, "%s: %s; %s", finding->rule->code, finding->message, finding->fix);
+    return NULL;
 }

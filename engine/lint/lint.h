@@ -30,22 +30,31 @@ typedef struct {
     size_t constraint_count;
 } lint_report;
 
-/* Every check, on the files that files_find() gave. `diagnostics` gets what could not be read. */
-lint_report lint_files(rego_arena *arena, path_vector files, rego_diagnostics *diagnostics);
+/* Every check, on the files that files_find() gave. `replaceable` is as in policy_load_options. `diagnostics`
+ * gets what could not be read. */
+lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable,
+                       rego_diagnostics *diagnostics);
 
 /* Adds the errors of policies that are already loaded, each with its code and fix, and no warnings. It is
  * cheap: only if there are errors does it read the policies' files, for their positions and comments. */
 void lint_loaded(const policy_set *set, rego_diagnostics *errors);
+
+/* The first error of one loaded resource, with its code and fix, or NULL. A constraint is checked with its
+ * template. With `or_doubt`, a path that is probably misspelt counts too. It reads no file. */
+const char *lint_first_error(rego_arena *arena, const policy_resource *resource, bool or_doubt);
+
+/* For each of the set's rules, the request_need bits that matter at that point. */
+const unsigned *lint_request_needs(rego_arena *arena, const policy_set *set, enforcement_point point);
 
 /* The review_operation bits under which no `violation` rule can fire: each demands another operation. */
 unsigned lint_idle_operations(const policy_template *template);
 
 /* unchecked.c: the ways in which `test` can pass without having checked what its author meant. */
 
-/* Adds the policies' lint errors, and a warning if constraints on Pods skipped workloads. The report must
- * hold all of its objects. */
+/* Warns of the workloads whose Pods were not reviewed, though some constraint is about Pods. */
 void lint_unchecked(rego_arena *arena, const review_report *report, rego_diagnostics *diagnostics);
 
-/* Whether some constraint that acts at the report's enforcement point matched nothing. */
+/* Whether some constraint that acts at the report's enforcement point matched nothing, lacked a user, or had
+ * a builtin fail. */
 bool lint_has_idle_rule(const review_report *report);
 #endif

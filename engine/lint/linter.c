@@ -111,8 +111,9 @@ static lint_code classify(const rego_diagnostic *diagnostic)
         if (find_code(code) == LINT_CODE_COUNT)
             return is_error ? LINT_INVALID_REGO : LINT_SUSPECT_REGO;
     }
-    if (text_is(code, POLICY_UNSUPPORTED))
-        return LINT_UNSUPPORTED;
+    if (text_is(code, POLICY_UNSUPPORTED) || text_is(code, POLICY_DUPLICATE) ||
+        text_is(code, POLICY_DUPLICATE_KEY) || text_is(code, POLICY_NEAR_MISS))
+        return find_code(code);
     if (is_error)
         return strstr(diagnostic->message, ": missing ConstraintTemplate") ? LINT_MISSING_TEMPLATE
                                                                            : LINT_INVALID_RESOURCE;
@@ -126,7 +127,9 @@ static void adopt(policy_linter *linter, const rego_diagnostic *diagnostic)
 {
     lint_remark remark = {.code = classify(diagnostic), .location = diagnostic->location};
     bool is_claimed = table_get(&linter->claimed, place_key(linter, remark.location)) != NULL;
-    if (remark.code == LINT_NEAR_MISS || (remark.code == LINT_INVALID_RESOURCE && is_claimed) ||
+    bool is_said_already =
+        remark.code == LINT_NEAR_MISS || (remark.code == LINT_DUPLICATE_KEY && diagnostic->code);
+    if (is_said_already || (remark.code == LINT_INVALID_RESOURCE && is_claimed) ||
         (diagnostic->severity == SEVERITY_NOTE && !diagnostic->code))
         return;
     bool is_error = diagnostic->severity == SEVERITY_ERROR || remark.code == LINT_DUPLICATE_KEY;

@@ -173,6 +173,10 @@ static void check_use(const path_check *check, const key_use *use)
                           .span = use->literal->span,
                           .fix = near.length ? linter_hint(linter, near) : hint_at_form(check, place)};
     const char *path = place_path(linter->arena, place);
+    /* A newer Kubernetes may have added the field, unless it is a near miss or belongs somewhere else. */
+    bool may_be_new = !near.length && !remark.fix && !place->owner;
+    if (may_be_new && place->realm != REALM_PARAMETERS && place->parent != check->tree->input)
+        remark.severity = SEVERITY_WARNING;
     switch (place->realm) {
     case REALM_OBJECT:
         report_in_object(check, use, remark, near.length > 0);

@@ -46,7 +46,7 @@ RULE(DUPLICATE_KEY, "duplicate-key", false, "A mapping has a key twice.", "merge
 RULE(UNQUOTED_STRING, "unquoted-string", false, "YAML reads a string as a boolean or a number.",
      "put it in quotes")
 RULE(SUSPECT_YAML, "suspect-yaml", false, "The YAML does not say what it seems to.", "retype it")
-RULE(ABSENT_PARAMETERS, "absent-parameters", false, "Without parameters, the schema's rules do not apply.",
+RULE(ABSENT_PARAMETERS, "absent-parameters", false, "Without parameters, Gatekeeper applies no defaults.",
      "add `parameters: {}` to the spec, or `default: {}` to the root of the schema")
 RULE(GATEKEEPER_REFUSES, POLICY_GATEKEEPER_REFUSES, false, "It loads here, but Gatekeeper would refuse it.",
      "change it if the file must load in Gatekeeper too")

@@ -56,7 +56,7 @@ static void check_result(policy_linter *linter, const ast_rule *rule, origin_lis
     }
     if (results.count)
         linter_add(linter, LINT_ERROR(MISSING_MESSAGE, .span = rule->head_span, .fix = fix),
-                   "this violation has no `msg`, so it is never reported");
+                   "this violation has no `msg`, so it cannot be reported");
 }
 
 static void check_violation(policy_linter *linter, const violation_use *use)
@@ -267,6 +267,42 @@ static bool may_fire(policy_linter *linter, const policy_template *template, uns
         if (!use->obstacle.source)
             return true;
     return !job.flow.violations.count;
+}
+
+/* False if some `violation` rule surely cannot fire; with no `operations`, in an audit. */
+static bool may_all_fire(const policy_template *template, unsigned operations)
+{
+    SCRATCH_ARENA(arena);
+    policy_linter linter = linter_start(arena);
+    flow_job job = {&linter, &(linted_template){.template = template}, .operations = operations};
+    if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_flow, &job) != BUDGET_OK ||
+        job.flow.is_partial)
+        return false;
+    VECTOR_EACH(use, &job.flow.violations)
+        if (use->obstacle.source)
+            return false;
+    return true;
+}
+
+static unsigned find_needs(rego_arena *arena, const policy_rule *rule, enforcement_point point)
+{
+    text_vector fields = report_request_fields(arena, rule);
+    unsigned needs = texts_include(&fields, TEXT("userInfo")) ? NEEDS_USER : 0;
+    if (!fields.count || point != POINT_AUDIT || rule->language->id != LANGUAGE_REGO)
+        return needs;
+    const policy_template *template = ((const rego_code *)rule->code)->template;
+    if (may_all_fire(template, 0))
+        return needs;
+    bool needs_more = texts_include(&fields, TEXT("oldObject")) || !may_all_fire(template, OPERATION_CREATE);
+    return needs | NEEDS_REQUEST | (needs_more ? NEEDS_MORE_THAN_CREATION : 0);
+}
+
+const unsigned *lint_request_needs(rego_arena *arena, const policy_set *set, enforcement_point point)
+{
+    unsigned *needs = ARENA_ARRAY(arena, unsigned, set->parts.rules.count);
+    for (size_t i = 0; i < set->parts.rules.count; i++)
+        needs[i] = find_needs(arena, set->parts.rules.items[i], point);
+    return needs;
 }
 
 unsigned lint_idle_operations(const policy_template *template)

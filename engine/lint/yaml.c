@@ -107,16 +107,12 @@ static void check_absent_parameters(policy_linter *linter, const document_node *
     shape_field field;
     for (size_t cursor = 0; shape_next_field((value_shape){.schema = schema}, &cursor, &field);) {
         if (value_is_defined(value_field(field.shape.schema, "default"))) {
-            linter_add(linter, remark, "`parameters` is absent, so the default of `%.*s` does not apply",
+            linter_add(linter, remark,
+                       "`parameters` is absent, so in Gatekeeper the default of `%.*s` does not apply",
                        TEXT_ARGUMENTS(field.name));
             return;
         }
     }
-    rego_value required = value_field(schema, "required");
-    remark.fix = "add the parameters";
-    if (value_count(required))
-        linter_add(linter, remark, "`parameters` is absent, so nothing checks that the required %s is given",
-                   render_to_text(linter->arena, value_item_at(required, 0)).bytes);
 }
 
 void lint_constraint_yaml(policy_linter *linter, const document_node *node, const policy_template *template)

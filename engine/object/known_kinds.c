@@ -202,8 +202,7 @@ kind_vector known_kinds_built_in(rego_arena *arena)
 
 void known_kinds_add_definition(rego_arena *arena, kind_vector *kinds, rego_value object)
 {
-    group_version_kind type = object_type(object);
-    if (!text_is(type.group, "apiextensions.k8s.io") || !text_is(type.kind, "CustomResourceDefinition"))
+    if (!type_is_definition(object_type(object)))
         return;
     rego_value spec = value_field(object, "spec");
     rego_value names = value_field(spec, "names");
@@ -212,13 +211,14 @@ void known_kinds_add_definition(rego_arena *arena, kind_vector *kinds, rego_valu
     for (size_t i = 0; i < value_count(versions); i++) {
         rego_value version = value_item_at(versions, i);
         bool scales = value_is_defined(value_field(value_field(version, "subresources"), "scale"));
+        bool owns_status = value_is_defined(value_at(version, "subresources.status"));
         known_kind kind = {
             .group = value_text(value_field(spec, "group")),
             .version = value_text(value_field(version, "name")),
             .name = value_text(value_field(names, "kind")),
             .plural = value_text(value_field(names, "plural")),
             .shape.schema = value_field(value_field(version, "schema"), "openAPIV3Schema"),
-            .traits = KIND_CUSTOM | scope | (scales ? KIND_SCALES : 0),
+            .traits = KIND_CUSTOM | scope | (scales ? KIND_SCALES : 0) | (owns_status ? KIND_OWNS_STATUS : 0),
         };
         VECTOR_PUSH(arena, kinds, kind);
     }

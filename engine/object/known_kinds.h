@@ -1,6 +1,6 @@
 /* engine/object/known_kinds.h: Kubernetes' kinds, and the shapes of values. There is no state to share.
  *
- * `make kinds` writes the table, kinds.inc, which is searched as it stands. There a type is `string`,
+ * `make kinds` writes the table, known_kinds.inc, which is searched as it stands. There a type is `string`,
  * `integer`, `number`, `boolean`, `scalar` (a string or a number), `any`, `[]TYPE`, `{}TYPE` (a map), or the
  * name of a record, whose row lists its fields as `name=TYPE`, each followed by a space. */
 #ifndef ENGINE_OBJECT_KNOWN_KINDS_H
@@ -50,6 +50,7 @@ typedef enum {
     KIND_SCALES = 4,  /* It has the `scale` subresource. */
     KIND_RETIRED = 8, /* No longer served. Its shape is its successor's, so its own fields are not certain. */
     KIND_CUSTOM = 16,
+    KIND_OWNS_STATUS = 32, /* A custom kind has the `status` subresource, so a creation cannot set that. */
 } kind_trait;
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* Written by `make kinds`: do not edit. kinds.h describes the notation. */
+/* Written by `make kinds`: do not edit. known_kinds.h describes the notation. */
 RELEASE("1.34")
 KIND("", "v1", "Binding", "bindings", "Binding", KIND_NAMESPACED)
 KIND("", "v1", "ComponentStatus", "componentstatuses", "ComponentStatus", KIND_CLUSTER)

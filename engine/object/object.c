@@ -74,3 +74,31 @@ bool is_dns_subdomain(rego_text name)
     }
     return name.length > 0;
 }
+
+bool object_field_is_empty(rego_value value)
+{
+    if (value.kind == VALUE_STRING || value_is_collection(value))
+        return !value.length;
+    return value.kind <= VALUE_NULL || value_is_false(value) || value_equal(value, value_integer(0));
+}
+
+rego_value object_literal(rego_arena *arena, const char *json)
+{
+    rego_value value;
+    bool is_json = json_decode(arena, text_of(json), &value, NULL);
+    assert(is_json);
+    return is_json ? value : value_undefined();
+}
+
+rego_value object_with(rego_arena *arena, rego_value object, const char *dotted_path, rego_value value)
+{
+    size_t length = strcspn(dotted_path, ".");
+    rego_value key = value_string((rego_text){dotted_path, length});
+    if (dotted_path[length]) {
+        rego_value inner = object.kind == VALUE_OBJECT ? value_get(object, key) : value_undefined();
+        if (inner.kind != VALUE_OBJECT && !value_is_defined(value))
+            return object;
+        value = object_with(arena, inner, dotted_path + length + 1, value);
+    }
+    return value_with(arena, object, key, value);
+}

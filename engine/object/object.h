@@ -20,11 +20,28 @@ static inline bool type_is_namespace(group_version_kind type)
     return text_is(type.kind, "Namespace") && !type.group.length;
 }
 
+static inline bool type_is_definition(group_version_kind type)
+{
+    return text_is(type.kind, "CustomResourceDefinition") && text_is(type.group, "apiextensions.k8s.io");
+}
+
+/* An API server gives every Namespace this label, whose value is its name. */
+#define NAMESPACE_NAME_LABEL "kubernetes.io/metadata.name"
+
 /* metadata.name, metadata.namespace and so on; empty if it is no string. */
 static inline rego_text object_metadata(rego_value object, const char *field)
 {
     return value_text(value_field(value_field(object, "metadata"), field));
 }
+
+/* Absent, null, "", 0, false, [] or {}: what Go takes for a field that is not set. */
+bool object_field_is_empty(rego_value value);
+
+/* The value of some JSON that is written in our own source. */
+rego_value object_literal(rego_arena *arena, const char *json);
+
+/* A copy with the field at a dotted path set, or removed if `value` is undefined. */
+rego_value object_with(rego_arena *arena, rego_value object, const char *dotted_path, rego_value value);
 
 typedef VECTOR(rego_text) text_vector;
 

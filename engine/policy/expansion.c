@@ -2,21 +2,8 @@
  * generates. */
 #include "engine/policy/expansion.h"
 
+#include "engine/object/workloads.h"
 #include "engine/policy/set_private.h"
-
-static const struct {
-    const char *name;
-    const char *group;
-    const char *kind;
-    const char *source;
-} workloads[] = {
-    {"cronjob-pods", "batch", "CronJob", "spec.jobTemplate.spec.template"},
-    {"daemonset-pods", "apps", "DaemonSet", "spec.template"},
-    {"deployment-pods", "apps", "Deployment", "spec.template"},
-    {"job-pods", "batch", "Job", "spec.template"},
-    {"replicaset-pods", "apps", "ReplicaSet", "spec.template"},
-    {"statefulset-pods", "apps", "StatefulSet", "spec.template"},
-};
 
 bool expansion_applies(const policy_expansion *expansion, group_version_kind type)
 {
@@ -62,18 +49,15 @@ bool policy_set_reaches(const policy_set *set, const policy_rule *rule, group_ve
     return reaches;
 }
 
-static bool is_workload(group_version_kind type)
+bool rule_is_about_pods(const policy_rule *rule)
 {
-    for (size_t i = 0; i < COUNT_OF(workloads); i++)
-        if (text_is(type.kind, workloads[i].kind) && text_is(type.group, workloads[i].group))
-            return true;
-    return false;
+    return rule->scope.source != SOURCE_GENERATED && scope_has_kind(&rule->scope, TEXT(""), TEXT("Pod"));
 }
 
-bool policy_set_skips_workload(const policy_set *set, const policy_rule *rule, group_version_kind type)
+const policy_expansion *policy_set_workload(const policy_set *set, group_version_kind type)
 {
-    return is_workload(type) && rule->scope.source != SOURCE_ORIGINAL &&
-           scope_has_kind(&rule->scope, TEXT(""), TEXT("Pod")) && !policy_set_reaches(set, rule, type);
+    const policy_expansion *expansion = policy_set_kind(set, type.kind)->workload;
+    return expansion && expansion_applies(expansion, type) ? expansion : NULL;
 }
 
 static void drop_cycles(policy_set *set, rego_diagnostics *diagnostics)
@@ -114,25 +98,36 @@ static text_vector only(rego_arena *arena, const char *text)
 }
 
 /* A built-in expansion has no document, and lives only as long as its set. */
-static void add_workload(policy_set *set, size_t index)
+static const policy_expansion *make_built_in(rego_arena *arena, const workload_kind *workload,
+                                             bool is_implicit)
 {
-    rego_arena *arena = &set->arena;
     policy_expansion *expansion = ARENA_NEW(arena, policy_expansion);
     expansion->resource.kind_name = "the built-in expansion";
-    expansion->resource.name = workloads[index].name;
-    expansion->source = workloads[index].source;
+    expansion->resource.name =
+        arena_format(arena, "%.*s-pods", TEXT_ARGUMENTS(text_lower(arena, text_of(workload->kind))));
+    expansion->source = workload->pod_path;
     expansion->generated = (group_version_kind){TEXT(""), TEXT("v1"), TEXT("Pod")};
+    expansion->is_implicit = is_implicit;
     VECTOR_PUSH(arena, &expansion->apply_to,
-                {only(arena, workloads[index].group), only(arena, "v1"), only(arena, workloads[index].kind)});
-    VECTOR_PUSH(arena, &set->parts.expansions, expansion);
+                {only(arena, workload->group), only(arena, "v1"), only(arena, workload->kind)});
+    return expansion;
 }
 
 void set_arrange_expansions(policy_set *set, bool expand_workloads, rego_diagnostics *diagnostics)
 {
-    for (size_t i = 0; expand_workloads && i < COUNT_OF(workloads); i++) {
-        group_version_kind type = {text_of(workloads[i].group), TEXT("v1"), text_of(workloads[i].kind)};
-        if (!is_expanded(&set->parts, type))
-            add_workload(set, i);
+    bool has_pod_rules = false;
+    VECTOR_EACH(rule, &set->parts.rules)
+        has_pod_rules |= rule_is_about_pods(*rule);
+    for (size_t i = 0; (expand_workloads || has_pod_rules) && i < WORKLOAD_KIND_COUNT; i++) {
+        const workload_kind *workload = &workload_kinds[i];
+        if (is_expanded(&set->parts,
+                        (group_version_kind){text_of(workload->group), TEXT("v1"), text_of(workload->kind)}))
+            continue;
+        const policy_expansion *expansion = make_built_in(&set->arena, workload, !expand_workloads);
+        if (expand_workloads)
+            VECTOR_PUSH(&set->arena, &set->parts.expansions, expansion);
+        else
+            VECTOR_PUSH(&set->arena, &set->workloads, expansion);
     }
     drop_cycles(set, diagnostics);
 }

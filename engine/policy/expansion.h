@@ -20,6 +20,7 @@ typedef struct {
     const char *source; /* The dotted path of the implied object. */
     group_version_kind generated;
     policy_action action; /* It replaces the rule's, unless it is 0. */
+    bool is_implicit;     /* Nobody asked for it: it is one of a set's `workloads`. */
 } policy_expansion;
 
 /* An empty version stands for any. */

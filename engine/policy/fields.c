@@ -188,3 +188,33 @@ const char *loader_show(policy_loader *loader, rego_value value)
         return text.bytes;
     return arena_format(&loader->scratch, "%.*s...", TEXT_ARGUMENTS(utf8_truncate(text, SHOWN_BYTES)));
 }
+
+void loader_check_for_flaws(policy_loader *loader, void (*check)(policy_loader *loader))
+{
+    if (!loader->is_stored) {
+        check(loader);
+        return;
+    }
+    rego_diagnostics *own = loader->diagnostics, *found = diagnostics_new(&loader->scratch);
+    size_t error_count = loader->error_count;
+    loader->diagnostics = found;
+    check(loader);
+    loader->diagnostics = own;
+    loader->error_count = error_count;
+    if (found->list.count && !loader->resource->flaw)
+        loader->resource->flaw = arena_format(loader->arena, "%s", found->list.items[0].message);
+}
+
+void field_refuse_duplicate_keys(policy_loader *loader, const policy_field *field)
+{
+    if (!field->node)
+        return;
+    if (field->node->dropped_line)
+        field_report(loader, field, SEVERITY_ERROR, POLICY_DUPLICATE_KEY,
+                     "duplicate key: its value on line %u would be lost", field->node->dropped_line);
+    for (size_t i = 0; i < value_count(field->value); i++) {
+        const document_node *child = node_at(field->node, i);
+        if (child && (child->dropped_line || value_count(child->value)))
+            field_refuse_duplicate_keys(loader, field_at(loader, field, i));
+    }
+}

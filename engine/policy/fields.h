@@ -14,7 +14,8 @@ typedef struct policy_field {
 /* One load under way. A kind's `read` gets it with the resource zeroed but for its policy_resource. */
 struct policy_loader {
     policy_resource *resource;
-    bool is_outline;    /* Also true for a stand-in. */
+    bool is_outline; /* Also true for a stand-in. */
+    bool is_stored;
     rego_arena *arena;  /* The resource's. */
     rego_arena scratch; /* Ends with the load. Fields live here. */
     const policy_field *root;
@@ -54,6 +55,13 @@ group_version_kind field_type(policy_loader *loader, const policy_field *object)
 void field_error(policy_loader *loader, const policy_field *field, const char *format, ...) PRINTF_LIKE(3, 4);
 void field_report(policy_loader *loader, const policy_field *field, rego_severity severity, const char *code,
                   const char *format, ...) PRINTF_LIKE(5, 6);
+
+/* Runs a check for what is ambiguous, though it could be enforced. A stored resource survives the check's
+ * errors, and the first becomes its `flaw`. */
+void loader_check_for_flaws(policy_loader *loader, void (*check)(policy_loader *loader));
+
+/* An error for each key that is written twice, at or below the field. */
+void field_refuse_duplicate_keys(policy_loader *loader, const policy_field *field);
 
 /* `; did you mean "x"?`, or "" if nothing is near. */
 const char *loader_hint(policy_loader *loader, const text_suggestion *suggestion);

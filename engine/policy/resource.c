@@ -39,6 +39,7 @@ static void run_load(void *context)
     *root = (policy_field){.value = resource->object, .node = order->document.node};
     loader->root = root;
     order->kind->read(loader);
+    field_refuse_duplicate_keys(loader, root);
 }
 
 const policy_resource *resource_load(const load_order *order, rego_diagnostics *diagnostics)
@@ -47,6 +48,7 @@ const policy_resource *resource_load(const load_order *order, rego_diagnostics *
     assert(!order->parent || order->parent->kind == order->kind->parent);
     load_job job = {order,
                     {.is_outline = order->is_outline || order->broken,
+                     .is_stored = order->is_stored,
                      .diagnostics = diagnostics,
                      .muted = order->broken != NULL}};
     job.loader.patterns.arena = &job.loader.scratch;

@@ -73,6 +73,7 @@ struct policy_resource {
 
     const policy_resource *parent; /* Held by the resource. May be NULL in an outline. */
     const char *broken;            /* Of a stand-in: why the resource does not load. */
+    const char *flaw; /* Of one that a cluster stores: why it would be refused now. May be NULL. */
     policy_compile_options compile;
 
     rego_arena arena;
@@ -90,6 +91,8 @@ typedef struct {
 
     /* Reads only what needs neither the parent nor a compiler. An outline is for tools, not for a set. */
     bool is_outline;
+
+    bool is_stored; /* A cluster has accepted it, so it goes on loading: see field_flaw(). */
 
     /* If not NULL, gives a stand-in, whose rules are in error with this cause wherever they match. What
      * cannot be read of a scope matches everything, and an action that cannot be read is `deny`. */
@@ -114,6 +117,7 @@ void **policy_slot(rego_arena *arena);
 #define POLICY_UNSUPPORTED "unsupported-policy"
 #define POLICY_NEAR_MISS "near-miss-api-version"
 #define POLICY_DUPLICATE "duplicate-resource"
+#define POLICY_DUPLICATE_KEY "duplicate-key"
 #define POLICY_NOT_ENFORCED "not-enforced"
 #define POLICY_UNKNOWN_FIELD "unknown-field"
 

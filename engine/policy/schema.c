@@ -328,3 +328,43 @@ rego_value schema_apply_defaults(rego_arena *arena, rego_value schema, rego_valu
         return default_items(arena, schema, value);
     return value.kind == VALUE_OBJECT ? default_members(arena, schema, value) : value;
 }
+
+static bool is_kept_by_every_resource(rego_value key)
+{
+    return value_is_text(key, "apiVersion") || value_is_text(key, "kind") || value_is_text(key, "metadata");
+}
+
+static rego_value prune(rego_arena *arena, rego_value schema, rego_value value, bool is_resource,
+                        bool keeps_unknown)
+{
+    keeps_unknown |= value_is_true(value_field(schema, PRESERVE_UNKNOWN));
+    is_resource |= value_is_true(value_field(schema, "x-kubernetes-embedded-resource"));
+    if (value.kind == VALUE_ARRAY) {
+        rego_value *items = ARENA_ARRAY(arena, rego_value, value.length);
+        for (size_t i = 0; i < value.length; i++)
+            items[i] = prune(arena, value_field(schema, "items"), value.items[i], false, keeps_unknown);
+        return value_array(items, value.length);
+    }
+    if (value.kind != VALUE_OBJECT)
+        return value;
+    member_vector kept = {0};
+    for (size_t i = 0; i < value.length; i++) {
+        rego_member member = value.members[i];
+        rego_value inner = schema_at(schema, value, i);
+        if (is_resource && is_kept_by_every_resource(member.key))
+            VECTOR_PUSH(arena, &kept, member);
+        else if (inner.kind != VALUE_OBJECT
+                     ? keeps_unknown || value_is_true(value_field(schema, "additionalProperties"))
+                     : member.value.kind != VALUE_NULL || value_is_true(value_field(inner, "nullable")))
+            VECTOR_PUSH(arena, &kept,
+                        {member.key, inner.kind == VALUE_OBJECT
+                                         ? prune(arena, inner, member.value, false, false)
+                                         : member.value});
+    }
+    return value_sorted_object(kept.items, kept.count);
+}
+
+rego_value schema_prune(rego_arena *arena, rego_value schema, rego_value resource)
+{
+    return prune(arena, schema, resource, true, false);
+}

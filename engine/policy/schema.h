@@ -22,6 +22,9 @@ void schema_refuse_unknown(policy_loader *loader, rego_value schema, const polic
 
 rego_value schema_apply_defaults(rego_arena *arena, rego_value schema, rego_value value);
 
+/* Without the members that the schema does not declare, and the nulls that it does not allow. */
+rego_value schema_prune(rego_arena *arena, rego_value schema, rego_value resource);
+
 /* Compiles each pattern once for each load. */
 const rego_pattern *schema_pattern(policy_loader *loader, rego_text source);
 #endif

@@ -18,8 +18,9 @@ struct policy_parts {
 
 /* What a set holds for objects of one kind, whatever their group. */
 typedef struct {
-    VECTOR(uint32_t) rules; /* Indexes of those that name the kind or match every kind, rising. */
-    bool expands;           /* Some expansion applies to it. */
+    VECTOR(uint32_t) rules;           /* Indexes of those that name the kind or match every kind, rising. */
+    bool expands;                     /* Some expansion applies to it. */
+    const policy_expansion *workload; /* See policy_set_workload(). */
 
     /* A shortcut for matching, since nearly every kind is in one group: the first that a rule names for
      * it, and for each of `rules`, whether its `kinds` covers the kind in that group. */
@@ -27,7 +28,8 @@ typedef struct {
     const bool *covers_usual_group;
 
     /* All that reviewing such an object can read: of the object, and of a whole AdmissionReview. They include
-     * its apiVersion, kind, name, generateName, namespace and labels. */
+     * its apiVersion, kind, name, generateName, namespace, labels and uid. Only the second has what
+     * `workload` reads. */
     const rego_paths *object_paths;
     const rego_paths *admission_paths;
 } policy_kind;
@@ -37,6 +39,10 @@ typedef struct {
 
     /* Each list is sorted by kind and name. The expansions include the built-in ones, and none in a cycle. */
     policy_parts parts;
+
+    /* The Pods of the built-in workloads that no expansion applies to, if some rule is about Pods. A cluster
+     * will be asked for those Pods, so a manifest is reviewed with them, and the webhook warns of them. */
+    VECTOR(const policy_expansion *) workloads;
     const rego_paths *inventory_paths; /* What any rule can read of data.inventory, or NULL. */
 
     rego_table kinds;
@@ -76,6 +82,9 @@ type_vector policy_set_synced(const policy_set *set, rego_arena *arena);
  * stands for any. */
 bool policy_set_reaches(const policy_set *set, const policy_rule *rule, group_version_kind type);
 
-/* Whether the rule is about Pods, and misses those of this workload because nothing expands it. */
-bool policy_set_skips_workload(const policy_set *set, const policy_rule *rule, group_version_kind type);
+/* Whether the rule can match the Pods that a controller creates. */
+bool rule_is_about_pods(const policy_rule *rule);
+
+/* The one of the set's `workloads` that applies to this type, or NULL. */
+const policy_expansion *policy_set_workload(const policy_set *set, group_version_kind type);
 #endif

@@ -16,7 +16,8 @@ static const char *const typed_fields[] = {
     "name", "namespace", "operation", "userInfo",    "dryRun"};
 
 static const char *const matched_fields[] = {
-    "apiVersion", "kind", "metadata.name", "metadata.generateName", "metadata.namespace", "metadata.labels"};
+    "apiVersion",      "kind",        "metadata.name", "metadata.generateName", "metadata.namespace",
+    "metadata.labels", "metadata.uid"};
 
 static void add_field(rego_arena *arena, rego_paths *parent, const char *name, rego_paths *paths)
 {
@@ -102,6 +103,9 @@ static void finish_kind(policy_set *set, policy_kind *kind, rego_text name, cons
     }
     prepare_shortcut(set, kind, name);
     kind->object_paths = paths.object;
+    if (kind->workload)
+        paths.object =
+            paths_add(&set->arena, paths_merge(&set->arena, NULL, paths.object), kind->workload->source);
     kind->admission_paths = wrap_as_admission(&set->arena, &paths);
 }
 
@@ -146,6 +150,8 @@ static void find_general_paths(policy_set *set, const rego_paths *matched)
     }
     VECTOR_EACH(expansion, &set->parts.expansions)
         cover_expansion(&set->arena, &paths, *expansion);
+    VECTOR_EACH(workload, &set->workloads)
+        cover_expansion(&set->arena, &paths, *workload);
     /* On DELETE the old object stands in for the object. */
     paths.old_object = paths_merge(&set->arena, paths.old_object, paths.object);
     set->admission_paths = wrap_as_admission(&set->arena, &paths);
@@ -161,6 +167,11 @@ void set_build_index(policy_set *set)
     VECTOR_EACH(expansion, &set->parts.expansions)
         VECTOR_EACH(target, &(*expansion)->apply_to)
             add_kinds(set, &target->kinds);
+    VECTOR_EACH(workload, &set->workloads) {
+        const text_vector *names = &(*workload)->apply_to.items[0].kinds;
+        add_kinds(set, names);
+        ((policy_kind *)table_get(&set->kinds, names->items[0]))->workload = *workload;
+    }
     for (uint32_t index = 0; index < set->parts.rules.count; index++)
         list_rule(set, index);
 

@@ -16,6 +16,10 @@ static int compare_workloads(const report_object *left, const report_object *rig
     if (!order)
         order = left->owner_kind.length ? text_compare(left->kind, right->kind)
                                         : report_compare_objects(left, right);
+    if (!order && left->file)
+        order = strcmp(left->file, right->file);
+    if (!order && !left->owner_kind.length)
+        order = (left->order > right->order) - (left->order < right->order);
     return order;
 }
 
@@ -49,6 +53,8 @@ static void write_workload(report_output *out, rego_arena *arena, const review_f
     if (owner.kind.length)
         style_append_count(&aside, count_objects(arena, findings, count),
                            text_to_string(arena, object->kind));
+    if (object->file && owner.kind.length)
+        buffer_format(&aside, " in %s", object->file);
     else if (object->file)
         buffer_format(&aside, "%s:%u", object->file, object->line);
     if (aside.length)
@@ -124,15 +130,16 @@ static void write_rule_table(report_output *out, rego_arena *arena, const review
     VECTOR_EACH(rule, &parts->rules)
         width = widen(width, text_of(report_rule_title(arena, *rule)));
     write_cell(out, INK_BOLD, TEXT("CONSTRAINT"), width);
-    style_append(&out->buffer, out->colour, INK_BOLD, TEXT("ACTION  MATCHED   PASSED  VIOLATING  ERRORS"));
+    style_append(&out->buffer, out->colour, INK_BOLD,
+                 TEXT("ACTION  MATCHED   PASSED  VIOLATING  ERRORS  SKIPPED"));
     buffer_append_byte(&out->buffer, '\n');
     for (size_t i = 0; i < parts->rules.count; i++) {
         const policy_rule *rule = parts->rules.items[i];
         const report_tally *tally = &report->tallies[i];
         write_cell(out, INK_PLAIN, text_of(report_rule_title(arena, rule)), width);
         write_action(out, rule->actions[report->point]);
-        buffer_format(&out->buffer, "%8zu %8zu %10zu %7zu", tally->matched, tally_passed(tally),
-                      tally->violating, tally->undecided);
+        buffer_format(&out->buffer, "%8zu %8zu %10zu %7zu %8zu", tally->matched, tally_passed(tally),
+                      tally->violating, tally->undecided, tally->skipped);
         const char *caveat = report_caveat(arena, report, i);
         if (caveat)
             style_append(&out->buffer, out->colour, INK_DIM, text_of(arena_format(arena, "  %s", caveat)));
@@ -201,6 +208,9 @@ void report_write_audit_text(report_output *out, const review_report *report)
     write_namespace_table(out, &arena, report);
     if (report->set->parts.rules.count)
         write_rule_table(out, &arena, report);
+
+    if (report->namespaces.count)
+        buffer_format(&out->buffer, "Audited%s\n", report_limits(&arena, report));
 
     /* The gaps are on stderr too, but a saved report must not look whole. */
     VECTOR_EACH(gap, &report->gaps) {

@@ -98,6 +98,11 @@ static void add_the_rest(rego_arena *arena, junit_suite *suite, const review_rep
             arena, &suite->cases,
             {.name = "objects that pass",
              .body = text_of(arena_format(arena, "%zu of %zu", tally_passed(tally), tally->matched))});
+    if (tally->skipped)
+        VECTOR_PUSH(arena, &suite->cases,
+                    {.name = "objects that only a request could decide",
+                     .status = JUNIT_SKIPPED,
+                     .message = text_of(arena_format(arena, "%zu of %zu", tally->skipped, tally->matched))});
 }
 
 void report_write_junit(report_output *out, const review_report *report)

@@ -59,6 +59,7 @@ static cJSON *rule_record(rego_arena *arena, const review_report *report, size_t
     compose_count(record, "passed", tally_passed(tally));
     compose_count(record, "violating", tally->violating);
     compose_count(record, "errors", tally->undecided);
+    compose_count(record, "skipped", tally->skipped);
     compose_count(record, "violations", violations);
     cJSON *reads = compose_array(record, "readsRequest");
     text_vector fields = report_request_fields(arena, rule);
@@ -98,7 +99,12 @@ void report_write_json(report_output *out, const review_report *report)
     buffer_format(&out->buffer,
                   "{\n  \"complete\": %s,\n  \"source\": ", report_is_complete(report) ? "true" : "false");
     json_write_string(&out->buffer, text_of(report->origin), false);
-    buffer_format(&out->buffer, ",\n  \"objects\": %zu,\n  \"excluded\": %zu,\n  \"gaps\": [",
+    buffer_append_string(&out->buffer, ",\n  \"namespaces\": [");
+    for (size_t i = 0; i < report->namespaces.count; i++) {
+        buffer_append_string(&out->buffer, i ? ", " : "");
+        json_write_string(&out->buffer, report->namespaces.items[i], false);
+    }
+    buffer_format(&out->buffer, "],\n  \"objects\": %zu,\n  \"excluded\": %zu,\n  \"gaps\": [",
                   report->object_count, report->excluded_count);
     for (size_t i = 0; i < report->gaps.count; i++) {
         cJSON *record = compose_document(&scratch);

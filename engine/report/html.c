@@ -78,6 +78,7 @@ static void write_rules(report_output *out, rego_arena *arena, const review_repo
                               count_cell(tally_passed(tally)),
                               count_cell(tally->violating),
                               count_cell(tally->undecided),
+                              count_cell(tally->skipped),
                               string_cell(report_caveat(arena, report, i))};
         write_item(out, i, cells, COUNT_OF(cells));
     }
@@ -109,7 +110,11 @@ static void write_data(report_output *out, rego_arena *arena, const review_repor
 {
     rego_buffer *text = &out->buffer;
     buffer_append_string(text, "{\"source\":");
-    json_write_string(text, text_of(report->origin), true);
+    json_write_string(
+        text,
+        text_of(arena_format(arena, "%s%s%s", report->origin, report->namespaces.count ? "," : "",
+                             report_limits(arena, report))),
+        true);
     buffer_append_string(text, ",\"time\":\"");
     rfc3339_write(text, calendar_now(), 0);
     buffer_format(text, "\",\"objects\":%zu,\"gaps\":[", report->object_count);

@@ -2,7 +2,7 @@
 #include "engine/console/style.h"
 #include "engine/report/report.h"
 
-enum { NAMES_SHOWN = 5, AUDIT_ERRORS_SHOWN = 10 };
+enum { NAMES_SHOWN = 5, AUDIT_ERRORS_SHOWN = 10, LAPSES_SHOWN = 3 };
 
 static void write_heading(report_output *out, const report_object *object)
 {
@@ -65,6 +65,31 @@ static void write_error(report_output *out, const review_finding *error)
     buffer_append_byte(&out->buffer, '\n');
     style_append_lines(&out->buffer, "      ", evidence_of(error).trace);
     out->drain(&out->buffer);
+}
+
+/* The first few for each rule. */
+static void write_lapses(report_output *out, const review_report *report)
+{
+    rego_buffer *text = &out->buffer;
+    size_t count = 0;
+    for (size_t i = 0; i < report->lapses.count; i++) {
+        const report_lapse *each = &report->lapses.items[i];
+        if (++count <= LAPSES_SHOWN || out->every_row) {
+            write_heading(out, each->object);
+            buffer_append_string(text, ": ");
+            style_append(text, out->colour, INK_YELLOW, TEXT("warning:"));
+            buffer_format(text, " %s failed in constraint %s", each->lapse.function, each->rule->name);
+            if (each->lapse.place.file)
+                buffer_format(text, " (%s:%u)", each->lapse.place.file, each->lapse.place.line);
+            buffer_append_string(text, ", so that expression is undefined: `portcullis explain` says why\n");
+        }
+        if (i + 1 < report->lapses.count && each[1].rule == each->rule)
+            continue;
+        if (count > LAPSES_SHOWN && !out->every_row)
+            buffer_format(text, "... and for %zu more in that constraint\n", count - LAPSES_SHOWN);
+        count = 0;
+        out->drain(text);
+    }
 }
 
 /* One line for all the constraints that have the same caveat as the one at `first`, which it crosses off. */
@@ -136,6 +161,7 @@ void report_write_test_summary(report_output *out, const review_report *report)
             write_printed(out, *object);
     VECTOR_EACH(error, &report->errors)
         write_error(out, error);
+    write_lapses(out, report);
     write_caveats(out, report);
     write_totals(&out->buffer, report);
     out->drain(&out->buffer);
@@ -144,6 +170,7 @@ void report_write_test_summary(report_output *out, const review_report *report)
 void report_write_audit_summary(report_output *out, const review_report *report)
 {
     rego_buffer *text = &out->buffer;
+    write_lapses(out, report);
     write_caveats(out, report);
     size_t shown = out->every_row ? report->errors.count : size_min(report->errors.count, AUDIT_ERRORS_SHOWN);
     for (size_t i = 0; i < shown; i++)
@@ -161,7 +188,7 @@ void report_write_audit_summary(report_output *out, const review_report *report)
     style_append(text, out->colour, report_is_complete(report) ? INK_PLAIN : INK_RED,
                  text_of(report_is_complete(report) ? "Audited " : "INCOMPLETE audit of "));
     buffer_append_printable(text, text_of(report->origin));
-    buffer_append_string(text, ": ");
+    buffer_format(text, "%s%s: ", report->namespaces.count ? "," : "", report_limits(text->arena, report));
     write_totals(text, report);
     out->drain(text);
 }

@@ -35,6 +35,11 @@ void rule_skip(rule_call *call, const char *why)
     ((rule_turn *)call)->outcome->skip_reason = why;
 }
 
+void rule_note_lapse(rule_call *call, rule_lapse lapse)
+{
+    ((rule_turn *)call)->outcome->lapse = lapse;
+}
+
 void rule_fail(rule_call *call, rule_error error)
 {
     rule_turn *turn = (rule_turn *)call;
@@ -107,9 +112,9 @@ bool rule_namespace(rule_call *call, rego_value *found)
     review_state *review = turn->review;
     *found = review->namespace_object;
     /* In a cluster the Namespace exists, so a rule that is not shown it would pass for the wrong reason. With
-     * files alone a rule must work without it, as it does in gator. */
-    bool exists =
-        review->inquiry || (review->options->point == POINT_WEBHOOK && !review->options->invent_namespaces);
+     * what gator reviews as it is, a rule must work without it. */
+    bool exists = review->inquiry || subject_is_manifest(review->subject) ||
+                  (review->options->point == POINT_WEBHOOK && !review->options->invent_namespaces);
     if (value_is_defined(*found) || !review->subject->namespace_name.length || !exists)
         return true;
     rule_fail(call, (rule_error){.cause = review_miss_namespace(review, turn->task, call->rule)});

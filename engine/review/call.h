@@ -29,6 +29,9 @@ void rule_violate(rule_call *call, rego_value message, rego_value details);
 /* The rule does not apply, for a reason that its scope cannot state. `why` lives as long as the rule. */
 void rule_skip(rule_call *call, const char *why);
 
+/* Notes a failure that changes no outcome, so that it can be counted and named. */
+void rule_note_lapse(rule_call *call, rule_lapse lapse);
+
 typedef struct {
     rego_location place; /* Its file may be NULL, and otherwise lives as long as the rule. */
     const char *code;    /* Likewise. */

@@ -41,19 +41,31 @@ rego_value creation_user(rego_arena *arena, const char *name, const char *const 
     return object_of(arena, user, COUNT_OF(user));
 }
 
-review_subject subject_of_creation(rego_arena *arena, rego_value object, rego_value user)
+review_subject subject_of_creation(rego_arena *arena, rego_value object, rego_value user, rego_text plural)
 {
     group_version_kind type = object_type(object);
     rego_member kind[] = {{VALUE_TEXT("group"), value_string(type.group)},
                           {VALUE_TEXT("kind"), value_string(type.kind)},
                           {VALUE_TEXT("version"), value_string(type.version)}};
+    rego_member resource[] = {{VALUE_TEXT("group"), value_string(type.group)},
+                              {VALUE_TEXT("resource"), value_string(plural)},
+                              {VALUE_TEXT("version"), value_string(type.version)}};
+    rego_member options[] = {{VALUE_TEXT("apiVersion"), VALUE_TEXT("meta.k8s.io/v1")},
+                             {VALUE_TEXT("kind"), VALUE_TEXT("CreateOptions")}};
+    rego_value kind_value = object_of(arena, kind, COUNT_OF(kind));
+    rego_value resource_value = plural.length ? object_of(arena, resource, COUNT_OF(resource)) : value_null();
     rego_member request[] = {
-        {VALUE_TEXT("kind"), object_of(arena, kind, COUNT_OF(kind))},
+        {VALUE_TEXT("dryRun"), value_boolean(false)},
+        {VALUE_TEXT("kind"), kind_value},
         {VALUE_TEXT("name"), value_string(object_metadata(object, "name"))},
         {VALUE_TEXT("namespace"),
          value_string(object_metadata(object, type_is_namespace(type) ? "name" : "namespace"))},
         {VALUE_TEXT("object"), object},
         {VALUE_TEXT("operation"), VALUE_TEXT("CREATE")},
+        {VALUE_TEXT("options"), object_of(arena, options, COUNT_OF(options))},
+        {VALUE_TEXT("requestKind"), kind_value},
+        {VALUE_TEXT("requestResource"), resource_value},
+        {VALUE_TEXT("resource"), resource_value},
         {VALUE_TEXT("userInfo"), value_is_defined(user) ? user : value_empty(VALUE_OBJECT)},
     };
     review_subject subject;

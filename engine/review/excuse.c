@@ -19,6 +19,7 @@ static rego_value find_rows(const excuser *state, const review_subject *subject)
     review_options options = {.point = review->options->point,
                               .invent_namespaces =
                                   review->options->invent_namespaces && subject->namespace_name.length,
+                              .as_written = review->options->as_written,
                               .only = state->outcome->rule};
     review_state old = {.set = review->set,
                         .inventory = review->inventory,
@@ -45,17 +46,6 @@ static rego_value find_rows(const excuser *state, const review_subject *subject)
     return rows;
 }
 
-/* It is reviewed as a plain object, so a rule that needs a user or an old object to fire is not excused. */
-static rego_value find_existing(const excuser *state)
-{
-    const review_subject *update = state->review->subject;
-    review_subject subject = subject_of_object(state->review->arena, update->old_object);
-    subject.namespace_name = update->namespace_name;
-    return find_rows(state, &subject);
-}
-
-/* Winding down. */
-
 static rego_value find_on_creating(const excuser *state, rego_value object)
 {
     rego_arena *arena = state->review->arena;
@@ -68,6 +58,20 @@ static rego_value find_on_creating(const excuser *state, rego_value object)
     subject.review = value_with(arena, subject.review, VALUE_TEXT("oldObject"), value_null());
     return find_rows(state, &subject);
 }
+
+/* It is reviewed as a plain object, so a rule that needs a user or an old object to fire is not excused. What
+ * it implies is reviewed as the new one's is. */
+static rego_value find_existing(const excuser *state)
+{
+    const review_subject *update = state->review->subject;
+    if (state->outcome->target->implied_by)
+        return find_on_creating(state, update->old_object);
+    review_subject subject = subject_of_object(state->review->arena, update->old_object);
+    subject.namespace_name = update->namespace_name;
+    return find_rows(state, &subject);
+}
+
+/* Winding down. */
 
 static void compare_objects(void *context)
 {

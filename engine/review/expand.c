@@ -1,11 +1,15 @@
 #include "engine/review/expand.h"
 
+#include "engine/object/as_sent.h"
+#include "engine/object/workloads.h"
+
 /* The depth is Gatekeeper's. Expansions that branch could still multiply, so the total has a limit too. */
 enum { DEPTH_LIMIT = 30, TARGET_LIMIT = 1000 };
 
 typedef struct {
     const policy_set *set;
     rego_arena *arena;
+    expansion_mode mode;
     rego_text namespace_name;
     target_vector *targets;
     size_t count;
@@ -37,6 +41,32 @@ static rego_value stamp(const expander *state, rego_value object, group_version_
     return value_with(arena, object, VALUE_TEXT("metadata"), metadata);
 }
 
+/* A Deployment's Pods are owned and created through a ReplicaSet, and a CronJob's through a Job. */
+static review_target as_created(rego_arena *arena, review_target child, rego_value parent)
+{
+    group_version_kind type = child.implied_by->generated;
+    const workload_kind *workload =
+        text_is(type.kind, "Pod") && !type.group.length ? workload_find(object_type(parent)) : NULL;
+    rego_text uid = object_metadata(parent, "uid");
+    rego_member fields[] = {
+        {VALUE_TEXT("apiVersion"), value_string(value_text_at(parent, "apiVersion"))},
+        {VALUE_TEXT("blockOwnerDeletion"), value_boolean(true)},
+        {VALUE_TEXT("controller"), value_boolean(true)},
+        {VALUE_TEXT("kind"),
+         value_string(workload ? text_of(workload->owner_kind) : value_text_at(parent, "kind"))},
+        {VALUE_TEXT("name"), value_string(object_metadata(parent, "name"))},
+        {VALUE_TEXT("uid"), value_string(uid.length ? uid : TEXT(UNKNOWN_UID))},
+    };
+    rego_value *owner = ARENA_NEW(arena, rego_value);
+    *owner =
+        value_sorted_object(arena_copy(arena, fields, COUNT_OF(fields), sizeof *fields), COUNT_OF(fields));
+    child.object = object_as_sent(
+        arena, object_with(arena, child.object, "metadata.ownerReferences", value_array(owner, 1)));
+    if (workload)
+        child.creator = arena_format(arena, "system:serviceaccount:kube-system:%s", workload->creator);
+    return child;
+}
+
 static review_target generate(const expander *state, review_target parent, const policy_expansion *expansion,
                               bool is_too_much)
 {
@@ -51,12 +81,17 @@ static review_target generate(const expander *state, review_target parent, const
                                    expansion->source, TEXT_ARGUMENTS(parent_name));
     child.object = stamp(state, child.error ? value_undefined() : source, expansion->generated,
                          child_name(state->arena, parent_name, expansion->generated.kind));
-    return child;
+    return child.error || state->mode == EXPAND_AS_WRITTEN ? child
+                                                           : as_created(state->arena, child, parent.object);
 }
 
 /* A shell is expanded too, so that its error reaches the rules on whatever it would have implied. */
 static void expand(expander *state, review_target parent, group_version_kind type, unsigned depth)
 {
+    const policy_expansion *workload =
+        state->mode == EXPAND_WITH_WORKLOADS ? policy_set_workload(state->set, type) : NULL;
+    if (workload && value_at(parent.object, workload->source).kind == VALUE_OBJECT)
+        VECTOR_PUSH(state->arena, state->targets, generate(state, parent, workload, false));
     VECTOR_EACH(expansion, &state->set->parts.expansions) {
         if (!expansion_applies(*expansion, type))
             continue;
@@ -69,9 +104,9 @@ static void expand(expander *state, review_target parent, group_version_kind typ
 }
 
 void review_expand(const policy_set *set, rego_arena *arena, const review_subject *subject,
-                   target_vector *targets)
+                   expansion_mode mode, target_vector *targets)
 {
-    expander state = {set, arena, subject->namespace_name, targets, 0};
+    expander state = {set, arena, mode, subject->namespace_name, targets, 0};
     if (value_is_defined(subject->object))
         expand(&state, (review_target){.object = subject->object}, subject->type, 0);
 }

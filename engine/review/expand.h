@@ -8,12 +8,19 @@
 typedef struct {
     rego_value object;
     const policy_expansion *implied_by; /* NULL for the subject's own. */
+    const char *creator;                /* The user who will create it, if that is known. */
     const char *error;                  /* Why it could not be generated; the object is then a bare shell. */
 } review_target;
 
 typedef VECTOR(review_target) target_vector;
 
+typedef enum {
+    EXPAND_AS_WRITTEN,     /* As gator does: each object is just what its parent holds. */
+    EXPAND_AS_CREATED,     /* Each also has its owner, and what an API server would add. */
+    EXPAND_WITH_WORKLOADS, /* Likewise, and the set's `workloads` apply too. */
+} expansion_mode;
+
 /* Appends all that the subject implies, each object before those that it implies in turn. */
 void review_expand(const policy_set *set, rego_arena *arena, const review_subject *subject,
-                   target_vector *targets);
+                   expansion_mode mode, target_vector *targets);
 #endif

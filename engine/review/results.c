@@ -29,11 +29,10 @@ rego_text review_attribute(rego_arena *arena, const review_target *target, rego_
 static void add_finding(review_verdict *verdict, const review_task *task, review_finding finding)
 {
     const review_outcome *outcome = &verdict->outcomes.items[task->outcome];
-    const policy_expansion *expansion = outcome->target->implied_by;
     finding.rule = outcome->rule;
     finding.outcome = outcome;
     finding.actions = task->actions;
-    finding.stated_action = expansion && expansion->action ? expansion->action : outcome->rule->stated_action;
+    finding.stated_action = task->stated_action;
     if (finding.excused) {
         finding.actions = (finding.actions & ~(unsigned)ACTION_DENY) | ACTION_WARN;
         if (finding.stated_action == ACTION_DENY)

@@ -1,12 +1,22 @@
 #include "engine/review/review.h"
 
+#include "engine/object/as_sent.h"
 #include "engine/review/review_private.h"
+
+config_process review_process(const review_subject *subject, enforcement_point point)
+{
+    if (point == POINT_AUDIT)
+        return PROCESS_AUDIT;
+    return point == POINT_WEBHOOK || subject_is_manifest(subject) ? PROCESS_WEBHOOK : PROCESS_COUNT;
+}
 
 static bool is_excluded(const policy_set *set, const review_subject *subject, enforcement_point point)
 {
-    if (!set->parts.config || (point != POINT_WEBHOOK && point != POINT_AUDIT))
+    if (!set->parts.config || subject->is_unplaced)
         return false;
-    return config_excludes(set->parts.config, point == POINT_WEBHOOK ? PROCESS_WEBHOOK : PROCESS_AUDIT,
+    config_process process = review_process(subject, point);
+    return process != PROCESS_COUNT &&
+           config_excludes(set->parts.config, process,
                            type_is_namespace(subject->type) ? subject->name : subject->namespace_name);
 }
 
@@ -80,6 +90,14 @@ static void find_namespace(review_state *review)
                                       : NULL;
     if (answer)
         review->namespace_object = answer->value;
+    /* Every cluster has this one. */
+    if (subject_is_manifest(review->subject) && text_is(name, "default") &&
+        !value_is_defined(review->namespace_object))
+        review->namespace_object = object_as_sent(
+            review->arena,
+            object_literal(
+                review->arena,
+                "{\"apiVersion\": \"v1\", \"kind\": \"Namespace\", \"metadata\": {\"name\": \"default\"}}"));
 }
 
 /* A fetch for rules that cannot deny must cost those that can nothing. So it is short, and the deadline moves
@@ -171,6 +189,18 @@ static void decide_all(review_state *review)
     decide_group(review, false, review->tasks.count - review->denying_count, whole);
 }
 
+void review_run(review_state *review)
+{
+    find_namespace(review);
+    review_select(review);
+    if (UNLIKELY(review->verdict.is_waiting) && review->fetcher)
+        select_with_answers(review);
+    if (review->tasks.count) {
+        decide_all(review);
+        review_report_findings(review);
+    }
+}
+
 review_verdict engine_review_fetching(const policy_set *set, const review_inventory *inventory,
                                       rego_arena *arena, const review_subject *subject,
                                       const review_options *options, const review_fetcher *fetcher)
@@ -187,14 +217,9 @@ review_verdict engine_review_fetching(const policy_set *set, const review_invent
                            .fetcher = fetcher,
                            .deadline_ns = options->deadline_ns,
                            .data = inventory_data(inventory)};
-    find_namespace(&review);
-    review_select(&review);
-    if (UNLIKELY(review.verdict.is_waiting) && fetcher)
-        select_with_answers(&review);
-    if (review.tasks.count) {
-        decide_all(&review);
-        review_report_findings(&review);
-    }
+    review_run(&review);
+    if (UNLIKELY(subject->is_unplaced))
+        review_doubt_namespace(&review);
     return review.verdict;
 }
 

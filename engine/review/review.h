@@ -15,11 +15,17 @@
 
 typedef enum {
     OUTCOME_NOT_MATCHED,
-    OUTCOME_SKIPPED, /* It is in the rule's scope, but the rule's own code says that it does not apply. */
+    OUTCOME_SKIPPED, /* It is in the rule's scope, but the rule does not apply: see `skip_reason`. */
     OUTCOME_PASSED,
     OUTCOME_VIOLATED, /* It may have an error as well. */
     OUTCOME_ERROR,
 } outcome_kind;
+
+/* A failure inside a rule that its language passes over. Both parts live as long as the rule. */
+typedef struct {
+    const char *function; /* NULL if there was none. */
+    rego_location place;
+} rule_lapse;
 
 /* What one rule made of one target. */
 typedef struct review_outcome {
@@ -30,6 +36,7 @@ typedef struct review_outcome {
     match_result match;
     bool has_error;
     bool read_data;          /* The outcome may change with the inventory. */
+    rule_lapse lapse;        /* The first builtin that failed, and so made an expression undefined. */
     const char *skip_reason; /* It lives as long as the rule. */
     rego_value input;        /* Only with an observer: what the rule's code saw, masked. */
     int64_t duration_ns;     /* Only with `timed`. */
@@ -92,9 +99,14 @@ typedef struct {
      * subject again. */
     review_inquiry *inquiry;
 
+    /* An unplaced manifest is in error if the namespace could decide whether it gets any action but these. */
+    unsigned tolerated_actions;
+
     bool show_secrets;
     const policy_rule *only; /* If not NULL, the others are left out. */
     bool every_rule;         /* Gives outcomes for rules on other kinds too. */
+    bool as_written;         /* Generates objects as gator does: see EXPAND_AS_WRITTEN. */
+    bool warns_of_workloads; /* A request for a workload gets warnings for the Pods that it will make. */
     bool unexpanded;         /* Reviews only the object itself, as `gator verify` does a request. */
     bool timed;
     review_observer *observer; /* May be NULL. */

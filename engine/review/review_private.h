@@ -5,7 +5,8 @@
  *   call.c     one rule's turn, as its language sees it
  *   excuse.c   which violations the old object had too
  *   keep.c     bounding and masking what a rule found
- *   results.c  the verdict's findings, in order */
+ *   results.c  the verdict's findings, in order
+ *   unplaced.c whether a manifest's verdict depends on the namespace that it does not name */
 #ifndef ENGINE_REVIEW_REVIEW_PRIVATE_H
 #define ENGINE_REVIEW_REVIEW_PRIVATE_H
 #include "engine/review/review.h"
@@ -17,6 +18,7 @@ typedef struct {
     /* If not NULL, `request` holds a Secret, with these values: see rego_secrets. */
     const rego_value *watched;
     unsigned actions;
+    policy_action stated_action;
     bool needs_time;   /* It ran out of its share of the deadline, and may have another turn. */
     bool needs_memory; /* It ran out, if only in reviewing the old object. */
     bool is_waiting;   /* It asked a question that has no answer yet. */
@@ -37,8 +39,9 @@ typedef struct {
     rego_value namespace_object; /* The subject's Namespace, if it is known. */
     void *shared[LANGUAGE_COUNT];
     VECTOR(review_task) tasks;
-    size_t denying_count; /* Of the tasks. */
-    bool changes_more;    /* It is known to be no UPDATE that only winds its object down. */
+    size_t denying_count;         /* Of the tasks. */
+    bool ignores_namespace_scope; /* Whatever a scope asks of the namespace counts as met. */
+    bool changes_more;            /* It is known to be no UPDATE that only winds its object down. */
     review_verdict verdict;
 } review_state;
 
@@ -71,6 +74,18 @@ budget_status review_keep(const review_state *review, review_task *task, found_v
 
 /* The message, with "[Implied by NAME] " in front if the target is generated. */
 rego_text review_attribute(rego_arena *arena, const review_target *target, rego_text message);
+
+/* Selects and decides, and leaves the findings in the verdict. */
+void review_run(review_state *review);
+
+/* The rule's actions on the subject. */
+unsigned review_actions(const review_state *review, const policy_rule *rule);
+
+/* The Config's process for this review, or PROCESS_COUNT if its exclusions do not apply. */
+config_process review_process(const review_subject *subject, enforcement_point point);
+
+/* For a review of an unplaced manifest that has run: adds the errors. */
+void review_doubt_namespace(review_state *review);
 
 /* Turns the tasks' violations and errors into the verdict's results. */
 void review_report_findings(review_state *review);

@@ -8,6 +8,7 @@ typedef struct {
     const rego_value *watched; /* NULL unless it is a Secret. */
     match_facts facts[2];      /* Of the object and of the old object, either of which may match. */
     size_t fact_count;
+    unsigned operation; /* 0 if it is no request. */
 } candidate;
 
 static match_facts facts_of(const review_state *review, rego_value object, group_version_kind type)
@@ -40,6 +41,7 @@ static void describe_original(const review_state *review, candidate *out)
 {
     const review_subject *subject = review->subject;
     out->review = subject->review;
+    out->operation = subject->operation;
     if (value_is_defined(subject->object) || !value_is_defined(subject->old_object))
         out->facts[out->fact_count++] = facts_of(review, subject->object, subject->type);
     if (value_is_defined(subject->old_object)) {
@@ -52,12 +54,24 @@ static void describe_original(const review_state *review, candidate *out)
         out->facts[0].name = subject->name;
 }
 
+/* Whether its parent is being created or changed, what a workload implies will be created. */
 static void describe_generated(const review_state *review, candidate *out)
 {
+    rego_arena *arena = review->arena;
     const review_target *target = out->target;
-    out->review = subject_of_object(review->arena, target->object).review;
+    out->operation = review->subject->operation;
+    if (!review->options->as_written && (out->operation & (OPERATION_CREATE | OPERATION_UPDATE))) {
+        rego_value user =
+            target->creator ? creation_user(arena, target->creator, NULL, 0) : value_undefined();
+        out->review =
+            subject_of_creation(arena, target->object, user, target->creator ? TEXT("pods") : TEXT(""))
+                .review;
+        out->operation = OPERATION_CREATE;
+    } else {
+        out->review = subject_of_object(arena, target->object).review;
+    }
     out->facts[0] = facts_of(review, target->object, target->implied_by->generated);
-    out->facts[0].is_generated = true;
+    out->facts[0].is_generated = !target->implied_by->is_implicit;
     out->facts[0].labels_unknown = target->error != NULL;
     out->fact_count = 1;
 }
@@ -87,22 +101,84 @@ static bool reads_secret(const policy_rule *rule)
            secret_is_read(paths_member(rule->reads.request, TEXT("oldObject")));
 }
 
+/* A manifest is on its way to the webhook, so a rule that is scoped only to that still has its say. */
+unsigned review_actions(const review_state *review, const policy_rule *rule)
+{
+    enforcement_point point = review->options->point;
+    if (UNLIKELY(!rule->actions[point]) && point == POINT_GATOR && subject_is_manifest(review->subject))
+        return rule->actions[POINT_WEBHOOK];
+    return rule->actions[point];
+}
+
+static bool selects_only_by_name(const label_selector *selector)
+{
+    VECTOR_EACH(term, &selector->terms)
+        if (!text_is(term->key, NAMESPACE_NAME_LABEL))
+            return false;
+    return true;
+}
+
+/* Less is known of a manifest's Namespace than of a request's, but its name label is. */
+static match_result match_manifest(const review_state *review, const policy_rule *rule, match_facts facts)
+{
+    rule_scope scope = rule->scope;
+    if (review->ignores_namespace_scope) {
+        scope.namespaces = scope.excluded_namespaces = (text_vector){0};
+        scope.namespace_labels = (label_selector){0};
+    }
+    if (!facts.namespace_known && selects_only_by_name(&scope.namespace_labels)) {
+        facts.namespace_known = true;
+        facts.namespace_labels =
+            value_with(review->arena, value_undefined(), VALUE_TEXT(NAMESPACE_NAME_LABEL),
+                       value_string(facts.namespace_name));
+    }
+    return scope_test(&scope, &facts);
+}
+
+static bool is_hit(match_result result)
+{
+    return result == MATCH_HIT || result == MATCH_NEEDS_NAMESPACE;
+}
+
 static match_result match_one(const review_state *review, const policy_rule *rule, const candidate *next,
                               bool kind_is_covered)
 {
     const review_options *options = review->options;
-    unsigned operation = review->subject->operation;
-    if (!rule->actions[options->point])
+    if (!review_actions(review, rule))
         return MISS_ENFORCEMENT_POINT;
-    if (options->point == POINT_WEBHOOK && operation &&
-        !scope_has_operation(&rule->scope, operation, options->extra_operations))
+    if (options->point == POINT_WEBHOOK && next->operation &&
+        !scope_has_operation(&rule->scope, next->operation, options->extra_operations))
         return MISS_OPERATION;
+    if (UNLIKELY(subject_is_manifest(review->subject)))
+        return match_manifest(review, rule, next->facts[0]);
     match_result result = kind_is_covered ? scope_test_beyond_kind(&rule->scope, &next->facts[0])
                                           : scope_test(&rule->scope, &next->facts[0]);
-    if (next->fact_count == 1 || result == MATCH_HIT || result == MATCH_NEEDS_NAMESPACE)
+    if (next->fact_count == 1 || is_hit(result))
         return result;
     match_result old = scope_test(&rule->scope, &next->facts[1]);
-    return old == MATCH_HIT || old == MATCH_NEEDS_NAMESPACE ? old : result;
+    return is_hit(old) ? old : result;
+}
+
+/* NULL, or why a rule that matches is not for this: a manifest is a CREATE, and a stored object was
+ * written. */
+static const char *find_skip_reason(const review_state *review, const policy_rule *rule)
+{
+    unsigned listed = rule->scope.operations;
+    if (LIKELY(!listed) || (listed & OPERATION_CREATE))
+        return NULL;
+    if (subject_is_manifest(review->subject))
+        return "its `operations` leave CREATE out";
+    bool is_audited = review->options->point == POINT_AUDIT && !review->subject->is_request;
+    return is_audited && !(listed & OPERATION_UPDATE) ? "its `operations` leave CREATE and UPDATE out" : NULL;
+}
+
+/* The Pods that a workload will make matter only to the rules that do not look at the workload itself. */
+static bool concerns_pods_of(const review_state *review, const policy_rule *rule, const candidate *workload)
+{
+    if (!subject_is_manifest(review->subject) &&
+        !(review_actions(review, rule) & (ACTION_DENY | ACTION_WARN)))
+        return false;
+    return rule_is_about_pods(rule) && !is_hit(match_one(review, rule, workload, false));
 }
 
 static review_task make_task(review_state *review, const review_outcome *outcome, const candidate *next)
@@ -113,8 +189,12 @@ static review_task make_task(review_state *review, const review_outcome *outcome
         .outcome = review->verdict.outcomes.count,
         .request = next->review,
         .watched = next->watched && (review->options->observer || reads_secret(rule)) ? next->watched : NULL,
-        .actions =
-            expansion && expansion->action ? expansion->action : rule->actions[review->options->point]};
+        .actions = review_actions(review, rule),
+        .stated_action = rule->stated_action};
+    if (expansion && expansion->action)
+        task.actions = task.stated_action = expansion->action;
+    else if (expansion && expansion->is_implicit && !subject_is_manifest(review->subject))
+        task.actions = task.stated_action = ACTION_WARN;
     if (UNLIKELY(outcome->match == MATCH_NEEDS_NAMESPACE))
         task.error = review_miss_namespace(review, &task, rule);
     else if (UNLIKELY(next->target->error))
@@ -124,44 +204,63 @@ static review_task make_task(review_state *review, const review_outcome *outcome
     return task;
 }
 
-static void match_target(review_state *review, const review_target *target, const policy_kind *kind)
+static void describe(const review_state *review, const review_target *target, candidate *out)
 {
-    candidate next;
-    next.target = target;
-    next.fact_count = 0;
+    out->target = target;
+    out->fact_count = 0;
     if (target->implied_by)
-        describe_generated(review, &next);
+        describe_generated(review, out);
     else
-        describe_original(review, &next);
-    next.watched = NULL;
-    if (is_secret(&next))
-        mark_secrets(review->arena, &next);
+        describe_original(review, out);
+    out->watched = NULL;
+    if (is_secret(out))
+        mark_secrets(review->arena, out);
+}
 
+static void match_target(review_state *review, const candidate *next, const candidate *original,
+                         const policy_kind *kind)
+{
+    const review_target *target = next->target;
+    bool is_implicit = target->implied_by && target->implied_by->is_implicit;
     const review_options *options = review->options;
     review_verdict *verdict = &review->verdict;
     bool every = options->every_rule || (!target->implied_by && subject_changes_kind(review->subject));
     size_t count = every ? review->set->parts.rules.count : kind->rules.count;
-    bool is_usual = !every && text_equal(next.facts[0].group, kind->usual_group);
+    bool is_usual = !every && text_equal(next->facts[0].group, kind->usual_group);
     VECTOR_RESERVE(review->arena, &verdict->outcomes, verdict->outcomes.count + count);
     VECTOR_RESERVE(review->arena, &review->tasks, review->tasks.count + count);
     for (size_t i = 0; i < count; i++) {
         uint32_t index = every ? (uint32_t)i : kind->rules.items[i];
         const policy_rule *rule = review->set->parts.rules.items[index];
-        if (options->only && options->only != rule)
+        if ((options->only && options->only != rule) ||
+            (is_implicit && !concerns_pods_of(review, rule, original)))
             continue;
         review_outcome *outcome = &verdict->outcomes.items[verdict->outcomes.count];
-        *outcome = (review_outcome){
-            .rule = rule,
-            .rule_index = index,
-            .target = target,
-            .match = match_one(review, rule, &next, is_usual && kind->covers_usual_group[i])};
-        if (outcome->match == MATCH_HIT || outcome->match == MATCH_NEEDS_NAMESPACE) {
+        *outcome =
+            (review_outcome){.rule = rule,
+                             .rule_index = index,
+                             .target = target,
+                             .match = match_one(review, rule, next, is_usual && kind->covers_usual_group[i])};
+        if (is_hit(outcome->match) && UNLIKELY(outcome->skip_reason = find_skip_reason(review, rule))) {
+            outcome->kind = OUTCOME_SKIPPED;
+        } else if (is_hit(outcome->match)) {
             review_task *task = &review->tasks.items[review->tasks.count++];
-            *task = make_task(review, outcome, &next);
+            *task = make_task(review, outcome, next);
             review->denying_count += (task->actions & ACTION_DENY) != 0;
         }
         verdict->outcomes.count++;
     }
+}
+
+static expansion_mode choose_expansion(const review_state *review)
+{
+    const review_subject *subject = review->subject;
+    if (review->options->as_written)
+        return EXPAND_AS_WRITTEN;
+    bool is_written = subject->operation & (OPERATION_CREATE | OPERATION_UPDATE);
+    return subject_is_manifest(subject) || (review->options->warns_of_workloads && is_written)
+               ? EXPAND_WITH_WORKLOADS
+               : EXPAND_AS_CREATED;
 }
 
 void review_select(review_state *review)
@@ -170,10 +269,14 @@ void review_select(review_state *review)
     const policy_kind *kind = policy_set_kind(review->set, subject->type.kind);
     target_vector targets = {0};
     VECTOR_PUSH(review->arena, &targets, {.object = subject->object});
-    if (kind->expands && !review->options->unexpanded)
-        review_expand(review->set, review->arena, subject, &targets);
-    VECTOR_EACH(target, &targets)
-        match_target(review, target,
-                     target->implied_by ? policy_set_kind(review->set, target->implied_by->generated.kind)
-                                        : kind);
+    if ((kind->expands || kind->workload) && !review->options->unexpanded)
+        review_expand(review->set, review->arena, subject, choose_expansion(review), &targets);
+    candidate original, generated;
+    describe(review, targets.items, &original);
+    match_target(review, &original, &original, kind);
+    for (size_t i = 1; i < targets.count; i++) {
+        describe(review, &targets.items[i], &generated);
+        match_target(review, &generated, &original,
+                     policy_set_kind(review->set, targets.items[i].implied_by->generated.kind));
+    }
 }

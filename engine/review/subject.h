@@ -17,7 +17,16 @@ typedef struct {
     group_version_kind type;
     rego_text name;
     rego_text namespace_name;
+
+    /* See manifest.h. */
+    rego_value manifest; /* As it was written; undefined unless the subject is made from one. */
+    bool is_unplaced;    /* It is in `default` only because nobody said where it goes. */
 } review_subject;
+
+static inline bool subject_is_manifest(const review_subject *subject)
+{
+    return value_is_defined(subject->manifest);
+}
 
 /* A plain object, as audit and `test` review it. */
 review_subject subject_of_object(rego_arena *arena, rego_value object);
@@ -41,6 +50,6 @@ MUST_USE const char *subject_of_document(rego_arena *arena, rego_value document,
 /* The userInfo of someone who is impersonated, with the groups that an API server adds. Borrows the texts. */
 rego_value creation_user(rego_arena *arena, const char *name, const char *const *groups, size_t group_count);
 
-/* It has no `resource`, since only a cluster knows a kind's plural. `user` may be undefined. */
-review_subject subject_of_creation(rego_arena *arena, rego_value object, rego_value user);
+/* `user` may be undefined, and the kind's `plural` empty. */
+review_subject subject_of_creation(rego_arena *arena, rego_value object, rego_value user, rego_text plural);
 #endif

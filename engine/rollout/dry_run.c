@@ -55,7 +55,8 @@ static rego_value with_namespace(const dry_run_target *target, rego_arena *arena
 review_verdict dry_run_review(const dry_run_target *target, rego_arena *arena, rego_value object,
                               review_options options)
 {
-    review_subject subject = subject_of_creation(arena, with_namespace(target, arena, object), target->user);
+    review_subject subject =
+        subject_of_creation(arena, with_namespace(target, arena, object), target->user, TEXT(""));
     options.point = POINT_WEBHOOK;
     options.invent_namespaces = !target->client;
     review_fetcher fetcher = cluster_fetcher(target->client);

@@ -52,6 +52,10 @@ static bool resolve_target(resolver *r, const ast_with *with, with_site *site)
     static_path path;
     bool is_static = with->target->kind != AST_OPERATOR && resolve_static_path(r, with->target, &path) &&
                      path.keys.count <= TARGET_LENGTH_LIMIT;
+    /* As in OPA, the target `input` is the document even where a variable has that name. */
+    if (is_static && path.is_local &&
+        text_is((with->target->kind == AST_REFERENCE ? with->target->head : with->target)->name, "input"))
+        path.root = TERM_INPUT;
     if (is_static && is_function(path_callee(r, &path))) {
         site->kind = WITH_FUNCTION;
         site->target = path_callee(r, &path);

@@ -42,6 +42,8 @@ bool piece_decode(const document_piece *piece, const char *file, const document_
                                                                 .positions = reader->positions,
                                                                 .is_file = true,
                                                                 .warnings = reader->diagnostics,
+                                                                .ends_last_line = reader->ends_last_line,
+                                                                .identity_keys = reader->identity_keys,
                                                                 .shared = shared});
     if (loaded.error && piece->json_fault)
         return fail_as_json(reader, file, piece->json_fault_place, piece->json_fault);

@@ -35,6 +35,13 @@ typedef struct {
     /* Returns false to stop the reading, which is no error. */
     bool (*visit)(void *context, const rego_document *document);
     void *context;
+
+    /* May be NULL; ends in NULL. A YAML mapping that has all of these keys, and one of them twice, is two
+     * documents that have run together, which is an error. */
+    const char *const *identity_keys;
+
+    /* As kubectl does. It shows in a block scalar at the end of a file with no newline. */
+    bool ends_last_line;
 } document_reader;
 
 /* Returns false if it recorded an error. A bad document does not hide the good ones around it. */

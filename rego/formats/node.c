@@ -123,8 +123,10 @@ static const char *locate(json_locator *locator, const char *at, rego_value valu
     }
     if (found.count >= value.length) {
         document_node *children = ARENA_ZEROED(locator->arena, document_node, value.length);
-        for (size_t i = 0; i < found.count; i++)
+        for (size_t i = 0; i < found.count; i++) {
+            found.items[i].dropped_line = children[slots.items[i]].line;
             children[slots.items[i]] = found.items[i];
+        }
         node->children = children;
     }
     return cursor.at;

@@ -23,6 +23,7 @@ struct document_node {
     const char *file;
     uint32_t line; /* Both from 1. What an alias or a merge brought in is where its anchor is. */
     uint32_t column;
+    uint32_t dropped_line; /* Of a member whose key is written twice, the line of the earlier one; else 0. */
     scalar_style style;
     uint32_t block_line; /* Of a literal block: the line where its text starts, and its indentation. */
     uint32_t block_indentation;

@@ -2,6 +2,7 @@
 
 #include "rego/base/utf8.h"
 #include "rego/formats/yaml.h"
+#include "rego/formats/yaml_dialect.h"
 #include "rego/formats/yaml_scalar.h"
 #include "rego/value/render.h"
 
@@ -46,6 +47,8 @@ typedef struct {
     rego_text text;
     yaml_parser_t parser;
     yaml_event_t event;
+    bool is_disguised;
+    bool owes_newline;
     size_t fed;
     budget_status overspent; /* Seen while libyaml was running. */
     VECTOR(pending_node) pending;
@@ -154,6 +157,10 @@ static int feed(void *context, unsigned char *buffer, size_t room, size_t *lengt
     *length = size_min(size_min(room, FEED_BYTES), state->text.length - state->fed);
     memcpy(buffer, state->text.bytes + state->fed, *length);
     state->fed += *length;
+    if (!*length && state->owes_newline) {
+        buffer[(*length)++] = '\n';
+        state->owes_newline = false;
+    }
     return 1;
 }
 
@@ -300,8 +307,9 @@ static bool on_scalar(loader *state)
     const char *tag = (const char *)event->data.scalar.tag;
     document_node node = node_at_mark(state, event->start_mark);
     node.style = style_of(event->data.scalar.style);
-    node.spelling =
-        text_copy(arena, (rego_text){(const char *)event->data.scalar.value, event->data.scalar.length});
+    rego_text read = {(const char *)event->data.scalar.value, event->data.scalar.length};
+    node.spelling = state->is_disguised ? yaml_undisguise(arena, read, node.style == STYLE_DOUBLE_QUOTED)
+                                        : text_copy(arena, read);
     if (node.style == STYLE_LITERAL && state->options.positions)
         locate_block(state, &node);
 
@@ -393,9 +401,25 @@ static void build_sequence(const loader *state, const pending_node *pending, siz
     node->children = children;
 }
 
+static bool is_identity_key(const loader *state, rego_value key)
+{
+    for (const char *const *name = state->options.identity_keys; name && *name; name++)
+        if (value_is_text(key, *name))
+            return true;
+    return false;
+}
+
+static bool has_every_identity_key(const loader *state, rego_value mapping)
+{
+    for (const char *const *name = state->options.identity_keys; *name; name++)
+        if (!value_is_defined(value_field(mapping, *name)))
+            return false;
+    return true;
+}
+
 static void warn_of_duplicate(const loader *state, const pending_node *earlier, const pending_node *later)
 {
-    if (state->options.warnings && !earlier->is_merged && !later->is_merged)
+    if (state->options.warnings)
         diagnostics_add(state->options.warnings, SEVERITY_WARNING, NULL, node_location(&later->node),
                         "duplicate key %s: its value on line %u is dropped",
                         quoted(state, value_text(later->node.value)), earlier->node.line);
@@ -411,20 +435,37 @@ static void build_mapping(const loader *state, const pending_node *pending, size
 
     document_node *children = state->options.positions ? ARENA_ARRAY(arena, document_node, count) : NULL;
     size_t kept = 0;
+    uint32_t dropped_line = 0;
+    const pending_node *repeated_identity = NULL;
     for (size_t i = 0; i < count; i++) {
         const pending_node *pair = &pending[members[i].value.integer];
         if (i + 1 < count && value_equal(members[i].key, members[i + 1].key)) {
-            warn_of_duplicate(state, pair, &pending[members[i + 1].value.integer]);
+            const pending_node *later = &pending[members[i + 1].value.integer];
+            if (pair->is_merged || later->is_merged)
+                continue;
+            warn_of_duplicate(state, pair, later);
+            dropped_line = pair->node.line;
+            if (!repeated_identity && is_identity_key(state, members[i].key))
+                repeated_identity = later;
             continue;
         }
         if (children) {
             children[kept] = pair[1].node;
             children[kept].key = arena_copy(arena, &pair[0].node, 1, sizeof(document_node));
+            children[kept].dropped_line = dropped_line;
         }
+        dropped_line = 0;
         members[kept++] = (rego_member){pair[0].node.value, pair[1].node.value};
     }
     node->value = value_sorted_object(members, kept);
     node->children = children;
+    if (repeated_identity && state->options.warnings && has_every_identity_key(state, node->value))
+        diagnostics_add(state->options.warnings, SEVERITY_ERROR, NULL,
+                        node_location(&repeated_identity->node),
+                        "a second %s makes two objects one, and the first is lost: put `---` on a line of "
+                        "its own between "
+                        "them, or `- ` before each item of a list",
+                        quoted(state, value_text(repeated_identity->node.value)));
 }
 
 static bool on_close(loader *state)
@@ -484,7 +525,9 @@ yaml_loaded yaml_load(rego_text text, const yaml_options *options)
     void **slot = arena_defer(options->arena, release_loader);
     loader *state = *slot = heap_allocate(1, sizeof *state);
     state->options = *options;
-    state->text = text.bytes ? text : TEXT("");
+    state->text = text.bytes ? yaml_disguise(options->arena, text) : TEXT("");
+    state->is_disguised = state->text.length != text.length;
+    state->owes_newline = options->ends_last_line && text.length && text.bytes[text.length - 1] != '\n';
     state->anchors.arena = options->arena;
     if (!yaml_parser_initialize(&state->parser))
         budget_fail(BUDGET_MEMORY);

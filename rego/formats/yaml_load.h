@@ -18,7 +18,9 @@ typedef struct {
     bool positions;       /* Otherwise a root has its value and place, and no children. */
     bool first_only;
     bool is_file; /* Reading a file has no time budget, so what makes libyaml slow is refused instead. */
-    rego_diagnostics *warnings; /* May be NULL, and so may `shared`. */
+    rego_diagnostics *warnings;       /* May be NULL, and so may `shared`. */
+    bool ends_last_line;              /* See document_reader. */
+    const char *const *identity_keys; /* See document_reader. The error goes to `warnings`. */
     yaml_anchors *shared;
 } yaml_options;
 

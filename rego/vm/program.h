@@ -97,6 +97,12 @@ typedef struct {
     rego_value value; /* Undefined after an error. */
     bool read_data;   /* It looked into the base document, so the result may depend on that. */
 
+    /* A builtin that fails only makes its call undefined. These are the count, and the first one's name and
+     * place. */
+    size_t failed_call_count;
+    const char *failed_builtin;
+    rego_span failed_call;
+
     const char *error_code;  /* NULL, or one of the EVAL_ codes; EVAL_CANCEL_ERROR for a spent budget. */
     budget_status overspent; /* Which budget, if that is the error. */
     const char *error_message;

@@ -46,8 +46,9 @@ rego_value machine_share_call(machine *vm, const program_function *function)
     if ((shared->used >> slot & 1) && is_same_call(call, function->fingerprint, text))
         return call->result;
 
+    /* A call in which a builtin may have failed is not shared, so that each evaluation counts its own. */
     rego_value result = machine_run_or_recall(vm, function);
-    if (result.kind < VALUE_NUMBER || number_is_small(result)) {
+    if (!vm->result.failed_call_count && (result.kind < VALUE_NUMBER || number_is_small(result))) {
         shared->used |= (uint64_t)1 << slot;
         call->function = function->fingerprint;
         call->result = result;

@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     rego_text text = {(const char *)bytes, length};
     rego_arena arena = {0};
     rego_diagnostics diagnostics = {0};
-    document_reader reader = {&arena, true, true, &diagnostics, check_document, &arena};
+    document_reader reader = {&arena, true, true, &diagnostics, check_document, .context = &arena};
     bool sound = documents_read("", text, &reader);
     if (sound != !diagnostics.error_count)
         abort();

@@ -112,6 +112,7 @@ static void evaluate(void *context)
                               .memory_bytes = settings->constraint_memory,
                               .result_bytes = RESULT_BYTES,
                               .deadline_ns = call->deadline_ns,
+                              .warns_of_workloads = true,
                               .timed = true};
     const review_fetcher *fetcher = &call->service->hooks.fetcher;
     call->verdict =

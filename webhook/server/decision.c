@@ -1,5 +1,7 @@
 #include "webhook/server/decision.h"
 
+#include "engine/lint/lint.h"
+
 enum { OWN_NAME_LIMIT = 63 };
 
 /* "deny+warn [name] message". The part from the bracket on is what the requester sees. */
@@ -129,12 +131,23 @@ typedef struct {
     rego_value object;
     rego_diagnostics *diagnostics;
     bool is_valid;
+    void **loaded;
 } validation;
 
 static void validate(void *context)
 {
     validation *job = context;
-    job->is_valid = policy_validate(job->set, job->object, job->diagnostics);
+    job->is_valid = policy_validate(job->set, job->object, job->loaded, job->diagnostics);
+}
+
+/* Refusing a policy for a rule that cannot work would drop its other rules too, so that is only a warning. */
+static void warn_of_defect(void *context)
+{
+    const validation *job = context;
+    SCRATCH_ARENA(scratch);
+    const char *defect = lint_first_error(scratch, *job->loaded, true);
+    if (defect)
+        diagnostics_add(job->diagnostics, SEVERITY_WARNING, NULL, (rego_location){0}, "%s", defect);
 }
 
 admission_response decide_own_resource(rego_arena *arena, const policy_set *set, rego_value object,
@@ -151,8 +164,12 @@ admission_response decide_own_resource(rego_arena *arena, const policy_set *set,
                          name_length));
 
     rego_diagnostics diagnostics = {0};
-    validation job = {.set = set, .object = object, .diagnostics = &diagnostics};
+    validation job = {
+        .set = set, .object = object, .diagnostics = &diagnostics, .loaded = policy_slot(arena)};
     budget_status status = budget_run(limits, validate, &job);
+    if (*job.loaded && budget_run(limits, warn_of_defect, &job) != BUDGET_OK)
+        diagnostics_add(&diagnostics, SEVERITY_WARNING, NULL, (rego_location){0},
+                        "it is too large to lint in time");
     if (status != BUDGET_OK)
         diagnostics_add(&diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "cannot check it: %s",
                         budget_describe(status));

@@ -1,6 +1,7 @@
 #include "webhook/server/reload.h"
 
 #include "engine/files/poll.h"
+#include "engine/lint/lint.h"
 #include "webhook/certificates/folder.h"
 #include "webhook/telemetry/log.h"
 
@@ -54,6 +55,15 @@ static void count_ingestions(const reloader *source, const policy_set *set, int6
         server_count_ingestion(source->server, true, duration_ns / count);
 }
 
+/* The policies stay in force, for the sake of the rules in them that do work. */
+static void log_defects(const policy_set *set)
+{
+    SCRATCH_ARENA(scratch);
+    rego_diagnostics *errors = diagnostics_new(scratch);
+    lint_loaded(set, errors);
+    log_diagnostics("lint", errors);
+}
+
 static reading read_policies(reloader *source, rego_diagnostics *diagnostics)
 {
     policy_load_options options = {.expand_workloads = source->settings->expand_workloads,
@@ -74,6 +84,7 @@ static reading read_policies(reloader *source, rego_diagnostics *diagnostics)
     } else {
         count_ingestions(source, policies.set, budget_now() - start_ns);
         server_publish_policies(source->server, &policies);
+        log_defects(policies.set);
         policy_set_retain(policies.set);
         policy_set_release(source->last_set);
         source->last_set = policies.set;

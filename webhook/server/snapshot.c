@@ -4,7 +4,14 @@
 
 #include <stdlib.h>
 
-typedef enum { METER_MATCHED, METER_VIOLATED, METER_ERRORED, METER_TIME, METER_COUNT } rule_meter;
+typedef enum {
+    METER_MATCHED,
+    METER_VIOLATED,
+    METER_ERRORED,
+    METER_LAPSED,
+    METER_TIME,
+    METER_COUNT
+} rule_meter;
 
 static const metric_family meter_families[METER_COUNT] = {
     [METER_MATCHED] = {"portcullis_constraint_matched_total",
@@ -14,6 +21,9 @@ static const metric_family meter_families[METER_COUNT] = {
                         METRIC_COUNTER, .labels = {"kind", "name"}},
     [METER_ERRORED] = {"portcullis_constraint_errored_total", "Objects that the constraint could not decide.",
                        METRIC_COUNTER, .labels = {"kind", "name"}},
+    [METER_LAPSED] = {"portcullis_constraint_builtin_errors_total",
+                      "Objects for which a builtin failed inside the constraint.", METRIC_COUNTER,
+                      .labels = {"kind", "name"}},
     [METER_TIME] = {"portcullis_constraint_evaluation_seconds_total", "Time spent on the constraint.",
                     METRIC_COUNTER, .labels = {"kind", "name"}, .in_nanoseconds = true},
 };
@@ -124,5 +134,7 @@ void snapshot_count_review(const policy_snapshot *snapshot, const review_verdict
             metric_add(series[METER_VIOLATED], 1);
         if (outcome->has_error)
             metric_add(series[METER_ERRORED], 1);
+        if (outcome->lapse.function)
+            metric_add(series[METER_LAPSED], 1);
     }
 }

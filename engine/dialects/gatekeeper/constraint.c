@@ -50,10 +50,6 @@ static void read_actions(policy_loader *loader, policy_rule *rule, const policy_
         return;
     }
     add_action(rule, POINT_COUNT, action);
-    const policy_field *scoped = field_member(loader, spec, "scopedEnforcementActions");
-    if (value_count(scoped->value))
-        field_report(loader, scoped, SEVERITY_WARNING, POLICY_UNKNOWN_FIELD,
-                     "has no effect unless enforcementAction is \"scoped\"");
 }
 
 static void refuse_if_meant_for_us(policy_loader *loader, const policy_field *annotation)
@@ -130,6 +126,26 @@ static bool check_against_template(policy_loader *loader, const policy_template 
     return !loader->error_count;
 }
 
+static void check_for_ambiguity(policy_loader *loader)
+{
+    const policy_constraint *constraint = (const policy_constraint *)loader->resource;
+    const policy_field *spec = field_member(loader, loader->root, "spec");
+    const policy_field *scoped = field_member(loader, spec, "scopedEnforcementActions");
+    if (value_count(scoped->value) && constraint->rule.stated_action != ACTION_SCOPED)
+        field_error(loader, scoped,
+                    "has no effect unless enforcementAction is \"scoped\": set that, or remove this");
+
+    /* An API server checks only what is there, so it lets through a constraint that lacks all its
+     * parameters. */
+    policy_field parameters = *field_member(loader, spec, "parameters");
+    rego_value required = value_field(constraint->code.template->parameters_schema, "required");
+    parameters.value = constraint->code.parameters;
+    if (value_count(required) && value_at(constraint->resource.object, "spec.parameters").kind <= VALUE_NULL)
+        schema_validate(loader,
+                        value_with(&loader->scratch, value_undefined(), VALUE_TEXT("required"), required),
+                        &parameters);
+}
+
 static void read_constraint(policy_loader *loader)
 {
     policy_constraint *constraint = (policy_constraint *)loader->resource;
@@ -144,7 +160,12 @@ static void read_constraint(policy_loader *loader)
     constraint->resource.object = object;
     if (value_at(object, "spec.parameters").kind > VALUE_NULL)
         constraint->code.parameters = value_at(object, "spec.parameters");
-    rego_value spec = value_field(object, "spec");
+    else
+        constraint->code.parameters =
+            schema_apply_defaults(loader->arena, template->parameters_schema, value_empty(VALUE_OBJECT));
+    loader_check_for_flaws(loader, check_for_ambiguity);
+    rego_value spec = value_with(loader->arena, value_field(object, "spec"), VALUE_TEXT("parameters"),
+                                 constraint->code.parameters);
     rego_value targets = value_at(template->resource.object, "spec.targets");
     constraint->rule.definition = value_with(loader->arena, spec, VALUE_TEXT("targets"), targets);
     rego_code_attach(loader, &constraint->code, &constraint->rule);

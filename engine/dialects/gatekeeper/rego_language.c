@@ -107,6 +107,8 @@ static void decide(const void *rule_code, rule_call *call)
         rule_show_input(call, request.input);
     }
     rego_result result = rego_evaluate(code->program, call->arena, &request);
+    if (UNLIKELY(result.failed_builtin))
+        rule_note_lapse(call, (rule_lapse){result.failed_builtin, span_location(result.failed_call)});
     if (UNLIKELY(result.error_code))
         rule_fail(call, (rule_error){span_location(result.error_span), result.error_code,
                                      result.error_message, result.overspent});

@@ -18,7 +18,7 @@ function element(tag, className, ...children) {
 }
 
 const constraints = data.constraints.map(([kind, name, action, ...rest]) =>
-  ({ kind, name, action, counts: rest.slice(0, 4), caveat: rest[4] }));
+  ({ kind, name, action, counts: rest.slice(0, 5), caveat: rest[5] }));
 for (const constraint of constraints) {
   const shared = constraints.some((other) => other !== constraint && other.name === constraint.name);
   constraint.label = shared ? `${constraint.kind}/${constraint.name}` : constraint.name;

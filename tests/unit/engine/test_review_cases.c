@@ -189,7 +189,7 @@ static rego_value request_of(rego_arena *arena, const review_case *within)
 {
     rego_value object = within->object ? fixture_value(arena, within->object) : value_null();
     if (!is_request(within))
-        return subject_of_creation(arena, object, value_undefined()).review;
+        return subject_of_creation(arena, object, value_undefined(), TEXT("")).review;
     rego_value request =
         value_with(arena, value_or_empty(arena, within->request), VALUE_TEXT("object"), object);
     if (within->old)

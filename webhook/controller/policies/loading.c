@@ -13,6 +13,9 @@ static void load(void *context)
     loading->loaded = catalog_load(&loading->job, &loading->diagnostics);
     if (loading->loaded && loading->loaded->kind == &template_kind)
         loading->idle_operations = lint_idle_operations((const policy_template *)loading->loaded);
+    SCRATCH_ARENA(scratch);
+    const char *defect = loading->loaded ? lint_first_error(scratch, loading->loaded, false) : NULL;
+    loading->defect = defect ? heap_string(defect) : NULL;
 }
 
 /* With a `duration_ns` of 0, loading has only its own limits. */
@@ -30,6 +33,8 @@ static void forget_outcome(policy_loading *loading)
 {
     policy_release(loading->loaded);
     loading->loaded = NULL;
+    free(loading->defect);
+    loading->defect = NULL;
     diagnostics_free(&loading->diagnostics);
 }
 

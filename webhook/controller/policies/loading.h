@@ -12,6 +12,7 @@ typedef struct policy_loading {
     atomic_bool is_done;
     const policy_resource *loaded; /* NULL after an error. Retain it to keep it. */
     unsigned idle_operations;      /* Of a template: see lint_idle_operations(). */
+    char *defect; /* Why it cannot work, though it loads: see lint_first_error(). May be NULL. */
     rego_diagnostics diagnostics;
     int64_t duration_ns;
 

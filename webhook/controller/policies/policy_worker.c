@@ -77,7 +77,7 @@ static void announce(policy_worker *self, const cluster_view *view)
     bool has_more_void = void_count > count_void_configs(self->view);
     VECTOR_EACH(record, &view->records) {
         unenforced_count += record->kind == &constraint_kind && !record_is_enforced(record);
-        error_count += record->error || record->gap;
+        error_count += record->error || record->defect || record->gap;
         if (has_more_void && record->kind == &config_kind && record->lapse.kind)
             log_message(LOG_LEVEL_WARNING, "controller", "%.*s/config: %s",
                         TEXT_ARGUMENTS(record->object->namespace), record->lapse.cause);

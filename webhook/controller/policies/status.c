@@ -3,6 +3,7 @@
 enum { MESSAGE_LIMIT = 4096 };
 
 #define INGEST_ERROR "ingest_error"
+#define LINT_ERROR_CODE "lint_error"
 
 static const char *const lapse_codes[] = {[LAPSE_VOID] = "not_enforced",
                                           [LAPSE_UNREGISTERED] = "not_registered",
@@ -42,6 +43,8 @@ rego_value status_entry(rego_arena *arena, const controller_replica *replica, co
                   arena_format(arena, "%s%s",
                                has_good_version(record) ? "the last good version stays in force: " : "",
                                record->error));
+    if (record->defect)
+        add_error(entry, record, LINT_ERROR_CODE, record->defect);
     if (crd_error)
         add_error(entry, record, record->crd_served ? "update_error" : "create_error", crd_error);
     if (record->gap)
@@ -58,10 +61,15 @@ bool status_is_created(const policy_record *template, rego_value entries)
     bool some_loaded = false;
     for (size_t i = 0; i < value_count(entries); i++) {
         rego_value errors = value_field(value_item_at(entries, i), "errors");
-        some_loaded |= !value_count(errors);
-        for (size_t j = 0; j < value_count(errors); j++)
-            if (!text_is(value_text_at(value_item_at(errors, j), "code"), INGEST_ERROR))
+        bool is_loaded = true;
+        for (size_t j = 0; j < value_count(errors); j++) {
+            rego_text code = value_text_at(value_item_at(errors, j), "code");
+            if (text_is(code, INGEST_ERROR))
+                is_loaded = false;
+            else if (!text_is(code, LINT_ERROR_CODE))
                 return false; /* Only the leader knows that the CRD was refused. */
+        }
+        some_loaded |= is_loaded;
     }
     return some_loaded && template->crd_served;
 }

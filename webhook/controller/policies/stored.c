@@ -21,6 +21,7 @@ typedef struct {
     policy_loading *loading;
     policy_shelf constraints; /* Of a template, as is the next. */
     unsigned idle_operations;
+    char *defect; /* Of the version that is in force. */
 } stored_policy;
 
 struct stored_policies {
@@ -70,8 +71,13 @@ static void finish_loading(stored_policies *stored, stored_policy *policy)
         return;
     if (entry->kind == &template_kind)
         server_count_ingestion(stored->replica->server, loading->loaded != NULL, loading->duration_ns);
-    if (loading->loaded)
+    if (loading->loaded) {
         policy->idle_operations = loading->idle_operations;
+        free(policy->defect);
+        policy->defect = loading->defect ? heap_string(loading->defect) : NULL;
+    }
+    if (loading->defect)
+        log_policy(LOG_LEVEL_ERROR, loading->defect, policy);
     policy_retain(loading->loaded);
     catalog_settle(stored->catalog, entry, loading->loaded, &loading->diagnostics);
     stored->outdated = true;
@@ -133,6 +139,7 @@ static void free_policy(stored_policies *stored, stored_policy *policy)
     drop_loading(policy);
     kube_object_release(policy->object);
     kube_object_release(policy->document);
+    free(policy->defect);
     free(policy);
     stored->outdated = true;
 }
@@ -344,6 +351,7 @@ static policy_record record_of(const stored_policies *stored, const policy_shelf
         .path = kube_path(arena, resource, policy->object->namespace, policy->object->name),
         .loaded = policy_hold(arena, entry->loaded),
         .error = entry->error ? text_to_string(arena, text_of(entry->error)) : NULL,
+        .defect = policy->defect && !entry->error ? text_to_string(arena, text_of(policy->defect)) : NULL,
         .idle_operations =
             entry->parent ? ((const stored_policy *)entry->parent->context)->idle_operations : 0,
     };

@@ -200,7 +200,7 @@ static void add_webhooks(registrant *self)
     rego_arena *arena = self->arena;
     rego_text own_namespace = text_of(self->input->namespace);
     selector_term exemptions[] = {
-        {.key = TEXT("kubernetes.io/metadata.name"), .test = SELECT_NOT_IN, .values = {&own_namespace, 1, 1}},
+        {.key = TEXT(NAMESPACE_NAME_LABEL), .test = SELECT_NOT_IN, .values = {&own_namespace, 1, 1}},
         {.key = TEXT(IGNORE_LABEL), .test = SELECT_DOES_NOT_EXIST},
     };
     label_selector everywhere = {.terms = {exemptions, 2, 2}};
@@ -242,9 +242,11 @@ static void find_routes(registration_search *search)
             VECTOR_PUSH(
                 arena, &all,
                 {.group = text_of((*kind)->group), .operations = OPERATION_CREATE | OPERATION_UPDATE});
-    VECTOR_EACH(rule, &input->set->parts.rules)
+    VECTOR_EACH(rule, &input->set->parts.rules) {
         if ((*rule)->actions[POINT_WEBHOOK])
             routes_add(arena, &all, input->set, *rule, input->defaults);
+        routes_add_for_warnings(arena, &all, input->set, *rule);
+    }
     VECTOR_EACH(route, &all) {
         if (route->fails_closed)
             VECTOR_PUSH(arena, &closed, *route);

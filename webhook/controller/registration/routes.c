@@ -110,17 +110,35 @@ void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set, 
         VECTOR_EACH(types, &match->kinds)
             add_for_types(arena, routes, route, *types);
     }
-    if (match->source == SOURCE_ORIGINAL)
-        return;
-    /* What a workload expands to has labels of its own. */
+    /* What a workload implies has labels of its own, and is created even when the workload is only
+     * changed. */
     route.match.level = SCOPE_ANY;
     route.match.labels = (label_selector){0};
+    if (route.operations & OPERATION_CREATE)
+        route.operations |= OPERATION_UPDATE;
+    if (match->source == SOURCE_ORIGINAL)
+        return;
     const unsigned *actions = implied_actions(arena, set, rule);
     for (size_t i = 0; i < set->parts.expansions.count; i++) {
         route.fails_closed = fails && (actions[i] & ACTION_DENY);
         VECTOR_EACH(target, &set->parts.expansions.items[i]->apply_to)
             if (actions[i] && target->groups.count && target->kinds.count)
                 add_for_types(arena, routes, route, (match_kinds){target->groups, target->kinds});
+    }
+}
+
+void routes_add_for_warnings(rego_arena *arena, route_vector *routes, const policy_set *set,
+                             const policy_rule *rule)
+{
+    const rule_scope *match = &rule->scope;
+    if (!rule_is_about_pods(rule) || match->level == SCOPE_CLUSTER ||
+        !scope_has_operation(match, OPERATION_CREATE, 0) ||
+        !(rule->actions[POINT_WEBHOOK] & (ACTION_DENY | ACTION_WARN)))
+        return;
+    VECTOR_EACH(workload, &set->workloads) {
+        const expansion_target *target = (*workload)->apply_to.items;
+        add_for_types(arena, routes, (request_route){.operations = OPERATION_CREATE | OPERATION_UPDATE},
+                      (match_kinds){target->groups, target->kinds});
     }
 }
 

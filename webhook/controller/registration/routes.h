@@ -28,6 +28,10 @@ typedef VECTOR(request_route) route_vector;
 void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set, const policy_rule *rule,
                 route_defaults defaults);
 
+/* Appends those for the workloads whose Pods the rule warns of. They fail open, and enforce nothing. */
+void routes_add_for_warnings(rego_arena *arena, route_vector *routes, const policy_set *set,
+                             const policy_rule *rule);
+
 /* Whether `routes`, which all fail closed or all do not, take every request that `route` does. It may say no
  * where they only do so together. */
 bool routes_cover(rego_arena *arena, const route_vector *routes, const request_route *route);

@@ -29,6 +29,7 @@ typedef struct {
 
     const policy_resource *loaded; /* As in a catalog_entry. */
     const char *error;             /* Why the stored version does not load. */
+    const char *defect;            /* Why some of it cannot work, though it loads. */
     const char *gap;               /* Of a constraint: why inventory that it reads is missing. */
     policy_lapse lapse;
     unsigned idle_operations; /* Of a constraint: see lint_idle_operations(). */

@@ -138,7 +138,7 @@ static rego_text read_stream(object_stream *stream, object_selector *select, boo
     rego_buffer out = {.arena = &test_arena};
     rego_diagnostics diagnostics = {0};
     while (object_stream_next(
-        stream, &(document_reader){&scratch, true, positions, &diagnostics, list_object, &out}, select))
+        stream, &(document_reader){&scratch, true, positions, &diagnostics, list_object, .context = &out}, select))
         assert_int_equal(arena_size(&scratch), 0);
     arena_free(&scratch);
     buffer_append(&out, take_diagnostics(&diagnostics));
@@ -321,7 +321,7 @@ static void *work(void *context)
     rego_arena arena = {0};
     rego_diagnostics diagnostics = {0};
     while (object_stream_next(own->stream,
-                              &(document_reader){&arena, true, false, &diagnostics, note_order, own}, NULL))
+                              &(document_reader){&arena, true, false, &diagnostics, note_order, .context = own}, NULL))
         continue;
     own->errors = diagnostics.error_count;
     diagnostics_free(&diagnostics);
@@ -360,7 +360,7 @@ static void kept_objects_outlive_their_files(void **state)
     put("d/b.yaml", "apiVersion: v1\nkind: B");
     document_list list = {.arena = &test_arena};
     rego_diagnostics diagnostics = {0};
-    document_reader reader = {&test_arena, false, false, &diagnostics, document_list_add, &list};
+    document_reader reader = {&test_arena, false, false, &diagnostics, document_list_add, .context = &list};
     assert_false(files_read_objects((const char *const[]){"absent", "d"}, 2, &reader));
     expect_text("the error", take_diagnostics(&diagnostics),
                 "absent: cannot read it: No such file or directory");

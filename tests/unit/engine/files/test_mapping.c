@@ -64,7 +64,7 @@ static void expect_reading(const char *name, rego_text text, off_t new_size, boo
     assert_int_equal(write(state.file, text.bytes, text.length), text.length);
     const char *path = arena_format(&test_arena, "/dev/fd/%d", state.file);
     rego_diagnostics diagnostics = {0};
-    document_reader reader = {&test_arena, true, false, &diagnostics, meddle, &state};
+    document_reader reader = {&test_arena, true, false, &diagnostics, meddle, .context = &state};
     if (as_objects) {
         object_stream *stream = object_stream_open(&path, 1);
         while (object_stream_next(stream, &reader, select_type))

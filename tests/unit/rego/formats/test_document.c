@@ -18,7 +18,7 @@ static rego_text listing(rego_text bytes)
     rego_buffer out = {.arena = &test_arena};
     rego_diagnostics diagnostics = {0};
     bool sound = documents_read("f", bytes,
-                                &(document_reader){&scratch, true, false, &diagnostics, list_document, &out});
+                                &(document_reader){&scratch, true, false, &diagnostics, list_document, .context = &out});
     assert_int_equal(sound, !diagnostics.error_count);
     assert_int_equal(arena_size(&scratch), 0);
     arena_free(&scratch);
@@ -82,7 +82,7 @@ static const document_node *last_root(const char *text)
     rego_diagnostics diagnostics = {0};
     assert_true(
         documents_read("f", text_of(text),
-                       &(document_reader){&test_arena, false, true, &diagnostics, document_list_add, &list}));
+                       &(document_reader){&test_arena, false, true, &diagnostics, document_list_add, .context = &list}));
     diagnostics_free(&diagnostics);
     return list.documents.items[list.documents.count - 1].node;
 }
