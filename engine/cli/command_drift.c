@@ -20,6 +20,7 @@ static const char *const format_names[] = {"text", "json", NULL};
 
 static const cli_option options[] = {
     FILE_OPTIONS(drift_settings, 'f', "policies"),
+    CLUSTER_OPTIONS(drift_settings),
     {"dry-run", 0, OPTION_FLAG(drift_settings, search.dry_run),
      .help = "Compare with what the cluster would store if the files were applied, by server-side dry runs."},
     {"ignore-extra", 0, OPTION_FLAG(drift_settings, search.ignore_extra),

@@ -43,8 +43,9 @@ static bool errors_matter(const machine *vm)
     return vm->request->strict_builtin_errors || vm->request->observer;
 }
 
-static rego_value note_failure(machine *vm, const instruction *at, const rego_builtin *builtin)
+rego_value machine_note_failure(machine *vm, const instruction *at, const rego_builtin *builtin)
 {
+    vm->last_failed = builtin;
     if (!vm->result.failed_call_count++) {
         vm->result.failed_builtin = builtin->name;
         vm->result.failed_call = vm->program->spans.items[at - vm->program->code.items];
@@ -57,12 +58,12 @@ rego_value machine_builtin_error(machine *vm, const instruction *at, const rego_
 {
     bool is_fatal = vm->request->strict_builtin_errors || strcmp(call->error_code, EVAL_CANCEL_ERROR) == 0;
     if (!is_fatal && !errors_matter(vm))
-        return note_failure(vm, at, builtin);
+        return machine_note_failure(vm, at, builtin);
     const char *message = arena_format(vm->arena, "%s: %s", builtin->name, call->error_message);
     if (is_fatal)
         machine_fail(vm, at, call->error_code, message);
     machine_report(vm, at, (rego_event){.kind = REGO_EVENT_BUILTIN_ERROR, .text = text_of(message)});
-    return note_failure(vm, at, builtin);
+    return machine_note_failure(vm, at, builtin);
 }
 
 rego_value machine_builtin(machine *vm, const instruction *at, const builtin_site *site,
@@ -77,7 +78,7 @@ rego_value machine_builtin(machine *vm, const instruction *at, const builtin_sit
         if (LIKELY(builtin->operands[i] >> operands[i].kind & 1) || builtin->flags & BUILTIN_CHECKS_OPERANDS)
             continue;
         if (!errors_matter(vm))
-            return note_failure(vm, at, builtin);
+            return machine_note_failure(vm, at, builtin);
         (void)builtin_operand_error(&call, i, builtin->operands[i] & T_ANY, operands[i]);
         return machine_builtin_error(vm, at, builtin, &call);
     }

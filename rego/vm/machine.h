@@ -59,6 +59,7 @@ typedef struct {
     unsigned call_depth;
     const instruction *at; /* The last loop or call, to blame for a spent budget. */
     rego_result result;
+    const rego_builtin *last_failed; /* Set once the result counts a failed call. */
     rego_table builtin_memory; /* Patterns prepared while running, and the results of varying builtins. */
     uint64_t recent_calls_used;
     recent_call recent_calls[RECENT_CALL_COUNT];
@@ -100,6 +101,9 @@ rego_value machine_close(machine *vm, const instruction *at);
 
 /* builtins.c */
 enum { BUILTIN_BYTES_PER_STEP = 16 };
+
+/* Counts a failure that only makes a call undefined, and returns that. */
+rego_value machine_note_failure(machine *vm, const instruction *at, const rego_builtin *builtin);
 
 /* Unless the request is strict, an error only makes the call undefined, which this returns. */
 rego_value machine_builtin_error(machine *vm, const instruction *at, const rego_builtin *builtin,

@@ -10,6 +10,7 @@ enum { SHARED_CALL_COUNT = 64 };
 typedef struct {
     const function_fingerprint *function;
     rego_value result;
+    const rego_builtin *failed; /* One that failed on the way, or NULL. */
     size_t length;
     char argument[SHARED_ARGUMENT_BYTES];
 } shared_call;
@@ -43,12 +44,16 @@ rego_value machine_share_call(machine *vm, const program_function *function)
     size_t slot = (hash >> 40) % SHARED_CALL_COUNT;
     rego_shared_calls *shared = vm->request->shared;
     shared_call *call = &shared->calls[slot];
-    if ((shared->used >> slot & 1) && is_same_call(call, function->fingerprint, text))
+    if ((shared->used >> slot & 1) && is_same_call(call, function->fingerprint, text)) {
+        if (UNLIKELY(call->failed))
+            (void)machine_note_failure(vm, &vm->program->code.items[function->start], call->failed);
         return call->result;
+    }
 
-    /* A call in which a builtin may have failed is not shared, so that each evaluation counts its own. */
+    size_t failures_before = vm->result.failed_call_count;
     rego_value result = machine_run_or_recall(vm, function);
-    if (!vm->result.failed_call_count && (result.kind < VALUE_NUMBER || number_is_small(result))) {
+    if (result.kind < VALUE_NUMBER || number_is_small(result)) {
+        call->failed = vm->result.failed_call_count > failures_before ? vm->last_failed : NULL;
         shared->used |= (uint64_t)1 << slot;
         call->function = function->fingerprint;
         call->result = result;

@@ -85,7 +85,8 @@ static const rego_paths *select_nothing(void *context, rego_text api_version, re
 static void run_loader(workload *work)
 {
     rego_diagnostics diagnostics = {0};
-    document_reader reader = {&work->arena, true, work->positions, &diagnostics, ignore_object, .context = NULL};
+    document_reader reader = {&work->arena, true,          work->positions,
+                              &diagnostics, ignore_object, .context = NULL};
     object_stream *stream = object_stream_open(&work->yaml_path, 1);
     while (object_stream_next(stream, &reader, work->select))
         continue;

@@ -14,6 +14,8 @@ violation[{"msg": "needs an \\"owner\\" <label>", "details": {"label": "owner"}}
   not input.review.object.metadata.labels.owner
 }
 """
+# For a rule that lint would stop the run for, where a test is about what happens when it does run.
+UNLINTED = "# portcullis:ignore-file unknown-path,missing-msg,undeclared-parameter,invalid-regex\n"
 CONFLICT = 'name = 1 { input.review }\nname = 2 { input.review }\nviolation[{"msg": "never"}] { name == 3 }\n'
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from support.documents import Document, constraint_of, kinds, template_of
+from support.documents import UNLINTED, Document, constraint_of, kinds, template_of
 
 MARKER = "Zq7marker"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -80,7 +80,7 @@ def secret(namespace: str = "shop") -> Document:
 
 def rules(source: str = FROM_REVIEW) -> dict[str, str]:
     quoting = {name: f'violation[{{"msg": msg}}] {{ msg := {quote} }}' for name, quote in QUOTES.items()}
-    return {name: f"{PRELUDE}{source}{rule}\n" for name, rule in {**quoting, **OTHER_RULES}.items()}
+    return {name: f"{PRELUDE}{source}{rule}\n{UNLINTED}" for name, rule in {**quoting, **OTHER_RULES}.items()}
 
 
 def policies(source: str = FROM_REVIEW, matched: str = "Secret", prefix: str = "Q", **spec: Any) -> list[Document]:

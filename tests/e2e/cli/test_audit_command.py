@@ -11,10 +11,10 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from support.documents import CONFLICT, STARTER, constraint, deployment, pod, stream, template
+from support.documents import CONFLICT, STARTER, UNLINTED, constraint, deployment, pod, stream, template
 
 FORMATS = ("text", "json", "csv", "sarif", "junit", "policyreport", "html")
-ECHO = 'violation[{"msg": msg}] { msg := input.review.object.metadata.annotations.says[_] }\n'
+ECHO = UNLINTED + 'violation[{"msg": msg}] { msg := input.review.object.metadata.annotations.says[_] }\n'
 HOSTILE = ['</script><img src=x onerror="document.title=1">', "<!--<script>", "=HYPERLINK(1)", " +1", "-1", "@a",
            "\t=1", 'a,"b"\r\n=c', "]]>&\x00\x1b[31m\uffff\u2028", "[click](https://example.com)", ""]
 
@@ -55,7 +55,8 @@ def test_it_reports_the_violations_that_test_does(portcullis):
 
 
 def test_json_has_totals_and_places(audit):
-    done = audit([pod("bad"), pod("good", owner="me"), deployment(), template(), constraint(),
+    stored = {**deployment(), "metadata": {"name": "web", "uid": "1"}}
+    done = audit([pod("bad"), pod("good", owner="me"), stored, template(), constraint(),
                   constraint("idle", match={"namespaces": ["nowhere"], "kinds": [{"kinds": ["Pod"]}]})], "-o", "json")
     report = json.loads(done.stdout)
     assert (done.returncode, report["complete"], report["objects"], report["gaps"]) == (1, True, 2, [])
@@ -111,13 +112,14 @@ def test_an_error_is_neither_a_pass_nor_a_violation(audit, output):
     assert done.returncode == 2
     assert "Pod shop/web: error: constraint owned could not be decided" in done.stderr
     assert "0 violations, 1 error" in done.stderr
-    assert re.search(r"dryrun +1 +0 +0 +1\n" if output == "text" else "conflict", done.stdout)
+    assert re.search(r"dryrun +1 +0 +0 +1 +0\n" if output == "text" else "conflict", done.stdout)
 
 
 @pytest.mark.parametrize("documents, arguments, words", [
     ([template(), pod()], [], "there are no constraints"),
     ([template(), constraint(), deployment()], [], "no objects that a constraint could match"),
-    ([template(), constraint(), pod()], ["-n", "shpo"], "no objects that a constraint could match"),
+    ([template(), constraint(), pod()], ["-n", "shpo"], "the namespace shpo: is in none of the files"),
+    ([template(), constraint(), {**pod(), "kind": "Service"}], [], "no objects that a constraint could match"),
     ([template(), constraint(), pod()], ["-n", ""], "--namespace needs a name"),
     ([template(), constraint(), pod()], ["-o", "xml"], "policyreport"),
     ([template(), constraint(), pod(), "kind: [\n"], [], "all.yaml:"),
@@ -142,8 +144,8 @@ def test_the_summary_folds_pods_under_their_owners(audit):
     others = [owned("db-0", "StatefulSet", "db"), owned("bare-1", "ReplicaSet", "bare"), pod("alone")]
     done = audit([*pods, *others, template(), constraint()])
     assert re.findall(r"^  (\w.*)", done.stdout, re.MULTILINE) == [
-        "Pod shop/alone (all.yaml:14)", "Deployment shop/web (4 Pods)", "ReplicaSet shop/bare (1 Pod)",
-        "StatefulSet shop/db (1 Pod)"]
+        "Pod shop/alone (all.yaml:14)", "Deployment shop/web (4 Pods in all.yaml)",
+        "ReplicaSet shop/bare (1 Pod in all.yaml)", "StatefulSet shop/db (1 Pod in all.yaml)"]
     assert re.search(r"^shop +7 +0 +0$", done.stdout, re.MULTILINE)
 
 

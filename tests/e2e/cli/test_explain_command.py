@@ -4,7 +4,8 @@ import re
 
 import pytest
 import yaml
-from support.documents import CONFLICT, STARTER, admission_review, constraint, deployment, pod, stream, template
+from support.documents import (CONFLICT, STARTER, UNLINTED, admission_review, constraint, deployment, pod, stream,
+                               template)
 
 POD = {**pod(team="a"), "spec": {"replicas": 3, "volumes": [], "containers": [
     {"name": "web", "image": "nginx", "ports": [{"port": 80}, {"port": 443}]}, {"name": "log", "image": "tail"}]}}
@@ -16,7 +17,7 @@ CONTAINER = "c := input.review.object.spec.containers[_]"
 def explain(portcullis, write, tmp_path):
     def run(*documents, rules=None, options=("--object", "Pod/web")):
         write("t.yaml", template(rules) if rules else template())
-        return portcullis("explain", "-f", "t.yaml", *options, stdin=stream(*documents), cwd=tmp_path)
+        return portcullis("explain", "--as-written", "t.yaml", *options, stdin=stream(*documents), cwd=tmp_path)
 
     return run
 
@@ -73,7 +74,7 @@ def violation(*body):
         "    does not hold: n = 9"]),
 }.values())
 def test_a_pass_names_the_line_and_the_reason(explain, rules, lines):
-    done = explain(constraint(parameters={"limit": 5}), POD, rules=rules)
+    done = explain(constraint(parameters={"limit": 5}), POD, rules=rules + UNLINTED)
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines()[1:-1] == ["  pass      owned (Rule)", *(f"    {line}" for line in lines)]
 
@@ -141,7 +142,7 @@ def test_selecting_nothing_exits_2(explain, options, message):
 
 
 def test_each_starter_rule_is_explained_by_a_line_of_its_file_and_true_facts(portcullis, repository):
-    done = portcullis("explain", *STARTER, "-f", "tests/samples/admitted.yaml")
+    done = portcullis("explain", *STARTER, "-f", "tests/samples/admitted.yaml", "--as-written")
     admitted = yaml.safe_load((repository / "tests/samples/admitted.yaml").read_text())
     passes = re.findall(r"^  pass .*\n((?:    .*\n)+)", done.stdout, re.M)
     assert len(passes) == sum("Pod" in path.read_text() for path in (repository / "constraints/starter").iterdir())

@@ -3,8 +3,8 @@ import json
 import random
 
 import pytest
-from support.documents import (CONFLICT, admission_review, constraint, deployment, expansion, pod, stream, template,
-                               template_of)
+from support.documents import (CONFLICT, UNLINTED, admission_review, constraint, deployment, expansion, pod, stream,
+                               template, template_of)
 
 ALWAYS = 'violation[{"msg": "no"}] { true }\n'
 SCHEMA = "{type: object, properties: {limit: {type: integer}}}"
@@ -54,8 +54,8 @@ def verify(portcullis, write):
 
 @pytest.mark.parametrize("number", [1000680000, 9007199254740993])
 def test_a_large_integer_is_exact(review, portcullis, write, number):
-    item = {**pod(), "spec": {"runAsUser": number}}
-    done = review(saying("[input.review.object.spec.runAsUser, input.parameters.limit]"),
+    item = {**pod(), "spec": {"securityContext": {"runAsUser": number}}}
+    done = review(saying("[input.review.object.spec.securityContext.runAsUser, input.parameters.limit]"),
                   constraint(parameters={"limit": number}), item)
     assert done.stdout == line(f"[{number}, {number}]")
     done = portcullis("eval", "-i", write("input.json", json.dumps(item)), 'sprintf("%d", [input.spec.runAsUser])')
@@ -122,13 +122,13 @@ def test_an_error_spares_the_other_constraints_of_its_template(review):
 
 
 def test_a_violation_with_no_msg_is_an_error(review):
-    done = review(template('violation[{"message": "no"}] { true }\n'), constraint(), pod())
+    done = review(template('violation[{"message": "no"}] { true }\n' + UNLINTED), constraint(), pod())
     assert done.returncode == 2
     assert "must be an object with a `msg`" in done.stderr
 
 
 def test_a_missing_expansion_source_concerns_only_what_would_have_matched(review):
-    hollow = {**deployment(), "spec": {}}
+    hollow = {**deployment(), "metadata": {"name": "web", "uid": "1"}, "spec": {}}
     done = review(template(ALWAYS), constraint(), expansion(), hollow)
     assert done.returncode == 2
     assert 'could not find source field "spec.template"' in done.stderr
@@ -151,7 +151,7 @@ def test_a_run_with_nothing_to_check_exits_2(review, documents):
 def test_yaml_is_kubectls_everywhere(review, verify):
     rules = template('violation[{"msg": "no"}] {\n'
                      '  input.review.object.spec == {"a": false, "b": "2001-12-14", "c": 2} }\n')
-    item = "apiVersion: v1\nkind: Pod\nmetadata: {name: web, namespace: shop}\n"
+    item = "apiVersion: v1\nkind: Pod\nmetadata: {name: web, namespace: shop, uid: a}\n"
     item += "spec: {a: no, b: 2001-12-14, c: 1, c: 2}\n"
     tested, verified = review(rules, constraint(), item), verify(rules, item=item)
     assert (tested.stdout, verified.returncode) == (line("no"), 0)
@@ -204,8 +204,7 @@ def test_some_builtins_are_refused_by_name(review, portcullis, name):
 
 
 @pytest.mark.parametrize("api_version, kind", [("mutations.gatekeeper.sh/v1", "Assign"),
-                                               ("externaldata.gatekeeper.sh/v1beta1", "Provider"),
-                                               ("constraint.gatekeeper.sh/v1beta1", "Rule")])
+                                               ("externaldata.gatekeeper.sh/v1beta1", "Provider")])
 def test_a_resource_with_no_effect_is_named(review, api_version, kind):
     done = review(template(), constraint(), pod(owner="me"),
                   {"apiVersion": api_version, "kind": kind, "metadata": {"name": "idle"}})

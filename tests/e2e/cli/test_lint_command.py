@@ -30,12 +30,13 @@ def codes(done):
     return {finding["code"] for finding in json.loads(done.stdout)["findings"]}
 
 
-def test_our_own_policies_have_no_error(portcullis):
+def test_our_own_policies_have_no_error(portcullis, repository):
     assert codes(portcullis("lint", *STARTER, "-o", "json")) <= {"unused-template"}
 
-    # The phases of a rollout replace each other, and one template is about who asks.
-    everything = portcullis("lint", "-f", "templates", "-f", "constraints", "-o", "json")
-    assert codes(everything) <= {"duplicate-resource", "never-in-audit"}
+    # The phases of a rollout replace each other, so they go one at a time. One template is about who asks.
+    for phase in (repository / "constraints/rollout").glob("phase-*"):
+        everything = portcullis("lint", "templates", "constraints", phase, "--ignore", "phase-*", "-o", "json")
+        assert codes(everything) <= {"never-in-audit"}
 
 
 def test_text_shows_the_place_the_line_and_the_fix(portcullis, write, tmp_path):

@@ -278,7 +278,7 @@ MISTAKES = {
         spec="‸enforcementAction: «Deny¦deny»")),
     "unknown field of a template": ("warning unknown-field", '"libs"', policy().replace(
         "      rego: |", "      ‸«lib¦libs»: []\n      rego: |")),
-    "two of one name": ("warning duplicate-resource", "first", policy() + constraint(DEPLOYMENT).replace(
+    "two of one name": ("error duplicate-resource", "first", policy() + constraint(DEPLOYMENT).replace(
         "first", "«first¦second»").replace("apiVersion", "‸apiVersion")),
     "enforced nowhere": ("warning not-enforced", "vap.k8s.io", policy(
         spec=SCOPED.replace("scopedE", "‸scopedE").replace("validation.gatekeeper.sh", "«vap.k8s.io¦'*'»"))),

@@ -2,7 +2,7 @@
 import json
 
 import pytest
-from support.documents import CONFLICT, NEEDS_OWNER, constraint, deployment, pod, stream, template
+from support.documents import CONFLICT, NEEDS_OWNER, UNLINTED, constraint, deployment, pod, stream, template
 
 EFFECTS = ("newlyDenied", "newlyWarned", "noLongerEnforced")
 
@@ -186,7 +186,7 @@ def test_a_plan_that_would_mean_nothing_is_refused(plan, before, after, objects,
 
 
 def test_markdown_keeps_a_message_as_text(plan):
-    rules = "violation[{\"msg\": input.review.object.spec}] { true }\n"
+    rules = "violation[{\"msg\": input.review.object.spec}] { true }\n" + UNLINTED
     done = plan([], [constraint()], [{**pod(), "spec": "`` @all <b>|\\|\n# x"}], "markdown", rules)
     assert done.stdout.splitlines()[-3:] == [
         "| Constraint | Namespace | Workload | Action | Message |", "|---|---|---|---|---|",

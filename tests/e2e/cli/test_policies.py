@@ -24,7 +24,7 @@ def test_the_examples_of_the_manual_work_together(review, repository):
 
 
 def test_a_namespace_that_is_not_among_the_files_is_an_error(review):
-    done = review(template(), constraint(match={"namespaceSelector": {}}), pod())
+    done = review(template(), constraint(match={"namespaceSelector": {"matchLabels": {"a": "b"}}}), pod())
     assert done.returncode == 2
     assert 'needs the Namespace "shop"' in done.stderr
 

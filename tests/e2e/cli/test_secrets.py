@@ -20,7 +20,7 @@ INPUTS = {
 }
 COMMANDS = [
     *(["test", "-o", form, "--verbose", "--trace"] for form in ("default", "text", "json", "yaml", "sarif", "junit")),
-    ["test"], ["test", "-o", "json"], ["explain"],
+    ["test"], ["test", "-o", "json"], ["explain"], ["test", "-o", "json", "--as-written"], ["explain", "--as-written"],
     *(["audit", "--all", "-o", form] for form in ("text", "json", "csv", "sarif", "junit", "policyreport", "html")),
 ]
 
@@ -43,14 +43,15 @@ def test_reviews_and_audits(portcullis, write, name, command):
 
 
 def test_each_quote_would_leak(portcullis, write):
-    done = portcullis("audit", "-o", "json", "--show-secrets", "-f", write("all.yaml", stream(*policies(), secret())))
+    done = portcullis("audit", "-o", "json", "--show-secrets", "--as-written",
+                      "-f", write("all.yaml", stream(*policies(), secret())))
     violations = json.loads(done.stdout)["violations"]
     assert {each["constraint"]["name"] for each in violations if find_leaks(each["message"])} == set(QUOTES)
 
 
 def test_all_else_still_shows(portcullis, write):
     path = write("all.yaml", stream(*policies(), secret()))
-    results = json.loads(portcullis("test", "-o", "json", "-f", path).stdout)
+    results = json.loads(portcullis("test", "-o", "json", "--as-written", "-f", path).stdout)
     messages = {result["constraint"]["metadata"]["name"]: result["msg"] for result in results}
     assert messages["decoded"] == "before [hidden] after" and messages["through-a-function"] == "<[hidden]>"
     assert messages["keys"] == f"keys: {json.dumps(sorted(VALUES))}"

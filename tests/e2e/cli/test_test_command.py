@@ -202,17 +202,20 @@ def test_stderr_names_duplicates_and_constraints_that_match_nothing(review):
 def test_namespaces_and_inventory_may_come_after_the_object(review):
     rules = 'violation[{"msg": data.inventory.namespace.shop["apps/v1"].Deployment[_].metadata.name}] { true }\n'
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop", "labels": {"tier": "a"}}}
-    match = {"kinds": [{"kinds": ["Pod"]}], "namespaceSelector": {"matchLabels": {"tier": "a"}}}
+    match = {"kinds": [{"kinds": ["Pod"]}], "name": "web", "namespaceSelector": {"matchLabels": {"tier": "a"}}}
     documents = (pod(), constraint(match=match), deployment("other"), namespace)
     assert review(*documents, rules=[rules]).stdout == 'v1/Pod shop/web: ["owned"] Message: "other"\n'
     assert review(*documents).stdout == LINE
 
 
-def test_workloads_are_expanded_on_request(review):
+def test_workloads_as_written_are_expanded_on_request(review):
+    def run(*documents, options=()):
+        return review(constraint(), deployment(), *documents, options=["--as-written", *options]).stdout
+
     implied = 'apps/v1/Deployment shop/web: ["owned"] Message: "[Implied by '
-    assert review(constraint(), deployment()).stdout == ""
-    assert review(constraint(), deployment(), expansion()).stdout.startswith(implied + "pods] needs")
-    assert review(constraint(), deployment(), options=["--expand-workloads"]).stdout.startswith(implied)
+    assert run() == ""
+    assert run(expansion()).startswith(implied + "pods] needs")
+    assert run(options=["--expand-workloads"]).startswith(implied)
 
 
 def test_print_and_trace(review):
@@ -236,7 +239,7 @@ SKIPPED = "1 Pod constraint (owned) skipped 1 workload (Deployment shop/web): ad
 
 @pytest.mark.parametrize("documents, remark", [
     ([constraint(), constraint("idle", match={"name": "absent"})], "1 constraint matched nothing: idle"),
-    ([constraint(), deployment()], SKIPPED),
+    ([constraint(), {**deployment(), "metadata": {"name": "web", "namespace": "shop", "uid": "1"}}], SKIPPED),
 ])
 def test_what_went_unchecked_is_said_and_fails_only_under_strict(review, documents, remark):
     plain, strict = (review(*documents, pod(owner="a"), options=options) for options in ([], ["--strict"]))
@@ -263,17 +266,16 @@ def test_the_samples_and_their_reviews_do_as_they_are_named(portcullis, name, co
     assert (plain.returncode, [line.split('"')[1] for line in plain.stdout.splitlines()]) == (code, constraints)
 
 
-def test_a_lint_error_is_said_and_fails_only_under_strict(review):
-    rules = ['violation[{"msg": "too many"}] { input.parameters.limt > 1 }\n']
-    plain, strict = (review(constraint(), pod(), rules=rules, options=options) for options in ([], ["--strict"]))
-    assert (plain.returncode, plain.stdout, strict.returncode, strict.stdout) == (0, "", 1, "")
-    assert "limt" in plain.stderr and "limit" in plain.stderr
+def test_a_lint_error_stops_the_run(review):
+    done = review(constraint(), pod(), rules=['violation[{"msg": "too many"}] { input.parameters.limt > 1 }\n'])
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "limt" in done.stderr and "limit" in done.stderr
 
 
 def test_a_warning_about_a_template_s_yaml_is_given_once(portcullis):
-    repeated = template().replace("  name: rule\n", "  name: rule\n  name: rule\n")
-    done = portcullis("test", stdin=stream(repeated, constraint(), pod()))
-    assert (done.stdout, done.stderr.count('duplicate key "name"')) == (LINE, 1)
+    odd = template().replace("  name: rule\n", "  name: rule\n  labels: {a: b\u00a0}\n")
+    done = portcullis("test", stdin=stream(odd, constraint(), pod()))
+    assert (done.stdout, done.stderr.count("no-break space")) == (LINE, 1)
 
 
 def test_a_constraint_on_templates_reviews_them(review):

@@ -126,7 +126,7 @@ MISTAKES = {
     "a missing file": ({"good.yaml": "absent.yaml"}, "suite.yaml:9:.* a/absent.yaml: No such file"),
     "swapped files": ({"template: template": "template: constraint"}, "suite.yaml:5:.* holds no ConstraintTemplate"),
     "broken YAML": ({"name: owners": "name: [owners"}, r"suite.yaml:\d+:"),
-    "a misspelt group": ({"test.gatekeeper": "tests.gatekeeper"}, "suite.yaml:1:.* this is not run"),
+    "a misspelt group": ({"test.gatekeeper": "tests.gatekeeper"}, "suite.yaml:1:.* this cannot be run"),
     "all skipped": ({"kind: Suite": "kind: Suite\nskip: true"}, "no case ran"),
 }
 

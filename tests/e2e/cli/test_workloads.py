@@ -9,6 +9,7 @@ from support.puppet import serving
 POD_TEMPLATE = deployment()["spec"]
 WORKLOADS = [
     *({**deployment(), "kind": kind} for kind in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")),
+    {**deployment(), "apiVersion": "v1", "kind": "ReplicationController"},
     {**deployment(), "apiVersion": "batch/v1", "kind": "Job"},
     {**deployment(), "apiVersion": "batch/v1", "kind": "CronJob", "spec": {"jobTemplate": {"spec": POD_TEMPLATE}}},
 ]
@@ -16,13 +17,14 @@ MUTATOR = {"apiVersion": "mutations.gatekeeper.sh/v1", "kind": "Assign", "metada
 
 
 @pytest.mark.parametrize("command", [["test"], ["explain"], ["audit", "-o", "csv"]])
-def test_each_workload_is_denied_only_when_expanded(portcullis, write, command):
+def test_each_workload_is_denied_unless_it_is_taken_as_written(portcullis, write, command):
     path = write("all.yaml", stream(template(), constraint(), pod(owner="a"), *WORKLOADS))
-    assert portcullis(*command, "-f", path).returncode == 0
-    done = portcullis(*command, "-f", path, "--expand-workloads")
-    assert done.returncode == 1
-    for workload in WORKLOADS:
-        assert f"[Implied by {workload['kind'].lower()}-pods] needs an" in done.stdout
+    assert portcullis(*command, "-f", path, "--as-written").returncode == 0
+    for options in ([], ["--expand-workloads"], ["--as-written", "--expand-workloads"]):
+        done = portcullis(*command, "-f", path, *options)
+        assert done.returncode == 1
+        for workload in WORKLOADS:
+            assert done.stdout.count(f"[Implied by {workload['kind'].lower()}-pods] needs an") == 1
     done = portcullis(*command, "-f", path, "-f", write("expansion.yaml", stream(expansion())))
     assert (done.returncode, done.stdout.count("[Implied by pods] needs an")) == (1, 1)
 

@@ -1,13 +1,14 @@
 /* Runs the cases in tests/cases/reviews, whose README describes them, at every enforcement point. */
+#include "engine/review/manifest.h"
 #include "tests/support/case_files.h"
 #include "tests/support/policy_fixture.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Who reviews. `test` and `verify` share gator's point, but not all their ways. */
-typedef enum { AT_WEBHOOK, AT_AUDIT, AT_TEST, AT_VERIFY, REVIEWER_COUNT } reviewer;
-static const char *const reviewer_names[REVIEWER_COUNT] = {"webhook", "audit", "test", "verify"};
+/* Who reviews. The last three share gator's point, but not all their ways: `gator` is `test --as-written`. */
+typedef enum { AT_WEBHOOK, AT_AUDIT, AT_TEST, AT_GATOR, AT_VERIFY, REVIEWER_COUNT } reviewer;
+static const char *const reviewer_names[REVIEWER_COUNT] = {"webhook", "audit", "test", "gator", "verify"};
 
 /* Each setting is YAML or Rego, and NULL if it is not given. */
 typedef struct {
@@ -99,7 +100,7 @@ static void read_answer(case_file *file, rego_text line, review_check *check)
         }
     }
     if (!text_take_prefix(&line, TEXT("=>")))
-        refuse_line(file, "before `=>` come only: webhook, audit, test, verify, in that order");
+        refuse_line(file, "before `=>` come only: webhook, audit, test, gator, verify, in that order");
     const char *answer = take_value(file, line, " ");
     if (!answer || (!named && check->usual_answer))
         refuse_line(file, "an answer is empty, or is given twice");
@@ -206,12 +207,17 @@ static bool no_group(rego_text group)
 }
 
 /* Each reviewer gets the subject as it does in the programs: the webhook decodes it in part from an
- * AdmissionReview's bytes, and the audit keeps only what the policies read. */
+ * AdmissionReview's bytes, the audit has a stored object with only what the policies read, and `test` has a manifest. */
 static const char *find_subject(rego_arena *arena, const policy_set *set, const review_case *within,
                                 reviewer at, review_subject *subject)
 {
     if (at != AT_WEBHOOK && !is_request(within)) {
         rego_value object = fixture_value(arena, within->object ? within->object : "{}");
+        if (at == AT_TEST) {
+            *subject =
+                subject_of_manifest(arena, destination_new(arena, TEXT(""), value_undefined()), object);
+            return NULL;
+        }
         if (at == AT_AUDIT)
             object =
                 paths_project(arena, policy_set_kind(set, object_type(object).kind)->object_paths, object);
@@ -247,7 +253,9 @@ static const char *answer_at(rego_arena *arena, loaded_policies loaded, const re
                  : at == AT_AUDIT ? POINT_AUDIT
                                   : POINT_GATOR,
         .extra_operations = has_flag(within, "--enable-delete-operations") ? OPERATION_DELETE : 0,
-        .invent_namespaces = at == AT_TEST,
+        .invent_namespaces = at == AT_TEST || at == AT_GATOR,
+        .as_written = at >= AT_GATOR,
+        .warns_of_workloads = at == AT_WEBHOOK,
         .unexpanded = at == AT_VERIFY && subject.is_request,
     };
     review_verdict verdict = engine_review(loaded.set, loaded.inventory, arena, &subject, &options);

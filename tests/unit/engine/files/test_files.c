@@ -138,7 +138,8 @@ static rego_text read_stream(object_stream *stream, object_selector *select, boo
     rego_buffer out = {.arena = &test_arena};
     rego_diagnostics diagnostics = {0};
     while (object_stream_next(
-        stream, &(document_reader){&scratch, true, positions, &diagnostics, list_object, .context = &out}, select))
+        stream, &(document_reader){&scratch, true, positions, &diagnostics, list_object, .context = &out},
+        select))
         assert_int_equal(arena_size(&scratch), 0);
     arena_free(&scratch);
     buffer_append(&out, take_diagnostics(&diagnostics));
@@ -320,8 +321,8 @@ static void *work(void *context)
     worker *own = context;
     rego_arena arena = {0};
     rego_diagnostics diagnostics = {0};
-    while (object_stream_next(own->stream,
-                              &(document_reader){&arena, true, false, &diagnostics, note_order, .context = own}, NULL))
+    while (object_stream_next(
+        own->stream, &(document_reader){&arena, true, false, &diagnostics, note_order, .context = own}, NULL))
         continue;
     own->errors = diagnostics.error_count;
     diagnostics_free(&diagnostics);

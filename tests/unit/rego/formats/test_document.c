@@ -17,8 +17,8 @@ static rego_text listing(rego_text bytes)
     rego_arena scratch = {0};
     rego_buffer out = {.arena = &test_arena};
     rego_diagnostics diagnostics = {0};
-    bool sound = documents_read("f", bytes,
-                                &(document_reader){&scratch, true, false, &diagnostics, list_document, .context = &out});
+    bool sound = documents_read(
+        "f", bytes, &(document_reader){&scratch, true, false, &diagnostics, list_document, .context = &out});
     assert_int_equal(sound, !diagnostics.error_count);
     assert_int_equal(arena_size(&scratch), 0);
     arena_free(&scratch);
@@ -80,9 +80,9 @@ static const document_node *last_root(const char *text)
 {
     document_list list = {.arena = &test_arena};
     rego_diagnostics diagnostics = {0};
-    assert_true(
-        documents_read("f", text_of(text),
-                       &(document_reader){&test_arena, false, true, &diagnostics, document_list_add, .context = &list}));
+    assert_true(documents_read(
+        "f", text_of(text),
+        &(document_reader){&test_arena, false, true, &diagnostics, document_list_add, .context = &list}));
     diagnostics_free(&diagnostics);
     return list.documents.items[list.documents.count - 1].node;
 }

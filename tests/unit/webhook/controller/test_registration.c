@@ -61,13 +61,17 @@ static const char *describe_rules(rego_arena *arena, rego_value webhooks, const 
     ", enforcementPoints: [{name: " point "}]}], "
 #define POD_RULES ":pods/ephemeralcontainers,pods/resize:UPDATE :pods:CREATE+UPDATE"
 #define DEPLOYMENT_RULES "apps:deployments:CREATE+UPDATE"
+#define JOB_RULES "batch:cronjobs,jobs:CREATE+UPDATE"
+#define WITH_WORKLOADS POD_RULES " " DEPLOYMENT_RULES " " JOB_RULES
 #define SAME NULL
 
 static const struct {
     const char *name, *policies, *closed, *open;
 } rule_cases[] = {
     {"no constraints", TEMPLATE(ALWAYS), "", ""},
-    {"Pods, and never their status", ON("''", "Pod"), POD_RULES, SAME},
+    {"Pods, and never their status; workloads only fail open", ON("''", "Pod"), POD_RULES, WITH_WORKLOADS},
+    {"dryrun warns of no workload",
+     TEMPLATE(ALWAYS) CONSTRAINT("enforcementAction: dryrun, " KINDS("''", "Pod") "}"), "", POD_RULES},
     {"a Service's status", ON("''", "Service"), ":services/status:UPDATE :services:CREATE+UPDATE", SAME},
     {"the plural that discovery gives", ON("example.com", "Cactus"), "example.com:cacti:CREATE+UPDATE", SAME},
     {"a kind that a CRD could bring", ON("example.com", "Cactus, Fern"), "example.com:*:CREATE+UPDATE", SAME},
@@ -76,14 +80,14 @@ static const struct {
     {"a kind in any group", ON("'*'", "Job"), "*:*:CREATE+UPDATE", SAME},
     {"scale sends Scale", ON("autoscaling", "Scale"), "*:*/scale:UPDATE", SAME},
     {"warn fails open", TEMPLATE(ALWAYS) CONSTRAINT("enforcementAction: warn, " KINDS("''", "Pod") "}"), "",
-     POD_RULES},
+     WITH_WORKLOADS},
     {"Ignore fails open",
      TEMPLATE(ALWAYS) CONSTRAINT_WITH("Rule", "name: c, annotations: {portcullis/failure-policy: Ignore}",
                                       KINDS("''", "Pod") "}"),
-     "", POD_RULES},
+     "", WITH_WORKLOADS},
     {"scoped to the webhook",
      TEMPLATE(ALWAYS) CONSTRAINT(SCOPED("deny", "validation.gatekeeper.sh") KINDS("''", "Pod") "}"),
-     POD_RULES, SAME},
+     POD_RULES, WITH_WORKLOADS},
     {"scoped to audit",
      TEMPLATE(ALWAYS) CONSTRAINT(SCOPED("deny", "audit.gatekeeper.sh") KINDS("''", "Pod") "}"), "", ""},
     {"DELETE where it is listed", LISTING("DELETE") CONSTRAINT(KINDS("''", "Pod") "}"), ":pods:DELETE", SAME},
@@ -91,7 +95,7 @@ static const struct {
      ":pods/exec:CONNECT", SAME},
     {"no CONNECT where it is not", ON("''", "PodExecOptions"), "", ""},
     {"what expands into a matched kind", ON("''", "Pod") EXPANSION("e", "apps", "Deployment", TO_PODS),
-     POD_RULES " " DEPLOYMENT_RULES, SAME},
+     POD_RULES " " DEPLOYMENT_RULES, WITH_WORKLOADS},
     {"what expands in two steps",
      TEMPLATE(ALWAYS) CONSTRAINT(KINDS("''", "Pod") ", source: Generated}") EXPANSION("e", "batch", "Job",
                                                                                       TO_PODS)
@@ -101,14 +105,14 @@ static const struct {
     {"no expansion for source Original",
      TEMPLATE(ALWAYS) CONSTRAINT(KINDS("''", "Pod") ", source: Original}")
          EXPANSION("e", "apps", "Deployment", TO_PODS),
-     POD_RULES, SAME},
+     POD_RULES, POD_RULES " " JOB_RULES},
     {"an expansion that softens",
      ON("''", "Pod") EXPANSION("e", "apps", "Deployment", "enforcementAction: warn, " TO_PODS), POD_RULES,
-     POD_RULES " " DEPLOYMENT_RULES},
+     WITH_WORKLOADS},
     {"an expansion that hardens",
      TEMPLATE(ALWAYS) CONSTRAINT("enforcementAction: warn, " KINDS("''", "Pod") "}")
          EXPANSION("e", "apps", "Deployment", "enforcementAction: deny, " TO_PODS),
-     DEPLOYMENT_RULES, POD_RULES " " DEPLOYMENT_RULES},
+     DEPLOYMENT_RULES, WITH_WORKLOADS},
 };
 
 static void test_rules(void **state)
