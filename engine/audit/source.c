@@ -99,8 +99,7 @@ static bool review(const audit_source *source, source_object *object, review_inq
                               .tolerated_actions = source->options.tolerated_actions,
                               .show_secrets = source->options.show_secrets,
                               .as_written = as_written,
-                              .invent_namespaces = files && !subject_is_manifest(&subject) &&
-                                                   !object_metadata(subject.object, "uid").length};
+                              .invent_namespaces = files && !object_metadata(subject.object, "uid").length};
     review_verdict *verdicts = ARENA_ARRAY(object->scratch, review_verdict, pass->set_count);
     bool is_waiting = false;
     for (size_t i = 0; i < pass->set_count; i++) {

@@ -80,6 +80,21 @@ static bool load_template(suite_runner *runner, suite_file file)
     return runner->template != NULL;
 }
 
+/* A test may show what a rule does with none of its required parameters, since a cluster can store such a
+ * constraint. */
+static const policy_constraint *load_as_stored(suite_runner *runner, const rego_document *document)
+{
+    load_order order = {.kind = &constraint_kind,
+                        .document = *document,
+                        .parent = &runner->template->resource,
+                        .is_stored = true};
+    const policy_resource *resource = resource_load(&order, &runner->diagnostics);
+    if (resource && resource->flaw)
+        diagnostics_add(&runner->diagnostics, SEVERITY_WARNING, NULL, node_location(document->node),
+                        "only a Suite runs this constraint: %s", resource->flaw);
+    return (const policy_constraint *)resource;
+}
+
 /* The caller releases it. */
 static const policy_constraint *load_constraint(suite_runner *runner, const suite_test *test)
 {
@@ -87,8 +102,12 @@ static const policy_constraint *load_constraint(suite_runner *runner, const suit
     if (!document)
         return NULL;
     rego_text kind = object_type(document->value).kind;
+    bool lacks_parameters = value_at(document->value, "spec.parameters").kind <= VALUE_NULL &&
+                            value_count(value_field(runner->template->parameters_schema, "required"));
     if (text_is(kind, runner->template->kind))
-        return constraint_load(document, runner->template, &runner->diagnostics);
+        return lacks_parameters && !test->invalid
+                   ? load_as_stored(runner, document)
+                   : constraint_load(document, runner->template, &runner->diagnostics);
     diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, test->constraint.location,
                     "the constraint is of kind %.*s, but the test's template defines %s",
                     TEXT_ARGUMENTS(kind), runner->template->kind);

@@ -21,6 +21,28 @@ rego_value edit_at(rego_arena *arena, rego_value object, const char *path, objec
     return object_with(arena, object, path, value_array(items, value.length));
 }
 
+rego_value with_appended(rego_arena *arena, rego_value object, const char *path, rego_value item)
+{
+    rego_value list = value_at(object, path);
+    if (list.kind > VALUE_NULL && list.kind != VALUE_ARRAY)
+        return object;
+    size_t count = value_count(list);
+    rego_value *items = ARENA_ARRAY(arena, rego_value, count + 1);
+    for (size_t i = 0; i < count; i++)
+        items[i] = list.items[i];
+    items[count] = item;
+    return object_with(arena, object, path, value_array(items, count + 1));
+}
+
+static rego_value with_listed(rego_arena *arena, rego_value object, const char *path, rego_value item)
+{
+    rego_value list = value_at(object, path);
+    for (size_t i = 0; i < value_count(list); i++)
+        if (value_equal(value_item_at(list, i), item))
+            return object;
+    return with_appended(arena, object, path, item);
+}
+
 static bool is_text_or_empty(rego_value object, const char *path, const char *text)
 {
     return is_empty(object, path) || value_is_text(value_at(object, path), text);
@@ -103,11 +125,13 @@ static rego_value complete_job(rego_arena *arena, rego_value job)
     job = with_default(arena, job, "spec.podReplacementPolicy",
                        is_unset(job, "spec.podFailurePolicy") ? VALUE_TEXT("TerminatingOrFailed")
                                                               : VALUE_TEXT("Failed"));
-    bool has_labels = !is_unset(job, "spec.template.metadata.labels");
+    rego_value labels = value_at(job, "spec.template.metadata.labels");
     if (is_empty(job, "spec.manualSelector"))
         job = select_own_pods(arena, job);
-    if (has_labels)
-        job = unless_given(arena, job, "metadata.labels", value_at(job, "spec.template.metadata.labels"));
+    /* A Job with no labels takes its template's, and shares those just added unless its name is generated. */
+    if (labels.kind == VALUE_OBJECT && !text_ends_with(value_text_at(job, "metadata.name"), TEXT(GENERATED_SUFFIX)))
+        labels = value_at(job, "spec.template.metadata.labels");
+    job = unless_given(arena, job, "metadata.labels", labels);
     return complete_template(arena, job);
 }
 
@@ -166,7 +190,7 @@ static rego_value complete_namespace(rego_arena *arena, rego_value namespace)
 {
     namespace = with_entry(arena, namespace, "metadata.labels", NAMESPACE_NAME_LABEL,
                            value_at(namespace, "metadata.name"));
-    return unless_given(arena, namespace, "spec.finalizers", object_literal(arena, "[\"kubernetes\"]"));
+    return with_listed(arena, namespace, "spec.finalizers", VALUE_TEXT("kubernetes"));
 }
 
 static rego_value complete_secret(rego_arena *arena, rego_value secret)
@@ -191,8 +215,7 @@ static rego_value complete_secret(rego_arena *arena, rego_value secret)
 
 static rego_value complete_claim(rego_arena *arena, rego_value claim)
 {
-    return unless_given(arena, claim, "metadata.finalizers",
-                        object_literal(arena, "[\"kubernetes.io/pvc-protection\"]"));
+    return with_listed(arena, claim, "metadata.finalizers", VALUE_TEXT("kubernetes.io/pvc-protection"));
 }
 
 static rego_value complete_network_policy(rego_arena *arena, rego_value policy)
@@ -268,5 +291,9 @@ rego_value object_as_sent(rego_arena *arena, rego_value object)
         if (completions[i].complete)
             object = completions[i].complete(arena, object);
     }
-    return server_decode(arena, record, object);
+    object = server_decode(arena, record, object);
+    /* Creating a claim empties the status that its defaults have just given it. */
+    return text_is(kind, "PersistentVolumeClaim")
+               ? object_with(arena, object, "status", value_empty(VALUE_OBJECT))
+               : object;
 }

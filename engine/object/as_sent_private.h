@@ -11,6 +11,9 @@ typedef rego_value object_edit(rego_arena *arena, rego_value object);
 /* Edits the object at the dotted path, or each object in the list there, if there is one. */
 rego_value edit_at(rego_arena *arena, rego_value object, const char *path, object_edit *edit);
 
+/* Adds an item to the list at the path, which may be absent. */
+rego_value with_appended(rego_arena *arena, rego_value object, const char *path, rego_value item);
+
 static inline bool is_unset(rego_value object, const char *path)
 {
     return value_at(object, path).kind <= VALUE_NULL;

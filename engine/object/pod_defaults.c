@@ -6,6 +6,13 @@
 
 static const char *const container_lists[] = {"containers", "initContainers"};
 static const char *const compute_resources[] = {"cpu", "memory"};
+static const char *const term_lists[] = {
+    "affinity.podAffinity.preferredDuringSchedulingIgnoredDuringExecution",
+    "affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution",
+    "affinity.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution",
+    "affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution",
+    "topologySpreadConstraints",
+};
 
 static rego_value edit_containers(rego_arena *arena, rego_value spec, object_edit *edit)
 {
@@ -29,6 +36,8 @@ static rego_value pull_policy_of(rego_text image)
 
 static rego_value complete_container(rego_arena *arena, rego_value container)
 {
+    if (value_is_text(value_field(container, "restartPolicy"), ""))
+        container = object_with(arena, container, "restartPolicy", value_undefined());
     return unless_given(arena, container, "imagePullPolicy",
                         pull_policy_of(value_text_at(container, "image")));
 }
@@ -67,41 +76,46 @@ static rego_value request_the_limits(rego_arena *arena, rego_value holder)
                        value_object(arena, members.items, members.count));
 }
 
-/* Zero if there is none. `list` is "requests" or "limits". */
+/* `list` is "requests" or "limits". As in `sum` and `larger`, the amount may be none. */
 static kube_quantity amount_of(rego_arena *arena, rego_value holder, const char *list, const char *resource)
 {
     kube_quantity amount =
         quantity_read(arena, value_field(value_field(value_field(holder, "resources"), list), resource));
-    return amount.billionths ? quantity_round_to_thousandths(arena, amount)
-                             : quantity_read(arena, VALUE_TEXT("0"));
+    return amount.billionths ? quantity_round_to_thousandths(arena, amount) : amount;
+}
+
+static kube_quantity sum(rego_arena *arena, kube_quantity left, kube_quantity right)
+{
+    return left.billionths && right.billionths ? quantity_add(arena, left, right)
+           : left.billionths                   ? left
+                                               : right;
 }
 
 static kube_quantity larger(kube_quantity left, kube_quantity right)
 {
-    return mpz_cmp(right.billionths, left.billionths) > 0 ? right : left;
+    return !left.billionths || (right.billionths && mpz_cmp(right.billionths, left.billionths) > 0) ? right : left;
 }
 
 /* The most that the containers request at any one time. Undefined if none names the resource. */
 static rego_value peak_request(rego_arena *arena, rego_value spec, const char *resource)
 {
-    kube_quantity running = quantity_read(arena, VALUE_TEXT("0")), sidecars = running, starting = running;
-    bool is_named = false;
+    kube_quantity running = {0}, sidecars = {0}, starting = {0};
     for (size_t list = 0; list < COUNT_OF(container_lists); list++) {
         rego_value containers = value_field(spec, container_lists[list]);
         for (size_t i = 0; i < value_count(containers); i++) {
             rego_value container = value_item_at(containers, i);
-            is_named |= value_is_defined(value_field(value_at(container, "resources.requests"), resource));
             kube_quantity own = amount_of(arena, container, "requests", resource);
             bool is_sidecar = list && value_is_text(value_field(container, "restartPolicy"), "Always");
             if (list)
-                starting = larger(starting, quantity_add(arena, own, sidecars));
+                starting = larger(starting, sum(arena, own, sidecars));
             if (is_sidecar)
-                sidecars = quantity_add(arena, sidecars, own);
+                sidecars = sum(arena, sidecars, own);
             if (!list || is_sidecar)
-                running = quantity_add(arena, running, own);
+                running = sum(arena, running, own);
         }
     }
-    return is_named ? quantity_write(arena, larger(running, starting)) : value_undefined();
+    kube_quantity peak = larger(running, starting);
+    return peak.billionths ? quantity_write(arena, peak) : value_undefined();
 }
 
 static rego_value complete_pod_resources(rego_arena *arena, rego_value spec)
@@ -126,8 +140,9 @@ static void weigh_quality(service_quality *quality, rego_value holder)
     for (size_t i = 0; i < COUNT_OF(compute_resources); i++) {
         mpz_srcptr request = amount_of(scratch, holder, "requests", compute_resources[i]).billionths;
         mpz_srcptr limit = amount_of(scratch, holder, "limits", compute_resources[i]).billionths;
-        quality->has_any |= mpz_sgn(request) > 0 || mpz_sgn(limit) > 0;
-        quality->is_guaranteed &= mpz_sgn(limit) > 0 && !mpz_cmp(request, limit);
+        bool has_request = request && mpz_sgn(request) > 0, has_limit = limit && mpz_sgn(limit) > 0;
+        quality->has_any |= has_request || has_limit;
+        quality->is_guaranteed &= has_request && has_limit && !mpz_cmp(request, limit);
     }
 }
 
@@ -159,16 +174,6 @@ static rego_value open_ports_on_the_host(rego_arena *arena, rego_value container
     return edit_at(arena, container, "ports", open_on_the_host);
 }
 
-static rego_value appended(rego_arena *arena, rego_value list, rego_value item)
-{
-    size_t count = list.kind == VALUE_ARRAY ? list.length : 0;
-    rego_value *items = ARENA_ARRAY(arena, rego_value, count + 1);
-    for (size_t i = 0; i < count; i++)
-        items[i] = list.items[i];
-    items[count] = item;
-    return value_array(items, count + 1);
-}
-
 /* The admission plugin DefaultTolerationSeconds does this, whatever the cluster holds. */
 static rego_value tolerate(rego_arena *arena, rego_value spec, const char *taint)
 {
@@ -182,7 +187,7 @@ static rego_value tolerate(rego_arena *arena, rego_value spec, const char *taint
     rego_value toleration = object_literal(
         arena, "{\"operator\": \"Exists\", \"effect\": \"NoExecute\", \"tolerationSeconds\": 300}");
     toleration = object_with(arena, toleration, "key", value_string(text_of(taint)));
-    return object_with(arena, spec, "tolerations", appended(arena, tolerations, toleration));
+    return with_appended(arena, spec, "tolerations", toleration);
 }
 
 static rego_value app_armor_profile(rego_arena *arena, rego_text annotation)
@@ -216,6 +221,44 @@ static rego_value copy_app_armor(rego_arena *arena, rego_value spec, const char 
     return object_with(arena, spec, list, value_array(items, containers.length));
 }
 
+/* Adds to a term's selector the Pod's own value of each label that the term lists under `keys`. */
+static rego_value select_by_own_labels(rego_arena *arena, rego_value term, rego_value labels, const char *keys,
+                                       const char *relation)
+{
+    rego_value list = value_field(term, keys), given = value_at(term, "labelSelector.matchExpressions");
+    if (list.kind != VALUE_ARRAY || is_unset(term, "labelSelector"))
+        return term;
+    value_vector expressions = {0};
+    for (size_t i = 0; i < value_count(given); i++)
+        VECTOR_PUSH(arena, &expressions, value_item_at(given, i));
+    for (size_t i = 0; i < list.length; i++) {
+        rego_value own = value_get(labels, list.items[i]);
+        if (!value_is_defined(own))
+            continue;
+        rego_value expression = object_with(arena, value_empty(VALUE_OBJECT), "key", list.items[i]);
+        expression = object_with(arena, expression, "operator", value_string(text_of(relation)));
+        VECTOR_PUSH(arena, &expressions, with_appended(arena, expression, "values", own));
+    }
+    return object_with(arena, term, "labelSelector.matchExpressions",
+                       value_array(expressions.items, expressions.count));
+}
+
+static rego_value complete_terms(rego_arena *arena, rego_value spec, const char *path, rego_value labels)
+{
+    rego_value terms = value_at(spec, path);
+    if (terms.kind != VALUE_ARRAY)
+        return spec;
+    rego_value *items = arena_copy(arena, terms.items, terms.length, sizeof *items);
+    for (size_t i = 0; i < terms.length; i++) {
+        rego_value weighted = value_field(items[i], "podAffinityTerm");
+        rego_value term = value_is_defined(weighted) ? weighted : items[i];
+        term = select_by_own_labels(arena, term, labels, "matchLabelKeys", "In");
+        term = select_by_own_labels(arena, term, labels, "mismatchLabelKeys", "NotIn");
+        items[i] = value_is_defined(weighted) ? object_with(arena, items[i], "podAffinityTerm", term) : term;
+    }
+    return object_with(arena, spec, path, value_array(items, terms.length));
+}
+
 static rego_value status_of(rego_arena *arena, rego_value spec)
 {
     rego_value status = object_literal(arena, "{\"phase\": \"Pending\"}");
@@ -242,5 +285,7 @@ rego_value complete_pod(rego_arena *arena, rego_value pod)
                     "node.kubernetes.io/unreachable");
     for (size_t i = 0; i < COUNT_OF(container_lists); i++)
         spec = copy_app_armor(arena, spec, container_lists[i], value_at(pod, "metadata.annotations"));
+    for (size_t i = 0; i < COUNT_OF(term_lists); i++)
+        spec = complete_terms(arena, spec, term_lists[i], value_at(pod, "metadata.labels"));
     return object_with(arena, object_with(arena, pod, "spec", spec), "status", status_of(arena, spec));
 }

@@ -115,7 +115,7 @@ WIDGET_PARTS: list[Document] = [
 
 # A server with its default feature gates drops these, or makes them up. The manual lists both sorts.
 LEFT_ALONE = {"hostnameOverride", "restartPolicyRules", "fileKeyRef", "podCertificate", "clusterTrustBundle", "image",
-              "stopSignal", "tolerance", "dataSourceRef", "managedFields", "uid", "resourceVersion", "generation",
+              "stopSignal", "tolerance", "dataSource", "dataSourceRef", "managedFields", "uid", "resourceVersion", "generation",
               "status", "maxUnavailable", "priority", "preemptionPolicy"}
 
 

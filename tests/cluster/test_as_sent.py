@@ -65,7 +65,7 @@ def test_generated_manifests(cluster, portcullis, write, tmp_path):
     finally:
         cluster.kubectl("delete", "-f", "-", input=widget_definition())
     assert len(accepted) == COUNT
-    assert len({manifest["kind"] for manifest, _ in accepted}) == 22
+    assert len({manifest["kind"] for manifest, _ in accepted}) == 23
 
     manifests = write("manifests.yaml", stream(*ECHO, widget_definition(), *(each for each, _ in accepted)))
     done = portcullis("test", manifests, "-n", "default", "--as", USER, "--as-group", "system:masters",
