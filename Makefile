@@ -55,7 +55,7 @@ ARCHIVE := $(BUILD)/libportcullis.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(call sources,tests/unit))
 UNIT_SUPPORT := $(BUILD)/tests/libsupport.a
 
-.PHONY: all library unit-tests demo test test-threads conformance lint format install uninstall deb clean prerequisites FORCE
+.PHONY: all library unit-tests demo test test-threads conformance conformance-cluster lint format install uninstall deb clean prerequisites FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -151,6 +151,10 @@ test-threads:
 
 conformance: $(BUILD)/portcullis
 	@tests/conformance/run --engine $< $(if $(LIBRARY),--library '$(LIBRARY)') $(if $(OPA_CASES),--opa-cases '$(OPA_CASES)')
+
+conformance-cluster: all
+	@.ci/setup test
+	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests:tests/cluster tests/conformance/library-samples $(BUILD) '$(LIBRARY)'
 
 lint: $(GRAMMAR) $(PAGE) $(BUILD)/generated/commands.inc
 	@COMPILE_FLAGS='$(INCLUDES)' JOBS=$(JOBS) .ci/lint $(FILES)

@@ -38,7 +38,7 @@ static exit_code run_lint(rego_arena *arena, const void *given, cli_strings argu
     const lint_settings *settings = given;
     cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
     rego_diagnostics unread = {0};
-    inputs.and_stdin = !inputs.paths.count;
+    inputs.and_stdin = !inputs.paths.count && !inputs.starter;
     found_inputs found;
     bool found_all = inputs_find(arena, &inputs, &found, &unread); /* What was found can still be checked. */
 

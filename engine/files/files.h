@@ -7,6 +7,7 @@
 #include "rego/runtime.h"
 
 #define FILES_STDIN_NAME "<stdin>"
+#define FILES_EMPTY_PIPE "it gave no document: did the command that feeds it fail?"
 
 typedef VECTOR(const char *) path_vector;
 

@@ -192,7 +192,7 @@ static void refuse_if_empty(const object_stream *stream, rego_diagnostics *diagn
     bool is_stdin = !strcmp(file->path, "-");
     if (!file->has_documents && (is_stdin ? !stream->allows_empty_stdin : file->content.from_pipe))
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = content_name(file->path)},
-                        "it gave no document: did the command that feeds it fail?");
+                        FILES_EMPTY_PIPE);
 }
 
 static bool next_piece(object_stream *stream, document_piece *piece, rego_diagnostics *diagnostics)

@@ -51,13 +51,21 @@ static void check_kind_names(lint_run *run)
     }
 }
 
+static bool is_starter(const lint_run *run, const policy_template *template)
+{
+    VECTOR_EACH(path, &run->linter.starters)
+        if (!strcmp(*path, template->resource.location.file))
+            return true;
+    return false;
+}
+
 static lint_report finish_run(lint_run *run)
 {
     VECTOR_EACH(each, &run->templates) {
         linted_template *linted = *each;
         const char *kind = linted->template->kind;
         linted->constraints = ((const linted_template *)table_get(&run->by_kind, text_of(kind)))->constraints;
-        if (!linted->constraints.count)
+        if (!linted->constraints.count && !is_starter(run, linted->template))
             linter_add(&run->linter,
                        LINT_WARNING(UNUSED_TEMPLATE, node_location(node_field(linted->node, "kind"))),
                        "no constraint has the kind %s, so this template does nothing", kind);
@@ -119,6 +127,8 @@ static document_vector read_sources(policy_linter *linter, path_vector files, re
         rego_diagnostics said = {0};
         lint_source *source = lint_source_read(linter->arena, *path, &said);
         *table_slot(&linter->sources, text_of(source->name)) = source;
+        if (!said.error_count && !source->objects.count && !strcmp(*path, "-") && files.count > 1)
+            diagnostics_add(&said, SEVERITY_ERROR, NULL, (rego_location){.file = source->name}, FILES_EMPTY_PIPE);
         if (said.error_count) {
             diagnostics_append(diagnostics, &said);
             diagnostics_free(&said);
@@ -135,6 +145,7 @@ lint_report lint_files(rego_arena *arena, path_vector files, path_vector replace
                        rego_diagnostics *diagnostics)
 {
     lint_run run = start_run(arena);
+    run.linter.starters = replaceable;
     document_vector documents = read_sources(&run.linter, files, diagnostics);
     VECTOR_EACH(document, &documents) {
         known_kinds_add_definition(arena, &run.linter.kinds, document->value);
@@ -219,21 +230,27 @@ static lint_report lint_share(rego_arena *arena, set_share share, bool from_file
 typedef struct {
     const policy_set *set;
     size_t share_count;
-    atomic_size_t error_count;
+    atomic_size_t grave_count;
 } error_search;
+
+static bool is_grave(const lint_finding *finding)
+{
+    return finding->severity == SEVERITY_ERROR || finding->may_be_new;
+}
 
 static void search_share(void *context, size_t worker, size_t index)
 {
     (void)worker;
     error_search *search = context;
     rego_arena arena = {0};
-    search->error_count +=
-        lint_share(&arena, (set_share){search->set, index, search->share_count}, false).error_count;
+    lint_report report = lint_share(&arena, (set_share){search->set, index, search->share_count}, false);
+    VECTOR_EACH(finding, &report.findings)
+        search->grave_count += is_grave(finding);
     arena_free(&arena);
 }
 
 /* Every `test` asks, and the answer is mostly no, so this uses all cores and reads no file. */
-static bool has_errors(const policy_set *set)
+static bool has_grave_findings(const policy_set *set)
 {
     error_search search = {.set = set,
                            .share_count =
@@ -241,7 +258,7 @@ static bool has_errors(const policy_set *set)
     budget_status status = parallel_for(thread_core_count(), search.share_count, search_share, &search);
     if (status != BUDGET_OK)
         budget_fail(status);
-    return search.error_count > 0;
+    return search.grave_count > 0;
 }
 
 void lint_loaded(const policy_set *set, rego_diagnostics *errors)
@@ -249,13 +266,13 @@ void lint_loaded(const policy_set *set, rego_diagnostics *errors)
     VECTOR_EACH(resource, &set->resources)
         if ((*resource)->flaw)
             diagnostics_add(errors, SEVERITY_ERROR, NULL, (*resource)->location, "%s", (*resource)->flaw);
-    if (!has_errors(set))
+    if (!has_grave_findings(set))
         return;
     rego_arena arena = {0};
     lint_report report = lint_share(&arena, (set_share){.set = set, .count = 1}, true);
     VECTOR_EACH(finding, &report.findings)
-        if (finding->severity == SEVERITY_ERROR)
-            diagnostics_add(errors, SEVERITY_ERROR, finding->rule->code, finding->location, "%s; %s",
+        if (is_grave(finding))
+            diagnostics_add(errors, finding->severity, finding->rule->code, finding->location, "%s; %s",
                             finding->message, finding->fix);
     arena_free(&arena);
 }

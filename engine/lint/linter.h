@@ -31,6 +31,7 @@ typedef struct {
     rego_table seen;     /* The findings so far, by code, place and message. */
     rego_table claimed;  /* Places whose finding says more than the loader's error there would. */
     rego_table patterns; /* By regular expression: its compile error, or "". */
+    path_vector starters; /* The files of the starter policies, which may go unused. */
     lint_report report;
 } policy_linter;
 
@@ -43,6 +44,7 @@ typedef struct {
     rego_location location;
     rego_span span; /* In the Rego, instead of a location. */
     const char *fix;
+    bool may_be_new; /* As in lint_finding. */
 } lint_remark;
 
 #define LINT_ERROR(identifier, ...) \

@@ -114,7 +114,7 @@ static void report_other_kind(const path_check *check, const key_use *use, lint_
     remark.severity = is_deliberate || check->reads_matched_kind ? SEVERITY_WARNING : SEVERITY_ERROR;
     remark.fix =
         text_is(place->owner->name, "Pod")
-            ? "Pod has it: match Pods, and use --expand-workloads to check the workloads that make them"
+            ? "Pod has it: match Pods, and the workloads that make them are checked too"
             : arena_format(arena, "%.*s has it: match that kind, or read the path that this one has",
                            TEXT_ARGUMENTS(place->owner->name));
     linter_add(check->linter, remark, "`%s` does not exist in %s", place_path(arena, place),
@@ -174,8 +174,9 @@ static void check_use(const path_check *check, const key_use *use)
                           .fix = near.length ? linter_hint(linter, near) : hint_at_form(check, place)};
     const char *path = place_path(linter->arena, place);
     /* A newer Kubernetes may have added the field, unless it is a near miss or belongs somewhere else. */
-    bool may_be_new = !near.length && !remark.fix && !place->owner;
-    if (may_be_new && place->realm != REALM_PARAMETERS && place->parent != check->tree->input)
+    remark.may_be_new = remark.severity == SEVERITY_ERROR && !near.length && !remark.fix && !place->owner &&
+                        place->realm != REALM_PARAMETERS && place->parent != check->tree->input;
+    if (remark.may_be_new)
         remark.severity = SEVERITY_WARNING;
     switch (place->realm) {
     case REALM_OBJECT:

@@ -59,6 +59,16 @@ def deployment(name: str, labels: dict[str, str], replicas: int = 1, namespace: 
 
 
 @contextmanager
+def service_down(installed: Installation) -> Iterator[None]:
+    """The API server's calls reach no replica."""
+    ports, installed.service.ports = installed.service.ports, []
+    try:
+        yield
+    finally:
+        installed.service.ports = ports
+
+
+@contextmanager
 def refusing(cluster: Cluster, group: str, resource: str, sample_path: str) -> Iterator[None]:
     """The API server refuses Portcullis every update of that resource. The sample shows when that has begun."""
     admission, name = "admissionregistration.k8s.io/v1", f"refuse-{resource.replace('/', '-').strip('*-')}"

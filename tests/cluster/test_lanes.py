@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from cluster_policies import on_pods, violator, wait_for_denial
+from cluster_policies import on_pods, service_down, violator, wait_for_denial
 from installation import NAMESPACE, Installation, path_of
 from support.documents import config, kinds, thing
 from support.puppet import constraint, pod, template
@@ -43,11 +43,8 @@ def register(installed, *policies):
 
 
 def with_service_down(installed, action):
-    ports, installed.service.ports = installed.service.ports, []
-    try:
+    with service_down(installed):
         return action()
-    finally:
-        installed.service.ports = ports
 
 
 def lanes_of(installed, requests):

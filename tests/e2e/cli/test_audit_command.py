@@ -117,7 +117,6 @@ def test_an_error_is_neither_a_pass_nor_a_violation(audit, output):
 
 @pytest.mark.parametrize("documents, arguments, words", [
     ([template(), pod()], [], "there are no constraints"),
-    ([template(), constraint(), deployment()], [], "no objects that a constraint could match"),
     ([template(), constraint(), pod()], ["-n", "shpo"], "the namespace shpo: is in none of the files"),
     ([template(), constraint(), {**pod(), "kind": "Service"}], [], "no objects that a constraint could match"),
     ([template(), constraint(), pod()], ["-n", ""], "--namespace needs a name"),

@@ -58,7 +58,8 @@ def test_a_large_integer_is_exact(review, portcullis, write, number):
     done = review(saying("[input.review.object.spec.securityContext.runAsUser, input.parameters.limit]"),
                   constraint(parameters={"limit": number}), item)
     assert done.stdout == line(f"[{number}, {number}]")
-    done = portcullis("eval", "-i", write("input.json", json.dumps(item)), 'sprintf("%d", [input.spec.runAsUser])')
+    done = portcullis("eval", "-i", write("input.json", json.dumps(item)),
+                      'sprintf("%d", [input.spec.securityContext.runAsUser])')
     assert json.loads(done.stdout)["result"][0]["expressions"][0]["value"] == str(number)
 
 

@@ -237,7 +237,7 @@ MISTAKES = {
     "defaults without parameters": ("warning absent-parameters", "default of `limit`", template(
         "input.parameters.limit", properties="{limit: {type: integer, default: 3}}") + constraint(
         spec="«¦parameters: {}»").replace("\nspec:", "\n‸spec:")),
-    "required without parameters": ("warning absent-parameters", '"limit"', template(
+    "required without parameters": ("error invalid-resource", '"limit"', template(
         "input.parameters.limit", schema="{type: object, required: [limit], properties: {limit: {type: integer}}}")
         + constraint(spec="«¦parameters: {limit: 1}»").replace("\nspec:", "\n‸spec:")),
 

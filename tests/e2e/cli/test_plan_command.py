@@ -2,7 +2,7 @@
 import json
 
 import pytest
-from support.documents import CONFLICT, NEEDS_OWNER, UNLINTED, constraint, deployment, pod, stream, template
+from support.documents import CONFLICT, NEEDS_OWNER, UNLINTED, constraint, deployment, pod, stream, template, thing
 
 EFFECTS = ("newlyDenied", "newlyWarned", "noLongerEnforced")
 
@@ -176,7 +176,7 @@ def test_repairing_a_broken_policy_can_be_planned(plan):
 
 @pytest.mark.parametrize("before, after, objects, error", [
     ([], [], [pod()], "no constraints before or after"),
-    ([], [constraint()], [deployment()], "no objects that a constraint could match"),
+    ([], [constraint()], [thing("v1", "ConfigMap")], "no objects that a constraint could match"),
     ([], [acting("Deny")], [pod()], 'did you mean "deny"'),
     ([], [constraint()], [pod(), "kind: [\n"], "objects.yaml:"),
 ])

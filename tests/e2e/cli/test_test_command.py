@@ -273,7 +273,7 @@ def test_a_lint_error_stops_the_run(review):
 
 
 def test_a_warning_about_a_template_s_yaml_is_given_once(portcullis):
-    odd = template().replace("  name: rule\n", "  name: rule\n  labels: {a: b\u00a0}\n")
+    odd = template().replace("  name: rule\n", "  name: rule\n  labels: {a:\u00a0b}\n")
     done = portcullis("test", stdin=stream(odd, constraint(), pod()))
     assert (done.stdout, done.stderr.count("no-break space")) == (LINE, 1)
 

@@ -53,7 +53,8 @@ def verify(portcullis, write, tmp_path):
 def test_every_starter_template_has_a_suite_that_passes(portcullis, repository):
     done = portcullis("verify", "tests/suites/...")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert re.fullmatch(r"\d+ suites: \d+ cases passed, 0 failed\n", done.stderr)
+    deliberate = r"\S+/constraint-no-parameters.yaml:1:1: warning: only a Suite runs this constraint: .* is required\n"
+    assert re.fullmatch(rf"({deliberate}){{2}}\d+ suites: \d+ cases passed, 0 failed\n", done.stderr)
     assert re.findall(r"(?m)^ok\ttests/suites/(.*)/suite.yaml", done.stdout) == sorted(
         path.stem for path in (repository / "templates").glob("*.yaml"))
 

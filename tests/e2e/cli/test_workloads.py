@@ -64,3 +64,4 @@ def test_the_webhook_refuses_a_workload_at_once(webhook_binary, tmp_path, option
         assert "pull-always" in webhook.log_text()
     assert [reply["allowed"] for reply in replies] == [False] * denied + [True] * (len(WORKLOADS) - denied)
     assert all("[Implied by " in reply["status"]["message"] for reply in replies[:denied])
+    assert all(len(reply["warnings"]) == 1 and "[Implied by " in reply["warnings"][0] for reply in replies[denied:])
