@@ -29,9 +29,11 @@ static rego_value pull_policy_of(rego_text image)
     rego_text last_part = name;
     for (size_t slash; (slash = text_find(last_part, TEXT("/"), 0)) != TEXT_NOT_FOUND;)
         last_part = text_slice(last_part, slash + 1, last_part.length);
-    bool is_bare = image.length && name.length == image.length && !text_contains(last_part, ":");
-    return is_bare || text_ends_with(last_part, TEXT(":latest")) ? VALUE_TEXT("Always")
-                                                                 : VALUE_TEXT("IfNotPresent");
+    /* A placeholder such as ${IMAGE} is no image name, so it does not imply the tag `latest`. */
+    size_t tag_start = text_span(last_part, 0, "abcdefghijklmnopqrstuvwxyz0123456789._-");
+    rego_text tag = text_slice(last_part, tag_start, last_part.length);
+    bool is_latest = tag.length ? text_is(tag, ":latest") : name.length == image.length;
+    return tag_start && is_latest ? VALUE_TEXT("Always") : VALUE_TEXT("IfNotPresent");
 }
 
 static rego_value complete_container(rego_arena *arena, rego_value container)

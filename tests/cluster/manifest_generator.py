@@ -6,7 +6,8 @@ from typing import Any, Callable
 from support.documents import Document, custom_resource_definition
 
 IMAGES = ["nginx", "nginx:latest", "nginx:1.27", "registry.example.com:5000/shop/web", "a/b/c:v1", "web:latest-1",
-          "registry.example.com:5000/web:latest", "web@sha256:" + "a" * 64, "web:latest@sha256:" + "b" * 64]
+          "registry.example.com:5000/web:latest", "web@sha256:" + "a" * 64, "web:latest@sha256:" + "b" * 64,
+          "${IMAGE}", "shop/WEB:latest"]
 CPUS = [1, 2, 0.5, 0.1, 1.5, "1000m", "250m", "0.25", "1.234", "+1", "01", "0.0001", "1e-1", "1500m", "2.", ".5", "0"]
 SIZES = ["1Gi", "1024Mi", "1.5Gi", "0.5Ki", "2048Ki", "1000M", "1G", "1.234k", 1048576, "1e9", "12e6", "1E3", "129e6",
          "100Mi", "128974848", "1.1Gi", "8Ti", "1000Ki", "0.1Mi", "1500k", "123456789012345678901", "1Ei"]

@@ -47,7 +47,7 @@ def test_a_workload_is_admitted_with_a_warning_and_on_the_open_lane(installed):
     assert reply.ok and len(reply.warnings) == 1 and "[strict] [Implied by deployment-pods]" in reply.warnings[0]
     assert installed.try_create(deployment("web", {"app": "web"})).warnings == []
     with service_down(installed):
-        wait_for_denial(installed, pod(), "failed calling webhook")
+        wait_for_denial(installed, pod(namespace="default"), "failed calling webhook")
         assert installed.try_create(doomed).ok
 
 
@@ -72,4 +72,4 @@ def test_an_ambiguous_constraint_is_refused_unless_it_is_already_stored(installe
     with service_down(installed):
         wait_until(lambda: submit(installed, ambiguous).ok, "the constraint to get past the check")
     wait_for_entry(installed, ambiguous, True, words)
-    assert installed.try_create(pod()).ok
+    assert installed.try_create(pod(namespace="default")).ok
