@@ -128,7 +128,8 @@ static document_vector read_sources(policy_linter *linter, path_vector files, re
         lint_source *source = lint_source_read(linter->arena, *path, &said);
         *table_slot(&linter->sources, text_of(source->name)) = source;
         if (!said.error_count && !source->objects.count && !strcmp(*path, "-") && files.count > 1)
-            diagnostics_add(&said, SEVERITY_ERROR, NULL, (rego_location){.file = source->name}, FILES_EMPTY_PIPE);
+            diagnostics_add(&said, SEVERITY_ERROR, NULL, (rego_location){.file = source->name},
+                            FILES_EMPTY_PIPE);
         if (said.error_count) {
             diagnostics_append(diagnostics, &said);
             diagnostics_free(&said);

@@ -79,8 +79,9 @@ void linter_add(policy_linter *linter, lint_remark remark, const char *format, .
     }
     take_excerpt(&location, source);
     linter->report.error_count += remark.severity == SEVERITY_ERROR;
-    VECTOR_PUSH(arena, &linter->report.findings,
-                {rule, remark.severity, location, message, remark.fix ? remark.fix : rule->fix, remark.may_be_new});
+    VECTOR_PUSH(
+        arena, &linter->report.findings,
+        {rule, remark.severity, location, message, remark.fix ? remark.fix : rule->fix, remark.may_be_new});
 }
 
 const char *linter_hint(policy_linter *linter, rego_text nearest)

@@ -112,11 +112,10 @@ static void report_other_kind(const path_check *check, const key_use *use, lint_
         return;
     rego_arena *arena = check->linter->arena;
     remark.severity = is_deliberate || check->reads_matched_kind ? SEVERITY_WARNING : SEVERITY_ERROR;
-    remark.fix =
-        text_is(place->owner->name, "Pod")
-            ? "Pod has it: match Pods, and the workloads that make them are checked too"
-            : arena_format(arena, "%.*s has it: match that kind, or read the path that this one has",
-                           TEXT_ARGUMENTS(place->owner->name));
+    remark.fix = text_is(place->owner->name, "Pod")
+                     ? "Pod has it: match Pods, and the workloads that make them are checked too"
+                     : arena_format(arena, "%.*s has it: match that kind, or read the path that this one has",
+                                    TEXT_ARGUMENTS(place->owner->name));
     linter_add(check->linter, remark, "`%s` does not exist in %s", place_path(arena, place),
                name_matched_kinds(check));
 }

@@ -129,7 +129,8 @@ static rego_value complete_job(rego_arena *arena, rego_value job)
     if (is_empty(job, "spec.manualSelector"))
         job = select_own_pods(arena, job);
     /* A Job with no labels takes its template's, and shares those just added unless its name is generated. */
-    if (labels.kind == VALUE_OBJECT && !text_ends_with(value_text_at(job, "metadata.name"), TEXT(GENERATED_SUFFIX)))
+    if (labels.kind == VALUE_OBJECT &&
+        !text_ends_with(value_text_at(job, "metadata.name"), TEXT(GENERATED_SUFFIX)))
         labels = value_at(job, "spec.template.metadata.labels");
     job = unless_given(arena, job, "metadata.labels", labels);
     return complete_template(arena, job);

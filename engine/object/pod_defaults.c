@@ -95,7 +95,8 @@ static kube_quantity sum(rego_arena *arena, kube_quantity left, kube_quantity ri
 
 static kube_quantity larger(kube_quantity left, kube_quantity right)
 {
-    return !left.billionths || (right.billionths && mpz_cmp(right.billionths, left.billionths) > 0) ? right : left;
+    return !left.billionths || (right.billionths && mpz_cmp(right.billionths, left.billionths) > 0) ? right
+                                                                                                    : left;
 }
 
 /* The most that the containers request at any one time. Undefined if none names the resource. */
@@ -224,8 +225,8 @@ static rego_value copy_app_armor(rego_arena *arena, rego_value spec, const char 
 }
 
 /* Adds to a term's selector the Pod's own value of each label that the term lists under `keys`. */
-static rego_value select_by_own_labels(rego_arena *arena, rego_value term, rego_value labels, const char *keys,
-                                       const char *relation)
+static rego_value select_by_own_labels(rego_arena *arena, rego_value term, rego_value labels,
+                                       const char *keys, const char *relation)
 {
     rego_value list = value_field(term, keys), given = value_at(term, "labelSelector.matchExpressions");
     if (list.kind != VALUE_ARRAY || is_unset(term, "labelSelector"))

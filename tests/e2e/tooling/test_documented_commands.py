@@ -23,7 +23,8 @@ def steps(page):
             yield text, (0,), []
         elif language == "console" and not excuse:
             for command, output in re.findall(r"^\$ ((?:.*\\\n)*.*\n)((?:(?!\$ ).*\n)*)", text, re.M):
-                yield command, (0, 1), [line for line in output.splitlines() if line.strip() not in ("", "...")]
+                codes = (2,) if "\nerror: " in output else (0, 1)
+                yield command, codes, [line for line in output.splitlines() if line.strip() not in ("", "...")]
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ image:
   pullSecrets: []
 
 logLevel: INFO
-# Also review the Pods that Deployments, Jobs and the other built-in workloads imply.
+# Deny a Deployment, a Job or the like whose Pods would be denied. Without this, it gets a warning.
 expandWorkloads: false
 # Empty for none.
 priorityClassName: system-cluster-critical

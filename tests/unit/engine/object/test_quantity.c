@@ -17,9 +17,9 @@ static void test_a_quantity_is_respelt_as_a_server_would(void **state)
 {
     (void)state;
     static const char *const rows[][2] = {
-        {"1000m", "1"},     {"0.25", "250m"},    {".5", "500m"},    {"1024Mi", "1Gi"}, {"1.5Gi", "1536Mi"},
-        {"0.5Ki", "512"},   {"2048Ki", "2Mi"},   {"1000M", "1G"},   {"1e9", "1e9"},    {"1e-1", "100e-3"},
-        {"1500k", "1500k"}, {"1.234", "1.234"},  {"+1", "+1"},      {"0", "0"},        {"0.1Mi", "104857600m"},
+        {"1000m", "1"},     {"0.25", "250m"},   {".5", "500m"},  {"1024Mi", "1Gi"}, {"1.5Gi", "1536Mi"},
+        {"0.5Ki", "512"},   {"2048Ki", "2Mi"},  {"1000M", "1G"}, {"1e9", "1e9"},    {"1e-1", "100e-3"},
+        {"1500k", "1500k"}, {"1.234", "1.234"}, {"+1", "+1"},    {"0", "0"},        {"0.1Mi", "104857600m"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         expect_quantity(rows[i][0], read_text(rows[i][0]), rows[i][1]);
@@ -29,7 +29,8 @@ static void test_a_quantity_is_respelt_as_a_server_would(void **state)
 static void test_what_is_no_quantity(void **state)
 {
     (void)state;
-    static const char *const rows[] = {"", "Gi", "1GB", "1gi", "1 Gi", "1.2.3", "1e", "1e999999999999", "--1"};
+    static const char *const rows[] = {"",   "Gi", "1GB", "1gi", "1 Gi", "1.2.3", "1e", "1e999999999999",
+                                       "--1"};
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_null(read_text(rows[i]).billionths);
 }
