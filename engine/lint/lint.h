@@ -36,8 +36,9 @@ typedef struct {
 lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable,
                        rego_diagnostics *diagnostics);
 
-/* Adds the errors of policies that are already loaded, each with its code and fix, and of warnings only
- * those that `may_be_new`. It is cheap: only if it finds some does it read the policies' files, for their positions and comments. */
+/* Adds the errors of policies that are already loaded, each with its code and fix, and of warnings only those
+ * that `may_be_new`. It is cheap: only if it finds some does it read the policies' files, for their positions
+ * and comments. */
 void lint_loaded(const policy_set *set, rego_diagnostics *errors);
 
 /* The first error of one loaded resource, with its code and fix, or NULL. A constraint is checked with its

@@ -2,8 +2,8 @@
 
 A page's blocks run in order, in one scratch folder that looks like a built checkout. A `sh` block must exit 0. In a
 `console` block each `$ ` command may also exit 1, and must print the lines below it, in order and among any others;
-`...` in those stands for any text. A block after `<!-- not run: REASON -->` is left out, and of a line that runs
-`make`, only the targets are checked.
+`...` in those stands for any text. If one starts with `error: `, it must exit 2. A block after
+`<!-- not run: REASON -->` is left out, and of a line that runs `make`, only the targets are checked.
 """
 import os
 import re

@@ -207,7 +207,8 @@ static bool no_group(rego_text group)
 }
 
 /* Each reviewer gets the subject as it does in the programs: the webhook decodes it in part from an
- * AdmissionReview's bytes, the audit has a stored object with only what the policies read, and `test` has a manifest. */
+ * AdmissionReview's bytes, the audit has a stored object with only what the policies read, and `test` has a
+ * manifest. */
 static const char *find_subject(rego_arena *arena, const policy_set *set, const review_case *within,
                                 reviewer at, review_subject *subject)
 {
