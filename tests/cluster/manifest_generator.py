@@ -25,12 +25,14 @@ CONTAINER_PARTS: list[Document] = [
 ]
 RUNNING_PARTS: list[Document] = [
     {"livenessProbe": {"httpGet": {"port": "http"}}}, {"startupProbe": {"grpc": {"port": 9000}}},
-    {"readinessProbe": {"tcpSocket": {"port": 80}, "periodSeconds": 3}}, {"livenessProbe": {"exec": {"command": ["a"]}}},
+    {"readinessProbe": {"tcpSocket": {"port": 80}, "periodSeconds": 3}},
+    {"livenessProbe": {"exec": {"command": ["a"]}}},
     {"lifecycle": {"preStop": {"httpGet": {"port": 80}}, "postStart": {"sleep": {"seconds": 1}}}},
 ]
 VOLUMES: list[Document] = [
     {}, {"emptyDir": {}}, {"emptyDir": {"sizeLimit": "1024Mi", "medium": "Memory"}}, {"hostPath": {"path": "/var"}},
-    {"configMap": {"name": "a"}}, {"secret": {"secretName": "a", "defaultMode": 256}}, {"nfs": {"server": "a", "path": "/"}},
+    {"configMap": {"name": "a"}}, {"secret": {"secretName": "a", "defaultMode": 256}},
+    {"nfs": {"server": "a", "path": "/"}},
     {"persistentVolumeClaim": {"claimName": "a"}}, {"csi": {"driver": "a.example.com"}},
     {"downwardAPI": {"items": [{"path": "a", "fieldRef": {"fieldPath": "metadata.labels"}}]}},
     {"projected": {"sources": [{"serviceAccountToken": {"path": "token"}}, {"configMap": {"name": "a"}}]}},
@@ -44,7 +46,8 @@ POD_PARTS: list[Document] = [
     {"hostNetwork": True}, {"hostPID": True}, {"serviceAccountName": "web"}, {"serviceAccount": "old"},
     {"automountServiceAccountToken": False}, {"enableServiceLinks": False}, {"nodeSelector": {"disk": "ssd"}},
     {"securityContext": {"runAsNonRoot": True, "fsGroup": 0, "supplementalGroups": [1]}}, {"dnsPolicy": "Default"},
-    {"tolerations": [{"operator": "Exists"}]}, {"tolerations": [{"key": "gpu", "value": "yes", "effect": "NoSchedule"}]},
+    {"tolerations": [{"operator": "Exists"}]},
+    {"tolerations": [{"key": "gpu", "value": "yes", "effect": "NoSchedule"}]},
     {"tolerations": [{"key": "node.kubernetes.io/not-ready", "operator": "Exists", "effect": "NoExecute"}]},
     {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [TERM]}}},
     {"affinity": {"podAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [
@@ -89,7 +92,8 @@ OTHERS: list[tuple[str, str, Document]] = [
     ("v1", "Secret", {"data": {"a": "Yg==", "b": "Yg=="}, "stringData": {"b": "plain"}}),
     ("v1", "PersistentVolumeClaim", {"spec": CLAIM}),
     ("autoscaling/v1", "HorizontalPodAutoscaler", {"spec": TARGET}),
-    ("autoscaling/v2", "HorizontalPodAutoscaler", {"spec": {**TARGET, "behavior": {"scaleUp": {"selectPolicy": "Min"}}}}),
+    ("autoscaling/v2", "HorizontalPodAutoscaler",
+     {"spec": {**TARGET, "behavior": {"scaleUp": {"selectPolicy": "Min"}}}}),
     ("policy/v1", "PodDisruptionBudget", {"spec": {"maxUnavailable": 0, "selector": {}}}),
     ("networking.k8s.io/v1", "NetworkPolicy", {"spec": {"egress": [{"ports": [{"port": 53}]}]}}),
     ("networking.k8s.io/v1", "Ingress", {"spec": {"rules": [{"http": {"paths": [
@@ -101,7 +105,7 @@ OTHERS: list[tuple[str, str, Document]] = [
 ]
 
 PART = {"type": "object", "properties": {"size": {"type": "integer", "default": 1}, "name": {"type": "string"}}}
-WIDGET_SPEC = {"type": "object", "default": {}, "properties": {
+WIDGET_SPEC: Document = {"type": "object", "default": {}, "properties": {
     "colour": {"type": "string", "default": "grey"}, "note": {"type": "string", "nullable": True, "default": "none"},
     "shiny": {"type": "boolean"}, "main": PART, "spare": {**PART, "default": {}},
     "parts": {"type": "array", "items": PART}, "named": {"type": "object", "additionalProperties": PART},
@@ -110,20 +114,22 @@ WIDGET_SPEC = {"type": "object", "default": {}, "properties": {
 WIDGET_PARTS: list[Document] = [
     {"colour": None}, {"colour": ""}, {"note": None}, {"shiny": False}, {"shiny": None}, {"undeclared": 1},
     {"main": {}}, {"main": None}, {"spare": None}, {"parts": [{}, {"size": 0, "extra": 1}, {"size": None}]},
-    {"parts": []}, {"named": {"a": {"name": None}, "b": None}}, {"free": {"any": {"b": None}, "c": None, "known": {"x": 1}}},
+    {"parts": []}, {"named": {"a": {"name": None}, "b": None}},
+    {"free": {"any": {"b": None}, "c": None, "known": {"x": 1}}},
     {"inner": {"apiVersion": "v1", "kind": "A", "metadata": {"name": "a"}, "spec": {"x": 1}, "other": 1}},
 ]
 
 # A server with its default feature gates drops these, or makes them up. The manual lists both sorts.
 LEFT_ALONE = {"hostnameOverride", "restartPolicyRules", "fileKeyRef", "podCertificate", "clusterTrustBundle", "image",
-              "stopSignal", "tolerance", "dataSource", "dataSourceRef", "managedFields", "uid", "resourceVersion", "generation",
-              "status", "maxUnavailable", "priority", "preemptionPolicy"}
+              "stopSignal", "tolerance", "dataSource", "dataSourceRef", "managedFields", "uid", "resourceVersion",
+              "generation", "status", "maxUnavailable", "priority", "preemptionPolicy"}
 
 
 def widget_definition() -> Document:
     definition = custom_resource_definition("sent.example.com", "Widget", "widgets")
-    definition["spec"]["versions"][0].update(subresources={"status": {}}, schema={"openAPIV3Schema": {
-        "type": "object", "properties": {"spec": WIDGET_SPEC, "status": PART}}})
+    version: Document = definition["spec"]["versions"][0]
+    version["subresources"] = {"status": {}}
+    version["schema"] = {"openAPIV3Schema": {"type": "object", "properties": {"spec": WIDGET_SPEC, "status": PART}}}
     return definition
 
 
@@ -133,7 +139,8 @@ class Generator:
         self.random = random.Random(seed)
         self.definitions = definitions
         self.by_kind = {(f"{each['group']}/{each['version']}".lstrip("/"), each["kind"]): schema
-                        for schema in definitions.values() for each in schema.get("x-kubernetes-group-version-kind", [])}
+                        for schema in definitions.values()
+                        for each in schema.get("x-kubernetes-group-version-kind", [])}
 
     def some_of(self, parts: list[Document], most: int = 3) -> Document:
         chosen = self.random.sample(parts, self.random.randint(0, min(most, len(parts))))

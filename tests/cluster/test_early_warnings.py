@@ -8,9 +8,11 @@ from support.puppet import pod, template
 from support.webhook import wait_until
 
 SIZED = template_of("Sized", {"type": "object", "required": ["limit"], "properties": {"limit": {"type": "integer"}}},
-                    rego='package sized\nviolation[{"msg": "long"}] { count(input.review.name) > input.parameters.limit }')
+                    rego='package sized\n'
+                         'violation[{"msg": "long"}] { count(input.review.name) > input.parameters.limit }')
 NAMED = template_of("Named", {"type": "object", "properties": {"pattern": {"type": "string"}}},
-                    rego='package named\nviolation[{"msg": "no"}] { regex.match(input.parameters.pattern, input.review.name) }')
+                    rego='package named\n'
+                         'violation[{"msg": "no"}] { regex.match(input.parameters.pattern, input.review.name) }')
 MISSPELT = rule("Misspelt", 'input.review.object.spec.hostPid; msg := "no"')
 
 
@@ -53,7 +55,8 @@ def test_a_workload_is_admitted_with_a_warning_and_on_the_open_lane(installed):
 
 @pytest.mark.parametrize("dead, words", [
     (constraint_of("Misspelt", "misspelt", match={"kinds": PODS}), "did you mean `hostPID`"),
-    (constraint_of("Named", "glob", match={"kinds": PODS}, parameters={"pattern": "*-test"}), "no valid regular expression"),
+    (constraint_of("Named", "glob", match={"kinds": PODS}, parameters={"pattern": "*-test"}),
+     "no valid regular expression"),
 ])
 def test_a_dead_policy_gets_a_warning_and_an_error_in_its_status(installed, dead, words):
     reply = submit(installed, dead)
@@ -64,7 +67,8 @@ def test_a_dead_policy_gets_a_warning_and_an_error_in_its_status(installed, dead
 @pytest.mark.parametrize("ambiguous, words", [
     (constraint_of("Sized", "unsized", match={"kinds": PODS}), "is required"),
     (constraint_of("Sized", "unswitched", match={"kinds": PODS}, parameters={"limit": 60},
-                   scopedEnforcementActions=[{"action": "warn", "enforcementPoints": [{"name": "*"}]}]), "has no effect"),
+                   scopedEnforcementActions=[{"action": "warn", "enforcementPoints": [{"name": "*"}]}]),
+     "has no effect"),
 ])
 def test_an_ambiguous_constraint_is_refused_unless_it_is_already_stored(installed, ambiguous, words):
     reply = submit(installed, ambiguous)

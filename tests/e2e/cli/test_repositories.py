@@ -56,7 +56,8 @@ def test_audit_and_lint_take_the_starter_policies(portcullis, write):
 ])
 def test_yaml_means_what_it_means_to_kubectl(portcullis, write, yaml, value):
     echo = template('violation[{"msg": "m", "details": {"value": input.review.object.spec.value}}] { true }\n')
-    path = write("widget.yaml", f"apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: a}}\nspec:\n  value: {yaml}")
+    path = write("widget.yaml",
+                 f"apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: a}}\nspec:\n  value: {yaml}")
     done = portcullis("test", path, "-f", "-", "-o", "json",
                       stdin=stream(echo, constraint(match={"kinds": kinds("example.com", "Widget")})))
     assert [result["metadata"]["details"] for result in json.loads(done.stdout)] == [{"value": value}]

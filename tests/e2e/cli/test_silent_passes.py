@@ -71,8 +71,9 @@ def test_equal_policies_are_one_and_yours_replaces_a_starter(portcullis, write):
 
     service = thing("v1", "Service", spec={"type": "NodePort"})
     results = json.loads(portcullis("test", "--starter", "-o", "json", stdin=stream(service)).stdout)
-    starter = next(each["constraint"] for each in results if each["constraint"]["metadata"]["name"].startswith("internal"))
-    mine = constraint_of(starter["kind"], starter["metadata"]["name"], **{**starter["spec"], "enforcementAction": "dryrun"})
+    name = "internal-services-only"
+    starter = next(each["constraint"] for each in results if each["constraint"]["metadata"]["name"] == name)
+    mine = constraint_of(starter["kind"], name, **{**starter["spec"], "enforcementAction": "dryrun"})
     results = json.loads(portcullis("test", "--starter", "-o", "json", stdin=stream(service, mine)).stdout)
     assert [each["enforcementAction"] for each in results if each["constraint"]["kind"] == mine["kind"]] == ["dryrun"]
 
@@ -86,7 +87,8 @@ def test_absent_parameters_get_their_defaults(portcullis):
 def test_two_objects_that_read_as_one_are_refused(portcullis, write, between):
     bad, good = (f"apiVersion: v1\nkind: Pod\nmetadata: {{name: a, namespace: b, labels: {{{labels}}}}}\n"
                  for labels in ("", "owner: a"))
-    done = portcullis("test", write("pods.yaml", bad + between + good), "-f", "-", stdin=stream(template(), constraint()))
+    done = portcullis("test", write("pods.yaml", bad + between + good), "-f", "-",
+                      stdin=stream(template(), constraint()))
     assert done.returncode == 2 and "pods.yaml:5:1: a second" in done.stderr
 
 
@@ -154,7 +156,8 @@ def test_the_webhook_counts_a_builtin_that_fails(webhook_binary, write, tmp_path
 
 
 @pytest.mark.parametrize("suite, words", [
-    ({"kind": "suite"}, "near-miss-api-version"), ({"apiVersion": "tests.gatekeeper.sh/v1alpha1"}, "near-miss-api-version"),
+    ({"kind": "suite"}, "near-miss-api-version"),
+    ({"apiVersion": "tests.gatekeeper.sh/v1alpha1"}, "near-miss-api-version"),
     ({}, "a test needs `cases`")])
 def test_a_suite_that_would_run_nothing_fails(portcullis, write, suite, words):
     write("policy.yaml", stream(template(), constraint()))
