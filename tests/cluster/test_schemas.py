@@ -92,7 +92,7 @@ def loads(portcullis):
              "spec": {"crd": {"spec": {"names": {"kind": "Probe"},
                                        "validation": {"openAPIV3Schema": holding({"p": schema})}}},
                       "targets": [{"target": "admission.k8s.gatekeeper.sh",
-                                   "rego": "package p\nviolation[1] { false }"}]}},
+                                   "rego": 'package p\nviolation[{"msg": "m"}] { false }'}]}},
             {"apiVersion": "constraints.gatekeeper.sh/v1beta1", "kind": "Probe", "metadata": {"name": "c"},
              "spec": {"parameters": parameters}},
             {"apiVersion": "v1", "kind": "Pod"}]

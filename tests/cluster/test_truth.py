@@ -107,7 +107,8 @@ def test_a_constraint_for_what_is_never_sent(installed, kind, match, cause):
         {"action": "deny", "enforcementPoints": [{"name": "audit.gatekeeper.sh"}]}])
     installed.create(idle, audited)
     wait_for_entry(installed, idle, enforced=not cause, error=cause)
-    wait_for_entry(installed, audited, enforced=True)
+    is_impossible = match["kinds"] == kinds("apps", "Pod")
+    wait_for_entry(installed, audited, enforced=True, error="impossible-match" * is_impossible)
 
 
 def test_nothing_is_enforced_until_every_replica_has_it(installed):
