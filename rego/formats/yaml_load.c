@@ -527,7 +527,7 @@ yaml_loaded yaml_load(rego_text text, const yaml_options *options)
     state->options = *options;
     state->text = text.bytes ? yaml_disguise(options->arena, text) : TEXT("");
     state->is_disguised = state->text.length != text.length;
-    state->owes_newline = options->ends_last_line && text.length && text.bytes[text.length - 1] != '\n';
+    state->owes_newline = options->ends_last_line && text.length && !text_ends_with(text, TEXT("\n"));
     state->anchors.arena = options->arena;
     if (!yaml_parser_initialize(&state->parser))
         budget_fail(BUDGET_MEMORY);
