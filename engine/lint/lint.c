@@ -243,11 +243,10 @@ static void search_share(void *context, size_t worker, size_t index)
 {
     (void)worker;
     error_search *search = context;
-    rego_arena arena = {0};
-    lint_report report = lint_share(&arena, (set_share){search->set, index, search->share_count}, false);
+    SCRATCH_ARENA(arena);
+    lint_report report = lint_share(arena, (set_share){search->set, index, search->share_count}, false);
     VECTOR_EACH(finding, &report.findings)
         search->grave_count += is_grave(finding);
-    arena_free(&arena);
 }
 
 /* Every `test` asks, and the answer is mostly no, so this uses all cores and reads no file. */
@@ -269,13 +268,12 @@ void lint_loaded(const policy_set *set, rego_diagnostics *errors)
             diagnostics_add(errors, SEVERITY_ERROR, NULL, (*resource)->location, "%s", (*resource)->flaw);
     if (!has_grave_findings(set))
         return;
-    rego_arena arena = {0};
-    lint_report report = lint_share(&arena, (set_share){.set = set, .count = 1}, true);
+    SCRATCH_ARENA(arena);
+    lint_report report = lint_share(arena, (set_share){.set = set, .count = 1}, true);
     VECTOR_EACH(finding, &report.findings)
         if (is_grave(finding))
             diagnostics_add(errors, finding->severity, finding->rule->code, finding->location, "%s; %s",
                             finding->message, finding->fix);
-    arena_free(&arena);
 }
 
 const char *lint_first_error(rego_arena *arena, const policy_resource *resource, bool or_doubt)

@@ -7,10 +7,9 @@ static const char *pattern_fault(policy_linter *linter, rego_text pattern)
 {
     void **slot = table_slot(&linter->patterns, pattern);
     if (!*slot) {
-        rego_arena scratch = {0};
-        const char *error = pattern_error(pattern_compile(&scratch, pattern));
+        SCRATCH_ARENA(scratch);
+        const char *error = pattern_error(pattern_compile(scratch, pattern));
         *slot = text_to_string(linter->arena, text_of(error ? error : ""));
-        arena_free(&scratch);
     }
     return *slot;
 }

@@ -309,12 +309,11 @@ unsigned lint_idle_operations(const policy_template *template)
 {
     if (!paths_named(paths_named(rego_input_paths(template->program), TEXT("review")), TEXT("operation")))
         return 0;
-    rego_arena arena = {0};
-    policy_linter linter = linter_start(&arena);
+    SCRATCH_ARENA(arena);
+    policy_linter linter = linter_start(arena);
     unsigned idle = 0;
     for (unsigned operation = OPERATION_CREATE; operation <= OPERATION_CONNECT; operation <<= 1)
         idle |= may_fire(&linter, template, operation) ? 0 : operation;
-    arena_free(&arena);
     return idle;
 }
 

@@ -115,11 +115,10 @@ budget_status review_keep(const review_state *review, review_task *task, found_v
     }
     if (!review->options->observer && arena->chunk != garbage.chunk &&
         arena_size(arena) >= TIDY_ABOVE_BYTES) {
-        rego_arena aside = {0};
-        finding_vector saved = copy_violations(&aside, state.kept);
+        SCRATCH_ARENA(aside);
+        finding_vector saved = copy_violations(aside, state.kept);
         arena_rewind(arena, garbage);
         state.kept = copy_violations(arena, saved);
-        arena_free(&aside);
     }
     task->violations = state.kept;
     return status;

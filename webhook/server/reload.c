@@ -56,7 +56,7 @@ static void count_ingestions(const reloader *source, const policy_set *set, int6
 }
 
 /* The policies stay in force, for the sake of the rules in them that do work. */
-static void log_defects(const policy_set *set)
+static void log_defects(void *set)
 {
     SCRATCH_ARENA(scratch);
     rego_diagnostics *errors = diagnostics_new(scratch);
@@ -84,7 +84,8 @@ static reading read_policies(reloader *source, rego_diagnostics *diagnostics)
     } else {
         count_ingestions(source, policies.set, budget_now() - start_ns);
         server_publish_policies(source->server, &policies);
-        log_defects(policies.set);
+        if (budget_run((budget_limits){0}, log_defects, (void *)policies.set) != BUDGET_OK)
+            log_message(LOG_LEVEL_WARNING, "lint", "the policies are too costly to lint");
         policy_set_retain(policies.set);
         policy_set_release(source->last_set);
         source->last_set = policies.set;

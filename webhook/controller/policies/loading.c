@@ -7,15 +7,23 @@
 /* A real policy loads in a few milliseconds. */
 enum { QUICK_NS = 200000000 };
 
+static void find_defect(void *context)
+{
+    policy_loading *loading = context;
+    SCRATCH_ARENA(scratch);
+    const char *defect = lint_first_error(scratch, loading->loaded, false);
+    loading->defect = defect ? heap_string(defect) : NULL;
+}
+
 static void load(void *context)
 {
     policy_loading *loading = context;
     loading->loaded = catalog_load(&loading->job, &loading->diagnostics);
     if (loading->loaded && loading->loaded->kind == &template_kind)
         loading->idle_operations = lint_idle_operations((const policy_template *)loading->loaded);
-    SCRATCH_ARENA(scratch);
-    const char *defect = loading->loaded ? lint_first_error(scratch, loading->loaded, false) : NULL;
-    loading->defect = defect ? heap_string(defect) : NULL;
+    /* A policy that is too costly to lint has still loaded. */
+    if (loading->loaded && budget_run((budget_limits){0}, find_defect, loading) != BUDGET_OK)
+        loading->defect = NULL;
 }
 
 /* With a `duration_ns` of 0, loading has only its own limits. */
