@@ -83,6 +83,8 @@ static rego_value complete_daemon_set(rego_arena *arena, rego_value set)
 {
     if (is_text_or_empty(set, "spec.updateStrategy.type", "RollingUpdate"))
         set = with_default(arena, set, "spec.updateStrategy.rollingUpdate", value_empty(VALUE_OBJECT));
+    else if (!is_unset(set, "spec.updateStrategy.rollingUpdate"))
+        set = with_default(arena, set, "spec.updateStrategy.rollingUpdate.maxUnavailable", value_integer(0));
     set = with_default_entry(arena, set, "metadata.annotations", "deprecated.daemonset.template.generation",
                              VALUE_TEXT("1"));
     return complete_template(arena, set);
