@@ -55,9 +55,7 @@ static int compare_lapses(const void *left_item, const void *right_item)
 {
     const report_lapse *left = left_item, *right = right_item;
     int order = rule_compare(left->rule, right->rule);
-    return order
-               ? order
-               : (left->object->order > right->object->order) - (left->object->order < right->object->order);
+    return order ? order : compare_order(left->object, right->object);
 }
 
 void report_sort(review_report *report)

@@ -32,11 +32,7 @@ static bool read_objects(suite_runner *runner, suite_file file, bool positions, 
         return false;
     }
     list->arena = &runner->scratch;
-    document_reader reader = {.arena = &runner->scratch,
-                              .positions = positions,
-                              .diagnostics = &runner->diagnostics,
-                              .visit = document_list_add,
-                              .context = list};
+    document_reader reader = document_list_reader(list, positions, &runner->diagnostics);
     object_stream *stream = object_stream_open(&file.path, 1);
     object_stream_allow_fragments(stream);
     while (object_stream_next(stream, &reader, NULL))

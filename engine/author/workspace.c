@@ -45,8 +45,7 @@ bool workspace_read_input(rego_arena *arena, const char *path, rego_value *input
         return true;
     const char *file = strcmp(path, "-") ? path : FILES_STDIN_NAME;
     document_list list = {.arena = arena};
-    document_reader reader = {
-        .arena = arena, .diagnostics = diagnostics, .visit = document_list_add, .context = &list};
+    document_reader reader = document_list_reader(&list, false, diagnostics);
     if (!documents_read(file, bytes, &reader))
         return false;
     if (list.documents.count != 1) {

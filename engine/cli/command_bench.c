@@ -56,8 +56,7 @@ static bool read_baseline(rego_arena *arena, const char *path, rego_value *basel
 {
     rego_diagnostics diagnostics = {0};
     document_list list = {.arena = arena};
-    document_reader reader = {
-        .arena = arena, .diagnostics = &diagnostics, .visit = document_list_add, .context = &list};
+    document_reader reader = document_list_reader(&list, false, &diagnostics);
     bool read = files_read_documents(path, &reader);
     if (!terminal_report(&diagnostics) || !read)
         return false;

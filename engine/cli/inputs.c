@@ -166,11 +166,7 @@ bool documents_from_paths(rego_arena *arena, const cli_inputs *inputs, document_
 {
     rego_diagnostics diagnostics = {0};
     document_list list = {.arena = arena};
-    document_reader reader = {.arena = arena,
-                              .positions = true,
-                              .diagnostics = &diagnostics,
-                              .visit = document_list_add,
-                              .context = &list};
+    document_reader reader = document_list_reader(&list, true, &diagnostics);
     found_inputs found;
     bool complete = inputs_find(arena, inputs, &found, &diagnostics) &&
                     files_read_objects(found.files.items, found.files.count, &reader);

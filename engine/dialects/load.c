@@ -64,14 +64,6 @@ static const char *title_of(rego_arena *arena, const load_item *item)
                         TEXT_ARGUMENTS(object_metadata(object, "name")));
 }
 
-static bool is_replaceable(const load_state *state, const rego_document *document)
-{
-    VECTOR_EACH(file, &state->options->replaceable)
-        if (document->file && !strcmp(*file, document->file))
-            return true;
-    return false;
-}
-
 static int rank_of(const load_item *item)
 {
     return item->kind == &config_kind
@@ -92,7 +84,8 @@ static load_item *choose_between(const load_state *state, load_item *earlier, lo
         return winner;
     rego_location place = document_location(winner->document);
     const char *file = lost->file ? lost->file : "";
-    if (is_replaceable(state, lost) || (rank_of(loser) && rank_of(loser) != rank_of(winner)))
+    if (files_include(&state->options->replaceable, lost->file) ||
+        (rank_of(loser) && rank_of(loser) != rank_of(winner)))
         diagnostics_add(winner->diagnostics, SEVERITY_NOTE, NULL, place,
                         "%s replaces a different one of that name, at %s:%u", title, file, lost->line);
     else
@@ -241,11 +234,7 @@ const policy_set *policy_load_files(const char *const *paths, size_t count,
 {
     SCRATCH_ARENA(arena);
     document_list list = {.arena = arena};
-    document_reader reader = {.arena = arena,
-                              .positions = true,
-                              .diagnostics = diagnostics,
-                              .visit = document_list_add,
-                              .context = &list};
+    document_reader reader = document_list_reader(&list, true, diagnostics);
     void **slot = policy_set_slot(arena);
     if (files_read_objects(paths, count, &reader))
         *slot = (void *)policy_load(list.documents.items, list.documents.count, options, diagnostics);

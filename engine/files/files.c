@@ -147,6 +147,14 @@ static void search_path(finder *state, const char *path)
     }
 }
 
+bool files_include(const path_vector *files, const char *path)
+{
+    VECTOR_EACH(file, files)
+        if (path && !strcmp(*file, path))
+            return true;
+    return false;
+}
+
 bool files_find(rego_arena *arena, const char *path, files_search search, path_vector *found,
                 rego_diagnostics *diagnostics)
 {

@@ -11,6 +11,9 @@
 
 typedef VECTOR(const char *) path_vector;
 
+/* By spelling. `path` may be NULL. */
+bool files_include(const path_vector *files, const char *path);
+
 /* Zeroed, it is gator's search: all the way down, for .yaml, .yml and .json. */
 typedef struct {
     const char *const *extensions; /* Such as ".rego", ending in NULL. They match in any case. */

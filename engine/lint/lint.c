@@ -12,7 +12,8 @@ enum { TEMPLATES_PER_SHARE = 8 };
 typedef struct {
     policy_linter linter;
     VECTOR(linted_template *) templates;
-    rego_table by_kind; /* The last template of each kind. */
+    rego_table by_kind;   /* The last template of each kind. */
+    path_vector starters; /* The files of the starter policies, which may go unused. */
 } lint_run;
 
 static lint_run start_run(rego_arena *arena)
@@ -51,21 +52,14 @@ static void check_kind_names(lint_run *run)
     }
 }
 
-static bool is_starter(const lint_run *run, const policy_template *template)
-{
-    VECTOR_EACH(path, &run->linter.starters)
-        if (!strcmp(*path, template->resource.location.file))
-            return true;
-    return false;
-}
-
 static lint_report finish_run(lint_run *run)
 {
     VECTOR_EACH(each, &run->templates) {
         linted_template *linted = *each;
         const char *kind = linted->template->kind;
         linted->constraints = ((const linted_template *)table_get(&run->by_kind, text_of(kind)))->constraints;
-        if (!linted->constraints.count && !is_starter(run, linted->template))
+        if (!linted->constraints.count &&
+            !files_include(&run->starters, linted->template->resource.location.file))
             linter_add(&run->linter,
                        LINT_WARNING(UNUSED_TEMPLATE, node_location(node_field(linted->node, "kind"))),
                        "no constraint has the kind %s, so this template does nothing", kind);
@@ -146,7 +140,7 @@ lint_report lint_files(rego_arena *arena, path_vector files, path_vector replace
                        rego_diagnostics *diagnostics)
 {
     lint_run run = start_run(arena);
-    run.linter.starters = replaceable;
+    run.starters = replaceable;
     document_vector documents = read_sources(&run.linter, files, diagnostics);
     VECTOR_EACH(document, &documents) {
         known_kinds_add_definition(arena, &run.linter.kinds, document->value);

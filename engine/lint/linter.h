@@ -27,11 +27,10 @@ typedef struct {
     rego_arena *arena;
     rego_arena *scratch; /* For following one template. It ends with `arena` at the latest. */
     kind_vector kinds;
-    rego_table sources;   /* Each lint_source, by its name. */
-    rego_table seen;      /* The findings so far, by code, place and message. */
-    rego_table claimed;   /* Places whose finding says more than the loader's error there would. */
-    rego_table patterns;  /* By regular expression: its compile error, or "". */
-    path_vector starters; /* The files of the starter policies, which may go unused. */
+    rego_table sources;  /* Each lint_source, by its name. */
+    rego_table seen;     /* The findings so far, by code, place and message. */
+    rego_table claimed;  /* Places whose finding says more than the loader's error there would. */
+    rego_table patterns; /* By regular expression: its compile error, or "". */
     lint_report report;
 } policy_linter;
 

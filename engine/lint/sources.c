@@ -119,11 +119,7 @@ lint_source *lint_source_read(rego_arena *arena, const char *path, rego_diagnost
     source->text = lint_text_scan(arena, source->name, content->bytes);
 
     document_list list = {.arena = arena};
-    document_reader reader = {.arena = arena,
-                              .positions = true,
-                              .diagnostics = diagnostics,
-                              .visit = document_list_add,
-                              .context = &list};
+    document_reader reader = document_list_reader(&list, true, diagnostics);
     document_splitter splitter = {.text = content->bytes};
     bool stopped = false;
     for (document_piece piece; split_document(&splitter, &piece);) {

@@ -256,32 +256,39 @@ static void run_flow(void *context)
     job->flow = flow_follow(job->linter, job->linted, job->operations);
 }
 
-static bool may_fire(policy_linter *linter, const policy_template *template, unsigned operations)
+/* The `violation` rules that may fire, and those that surely cannot. */
+typedef struct {
+    bool is_known; /* The Rego could be followed to its end. */
+    size_t open_count;
+    size_t blocked_count;
+} firing_tally;
+
+/* With no `operations`, in an audit. */
+static firing_tally tally_firing(policy_linter *linter, const policy_template *template, unsigned operations)
 {
     arena_reset(linter->scratch);
     flow_job job = {linter, &(linted_template){.template = template}, .operations = operations};
     if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_flow, &job) != BUDGET_OK ||
         job.flow.is_partial)
-        return true;
+        return (firing_tally){0};
+    firing_tally tally = {.is_known = true};
     VECTOR_EACH(use, &job.flow.violations)
-        if (!use->obstacle.source)
-            return true;
-    return !job.flow.violations.count;
+        ++*(use->obstacle.source ? &tally.blocked_count : &tally.open_count);
+    return tally;
 }
 
-/* False if some `violation` rule surely cannot fire; with no `operations`, in an audit. */
+static bool may_fire(policy_linter *linter, const policy_template *template, unsigned operations)
+{
+    firing_tally tally = tally_firing(linter, template, operations);
+    return tally.open_count || !tally.blocked_count;
+}
+
 static bool may_all_fire(const policy_template *template, unsigned operations)
 {
     SCRATCH_ARENA(arena);
     policy_linter linter = linter_start(arena);
-    flow_job job = {&linter, &(linted_template){.template = template}, .operations = operations};
-    if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_flow, &job) != BUDGET_OK ||
-        job.flow.is_partial)
-        return false;
-    VECTOR_EACH(use, &job.flow.violations)
-        if (use->obstacle.source)
-            return false;
-    return true;
+    firing_tally tally = tally_firing(&linter, template, operations);
+    return tally.is_known && !tally.blocked_count;
 }
 
 static unsigned find_needs(rego_arena *arena, const policy_rule *rule, enforcement_point point)
@@ -300,8 +307,13 @@ static unsigned find_needs(rego_arena *arena, const policy_rule *rule, enforceme
 const unsigned *lint_request_needs(rego_arena *arena, const policy_set *set, enforcement_point point)
 {
     unsigned *needs = ARENA_ARRAY(arena, unsigned, set->parts.rules.count);
-    for (size_t i = 0; i < set->parts.rules.count; i++)
-        needs[i] = find_needs(arena, set->parts.rules.items[i], point);
+    const policy_rule *const *rules = set->parts.rules.items;
+    for (size_t i = 0; i < set->parts.rules.count; i++) {
+        /* The constraints of a template stand together, and its Rego need be followed only once. */
+        bool is_alike = i && !strcmp(rules[i]->kind, rules[i - 1]->kind) &&
+                        rules[i]->reads.request == rules[i - 1]->reads.request;
+        needs[i] = is_alike ? needs[i - 1] : find_needs(arena, rules[i], point);
+    }
     return needs;
 }
 

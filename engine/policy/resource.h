@@ -92,7 +92,7 @@ typedef struct {
     /* Reads only what needs neither the parent nor a compiler. An outline is for tools, not for a set. */
     bool is_outline;
 
-    bool is_stored; /* A cluster has accepted it, so it goes on loading: see field_flaw(). */
+    bool is_stored; /* A cluster has accepted it, so it goes on loading: see loader_check_for_flaws(). */
 
     /* If not NULL, gives a stand-in, whose rules are in error with this cause wherever they match. What
      * cannot be read of a scope matches everything, and an action that cannot be read is `deny`. */

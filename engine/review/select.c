@@ -118,8 +118,7 @@ static bool selects_only_by_name(const label_selector *selector)
     return true;
 }
 
-/* Less is known of a manifest's Namespace than of a request's, but its name label is. That is all
- * that a cluster gives `default`. */
+/* Less is known of a manifest's Namespace than of a request's, but its name label is. */
 static match_result match_manifest(const review_state *review, const policy_rule *rule, match_facts facts)
 {
     rule_scope scope = rule->scope;
@@ -127,8 +126,7 @@ static match_result match_manifest(const review_state *review, const policy_rule
         scope.namespaces = scope.excluded_namespaces = (text_vector){0};
         scope.namespace_labels = (label_selector){0};
     }
-    if (!facts.is_namespace && !value_is_defined(review->namespace_object) &&
-        (facts.namespace_known || selects_only_by_name(&scope.namespace_labels))) {
+    if (!facts.namespace_known && selects_only_by_name(&scope.namespace_labels)) {
         facts.namespace_known = true;
         facts.namespace_labels =
             value_with(review->arena, value_undefined(), VALUE_TEXT(NAMESPACE_NAME_LABEL),

@@ -56,4 +56,15 @@ typedef struct {
 } document_list;
 
 bool document_list_add(void *list, const rego_document *document);
+
+/* A reader that adds each document to the list, in the list's arena. */
+static inline document_reader document_list_reader(document_list *list, bool positions,
+                                                   rego_diagnostics *diagnostics)
+{
+    return (document_reader){.arena = list->arena,
+                             .positions = positions,
+                             .diagnostics = diagnostics,
+                             .visit = document_list_add,
+                             .context = list};
+}
 #endif

@@ -58,11 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rego_arena arena = {0};
     rego_diagnostics diagnostics = {0};
     document_list list = {.arena = &arena};
-    document_reader reader = {.arena = &arena,
-                              .positions = true,
-                              .diagnostics = &diagnostics,
-                              .visit = document_list_add,
-                              .context = &list};
+    document_reader reader = document_list_reader(&list, true, &diagnostics);
     const policy_set *set = NULL;
     if (documents_read("fuzz.yaml", (rego_text){(const char *)data, size}, &reader))
         set = policy_load(list.documents.items, list.documents.count, NULL, &diagnostics);

@@ -20,11 +20,7 @@ loaded_policies fixture_load(rego_arena *arena, const char *yaml, const policy_l
     rego_arena reading = {0};
     rego_diagnostics diagnostics = {0};
     document_list list = {.arena = &reading};
-    document_reader reader = {.arena = &reading,
-                              .positions = true,
-                              .diagnostics = &diagnostics,
-                              .visit = document_list_add,
-                              .context = &list};
+    document_reader reader = document_list_reader(&list, true, &diagnostics);
     loaded_policies loaded = {0};
     if (documents_read("p.yaml", text_of(yaml), &reader))
         loaded.set = policy_load(list.documents.items, list.documents.count, options, &diagnostics);

@@ -84,8 +84,7 @@ static void load_policies(world *w)
     rego_arena arena = {0};
     document_list list = {.arena = &arena};
     rego_diagnostics diagnostics = {0};
-    document_reader reader = {
-        .arena = &arena, .diagnostics = &diagnostics, .visit = document_list_add, .context = &list};
+    document_reader reader = document_list_reader(&list, false, &diagnostics);
     assert_true(documents_read("p.yaml", text_of(templates), &reader));
     for (size_t i = 0; i < SLOT_COUNT; i++)
         assert_true(!w->slots[i] || documents_read("p.yaml", text_of(w->slots[i]), &reader));
