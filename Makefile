@@ -47,7 +47,7 @@ WEBHOOK_LIBRARIES = $(shell pkg-config --libs $(WEBHOOK_PACKAGES)) $(LIBRARIES)
 sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.cc' 2>/dev/null))
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
 
-GRAMMAR := $(if $(wildcard rego/syntax/parser.y),$(addprefix $(BUILD)/generated/rego/syntax/,parser.c lexer.c))
+GRAMMAR := $(patsubst %,$(BUILD)/generated/%.c,$(basename $(wildcard rego/syntax/*.[ly] engine/cel/*.[ly])))
 COMMAND_MAINS := engine/cli/main.c engine/cli/lazy_curl.c
 MAINS := $(COMMAND_MAINS) webhook/main.c
 LIBRARY_OBJECTS := $(call objects,$(filter-out $(MAINS),$(call sources,rego engine webhook))) $(GRAMMAR:.c=.o)

@@ -1,4 +1,5 @@
-/* portcullis eval: evaluates a query, and prints what `opa eval` would. */
+/* portcullis eval: evaluates a query, and prints what `opa eval` would; or a CEL expression. */
+#include "engine/author/cel_trial.h"
 #include "engine/cli/command.h"
 #include "engine/cli/rego_settings.h"
 #include "engine/report/report.h"
@@ -9,6 +10,8 @@ typedef struct {
     const char *input;
     bool stdin_input;
     bool stdin_query;
+    bool cel;
+    bool cost;
     int format;
     bool strict_builtin_errors;
     bool fail;
@@ -30,6 +33,9 @@ static const cli_option options[] = {
     {"stdin-input", 'I', OPTION_FLAG(eval_settings, stdin_input),
      .help = "Read `input` from standard input."},
     {"stdin", 0, OPTION_FLAG(eval_settings, stdin_query), .help = "Read the query from standard input."},
+    {"cel", 0, OPTION_FLAG(eval_settings, cel),
+     .help = "The query is a CEL expression, and the input is its `object`, or an AdmissionReview."},
+    {"cost", 0, OPTION_FLAG(eval_settings, cost), .help = "With --cel, print its cost on a second line."},
     {"format", 'f', OPTION_CHOICE(eval_settings, format, formats), .preset = "json",
      .help = "How to print the solutions."},
     {"strict-builtin-errors", 0, OPTION_FLAG(eval_settings, strict_builtin_errors),
@@ -64,7 +70,20 @@ static const char *find_misuse(const eval_settings *settings, cli_strings argume
         return "--stdin-input cannot be combined with --stdin or --input";
     if (settings->fail && settings->fail_defined)
         return "--fail cannot be combined with --fail-defined";
+    if (settings->cost && !settings->cel)
+        return "--cost needs --cel";
+    if (settings->cel && (settings->data.count || settings->fail || settings->fail_defined))
+        return "--cel cannot be combined with --data, --fail or --fail-defined";
     return NULL;
+}
+
+static bool read_input_and_query(evaluation *job, cli_strings arguments, rego_text *query)
+{
+    const eval_settings *settings = job->settings;
+    const char *input = settings->stdin_input ? "-" : settings->input;
+    bool is_read = !input || workspace_read_input(job->arena, input, &job->input, &job->diagnostics);
+    *query = arguments.count ? text_of(arguments.items[0]) : TEXT("");
+    return (!settings->stdin_query || files_load(job->arena, "-", query, &job->diagnostics)) && is_read;
 }
 
 static bool load(evaluation *job, cli_strings arguments)
@@ -72,11 +91,8 @@ static bool load(evaluation *job, cli_strings arguments)
     const eval_settings *settings = job->settings;
     workspace_options files = rego_settings_workspace(&settings->rego, settings->data);
     bool loaded = workspace_load(job->arena, &files, &job->workspace, &job->diagnostics);
-    const char *input = settings->stdin_input ? "-" : settings->input;
-    if (input)
-        loaded &= workspace_read_input(job->arena, input, &job->input, &job->diagnostics);
-    rego_text text = arguments.count ? text_of(arguments.items[0]) : TEXT("");
-    if (settings->stdin_query && !files_load(job->arena, "-", &text, &job->diagnostics))
+    rego_text text;
+    if (!read_input_and_query(job, arguments, &text))
         return false;
     const rego_source *source = workspace_source(job->arena, NULL, text, files.version);
     job->query = rego_parse_query(job->arena, source, &job->diagnostics);
@@ -147,6 +163,26 @@ static void compile_and_evaluate(evaluation *job)
     rego_program_free(program);
 }
 
+static exit_code run_cel(evaluation *job, cli_strings arguments)
+{
+    const eval_settings *settings = job->settings;
+    cel_trial trial = {.limits = rego_settings_limits(&settings->rego), .show_secrets = settings->rego.show_secrets};
+    if (read_input_and_query(job, arguments, &trial.expression)) {
+        trial.input = job->input;
+        cel_trial_run(job->arena, &trial, &job->diagnostics);
+    }
+    if (!terminal_report(&job->diagnostics))
+        return EXIT_TROUBLE;
+    if (trial.is_error)
+        terminal_error("%.*s", TEXT_ARGUMENTS(trial.result));
+    else
+        buffer_format(&job->out, "%.*s\n", TEXT_ARGUMENTS(trial.result));
+    if (settings->cost)
+        buffer_format(&job->out, "cost: %llu\n", (unsigned long long)trial.cost);
+    terminal_drain(&job->out);
+    return trial.is_error ? EXIT_FINDINGS : EXIT_CLEAN;
+}
+
 static exit_code run(rego_arena *arena, const void *options_given, cli_strings arguments)
 {
     const eval_settings *settings = options_given;
@@ -156,6 +192,8 @@ static exit_code run(rego_arena *arena, const void *options_given, cli_strings a
         return EXIT_TROUBLE;
     }
     evaluation job = {.arena = arena, .settings = settings, .out = {.arena = arena}};
+    if (settings->cel)
+        return run_cel(&job, arguments);
     if (load(&job, arguments))
         compile_and_evaluate(&job);
     if (job.diagnostics.error_count) {
@@ -174,12 +212,13 @@ const cli_command command_eval = {
         {
             .name = "portcullis eval",
             .synopsis = "[OPTION]... QUERY",
-            .summary = "Evaluate a Rego query, as `opa eval` does.",
+            .summary = "Evaluate a Rego query, as `opa eval` does, or a CEL expression.",
             .description = "Rego is read as v1 unless --v0-compatible is given. What print() writes goes to "
-                           "standard error.",
+                           "standard error. With --cel it prints the value as a CEL literal, and exits 1 if that is an error.",
             .examples =
                 "portcullis eval -f pretty '[x * 2 | some x in [1, 2, 3]]'\n"
-                "portcullis eval --v0-compatible -d policy.rego -i review.json data.labels.violation\n",
+                "portcullis eval --v0-compatible -d policy.rego -i review.json data.labels.violation\n"
+                "portcullis eval --cel -i pod.yaml 'object.spec.containers.map(c, c.image)'\n",
             USAGE_OPTIONS(options),
             .most_arguments = 1,
             .arguments_hint = "put the query in quotes, so that it is one argument",

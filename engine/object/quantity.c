@@ -1,5 +1,7 @@
 #include "engine/object/quantity.h"
 
+#include <math.h>
+
 #define DIGITS "0123456789"
 
 /* No resource comes near these, so what is beyond them is left as it was written. */
@@ -13,6 +15,7 @@ static const char *const binary_suffixes[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", 
 
 typedef struct {
     bool is_negative;
+    bool has_digits;
     rego_text whole; /* With no leading zeros. */
     rego_text fraction;
     quantity_format format;
@@ -33,9 +36,11 @@ static bool read_suffix(rego_text suffix, written_quantity *out)
             return true;
     }
     out->format = QUANTITY_EXPONENT;
-    return (text_take_prefix(&suffix, TEXT("e")) || text_take_prefix(&suffix, TEXT("E"))) &&
-           number_to_plain_integer(number_parse(suffix), &out->exponent) &&
-           out->exponent >= -LARGEST_EXPONENT && out->exponent <= LARGEST_EXPONENT;
+    if (!(text_take_prefix(&suffix, TEXT("e")) || text_take_prefix(&suffix, TEXT("E"))) ||
+        !number_to_plain_integer(number_parse(suffix), &out->exponent))
+        return false;
+    out->exponent = (int32_t)out->exponent;
+    return true;
 }
 
 static rego_text take_digits(rego_text *text)
@@ -45,8 +50,18 @@ static rego_text take_digits(rego_text *text)
     return digits;
 }
 
-static bool read_parts(rego_text text, written_quantity *out)
+/* Whether Kubernetes reads it straight into 64 bits. */
+static bool is_narrow(const written_quantity *parts)
 {
+    int64_t length = (int64_t)(size_max(parts->whole.length, 1) + parts->fraction.length);
+    if (parts->format == QUANTITY_BINARY)
+        return !parts->fraction.length && length + parts->exponent * 3 / 10 < 15;
+    return length <= 18 && parts->exponent - (int64_t)parts->fraction.length >= -SCALE;
+}
+
+static const char *read_parts(rego_text text, written_quantity *out)
+{
+    bool is_empty = !text.length;
     *out = (written_quantity){.is_negative = text_take_prefix(&text, TEXT("-")), .fraction = TEXT("")};
     if (!out->is_negative)
         (void)text_take_prefix(&text, TEXT("+"));
@@ -54,24 +69,33 @@ static bool read_parts(rego_text text, written_quantity *out)
     if (text_take_prefix(&text, TEXT(".")))
         out->fraction = take_digits(&text);
     out->whole = text_slice(whole, text_span(whole, 0, "0"), whole.length);
-    return (whole.length || out->fraction.length) && read_suffix(text, out);
+    out->has_digits = whole.length || out->fraction.length;
+
+    size_t end = text_span(text, 0, "eEinumkKMGTP");
+    end += size_min(text_span(text, end, "+-"), 1);
+    if (is_empty || end + text_span(text, end, DIGITS) < text.length)
+        return "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'";
+    if (!read_suffix(text, out))
+        return "unable to parse quantity's suffix";
+    return out->has_digits || is_narrow(out) ? NULL : "unable to parse numeric part of quantity";
 }
 
 /* Kubernetes does not respell a small quantity that looks canonical at a glance, though "1.234" and "+1" are
  * not. */
 static bool looks_canonical(const written_quantity *parts, mpz_srcptr digits)
 {
-    int64_t length = (int64_t)(parts->whole.length + parts->fraction.length);
     if (parts->format == QUANTITY_BINARY)
-        return !parts->fraction.length && length + parts->exponent * 3 / 10 < 15 && mpz_fdiv_ui(digits, 8);
-    int64_t scale = parts->exponent - (int64_t)parts->fraction.length;
-    return length <= 18 && scale >= -SCALE && scale % 3 == 0 && parts->whole.length &&
-           mpz_fdiv_ui(digits, 1000);
+        return is_narrow(parts) && mpz_fdiv_ui(digits, 8);
+    return is_narrow(parts) && (parts->exponent - (int64_t)parts->fraction.length) % 3 == 0 &&
+           parts->whole.length && mpz_fdiv_ui(digits, 1000);
 }
 
 /* Times a power of ten, rounded away from zero. */
 static void scale_by(rego_arena *arena, mpz_ptr amount, int64_t exponent)
 {
+    /* Any smaller power leaves the same least step. */
+    exponent = later(exponent, -1 - (int64_t)mpz_sizeinbase(amount, 10));
+    big_expect_bits(4 * (uint64_t)later(exponent, 0));
     mpz_ptr power = big_integer_new(arena);
     mpz_ui_pow_ui(power, 10, (unsigned long)(exponent < 0 ? -exponent : exponent));
     if (exponent >= 0)
@@ -82,6 +106,42 @@ static void scale_by(rego_arena *arena, mpz_ptr amount, int64_t exponent)
         mpz_cdiv_q(amount, amount, power);
 }
 
+static kube_quantity make_quantity(rego_arena *arena, rego_text text, const written_quantity *parts)
+{
+    big_expect_bits(4 * (parts->whole.length + parts->fraction.length));
+    mpz_ptr amount = big_integer_new(arena);
+    (void)mpz_set_str(
+        amount, arena_format(arena, "0%.*s%.*s", TEXT_ARGUMENTS(parts->whole), TEXT_ARGUMENTS(parts->fraction)),
+        10);
+    bool is_binary = parts->format == QUANTITY_BINARY;
+    int64_t scale = (is_binary ? 0 : parts->exponent) - (int64_t)parts->fraction.length;
+    kube_quantity quantity = {amount, parts->format, looks_canonical(parts, amount) ? text : TEXT(""),
+                              is_narrow(parts) ? scale : -SCALE, !is_narrow(parts)};
+    if (is_binary)
+        mpz_mul_2exp(amount, amount, (mp_bitcnt_t)parts->exponent);
+    scale_by(arena, amount, SCALE + scale);
+    if (is_binary && quantity.is_wide) {
+        kube_quantity largest = quantity_of_integer(arena, INT64_MAX);
+        if (mpz_cmp(amount, largest.billionths) > 0) {
+            mpz_set(amount, largest.billionths);
+            quantity.scale = 0;
+        }
+    }
+    if (parts->is_negative)
+        mpz_neg(amount, amount);
+    return quantity;
+}
+
+const char *quantity_parse(rego_arena *arena, rego_text text, kube_quantity *quantity)
+{
+    budget_tick(text.length);
+    written_quantity parts;
+    const char *problem = read_parts(text, &parts);
+    if (!problem && quantity)
+        *quantity = make_quantity(arena, text, &parts);
+    return problem;
+}
+
 kube_quantity quantity_read(rego_arena *arena, rego_value value)
 {
     rego_text text = value.kind == VALUE_NUMBER ? json_encode(arena, value) : value_text(value);
@@ -89,28 +149,65 @@ kube_quantity quantity_read(rego_arena *arena, rego_value value)
     while (text_ends_with(text, TEXT(" ")))
         text.length--;
     written_quantity parts;
-    if (text.length > MOST_CHARACTERS || !read_parts(text, &parts))
+    if (text.length > MOST_CHARACTERS || read_parts(text, &parts) || !parts.has_digits ||
+        parts.exponent < -LARGEST_EXPONENT || parts.exponent > LARGEST_EXPONENT)
         return (kube_quantity){0};
+    return make_quantity(arena, text, &parts);
+}
 
+kube_quantity quantity_of_integer(rego_arena *arena, int64_t integer)
+{
     mpz_ptr amount = big_integer_new(arena);
-    (void)mpz_set_str(
-        amount, arena_format(arena, "0%.*s%.*s", TEXT_ARGUMENTS(parts.whole), TEXT_ARGUMENTS(parts.fraction)),
-        10);
-    kube_quantity quantity = {amount, parts.format, looks_canonical(&parts, amount) ? text : TEXT("")};
-    bool is_binary = parts.format == QUANTITY_BINARY;
-    if (is_binary)
-        mpz_mul_2exp(amount, amount, (mp_bitcnt_t)parts.exponent);
-    scale_by(arena, amount, SCALE + (is_binary ? 0 : parts.exponent) - (int64_t)parts.fraction.length);
-    if (parts.is_negative)
-        mpz_neg(amount, amount);
+    mpz_set_si(amount, integer);
+    mpz_mul_ui(amount, amount, BILLION);
+    return (kube_quantity){.billionths = amount, .format = QUANTITY_EXPONENT};
+}
+
+kube_quantity quantity_negate(rego_arena *arena, kube_quantity quantity)
+{
+    mpz_ptr amount = big_integer_new(arena);
+    mpz_neg(amount, quantity.billionths);
+    quantity.billionths = amount;
+    quantity.spelling = TEXT("");
     return quantity;
+}
+
+/* The amount in units of ten to that power. */
+static mpz_srcptr digits_at(rego_arena *arena, mpz_srcptr billionths, int64_t scale)
+{
+    mpz_ptr digits = big_integer_new(arena);
+    mpz_set(digits, billionths);
+    scale_by(arena, digits, -SCALE - scale);
+    return digits;
 }
 
 kube_quantity quantity_add(rego_arena *arena, kube_quantity left, kube_quantity right)
 {
-    mpz_ptr sum = big_integer_new(arena);
-    mpz_add(sum, left.billionths, right.billionths);
-    return (kube_quantity){sum, mpz_sgn(left.billionths) ? left.format : right.format, TEXT("")};
+    mpz_ptr amount = big_integer_new(arena);
+    mpz_add(amount, left.billionths, right.billionths);
+    kube_quantity sum = {amount, mpz_sgn(left.billionths) ? left.format : right.format, TEXT(""),
+                         sooner(left.scale, right.scale), left.is_wide || right.is_wide};
+    if (!sum.is_wide && (!mpz_sgn(left.billionths) || !mpz_sgn(right.billionths)))
+        sum.scale = mpz_sgn(right.billionths) ? right.scale : left.scale;
+    const mpz_srcptr held[] = {left.billionths, right.billionths, amount};
+    for (size_t i = 0; i < COUNT_OF(held) && !sum.is_wide; i++)
+        sum.is_wide = !mpz_fits_slong_p(digits_at(arena, held[i], sum.scale));
+    return sum;
+}
+
+bool quantity_to_integer(rego_arena *arena, kube_quantity quantity, int64_t *integer)
+{
+    mpz_srcptr whole = digits_at(arena, quantity.billionths, 0);
+    *integer = mpz_get_si(whole);
+    return !quantity.is_wide && quantity.scale >= 0 && mpz_fits_slong_p(whole);
+}
+
+double quantity_to_double(rego_arena *arena, kube_quantity quantity)
+{
+    double digits =
+        number_to_double(arena, big_integer_value(arena, digits_at(arena, quantity.billionths, quantity.scale)));
+    double power = pow(10, fabs((double)quantity.scale));
+    return digits * (quantity.scale < 0 ? 1 / power : power);
 }
 
 kube_quantity quantity_round_to_thousandths(rego_arena *arena, kube_quantity quantity)
@@ -121,7 +218,7 @@ kube_quantity quantity_round_to_thousandths(rego_arena *arena, kube_quantity qua
     mpz_set(rounded, quantity.billionths);
     scale_by(arena, rounded, 3 - SCALE);
     scale_by(arena, rounded, SCALE - 3);
-    return (kube_quantity){rounded, quantity.format, TEXT("")};
+    return (kube_quantity){rounded, quantity.format, TEXT(""), 3 - SCALE, true};
 }
 
 /* Divides as often as that is exact, up to a limit, and returns how often that was. */

@@ -18,7 +18,7 @@ bool selector_selects(const label_selector *selector, rego_value labels)
     return true;
 }
 
-bool is_label_value(rego_text text)
+bool has_label_spelling(rego_text text)
 {
     for (size_t i = 0; i < text.length; i++) {
         char character = text.bytes[i];
@@ -27,7 +27,12 @@ bool is_label_value(rego_text text)
             !(is_inner && (character == '-' || character == '_' || character == '.')))
             return false;
     }
-    return text.length <= LABEL_LIMIT;
+    return true;
+}
+
+bool is_label_value(rego_text text)
+{
+    return text.length <= LABEL_LIMIT && has_label_spelling(text);
 }
 
 bool is_label_key(rego_text key)

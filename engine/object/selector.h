@@ -22,4 +22,7 @@ bool selector_selects(const label_selector *selector, rego_value labels);
 /* Whether an API server would accept the text as a label's key, or as its value. */
 bool is_label_key(rego_text key);
 bool is_label_value(rego_text text);
+
+/* As is_label_value(), at any length. */
+bool has_label_spelling(rego_text text);
 #endif

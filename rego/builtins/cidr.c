@@ -1,23 +1,15 @@
-/* IP addresses and networks. As in Go, IPv4 is the part of IPv6 under ::ffff:0:0/96. */
+/* IP addresses and networks. */
 #include "rego/builtins/builtin.h"
 #include "rego/library/ascii.h"
+#include "rego/library/ip_address.h"
 
-#include <arpa/inet.h>
+#include <netinet/in.h>
 #include <stdlib.h>
-
-typedef unsigned __int128 ip_address __attribute__((aligned(ARENA_ALIGNMENT)));
-
-enum { IPV4_BITS = 32, IPV6_BITS = 128, IPV4_MARK = 0xFFFF };
 
 typedef struct {
     ip_address first;
     ip_address last;
 } ip_range;
-
-static bool is_ipv4(ip_address address)
-{
-    return address >> IPV4_BITS == IPV4_MARK;
-}
 
 static ip_range network_around(ip_address address, int host_bits)
 {
@@ -28,7 +20,7 @@ static ip_range network_around(ip_address address, int host_bits)
 /* An IPv6 network holds no IPv4 address, even one that it spans. */
 static bool holds(ip_range network, ip_address address)
 {
-    return is_ipv4(network.first) == is_ipv4(address) && network.first <= address && address <= network.last;
+    return ip_is_version_4(network.first) == ip_is_version_4(address) && network.first <= address && address <= network.last;
 }
 
 static bool holds_range(ip_range network, ip_range range)
@@ -36,28 +28,11 @@ static bool holds_range(ip_range network, ip_range range)
     return holds(network, range.first) && holds(network, range.last);
 }
 
-/* Returns how many bits the address was written with, or 0 if it is none. */
-static int parse_address(rego_text text, ip_address *address)
-{
-    char string[INET6_ADDRSTRLEN] = {0};
-    if (!text.length || text.length >= sizeof string || ascii_contains(text, '\0'))
-        return 0;
-    memcpy(string, text.bytes, text.length);
-    unsigned char bytes[IPV6_BITS / 8];
-    int bits = ascii_contains(text, ':') ? IPV6_BITS : IPV4_BITS;
-    if (inet_pton(bits == IPV6_BITS ? AF_INET6 : AF_INET, string, bytes) != 1)
-        return 0;
-    *address = IPV4_MARK; /* An IPv6 address shifts it out. */
-    for (int i = 0; i < bits / 8; i++)
-        *address = *address << 8 | bytes[i];
-    return bits;
-}
-
 static bool parse_network(rego_text text, ip_range *network)
 {
     budget_tick(text.length);
     ip_address address = 0;
-    int bits = parse_address(ascii_cut(&text, '/'), &address);
+    int bits = ip_parse(ascii_cut(&text, '/'), &address);
     int64_t prefix;
     if (!bits || !ascii_to_integer(text, &prefix) || prefix > bits)
         return false;
@@ -76,33 +51,19 @@ static bool read_network(builtin_call *call, rego_value string, ip_range *networ
 
 static bool read_address_or_network(builtin_call *call, rego_value string, ip_range *range)
 {
-    if (!parse_address(value_text(string), &range->first))
+    if (!ip_parse(value_text(string), &range->first))
         return read_network(call, string, range);
     range->last = range->first;
     return true;
 }
 
-static const char *address_string(rego_arena *arena, ip_address address)
-{
-    /* inet_ntop() would write these with dots. */
-    if (address > UINT16_MAX && address <= UINT32_MAX)
-        return arena_format(arena, "::%x:%x", (unsigned)(address >> 16), (unsigned)(address & UINT16_MAX));
-    unsigned char bytes[IPV6_BITS / 8];
-    for (size_t i = 0; i < sizeof bytes; i++)
-        bytes[sizeof bytes - 1 - i] = (unsigned char)(address >> 8 * i);
-    char string[INET6_ADDRSTRLEN] = {0};
-    (void)(is_ipv4(address) ? inet_ntop(AF_INET, bytes + 12, string, sizeof string)
-                            : inet_ntop(AF_INET6, bytes, string, sizeof string));
-    return text_to_string(arena, text_of(string));
-}
-
 /* The network's prefix length after `address`, which is inside it. */
 static rego_value network_value(rego_arena *arena, ip_address address, ip_range network)
 {
-    int prefix = is_ipv4(address) ? IPV4_BITS : IPV6_BITS;
+    int prefix = ip_is_version_4(address) ? IPV4_BITS : IPV6_BITS;
     for (ip_address hosts = network.last - network.first; hosts; hosts >>= 1)
         prefix--;
-    return value_string(text_of(arena_format(arena, "%s/%d", address_string(arena, address), prefix)));
+    return value_string(text_of(arena_format(arena, "%s/%d", ip_to_string(arena, address), prefix)));
 }
 
 static rego_value builtin_cidr_is_valid(builtin_call *call, const rego_value *operands)
@@ -184,7 +145,7 @@ static rego_value builtin_cidr_expand(builtin_call *call, const rego_value *oper
     rego_value *addresses = ARENA_ARRAY(call->arena, rego_value, count);
     for (size_t i = 0; i < count; i++) {
         budget_tick(INET6_ADDRSTRLEN);
-        addresses[i] = value_string(text_of(address_string(call->arena, network.first + i)));
+        addresses[i] = value_string(text_of(ip_to_string(call->arena, network.first + i)));
     }
     return value_set(call->arena, addresses, count);
 }
@@ -201,13 +162,13 @@ static bool read_merge_item(builtin_call *call, rego_value string, merge_item *i
         (void)builtin_error(call, "element must be string");
         return false;
     }
-    if (!parse_address(value_text(string), &item->written)) {
+    if (!ip_parse(value_text(string), &item->written)) {
         if (!read_network(call, string, &item->range))
             return false;
         item->written = item->range.first;
         return true;
     }
-    if (!is_ipv4(item->written)) {
+    if (!ip_is_version_4(item->written)) {
         (void)builtin_error(call, "IPv6 invalid: needs prefix length");
         return false;
     }

@@ -1,16 +1,17 @@
 /* Semantic versions. As in OPA, a leading v, leading zeros and an empty suffix are let through. */
 #include "rego/builtins/builtin.h"
 #include "rego/library/ascii.h"
-
-typedef struct {
-    int64_t numbers[3];
-    rego_text prerelease;
-} semantic_version;
+#include "rego/library/semantic_version.h"
 
 static bool is_identifier_list(rego_text text)
 {
     return ascii_all_word_or(text, "-.") && !text_starts_with(text, TEXT(".")) &&
            !text_ends_with(text, TEXT(".")) && text_find(text, TEXT(".."), 0) == TEXT_NOT_FOUND;
+}
+
+static bool read_number(rego_text digits, uint64_t *number)
+{
+    return ascii_to_unsigned(digits, number) && *number <= INT64_MAX;
 }
 
 static bool parse_version(rego_text text, semantic_version *version)
@@ -20,46 +21,9 @@ static bool parse_version(rego_text text, semantic_version *version)
     version->prerelease = ascii_cut(&text, '+');
     rego_text core = ascii_cut(&version->prerelease, '-');
     return is_identifier_list(text) && is_identifier_list(version->prerelease) &&
-           ascii_to_integer(ascii_cut(&core, '.'), &version->numbers[0]) &&
-           ascii_to_integer(ascii_cut(&core, '.'), &version->numbers[1]) &&
-           ascii_to_integer(core, &version->numbers[2]);
-}
-
-static rego_text without_leading_zeros(rego_text digits)
-{
-    while (ascii_accept(&digits, "0"))
-        continue;
-    return digits;
-}
-
-/* Numbers sort by value, and before words. */
-static int compare_identifiers(rego_text left, rego_text right)
-{
-    bool left_is_number = ascii_all_digits(left);
-    if (left_is_number != ascii_all_digits(right))
-        return left_is_number ? -1 : 1;
-    if (left_is_number) {
-        left = without_leading_zeros(left);
-        right = without_leading_zeros(right);
-        if (left.length != right.length)
-            return left.length < right.length ? -1 : 1;
-    }
-    return text_compare(left, right);
-}
-
-static int compare_versions(semantic_version left, semantic_version right)
-{
-    for (size_t i = 0; i < COUNT_OF(left.numbers); i++)
-        if (left.numbers[i] != right.numbers[i])
-            return left.numbers[i] < right.numbers[i] ? -1 : 1;
-    if (!left.prerelease.length || !right.prerelease.length)
-        return !left.prerelease.length - !right.prerelease.length;
-    while (left.prerelease.length && right.prerelease.length) {
-        int order = compare_identifiers(ascii_cut(&left.prerelease, '.'), ascii_cut(&right.prerelease, '.'));
-        if (order)
-            return order < 0 ? -1 : 1;
-    }
-    return !right.prerelease.length - !left.prerelease.length;
+           read_number(ascii_cut(&core, '.'), &version->numbers[0]) &&
+           read_number(ascii_cut(&core, '.'), &version->numbers[1]) &&
+           read_number(core, &version->numbers[2]);
 }
 
 static rego_value builtin_semver_compare(builtin_call *call, const rego_value *operands)
@@ -69,7 +33,7 @@ static rego_value builtin_semver_compare(builtin_call *call, const rego_value *o
         if (!parse_version(value_text(operands[i]), &versions[i]))
             return builtin_error(call, "operand %zu: string %s is not a valid SemVer", i + 1,
                                  ascii_quote(call->arena, value_text(operands[i])));
-    return value_integer(compare_versions(versions[0], versions[1]));
+    return value_integer(semantic_version_compare(versions[0], versions[1]));
 }
 
 static rego_value builtin_semver_is_valid(builtin_call *call, const rego_value *operands)

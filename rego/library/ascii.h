@@ -58,14 +58,22 @@ static inline bool ascii_all_digits(rego_text text)
 }
 
 /* False unless the text is one or more digits, and their value fits. */
-static inline bool ascii_to_integer(rego_text text, int64_t *integer)
+static inline bool ascii_to_unsigned(rego_text text, uint64_t *number)
 {
-    *integer = 0;
+    *number = 0;
     for (size_t i = 0; i < text.length; i++)
-        if (!ascii_is_digit(text.bytes[i]) || __builtin_mul_overflow(*integer, 10, integer) ||
-            __builtin_add_overflow(*integer, text.bytes[i] - '0', integer))
+        if (!ascii_is_digit(text.bytes[i]) || __builtin_mul_overflow(*number, 10, number) ||
+            __builtin_add_overflow(*number, text.bytes[i] - '0', number))
             return false;
     return text.length > 0;
+}
+
+static inline bool ascii_to_integer(rego_text text, int64_t *integer)
+{
+    uint64_t number;
+    bool fits = ascii_to_unsigned(text, &number) && number <= INT64_MAX;
+    *integer = (int64_t)number;
+    return fits;
 }
 
 /* These three consume the start of `*rest`. */

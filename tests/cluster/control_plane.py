@@ -76,17 +76,22 @@ class Cluster:
     def stop(self) -> None:
         self._control("down")
 
+    def _call_etcd(self, path: str, body: Document) -> Any:
+        connection = http.client.HTTPConnection("127.0.0.1", self.etcd_port, timeout=30)
+        connection.request("POST", path, json.dumps(body))
+        response = connection.getresponse()
+        assert response.status == 200, response.read()
+        return json.load(response)
+
+    def store(self, key: str, document: Document) -> None:
+        """Writes an object to etcd, as an API server of another version might have, with no validation."""
+        self._call_etcd("/v3/kv/put", {"key": base64.b64encode(f"/registry/{key}".encode()).decode(),
+                                       "value": base64.b64encode(json.dumps(document).encode()).decode()})
+
     def compact(self) -> None:
         """Drops etcd's history. After a bounce(), which empties the caches, older list tokens have expired."""
-        def call(path: str, body: Document) -> Any:
-            connection = http.client.HTTPConnection("127.0.0.1", self.etcd_port, timeout=30)
-            connection.request("POST", path, json.dumps(body))
-            response = connection.getresponse()
-            assert response.status == 200, response.read()
-            return json.load(response)
-
-        written = call("/v3/kv/put", {"key": base64.b64encode(b"compaction").decode()})
-        call("/v3/kv/compaction", {"revision": written["header"]["revision"], "physical": True})
+        written = self._call_etcd("/v3/kv/put", {"key": base64.b64encode(b"compaction").decode()})
+        self._call_etcd("/v3/kv/compaction", {"revision": written["header"]["revision"], "physical": True})
 
     def kubectl(self, *arguments: Union[str, Path], input: Union[str, Document, list[Document], None] = None,
                 check: bool = True) -> "subprocess.CompletedProcess[str]":

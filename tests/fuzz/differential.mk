@@ -13,3 +13,12 @@ $(BUILD)/tests/differential-driver: $(call objects,tests/fuzz/differential/drive
 
 # tests/e2e/tooling/test_rego_fuzzer.py runs it.
 unit-tests: $(BUILD)/tests/differential-driver
+
+# The same for CEL, with a real API server.
+EXPRESSIONS ?= 20000
+
+.PHONY: fuzz-cel-oracle
+fuzz-cel-oracle: $(BUILD)/portcullis
+	@.ci/setup test
+	SEED=$(SEED) EXPRESSIONS=$(EXPRESSIONS) PORTCULLIS_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 \
+	    $(or $(PYTHON),/usr/bin/python3) -m pytest -q -s -p no:cacheprovider tests/cluster/test_cel_oracle.py

@@ -1,0 +1,144 @@
+/* Constant folding, by running the evaluator on each part that depends on nothing but the parameters.
+ *
+ * Kubernetes does that work for every request, and its limits are part of a verdict. So a folded node keeps
+ * the cost of what it stands for, and notes the variables that it would have been the first to use. */
+#include "engine/cel/evaluate_private.h"
+#include "engine/cel/library.h"
+
+/* What a node's value can depend on. */
+typedef struct {
+    unsigned inputs;       /* Through variables and locals too. */
+    uint32_t lowest_local; /* The outermost macro's variable that it names, or UINT32_MAX. */
+} dependence;
+
+/* A variable that has no bit in `variables_used` counts as an input of its own. */
+enum { TRACKED_VARIABLES = 64 };
+
+typedef struct {
+    rego_arena *arena;
+    rego_arena *scratch;
+    cel_run run;
+    unsigned known_inputs;
+    unsigned *variable_inputs;
+    unsigned *local_inputs;
+} folder;
+
+static bool is_settled(const folder *state, dependence needs)
+{
+    return !(needs.inputs & ~state->known_inputs) && needs.lowest_local == UINT32_MAX;
+}
+
+static bool is_constant(const cel_node *node)
+{
+    return node->kind == NODE_CONSTANT || node->kind == NODE_FOLDED;
+}
+
+/* Past the limit the result depends on what else the expression spends, so that is left to each run. */
+static void settle(folder *state, cel_node *node)
+{
+    if (is_constant(node))
+        return;
+    cel_run *run = &state->run;
+    cel_forget_variables(run);
+    run->cost = 0;
+    rego_value value = evaluate_node(run, node);
+    if (!run_is_cancelled(run))
+        *node = (cel_node){.kind = NODE_FOLDED,
+                           .cost = (int32_t)run->cost,
+                           .value = value,
+                           .is_optional = node->is_optional,
+                           .variables_used = run->variables_charged,
+                           .type = node->type,
+                           .span = node->span};
+}
+
+static void compile_patterns(const folder *state, cel_node *call, dependence pattern_needs)
+{
+    const cel_node *pattern = node_operand(call, 1);
+    unsigned policy_inputs = CEL_INPUT_BIT(CEL_PARAMS);
+    const char *error;
+    if (is_constant(pattern) && pattern->value.kind == CEL_STRING)
+        call->patterns = patterns_new(state->arena, pattern->value, &error);
+    else if (!(pattern_needs.inputs & ~policy_inputs)) /* A request must not be able to fill the cache. */
+        call->patterns = patterns_new(state->arena, value_undefined(), &error);
+}
+
+static dependence own_dependence(const folder *state, const cel_node *node)
+{
+    switch (node->kind) {
+    case NODE_INPUT:
+        return (dependence){CEL_INPUT_BIT(node->slot), UINT32_MAX};
+    case NODE_VARIABLE:
+        return (dependence){state->variable_inputs[node->slot], UINT32_MAX};
+    case NODE_LOCAL:
+    case NODE_UNWRAPPED:
+        return (dependence){state->local_inputs[node->slot], node->slot};
+    default:
+        return (dependence){0, UINT32_MAX};
+    }
+}
+
+/* Replaces the node by a copy. Its parts that are settled are folded, unless all of it is settled. */
+static dependence fold(folder *state, cel_node **place)
+{
+    budget_tick(8);
+    cel_node *node = *place = arena_copy(state->arena, *place, 1, sizeof **place);
+    node->operands.items = (cel_node **)arena_copy(state->arena, (const void *)node->operands.items, node->operands.count, sizeof(cel_node *));
+    node->steps.items = arena_copy(state->arena, node->steps.items, node->steps.count, sizeof(cel_step));
+
+    size_t count = node_child_count(node);
+    dependence needs = own_dependence(state, node), *parts = ARENA_ARRAY(state->scratch, dependence, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!*node_child(node, i))
+            continue;
+        parts[i] = fold(state, node_child(node, i));
+        needs.inputs |= parts[i].inputs;
+        if (parts[i].lowest_local < needs.lowest_local)
+            needs.lowest_local = parts[i].lowest_local;
+        for (size_t j = 0; !i && node_is_macro(node) && j < 2 && node->bound[j].length; j++)
+            state->local_inputs[node->slot + j] = needs.inputs;
+    }
+    if (node_is_macro(node) && needs.lowest_local >= node->slot)
+        needs.lowest_local = UINT32_MAX;
+    if (is_settled(state, needs))
+        return needs;
+    for (size_t i = 0; i < count; i++)
+        if (*node_child(node, i) && is_settled(state, parts[i]))
+            settle(state, *node_child(node, i));
+    if (node->kind == NODE_CALL && (node->overload->flags & CALL_PATTERN) && !node->patterns)
+        compile_patterns(state, node, parts[1]);
+    return needs;
+}
+
+/* Returns the inputs that it depends on. */
+static unsigned fold_expression(folder *state, cel_expression *expression)
+{
+    cel_node *tree = (cel_node *)expression->tree;
+    dependence needs = fold(state, &tree);
+    if (is_settled(state, needs))
+        settle(state, tree);
+    expression->tree = tree;
+    return needs.inputs;
+}
+
+const cel_program *cel_fold(rego_arena *arena, const cel_program *program, rego_value params)
+{
+    SCRATCH_ARENA(scratch);
+    cel_program *folded = arena_copy(arena, program, 1, sizeof *program);
+    folded->arena = arena;
+    folded->variables.items = arena_copy(arena, program->variables.items, program->variables.count, sizeof(cel_expression));
+    folded->expressions.items =
+        arena_copy(arena, program->expressions.items, program->expressions.count, sizeof(cel_expression));
+    folder state = {.arena = arena, .scratch = scratch,
+                    .known_inputs = value_is_defined(params) ? CEL_INPUT_BIT(CEL_PARAMS) : 0,
+                    .variable_inputs = ARENA_ARRAY(scratch, unsigned, program->variables.count),
+                    .local_inputs = ARENA_ARRAY(scratch, unsigned, program->local_count)};
+    cel_start(&state.run, folded, arena);
+    state.run.inputs[CEL_PARAMS] = params;
+    for (size_t i = 0; i < folded->variables.count; i++)
+        state.variable_inputs[i] = fold_expression(&state, &folded->variables.items[i]) |
+                                   (i < TRACKED_VARIABLES ? 0 : CEL_INPUT_BIT(CEL_VARIABLES));
+    VECTOR_EACH(expression, &folded->expressions)
+        (void)fold_expression(&state, expression);
+    return folded;
+}

@@ -1,0 +1,181 @@
+/* The macros, run as loops. Kubernetes expands each into a fold over an accumulator, and charges for that
+ * expansion: the constants below are what its own reads, tests and appends come to. */
+#include "engine/cel/evaluate_private.h"
+#include "engine/cel/library.h"
+
+enum {
+    PRICE_ALL_TEST = 2, /* Before each item, and so once more if the loop ends early. */
+    PRICE_EXISTS_TEST = 3,
+    PRICE_READ = 1, /* Of the accumulator, in a step or as the result. */
+    PRICE_UPDATE = 2,
+};
+
+static inline void bind(cel_run *run, const cel_node *macro, rego_value range, size_t index)
+{
+    budget_tick(16);
+    rego_value *locals = &run->locals[macro->slot];
+    if (LIKELY(!macro->bound[1].length)) {
+        locals[0] = range.kind == CEL_LIST ? evaluate_as_reference(run, cel_item(range, index)) : range.members[index].key;
+    } else {
+        locals[0] = value_key_at(range, index);
+        locals[1] = evaluate_as_reference(run, cel_read(value_item_at(range, index)));
+    }
+}
+
+void cel_bind(cel_run *run, const cel_node *macro, rego_value range, size_t index)
+{
+    bind(run, macro, range, index);
+}
+
+/* An item that settles the result does so whatever errors the others have. */
+static rego_value quantify(cel_run *run, const cel_node *macro, rego_value range)
+{
+    bool settling = macro->kind == NODE_EXISTS;
+    uint64_t test_price = settling ? PRICE_EXISTS_TEST : PRICE_ALL_TEST;
+    rego_value result = value_boolean(!settling);
+    for (size_t i = 0; i < range.length && !run_is_cancelled(run); i++) {
+        bind(run, macro, range, i);
+        run->cost += test_price + PRICE_READ;
+        rego_value value = evaluate_node(run, node_operand(macro, 1));
+        if (UNLIKELY(value.kind != CEL_BOOL)) {
+            result = cel_is_error(result) ? result : evaluate_not_bool(value);
+        } else if (value.integer == settling) {
+            run->cost += i + 1 < range.length ? test_price : 0;
+            return value;
+        }
+    }
+    return result;
+}
+
+/* The last error of a filter stands, over any other. */
+static bool passes(cel_run *run, const cel_node *filter, rego_value *error)
+{
+    rego_value value = evaluate_node(run, filter);
+    if (UNLIKELY(value.kind != CEL_BOOL))
+        *error = evaluate_not_bool(value);
+    return value_is_true(value);
+}
+
+static rego_value count_one(cel_run *run, const cel_node *macro, rego_value range)
+{
+    rego_value error = value_undefined();
+    size_t count = 0;
+    for (size_t i = 0; i < range.length && !run_is_cancelled(run); i++) {
+        bind(run, macro, range, i);
+        if (passes(run, node_operand(macro, 1), &error)) {
+            run->cost += PRICE_UPDATE;
+            count++;
+        }
+    }
+    run->cost++;
+    return cel_is_error(error) ? error : value_boolean(count == 1);
+}
+
+/* A list of what the body gives for each item that passes. For a map's values, each follows its key. */
+static rego_value collect(cel_run *run, const cel_node *macro, rego_value range)
+{
+    bool only_filters = macro->kind == NODE_FILTER, keeps_keys = macro->kind == NODE_MAP_VALUES;
+    const cel_node *filter = only_filters || macro->operands.count > 2 ? node_operand(macro, 1) : NULL;
+    bool makes_list = !keeps_keys && macro->kind != NODE_MAP_ENTRIES && !macro->is_free;
+    uint64_t price = PRICE_UPDATE + (makes_list ? PRICE_NEW_LIST : 0U) + (only_filters || keeps_keys);
+    rego_value *items = NULL, error = value_undefined();
+    size_t count = 0;
+    for (size_t i = 0; i < range.length && !run_is_cancelled(run); i++) {
+        bind(run, macro, range, i);
+        if (filter && !passes(run, filter, &error))
+            continue;
+        run->cost += price;
+        rego_value first = run->locals[macro->slot];
+        rego_value item = only_filters ? first : evaluate_node(run, node_last_operand(macro));
+        if (UNLIKELY(cel_is_error(item)) && !cel_is_error(error))
+            error = item;
+        if (!items)
+            items = ARENA_ARRAY(run->arena, rego_value, (range.length - i) * (1 + keeps_keys));
+        if (keeps_keys)
+            items[count++] = first;
+        items[count++] = item;
+    }
+    return cel_is_error(error) ? error : value_array(items, count);
+}
+
+static rego_value merge_entries(const cel_run *run, rego_value maps)
+{
+    member_vector members = {0};
+    for (size_t i = 0; i < maps.length; i++) {
+        if (maps.items[i].kind != CEL_MAP)
+            return cel_error(run->arena, "no such overload: cel.@mapInsert(map, %s)",
+                             cel_kind_name(maps.items[i].kind));
+        for (size_t j = 0; j < maps.items[i].length; j++)
+            VECTOR_PUSH(run->arena, &members, maps.items[i].members[j]);
+    }
+    rego_value merged =
+        cel_map(run->arena, arena_copy(run->arena, members.items, members.count, sizeof *members.items), members.count);
+    if (merged.length == members.count)
+        return merged;
+    bool *seen = ARENA_ZEROED(run->arena, bool, merged.length);
+    rego_member *positions = arena_copy(run->arena, merged.members, merged.length, sizeof *positions);
+    for (size_t i = 0; i < merged.length; i++)
+        positions[i].value = value_integer((int64_t)i);
+    merged.members = positions;
+    for (const rego_member *member = members.items;; member++) {
+        bool *was_seen = &seen[cel_find(merged, member->key).integer];
+        if (*was_seen)
+            return cel_error(run->arena, "insert failed: key %s already exists", evaluate_show(run, member->key));
+        *was_seen = true;
+    }
+}
+
+static rego_value transform(cel_run *run, const cel_node *macro, rego_value range)
+{
+    rego_value items = collect(run, macro, range);
+    if (macro->kind == NODE_SORT_BY)
+        run->cost += PRICE_UPDATE + (macro->is_resolved ? price_of_sorting(items) : 1);
+    if (cel_is_error(items))
+        return items;
+    switch (macro->kind) {
+    case NODE_MAP_VALUES:
+        return cel_map(run->arena, (rego_member *)items.items, items.length / 2);
+    case NODE_MAP_ENTRIES:
+        return merge_entries(run, items);
+    case NODE_SORT_BY:
+        return run_is_cancelled(run) ? items : list_sort_by(run->arena, range, items);
+    default:
+        return items;
+    }
+}
+
+/* Kubernetes evaluates the optional once to test it, and again when the body first needs its value. */
+static rego_value map_optional(cel_run *run, const cel_node *macro, rego_value optional, uint64_t its_cost)
+{
+    run->cost++;
+    if (optional.kind != CEL_OPTIONAL)
+        return cel_is_error(optional)
+                   ? optional
+                   : cel_error(run->arena, "no such overload: hasValue(%s)", cel_kind_name(optional.kind));
+    run->cost += !optional.length || macro->kind == NODE_MAP_OPTIONAL;
+    if (!optional.length)
+        return optional;
+    run->locals[macro->slot] = evaluate_as_reference(run, optional.items[0]);
+    run->locals[macro->slot + 1] = value_integer((int64_t)its_cost + 1);
+    rego_value value = evaluate_node(run, node_operand(macro, 1));
+    return evaluate_as_reference(run, macro->kind == NODE_MAP_OPTIONAL && !cel_is_error(value) ? cel_some(run->arena, value) : value);
+}
+
+rego_value evaluate_macro(cel_run *run, const cel_node *macro)
+{
+    uint64_t cost_before = run->cost;
+    rego_value range = evaluate_node(run, node_operand(macro, 0));
+    if (UNLIKELY(macro->kind >= NODE_MAP_OPTIONAL))
+        return map_optional(run, macro, range, run->cost - cost_before);
+    if (UNLIKELY(range.kind != CEL_LIST && range.kind != CEL_MAP)) {
+        if (cel_is_error(range))
+            return range;
+        if (macro->bound[1].length)
+            return cel_error(run->arena, "unsupported comprehension range type: %s", evaluate_go_type(range));
+        return cel_error(run->arena, "got '%s', expected iterable type", evaluate_go_type(range));
+    }
+    run->cost += PRICE_READ;
+    if (macro->kind <= NODE_EXISTS)
+        return quantify(run, macro, range);
+    return macro->kind == NODE_EXISTS_ONE ? count_one(run, macro, range) : transform(run, macro, range);
+}

@@ -1,0 +1,64 @@
+"""Generated expressions give the value, or the kind of error, that a real API server gives, at the same cost.
+
+SEED chooses other expressions, and EXPRESSIONS how many. `make fuzz-cel-oracle` runs many.
+"""
+import json
+import os
+import re
+from collections import Counter
+
+from cel_generator import OBJECT, Generator
+from cel_oracle import PADDED, Answer, Oracle
+
+COUNT = int(os.environ.get("EXPRESSIONS") or 600)
+BATCH = 300
+COSTED_SHARE = 5
+
+# The server's code panics when it prices .distinct(), .sort(), .sortBy() or .flatten() of an error. That is no answer.
+PANIC = "internal error: interface conversion"
+
+
+def kind_of(answer):
+    """Of a refusal, only that it is one: an expression may have several faults, and we name the first."""
+    if answer.kind != "error":
+        return answer.kind, answer.text if answer.kind == "value" else ""
+    return answer.kind, re.match(r"[A-Za-z .()/-]*", answer.text)[0]
+
+
+def test_generated_expressions(fresh_cluster, portcullis, write):
+    oracle = Oracle(fresh_cluster, OBJECT)
+    review = write("review.json", json.dumps(oracle.review()))
+
+    def evaluate(expression):
+        done = portcullis("eval", "--cel", "--cost", "-i", review, "--", expression)
+        if done.returncode == 2:
+            return Answer("refusal", done.stderr)
+        value, cost = re.fullmatch(r"(.*?)\n?cost: (\d+)\n", done.stdout, re.S).groups()
+        return Answer("error", done.stderr.split(": ", 1)[1][:-1], int(cost)) if done.returncode else \
+            Answer("value", value, int(cost))
+
+    generator = Generator(int(os.environ.get("SEED") or 1))
+    kinds, differences = Counter(), []
+    for start in range(0, COUNT, BATCH):
+        expressions = [generator.expression() for _ in range(min(BATCH, COUNT - start))]
+        ours = list(map(evaluate, expressions))
+        padded = []
+        for expression, our, their in zip(expressions, ours, oracle.answers(expressions, ours)):
+            if their.text.startswith(PANIC):
+                kinds["panics"] += 1
+                continue
+            if our.kind != "refusal":
+                padded.append(PADDED.format(expression))
+            kinds[their.kind] += 1
+            kinds["errors with the same text"] += our.kind == "error" and our.text == their.text
+            if kind_of(our) != kind_of(their):
+                differences.append(f"{expression}\n    ours:   {our[:2]}\n    theirs: {their[:2]}")
+            elif our.kind == "error" and our.text != their.text:
+                print(f"worded differently: {our.text!r} {their.text!r}")
+        padded = padded[::COSTED_SHARE]
+        differences += oracle.wrong_costs(padded, [evaluate(each).cost for each in padded])
+        kinds["costs"] += len(padded)
+    print(dict(kinds))
+    assert not differences, f"{len(differences)} of {COUNT} differ:\n" + "\n".join(sorted(differences, key=len)[:60])
+    assert kinds["panics"] < COUNT / 100
+    assert kinds["value"] > COUNT / 3 and kinds["error"] > COUNT / 8 and kinds["refusal"] > COUNT / 50
