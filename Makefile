@@ -150,7 +150,8 @@ test-threads:
 	@tests/run --build build/thread --jobs $(JOBS) $(THREADED_TESTS)
 
 conformance: $(BUILD)/portcullis
-	@tests/conformance/run --engine $< $(if $(LIBRARY),--library '$(LIBRARY)') $(if $(OPA_CASES),--opa-cases '$(OPA_CASES)')
+	@tests/conformance/run --engine $< $(if $(LIBRARY),--library '$(LIBRARY)') $(if $(OPA_CASES),--opa-cases '$(OPA_CASES)') \
+	    $(if $(CEL_SPEC),--cel-spec '$(CEL_SPEC)')
 
 conformance-cluster: all
 	@.ci/setup test

@@ -54,10 +54,14 @@ static bool is_applied(const file_corpus *corpus, rego_value document)
 const char *corpus_subject(const file_corpus *corpus, rego_arena *arena, rego_value document,
                            review_subject *subject)
 {
-    if (!is_applied(corpus, document))
-        return subject_of_document(arena, document, subject);
-    *subject = subject_of_manifest(arena, corpus->destination, document);
-    return NULL;
+    if (is_applied(corpus, document)) {
+        *subject = subject_of_manifest(arena, corpus->destination, document);
+        return NULL;
+    }
+    const char *error = subject_of_document(arena, document, subject);
+    if (!error && corpus->destination && corpus->set->has_native_rules)
+        subject->plural = destination_plural(arena, corpus->destination, subject->type);
+    return error;
 }
 
 static bool take_document(void *context, const rego_document *document)
@@ -239,6 +243,20 @@ static bool run_early_pass(pass_run *run, rego_diagnostics *diagnostics)
     return clean;
 }
 
+/* With neither a namespace nor a CRD, it may well be of a cluster-scoped kind, so it is put in no namespace. */
+static bool is_unplaced_parameter(const file_corpus *corpus, const policy_set *set, rego_arena *scratch, rego_value manifest)
+{
+    group_version_kind type = object_type(manifest);
+    if (!set->has_native_rules || object_metadata(manifest, "namespace").length ||
+        destination_plural(scratch, corpus->destination, type).length)
+        return false;
+    VECTOR_EACH(rule, &set->parts.rules)
+        VECTOR_EACH(need, &(*rule)->reads.needs)
+            if (need->must_be_served && text_equal(need->kind, type.kind))
+                return true;
+    return false;
+}
+
 /* The manifests are in it as their cluster will store them. */
 static const review_inventory *make_inventory(const file_corpus *corpus, const policy_set *set,
                                               document_vector documents)
@@ -248,7 +266,7 @@ static const review_inventory *make_inventory(const file_corpus *corpus, const p
     inventory_store_index(store, set);
     VECTOR_EACH(document, &documents) {
         SCRATCH_ARENA(scratch);
-        bool is_manifest = is_applied(corpus, document->value);
+        bool is_manifest = is_applied(corpus, document->value) && !is_unplaced_parameter(corpus, set, scratch, document->value);
         inventory_put(store, is_manifest ? manifest_as_sent(scratch, corpus->destination, document->value)
                                          : document->value);
     }

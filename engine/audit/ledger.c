@@ -19,6 +19,7 @@ typedef VECTOR(kept_finding) kept_findings;
 
 typedef struct ledger_entry {
     kube_object *object;
+    const char *plural; /* Its shelf's. */
     kept_finding *findings; /* One block, with their messages after them. Sorted by identity. */
     size_t finding_count;
     bool reads_inventory;
@@ -32,6 +33,7 @@ TAILQ_HEAD(entry_queue, ledger_entry);
 /* The objects of one type in one namespace, which a change in policy concerns alike. Never empty. */
 typedef struct {
     rego_table entries; /* By name. */
+    char *plural;
 } ledger_shelf;
 
 struct audit_ledger {
@@ -93,17 +95,21 @@ static void mark_changed(audit_ledger *ledger, ledger_entry *entry)
     TAILQ_INSERT_TAIL(&ledger->changed, entry, in_queue);
 }
 
-void ledger_put(audit_ledger *ledger, kube_object *object)
+void ledger_put(audit_ledger *ledger, kube_object *object, const char *plural)
 {
     void **slot = table_slot(&ledger->shelves, shelf_key(ledger, object));
-    if (!*slot)
-        *slot = heap_allocate(1, sizeof(ledger_shelf));
-    slot = table_slot(&((ledger_shelf *)*slot)->entries, object->name);
+    ledger_shelf *shelf = *slot;
+    if (!shelf) {
+        shelf = *slot = heap_allocate(1, sizeof *shelf);
+        shelf->plural = heap_string(plural);
+    }
+    slot = table_slot(&shelf->entries, object->name);
     if (!*slot) {
         *slot = heap_allocate(1, sizeof(ledger_entry));
         ledger->object_count++;
     }
     ledger_entry *entry = *slot;
+    entry->plural = shelf->plural;
     kube_object *before = entry->object;
     entry->object = kube_object_retain(object);
     if (!before || !value_equal(before->value, object->value))
@@ -124,6 +130,7 @@ static void free_shelf(ledger_shelf *shelf)
     TABLE_EACH(item, &shelf->entries)
         free_entry(item->value);
     table_free(&shelf->entries);
+    free(shelf->plural);
     free(shelf);
 }
 
@@ -197,6 +204,7 @@ static void review(audit_ledger *ledger, rego_arena *arena, const ledger_task *t
 {
     ledger_entry *entry = task->entry;
     review_subject subject = subject_of_object(arena, entry->object->value);
+    subject.plural = text_of(entry->plural);
     review_options options = {.point = POINT_AUDIT,
                               .overruns = ledger->overruns,
                               .abandoned = ledger->options.abandoned,

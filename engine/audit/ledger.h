@@ -26,8 +26,8 @@ audit_ledger *ledger_new(const ledger_options *options);
 void ledger_free(audit_ledger *ledger); /* Accepts NULL. */
 
 /* Adds or replaces an object, and holds it. Its value has what target_paths() names, for each set that the
- * ledger is settled with while it is there. */
-void ledger_put(audit_ledger *ledger, kube_object *object);
+ * ledger is settled with while it is there. `plural` names its resource. */
+void ledger_put(audit_ledger *ledger, kube_object *object, const char *plural);
 void ledger_remove(audit_ledger *ledger, const kube_object *object);
 
 /* Makes the findings what a fresh audit would give, but for rules that read the clock. Holds both. */

@@ -89,7 +89,7 @@ static bool review(const audit_source *source, source_object *object, review_inq
     const source_pass *pass = source->pass;
     review_subject subject = object->subject;
     if (pass->as_creations && !subject.is_request)
-        subject = subject_of_creation(object->scratch, subject.object, value_undefined(), TEXT(""));
+        subject = subject_of_creation(object->scratch, subject.object, value_undefined(), subject.plural);
 
     /* With --as-written, a manifest gets the Namespace that gator would invent for it. */
     const file_corpus *files = source->options.files;

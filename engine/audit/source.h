@@ -1,7 +1,7 @@
 /* engine/audit/source.h: the objects that already exist, in files or in a live cluster, which is only read.
  *
  *     audit_source *source = source_open(arena, &options);
- *     const policy_set *set = source_cluster_policies(source, &load, &diagnostics);    or one from files
+ *     const policy_set *set = source_cluster_policies(source, &load, true, &diagnostics);    or one from files
  *     source_visit(source, &(source_pass){.sets = &set, .set_count = 1, .visit = visit});
  *     ... source_gaps(source)
  *
@@ -28,10 +28,10 @@ typedef struct {
 /* The source ends with the arena. */
 audit_source *source_open(rego_arena *arena, const source_options *options);
 
-/* The policies that the cluster stores, whether for Portcullis or for Gatekeeper. One that cannot be listed
+/* The policies that the cluster stores, whether for Portcullis or for Gatekeeper, and `with_native` its own. One that cannot be listed
  * or loaded is left out, as a gap. The set ends with the source. Returns NULL, with the reason, if the
  * cluster cannot be asked at all. */
-const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options,
+const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options, bool with_native,
                                           rego_diagnostics *diagnostics);
 
 /* One object, while it is visited. What is put in `scratch` ends with the visit. */

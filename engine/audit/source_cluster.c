@@ -2,6 +2,7 @@
 #include "engine/audit/source_private.h"
 #include "engine/audit/targets.h"
 #include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/vap/vap.h"
 #include "engine/kube/list.h"
 #include "rego/runtime.h"
 
@@ -49,9 +50,17 @@ static void list_policies(audit_source *source, const kube_resource *resource, r
         for (size_t i = 0; i < items.length; i++) {
             rego_text name = object_metadata(items.items[i], "name");
             const char *title = arena_format(source->arena, "%s/%.*s", resource->kind, TEXT_ARGUMENTS(name));
-            VECTOR_PUSH(arena, documents, {.value = items.items[i], .file = title});
+            if (!vap_is_internal(items.items[i]))
+                VECTOR_PUSH(arena, documents, {.value = items.items[i], .file = title});
         }
-    source_finish_list(source, &list);
+    if (list.status == KUBE_FORBIDDEN && !strcmp(resource->group, VAP_GROUP)) {
+        /* The API server enforces them whether or not this user may audit them. */
+        diagnostics_add(&source->warnings, SEVERITY_WARNING, NULL, (rego_location){0},
+                        "%s are left out, since they cannot be listed: %s", resource->name, list.error);
+        kube_list_free(&list);
+    } else {
+        source_finish_list(source, &list);
+    }
 }
 
 static int rank_config(const rego_document *document)
@@ -81,7 +90,7 @@ static void keep_one_config(audit_source *source, document_vector *documents)
                         TEXT_ARGUMENTS(object_metadata(chosen.value, "namespace")));
 }
 
-const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options,
+const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options, bool with_native,
                                           rego_diagnostics *diagnostics)
 {
     const kube_discovery *discovery = discover(source);
@@ -97,7 +106,7 @@ const policy_set *source_cluster_policies(audit_source *source, const policy_loa
     rego_arena pages = {0};
     document_vector documents = {0};
     VECTOR_EACH(resource, &discovery->resources)
-        if (resource->preferred && kinds_are_loaded_from(text_of(resource->group)))
+        if (kinds_load_resource(resource) && (with_native || strcmp(resource->group, VAP_GROUP) != 0))
             list_policies(source, resource, &pages, &documents);
 
     keep_one_config(source, &documents);
@@ -145,7 +154,7 @@ static void fetch_page(void *context)
 }
 
 /* The objects whose reviews are waiting are set aside, so that one batch of questions serves them all. */
-static void offer_page(audit_source *source, size_t number, struct list_worker *worker, rego_value page)
+static void offer_page(audit_source *source, size_t number, struct list_worker *worker, rego_value page, const char *plural)
 {
     review_fetcher fetcher = cluster_fetcher(source->options.client);
     for (int round = 0; page.length; round++) {
@@ -155,6 +164,7 @@ static void offer_page(audit_source *source, size_t number, struct list_worker *
             source_object object = {&(rego_document){.value = page.items[i]},
                                     subject_of_object(&worker->scratch, page.items[i]),
                                     .scratch = &worker->scratch, .worker = number};
+            object.subject.plural = text_of(plural);
             bool is_waiting = false;
             source_offer(source, object, worker->inquiry, round < REVIEW_MOST_FETCHES ? &is_waiting : NULL);
             if (is_waiting)
@@ -175,7 +185,7 @@ static void drain_list(listing *all, size_t number, shared_list *shared)
         if (status != BUDGET_OK)
             budget_fail(status);
         if (turn.found)
-            offer_page(all->source, number, worker, turn.items);
+            offer_page(all->source, number, worker, turn.items, shared->list.selection.resource.name);
     }
 }
 

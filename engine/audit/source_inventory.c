@@ -42,10 +42,13 @@ static inventory_sources resolve(const audit_source *source, const policy_rule *
     inventory_sources needed = needs_resolve(source->arena, rule, synced, source->discovery);
     if (!needed.gap)
         return needed;
+    const char *gap = needed.gap;
     needed = (inventory_sources){.gap = find_unknown_group(rule, source->discovery)};
     VECTOR_EACH(resource, &source->discovery->resources)
         if (could_read(source->arena, rule, resource))
             VECTOR_PUSH(source->arena, &needed.resources, resource);
+    if (!needed.resources.count && rule->reads.needs.items[0].must_be_served)
+        needed.gap = gap;
     return needed;
 }
 

@@ -38,7 +38,7 @@ static void try_expression(void *context)
     const trial_job *job = context;
     cel_trial *trial = job->trial;
     cel_program program = {.arena = job->arena};
-    cel_problem problem = cel_compile(&program, (cel_source){.text = trial->expression, .inputs = ~0U});
+    cel_problem problem = cel_compile(&program, (cel_source){.text = trial->expression, .inputs = ~CEL_INPUT_BIT(CEL_ANY_OBJECT)});
     if (problem.message) {
         rego_source source = {.text = trial->expression};
         diagnostics_error_at(job->diagnostics, NULL, (rego_span){&source, problem.offset, problem.offset}, "%s",

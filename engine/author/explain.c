@@ -75,6 +75,18 @@ static void write_object_side(rego_buffer *out, const finished_review *review, c
     }
 }
 
+static void write_native_side(rego_buffer *out, const review_outcome *outcome)
+{
+    const rule_scope *scope = &outcome->rule->scope;
+    if (outcome->match == MISS_LABEL_SELECTOR || outcome->match == MISS_NAMESPACE_SELECTOR) {
+        bool is_of_object = outcome->match == MISS_LABEL_SELECTOR;
+        buffer_format(out, "%s is ", is_of_object ? "objectSelector" : "namespaceSelector");
+        recorder_write_value(out, is_of_object ? scope->labels.written : scope->namespace_labels.written, SHOWN_BYTES);
+    } else {
+        buffer_append_string(out, "resourceRules name other resources");
+    }
+}
+
 void explain_miss(rego_buffer *out, const finished_review *review, const review_outcome *outcome)
 {
     if (outcome->match == MISS_ENFORCEMENT_POINT) {
@@ -82,10 +94,17 @@ void explain_miss(rego_buffer *out, const finished_review *review, const review_
                       enforcement_point_names[POINT_GATOR]);
         return;
     }
-    const char *field = match_result_name(outcome->match);
-    rego_value match = value_field(value_field(outcome->rule->owner->object, "spec"), "match");
-    buffer_format(out, "match.%s is ", field);
-    recorder_write_value(out, value_field(match, field), SHOWN_BYTES);
+    if (outcome->match >= MISS_EXCLUDED_BY_CONFIG) {
+        buffer_append_printable(out, text_of(outcome->skip_reason ? outcome->skip_reason : "the Config excludes the namespace"));
+        return;
+    }
+    if (rule_is_native(outcome->rule)) {
+        write_native_side(out, outcome);
+    } else {
+        const char *field = match_result_name(outcome->match);
+        buffer_format(out, "match.%s is ", field);
+        recorder_write_value(out, value_field(value_at(outcome->rule->owner->object, "spec.match"), field), SHOWN_BYTES);
+    }
     buffer_append_string(out, ", and ");
     write_object_side(out, review, outcome);
 }
@@ -136,6 +155,15 @@ static void write_evaluated(rego_buffer *out, const finished_review *review, con
     style_append_lines(out, "    printed: ", transcript_printed(review->transcript, outcome));
 }
 
+/* With what its language has to say, if that found the miss. */
+static void explain_miss_in_full(rego_buffer *out, const finished_review *review, const review_outcome *outcome)
+{
+    explain_miss(out, review, outcome);
+    buffer_append_byte(out, '\n');
+    if (outcome->match == MISS_IN_RULE)
+        transcript_write_reasons(out, review->transcript, outcome, INDENTATION);
+}
+
 /* Constraints that miss for the same reason share their lines. */
 static void write_misses(rego_buffer *out, const finished_review *review, const review_target *target,
                          const explain_options *options)
@@ -147,7 +175,7 @@ static void write_misses(rego_buffer *out, const finished_review *review, const 
         reasons[i].arena = out->arena;
         if (outcomes[i].target == target && outcomes[i].kind == OUTCOME_NOT_MATCHED &&
             explain_selects(options->rule, outcomes[i].rule))
-            explain_miss(&reasons[i], review, &outcomes[i]);
+            explain_miss_in_full(&reasons[i], review, &outcomes[i]);
     }
     for (size_t i = 0; i < count; i++) {
         if (!reasons[i].length)
@@ -160,7 +188,7 @@ static void write_misses(rego_buffer *out, const finished_review *review, const 
             buffer_append_string(out, ", ");
             style_append(out, options->colour, INK_CYAN, text_of(outcomes[other].rule->name));
         }
-        buffer_format(out, "\n    %s\n", buffer_string(&reasons[i]));
+        buffer_format(out, "\n    %s", buffer_string(&reasons[i]));
     }
 }
 

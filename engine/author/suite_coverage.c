@@ -1,28 +1,54 @@
 #include "engine/author/suite_coverage.h"
 
+#include "engine/cel/explain.h"
+#include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/kinds.h"
 #include "engine/trace/recorder.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-void suite_coverage_add(suite_coverage *coverage, const policy_template *template)
+static void add_rule(suite_coverage *coverage, rego_span head, bool is_validation)
 {
     rego_arena *arena = coverage->lines.arena;
+    rego_location location = span_location(head);
+    rego_buffer text = {.arena = arena};
+    if (is_validation)
+        cel_write_excerpt(&text, span_text(head));
+    else
+        recorder_write_code(&text, head);
+    VECTOR_PUSH(arena, &coverage->rules,
+                {text_to_string(arena, text_of(location.file)), location.line, head, buffer_text(&text), is_validation, false});
+}
+
+static void add_rego(suite_coverage *coverage, const policy_template *template)
+{
     for (size_t i = 0; i < template->modules.count; i++)
         coverage_add_module(&coverage->lines, template->modules.items[i]);
+    VECTOR_EACH(rule, &template->modules.items[0]->rules)
+        if (value_is_text((*rule)->path.items[0]->value, "violation") && !(*rule)->is_default)
+            add_rule(coverage, (*rule)->head_span, false);
+}
+
+static void add_cel(suite_coverage *coverage, const cel_policy *policy)
+{
+    VECTOR_EACH(source, &policy->variable_sources)
+        if (*source)
+            coverage_add_expression(&coverage->lines, *source);
+    VECTOR_EACH(source, &policy->expression_sources)
+        coverage_add_expression(&coverage->lines, *source);
+    VECTOR_EACH(validation, &policy->validations)
+        add_rule(coverage, placed_span(validation->test), true);
+}
+
+void suite_coverage_add(suite_coverage *coverage, const policy_resource *resource)
+{
     coverage->first_current_rule = coverage->rules.count;
-    VECTOR_EACH(each, &template->modules.items[0]->rules) {
-        const ast_rule *rule = *each;
-        if (!value_is_text(rule->path.items[0]->value, "violation") || rule->is_default)
-            continue;
-        rego_location location = span_location(rule->head_span);
-        rego_buffer text = {.arena = arena};
-        recorder_write_code(&text, rule->head_span);
-        VECTOR_PUSH(arena, &coverage->rules,
-                    {text_to_string(arena, text_of(location.file)), location.line, rule->head_span,
-                     buffer_text(&text), false});
-    }
+    if (validations_of(resource))
+        add_cel(coverage, validations_of(resource));
+    else
+        add_rego(coverage, (const policy_template *)resource);
 }
 
 void suite_coverage_observe(suite_coverage *coverage, const rego_event *event)
@@ -69,28 +95,33 @@ void suite_coverage_merge(suite_coverage *whole, const suite_coverage *part)
         merge_rule(whole, *rule);
 }
 
-/* Rounded down, so that only what is whole reads as 100%. */
-static void write_share(rego_buffer *out, coverage_count lines, size_t tripped, size_t rule_count)
+/* For the rules of one file, or with NULL of all. Rounded down, so that only what is whole reads as 100%. Returns how many
+ * no case trips. */
+static size_t write_share(rego_buffer *out, const suite_coverage *coverage, const char *file, coverage_count lines)
 {
-    buffer_format(out, ": %zu of %zu lines (%u%%), %zu of %zu violation rules\n", lines.covered,
-                  lines.covered + lines.missed, (unsigned)coverage_percent(lines), tripped, rule_count);
+    size_t count = 0, tripped = 0, validations = 0;
+    VECTOR_EACH(rule, &coverage->rules) {
+        if (file && strcmp(rule->file, file) != 0)
+            continue;
+        count++;
+        tripped += rule->tripped;
+        validations += rule->is_validation;
+    }
+    buffer_format(out, ": %zu of %zu lines (%u%%), %zu of %zu %s\n", lines.covered, lines.covered + lines.missed,
+                  (unsigned)coverage_percent(lines), tripped, count,
+                  !validations ? "violation rules" : validations == count ? "validations" : "violation rules and validations");
+    return count - tripped;
 }
 
 static void write_file(rego_buffer *out, const suite_coverage *coverage, coverage_file *file)
 {
-    size_t rule_count = 0;
-    size_t tripped = 0;
-    VECTOR_EACH(rule, &coverage->rules) {
-        rule_count += !strcmp(rule->file, file->name);
-        tripped += !strcmp(rule->file, file->name) && rule->tripped;
-    }
     buffer_append_printable(out, text_of(file->name));
     coverage_count lines = coverage_count_file(file);
-    write_share(out, lines, tripped, rule_count);
+    size_t untripped = write_share(out, coverage, file->name, lines);
     if (lines.missed)
         buffer_append_string(out, "  no case reaches:\n");
     coverage_write_missed(out, &(rego_coverage){.files = {.items = &file, .count = 1}});
-    if (tripped < rule_count)
+    if (untripped)
         buffer_append_string(out, "  no case trips:\n");
     VECTOR_EACH(rule, &coverage->rules) {
         if (rule->tripped || strcmp(rule->file, file->name) != 0)
@@ -105,9 +136,6 @@ void suite_coverage_write(rego_buffer *out, const suite_coverage *coverage)
 {
     VECTOR_EACH(file, &coverage->lines.files)
         write_file(out, coverage, *file);
-    size_t tripped = 0;
-    VECTOR_EACH(rule, &coverage->rules)
-        tripped += rule->tripped;
     buffer_append_string(out, "coverage");
-    write_share(out, coverage_count_all(&coverage->lines), tripped, coverage->rules.count);
+    (void)write_share(out, coverage, NULL, coverage_count_all(&coverage->lines));
 }

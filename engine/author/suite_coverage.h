@@ -4,15 +4,16 @@
  * time, and borrows nothing from the templates. */
 #ifndef ENGINE_AUTHOR_SUITE_COVERAGE_H
 #define ENGINE_AUTHOR_SUITE_COVERAGE_H
-#include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/policy/resource.h"
 #include "engine/trace/coverage.h"
 
-/* One definition of `violation`. */
+/* One definition of `violation`, or one validation. */
 typedef struct {
     const char *file;
     uint32_t line;
     rego_span head; /* Its source is only compared, never followed. */
     rego_text text;
+    bool is_validation;
     bool tripped;
 } violation_rule;
 
@@ -23,8 +24,8 @@ typedef struct {
     size_t first_current_rule;
 } suite_coverage;
 
-/* The events that follow must be of this template, compiled with `trace`. */
-void suite_coverage_add(suite_coverage *coverage, const policy_template *template);
+/* The events that follow must be of this template or ValidatingAdmissionPolicy, compiled with `trace`. */
+void suite_coverage_add(suite_coverage *coverage, const policy_resource *resource);
 
 /* It never allocates. */
 void suite_coverage_observe(suite_coverage *coverage, const rego_event *event);

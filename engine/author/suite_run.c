@@ -2,6 +2,7 @@
 #include "engine/author/explain.h"
 #include "engine/author/suite.h"
 #include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/vap/vap.h"
 #include "engine/engine.h"
 #include "rego/rego.h"
 
@@ -19,7 +20,9 @@ typedef struct {
 
     /* Tests that follow each other mostly share a template, so the last is kept. */
     const char *template_path;
-    const policy_template *template;
+    const policy_resource *template; /* A ConstraintTemplate or a ValidatingAdmissionPolicy. */
+
+    document_vector beside_binding; /* Its parameters may be in its file, so each case's inventory has these. */
 } suite_runner;
 
 static bool read_objects(suite_runner *runner, suite_file file, bool positions, document_list *list)
@@ -44,22 +47,29 @@ static bool read_objects(suite_runner *runner, suite_file file, bool positions, 
     return runner->diagnostics.error_count == errors_before;
 }
 
-/* The first of its type, so one file may hold both a template and a constraint. */
-static const rego_document *read_policy(suite_runner *runner, suite_file file, const resource_kind *kind,
-                                        const char *what)
+/* The first of its kind, so one file may hold both a template and a constraint. With no kind, it is the first of any
+ * kind that holds code. Of bindings, one of the test's own policy comes first. */
+static const rego_document *read_policy(suite_runner *runner, suite_file file, const resource_kind *kind, document_list *list)
 {
-    document_list list = {0};
-    if (!read_objects(runner, file, true, &list))
+    if (!read_objects(runner, file, true, list))
         return NULL;
-    VECTOR_EACH(document, &list.documents)
-        if (kinds_find(document->value) == kind)
+    const rego_document *found = NULL;
+    VECTOR_EACH(document, &list->documents) {
+        const resource_kind *own = kinds_find(document->value);
+        if (kind ? own != kind : own != &template_kind && own != &vap_kind)
+            continue;
+        if (kind != &binding_kind || text_equal(kind->parent_key(document->value), runner->template->key))
             return document;
-    rego_value first = list.documents.items[0].value;
-    diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, file.location,
-                    "%s holds no %s: it starts with kind %.*s in %.*s", file.path, what,
-                    TEXT_ARGUMENTS(value_text(value_field(first, "kind"))),
-                    TEXT_ARGUMENTS(value_text(value_field(first, "apiVersion"))));
-    return NULL;
+        found = found ? found : document;
+    }
+    rego_value first = list->documents.items[0].value;
+    if (!found)
+        diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, file.location,
+                        "%s holds no %s: it starts with kind %.*s in %.*s", file.path,
+                        kind ? kind->noun : "ConstraintTemplate or ValidatingAdmissionPolicy",
+                        TEXT_ARGUMENTS(value_text(value_field(first, "kind"))),
+                        TEXT_ARGUMENTS(value_text(value_field(first, "apiVersion"))));
+    return found;
 }
 
 static bool load_template(suite_runner *runner, suite_file file)
@@ -67,9 +77,11 @@ static bool load_template(suite_runner *runner, suite_file file)
     if (runner->template && !strcmp(runner->template_path, file.path))
         return true;
     policy_release(runner->template);
-    const rego_document *document = read_policy(runner, file, &template_kind, "ConstraintTemplate");
+    const rego_document *document = read_policy(runner, file, NULL, &(document_list){0});
     runner->template =
-        document ? template_load(document, runner->options->compile, &runner->diagnostics) : NULL;
+        document ? resource_load(&(load_order){kinds_find(document->value), *document, .compile = runner->options->compile},
+                                 &runner->diagnostics)
+                 : NULL;
     runner->template_path = file.path;
     if (runner->template && runner->options->coverage)
         suite_coverage_add(runner->options->coverage, runner->template);
@@ -78,45 +90,42 @@ static bool load_template(suite_runner *runner, suite_file file)
 
 /* A test may show what a rule does with none of its required parameters, since a cluster can store such a
  * constraint. */
-static const policy_constraint *load_as_stored(suite_runner *runner, const rego_document *document)
+static bool lacks_parameters(const policy_template *template, const rego_document *constraint)
 {
-    load_order order = {.kind = &constraint_kind,
-                        .document = *document,
-                        .parent = &runner->template->resource,
-                        .is_stored = true};
-    const policy_resource *resource = resource_load(&order, &runner->diagnostics);
+    return value_at(constraint->value, "spec.parameters").kind <= VALUE_NULL &&
+           value_count(value_field(template->parameters_schema, "required"));
+}
+
+/* The caller releases it. `others` gets all of its file. */
+static const policy_resource *load_constraint(suite_runner *runner, const suite_test *test, document_list *others)
+{
+    bool is_binding = runner->template->kind == &vap_kind;
+    const resource_kind *kind = is_binding ? &binding_kind : &constraint_kind;
+    const rego_document *document = read_policy(runner, test->constraint, kind, others);
+    if (!document)
+        return NULL;
+    if (!is_binding && !text_equal(kind->parent_key(document->value), runner->template->key)) {
+        diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, test->constraint.location,
+                        "the constraint is of kind %.*s, but the test's template defines %.*s",
+                        TEXT_ARGUMENTS(kind->parent_key(document->value)), TEXT_ARGUMENTS(runner->template->key));
+        return NULL;
+    }
+    bool is_stored = !is_binding && !test->invalid && lacks_parameters((const policy_template *)runner->template, document);
+    const policy_resource *resource =
+        resource_load(&(load_order){kind, *document, runner->template, .is_stored = is_stored}, &runner->diagnostics);
     if (resource && resource->flaw)
         diagnostics_add(&runner->diagnostics, SEVERITY_WARNING, NULL, node_location(document->node),
                         "only a Suite runs this constraint: %s", resource->flaw);
-    return (const policy_constraint *)resource;
-}
-
-/* The caller releases it. */
-static const policy_constraint *load_constraint(suite_runner *runner, const suite_test *test)
-{
-    const rego_document *document = read_policy(runner, test->constraint, &constraint_kind, "constraint");
-    if (!document)
-        return NULL;
-    rego_text kind = object_type(document->value).kind;
-    bool lacks_parameters = value_at(document->value, "spec.parameters").kind <= VALUE_NULL &&
-                            value_count(value_field(runner->template->parameters_schema, "required"));
-    if (text_is(kind, runner->template->kind))
-        return lacks_parameters && !test->invalid
-                   ? load_as_stored(runner, document)
-                   : constraint_load(document, runner->template, &runner->diagnostics);
-    diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, test->constraint.location,
-                    "the constraint is of kind %.*s, but the test's template defines %s",
-                    TEXT_ARGUMENTS(kind), runner->template->kind);
-    return NULL;
+    return resource;
 }
 
 /* The caller releases it, even if there were errors. */
 static const policy_set *build_set(suite_runner *runner, const suite_test *test,
-                                   const policy_constraint *constraint)
+                                   const policy_resource *constraint)
 {
     resource_vector resources = {0};
-    VECTOR_PUSH(&runner->scratch, &resources, &runner->template->resource);
-    VECTOR_PUSH(&runner->scratch, &resources, &constraint->resource);
+    VECTOR_PUSH(&runner->scratch, &resources, runner->template);
+    VECTOR_PUSH(&runner->scratch, &resources, constraint);
     document_list list = {0};
     if (test->expansion.path)
         read_objects(runner, test->expansion, true, &list);
@@ -174,7 +183,8 @@ static void note_if_unmatched(suite_runner *runner, const suite_case *item, cons
     rego_buffer reason = {.arena = &runner->scratch};
     explain_miss(&reason, review, &verdict->outcomes.items[verdict->outcomes.count - 1]);
     diagnostics_add(runner->warnings, SEVERITY_NOTE, NULL, item->location,
-                    "the case \"%.*s\" passes without running any Rego: %s", TEXT_ARGUMENTS(item->name),
+                    "the case \"%.*s\" passes without running any %s: %s", TEXT_ARGUMENTS(item->name),
+                    validations_of(runner->template) ? "validation" : "Rego",
                     buffer_string(&reason));
 }
 
@@ -235,6 +245,8 @@ static void run_case(suite_runner *runner, const policy_set *set, suite_case *it
     review_subject subject;
     bool ready = read_subject(runner, item->object, &subject);
     document_list others = {0};
+    VECTOR_EACH(document, &runner->beside_binding)
+        VECTOR_PUSH(&runner->scratch, &others.documents, *document);
     VECTOR_EACH(file, &item->inventory)
         ready &= read_objects(runner, *file, false, &others);
     if (!ready)
@@ -302,7 +314,7 @@ static void finish(suite_runner *runner, suite_outcome *outcome, int64_t start_n
     outcome->duration_ns = budget_now() - start_ns;
 }
 
-static void run_cases(suite_runner *runner, suite_test *test, const policy_constraint *constraint)
+static void run_cases(suite_runner *runner, suite_test *test, const policy_resource *constraint)
 {
     const policy_set *set = build_set(runner, test, constraint);
     if (suite_outcome_take(&test->outcome, runner->arena, &runner->diagnostics, runner->warnings)) {
@@ -320,7 +332,7 @@ static void run_cases(suite_runner *runner, suite_test *test, const policy_const
     policy_set_release(set);
 }
 
-static void judge_invalid(suite_runner *runner, suite_test *test, const policy_constraint *constraint)
+static void judge_invalid(suite_runner *runner, suite_test *test, const policy_resource *constraint)
 {
     if (constraint) {
         test->outcome.status = SUITE_FAILED;
@@ -328,7 +340,9 @@ static void judge_invalid(suite_runner *runner, suite_test *test, const policy_c
         return;
     }
     VECTOR_EACH(diagnostic, &runner->diagnostics.list) {
-        if (diagnostic->code && !strcmp(diagnostic->code, POLICY_SCHEMA_ERROR)) {
+        bool is_bad_binding = runner->beside_binding.count && diagnostic->severity == SEVERITY_ERROR &&
+                              diagnostic->location.file && !strcmp(diagnostic->location.file, test->constraint.path);
+        if (is_bad_binding || (diagnostic->code && !strcmp(diagnostic->code, POLICY_SCHEMA_ERROR))) {
             test->outcome.status = SUITE_PASSED;
             diagnostics_free(&runner->diagnostics);
             return;
@@ -340,7 +354,9 @@ static void run_test(suite_runner *runner, suite_test *test)
 {
     if (!load_template(runner, test->template))
         return;
-    const policy_constraint *constraint = load_constraint(runner, test);
+    document_list file = {0};
+    const policy_resource *constraint = load_constraint(runner, test, &file);
+    runner->beside_binding = runner->template->kind == &vap_kind ? file.documents : (document_vector){0};
     if (test->invalid)
         judge_invalid(runner, test, constraint);
     else if (constraint)

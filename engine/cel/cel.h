@@ -9,6 +9,9 @@
 /* Kubernetes' limit on the cost of one expression. */
 enum { CEL_COST_LIMIT = 1000000 };
 
+/* The error that `authorizer` is. */
+#define CEL_NO_AUTHORIZER "the authorizer needs an API server"
+
 typedef struct {
     rego_text name; /* Of a variable. */
     rego_text text;
@@ -67,7 +70,7 @@ typedef struct {
 
 void cel_start(cel_run *run, const cel_program *program, rego_arena *arena);
 
-/* Sets `request`, `object` and `oldObject` from an AdmissionRequest. On DELETE the object is null. */
+/* Sets `request` and the objects, from a review_subject's `review`. */
 void cel_set_request(cel_run *run, rego_value request);
 
 /* Makes variables be evaluated, and paid for, again. */

@@ -188,7 +188,7 @@ static rego_value unwrap_element(const cel_run *run, rego_value element, const r
         return element;
     const char *what = key ? arena_format(run->arena, "entry '%s'", evaluate_show(run, *key)) : "list element";
     return cel_error(run->arena, "cannot initialize optional %s from non-optional value %s", what,
-                     evaluate_show(run, element));
+                     element.kind == CEL_NULL ? "0" : evaluate_show(run, element));
 }
 
 static rego_value evaluate_literal(cel_run *run, const cel_node *literal)
@@ -409,7 +409,7 @@ void cel_start(cel_run *run, const cel_program *program, rego_arena *arena)
     *run = (cel_run){.program = program, .arena = arena};
     for (cel_input input = 0; input < CEL_AUTHORIZER; input++)
         run->inputs[input] = value_null();
-    run->inputs[CEL_AUTHORIZER] = CEL_FAULT("the authorizer needs an API server");
+    run->inputs[CEL_AUTHORIZER] = CEL_FAULT(CEL_NO_AUTHORIZER);
     run->variables = ARENA_ARRAY(arena, rego_value, program->variables.count + program->local_count);
     run->locals = run->variables + program->variables.count;
     cel_forget_variables(run);

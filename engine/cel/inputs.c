@@ -56,6 +56,7 @@ const cel_field cel_inputs[CEL_INPUT_COUNT] = {
     [CEL_REQUEST] = {"request", &request},
     [CEL_NAMESPACE_OBJECT] = {"namespaceObject", &namespace_object},
     [CEL_PARAMS] = {"params", TYPE(DYN)},
+    [CEL_ANY_OBJECT] = {"anyObject", TYPE(DYN)},
     [CEL_AUTHORIZER] = {"authorizer", &cel_authorizer_type},
     [CEL_VARIABLES] = {"variables", &variables},
 };
@@ -69,6 +70,7 @@ void cel_set_request(cel_run *run, rego_value admission_request)
 {
     bool is_deletion = value_is_text(value_field(admission_request, "operation"), "DELETE");
     run->inputs[CEL_REQUEST] = admission_request;
-    run->inputs[CEL_OBJECT] = is_deletion ? value_null() : or_null(value_field(admission_request, "object"));
+    run->inputs[CEL_ANY_OBJECT] = or_null(value_field(admission_request, "object"));
+    run->inputs[CEL_OBJECT] = is_deletion ? value_null() : run->inputs[CEL_ANY_OBJECT];
     run->inputs[CEL_OLD_OBJECT] = or_null(value_field(admission_request, "oldObject"));
 }

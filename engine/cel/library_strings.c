@@ -178,12 +178,7 @@ static rego_value substring(const cel_call *call, const rego_value *operands)
 static rego_value trim(const cel_call *call, const rego_value *operands)
 {
     (void)call;
-    rego_text text = cel_text(operands[0]);
-    for (size_t next = 0; text.length && unicode_is_space(utf8_next(text, &next)); next = 0)
-        ascii_take(&text, next);
-    for (size_t end = text.length; end && unicode_is_space(utf8_previous(text, &end));)
-        text.length = end;
-    return value_string(text);
+    return value_string(unicode_trim(cel_text(operands[0])));
 }
 
 static rego_value join(const cel_call *call, const rego_value *operands)

@@ -168,6 +168,7 @@ rego_value evaluate_macro(cel_run *run, const cel_node *macro)
     if (UNLIKELY(macro->kind >= NODE_MAP_OPTIONAL))
         return map_optional(run, macro, range, run->cost - cost_before);
     if (UNLIKELY(range.kind != CEL_LIST && range.kind != CEL_MAP)) {
+        run->cost += macro->kind == NODE_SORT_BY ? PRICE_UPDATE + 1 : 0;
         if (cel_is_error(range))
             return range;
         if (macro->bound[1].length)

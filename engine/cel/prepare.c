@@ -134,6 +134,7 @@ void compile_prepare(cel_compiler *compiler, cel_node *node)
         waive_start(node_operand(node, 2));
         break;
     case NODE_MAP_TO_LIST:
+    case NODE_SORT_BY:
         node->is_free = node_last_operand(node)->kind == NODE_CONSTANT;
         break;
     default:

@@ -13,6 +13,7 @@ typedef enum {
     CEL_REQUEST,
     CEL_NAMESPACE_OBJECT,
     CEL_PARAMS,
+    CEL_ANY_OBJECT, /* The object, or on DELETE the old one. Only a dialect's own expressions name it. */
     CEL_AUTHORIZER,
     CEL_VARIABLES,
     CEL_INPUT_COUNT,

@@ -91,7 +91,7 @@ static const policy_set *choose_policies(audit_source *source, const file_corpus
     if (corpus && corpus->has_policies)
         return corpus->set;
     rego_diagnostics diagnostics = {0};
-    const policy_set *set = source_cluster_policies(source, loading, &diagnostics);
+    const policy_set *set = source_cluster_policies(source, loading, true, &diagnostics);
     return terminal_report(&diagnostics) ? set : NULL;
 }
 
@@ -132,7 +132,7 @@ static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arg
 {
     const audit_command_settings *settings = given;
     cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
-    corpus_options loading = {.load.expand_workloads = settings->expand_workloads};
+    corpus_options loading = {.load = {inputs_compile_options(&inputs, false, false), settings->expand_workloads}};
     rego_diagnostics *remarks = ARENA_NEW(arena, rego_diagnostics);
     *arena_defer(arena, free_diagnostics) = remarks;
     source_options chosen = {.page_size = settings->chunk_size ? settings->chunk_size : -1,

@@ -22,7 +22,8 @@ typedef struct {
 
 enum { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_YAML };
 static const char *const output_names[] = {"table", "json", "yaml", NULL};
-static const char *const engine_names[] = {"rego", "all", NULL};
+enum { ENGINE_CEL = 2 };
+static const char *const engine_names[] = {"rego", "all", [ENGINE_CEL] = "cel", NULL};
 
 static const cli_option options[] = {
     INPUT_OPTIONS(bench_settings, 'f'),
@@ -152,7 +153,8 @@ static exit_code run_bench(rego_arena *arena, const void *given, cli_strings arg
         return EXIT_TROUBLE;
 
     int64_t start_ns = budget_now();
-    corpus_options loading = {.load.expand_workloads = settings->expand_workloads};
+    inputs.prefers_cel |= settings->engine == ENGINE_CEL;
+    corpus_options loading = {.load = {inputs_compile_options(&inputs, false, false), settings->expand_workloads}};
     inputs.and_stdin = !inputs.paths.count;
     inputs.output = settings->save;
     file_corpus *corpus = inputs_open(arena, &inputs, &loading);

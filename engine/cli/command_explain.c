@@ -49,7 +49,7 @@ static exit_code run_explain(rego_arena *arena, const void *given, cli_strings a
         return EXIT_TROUBLE;
     }
     corpus_options loading = {
-        .load = {.compile.trace = true, .expand_workloads = settings->expand_workloads}};
+        .load = {.compile = inputs_compile_options(&inputs, false, true), .expand_workloads = settings->expand_workloads}};
     inputs.and_stdin = true;
     file_corpus *corpus =
         inputs_aim(arena, settings->manifests, &loading) ? inputs_open(arena, &inputs, &loading) : NULL;

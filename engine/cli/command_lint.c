@@ -1,6 +1,6 @@
 /* portcullis lint: finds policies that cannot work. */
 #include "engine/cli/command.h"
-#include "engine/cli/input_files.h"
+#include "engine/cli/inputs.h"
 #include "engine/report/report.h"
 
 typedef struct {
@@ -14,6 +14,7 @@ static const char *const output_names[] = {"text", "json", "sarif", NULL};
 
 static const cli_option options[] = {
     FILE_OPTIONS(lint_settings, 'f', "policies or CRDs"),
+    CEL_OPTIONS(lint_settings),
     STARTER_OPTION(lint_settings),
     {"output", 'o', OPTION_CHOICE(lint_settings, output, output_names), .placeholder = "FORMAT",
      .preset = "text", .help = "How to show the findings."},
@@ -42,7 +43,7 @@ static exit_code run_lint(rego_arena *arena, const void *given, cli_strings argu
     found_inputs found;
     bool found_all = inputs_find(arena, &inputs, &found, &unread); /* What was found can still be checked. */
 
-    lint_report report = lint_files(arena, found.files, found.starters, &unread);
+    lint_report report = lint_files(arena, found.files, found.starters, inputs_compile_options(&inputs, false, false), &unread);
     bool is_empty = !report.template_count && !report.constraint_count && !report.error_count;
     if (is_empty && !unread.error_count)
         diagnostics_add(
@@ -63,9 +64,9 @@ const cli_command command_lint = {
     .usage =
         {.name = "portcullis lint",
          .synopsis = "[OPTION]... [-f] PATH...",
-         .summary = "Find templates and constraints that cannot work.",
+         .summary = "Find policies that cannot work.",
          .description =
-             "Checks the Rego against the schema of its parameters and against the kinds that its "
+             "Checks the Rego or the CEL against the schema of its parameters and against the kinds that its "
              "constraints "
              "match, so give templates together with their constraints, and with the CRDs of custom kinds. "
              "The comment `# portcullis:ignore CODE`, on a line or above it, silences a finding there. "

@@ -1,6 +1,7 @@
 /* portcullis plan: what a change of policy would newly deny, and what it would stop denying. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/dialects/vap/vap.h"
 #include "engine/report/report.h"
 
 enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_MARKDOWN };
@@ -30,6 +31,7 @@ static const cli_option options[] = {
      .help = "Look only at this Namespace and what is in it. Manifests that name none go there."},
     {"expand-workloads", 0, OPTION_FLAG(plan_settings, expand_workloads),
      .help = "Apply the constraints on Pods to workloads too, before and after."},
+    CEL_OPTIONS(plan_settings),
     CLUSTER_OPTIONS(plan_settings),
     {"output", 'o', OPTION_CHOICE(plan_settings, format, format_names), .preset = "text",
      .help = "The format."},
@@ -77,10 +79,11 @@ static const policy_set *load_files(rego_arena *arena, const plan_settings *sett
     return corpus ? corpus->set : NULL;
 }
 
-static const policy_set *load_cluster(audit_source *source, const corpus_options *loading)
+/* New policies with no ValidatingAdmissionPolicy among them do not mean that the cluster's are to go. */
+static const policy_set *load_cluster(audit_source *source, const corpus_options *loading, const policy_set *to)
 {
     rego_diagnostics diagnostics = {0};
-    const policy_set *set = source_cluster_policies(source, &loading->load, &diagnostics);
+    const policy_set *set = source_cluster_policies(source, &loading->load, policy_set_resources_of(to, &vap_kind).count > 0, &diagnostics);
     return terminal_report(&diagnostics) ? set : NULL;
 }
 
@@ -107,7 +110,7 @@ static exit_code run_plan(rego_arena *arena, const void *given, cli_strings argu
 {
     (void)arguments;
     const plan_settings *settings = given;
-    corpus_options loading = {.load.expand_workloads = settings->expand_workloads};
+    corpus_options loading = {.load = {inputs_compile_options(&settings->inputs, false, false), settings->expand_workloads}};
     const policy_set *to =
         check_settings(settings) ? load_files(arena, settings, settings->to, &loading) : NULL;
     source_options where = {.tolerated_actions = ~(unsigned)ACTION_DENY,
@@ -116,7 +119,7 @@ static exit_code run_plan(rego_arena *arena, const void *given, cli_strings argu
         return EXIT_TROUBLE;
     audit_source *source = source_open(arena, &where);
     const policy_set *from = settings->from.count ? load_files(arena, settings, settings->from, &loading)
-                                                  : load_cluster(source, &loading);
+                                                  : load_cluster(source, &loading, to);
     if (!from)
         return EXIT_TROUBLE;
     if (!from->parts.rules.count && !to->parts.rules.count) {

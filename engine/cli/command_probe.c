@@ -8,6 +8,7 @@ enum { FORMAT_TEXT, FORMAT_JSON };
 
 typedef struct {
     cli_strings files;
+    cli_inputs inputs; /* Only for its choice of engine. */
     bool expand_workloads;
     kube_options cluster;
     const char *user;
@@ -25,6 +26,7 @@ static const cli_option options[] = {
      .help = "Run here, against these policies, and not against a cluster. Other objects are the inventory."},
     {"expand-workloads", 0, OPTION_FLAG(probe_settings, expand_workloads),
      .help = "Apply the constraints on Pods to workloads too, as a webhook with this flag does."},
+    CEL_OPTIONS(probe_settings),
     CLUSTER_OPTIONS(probe_settings),
     {"as", 0, OPTION_STRING(probe_settings, user), .placeholder = "USER",
      .help = "Create the objects as this user, or as system:serviceaccount:NAMESPACE:NAME."},
@@ -74,7 +76,7 @@ static void read_cluster_policies(rego_arena *arena, const policy_load_options *
 {
     audit_source *source = source_open(arena, &(source_options){.client = target->client});
     rego_diagnostics diagnostics = {0};
-    const policy_set *set = source_cluster_policies(source, load, &diagnostics);
+    const policy_set *set = source_cluster_policies(source, load, true, &diagnostics);
     diagnostics_free(&diagnostics);
     gap_vector gaps = source_gaps(source);
     if (gaps.count)
@@ -94,7 +96,7 @@ static bool aim(rego_arena *arena, const probe_settings *settings, dry_run_targe
     target->as = (kube_identity){settings->user, settings->groups.items, settings->groups.count};
     VECTOR_EACH(name, &settings->webhooks)
         VECTOR_PUSH(arena, &target->webhooks, text_of(*name));
-    policy_load_options load = {.compile.trace = true, .expand_workloads = settings->expand_workloads};
+    policy_load_options load = {.compile = inputs_compile_options(&settings->inputs, false, true), .expand_workloads = settings->expand_workloads};
     if (!settings->files.count)
         target->client = inputs_connect(arena, settings->cluster);
     if (settings->files.count ? !aim_at_files(arena, settings, &load, target) : !target->client)

@@ -57,7 +57,6 @@ static const cli_option options[] = {
      .help = "Show on stderr what the policies print()."},
     {"stats", 0, OPTION_FLAG(test_settings, stats), .help = "Add each template's time to json and yaml."},
     SHOW_SECRETS_OPTION(test_settings, show_secrets),
-    CEL_OPTIONS,
 };
 
 /* gator takes any name for its default format, so an unknown one is only a warning. */
@@ -147,7 +146,7 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
     const test_settings *settings = given;
     cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
     test_format format = choose_format(settings->output);
-    corpus_options loading = {.load = {.compile = {.keep_print = settings->verbose, .trace = settings->trace},
+    corpus_options loading = {.load = {.compile = inputs_compile_options(&inputs, settings->verbose, settings->trace),
                                        .expand_workloads = settings->expand_workloads}};
     inputs.and_stdin = true;
     file_corpus *corpus =

@@ -20,6 +20,7 @@ typedef struct {
     bool trace;
     bool coverage;
     bool watch;
+    cli_inputs inputs; /* Only for its choice of engine. */
     bool expand_workloads;
     int output;
     bool show_secrets;
@@ -42,7 +43,7 @@ static const cli_option options[] = {
     {"expand-workloads", 0, OPTION_FLAG(verify_settings, expand_workloads),
      .help = "Also review the Pod that a case's workload implies, with no ExpansionTemplate."},
     SHOW_SECRETS_OPTION(verify_settings, show_secrets),
-    CEL_OPTIONS,
+    CEL_OPTIONS(verify_settings),
 };
 
 /* A file, which holds any number of Suites but mostly none. */
@@ -299,7 +300,7 @@ static exit_code run_verify(rego_arena *arena, const void *given, cli_strings ar
     verify_run *run = ARENA_NEW(arena, verify_run);
     run->covers = settings->coverage;
     run->options = (suite_options){
-        .compile = {.keep_print = settings->verbose, .trace = settings->trace || settings->coverage},
+        .compile = inputs_compile_options(&settings->inputs, settings->verbose, settings->trace || settings->coverage),
         .explain = settings->trace,
         .show_secrets = settings->show_secrets,
         .expand_workloads = settings->expand_workloads};

@@ -9,6 +9,8 @@ typedef struct {
     cli_strings paths;
     cli_strings ignored; /* Globs. */
     bool starter;
+    bool prefers_cel;
+    int cel_failure_policy; /* An index of inputs_failure_policies. */
 
     /* The command sets these itself. */
     bool and_stdin;     /* Standard input is read last if it is piped, as gator does. */

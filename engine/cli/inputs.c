@@ -2,9 +2,11 @@
 
 #include "engine/console/terminal.h"
 #include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/vap/vap.h"
 #include "engine/lint/lint.h"
 
 const char *const inputs_fail_on_names[] = {"deny", "warn", "dryrun", "never", NULL};
+const char *const inputs_failure_policies[] = {"Fail", "Ignore", NULL};
 
 unsigned inputs_failing_actions(int fail_on)
 {
@@ -158,6 +160,7 @@ bool inputs_have_rules(const file_corpus *corpus)
         terminal_error("the input has no constraints, so nothing would be checked: %s",
                        policy_set_resources_of(corpus->set, &template_kind).count
                            ? "a template does nothing until a constraint uses it"
+                       : policy_set_resources_of(corpus->set, &vap_kind).count ? "a ValidatingAdmissionPolicy does nothing until a binding names it"
                            : "add the templates and constraints with -f");
     return parts->rules.count > 0;
 }

@@ -22,6 +22,7 @@ typedef struct {
     FILE_OPTIONS(settings, files_letter, "policies or objects"), \
     {"expand-workloads", 0, OPTION_FLAG(settings, expand_workloads), \
      .help = "Expand every built-in workload to its Pod, stored ones too, as the webhook's flag does."}, \
+    CEL_OPTIONS(settings), \
     {"image", 'i', OPTION_REFUSED, .help = "Unpack the OCI image, with `oras pull` say, and name its folder."}, \
     {"tempdir", 'd', OPTION_IGNORED_VALUE, .hidden = true}, \
     {"plain-http", 0, OPTION_IGNORED_FLAG, .hidden = true}
@@ -39,10 +40,13 @@ typedef struct {
     {"namespace", 'n', OPTION_STRING(settings, manifests.namespace_name), .placeholder = "NAME", \
      .help = "Where the manifests that name no namespace will go."}
 
-#define CEL_OPTIONS \
-    {"enable-k8s-native-validation", 0, OPTION_IGNORED_FLAG, \
-     .help = "Changes nothing: of a template with both CEL and Rego, the Rego always runs."}, \
-    {"default-k8s-native-validation-failure-policy", 0, OPTION_IGNORED_VALUE, .hidden = true}
+/* For a field `inputs` of type cli_inputs. */
+#define CEL_OPTIONS(settings) \
+    {"enable-k8s-native-validation", 0, OPTION_FLAG(settings, inputs.prefers_cel), \
+     .help = "Of a template that has both CEL and Rego, run the CEL, as Gatekeeper does."}, \
+    {"default-k8s-native-validation-failure-policy", 0, \
+     OPTION_CHOICE(settings, inputs.cel_failure_policy, inputs_failure_policies), .placeholder = "POLICY", \
+     .preset = "Fail", .help = "For a template's CEL that has no failurePolicy."}
 
 /* For a field `cluster` of type kube_options. */
 #define CLUSTER_OPTIONS(settings) \
@@ -57,7 +61,14 @@ typedef struct {
      .help = "Exit 1 for a violation with this action or a graver one."}
 /* clang-format on */
 
-extern const char *const inputs_fail_on_names[];
+extern const char *const inputs_fail_on_names[], *const inputs_failure_policies[];
+
+/* What CEL_OPTIONS say. */
+static inline policy_compile_options inputs_compile_options(const cli_inputs *inputs, bool keep_print, bool trace)
+{
+    return (policy_compile_options){.keep_print = keep_print, .trace = trace, .prefers_cel = inputs->prefers_cel,
+                                    .cel_ignores_errors = inputs->cel_failure_policy == 1};
+}
 
 /* The actions that fail a run under that choice, and how a run that found this report ends. */
 unsigned inputs_failing_actions(int fail_on);

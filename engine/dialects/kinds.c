@@ -1,6 +1,7 @@
 #include "engine/dialects/kinds.h"
 
 #include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/vap/vap.h"
 
 #define UNLOADED(why, group_name, kind_name)                                   \
     &(const resource_kind)                                                     \
@@ -14,6 +15,8 @@ const resource_kind *const resource_kinds[] = {
     &config_kind,
     &sync_set_kind,
     &constraint_kind,
+    &vap_kind,
+    &binding_kind,
     UNLOADED(PASSIVE, "gvkmanifest.gatekeeper.sh", NULL),
     UNLOADED(PASSIVE, "status.gatekeeper.sh", NULL),
     UNLOADED(PASSIVE, "test.gatekeeper.sh", NULL),
@@ -22,8 +25,6 @@ const resource_kind *const resource_kinds[] = {
     UNLOADED(INERT, "mutations.gatekeeper.sh", NULL),
     UNLOADED(REFUSED, "admissionregistration.k8s.io", "MutatingAdmissionPolicy"),
     UNLOADED(REFUSED, "admissionregistration.k8s.io", "MutatingAdmissionPolicyBinding"),
-    UNLOADED(REFUSED, "admissionregistration.k8s.io", "ValidatingAdmissionPolicy"),
-    UNLOADED(REFUSED, "admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding"),
     UNLOADED(REFUSED, "json.kyverno.io", NULL),
     UNLOADED(REFUSED, "kyverno.io", "CleanupPolicy"),
     UNLOADED(REFUSED, "kyverno.io", "ClusterCleanupPolicy"),
@@ -61,6 +62,10 @@ static const resource_kind *find_nearest(group_version_kind type)
         const resource_kind *kind = *row;
         if (kind->standing != STANDING_LOADED)
             continue;
+        if (kind->is_native && text_is(type.kind, kind->name))
+            return kind;
+        if (kind->is_native)
+            continue;
         if (text_is(suggestion.wanted, kind->group) ||
             (mentions_gatekeeper && kind->name && text_is(type.kind, kind->name)))
             return kind;
@@ -78,7 +83,7 @@ const resource_kind *kinds_find(rego_value object)
             return *row;
     /* Looking for a near miss is slow, and a typo spares at least one of these. */
     rego_text group = intended_group(type);
-    if (!text_contains(group, "gate") && !text_contains(group, "keeper"))
+    if (!text_contains(group, "gate") && !text_contains(group, "keeper") && !text_starts_with(type.kind, text_of(vap_kind.name)))
         return NULL;
     return find_nearest(type) ? &misspelt : group_is_gatekeepers(group) ? &unknown_to_us : NULL;
 }
@@ -91,6 +96,22 @@ const resource_kind *kinds_find_intended(rego_value object)
 const char *kind_api_version(rego_arena *arena, const resource_kind *kind)
 {
     return arena_format(arena, "%s/%s", kind->group, kind->versions[0]);
+}
+
+const cel_policy *validations_of(const policy_resource *resource)
+{
+    if (resource->kind == &vap_kind)
+        return &((const vap_policy *)resource)->cel;
+    return resource->kind == &template_kind ? ((const policy_template *)resource)->cel : NULL;
+}
+
+bool kinds_load_resource(const kube_resource *resource)
+{
+    for (const resource_kind *const *row = resource_kinds; *row; row++)
+        if ((*row)->standing == STANDING_LOADED && !strcmp(resource->group, (*row)->group) &&
+            (!(*row)->name || !strcmp(resource->kind, (*row)->name)))
+            return resource->preferred;
+    return false;
 }
 
 bool kinds_are_loaded_from(rego_text group)
@@ -108,10 +129,10 @@ static void report_misspelling(const rego_document *document, rego_diagnostics *
     bool is_other_kind = meant->name && !text_is(type.kind, meant->name);
     diagnostics_add(
         diagnostics, SEVERITY_ERROR, POLICY_NEAR_MISS, document_location(document),
-        "%.*s \"%.*s\" would have no effect: Gatekeeper has no such kind in apiVersion \"%.*s\"; did "
+        "%.*s \"%.*s\" would have no effect: %s has no such kind in apiVersion \"%.*s\"; did "
         "you mean %s%s%s/%s?",
         TEXT_ARGUMENTS(type.kind), TEXT_ARGUMENTS(object_metadata(document->value, "name")),
-        TEXT_ARGUMENTS(value_text_at(document->value, "apiVersion")), is_other_kind ? meant->name : "",
+        kind_maker(meant), TEXT_ARGUMENTS(value_text_at(document->value, "apiVersion")), is_other_kind ? meant->name : "",
         is_other_kind ? " in " : "", meant->group, meant->versions[0]);
 }
 

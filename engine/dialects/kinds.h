@@ -2,6 +2,8 @@
  * and lint all read it. */
 #ifndef ENGINE_DIALECTS_KINDS_H
 #define ENGINE_DIALECTS_KINDS_H
+#include "engine/dialects/validations/validations.h"
+#include "engine/kube/resource.h"
 #include "engine/policy/set.h"
 
 /* Ends in NULL. A kind's parent comes before it. */
@@ -19,6 +21,18 @@ static inline bool kinds_has_standing(rego_value object, kind_standing standing)
 /* The kind that a misspelt object was meant to be, and that kind's usual apiVersion. */
 const resource_kind *kinds_find_intended(rego_value object);
 const char *kind_api_version(rego_arena *arena, const resource_kind *kind);
+
+/* The CEL that a template or a ValidatingAdmissionPolicy runs. NULL for Rego, and for any other resource. */
+const cel_policy *validations_of(const policy_resource *resource);
+
+/* Whose kind it is, for messages. */
+static inline const char *kind_maker(const resource_kind *kind)
+{
+    return kind->is_native ? "Kubernetes" : "Gatekeeper";
+}
+
+/* Whether a cluster's policies are to be listed from this resource. */
+bool kinds_load_resource(const kube_resource *resource);
 
 /* Whether the group has a kind that is loaded. */
 bool kinds_are_loaded_from(rego_text group);

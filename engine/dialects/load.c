@@ -115,6 +115,12 @@ static void **parent_slot(load_state *state, const resource_kind *kind, rego_tex
                                                             kind->name, TEXT_ARGUMENTS(key))));
 }
 
+/* An API server keeps a binding whose policy is gone, and passes over it. */
+static bool is_harmless_orphan(const load_item *item)
+{
+    return !item->entry && item->kind->is_native && object_metadata(item->document->value, "uid").length;
+}
+
 static void report_missing_parent(const load_state *state, const load_item *item)
 {
     const resource_kind *parent = item->kind->parent;
@@ -123,9 +129,13 @@ static void report_missing_parent(const load_state *state, const load_item *item
         if (other->kind == parent && !other->is_replaced)
             text_suggest(&suggestion, resource_key(parent, other->document->value));
     bool has_hint = suggestion.best.length > 0;
-    diagnostics_add(item->diagnostics, SEVERITY_ERROR, NULL, document_location(item->document),
-                    "%s: missing %s: none defines this kind%s%.*s%s", title_of(state->arena, item),
-                    parent->name, has_hint ? "; did you mean \"" : "", TEXT_ARGUMENTS(suggestion.best),
+    const char *problem = parent->key ? "none defines this kind"
+                                      : arena_format(state->arena, "none is called \"%.*s\", so this has no effect",
+                                                     TEXT_ARGUMENTS(suggestion.wanted));
+    diagnostics_add(item->diagnostics, is_harmless_orphan(item) ? SEVERITY_WARNING : SEVERITY_ERROR,
+                    parent->key ? NULL : POLICY_MISSING_POLICY, document_location(item->document),
+                    "%s: missing %s: %s%s%.*s%s", title_of(state->arena, item),
+                    parent->name, problem, has_hint ? "; did you mean \"" : "", TEXT_ARGUMENTS(suggestion.best),
                     has_hint ? "\"?" : "");
 }
 
@@ -189,7 +199,7 @@ static void collect_diagnostics(const load_state *state, rego_diagnostics *diagn
 {
     VECTOR_EACH(item, &state->items) {
         diagnostics_append(diagnostics, item->diagnostics);
-        if (state->options->partial && !item->is_replaced && !(item->entry && item->entry->loaded))
+        if (state->options->partial && !item->is_replaced && !is_harmless_orphan(item) && !(item->entry && item->entry->loaded))
             diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, document_location(item->document),
                             "%s cannot be loaded, so it is left out", title_of(state->arena, item));
     }
@@ -255,12 +265,12 @@ static bool has_orphaned_stand_in(const policy_set *set, const resource_kind *ki
     return false;
 }
 
-bool policy_validate(const policy_set *set, rego_value object, void **loaded, rego_diagnostics *diagnostics)
+bool policy_validate(const policy_set *set, rego_value object, policy_compile_options compile, void **loaded, rego_diagnostics *diagnostics)
 {
     const resource_kind *kind = kinds_find(object);
     if (!kind || kind->standing != STANDING_LOADED)
         return true;
-    load_order order = {.kind = kind, .document.value = object};
+    load_order order = {.kind = kind, .document.value = object, .compile = compile};
     if (kind->parent) {
         rego_text key = kind->parent_key(object);
         order.parent = policy_set_resource(set, kind->parent, text_of(kind->parent->name), key);

@@ -14,6 +14,7 @@ typedef struct {
     VECTOR(linted_template *) templates;
     rego_table by_kind;   /* The last template of each kind. */
     path_vector starters; /* The files of the starter policies, which may go unused. */
+    policy_compile_options compile;
 } lint_run;
 
 static lint_run start_run(rego_arena *arena)
@@ -63,7 +64,7 @@ static lint_report finish_run(lint_run *run)
             linter_add(&run->linter,
                        LINT_WARNING(UNUSED_TEMPLATE, node_location(node_field(linted->node, "kind"))),
                        "no constraint has the kind %s, so this template does nothing", kind);
-        lint_rego(&run->linter, linted);
+        (linted->template->cel ? lint_template_cel : lint_rego)(&run->linter, linted);
     }
     return linter_finish(&run->linter);
 }
@@ -81,7 +82,7 @@ static void load_template(lint_run *run, const rego_document *document)
     run->linter.report.template_count++;
     lint_template_yaml(&run->linter, document->node);
     const policy_template *template =
-        keep(run, template_load(document, (policy_compile_options){0}, &diagnostics));
+        keep(run, template_load(document, run->compile, &diagnostics));
     linter_adopt(&run->linter, &diagnostics);
     if (template)
         add_template(run, template, document->node);
@@ -107,7 +108,7 @@ static void report_near_miss(policy_linter *linter, const rego_document *documen
     const char *hint =
         linter_hint(linter, text_of(kind_api_version(linter->arena, kinds_find_intended(document->value))));
     linter_add(linter, LINT_ERROR(NEAR_MISS, node_location(version), .fix = hint),
-               "Gatekeeper has no %.*s in apiVersion \"%.*s\", so this has no effect",
+               "%s has no %.*s in apiVersion \"%.*s\", so this has no effect", kind_maker(kinds_find_intended(document->value)),
                TEXT_ARGUMENTS(object_type(document->value).kind),
                TEXT_ARGUMENTS(value_text(node_value(version))));
 }
@@ -136,11 +137,46 @@ static document_vector read_sources(policy_linter *linter, path_vector files, re
     return documents;
 }
 
-lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable,
+static void check_is_bound(policy_linter *linter, const policy_resource *policy, const document_node *node, const rego_table *bound)
+{
+    if (!table_get(bound, policy->key) && !vap_is_internal(policy->object))
+        linter_add(linter, LINT_WARNING(UNBOUND_POLICY, node_location(node_field(node, "kind")), .is_urgent = true),
+                   "no binding names the policy %s, so it does nothing", policy->name);
+}
+
+/* Loading them all together has already given their errors. */
+static void lint_native_files(lint_run *run, const document_vector *documents)
+{
+    policy_linter *linter = &run->linter;
+    rego_diagnostics *repeated = diagnostics_new(linter->arena);
+    rego_table policies = {.arena = linter->arena}, bound = {.arena = linter->arena};
+    VECTOR_EACH(document, documents)
+        if (kinds_find(document->value) == &binding_kind)
+            *table_slot(&bound, binding_kind.parent_key(document->value)) = run;
+    for (const resource_kind *kind = &vap_kind; kind; kind = kind == &vap_kind ? &binding_kind : NULL) {
+        VECTOR_EACH(document, documents) {
+            if (kinds_find(document->value) != kind)
+                continue;
+            ++*(kind->parent ? &linter->report.constraint_count : &linter->report.template_count);
+            load_order order = {kind, *document, .parent = kind->parent ? table_get(&policies, kind->parent_key(document->value)) : NULL};
+            const policy_resource *loaded = keep(run, resource_load(&order, repeated));
+            if (loaded && kind->parent) {
+                lint_binding(linter, (const vap_binding *)loaded, document->node);
+            } else if (loaded) {
+                *table_slot(&policies, loaded->key) = (void *)loaded;
+                check_is_bound(linter, loaded, document->node, &bound);
+                lint_native_policy(linter, (const vap_policy *)loaded, document->node);
+            }
+        }
+    }
+}
+
+lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable, policy_compile_options compile,
                        rego_diagnostics *diagnostics)
 {
     lint_run run = start_run(arena);
     run.starters = replaceable;
+    run.compile = compile;
     document_vector documents = read_sources(&run.linter, files, diagnostics);
     VECTOR_EACH(document, &documents) {
         known_kinds_add_definition(arena, &run.linter.kinds, document->value);
@@ -160,9 +196,10 @@ lint_report lint_files(rego_arena *arena, path_vector files, path_vector replace
 
     /* For what only the whole set shows, and for the other resources. */
     rego_diagnostics said = {0};
-    policy_set_release(policy_load(documents.items, documents.count,
-                                   &(policy_load_options){.replaceable = replaceable}, &said));
+    policy_load_options options = {.compile = compile, .replaceable = replaceable};
+    policy_set_release(policy_load(documents.items, documents.count, &options, &said));
     linter_adopt(&run.linter, &said);
+    lint_native_files(&run, &documents);
     return finish_run(&run);
 }
 
@@ -205,6 +242,26 @@ static bool is_in_share(set_share share, const char *kind)
     return text_hash(text_of(kind)) % share.count == share.index;
 }
 
+/* What a cluster stores of them is its API server's to judge. */
+static void lint_native_share(policy_linter *linter, set_share share, bool from_files)
+{
+    rego_table bound = {.arena = linter->arena};
+    resource_vector bindings = policy_set_resources_of(share.set, &binding_kind);
+    VECTOR_EACH(each, &bindings) {
+        *table_slot(&bound, (*each)->parent->key) = linter;
+        if (is_in_share(share, (*each)->name) && !object_metadata((*each)->object, "uid").length)
+            lint_binding(linter, (const vap_binding *)*each, node_of(linter, *each, from_files));
+    }
+    resource_vector policies = policy_set_resources_of(share.set, &vap_kind);
+    VECTOR_EACH(each, &policies) {
+        if (!is_in_share(share, (*each)->name) || object_metadata((*each)->object, "uid").length)
+            continue;
+        const document_node *node = node_of(linter, *each, from_files);
+        check_is_bound(linter, *each, node, &bound);
+        lint_native_policy(linter, (const vap_policy *)*each, node);
+    }
+}
+
 static lint_report lint_share(rego_arena *arena, set_share share, bool from_files)
 {
     lint_run run = start_run(arena);
@@ -219,6 +276,7 @@ static lint_report lint_share(rego_arena *arena, set_share share, bool from_file
         if (is_in_share(share, (*each)->kind_name))
             add_constraint(&run, (linted_constraint){(const policy_constraint *)*each,
                                                      node_of(&run.linter, *each, from_files)});
+    lint_native_share(&run.linter, share, from_files);
     return finish_run(&run);
 }
 
@@ -230,7 +288,7 @@ typedef struct {
 
 static bool is_grave(const lint_finding *finding)
 {
-    return finding->severity == SEVERITY_ERROR || finding->may_be_new;
+    return finding->severity == SEVERITY_ERROR || finding->is_urgent;
 }
 
 static void search_share(void *context, size_t worker, size_t index)

@@ -20,24 +20,24 @@ typedef struct {
     rego_location location;
     const char *message;
     const char *fix;
-    bool may_be_new; /* It would be an error, but a newer Kubernetes may have the field. */
+    bool is_urgent; /* A warning that `test` shows too, such as an error but for what a newer Kubernetes may have. */
 } lint_finding;
 
 typedef struct {
     VECTOR(lint_finding) findings; /* In order of file, line and column. */
     size_t error_count;
     size_t silenced_count;
-    size_t template_count;
-    size_t constraint_count;
+    size_t template_count;   /* With ValidatingAdmissionPolicies. */
+    size_t constraint_count; /* With bindings. */
 } lint_report;
 
 /* Every check, on the files that files_find() gave. `replaceable` is as in policy_load_options. `diagnostics`
  * gets what could not be read. */
-lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable,
+lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable, policy_compile_options compile,
                        rego_diagnostics *diagnostics);
 
 /* Adds the errors of policies that are already loaded, each with its code and fix, and of warnings only those
- * that `may_be_new`. It is cheap: only if it finds some does it read the policies' files, for their positions
+ * that are `is_urgent`. It is cheap: only if it finds some does it read the policies' files, for their positions
  * and comments. */
 void lint_loaded(const policy_set *set, rego_diagnostics *errors);
 

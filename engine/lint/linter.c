@@ -81,7 +81,7 @@ void linter_add(policy_linter *linter, lint_remark remark, const char *format, .
     linter->report.error_count += remark.severity == SEVERITY_ERROR;
     VECTOR_PUSH(
         arena, &linter->report.findings,
-        {rule, remark.severity, location, message, remark.fix ? remark.fix : rule->fix, remark.may_be_new});
+        {rule, remark.severity, location, message, remark.fix ? remark.fix : rule->fix, remark.is_urgent});
 }
 
 const char *linter_hint(policy_linter *linter, rego_text nearest)
@@ -113,7 +113,7 @@ static lint_code classify(const rego_diagnostic *diagnostic)
             return is_error ? LINT_INVALID_REGO : LINT_SUSPECT_REGO;
     }
     if (text_is(code, POLICY_UNSUPPORTED) || text_is(code, POLICY_DUPLICATE) ||
-        text_is(code, POLICY_DUPLICATE_KEY) || text_is(code, POLICY_NEAR_MISS))
+        text_is(code, POLICY_DUPLICATE_KEY) || text_is(code, POLICY_NEAR_MISS) || text_is(code, POLICY_INVALID_CEL) || text_is(code, POLICY_MISSING_POLICY))
         return find_code(code);
     if (is_error)
         return strstr(diagnostic->message, ": missing ConstraintTemplate") ? LINT_MISSING_TEMPLATE

@@ -1,6 +1,7 @@
 /* engine/lint/linter.h: what lint's checks share. Private to lint. */
 #ifndef ENGINE_LINT_LINTER_H
 #define ENGINE_LINT_LINTER_H
+#include "engine/dialects/vap/vap.h"
 #include "engine/lint/lint.h"
 #include "engine/lint/sources.h"
 #include "engine/object/known_kinds.h"
@@ -43,7 +44,7 @@ typedef struct {
     rego_location location;
     rego_span span; /* In the Rego, instead of a location. */
     const char *fix;
-    bool may_be_new; /* As in lint_finding. */
+    bool is_urgent; /* As in lint_finding. */
 } lint_remark;
 
 #define LINT_ERROR(identifier, ...) \
@@ -71,6 +72,12 @@ lint_report linter_finish(policy_linter *linter);
 /* The checks. */
 
 void lint_match(policy_linter *linter, const linted_constraint *linted);
+void lint_template_cel(policy_linter *linter, const linted_template *linted);
+
+/* The node may be an invented one. */
+void lint_native_policy(policy_linter *linter, const vap_policy *policy, const document_node *node);
+void lint_binding(policy_linter *linter, const vap_binding *binding, const document_node *node);
+
 void lint_rego(policy_linter *linter, const linted_template *linted);
 
 /* `template` may be NULL. */
@@ -80,6 +87,9 @@ void lint_object_yaml(policy_linter *linter, const document_node *node);
 
 /* A template's openAPIV3Schema, or NULL. */
 const document_node *template_schema_node(const document_node *template);
+
+/* A custom resource's group is a domain name. */
+bool may_be_custom_group(const policy_linter *linter, rego_text group);
 
 /* Whether the entry of a match can be met by a kind of which nothing is known. */
 bool match_names_unknown_kind(const policy_linter *linter, const match_kinds *entry);

@@ -27,8 +27,7 @@ static bool is_built_in_group(const policy_linter *linter, rego_text group)
     return false;
 }
 
-/* A custom resource's group is a domain name. */
-static bool may_be_custom_group(const policy_linter *linter, rego_text group)
+bool may_be_custom_group(const policy_linter *linter, rego_text group)
 {
     for (size_t i = 0; i < group.length; i++)
         if (!islower((unsigned char)group.bytes[i]) && !isdigit((unsigned char)group.bytes[i]) &&

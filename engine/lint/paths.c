@@ -173,9 +173,9 @@ static void check_use(const path_check *check, const key_use *use)
                           .fix = near.length ? linter_hint(linter, near) : hint_at_form(check, place)};
     const char *path = place_path(linter->arena, place);
     /* A newer Kubernetes may have added the field, unless it is a near miss or belongs somewhere else. */
-    remark.may_be_new = remark.severity == SEVERITY_ERROR && !near.length && !remark.fix && !place->owner &&
+    remark.is_urgent = remark.severity == SEVERITY_ERROR && !near.length && !remark.fix && !place->owner &&
                         place->realm != REALM_PARAMETERS && place->parent != check->tree->input;
-    if (remark.may_be_new)
+    if (remark.is_urgent)
         remark.severity = SEVERITY_WARNING;
     switch (place->realm) {
     case REALM_OBJECT:

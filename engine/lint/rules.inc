@@ -1,11 +1,11 @@
 /* RULE(identifier, code, is_mandatory, summary, fix). Codes are for ever. docs/reference/lint.md describes each. */
 RULE(UNKNOWN_INPUT, "unknown-input", false, "The Rego reads a field that no input has.",
      "a policy gets input.review, which is an AdmissionRequest, and input.parameters")
-RULE(UNDECLARED_PARAMETER, "undeclared-parameter", false, "The Rego reads a parameter that the schema lacks.",
+RULE(UNDECLARED_PARAMETER, "undeclared-parameter", false, "A template reads a parameter that the schema lacks.",
      "declare it in openAPIV3Schema, or read one that is declared")
 RULE(UNREAD_PARAMETER, "unread-parameter", false, "A parameter is never read.",
      "read it in the Rego, or remove it")
-RULE(UNKNOWN_PATH, "unknown-path", false, "The Rego reads a path that none of the matched kinds has.",
+RULE(UNKNOWN_PATH, "unknown-path", false, "A policy reads a path that none of the matched kinds has.",
      "see `kubectl explain` for the fields")
 RULE(UNLIKELY_PATH, "unlikely-path", false, "The Rego reads a near miss of a built-in kind's path.",
      "name the kinds in the constraint's match")
@@ -28,6 +28,15 @@ RULE(UNUSED_TEMPLATE, "unused-template", false, "A template has no constraint.",
      "write a constraint, or add its file with -f")
 RULE(KIND_CONFLICT, "kind-conflict", false, "A template's kind is the name of another's list.",
      "rename one of the two")
+RULE(UNBOUND_POLICY, "unbound-policy", false, "A ValidatingAdmissionPolicy has no binding.",
+     "write a ValidatingAdmissionPolicyBinding, or add its file with -f")
+RULE(MISSING_POLICY, POLICY_MISSING_POLICY, true, "A binding has no policy.", "add the policy's file with -f")
+RULE(UNGUARDED_FIELD, "unguarded-field", false, "The CEL reads an optional field without has().",
+     "test it with has() first, or read it with .? and give .orValue() a default")
+RULE(UNGIVEN_PARAMETERS, "ungiven-parameters", false, "A binding and its policy disagree about parameters.",
+     "give the policy a paramKind and the binding a paramRef, or neither")
+RULE(NEWER_FUNCTION, "newer-function", false, "An API server may refuse a function as too new.",
+     "use macros instead, unless the cluster runs Kubernetes 1.35 or later")
 RULE(MISSING_TEMPLATE, "missing-template", true, "A constraint has no template.",
      "add the template's file with -f")
 RULE(IMPOSSIBLE_MATCH, "impossible-match", false, "Nothing can meet a match, or one of its kinds.",
@@ -62,6 +71,7 @@ RULE(NOT_ENFORCED, POLICY_NOT_ENFORCED, false, "A constraint is enforced nowhere
 RULE(SUSPECT_REGO, "suspect-rego", false, "The Rego does not say what it seems to.",
      "import the keyword, or use Rego v1")
 RULE(INVALID_REGO, "invalid-rego", true, "The Rego does not compile.", "correct the Rego")
+RULE(INVALID_CEL, POLICY_INVALID_CEL, true, "The CEL does not compile.", "correct the expression")
 RULE(INVALID_RESOURCE, "invalid-resource", true, "A template, a constraint or the like does not load.",
      "correct the field")
 RULE(INVALID_WAIVER, "invalid-ignore", false, "A comment silences no known code.",

@@ -61,6 +61,18 @@ const server_record *server_record_of(rego_value object)
     return NULL;
 }
 
+bool server_field_is_certain(const server_record *record, rego_text name, const server_record **inner)
+{
+    *inner = NULL;
+    for (size_t i = 0; record && i < record->count; i++) {
+        if (text_equal(record->fields[i].name, name)) {
+            *inner = record->fields[i].record;
+            return record->fields[i].preset != NULL;
+        }
+    }
+    return false;
+}
+
 static rego_value decode_quantity(rego_arena *arena, const server_field *field, rego_value value)
 {
     SCRATCH_ARENA(scratch);

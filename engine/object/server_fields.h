@@ -14,6 +14,9 @@ const server_record *server_record_of(rego_value object);
  * type. */
 rego_value server_decode(rego_arena *arena, const server_record *record, rego_value object);
 
-/* The same for the `metadata` of an object of any kind. */
+/* Whether a decoded object always has the field. `inner` gets the record of its value or items, or NULL. */
+bool server_field_is_certain(const server_record *record, rego_text name, const server_record **inner);
+
+/* As server_decode(), for the `metadata` of an object of any kind. */
 rego_value server_decode_metadata(rego_arena *arena, rego_value metadata);
 #endif

@@ -25,8 +25,20 @@ policy_action action_gravest(unsigned actions);
 /* Gatekeeper's order, which is by name. */
 int action_compare(policy_action left, policy_action right);
 
-typedef enum { POINT_WEBHOOK, POINT_AUDIT, POINT_GATOR, POINT_VAP, POINT_COUNT } enforcement_point;
+typedef enum {
+    POINT_WEBHOOK,
+    POINT_AUDIT,
+    POINT_GATOR,
+    POINT_VAP,
+    POINT_ADMISSION, /* All that a request meets: the webhook, and what the API server enforces itself. */
+    POINT_COUNT
+} enforcement_point;
 
-/* "validation.gatekeeper.sh" and so on, in that order; then "*", and NULL. */
+static inline bool point_is_admission(enforcement_point point)
+{
+    return point == POINT_WEBHOOK || point == POINT_ADMISSION;
+}
+
+/* "validation.gatekeeper.sh" and so on, in that order, with "*" for the last; then NULL. */
 extern const char *const enforcement_point_names[];
 #endif

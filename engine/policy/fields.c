@@ -1,6 +1,6 @@
 #include "engine/policy/fields.h"
 
-enum { ERROR_LIMIT = 50, SHOWN_BYTES = 120, NAME_LIMIT = 63 };
+enum { ERROR_LIMIT = 50, SHOWN_BYTES = 120, NAME_LIMIT = 63, LONG_NAME_LIMIT = 253 };
 
 static const policy_field *new_field(policy_loader *loader, policy_field field)
 {
@@ -91,8 +91,8 @@ static rego_location locate(const policy_loader *loader, const policy_field *fie
     return field ? node_key_location(field->node) : loader->resource->location;
 }
 
-PRINTF_LIKE(5, 0)
-static void report(policy_loader *loader, const policy_field *field, rego_severity severity, const char *code,
+PRINTF_LIKE(6, 0)
+static void report(policy_loader *loader, const policy_field *field, rego_location location, rego_severity severity, const char *code,
                    const char *format, va_list arguments)
 {
     loader->error_count += severity == SEVERITY_ERROR;
@@ -101,7 +101,7 @@ static void report(policy_loader *loader, const policy_field *field, rego_severi
     rego_buffer path = {.arena = &loader->scratch};
     write_path(&path, field);
     rego_text kind = utf8_truncate(value_text(value_field(loader->root->value, "kind")), SHOWN_BYTES);
-    diagnostics_add(loader->diagnostics, severity, code, locate(loader, field), "%.*s %s: %s%s%s%s",
+    diagnostics_add(loader->diagnostics, severity, code, location, "%.*s %s: %s%s%s%s",
                     TEXT_ARGUMENTS(kind), loader_show(loader, value_string(text_of(loader->resource->name))),
                     buffer_string(&path), path.length ? ": " : "",
                     arena_format_list(&loader->scratch, format, arguments),
@@ -113,7 +113,7 @@ void field_report(policy_loader *loader, const policy_field *field, rego_severit
 {
     va_list arguments;
     va_start(arguments, format);
-    report(loader, field, severity, code, format, arguments);
+    report(loader, field, locate(loader, field), severity, code, format, arguments);
     va_end(arguments);
 }
 
@@ -121,7 +121,27 @@ void field_error(policy_loader *loader, const policy_field *field, const char *f
 {
     va_list arguments;
     va_start(arguments, format);
-    report(loader, field, SEVERITY_ERROR, NULL, format, arguments);
+    report(loader, field, locate(loader, field), SEVERITY_ERROR, NULL, format, arguments);
+    va_end(arguments);
+}
+
+const rego_source *loader_place_text(policy_loader *loader, const policy_field *field)
+{
+    rego_location start = loader->resource->location;
+    rego_source *source = ARENA_NEW(loader->arena, rego_source);
+    *source = field->node ? node_source(field->node, REGO_V0)
+                          : (rego_source){.line_offset = start.line - (start.line > 0), .folded = start.file != NULL};
+    source->file = start.file;
+    source->text = value_text(field->value);
+    return source;
+}
+
+void field_error_at(policy_loader *loader, const policy_field *field, const char *code, rego_span span,
+                    const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    report(loader, field, span_location(span), SEVERITY_ERROR, code, format, arguments);
     va_end(arguments);
 }
 
@@ -157,28 +177,49 @@ int field_choose(policy_loader *loader, const policy_field *field, const char *c
     return -1;
 }
 
-void field_warn_of_unknown(policy_loader *loader, const policy_field *object, const char *const *words)
+static void report_unknown(policy_loader *loader, const policy_field *object, const char *const *words, bool is_error)
 {
     size_t warned = 0;
     for (size_t i = 0; object->value.kind == VALUE_OBJECT && i < object->value.length; i++) {
         rego_text name = value_text(value_key_at(object->value, i));
         if (!words_include(words, name) && warned++ < ERROR_LIMIT)
-            field_report(loader, field_at(loader, object, i), SEVERITY_WARNING, POLICY_UNKNOWN_FIELD,
-                         "unknown field, which has no effect%s", loader_hint_among(loader, name, words));
+            field_report(loader, field_at(loader, object, i), is_error ? SEVERITY_ERROR : SEVERITY_WARNING,
+                         is_error ? NULL : POLICY_UNKNOWN_FIELD, "unknown field%s%s", is_error ? "" : ", which has no effect",
+                         loader_hint_among(loader, name, words));
     }
 }
 
-void loader_check_name(policy_loader *loader)
+void field_warn_of_unknown(policy_loader *loader, const policy_field *object, const char *const *words)
+{
+    report_unknown(loader, object, words, false);
+}
+
+void field_refuse_unknown(policy_loader *loader, const policy_field *object, const char *const *words)
+{
+    report_unknown(loader, object, words, !loader->is_stored);
+}
+
+static void check_name(policy_loader *loader, size_t limit)
 {
     const policy_field *field =
         field_required(loader, field_member(loader, loader->root, "metadata"), "name", VALUE_STRING);
     rego_text name = value_text(field->value);
-    if (name.length > NAME_LIMIT)
-        field_error(loader, field, "must be at most %d bytes long, not %zu", NAME_LIMIT, name.length);
+    if (name.length > limit)
+        field_error(loader, field, "must be at most %zu bytes long, not %zu", limit, name.length);
     else if (name.length && !is_dns_subdomain(name))
         field_error(
             loader, field,
             "must be lower-case letters, digits, '-' and '.', and start and end with a letter or digit");
+}
+
+void loader_check_name(policy_loader *loader)
+{
+    check_name(loader, NAME_LIMIT);
+}
+
+void loader_check_long_name(policy_loader *loader)
+{
+    check_name(loader, LONG_NAME_LIMIT);
 }
 
 const char *loader_show(policy_loader *loader, rego_value value)

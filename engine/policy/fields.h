@@ -56,6 +56,13 @@ void field_error(policy_loader *loader, const policy_field *field, const char *f
 void field_report(policy_loader *loader, const policy_field *field, rego_severity severity, const char *code,
                   const char *format, ...) PRINTF_LIKE(5, 6);
 
+/* The text of a string field, placed in its file. It lives in the resource's arena. */
+const rego_source *loader_place_text(policy_loader *loader, const policy_field *field);
+
+/* As field_error(), pointing at a place in that text. */
+void field_error_at(policy_loader *loader, const policy_field *field, const char *code, rego_span span,
+                    const char *format, ...) PRINTF_LIKE(5, 6);
+
 /* Runs a check for what is ambiguous, though it could be enforced. A stored resource survives the check's
  * errors, and the first becomes its `flaw`. */
 void loader_check_for_flaws(policy_loader *loader, void (*check)(policy_loader *loader));
@@ -73,8 +80,12 @@ int field_choose(policy_loader *loader, const policy_field *field, const char *c
 /* Warns of each member that is not among the words, since an API server would drop it. */
 void field_warn_of_unknown(policy_loader *loader, const policy_field *object, const char *const *words);
 
-/* An error unless metadata.name is a DNS subdomain of at most 63 bytes. */
+/* An error for each instead, unless a cluster stores the resource, and may know more fields than we do. */
+void field_refuse_unknown(policy_loader *loader, const policy_field *object, const char *const *words);
+
+/* An error unless metadata.name is a DNS subdomain of at most 63 bytes, or for a long one 253. */
 void loader_check_name(policy_loader *loader);
+void loader_check_long_name(policy_loader *loader);
 
 /* Quoted and cut short, for a message. */
 const char *loader_show(policy_loader *loader, rego_value value);

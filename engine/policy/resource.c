@@ -69,6 +69,12 @@ const policy_resource *resource_load(const load_order *order, rego_diagnostics *
     return NULL;
 }
 
+rego_text resource_description(const policy_resource *resource)
+{
+    rego_text own = value_text_at(resource->object, "metadata.annotations.description");
+    return own.length || !resource->parent ? own : resource_description(resource->parent);
+}
+
 void policy_retain(const void *resource)
 {
     if (resource)

@@ -48,6 +48,8 @@ struct resource_kind {
 
     bool gives_verdicts; /* It contributes rules, or holds their code. */
 
+    bool is_native; /* It is Kubernetes' own: the API server checks it, and enforces it. */
+
     /* One that a cluster stores and that does not load must not pass for absent: see load_order. */
     bool has_stand_in;
 };
@@ -60,6 +62,9 @@ typedef struct {
     bool keep_print;
     bool trace;       /* Reports each step to the review's observer. */
     bool unoptimised; /* For checking the optimiser. */
+
+    bool prefers_cel;        /* Of a template that has both, unless it says which. */
+    bool cel_ignores_errors; /* For a template's CEL that has no failurePolicy. */
 } policy_compile_options;
 
 struct policy_resource {
@@ -103,6 +108,9 @@ typedef struct {
  * also get warnings and notes. A stand-in never fails, and takes NULL for them. */
 const policy_resource *resource_load(const load_order *order, rego_diagnostics *diagnostics);
 
+/* Its `description` annotation, or else its parent's. May be empty. */
+rego_text resource_description(const policy_resource *resource);
+
 /* These accept NULL, and a pointer to any struct that starts with a policy_resource. */
 void policy_retain(const void *resource);
 void policy_release(const void *resource);
@@ -118,6 +126,7 @@ void **policy_slot(rego_arena *arena);
 #define POLICY_NEAR_MISS "near-miss-api-version"
 #define POLICY_DUPLICATE "duplicate-resource"
 #define POLICY_DUPLICATE_KEY "duplicate-key"
+#define POLICY_MISSING_POLICY "missing-policy"
 #define POLICY_NOT_ENFORCED "not-enforced"
 #define POLICY_UNKNOWN_FIELD "unknown-field"
 

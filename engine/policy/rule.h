@@ -7,7 +7,7 @@
 #include "engine/policy/action.h"
 #include "engine/policy/scope.h"
 
-typedef enum { LANGUAGE_REGO, LANGUAGE_COUNT } language_id;
+typedef enum { LANGUAGE_REGO, LANGUAGE_CEL, LANGUAGE_COUNT } language_id;
 
 typedef struct rule_call rule_call; /* See engine/review/call.h. */
 
@@ -31,6 +31,7 @@ typedef enum { EXISTING_MAY_WIND_DOWN, EXISTING_ALLOWED, EXISTING_DENIED } exist
 typedef struct {
     rego_text api_version;
     rego_text kind;
+    bool must_be_served; /* Otherwise a kind that the cluster lacks is just empty. */
 } inventory_need;
 
 /* All that a rule can read. It may say too much, never too little. */
@@ -72,6 +73,19 @@ static inline int rule_compare(const policy_rule *left, const policy_rule *right
 {
     int order = strcmp(left->kind, right->kind);
     return order ? order : strcmp(left->name, right->name);
+}
+
+/* Whether they have their code from one template or one policy, in any of its versions. */
+static inline bool rule_is_akin(const policy_rule *left, const policy_rule *right)
+{
+    const policy_resource *first = left->owner->parent, *second = right->owner->parent;
+    return !strcmp(left->kind, right->kind) && (!first || !second || !strcmp(first->name, second->name));
+}
+
+/* The API server enforces it, and knows nothing of our Config or our exempt namespaces. */
+static inline bool rule_is_native(const policy_rule *rule)
+{
+    return rule->owner->kind->is_native;
 }
 
 /* Whether deciding it may take the Namespace of the object. */

@@ -28,6 +28,8 @@ const char *match_result_name(match_result result)
         [MISS_NAMESPACE_SELECTOR] = "namespaceSelector",
         [MISS_NAME] = "name",
         [MISS_SOURCE] = "source",
+        [MISS_EXCLUDED_BY_CONFIG] = "namespace",
+        [MISS_IN_RULE] = "conditions",
         [MATCH_NEEDS_NAMESPACE] = "namespaceSelector",
     };
     return names[result];

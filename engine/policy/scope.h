@@ -1,7 +1,7 @@
 /* engine/policy/scope.h: which requests a rule concerns. A scope borrows from the rule's owner.
  *
  * The index, the registration, `plan` and the audit's listing all reason about scopes, so one may be too wide
- * but never too narrow. What it cannot state is for the rule's code to test: see rule_skip(). */
+ * but never too narrow. What it cannot state is for the rule's code to test: see rule_miss(). */
 #ifndef ENGINE_POLICY_SCOPE_H
 #define ENGINE_POLICY_SCOPE_H
 #include "engine/object/selector.h"
@@ -55,6 +55,8 @@ typedef enum {
     MISS_NAMESPACE_SELECTOR,
     MISS_NAME,
     MISS_SOURCE,
+    MISS_EXCLUDED_BY_CONFIG,
+    MISS_IN_RULE, /* By a test that the scope cannot state: see rule_miss(). */
     MATCH_NEEDS_NAMESPACE, /* No miss but an error: a namespaceSelector, and no Namespace to try it on. */
 } match_result;
 
@@ -94,4 +96,7 @@ bool match_any_glob(const text_vector *globs, rego_text text);
 
 /* Reads Gatekeeper's `match`. A part that gives an error is left matching everything. */
 rule_scope scope_read(policy_loader *loader, const policy_field *field);
+
+/* The member of that name. After an error it selects everything. */
+label_selector scope_read_selector(policy_loader *loader, const policy_field *match, const char *name);
 #endif

@@ -44,7 +44,7 @@ static void read_expression(policy_loader *loader, const policy_field *expressio
                                  read_whole_list(loader, expression, "values")});
 }
 
-static label_selector read_selector(policy_loader *loader, const policy_field *match, const char *name)
+label_selector scope_read_selector(policy_loader *loader, const policy_field *match, const char *name)
 {
     size_t errors_before = loader->error_count;
     const policy_field *field = field_typed(loader, match, name, VALUE_OBJECT);
@@ -79,8 +79,8 @@ rule_scope scope_read(policy_loader *loader, const policy_field *field)
         match.level = SCOPE_NAMESPACED;
     match.namespaces = read_whole_list(loader, field, "namespaces");
     match.excluded_namespaces = field_texts(loader, field, "excludedNamespaces");
-    match.labels = read_selector(loader, field, "labelSelector");
-    match.namespace_labels = read_selector(loader, field, "namespaceSelector");
+    match.labels = scope_read_selector(loader, field, "labelSelector");
+    match.namespace_labels = scope_read_selector(loader, field, "namespaceSelector");
     const policy_field *name = field_typed(loader, field, "name", VALUE_STRING);
     match.name = value_text(name->value);
     if (text_contains(match.name, "."))

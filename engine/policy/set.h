@@ -43,6 +43,7 @@ typedef struct {
     /* The Pods of the built-in workloads that no expansion applies to, if some rule is about Pods. A cluster
      * will be asked for those Pods, so a manifest is reviewed with them, and the webhook warns of them. */
     VECTOR(const policy_expansion *) workloads;
+    bool has_native_rules;
     const rego_paths *inventory_paths; /* What any rule can read of data.inventory, or NULL. */
 
     rego_table kinds;

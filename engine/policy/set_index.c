@@ -146,6 +146,7 @@ static void find_general_paths(policy_set *set, const rego_paths *matched)
     rego_paths *inventory = NULL;
     VECTOR_EACH(rule, &set->parts.rules) {
         cover(&set->arena, &paths, *rule);
+        set->has_native_rules |= rule_is_native(*rule);
         inventory = paths_merge(&set->arena, inventory, (*rule)->reads.inventory);
     }
     VECTOR_EACH(expansion, &set->parts.expansions)

@@ -98,24 +98,13 @@ static void write_check(rego_buffer *out, const probe_run *run, const probe_chec
         write_reasons(out, run, check);
 }
 
-/* Of chained bodies, each is at its own first expression. */
-static rego_span rule_start(const probe_rule *untripped)
-{
-    const ast_rule *rule = untripped->rule;
-    VECTOR_EACH(other, &untripped->template->modules.items[0]->rules)
-        if (*other != rule && (*other)->head_span.start == rule->head_span.start && rule->body.count)
-            return rule->body.items[0]->span;
-    return rule->head_span;
-}
-
 static void write_unproven(rego_buffer *out, const probe_run *run, bool colour)
 {
     if (run->untripped.count)
         style_append_heading(out, colour, "Rules that no defect trips");
     VECTOR_EACH(each, &run->untripped) {
-        rego_location place = span_location(rule_start(each));
-        const ast_body *body = &each->rule->body;
-        rego_text start = span_text(body->count ? body->items[0]->span : each->rule->head_span);
+        rego_location place = span_location(each->start);
+        rego_text start = span_text(each->code);
         start.length = size_min(text_find(start, TEXT("\n"), 0), start.length);
         style_append_line(out, "  %s:%u: %.*s", place.file, place.line, TEXT_ARGUMENTS(start));
     }
@@ -123,7 +112,7 @@ static void write_unproven(rego_buffer *out, const probe_run *run, bool colour)
         style_append_heading(
             out, colour, "Templates whose denials need the cluster's data, so their rules were not traced");
     VECTOR_EACH(template, &run->unknown)
-        style_append_line(out, "  %s", (*template)->kind);
+        style_append_line(out, "  %.*s", TEXT_ARGUMENTS((*template)->key));
     if (run->unprobed.count)
         style_append_heading(out, colour, "Constraints with no probe");
     VECTOR_EACH(rule, &run->unprobed)
@@ -191,15 +180,15 @@ static void compose_unproven(cJSON *root, const probe_run *run)
 {
     cJSON *rules = compose_array(root, "untrippedRules");
     VECTOR_EACH(each, &run->untripped) {
-        rego_location place = span_location(rule_start(each));
+        rego_location place = span_location(each->start);
         cJSON *rule = compose_object(rules, NULL);
-        compose_string(rule, "kind", each->template->kind);
+        compose_text(rule, "kind", each->template->key);
         compose_string(rule, "file", place.file);
         compose_integer(rule, "line", place.line);
     }
     cJSON *unknown = compose_array(root, "untracedKinds");
     VECTOR_EACH(template, &run->unknown)
-        compose_string(unknown, NULL, (*template)->kind);
+        compose_text(unknown, NULL, (*template)->key);
     cJSON *unprobed = compose_array(root, "unprobedConstraints");
     VECTOR_EACH(rule, &run->unprobed) {
         cJSON *item = compose_object(unprobed, NULL);

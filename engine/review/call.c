@@ -10,7 +10,7 @@ typedef struct {
     review_task *task;
     review_outcome *outcome;
     arena_mark start;
-    value_vector rows; /* Of [message, details]. */
+    value_vector rows; /* Of [message, details, ordinal]. */
     rego_value row_set;
 
     /* The cause is copied here because the call's part of the arena ends before the error is worded. */
@@ -21,16 +21,26 @@ typedef struct {
 
 /* What a language may do. */
 
-void rule_violate(rule_call *call, rego_value message, rego_value details)
+void rule_violate_apart(rule_call *call, rego_value message, rego_value details, size_t ordinal)
 {
     assert(message.kind == VALUE_STRING);
-    rego_value *row = ARENA_ARRAY(call->arena, rego_value, 2);
-    row[0] = message;
-    row[1] = value_is_defined(details) ? details : value_empty(VALUE_OBJECT);
-    VECTOR_PUSH(call->arena, &((rule_turn *)call)->rows, value_array(row, 2));
+    rego_value row[] = {message, value_is_defined(details) ? details : value_empty(VALUE_OBJECT),
+                        value_integer((int64_t)ordinal)};
+    VECTOR_PUSH(call->arena, &((rule_turn *)call)->rows,
+                value_array(arena_copy(call->arena, row, COUNT_OF(row), sizeof *row), COUNT_OF(row)));
 }
 
-void rule_skip(rule_call *call, const char *why)
+void rule_violate(rule_call *call, rego_value message, rego_value details)
+{
+    rule_violate_apart(call, message, details, 0);
+}
+
+void rule_deny(rule_call *call)
+{
+    ((rule_turn *)call)->task->must_deny = true;
+}
+
+void rule_miss(rule_call *call, const char *why)
 {
     ((rule_turn *)call)->outcome->skip_reason = why;
 }
@@ -114,7 +124,7 @@ bool rule_namespace(rule_call *call, rego_value *found)
     /* In a cluster the Namespace exists, so a rule that is not shown it would pass for the wrong reason. With
      * what gator reviews as it is, a rule must work without it. */
     bool exists = review->inquiry || subject_is_manifest(review->subject) ||
-                  (review->options->point == POINT_WEBHOOK && !review->options->invent_namespaces);
+                  (point_is_admission(review->options->point) && !review->options->invent_namespaces);
     if (value_is_defined(*found) || !review->subject->namespace_name.length || !exists)
         return true;
     rule_fail(call, (rule_error){.cause = review_miss_namespace(review, turn->task, call->rule)});
@@ -177,6 +187,7 @@ static bool take_turn(rule_turn *turn, review_state *review, review_task *task, 
                              .limits = limits,
                              .request = task->request,
                              .secrets = track_secrets(review, task, rule),
+                             .plural = outcome->target->implied_by ? TEXT("") : review->subject->plural,
                              .inventory = review->inventory,
                              .data = review->data,
                              .shared = *shared,
@@ -227,5 +238,8 @@ outcome_kind review_call(review_state *review, review_task *task, budget_limits 
         task->error = describe_failure(&turn);
     if (has_violations)
         return OUTCOME_VIOLATED;
-    return turn.has_failed ? OUTCOME_ERROR : turn.outcome->skip_reason ? OUTCOME_SKIPPED : OUTCOME_PASSED;
+    if (LIKELY(turn.has_failed || !turn.outcome->skip_reason))
+        return turn.has_failed ? OUTCOME_ERROR : OUTCOME_PASSED;
+    turn.outcome->match = MISS_IN_RULE;
+    return OUTCOME_NOT_MATCHED;
 }

@@ -15,6 +15,8 @@ struct rule_call {
     rego_value request;
     rego_secrets *secrets;
 
+    rego_text plural; /* Of the object's kind, if the request lacks it. May be empty. */
+
     /* Whoever looks into either calls rule_read_inventory(). */
     const review_inventory *inventory;
     rego_value data;
@@ -26,8 +28,14 @@ struct rule_call {
 /* The message is a string, and the details may be undefined. It allocates, so call it under a budget. */
 void rule_violate(rule_call *call, rego_value message, rego_value details);
 
-/* The rule does not apply, for a reason that its scope cannot state. `why` lives as long as the rule. */
-void rule_skip(rule_call *call, const char *why);
+/* The same, except that it is not merged with an equal one that has another ordinal. */
+void rule_violate_apart(rule_call *call, rego_value message, rego_value details, size_t ordinal);
+
+/* This turn's violations deny, whatever the rule's actions. */
+void rule_deny(rule_call *call);
+
+/* The rule does not match after all, for a reason that its scope cannot state. `why` lives as long as the rule. */
+void rule_miss(rule_call *call, const char *why);
 
 /* Notes a failure that changes no outcome, so that it can be counted and named. */
 void rule_note_lapse(rule_call *call, rule_lapse lapse);

@@ -7,7 +7,7 @@ config_process review_process(const review_subject *subject, enforcement_point p
 {
     if (point == POINT_AUDIT)
         return PROCESS_AUDIT;
-    return point == POINT_WEBHOOK || subject_is_manifest(subject) ? PROCESS_WEBHOOK : PROCESS_COUNT;
+    return point_is_admission(point) || subject_is_manifest(subject) ? PROCESS_WEBHOOK : PROCESS_COUNT;
 }
 
 static bool is_excluded(const policy_set *set, const review_subject *subject, enforcement_point point)
@@ -54,10 +54,11 @@ static void decide_again(review_state *review, review_task *task, budget_limits 
     review_task before = *task;
     task->error = outcome->skip_reason = NULL;
     task->violations = (finding_vector){0};
-    task->needs_time = task->needs_memory = task->is_waiting = false;
+    task->must_deny = task->needs_time = task->needs_memory = task->is_waiting = false;
     decide(review, task, limits);
     if (outcome->kind == OUTCOME_ERROR && before.violations.count) {
         task->violations = before.violations;
+        task->must_deny = before.must_deny;
         task->error = before.error;
         outcome->kind = OUTCOME_VIOLATED;
     }
@@ -206,7 +207,8 @@ review_verdict engine_review_fetching(const policy_set *set, const review_invent
                                       const review_options *options, const review_fetcher *fetcher)
 {
     assert(!fetcher || !options->inquiry);
-    if (is_excluded(set, subject, options->point))
+    bool excluded = is_excluded(set, subject, options->point);
+    if (excluded && (!set->has_native_rules || options->point == POINT_WEBHOOK))
         return (review_verdict){.excluded = true};
     review_state review = {.set = set,
                            .inventory = inventory,
@@ -216,8 +218,13 @@ review_verdict engine_review_fetching(const policy_set *set, const review_invent
                            .inquiry = fetcher ? inquiry_new(arena) : options->inquiry,
                            .fetcher = fetcher,
                            .deadline_ns = options->deadline_ns,
-                           .data = inventory_data(inventory)};
+                           .data = inventory_data(inventory),
+                           .is_excluded = excluded};
     review_run(&review);
+    for (size_t i = 0; excluded && i < review.verdict.outcomes.count; i++)
+        excluded = !outcome_applies(&review.verdict.outcomes.items[i]);
+    if (excluded)
+        return (review_verdict){.excluded = true};
     if (UNLIKELY(subject->is_unplaced))
         review_doubt_namespace(&review);
     return review.verdict;

@@ -21,9 +21,10 @@ typedef enum {
     OUTCOME_ERROR,
 } outcome_kind;
 
-/* A failure inside a rule that its language passes over. Both parts live as long as the rule. */
+/* A failure inside a rule that its language passes over. All of it lives as long as the rule. */
 typedef struct {
-    const char *function; /* NULL if there was none. */
+    const char *function;    /* What failed. NULL if nothing did. */
+    const char *consequence; /* Such as "that expression is undefined". */
     rego_location place;
 } rule_lapse;
 
@@ -37,7 +38,7 @@ typedef struct review_outcome {
     bool has_error;
     bool read_data;          /* The outcome may change with the inventory. */
     rule_lapse lapse;        /* The first builtin that failed, and so made an expression undefined. */
-    const char *skip_reason; /* It lives as long as the rule. */
+    const char *skip_reason; /* Also of MISS_IN_RULE. It lives as long as the rule. */
     rego_value input;        /* Only with an observer: what the rule's code saw, masked. */
     int64_t duration_ns;     /* Only with `timed`. */
 } review_outcome;
@@ -49,7 +50,7 @@ static inline bool outcome_applies(const review_outcome *outcome)
 }
 
 typedef struct {
-    bool excluded;   /* By the Config, at the webhook or in audit. Nothing was evaluated. */
+    bool excluded;   /* By the Config, at the webhook or in audit. No rule applied. */
     bool is_waiting; /* Some rule is in error for want of an answer that the inquiry has noted. */
 
     /* By target, then in the set's order. Rules for other kinds have none, unless asked for. */

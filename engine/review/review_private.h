@@ -19,6 +19,7 @@ typedef struct {
     const rego_value *watched;
     unsigned actions;
     policy_action stated_action;
+    bool must_deny;    /* See rule_deny(). */
     bool needs_time;   /* It ran out of its share of the deadline, and may have another turn. */
     bool needs_memory; /* It ran out, if only in reviewing the old object. */
     bool is_waiting;   /* It asked a question that has no answer yet. */
@@ -41,6 +42,7 @@ typedef struct {
     VECTOR(review_task) tasks;
     size_t denying_count;         /* Of the tasks. */
     bool ignores_namespace_scope; /* Whatever a scope asks of the namespace counts as met. */
+    bool is_excluded;             /* By the Config, so only native rules are left. */
     bool changes_more;            /* It is known to be no UPDATE that only winds its object down. */
     review_verdict verdict;
 } review_state;
@@ -54,7 +56,7 @@ const char *review_miss_namespace(review_state *review, review_task *task, const
 /* Decides a task that has no error yet, within the limits. Returns its outcome's kind. */
 outcome_kind review_call(review_state *review, review_task *task, budget_limits limits);
 
-/* Only its violations, as a set of [message, details] among its garbage. Undefined if there are none. */
+/* Only its violations, as a set of [message, details, ordinal] among its garbage. Undefined if there are none. */
 rego_value review_find_rows(review_state *review, review_task *task, budget_limits limits);
 
 /* Likewise those of the old object, if they excuse the same ones in a task that found some. */
@@ -62,7 +64,7 @@ rego_value review_excuse(review_state *review, review_task *task, budget_limits 
 
 /* A rule's raw results, which lie among its evaluation's garbage. */
 typedef struct {
-    rego_value rows;       /* A set of [message, details]. */
+    rego_value rows;       /* A set of [message, details, ordinal]. */
     rego_value existing;   /* Likewise for the old object, if those are excused; otherwise undefined. */
     rego_secrets *secrets; /* NULL if it cannot have read any. */
 } found_violations;

@@ -106,7 +106,7 @@ unsigned review_actions(const review_state *review, const policy_rule *rule)
 {
     enforcement_point point = review->options->point;
     if (UNLIKELY(!rule->actions[point]) && point == POINT_GATOR && subject_is_manifest(review->subject))
-        return rule->actions[POINT_WEBHOOK];
+        return rule->actions[POINT_ADMISSION];
     return rule->actions[point];
 }
 
@@ -146,7 +146,13 @@ static match_result match_one(const review_state *review, const policy_rule *rul
     const review_options *options = review->options;
     if (!review_actions(review, rule))
         return MISS_ENFORCEMENT_POINT;
-    if (options->point == POINT_WEBHOOK && next->operation &&
+    if (UNLIKELY(review->is_excluded) && !rule_is_native(rule))
+        return MISS_EXCLUDED_BY_CONFIG;
+    /* What the webhook expands a request to, the API server never sees. */
+    if (UNLIKELY(next->target->implied_by) && rule_is_native(rule) && point_is_admission(options->point) &&
+        !subject_is_manifest(review->subject))
+        return MISS_SOURCE;
+    if (point_is_admission(options->point) && next->operation &&
         !scope_has_operation(&rule->scope, next->operation, options->extra_operations))
         return MISS_OPERATION;
     if (UNLIKELY(subject_is_manifest(review->subject)))
@@ -191,7 +197,7 @@ static review_task make_task(review_state *review, const review_outcome *outcome
         .watched = next->watched && (review->options->observer || reads_secret(rule)) ? next->watched : NULL,
         .actions = review_actions(review, rule),
         .stated_action = rule->stated_action};
-    if (expansion && expansion->action)
+    if (expansion && expansion->action && !rule_is_native(rule))
         task.actions = task.stated_action = expansion->action;
     else if (expansion && expansion->is_implicit && !subject_is_manifest(review->subject))
         task.actions = task.stated_action = ACTION_WARN;

@@ -18,6 +18,8 @@ typedef struct {
     rego_text name;
     rego_text namespace_name;
 
+    rego_text plural; /* Of a plain object's kind, for its maker to set if it knows. */
+
     /* See manifest.h. */
     rego_value manifest; /* As it was written; undefined unless the subject is made from one. */
     bool is_unplaced;    /* It is in `default` only because nobody said where it goes. */

@@ -88,10 +88,10 @@ static bool may_read_namespace(const policy_rule *rule)
 static text_vector names_to_try(const review_state *review, const policy_rule *rule)
 {
     name_search search = {.arena = review->arena};
-    if (may_read_namespace(rule))
+    if (may_read_namespace(rule) || (rule_is_native(rule) && rule->reads.inventory))
         find_names(&search, rule->definition);
     text_vector names = {0};
-    if (!search.mentions_namespace)
+    if (!search.mentions_namespace && !(rule_is_native(rule) && rule->reads.inventory))
         return names;
     if (!rule->reads.inventory) {
         VECTOR_PUSH(review->arena, &search.names, TEXT("any-other-namespace"));
@@ -110,7 +110,7 @@ static bool is_scoped_by_namespace(const review_state *review, const policy_rule
     return (scope->namespaces.count && !texts_include(&scope->namespaces, TEXT("*"))) ||
            scope->excluded_namespaces.count || scope->namespace_labels.terms.count ||
            rule->reads.namespace_object ||
-           (config &&
+           (config && !rule_is_native(rule) &&
             config->excluded_namespaces[review_process(review->subject, review->options->point)].count);
 }
 

@@ -1,6 +1,7 @@
 #include "engine/audit/targets.h"
 #include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/dialects/kinds.h"
+#include "engine/dialects/vap/vap.h"
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
 #include "engine/rollout/drift_private.h"
@@ -74,11 +75,23 @@ static rego_value find_schema(drift_search *search, const kube_resource *resourc
     return value_undefined();
 }
 
+/* It has no CRD to tell its defaults, but the table of fields does. */
+static difference_vector compare_native(rego_arena *arena, const rego_document *written, rego_value stored)
+{
+    rego_document completed = *written;
+    completed.value = vap_as_stored(arena, written->value);
+    return drift_diff_find(arena, &completed, vap_as_stored(arena, stored), value_undefined());
+}
+
 void drift_compare(drift_search *search, drift_policy *policy, const kube_resource *resource,
                    rego_value stored)
 {
     if (!drift_diff_find(search->arena, policy->written, stored, value_undefined()).count)
         return;
+    if (kinds_find(stored)->is_native) {
+        policy->fields = compare_native(search->arena, policy->written, stored);
+        return;
+    }
     rego_value schema = find_schema(search, resource);
     if (value_is_defined(schema))
         policy->fields = drift_diff_find(search->arena, policy->written, stored, schema);
@@ -98,16 +111,24 @@ static void take_stored(drift_search *search, const kube_resource *resource, reg
             policy->stored = object;
             is_written = true;
         }
-    if (!is_written && !search->options->ignore_extra)
+    if (!is_written && !search->options->ignore_extra && !vap_is_internal(object))
         VECTOR_PUSH(search->arena, &search->report.policies,
                     {.title = title, .stored = object, .state = DRIFT_EXTRA});
+}
+
+/* Files with no ValidatingAdmissionPolicy or binding do not mean that the cluster should have none. */
+static bool has_written_native(const drift_search *search)
+{
+    VECTOR_EACH(policy, &search->report.policies)
+        if (policy->written && kinds_find(policy->written->value)->is_native)
+            return true;
+    return false;
 }
 
 static void list_stored(drift_search *search, const kube_resource *resource)
 {
     rego_arena *arena = search->arena;
-    rego_value type = kube_with_type(arena, resource, value_empty(VALUE_OBJECT));
-    if (!resource->preferred || !kinds_are_loaded_from(text_of(resource->group)) || !drift_compares(type))
+    if (!kinds_load_resource(resource) || (!strcmp(resource->group, VAP_GROUP) && !has_written_native(search)))
         return;
     kube_list list = {.client = search->client, .selection.resource = *resource};
     for (rego_value items; kube_list_next(&list, arena, &items);)
@@ -126,6 +147,8 @@ static const char *describe_unserved(rego_arena *arena, rego_value object)
     if (kinds_has_standing(object, STANDING_MISSPELT))
         return arena_format(arena, "no cluster serves its apiVersion; did you mean %s?",
                             kind_api_version(arena, kinds_find_intended(object)));
+    if (kinds_find(object)->is_native)
+        return "the cluster does not serve this apiVersion";
     return kinds_find(object) == &constraint_kind ? "no template in the cluster defines this kind"
                                                   : "the cluster has no CRD for this kind";
 }

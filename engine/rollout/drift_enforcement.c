@@ -1,6 +1,7 @@
 /* Stored is not enforced: the replicas must have loaded this very version, and the API server must call
  * them. */
 #include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/vap/vap.h"
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
 #include "engine/rollout/bypass.h"
@@ -105,10 +106,25 @@ static void check_policy(rego_arena *arena, drift_policy *policy, const reason_v
         add_reason(arena, policy, *reason);
 }
 
+static void check_binding(const drift_search *search, drift_policy *binding)
+{
+    rego_text name = binding_kind.parent_key(binding->stored);
+    kube_resource policies = {.group = vap_kind.group, .version = vap_kind.watched_version, .name = vap_kind.plural};
+    if (kube_get(search->client, search->arena, kube_path(search->arena, &policies, TEXT(""), name)).status == KUBE_NOT_FOUND)
+        add_reason(search->arena, binding,
+                   arena_format(search->arena, "the cluster has no %s \"%.*s\"", vap_kind.name, TEXT_ARGUMENTS(name)));
+}
+
 void drift_check_enforcement(drift_search *search)
 {
-    reason_vector uncalled = check_registration(search);
+    bool has_ours = false;
     VECTOR_EACH(policy, &search->report.policies)
-        if (policy->written)
+        has_ours |= policy->written && !kinds_find(policy->written->value)->is_native;
+    reason_vector uncalled = has_ours ? check_registration(search) : (reason_vector){0};
+    VECTOR_EACH(policy, &search->report.policies) {
+        if (policy->written && kinds_find(policy->stored) == &binding_kind)
+            check_binding(search, policy);
+        else if (policy->written)
             check_policy(search->arena, policy, &uncalled);
+    }
 }

@@ -57,7 +57,7 @@ review_verdict dry_run_review(const dry_run_target *target, rego_arena *arena, r
 {
     review_subject subject =
         subject_of_creation(arena, with_namespace(target, arena, object), target->user, TEXT(""));
-    options.point = POINT_WEBHOOK;
+    options.point = POINT_ADMISSION;
     options.invent_namespaces = !target->client;
     review_fetcher fetcher = cluster_fetcher(target->client);
     return engine_review_fetching(target->set, target->inventory, arena, &subject, &options,
@@ -78,7 +78,7 @@ static dry_run_answer ask_policies(const dry_run_target *target, rego_arena *are
             action = ACTION_WARN;
         VECTOR_PUSH(arena, &answer.remarks,
                     {text_of(result->rule->kind), text_of(result->rule->name), result->message, action,
-                     result->is_error});
+                     result->is_error, false});
     }
     return answer;
 }

@@ -9,11 +9,11 @@
 /* Who answered. Only the first two mean that the constraints had their say. */
 typedef enum {
     ANSWER_ADMITTED,
-    ANSWER_DENIED,    /* By constraints: see `remarks`. */
+    ANSWER_DENIED,    /* By constraints or a binding: see `remarks`. */
     ANSWER_INVALID,   /* By the API server's validation. */
     ANSWER_FORBIDDEN, /* By RBAC, the right to impersonate included. */
     ANSWER_WEBHOOK,   /* By another webhook. */
-    /* By the API server's own admission: Pod Security, a quota, a ValidatingAdmissionPolicy. */
+    /* By the API server's own admission: Pod Security, a quota, a misconfigured policy. */
     ANSWER_ADMISSION,
     ANSWER_NONE, /* No verdict: the API server or a webhook could not be reached. */
 } answer_kind;
@@ -25,6 +25,7 @@ typedef struct {
     rego_text message;
     policy_action action;
     bool is_error;
+    bool is_generated; /* The name is that of a binding which a constraint may have generated. */
 } dry_run_remark;
 
 typedef struct {

@@ -28,6 +28,28 @@ static bool read_remark(rego_text line, policy_action action, dry_run_remark *re
     return true;
 }
 
+/* "ValidatingAdmissionPolicy 'policy' with binding 'name'", the divider, and the message. A generated binding is
+ * named after its constraint. */
+static bool read_native_remark(rego_text line, rego_text divider, policy_action action, dry_run_remark *remark)
+{
+    if (!text_take_prefix(&line, TEXT("ValidatingAdmissionPolicy '")))
+        return false;
+    rego_text policy = take_until(&line, TEXT("'"));
+    if (!text_take_prefix(&line, TEXT(" with binding '")))
+        return false;
+    *remark = (dry_run_remark){.name = take_until(&line, TEXT("'")), .action = action};
+    remark->is_generated = text_starts_with(policy, TEXT(GENERATED_NAME_PREFIX)) && text_starts_with(remark->name, TEXT(GENERATED_NAME_PREFIX));
+    bool is_whole = text_take_prefix(&line, divider);
+    remark->message = line;
+    return is_whole;
+}
+
+static bool read_warning(rego_text line, dry_run_remark *remark)
+{
+    return text_take_prefix(&line, TEXT("Validation failed for ")) ? read_native_remark(line, TEXT(": "), ACTION_WARN, remark)
+                                                                   : read_remark(line, ACTION_WARN, remark);
+}
+
 /* A line that names no constraint continues the message above it. Returns false if the first names none. */
 static bool read_denials(rego_arena *arena, rego_text lines, dry_run_answer *answer)
 {
@@ -64,12 +86,19 @@ static void read_webhook_refusal(rego_arena *arena, rego_text rest, const text_v
 }
 
 /* What follows `pods "web" is forbidden: `. */
-static void read_forbidden(rego_text cause, dry_run_answer *answer)
+static void read_forbidden(rego_arena *arena, rego_text cause, dry_run_answer *answer)
 {
+    dry_run_remark remark;
+    if (read_native_remark(cause, TEXT(" denied request: "), ACTION_DENY, &remark)) {
+        answer->kind = ANSWER_DENIED;
+        answer->message = TEXT("");
+        VECTOR_PUSH(arena, &answer->remarks, remark);
+        return;
+    }
     answer->kind = text_starts_with(cause, TEXT("User \"")) ? ANSWER_FORBIDDEN : ANSWER_ADMISSION;
     answer->message = cause;
     if (text_starts_with(cause, TEXT("ValidatingAdmissionPolicy ")))
-        answer->who = take_until(&cause, TEXT(" with binding "));
+        answer->who = take_until(&cause, TEXT(" denied request"));
     else if (text_starts_with(cause, TEXT("violates PodSecurity ")))
         answer->who = TEXT("PodSecurity");
     else if (text_starts_with(cause, TEXT("exceeded quota")) || text_starts_with(cause, TEXT("failed quota")))
@@ -93,7 +122,7 @@ dry_run_answer dry_run_read_response(rego_arena *arena, const kube_response *res
     dry_run_answer answer = {.kind = ANSWER_ADMITTED};
     dry_run_remark remark;
     VECTOR_EACH(warning, &response->warnings)
-        if (read_remark(*warning, ACTION_WARN, &remark))
+        if (read_warning(*warning, &remark))
             VECTOR_PUSH(arena, &answer.remarks, remark);
     if (!response->error)
         return answer;
@@ -110,7 +139,7 @@ dry_run_answer dry_run_read_response(rego_arena *arena, const kube_response *res
              response->status == KUBE_TOO_MANY_REQUESTS || response->status >= HTTP_SERVER_ERROR)
         answer.kind = ANSWER_NONE;
     else if (find_forbidden_cause(message, &cause))
-        read_forbidden(cause, &answer);
+        read_forbidden(arena, cause, &answer);
     else
         answer.kind = response->status == KUBE_FORBIDDEN ? ANSWER_FORBIDDEN : ANSWER_INVALID;
     return answer;

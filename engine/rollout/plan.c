@@ -37,6 +37,7 @@ typedef struct {
     const source_object *object;
     rego_text namespace_name;
     const report_object *description; /* Made for its first change. */
+    bool is_exempt; /* From the webhook, which leaves only the rules that the API server enforces. */
     unsigned effects;                 /* A bit for each that it has. */
 } comparison;
 
@@ -46,7 +47,7 @@ typedef struct {
  * it differently. Neither changes what happens to the object. */
 static bool is_same_rule(const review_finding *left, const review_finding *right)
 {
-    return !strcmp(left->rule->kind, right->rule->kind) &&
+    return rule_is_akin(left->rule, right->rule) &&
            (!strcmp(left->rule->name, right->rule->name) ||
             (text_equal(left->unmasked, right->unmasked) && value_equal(left->details, right->details)));
 }
@@ -67,9 +68,16 @@ static int weight(unsigned action)
     return action == ACTION_DENY ? 2 : action == ACTION_WARN;
 }
 
+static bool concerns(const comparison *compared, const policy_rule *rule)
+{
+    return !compared->is_exempt || rule_is_native(rule);
+}
+
 static void record(comparison *compared, plan_effect effect, const review_finding *result, unsigned before,
                    unsigned after)
 {
+    if (!concerns(compared, result->rule))
+        return;
     plan_worker *worker = compared->worker;
     rego_arena *arena = &worker->arena;
     if (!compared->description)
@@ -100,7 +108,7 @@ static void find_relaxed(comparison *compared, const review_verdict *old, const 
 {
     VECTOR_EACH(result, &old->findings) {
         if (result->is_error) {
-            compared->worker->undecided[result->outcome->rule_index] = true;
+            compared->worker->undecided[result->outcome->rule_index] |= concerns(compared, result->rule);
             continue;
         }
         unsigned before = action_gravest(result->actions);
@@ -114,10 +122,10 @@ static void survey(const comparison *compared, const review_verdict *new)
 {
     VECTOR_EACH(outcome, &new->outcomes) {
         rule_survey *seen = &compared->worker->surveys[outcome->rule_index];
-        if (!outcome_applies(outcome))
+        if (!outcome_applies(outcome) || !concerns(compared, outcome->rule))
             continue;
         seen->matched = true;
-        if (compared->namespace_name.length && !(outcome->rule->actions[POINT_WEBHOOK] & ACTION_DENY))
+        if (compared->namespace_name.length && !(outcome->rule->actions[POINT_ADMISSION] & ACTION_DENY))
             *table_slot(outcome->kind == OUTCOME_PASSED ? &seen->clean : &seen->violating,
                         compared->namespace_name) = seen;
     }
@@ -130,8 +138,7 @@ static void visit(void *context, const source_object *object)
     comparison compared = {&state->workers[object->worker], object,
                            .namespace_name =
                                type_is_namespace(subject->type) ? subject->name : subject->namespace_name};
-    if (plan_namespace_is_exempt(&state->namespaces, compared.namespace_name))
-        return;
+    compared.is_exempt = plan_namespace_is_exempt(&state->namespaces, compared.namespace_name);
     const review_verdict *old = &object->verdicts[FROM], *new = &object->verdicts[TO];
     find_tightened(&compared, old, new);
     find_relaxed(&compared, old, new);
@@ -222,13 +229,13 @@ static void sort_namespaces(const planning *state, size_t index, plan_rule *entr
 
 static bool denies_in(const planning *state, size_t set_index, const policy_rule *rule, rego_text name)
 {
-    return rule && (rule->actions[POINT_WEBHOOK] & ACTION_DENY) &&
+    return rule && (rule->actions[POINT_ADMISSION] & ACTION_DENY) &&
            plan_namespace_is_covered(&state->namespaces, name, state->sets[set_index], rule);
 }
 
 static void find_abandoned(const planning *state, plan_rule *entry)
 {
-    if (!entry->before || !entry->after || !(entry->after->actions[POINT_WEBHOOK] & ACTION_DENY))
+    if (!entry->before || !entry->after || !(entry->after->actions[POINT_ADMISSION] & ACTION_DENY))
         return;
     value_vector names = {0};
     add_keys(state->arena, &names, &state->namespaces);
@@ -236,7 +243,7 @@ static void find_abandoned(const planning *state, plan_rule *entry)
     VECTOR_EACH(name, &names) {
         bool abandoned = denies_in(state, FROM, entry->before, value_text(*name));
         VECTOR_EACH(other, &state->sets[TO]->parts.rules)
-            if (abandoned && !strcmp((*other)->kind, entry->before->kind))
+            if (abandoned && rule_is_akin(*other, entry->before))
                 abandoned = !denies_in(state, TO, *other, value_text(*name));
         if (abandoned)
             VECTOR_PUSH(state->arena, &entry->abandoned, value_text(*name));
@@ -254,7 +261,7 @@ static const char *find_caveat(const planning *state, size_t old_index, size_t n
     }
     if (!entry->after || !entry->differs)
         return NULL;
-    if (!entry->after->actions[POINT_WEBHOOK])
+    if (!entry->after->actions[POINT_ADMISSION])
         return "is not evaluated at the webhook";
     if (!scope_has_operation(&entry->after->scope, OPERATION_CREATE, 0))
         return "does not review creations, so its effect is not predicted";
@@ -315,7 +322,7 @@ policy_plan plan_make(rego_arena *arena, audit_source *source, const source_opti
         start_worker(&state, &state.workers[i]);
     source_pass pass = {.sets = state.sets,
                         .set_count = SET_COUNT,
-                        .point = POINT_WEBHOOK,
+                        .point = POINT_ADMISSION,
                         .as_creations = true,
                         .visit = visit,
                         .context = &state,

@@ -1,6 +1,6 @@
 /* engine/rollout/plan.h: what a change of policy would do to the objects that exist.
  *
- * Each object is reviewed twice, as the webhook would review it if it were created again. A plan lives in its
+ * Each object is reviewed twice, as admission would review it if it were created again. A plan lives in its
  * arena, and borrows from the source and both sets. It keeps only what changes. */
 #ifndef ENGINE_ROLLOUT_PLAN_H
 #define ENGINE_ROLLOUT_PLAN_H

@@ -8,23 +8,12 @@ typedef struct {
     rego_table names;
 } probe_reader;
 
-/* A field that is ignored would make a probe prove less than it seems to. */
-static void refuse_unknown(policy_loader *loader, const policy_field *object, const char *const *known)
-{
-    for (size_t i = 0; object->value.kind == VALUE_OBJECT && i < object->value.length; i++) {
-        rego_text name = value_text(value_key_at(object->value, i));
-        if (!words_include(known, name))
-            field_error(loader, field_at(loader, object, i), "unknown field%s",
-                        loader_hint_among(loader, name, known));
-    }
-}
-
 static bool read_step(policy_loader *loader, const policy_field *item, patch_step *step)
 {
     size_t errors_before = loader->error_count;
     if (!field_expect(loader, item, VALUE_OBJECT))
         return false;
-    refuse_unknown(loader, item, WORDS("op", "path", "value", "from"));
+    field_refuse_unknown(loader, item, WORDS("op", "path", "value", "from"));
     int index = field_choose(loader, field_member(loader, item, "op"), patch_operation_names);
     rego_text path = value_text(field_required(loader, item, "path", VALUE_STRING)->value);
     const policy_field *value = field_member(loader, item, "value");
@@ -96,7 +85,7 @@ static void read_defect(probe_reader *reader, const policy_field *item)
     policy_loader *loader = reader->loader;
     if (!field_expect(loader, item, VALUE_OBJECT))
         return;
-    refuse_unknown(loader, item, WORDS("name", "patch", "constraint", "message"));
+    field_refuse_unknown(loader, item, WORDS("name", "patch", "constraint", "message"));
     const policy_field *name = field_required(loader, item, "name", VALUE_STRING);
     probe_defect defect = {.name = value_text(name->value), .line = node_location(item->node).line};
     void **namesake = table_slot(&reader->names, defect.name);
@@ -135,9 +124,9 @@ static void read_probe(policy_loader *loader)
     if (field_choose(loader, field_member(loader, root, "kind"), WORDS("Probe")) < 0 ||
         field_choose(loader, field_member(loader, root, "apiVersion"), WORDS(PROBE_API_VERSION)) < 0)
         return;
-    refuse_unknown(loader, root, WORDS("apiVersion", "kind", "metadata", "object", "defects"));
+    field_refuse_unknown(loader, root, WORDS("apiVersion", "kind", "metadata", "object", "defects"));
     const policy_field *metadata = field_typed(loader, root, "metadata", VALUE_OBJECT);
-    refuse_unknown(loader, metadata, WORDS("name", "labels", "annotations"));
+    field_refuse_unknown(loader, metadata, WORDS("name", "labels", "annotations"));
     field_required(loader, metadata, "name", VALUE_STRING);
     if (!read_object(loader, reader.probe))
         return;

@@ -14,6 +14,13 @@ bool probe_names(const probe_defect *defect, rego_text kind, rego_text name)
            (!kind.length || !defect->constraint_kind.length || text_equal(defect->constraint_kind, kind));
 }
 
+static bool names_remark(const probe_defect *defect, const dry_run_remark *remark)
+{
+    size_t prefix = remark->is_generated ? strlen(GENERATED_NAME_PREFIX) : 0;
+    return probe_names(defect, remark->kind, remark->name) ||
+           probe_names(defect, remark->kind, text_slice(remark->name, prefix, remark->name.length));
+}
+
 static probe_outcome judge_good(const policy_probe *probe, const dry_run_answer *answer)
 {
     if (answer->kind != ANSWER_DENIED)
@@ -23,7 +30,7 @@ static probe_outcome judge_good(const policy_probe *probe, const dry_run_answer 
         if (remark->action != ACTION_DENY || remark->is_error)
             continue;
         VECTOR_EACH(defect, &probe->defects)
-            if (probe_names(defect, remark->kind, remark->name))
+            if (names_remark(defect, remark))
                 return PROBE_DENIED;
         outcome = PROBE_OTHER_CONSTRAINT;
     }
@@ -36,7 +43,7 @@ static probe_outcome judge_defect(rego_arena *arena, const probe_defect *defect,
         return refusals[answer->kind];
     probe_outcome outcome = answer->kind == ANSWER_ADMITTED ? PROBE_ADMITTED : PROBE_OTHER_CONSTRAINT;
     VECTOR_EACH(remark, &answer->remarks) {
-        if (!probe_names(defect, remark->kind, remark->name))
+        if (!names_remark(defect, remark))
             continue;
         if (remark->is_error)
             outcome = PROBE_ERROR;
@@ -83,7 +90,7 @@ static const char *find_hint(const dry_run_target *target, rego_arena *arena, co
     if (!rule)
         return describe_missing(target, arena, defect);
     const char *name = rule->name;
-    unsigned actions = rule->actions[POINT_WEBHOOK];
+    unsigned actions = rule->actions[POINT_ADMISSION];
     if (!(actions & ACTION_DENY))
         return arena_format(arena, "%s does not deny: its action at the webhook is %s", name,
                             actions ? action_name(actions) : "none");
@@ -93,12 +100,15 @@ static const char *find_hint(const dry_run_target *target, rego_arena *arena, co
         return "the Config excludes this namespace";
     if (verdict.findings.count > verdict.error_count)
         return arena_format(
-            arena, "as it is stored, %s denies this: the webhook is not called, or has not loaded it", name);
+            arena, "as it is stored, %s denies this: %s", name,
+            rule_is_native(rule) ? "the API server has not loaded it" : "the webhook is not called, or has not loaded it");
     if (verdict.error_count || !verdict.outcomes.count)
         return NULL;
     VECTOR_EACH(outcome, &verdict.outcomes)
         if (outcome->kind == OUTCOME_PASSED)
             return arena_format(arena, "%s matches this object, and finds nothing wrong with it", name);
+    if (verdict.outcomes.items[0].match == MISS_IN_RULE)
+        return arena_format(arena, "%s does not match this object: %s", name, verdict.outcomes.items[0].skip_reason);
     return arena_format(arena, "%s does not match this object, because of its `%s`", name,
                         match_result_name(verdict.outcomes.items[0].match));
 }

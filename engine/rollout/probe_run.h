@@ -33,10 +33,11 @@ typedef struct {
     VECTOR(probe_check) checks; /* The good object's, then one for each defect. */
 } probe_result;
 
-/* One definition of `violation`. */
+/* One definition of `violation`, or one validation. */
 typedef struct {
-    const policy_template *template;
-    const ast_rule *rule;
+    const policy_resource *template; /* Or a ValidatingAdmissionPolicy. */
+    rego_span start;
+    rego_span code; /* Its first expression. */
 } probe_rule;
 
 typedef struct {
@@ -47,7 +48,7 @@ typedef struct {
     /* Filled in by probe_find_unproven(). */
     VECTOR(const policy_rule *) unprobed;    /* No defect names them. */
     VECTOR(probe_rule) untripped;            /* Of the others' templates, by no defect that passed. */
-    VECTOR(const policy_template *) unknown; /* The cluster's denial did not happen again here. */
+    VECTOR(const policy_resource *) unknown; /* The cluster's denial did not happen again here. */
 } probe_run;
 
 /* Adds a result to the run. */

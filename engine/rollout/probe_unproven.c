@@ -3,7 +3,9 @@
 #include "engine/rollout/probe_run.h"
 
 typedef struct {
-    const ast_rule *rule;
+    probe_rule shown;
+    rego_span head;
+    const ast_body *body; /* Empty for a validation. */
     bool tripped;
 } watched_rule;
 
@@ -41,13 +43,12 @@ static void observe(const review_outcome *outcome, const rego_event *event, void
     const replay *state = context;
     watched_template *watched = state->watched;
     VECTOR_EACH(each, &watched->rules) {
-        const ast_rule *rule = each->rule;
-        if (event->span.source != rule->head_span.source)
-            return;
-        if (event->kind == REGO_EVENT_EXPRESSION && body_holds(&rule->body, event->span))
+        if (event->span.source != each->head.source)
+            continue;
+        if (event->kind == REGO_EVENT_EXPRESSION && body_holds(each->body, event->span))
             watched->running = each;
-        else if (event->kind == REGO_EVENT_RULE_HELD && event->span.start == rule->head_span.start &&
-                 (!rule->body.count || watched->running == each) && is_wanted(state, event->value))
+        else if (event->kind == REGO_EVENT_RULE_HELD && event->span.start == each->head.start &&
+                 (!each->body->count || watched->running == each) && is_wanted(state, event->value))
             each->tripped = true;
     }
 }
@@ -78,14 +79,40 @@ static bool replay_defects(const probe_run *run, rego_arena *arena, const policy
     return named;
 }
 
-static void survey_template(probe_run *run, rego_arena *arena, const policy_template *template)
+/* Of chained bodies, each starts at its own first expression. */
+static void watch_rego(watched_template *watched, rego_arena *arena, const policy_template *template)
+{
+    const ast_module *module = template->modules.items[0];
+    VECTOR_EACH(each, &module->rules) {
+        const ast_rule *rule = *each;
+        if (!value_is_text(rule->path.items[0]->value, "violation") || rule->is_default)
+            continue;
+        probe_rule shown = {&template->resource, rule->head_span, rule->body.count ? rule->body.items[0]->span : rule->head_span};
+        VECTOR_EACH(other, &module->rules)
+            if (*other != rule && (*other)->head_span.start == rule->head_span.start)
+                shown.start = shown.code;
+        VECTOR_PUSH(arena, &watched->rules, {shown, rule->head_span, &rule->body, false});
+    }
+}
+
+static void watch_cel(watched_template *watched, rego_arena *arena, const policy_resource *template)
+{
+    static const ast_body none;
+    VECTOR_EACH(validation, &validations_of(template)->validations) {
+        rego_span span = placed_span(validation->test);
+        VECTOR_PUSH(arena, &watched->rules, {{template, span, span}, span, &none, false});
+    }
+}
+
+static void survey_template(probe_run *run, rego_arena *arena, const policy_resource *template)
 {
     watched_template watched = {0};
-    VECTOR_EACH(rule, &template->modules.items[0]->rules)
-        if (value_is_text((*rule)->path.items[0]->value, "violation") && !(*rule)->is_default)
-            VECTOR_PUSH(arena, &watched.rules, {.rule = *rule});
+    if (validations_of(template))
+        watch_cel(&watched, arena, template);
+    else
+        watch_rego(&watched, arena, (const policy_template *)template);
     VECTOR_EACH(rule, &run->target->set->parts.rules) {
-        if ((*rule)->owner->parent != &template->resource)
+        if ((*rule)->owner->parent != template)
             continue;
         if (replay_defects(run, arena, *rule, &watched))
             watched.probed = true;
@@ -97,12 +124,12 @@ static void survey_template(probe_run *run, rego_arena *arena, const policy_temp
     else if (watched.probed)
         VECTOR_EACH(each, &watched.rules)
             if (!each->tripped)
-                VECTOR_PUSH(arena, &run->untripped, {template, each->rule});
+                VECTOR_PUSH(arena, &run->untripped, each->shown);
 }
 
 void probe_find_unproven(probe_run *run, rego_arena *arena)
 {
-    resource_vector templates = policy_set_resources_of(run->target->set, &template_kind);
-    VECTOR_EACH(template, &templates)
-        survey_template(run, arena, (const policy_template *)*template);
+    VECTOR_EACH(resource, &run->target->set->resources)
+        if ((*resource)->kind->gives_verdicts && !(*resource)->kind->parent)
+            survey_template(run, arena, *resource);
 }

@@ -62,10 +62,9 @@ static bool mark_term(const ast_term *term, void *source)
     return true;
 }
 
-void coverage_add_module(rego_coverage *coverage, const ast_module *module)
+static coverage_source *add_source(rego_coverage *coverage, const rego_source *written)
 {
     rego_arena *arena = coverage->arena;
-    const rego_source *written = module->source;
     coverage_source *source = ARENA_NEW(arena, coverage_source);
     source->source = written;
     source->file = find_file(coverage, written->file ? written->file : "");
@@ -78,6 +77,17 @@ void coverage_add_module(rego_coverage *coverage, const ast_module *module)
         VECTOR_PUSH(arena, &source->file->lines, LINE_BLANK);
     VECTOR_PUSH(arena, &coverage->sources, source);
     coverage->latest = source;
+    return source;
+}
+
+void coverage_add_expression(rego_coverage *coverage, const rego_source *expression)
+{
+    mark(add_source(coverage, expression), (rego_span){0}, LINE_MISSED);
+}
+
+void coverage_add_module(rego_coverage *coverage, const ast_module *module)
+{
+    coverage_source *source = add_source(coverage, module->source);
     VECTOR_EACH(rule, &module->rules) {
         for (const ast_rule *branch = *rule; branch; branch = branch->otherwise) {
             mark(source, branch->head_span, LINE_MISSED);

@@ -34,6 +34,9 @@ typedef struct {
  * Modules that come from the same lines of one file share their counts. */
 void coverage_add_module(rego_coverage *coverage, const ast_module *module);
 
+/* Likewise for a text that is one expression of CEL, which counts as its first line. */
+void coverage_add_expression(rego_coverage *coverage, const rego_source *expression);
+
 /* A rego_observer whose context is a rego_coverage, for programs compiled with `trace`. It never
  * allocates. */
 void coverage_observe(const rego_event *event, void *coverage);

@@ -1,5 +1,6 @@
 #include "engine/trace/transcript.h"
 
+#include "engine/console/style.h"
 #include "engine/trace/rego_reasons.h"
 
 static void append_line(rego_buffer *out, rego_text line)
@@ -19,7 +20,7 @@ static transcript_entry *current_entry(review_transcript *transcript, const revi
     size_t start = transcript->printed.length;
     if (!count || transcript->entries.items[count - 1].outcome != outcome)
         VECTOR_PUSH(&transcript->arena, &transcript->entries,
-                    {outcome, start, start, {.arena = &transcript->arena}});
+                    {outcome, start, start, {.arena = &transcript->arena}, {.arena = &transcript->arena}});
     return &transcript->entries.items[transcript->entries.count - 1];
 }
 
@@ -30,7 +31,9 @@ static void observe(const review_outcome *outcome, const rego_event *event, void
     if (event->kind == REGO_EVENT_PRINT || event->kind == REGO_EVENT_NOTE) {
         append_line(&transcript->printed, event->text);
         entry->printed_end = transcript->printed.length;
-    } else {
+    } else if (event->kind == REGO_EVENT_REASON) {
+        buffer_append(&entry->reasons, entry->reasons.length < TRANSCRIPT_LIMIT ? event->text : TEXT(""));
+    } else if (outcome->rule->language->id == LANGUAGE_REGO) {
         recorder_observe(event, &entry->stops);
     }
 }
@@ -65,8 +68,14 @@ static void write_rego_reasons(rego_buffer *out, const transcript_entry *entry, 
     reasons_write(out, code->template, &entry->stops, entry->outcome->input, indentation);
 }
 
+static void write_given_reasons(rego_buffer *out, const transcript_entry *entry, size_t indentation)
+{
+    style_append_lines(out, arena_format(out->arena, "%*s", (int)indentation, ""), buffer_text(&entry->reasons));
+}
+
 static void (*const reason_writers[])(rego_buffer *out, const transcript_entry *entry, size_t indentation) = {
     [LANGUAGE_REGO] = write_rego_reasons,
+    [LANGUAGE_CEL] = write_given_reasons,
 };
 static_assert(COUNT_OF(reason_writers) == LANGUAGE_COUNT, "each language must explain its outcomes");
 

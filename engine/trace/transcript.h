@@ -13,7 +13,8 @@ typedef struct {
     const review_outcome *outcome;
     size_t printed_start; /* Its part of the transcript's `printed`. */
     size_t printed_end;
-    stop_recorder stops;
+    stop_recorder stops; /* Of Rego. */
+    rego_buffer reasons; /* Of a language that gives its own. */
 } transcript_entry;
 
 /* Zeroed, it is empty. It borrows from the verdict, and must not move while it is in use. */
@@ -29,7 +30,7 @@ void transcript_start(review_transcript *transcript, review_options *options);
 /* What was printed on the way to this outcome. Borrowed until the transcript next changes. */
 rego_text transcript_printed(const review_transcript *transcript, const review_outcome *outcome);
 
-/* Lines that say why each `violation` rule held or did not; none unless the evaluation was traced. */
+/* Lines that say why each `violation` rule, or each validation, held or did not; none unless the evaluation was traced. */
 void transcript_write_reasons(rego_buffer *out, const review_transcript *transcript,
                               const review_outcome *outcome, size_t indentation);
 

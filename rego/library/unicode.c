@@ -87,3 +87,12 @@ bool unicode_is_letter_or_digit(int32_t character)
     return category_within(character, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LO) ||
            utf8proc_category(character) == UTF8PROC_CATEGORY_ND;
 }
+
+rego_text unicode_trim(rego_text text)
+{
+    for (size_t next = 0; text.length && unicode_is_space(utf8_next(text, &next)); next = 0)
+        text = text_slice(text, next, text.length);
+    for (size_t end = text.length; end && unicode_is_space(utf8_previous(text, &end));)
+        text.length = end;
+    return text;
+}

@@ -48,5 +48,8 @@ rego_text unicode_upper(rego_arena *arena, rego_text text);
 
 bool unicode_is_space(int32_t character);
 
+/* Without the space at either end. */
+rego_text unicode_trim(rego_text text);
+
 bool unicode_is_letter_or_digit(int32_t character);
 #endif

@@ -46,6 +46,7 @@ typedef enum {
     REGO_EVENT_EXPRESSION_HELD, /* It held, which may happen many times for one start. */
     REGO_EVENT_MISSING_KEY,     /* In the reference at the span, the collection `value` has no `key`. */
     REGO_EVENT_BUILTIN_ERROR,   /* The call at the span is undefined because of the error in `text`. */
+    REGO_EVENT_REASON,          /* Not from Rego: `text` has whole lines that say why. */
 } rego_event_kind;
 
 typedef struct {

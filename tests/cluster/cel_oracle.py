@@ -14,6 +14,7 @@ from support.webhook import wait_until
 
 GROUP = "cel.example.com"
 COST_LIMIT = 1_000_000
+OVERSPENT = "running out of cost budget"  # What one that is priced at over ten times the limit gives.
 CANCELLED = "operation cancelled: actual cost limit exceeded"
 
 STRING = r'b?"(?:[^"\\]|\\.)*"'
@@ -36,8 +37,11 @@ def is_exactly(term: str, tokens: list[str]) -> str:
     if token in "[{":
         tests: list[str] = []
         while tokens[0] not in "]}":
-            key = tokens.pop(0) if token == "{" else len(tests)
-            tests.append(is_exactly(f"dyn({term}[{key}])", tokens))
+            key = tokens[0] if token == "{" else str(len(tests))
+            if token == "{":
+                is_exactly("", tokens)
+            test = is_exactly(f"dyn({term}[{key}])", tokens)
+            tests.append(test if re.match(r'["\d-]|true|false', key) else "true")  # No other key can be looked up.
         tokens.pop(0)
         return " && ".join([f"type({term}) == {'map' if token == '{' else 'list'}", f"size({term}) == {len(tests)}", *tests])
     if re.match(r"double\(|timestamp\(|-?0\.0$", token):
@@ -108,10 +112,17 @@ class Oracle:
                                    for index, answer in enumerate(ours)])
         theirs = list(ours)
         values = [index for index, answer in enumerate(ours) if answer.kind == "value"]
-        for picks in [values, *([index] for index, answer in enumerate(ours) if answer.kind != "value")]:
+        requests = [values, *([index] for index, answer in enumerate(ours) if answer.kind != "value")]
+        for picks in requests:
             while picks and not (reply := self.create(picks)).ok:
-                index, theirs[index] = self.answer_in(reply)
-                picks.remove(index)
+                if OVERSPENT not in reply.message:
+                    index, theirs[index] = self.answer_in(reply)
+                    picks.remove(index)
+                elif len(picks) > 1:
+                    requests += [[index] for index in picks]
+                    break
+                else:
+                    theirs[picks.pop()] = Answer("error", CANCELLED)
         return theirs
 
     def wrong_costs(self, padded: list[str], costs: list[int]) -> list[str]:

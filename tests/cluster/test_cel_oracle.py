@@ -8,7 +8,7 @@ import re
 from collections import Counter
 
 from cel_generator import OBJECT, Generator
-from cel_oracle import PADDED, Answer, Oracle
+from cel_oracle import COST_LIMIT, PADDED, Answer, Oracle
 
 COUNT = int(os.environ.get("EXPRESSIONS") or 600)
 BATCH = 300
@@ -47,7 +47,7 @@ def test_generated_expressions(fresh_cluster, portcullis, write):
             if their.text.startswith(PANIC):
                 kinds["panics"] += 1
                 continue
-            if our.kind != "refusal":
+            if our.kind != "refusal" and our.cost < COST_LIMIT:  # Nothing can be padded up to less than it costs.
                 padded.append(PADDED.format(expression))
             kinds[their.kind] += 1
             kinds["errors with the same text"] += our.kind == "error" and our.text == their.text

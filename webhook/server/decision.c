@@ -129,6 +129,7 @@ static bool has_unknown_action(rego_value object)
 typedef struct {
     const policy_set *set;
     rego_value object;
+    policy_compile_options compile;
     rego_diagnostics *diagnostics;
     bool is_valid;
     void **loaded;
@@ -137,7 +138,7 @@ typedef struct {
 static void validate(void *context)
 {
     validation *job = context;
-    job->is_valid = policy_validate(job->set, job->object, job->loaded, job->diagnostics);
+    job->is_valid = policy_validate(job->set, job->object, job->compile, job->loaded, job->diagnostics);
 }
 
 /* Refusing a policy for a rule that cannot work would drop its other rules too, so that is only a warning. */
@@ -150,7 +151,7 @@ static void warn_of_defect(void *context)
         diagnostics_add(job->diagnostics, SEVERITY_WARNING, NULL, (rego_location){0}, "%s", defect);
 }
 
-admission_response decide_own_resource(rego_arena *arena, const policy_set *set, rego_value object,
+admission_response decide_own_resource(rego_arena *arena, const server_settings *settings, const policy_set *set, rego_value object,
                                        budget_limits limits)
 {
     /* Gatekeeper gives code 500 for a long name and for an unknown action, and 422 for the rest. */
@@ -165,7 +166,7 @@ admission_response decide_own_resource(rego_arena *arena, const policy_set *set,
 
     rego_diagnostics diagnostics = {0};
     validation job = {
-        .set = set, .object = object, .diagnostics = &diagnostics, .loaded = policy_slot(arena)};
+        .set = set, .object = object, .compile = settings_compile_options(settings), .diagnostics = &diagnostics, .loaded = policy_slot(arena)};
     budget_status status = budget_run(limits, validate, &job);
     if (*job.loaded && budget_run(limits, warn_of_defect, &job) != BUDGET_OK)
         diagnostics_add(&diagnostics, SEVERITY_WARNING, NULL, (rego_location){0},

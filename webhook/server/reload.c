@@ -64,9 +64,22 @@ static void log_defects(void *set)
     log_diagnostics("lint", errors);
 }
 
+static bool has_own_rule(const policy_set *set, rego_diagnostics *diagnostics)
+{
+    bool found = false;
+    VECTOR_EACH(rule, &set->parts.rules) {
+        found |= !rule_is_native(*rule);
+        if (rule_is_native(*rule))
+            diagnostics_add(diagnostics, SEVERITY_WARNING, POLICY_NOT_ENFORCED, (*rule)->owner->location,
+                            "%s \"%s\" is not enforced here: apply it to the cluster, whose API server does that",
+                            (*rule)->kind, (*rule)->name);
+    }
+    return found;
+}
+
 static reading read_policies(reloader *source, rego_diagnostics *diagnostics)
 {
-    policy_load_options options = {.expand_workloads = source->settings->expand_workloads,
+    policy_load_options options = {.compile = settings_compile_options(source->settings), .expand_workloads = source->settings->expand_workloads,
                                    .previous = source->last_set};
     server_policies policies = {0};
     int64_t start_ns = budget_now();
@@ -77,7 +90,7 @@ static reading read_policies(reloader *source, rego_diagnostics *diagnostics)
         result = READING_TORN;
     } else if (!policies.set) {
         result = READING_FAILED;
-    } else if (!policies.set->parts.rules.count) {
+    } else if (!has_own_rule(policies.set, diagnostics)) {
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0},
                         "--policies holds no constraint, and an empty set would admit everything");
         result = READING_NOTHING;

@@ -15,6 +15,11 @@ const cli_option server_options[] = {
              "on SIGHUP."},
     {"expand-workloads", 0, OPTION_FLAG(server_settings, expand_workloads),
      .help = "Also review the Pods that Deployments, Jobs and the other built-in workloads imply."},
+    {"enable-k8s-native-validation", 0, OPTION_FLAG(server_settings, prefers_cel),
+     .help = "Of a template that has both CEL and Rego, run the CEL, as Gatekeeper does."},
+    {"default-k8s-native-validation-failure-policy", 0,
+     OPTION_CHOICE(server_settings, cel_failure_policy_choice, failure_policy_names), .placeholder = "POLICY",
+     .preset = "Fail", .help = "For a template's CEL that has no failurePolicy."},
 
     {"failure-policy", 0, OPTION_CHOICE(server_settings, failure_policy_choice, failure_policy_names),
      .placeholder = "POLICY", .preset = "Fail",
@@ -80,7 +85,6 @@ const cli_option server_options[] = {
 
     {"logtostderr", 0, OPTION_IGNORED_FLAG, .hidden = true},
     {"max-serving-threads", 0, OPTION_IGNORED_VALUE, .hidden = true},
-    {"enable-k8s-native-validation", 0, OPTION_IGNORED_FLAG, .hidden = true},
 };
 
 const size_t server_option_count = COUNT_OF(server_options);
@@ -126,4 +130,10 @@ certificate_folder settings_certificate_folder(rego_arena *arena, const server_s
     return certificate_folder_paths(arena, (folder_settings){settings->certificate_folder,
                                                              settings->client_authority_name, settings->host,
                                                              settings->certificate_names});
+}
+
+policy_compile_options settings_compile_options(const server_settings *settings)
+{
+    return (policy_compile_options){.prefers_cel = settings->prefers_cel,
+                                    .cel_ignores_errors = settings->cel_failure_policy_choice == CHOICE_IGNORE};
 }

@@ -10,6 +10,8 @@ typedef struct {
     cli_strings policies;
     int64_t reload_interval;
     bool expand_workloads;
+    bool prefers_cel; /* Read these two with settings_compile_options(). */
+    int cel_failure_policy_choice;
 
     int failure_policy_choice; /* Read it with settings_failure_policy(). */
     bool enable_delete_operations;
@@ -56,6 +58,8 @@ failure_policy settings_failure_policy(const server_settings *settings, const po
 
 /* The `extra_operations` of constraint_reviews_operation(). */
 unsigned settings_extra_operations(const server_settings *settings);
+
+policy_compile_options settings_compile_options(const server_settings *settings);
 
 certificate_folder settings_certificate_folder(rego_arena *arena, const server_settings *settings);
 #endif

@@ -4,21 +4,21 @@
 
 #define ANNOTATION_PREFIX "portcullis/"
 #define FAILURE_POLICY ANNOTATION_PREFIX "failure-policy"
-#define ALLOW_EXISTING ANNOTATION_PREFIX "allow-existing-violations"
 
-/* POINT_COUNT stands for all of them. */
+/* POINT_ADMISSION, whose name is "*", stands for all of them. */
 static void add_action(policy_rule *rule, int point, unsigned action)
 {
-    for (int i = 0; i < POINT_COUNT; i++)
-        if (point == i || point == POINT_COUNT)
+    for (int i = 0; i < POINT_ADMISSION; i++)
+        if (point == i || point == POINT_ADMISSION)
             rule->actions[i] |= action;
 }
 
 static void read_scoped_actions(policy_loader *loader, policy_rule *rule, const policy_field *spec)
 {
+    policy_constraint *constraint = (policy_constraint *)loader->resource;
     const policy_field *entries = field_required(loader, spec, "scopedEnforcementActions", VALUE_ARRAY);
     if (!value_count(entries->value))
-        add_action(rule, POINT_COUNT, ACTION_DENY);
+        add_action(rule, POINT_ADMISSION, ACTION_DENY);
     for (size_t i = 0; i < value_count(entries->value); i++) {
         const policy_field *entry = field_at(loader, entries, i);
         int index =
@@ -26,18 +26,21 @@ static void read_scoped_actions(policy_loader *loader, policy_rule *rule, const 
         unsigned action = index < 0 ? ACTION_DENY : 1U << index;
         const policy_field *points = field_required(loader, entry, "enforcementPoints", VALUE_ARRAY);
         if (!value_count(points->value))
-            add_action(rule, POINT_COUNT, action);
+            add_action(rule, POINT_ADMISSION, action);
         for (size_t j = 0; j < value_count(points->value); j++) {
             const policy_field *name = field_member(loader, field_at(loader, points, j), "name");
             int point = field_choose(loader, name, enforcement_point_names);
-            add_action(rule, point < 0 ? POINT_COUNT : point, action);
+            add_action(rule, point < 0 ? POINT_ADMISSION : point, action);
+            constraint->names_vap |= point == POINT_VAP;
         }
     }
-    const unsigned *actions = rule->actions;
-    if (!(actions[POINT_WEBHOOK] | actions[POINT_AUDIT] | actions[POINT_GATOR]))
+    const char *obstacle = template_generation_obstacle(constraint->code.template);
+    unsigned *actions = rule->actions;
+    if (obstacle)
+        actions[POINT_VAP] = 0;
+    if (obstacle && !(actions[POINT_WEBHOOK] | actions[POINT_AUDIT] | actions[POINT_GATOR]))
         field_report(loader, entries, SEVERITY_WARNING, POLICY_NOT_ENFORCED,
-                     "names only vap.k8s.io, and Portcullis generates no ValidatingAdmissionPolicy, so the "
-                     "constraint is not enforced");
+                     "names only vap.k8s.io, but %s, so the constraint is not enforced", obstacle);
 }
 
 static void read_actions(policy_loader *loader, policy_rule *rule, const policy_field *spec)
@@ -45,16 +48,17 @@ static void read_actions(policy_loader *loader, policy_rule *rule, const policy_
     const policy_field *field = field_member(loader, spec, "enforcementAction");
     int index = field_is_set(field) ? field_choose(loader, field, action_names) : -1;
     policy_action action = rule->stated_action = index < 0 ? ACTION_DENY : 1U << index;
-    if (action == ACTION_SCOPED) {
+    if (action == ACTION_SCOPED)
         read_scoped_actions(loader, rule, spec);
-        return;
-    }
-    add_action(rule, POINT_COUNT, action);
+    else
+        add_action(rule, POINT_ADMISSION, action);
+    bool names_vap = ((const policy_constraint *)loader->resource)->names_vap;
+    rule->actions[POINT_ADMISSION] = rule->actions[POINT_WEBHOOK] | (names_vap ? rule->actions[POINT_VAP] : 0);
 }
 
 static void refuse_if_meant_for_us(policy_loader *loader, const policy_field *annotation)
 {
-    static const char *const known[] = {FAILURE_POLICY, ALLOW_EXISTING, NULL};
+    static const char *const known[] = {FAILURE_POLICY, ALLOW_EXISTING_ANNOTATION, NULL};
     rego_text key = value_text(annotation->key);
     size_t slash = text_find(key, TEXT("/"), 0);
     if (slash == TEXT_NOT_FOUND)
@@ -64,7 +68,7 @@ static void refuse_if_meant_for_us(policy_loader *loader, const policy_field *an
     const char *hint = loader_hint_among(loader, key, known);
     if (text_is(prefix.wanted, ANNOTATION_PREFIX) || (prefix.best.length && *hint))
         field_error(loader, annotation, "unknown annotation%s",
-                    *hint ? hint : "; there are " FAILURE_POLICY " and " ALLOW_EXISTING);
+                    *hint ? hint : "; there are " FAILURE_POLICY " and " ALLOW_EXISTING_ANNOTATION);
 }
 
 static void read_annotations(policy_loader *loader, policy_rule *rule)
@@ -77,18 +81,13 @@ static void read_annotations(policy_loader *loader, policy_rule *rule)
             int index = field_choose(loader, annotation, WORDS("Fail", "Ignore"));
             if (index >= 0)
                 rule->on_failure = index ? FAILURE_POLICY_IGNORE : FAILURE_POLICY_FAIL;
-        } else if (value_is_text(annotation->key, ALLOW_EXISTING)) {
+        } else if (value_is_text(annotation->key, ALLOW_EXISTING_ANNOTATION)) {
             bool allows = field_choose(loader, annotation, WORDS("true", "false")) == 0;
             rule->existing = allows ? EXISTING_ALLOWED : EXISTING_DENIED;
         } else {
             refuse_if_meant_for_us(loader, annotation);
         }
     }
-}
-
-static rego_text description_of(const policy_resource *resource)
-{
-    return resource ? value_text_at(resource->object, "metadata.annotations.description") : TEXT("");
 }
 
 static void read_outline(policy_loader *loader, policy_rule *rule, const policy_template *template)
@@ -98,9 +97,7 @@ static void read_outline(policy_loader *loader, policy_rule *rule, const policy_
                           .kind = resource->kind_name,
                           .name = resource->name,
                           .broken = resource->broken,
-                          .description = description_of(resource)};
-    if (!rule->description.length)
-        rule->description = description_of(resource->parent);
+                          .description = resource_description(resource)};
     const policy_field *spec = field_member(loader, loader->root, "spec");
     rule->scope = scope_read(loader, field_member(loader, spec, "match"));
     rule->scope.operations = template ? template->operations : 0;
@@ -111,7 +108,7 @@ static void read_outline(policy_loader *loader, policy_rule *rule, const policy_
 static bool check_against_template(policy_loader *loader, const policy_template *template)
 {
     const policy_field *root = loader->root;
-    if (!template || !template->program) {
+    if (!template || !(template->program || template->cel)) {
         field_error(loader, root, "missing ConstraintTemplate: none defines this kind");
     } else if (!value_is_text(value_field(root->value, "kind"), template->kind)) {
         field_error(loader, field_member(loader, root, "kind"), "must be \"%s\", as in its template",
@@ -168,7 +165,12 @@ static void read_constraint(policy_loader *loader)
                                  constraint->code.parameters);
     rego_value targets = value_at(template->resource.object, "spec.targets");
     constraint->rule.definition = value_with(loader->arena, spec, VALUE_TEXT("targets"), targets);
-    rego_code_attach(loader, &constraint->code, &constraint->rule);
+    if (template->cel) {
+        constraint->rule.definition = value_with(loader->arena, constraint->rule.definition, VALUE_TEXT("engine"), VALUE_TEXT("CEL"));
+        cel_code_attach(loader, constraint);
+    } else {
+        rego_code_attach(loader, &constraint->code, &constraint->rule);
+    }
 }
 
 static rego_text kind_of(rego_value object)

@@ -1,11 +1,14 @@
 /* engine/dialects/gatekeeper/gatekeeper.h: Gatekeeper's resources. A constraint gives one rule, whose code is
- * its template's Rego. See engine/policy/resource.h for ownership. */
+ * its template's Rego or CEL. See engine/policy/resource.h for ownership. */
 #ifndef ENGINE_DIALECTS_GATEKEEPER_GATEKEEPER_H
 #define ENGINE_DIALECTS_GATEKEEPER_GATEKEEPER_H
+#include "engine/dialects/validations/validations.h"
 #include "engine/policy/set.h"
 #include "rego/rego.h"
 
 #define CONSTRAINT_GROUP "constraints.gatekeeper.sh"
+
+#define ALLOW_EXISTING_ANNOTATION "portcullis/allow-existing-violations"
 
 /* Scripts and dashboards look for this name in denials, so that of each webhook we register ends in it. */
 #define WEBHOOK_NAME "validation.gatekeeper.sh"
@@ -20,7 +23,11 @@ static inline bool group_is_gatekeepers(rego_text group)
 
 extern const resource_kind template_kind, constraint_kind, expansion_kind, config_kind, sync_set_kind;
 
-/* Templates. An outline of one has its modules, and no program. */
+/* How the names of generated ValidatingAdmissionPolicies and bindings start, and those that they keep for their own parts. */
+#define GENERATED_NAME_PREFIX "gatekeeper-"
+#define INTERNAL_NAME_PREFIX "gatekeeper_internal_"
+
+/* Templates. One has either Rego or `cel`, whichever runs. An outline has any Rego's modules, and no program. */
 
 typedef struct {
     policy_resource resource;
@@ -37,10 +44,17 @@ typedef struct {
 
     rego_paths *branch_paths; /* Objects of data.inventory whose mere presence can matter, or NULL. */
     bool names_namespace;     /* "namespaceObject" is somewhere in its Rego. */
+
+    const cel_policy *cel;
+    rego_value cel_source; /* Of its K8sNativeValidation, whether or not that runs; undefined if it has none. */
+    bool is_pinned_to_rego;
 } policy_template;
 
 /* spec.crd.spec.names.kind of a template that may not load; empty if there is none. */
 rego_text template_declared_kind(rego_value object);
+
+/* NULL, or why no ValidatingAdmissionPolicy can be generated from it, whoever asks. Accepts NULL. */
+const char *template_generation_obstacle(const policy_template *template);
 
 /* The `crd_schema` for a template that does not load, which keeps any parameters. */
 rego_value template_fallback_schema(rego_arena *arena);
@@ -54,10 +68,18 @@ typedef struct {
     rego_value parameters;
 } rego_code;
 
+/* And of one in LANGUAGE_CEL. */
+typedef struct {
+    cel_code cel;
+    rego_value constraint; /* Its `params`. */
+} constraint_cel;
+
 typedef struct {
     policy_resource resource;
     policy_rule rule;
-    rego_code code;
+    rego_code code; /* Its template and parameters are set for either language. */
+    constraint_cel cel;
+    bool names_vap; /* Its scoped actions name vap.k8s.io itself, and not just "*". */
 } policy_constraint;
 
 /* resource_load() for tools that want just these two kinds. A NULL `template` gives the error for a missing

@@ -52,6 +52,57 @@ static void read_crd(policy_loader *loader, policy_template *template, const pol
     template->crd_schema = schema_of_constraint(loader->arena, template->parameters_schema);
 }
 
+/* The item of `code` for an engine, or NULL. */
+static const policy_field *find_engine(policy_loader *loader, const policy_field *code, const char *engine)
+{
+    const policy_field *found = NULL;
+    for (size_t i = 0; i < value_count(code->value); i++) {
+        if (!value_is_text(value_field(code->value.items[i], "engine"), engine))
+            continue;
+        if (found)
+            field_error(loader, field_at(loader, code, i), "a second entry for the engine %s", engine);
+        found = field_at(loader, code, i);
+    }
+    return found;
+}
+
+typedef enum { ENGINE_EITHER = -1, ENGINE_REGO, ENGINE_CEL } engine_choice;
+
+static engine_choice read_pin(policy_loader *loader, bool has_rego, bool has_cel)
+{
+    const policy_field *annotations = field_member(loader, field_member(loader, loader->root, "metadata"), "annotations");
+    const policy_field *pin = field_member(loader, annotations, "portcullis/engine");
+    engine_choice choice = field_is_set(pin) ? field_choose(loader, pin, WORDS("Rego", "CEL")) : ENGINE_EITHER;
+    if (choice == ENGINE_EITHER || (choice == ENGINE_CEL ? has_cel : has_rego))
+        return choice;
+    field_error(loader, pin, "the template has no %s", choice == ENGINE_CEL ? "K8sNativeValidation" : "Rego");
+    return ENGINE_EITHER;
+}
+
+static void read_code(policy_loader *loader, policy_template *template, const policy_field *target)
+{
+    const policy_field *code = field_typed(loader, target, "code", VALUE_ARRAY);
+    const policy_field *rego = find_engine(loader, code, "Rego"), *cel = find_engine(loader, code, "K8sNativeValidation");
+    bool is_inline = value_text(field_typed(loader, target, "rego", VALUE_STRING)->value).length > 0;
+    bool has_rego = is_inline || rego;
+    engine_choice choice = read_pin(loader, has_rego, cel != NULL);
+    template->is_pinned_to_rego = choice == ENGINE_REGO;
+    template->cel_source = cel ? value_field(cel->value, "source") : value_undefined();
+    if (choice == ENGINE_EITHER)
+        choice = cel && (!has_rego || template->resource.compile.prefers_cel) ? ENGINE_CEL : ENGINE_REGO;
+
+    if (has_rego && (choice == ENGINE_REGO || loader->is_outline)) {
+        template_read_rego(loader, template, target, is_inline ? NULL : rego);
+    } else if (!cel) {
+        field_error(loader, target,
+                    "has no Rego or CEL: give it `rego`, or an entry of `code` whose engine is Rego or K8sNativeValidation");
+    } else if (!loader->is_outline) {
+        const policy_field *source = field_required(loader, cel, "source", VALUE_OBJECT);
+        if (field_is_set(source))
+            template_compile_cel(loader, template, source);
+    }
+}
+
 static void read_target(policy_loader *loader, policy_template *template, const policy_field *spec)
 {
     const policy_field *targets = field_member(loader, spec, "targets");
@@ -65,7 +116,7 @@ static void read_target(policy_loader *loader, policy_template *template, const 
     field_warn_of_unknown(loader, target, WORDS("target", "rego", "libs", "code", "operations"));
     (void)field_choose(loader, field_member(loader, target, "target"), WORDS("admission.k8s.gatekeeper.sh"));
     read_operations(loader, template, target);
-    template_read_rego(loader, template, target);
+    read_code(loader, template, target);
 }
 
 static void read_template(policy_loader *loader)
@@ -76,8 +127,13 @@ static void read_template(policy_loader *loader)
     field_warn_of_unknown(loader, spec, WORDS("crd", "targets"));
     read_crd(loader, template, spec);
     read_target(loader, template, spec);
-    if (!loader->is_outline && loader->diagnostics->error_count == errors_before)
+    if (loader->is_outline || template->cel)
+        return;
+    if (loader->diagnostics->error_count == errors_before)
         template_compile(loader, template);
+    bool is_rego_at_fault = loader->diagnostics->error_count - errors_before > loader->error_count;
+    if (is_rego_at_fault && value_is_defined(template->cel_source) && !template->is_pinned_to_rego)
+        field_error(loader, loader->root, CEL_IS_THERE);
 }
 
 const resource_kind template_kind = {
@@ -104,6 +160,15 @@ const policy_template *template_load(const rego_document *document, policy_compi
 rego_text template_declared_kind(rego_value object)
 {
     return value_text_at(object, "spec.crd.spec.names.kind");
+}
+
+const char *template_generation_obstacle(const policy_template *template)
+{
+    if (!template || template->cel_source.kind != VALUE_OBJECT)
+        return "its template has no K8sNativeValidation engine";
+    if (value_is_false(value_field(template->cel_source, "generateVAP")))
+        return "its template has generateVAP: false";
+    return template->is_pinned_to_rego ? "its template is pinned to Rego" : NULL;
 }
 
 rego_value template_fallback_schema(rego_arena *arena)

@@ -116,20 +116,6 @@ static void read_modules(policy_loader *loader, policy_template *template, const
     }
 }
 
-/* The item of `code` for an engine, or NULL. */
-static const policy_field *find_engine(policy_loader *loader, const policy_field *code, const char *engine)
-{
-    const policy_field *found = NULL;
-    for (size_t i = 0; i < value_count(code->value); i++) {
-        if (!value_is_text(value_field(code->value.items[i], "engine"), engine))
-            continue;
-        if (found)
-            field_error(loader, field_at(loader, code, i), "a second entry for the engine %s", engine);
-        found = field_at(loader, code, i);
-    }
-    return found;
-}
-
 static void read_source(policy_loader *loader, policy_template *template, const policy_field *entry)
 {
     const policy_field *source = field_required(loader, entry, "source", VALUE_OBJECT);
@@ -145,21 +131,12 @@ static void read_source(policy_loader *loader, policy_template *template, const 
     read_modules(loader, template, source, is_v1 ? REGO_V1 : REGO_V0);
 }
 
-void template_read_rego(policy_loader *loader, policy_template *template, const policy_field *target)
+void template_read_rego(policy_loader *loader, policy_template *template, const policy_field *target, const policy_field *entry)
 {
-    const policy_field *code = field_typed(loader, target, "code", VALUE_ARRAY);
-    const policy_field *entry = find_engine(loader, code, "Rego");
-    const policy_field *rego = field_typed(loader, target, "rego", VALUE_STRING);
-    if (value_text(rego->value).length)
-        read_modules(loader, template, target, REGO_V0);
-    else if (entry)
+    if (entry)
         read_source(loader, template, entry);
-    else if (find_engine(loader, code, "K8sNativeValidation"))
-        field_error(loader, code,
-                    "has only CEL (K8sNativeValidation), which Portcullis does not run; add an entry with "
-                    "`engine: Rego`");
     else
-        field_error(loader, target, "has no Rego: give it `rego`, or an entry of `code` with `engine: Rego`");
+        read_modules(loader, template, target, REGO_V0);
 }
 
 /* What the text says about a template's reads, where the compiler's paths cannot. */

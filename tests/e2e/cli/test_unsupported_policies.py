@@ -6,14 +6,10 @@ from support.documents import constraint, deployment, expansion, pod, stream, te
 from support.puppet import ordering, outcome_table, serving, write_policies
 from support.webhook import Webhook, wait_until
 
-VAP = thing("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "never", None,
-            spec={"validations": [{"expression": "false"}]})
-KYVERNO = thing("kyverno.io/v1", "ClusterPolicy", "never", None, spec={"rules": []})
 
-
-@pytest.fixture(params=[VAP, KYVERNO], ids=["VAP", "Kyverno"])
-def foreign(request):
-    return request.param
+@pytest.fixture
+def foreign():
+    return thing("kyverno.io/v1", "ClusterPolicy", "never", None, spec={"rules": []})
 
 
 def refusal(document):

@@ -9,11 +9,12 @@ LAYERS = """
     rego/base rego/value rego/formats rego/library rego/runtime.h
     rego/syntax rego/builtins rego/vm rego/optimise rego/compile rego/rego.h
     engine/object engine/files engine/console engine/cel engine/jmespath engine/kube
-    engine/policy engine/inventory engine/review engine/dialects/gatekeeper engine/dialects engine/engine.h
+    engine/policy engine/inventory engine/review
+    engine/dialects/validations engine/dialects/gatekeeper engine/dialects/vap engine/dialects engine/engine.h
     engine/trace engine/audit engine/lint engine/rollout engine/author engine/report engine/cli
     webhook/telemetry webhook/certificates webhook/server/http webhook/server
-    webhook/controller/replica webhook/controller/registration webhook/controller/policies webhook/controller/audit
-    webhook/controller webhook/main.c
+    webhook/controller/replica webhook/controller/registration webhook/controller/generation
+    webhook/controller/policies webhook/controller/audit webhook/controller webhook/main.c
 """.split()
 
 # These know no language, so of rego/ they may reach only the runtime.

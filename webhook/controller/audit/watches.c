@@ -20,7 +20,7 @@ static void apply_change(void *context, const kube_change *change)
 {
     const audit_watch *watch = context;
     if (change->after)
-        ledger_put(watch->ledger, change->after);
+        ledger_put(watch->ledger, change->after, kube_informer_selection(watch->informer)->resource.name);
     else
         ledger_remove(watch->ledger, change->before);
 }

@@ -54,17 +54,6 @@ static cJSON *add_spec(rego_arena *arena, cJSON *crd, const policy_record *recor
     return spec;
 }
 
-/* The garbage collector then deletes the CRD, and with it the constraints, when the template goes. */
-static void add_owner(cJSON *metadata, const kube_object *template)
-{
-    cJSON *owner = compose_object(compose_array(metadata, "ownerReferences"), NULL);
-    compose_string(owner, "apiVersion", "templates.gatekeeper.sh/v1");
-    compose_string(owner, "kind", "ConstraintTemplate");
-    compose_text(owner, "name", template->name);
-    compose_text(owner, "uid", template->uid);
-    compose_boolean(owner, "controller", true);
-}
-
 static bool is_owned_by(rego_value crd, const kube_object *template)
 {
     rego_value owners = value_at(crd, "metadata.ownerReferences");
@@ -82,7 +71,7 @@ static kube_response create(kube_client *client, rego_arena *arena, const policy
     compose_value(metadata, "labels",
                   value_with(arena, value_at(template->object->value, "metadata.labels"),
                              VALUE_TEXT("gatekeeper.sh/constraint"), VALUE_TEXT("yes")));
-    add_owner(metadata, template->object);
+    record_add_as_owner(metadata, template);
     add_spec(arena, crd, template);
     kube_request request = {.method = "POST",
                             .path = kube_path(arena, &crd_definitions, TEXT(""), TEXT("")),
@@ -132,7 +121,7 @@ kube_response crd_write(kube_client *client, rego_arena *arena, const policy_rec
     cJSON *spec = add_spec(arena, patch, template);
     rego_value wanted = compose_to_value(arena, spec);
     if (!is_owned_by(stored.body, template->object))
-        add_owner(metadata, template->object);
+        record_add_as_owner(metadata, template);
     else if (value_equal(value_field(wanted, "names"), value_at(stored.body, "spec.names")) &&
              value_equal(value_field(wanted, "versions"), value_at(stored.body, "spec.versions")))
         return check_names(arena, stored);

@@ -1,5 +1,6 @@
 #include "webhook/controller/policies/policy_worker.h"
 
+#include "webhook/controller/generation/wishes.h"
 #include "webhook/controller/policies/pods.h"
 #include "webhook/controller/policies/stored.h"
 #include "webhook/controller/policies/sync.h"
@@ -85,7 +86,7 @@ static void announce(policy_worker *self, const cluster_view *view)
     if (!self->unenforced)
         self->unenforced = replica_metric(self->replica, &unenforced);
     metric_set(self->unenforced, unenforced_count);
-    metric_set(self->policy_errors, error_count);
+    metric_set(self->policy_errors, error_count + (int64_t)stored_get_state(self->stored)->broken_native_count);
     metric_set(self->void_configs, void_count);
     metric_set(self->standing_aside, view->gatekeeper_writes);
     if (view->gatekeeper_writes && !(self->view && self->view->gatekeeper_writes))
@@ -108,6 +109,7 @@ static void publish(policy_worker *self)
         describe_gaps(view, inventory);
         pods_describe(&self->pods, view);
         coverage_describe(&self->coverage, view);
+        wishes_describe(replica->settings, view);
         announce(self, view);
     }
     /* The server first: no status or registration may speak of a policy that is not yet in force. */

@@ -25,8 +25,26 @@ static bool has_good_version(const policy_record *record)
     return record->loaded && !record->loaded->broken;
 }
 
+static void add_generation(rego_arena *arena, cJSON *entry, const policy_record *record, const char *error)
+{
+    const generated_state *generated = &record->generated;
+    bool is_template = record->kind == &template_kind;
+    if (error && is_template)
+        add_error(entry, record, "create_error", arena_format(arena, "Could not create VAP object: %s", error));
+    error = error ? error : generated->obstacle;
+    if (!error && !generated->is_done && generated->wish != WISH_WRITE)
+        return;
+    cJSON *status = is_template ? compose_object(entry, "vapGenerationStatus") : compose_object(compose_array(entry, "enforcementPointsStatus"), NULL);
+    compose_string(status, "state", error ? "error" : generated->is_done ? "generated" : "waiting");
+    compose_value(status, "observedGeneration", value_at(record->object->value, "metadata.generation"));
+    if (!is_template)
+        compose_string(status, "enforcementPoint", enforcement_point_names[POINT_VAP]);
+    if (error && !is_template)
+        compose_text(status, "message", utf8_truncate(text_of(error), MESSAGE_LIMIT));
+}
+
 rego_value status_entry(rego_arena *arena, const controller_replica *replica, const policy_record *record,
-                        const char *crd_error)
+                        leader_errors errors)
 {
     cJSON *entry = compose_document(arena);
     compose_string(entry, "id", replica->name);
@@ -45,8 +63,9 @@ rego_value status_entry(rego_arena *arena, const controller_replica *replica, co
                                record->error));
     if (record->defect)
         add_error(entry, record, LINT_ERROR_CODE, record->defect);
-    if (crd_error)
-        add_error(entry, record, record->crd_served ? "update_error" : "create_error", crd_error);
+    if (errors.crd)
+        add_error(entry, record, record->crd_served ? "update_error" : "create_error", errors.crd);
+    add_generation(arena, entry, record, errors.generated);
     if (record->gap)
         add_error(entry, record, "inventory_error", record->gap);
     if (record->lapse.kind)

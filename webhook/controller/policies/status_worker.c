@@ -3,27 +3,18 @@
 #include "webhook/controller/policies/crd.h"
 #include "webhook/controller/policies/pods.h"
 #include "webhook/controller/policies/status.h"
+#include "webhook/controller/replica/attempts.h"
 #include "webhook/telemetry/log.h"
 
 #include <stdlib.h>
 
 enum {
     TURN_MS = 250, /* After writing for this long, look for a newer view. */
-    LONGEST_BACKOFF_MS = 30000,
     LONGEST_REWRITE_PAUSE_MS = 300000,
     LEARNING_MS = 200,     /* What the API servers' watches get to bring them a registration. */
     REGISTERING_MS = 2000, /* What the leader gets to register a new constraint, before a status says so. */
     FREE_REWRITES = 3,
 };
-
-/* The last attempt at one write. It is not made again until its inputs change or, if it failed, its backoff
- * ends. */
-typedef struct {
-    uint64_t inputs;
-    unsigned failures;
-    bool is_refused; /* It failed, and not just by losing a race. */
-    int64_t retry_ms;
-} write_memo;
 
 typedef struct {
     uint64_t pass; /* The last that saw this policy. */
@@ -50,52 +41,6 @@ typedef struct {
     int64_t wait_ms;
 } reporting_turn;
 
-static int64_t backoff_ms(unsigned count, int64_t longest_ms)
-{
-    return sooner((int64_t)WORKER_RETRY_MS << sooner(count, 16), longest_ms);
-}
-
-static bool has_come(reporting_turn *turn, int64_t moment_ms)
-{
-    int64_t left_ms = moment_ms - kube_now_ms();
-    if (left_ms > 0)
-        turn->wait_ms = sooner(turn->wait_ms, left_ms);
-    return left_ms <= 0;
-}
-
-static bool is_due(reporting_turn *turn, const write_memo *memo, uint64_t inputs)
-{
-    return memo->inputs != inputs || (memo->failures && has_come(turn, memo->retry_ms));
-}
-
-static bool is_outage(const kube_response *response)
-{
-    return response->status == KUBE_UNREACHABLE || response->status == KUBE_TOO_MANY_REQUESTS ||
-           response->status / 100 == 5;
-}
-
-/* Losing a race is routine, but the view that settles it may already have come, so that is tried again
- * too. */
-static void note_attempt(reporting_turn *turn, write_memo *memo, uint64_t inputs,
-                         const kube_response *response, const char *what)
-{
-    bool lost_race = response->status == KUBE_CONFLICT || response->status == KUBE_NOT_FOUND;
-    if (memo->inputs != inputs || !response->error)
-        memo->failures = 0;
-    memo->inputs = inputs;
-    bool was_refused = memo->is_refused;
-    memo->is_refused = response->error && !lost_race;
-    if (!response->error)
-        return;
-    if (memo->is_refused && !(was_refused && memo->failures))
-        log_message(LOG_LEVEL_ERROR, "controller", "cannot write %s: %s", what, response->error);
-    memo->retry_ms =
-        kube_now_ms() + later(backoff_ms(is_outage(response) ? 1 : memo->failures, LONGEST_BACKOFF_MS),
-                              response->retry_after_ms);
-    memo->failures++;
-    (void)has_come(turn, memo->retry_ms);
-}
-
 /* CRDs. */
 
 static uint64_t crd_inputs(const reporting_turn *turn, const policy_record *template)
@@ -114,17 +59,14 @@ static uint64_t crd_inputs(const reporting_turn *turn, const policy_record *temp
 static void write_crd(reporting_turn *turn, const policy_record *template, policy_memo *memo)
 {
     uint64_t inputs = crd_inputs(turn, template);
-    if (!is_due(turn, &memo->crd, inputs))
+    if (!attempt_is_due(&memo->crd, inputs, &turn->wait_ms))
         return;
     /* After a broken update, replicas may hold different last good versions. The CRD stays as it is. */
     bool may_change = !turn->view->gatekeeper_writes && !template->error;
     kube_response response = crd_write(turn->self->replica->client, turn->arena, template, may_change);
-    note_attempt(turn, &memo->crd, inputs, &response,
-                 arena_format(turn->arena, "the CRD of %.*s", TEXT_ARGUMENTS(template->object->name)));
-    if (response.error && (is_outage(&response) || response.status == KUBE_CONFLICT))
-        return;
-    free(memo->crd_error);
-    memo->crd_error = response.error ? heap_string(response.error) : NULL;
+    attempt_note(&memo->crd, inputs, &response,
+                 arena_format(turn->arena, "the CRD of %.*s", TEXT_ARGUMENTS(template->object->name)), &turn->wait_ms);
+    attempt_keep_error(&memo->crd_error, &response);
 }
 
 /* Statuses. */
@@ -185,7 +127,7 @@ static void note_written(const policy_record *record, policy_memo *memo, const m
 {
     if (merged->own_differs && ++memo->rewrites > FREE_REWRITES)
         memo->rewrite_ms =
-            kube_now_ms() + backoff_ms(memo->rewrites - FREE_REWRITES, LONGEST_REWRITE_PAUSE_MS);
+            kube_now_ms() + attempt_backoff_ms(memo->rewrites - FREE_REWRITES, LONGEST_REWRITE_PAUSE_MS);
     if (!merged->dropped.length)
         return;
     memo->dropped.length = 0;
@@ -225,7 +167,8 @@ static void write_status(reporting_turn *turn, const policy_record *record, poli
 {
     rego_arena *arena = turn->arena;
     const controller_replica *replica = turn->self->replica;
-    rego_value own = status_entry(arena, replica, record, turn->leads ? memo->crd_error : NULL);
+    leader_errors errors = {memo->crd_error, generation_error(&turn->self->generator, record)};
+    rego_value own = status_entry(arena, replica, record, turn->leads ? errors : (leader_errors){0});
     uint64_t entry = text_hash(json_encode(arena, own));
     if (entry != memo->entry) {
         memo->entry = entry;
@@ -240,7 +183,7 @@ static void write_status(reporting_turn *turn, const policy_record *record, poli
         value_is_defined(created) && !value_equal(created, value_at(record->object->value, "status.created"));
     bool differs = merged.own_differs || merged.dropped.length || created_differs;
     memo->status.is_refused &= differs;
-    if (!differs || !has_come(turn, memo->rewrite_ms))
+    if (!differs || !moment_has_come(memo->rewrite_ms, &turn->wait_ms))
         return;
 
     cJSON *patch = compose_patch(arena, record->object->resource_version, NULL);
@@ -248,11 +191,11 @@ static void write_status(reporting_turn *turn, const policy_record *record, poli
     compose_value(status, "byPod", merged.entries);
     compose_value(status, "created", created);
     rego_text body = compose_to_text(arena, patch);
-    if (!is_due(turn, &memo->status, text_hash(body)) || !may_vouch(turn, record))
+    if (!attempt_is_due(&memo->status, text_hash(body), &turn->wait_ms) || !may_vouch(turn, record))
         return;
     const char *path = arena_format(arena, "%s/status", record->path);
     kube_response response = kube_patch(replica->client, arena, path, body);
-    note_attempt(turn, &memo->status, text_hash(body), &response, path);
+    attempt_note(&memo->status, text_hash(body), &response, path, &turn->wait_ms);
     if (!response.error)
         note_written(record, memo, &merged);
 }
@@ -317,6 +260,7 @@ static void count_failures(const reporting_turn *turn)
         statuses += ((const policy_memo *)item->value)->status.is_refused;
     }
     metric_set(turn->self->failing_crds, turn->leads ? crds : 0);
+    metric_set(turn->self->failing_vaps, turn->leads ? generation_failure_count(&turn->self->generator) : 0);
     metric_set(turn->self->failing_statuses, turn->view->gatekeeper_writes ? 0 : statuses);
 }
 
@@ -331,8 +275,11 @@ static int64_t step(void *context, rego_arena *scratch)
     if (!turn.view)
         return WORKER_IDLE_MS;
     forget_departed(self, turn.view, scratch);
-    bool is_done = (!turn.leads || visit_records(&turn, true, write_crd)) &&
-                   (turn.view->gatekeeper_writes || visit_records(&turn, false, write_status));
+    bool is_done = !turn.leads || visit_records(&turn, true, write_crd);
+    if (is_done && !turn.view->gatekeeper_writes) {
+        is_done = !turn.leads || generation_write(&self->generator, self->replica, turn.view, scratch, kube_now_ms() + TURN_MS, &turn.wait_ms);
+        is_done = visit_records(&turn, false, write_status) && is_done;
+    }
     count_failures(&turn);
     return is_done ? turn.wait_ms : 0;
 }
@@ -341,6 +288,7 @@ void status_worker_prepare(status_worker *self, controller_replica *replica)
 {
     self->replica = replica;
     self->failing_crds = replica_failing_writes(replica, "crd");
+    self->failing_vaps = replica_failing_writes(replica, "vap");
     self->failing_statuses = replica_failing_writes(replica, "status");
     worker_prepare(&self->worker, replica->client, step, self);
 }
@@ -352,4 +300,5 @@ void status_worker_free(status_worker *self)
         free_memo(item->value);
     table_free(&self->memos);
     table_free(&self->podless);
+    generation_writer_free(&self->generator);
 }

@@ -1,5 +1,6 @@
 #include "webhook/controller/policies/stored.h"
 
+#include "engine/dialects/vap/vap.h"
 #include "webhook/controller/policies/crd.h"
 #include "webhook/telemetry/log.h"
 
@@ -31,11 +32,11 @@ struct stored_policies {
     background_loader *loader;
     uint64_t loadings_seen; /* Of the loader's `done_count`. */
     rego_arena arena;
-    rego_paths *policy_paths;
+    rego_paths *policy_paths, *native_paths;
 
     policy_catalog *catalog;
     VECTOR(policy_shelf) shelves; /* One for each kind that has a resource of its own. */
-    policy_shelf *templates, *configs;
+    policy_shelf *templates, *configs, *vaps, *bindings;
     kube_informer *crds;
     uint64_t crd_generation;
 
@@ -125,7 +126,7 @@ static policy_shelf open_shelf(const stored_policies *stored, const resource_kin
     kube_informer_options options = {
         .selection = {.resource = {.group = kind->group, .version = kind->watched_version, .name = plural},
                       .field_selector = kind == &config_kind ? "metadata.name=config" : NULL,
-                      .keep = stored->policy_paths},
+                      .keep = kind->is_native ? stored->native_paths : stored->policy_paths},
         .relists = parent != NULL};
     return (policy_shelf){kind, parent, .informer = kube_informer_start(stored->watcher, &options)};
 }
@@ -135,6 +136,8 @@ static void close_shelf(stored_policies *stored, policy_shelf *shelf);
 static void free_policy(stored_policies *stored, stored_policy *policy)
 {
     close_shelf(stored, &policy->constraints);
+    for (const catalog_entry *binding; (binding = TAILQ_FIRST(&policy->entry->children));)
+        free_policy(stored, table_remove(&stored->bindings->policies, ((const stored_policy *)binding->context)->object->name));
     catalog_remove(stored->catalog, policy->entry);
     drop_loading(policy);
     kube_object_release(policy->object);
@@ -165,13 +168,31 @@ static bool is_leaving(const kube_object *object)
     return value_text_at(object->value, "metadata.deletionTimestamp").length > 0;
 }
 
+static catalog_entry *parent_of(const stored_policies *stored, const policy_shelf *shelf, const kube_object *object)
+{
+    if (shelf != stored->bindings)
+        return shelf->parent;
+    const stored_policy *policy = table_get(&stored->vaps->policies, shelf->kind->parent_key(object->value));
+    return policy ? policy->entry : NULL;
+}
+
+/* What the API server enforces is only for the audit. */
+static bool is_to_be_loaded(const stored_policies *stored, const policy_shelf *shelf, const kube_object *object)
+{
+    if (!shelf->kind->is_native)
+        return !is_leaving(object);
+    return settings_has_duty(stored->replica->settings, DUTY_AUDIT) && !vap_is_internal(object->value) &&
+           (shelf != stored->bindings || parent_of(stored, shelf, object));
+}
+
 static void drop_departed(stored_policies *stored, policy_shelf *shelf, rego_arena *scratch)
 {
     text_vector departed = {0};
     TABLE_EACH(item, &shelf->policies) {
         const stored_policy *policy = item->value;
         const kube_object *object = table_get(&kube_informer_store(shelf->informer)->objects, item->key);
-        if (!object || is_leaving(object) || !text_equal(object->uid, policy->object->uid))
+        if (!object || !is_to_be_loaded(stored, shelf, object) || !text_equal(object->uid, policy->object->uid) ||
+            parent_of(stored, shelf, object) != policy->entry->parent)
             VECTOR_PUSH(scratch, &departed, text_copy(scratch, item->key));
     }
     VECTOR_EACH(key, &departed) {
@@ -204,15 +225,17 @@ static void update_shelf(stored_policies *stored, policy_shelf *shelf, rego_aren
         return;
     shelf->generation = store->generation;
     stored->changed = true;
+    if (shelf == stored->vaps)
+        stored->bindings->generation = 0; /* One may have been waiting for its policy. */
     drop_departed(stored, shelf, scratch);
     TABLE_EACH(item, &store->objects) {
         kube_object *object = item->value;
         stored_policy *policy = table_get(&shelf->policies, item->key);
-        if (is_leaving(object) || (policy && policy->object == object))
+        if ((policy && policy->object == object) || !is_to_be_loaded(stored, shelf, object))
             continue;
         if (!policy) {
             policy = *table_slot(&shelf->policies, item->key) = heap_allocate(1, sizeof *policy);
-            policy->entry = catalog_add(stored->catalog, shelf->kind, shelf->parent);
+            policy->entry = catalog_add(stored->catalog, shelf->kind, parent_of(stored, shelf, object));
             policy->entry->context = policy;
         }
         take_version(stored, policy, object, scratch);
@@ -265,7 +288,7 @@ static bool has_read_everything(const stored_policies *stored)
         if (!is_settled(((const stored_policy *)item->value)->constraints.informer))
             return false;
     VECTOR_EACH(shelf, &stored->shelves)
-        if (!is_settled(shelf->informer))
+        if (!is_settled(shelf->informer) && !(shelf->kind->is_native && kube_informer_store(shelf->informer)->error))
             return false;
     return !stored->catalog->behind_count && kube_informer_store(stored->templates->informer)->synced &&
            kube_informer_store(stored->crds)->synced;
@@ -283,9 +306,17 @@ static const stored_policy *choose_config(const stored_policies *stored, rego_ar
     return NULL;
 }
 
+static size_t count_broken(const policy_shelf *shelf)
+{
+    size_t count = 0;
+    TABLE_EACH(item, &shelf->policies)
+        count += ((const stored_policy *)item->value)->entry->error != NULL;
+    return count;
+}
+
 static void rebuild_state(stored_policies *stored, rego_arena *scratch)
 {
-    stored_state state = {.serial = stored->state.serial + 1};
+    stored_state state = {.serial = stored->state.serial + 1, .broken_native_count = count_broken(stored->vaps) + count_broken(stored->bindings)};
     const stored_policy *config = choose_config(stored, scratch);
     TABLE_EACH(item, &stored->configs->policies)
         ((const stored_policy *)item->value)->entry->is_shadowed = item->value != config;
@@ -381,12 +412,22 @@ static void describe_shelf(const stored_policies *stored, const policy_shelf *sh
     }
 }
 
+static void describe_generated(const policy_shelf *shelf, rego_table *objects)
+{
+    TABLE_EACH(item, &kube_informer_store(shelf->informer)->objects)
+        if (text_starts_with(item->key, TEXT(GENERATED_NAME_PREFIX)))
+            *table_slot(objects, item->key) = kube_object_hold(objects->arena, item->value);
+}
+
 void stored_describe(const stored_policies *stored, cluster_view *view)
 {
     const stored_policy *config = choose_config(stored, &view->arena);
     view->has_own_config = config && text_is(config->object->namespace, stored->replica->namespace);
     VECTOR_EACH(shelf, &stored->shelves)
         describe_shelf(stored, shelf, view);
+    describe_generated(stored->vaps, &view->generated_policies);
+    describe_generated(stored->bindings, &view->generated_bindings);
+    view->is_whole = has_read_everything(stored);
 }
 
 /* Starting and stopping. */
@@ -417,14 +458,16 @@ stored_policies *stored_new(const controller_replica *replica, kube_watcher *wat
                                                 "status.created",
                                                 NULL};
     static const char *const crd_fields[] = {"metadata.generation", "metadata.ownerReferences",
-                                             "metadata.deletionTimestamp", NULL};
+                                             "metadata.creationTimestamp", "metadata.deletionTimestamp", NULL};
     stored_policies *stored = heap_allocate(1, sizeof *stored);
     stored->replica = replica;
     stored->watcher = watcher;
     stored->discovery = discovery;
     stored->loader = loader;
     stored->policy_paths = paths_of(&stored->arena, policy_fields);
-    catalog_options loading = {.expand_workloads = server_get_settings(replica->server)->expand_workloads,
+    stored->native_paths = paths_merge(&stored->arena, paths_of(&stored->arena, WORDS("metadata.ownerReferences", "metadata.finalizers")), stored->policy_paths);
+    const server_settings *settings = server_get_settings(replica->server);
+    catalog_options loading = {.compile = settings_compile_options(settings), .expand_workloads = settings->expand_workloads,
                                .wants_stand_ins = true};
     stored->catalog = catalog_new(&stored->arena, loading);
     for (const resource_kind *const *kind = resource_kinds; *kind; kind++)
@@ -433,6 +476,8 @@ stored_policies *stored_new(const controller_replica *replica, kube_watcher *wat
     VECTOR_EACH(shelf, &stored->shelves) {
         stored->templates = shelf->kind == &template_kind ? shelf : stored->templates;
         stored->configs = shelf->kind == &config_kind ? shelf : stored->configs;
+        stored->vaps = shelf->kind == &vap_kind ? shelf : stored->vaps;
+        stored->bindings = shelf->kind == &binding_kind ? shelf : stored->bindings;
     }
     kube_informer_options options = {
         .selection = {.resource = crd_definitions, .keep = paths_of(&stored->arena, crd_fields)},

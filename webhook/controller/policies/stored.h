@@ -25,6 +25,7 @@ typedef struct {
     type_vector synced;    /* The kinds that the Config and the SyncSets name. */
     uint64_t serial;       /* Changes when either does. */
     size_t broken_template_count;
+    size_t broken_native_count; /* ValidatingAdmissionPolicies and bindings, which have no status of ours. */
 } stored_state;
 
 /* Lives as long as the stored, and changes with each update. */

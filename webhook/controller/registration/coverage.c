@@ -197,15 +197,10 @@ void coverage_describe(admission_coverage *coverage, cluster_view *view)
         coverage->lapses = (rego_table){.arena = &coverage->arena};
         coverage->basis = make_basis(coverage, view);
     }
+    VECTOR_EACH(window, &coverage->basis->bypasses)
+        VECTOR_PUSH(&view->arena, &view->bypassed, text_copy(&view->arena, window->namespace));
     VECTOR_EACH(record, &view->records) {
-        if (!record_rule(record))
-            continue;
-        const unsigned *actions = record_rule(record)->actions;
-        if (!actions[POINT_WEBHOOK] && !actions[POINT_AUDIT])
-            record->lapse = (policy_lapse){
-                LAPSE_VOID, "it is scoped to neither validation.gatekeeper.sh nor audit.gatekeeper.sh, and "
-                            "Portcullis generates no ValidatingAdmissionPolicy for vap.k8s.io"};
-        if (!actions[POINT_WEBHOOK])
+        if (!record_rule(record) || !record_rule(record)->actions[POINT_WEBHOOK])
             continue;
         record->lapse = remembered_lapse(coverage, record);
         if (record->lapse.kind)

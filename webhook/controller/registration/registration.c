@@ -238,7 +238,7 @@ static void find_routes(registration_search *search)
     route_vector all = {0}, closed = {0};
     /* Policies are checked as they are applied. */
     for (const resource_kind *const *kind = resource_kinds; *kind; kind++)
-        if ((*kind)->standing == STANDING_LOADED)
+        if ((*kind)->standing == STANDING_LOADED && !(*kind)->is_native)
             VECTOR_PUSH(
                 arena, &all,
                 {.group = text_of((*kind)->group), .operations = OPERATION_CREATE | OPERATION_UPDATE});

@@ -39,6 +39,15 @@ const cli_option controller_options[] = {
     {"cert-check-interval", 0, OPTION_DURATION(controller_settings, rotation.certificate_check_interval),
      .preset = "12h", .help = "The longest time between checks of both."},
 
+    {"default-create-vap-for-templates", 0, OPTION_FLAG(controller_settings, generate_policies),
+     .help = "Generate a ValidatingAdmissionPolicy from each template that has CEL and no generateVAP."},
+    {"default-create-vap-binding-for-constraints", 0, OPTION_FLAG(controller_settings, generate_bindings),
+     .help = "Generate a binding for each constraint of a template that gets such a policy."},
+    {"default-wait-for-vapb-generation", 0, OPTION_DURATION(controller_settings, binding_delay), .preset = "30",
+     .help = "How long after a template's CRD its first binding is generated."},
+    {"sync-vap-enforcement-scope", 0, OPTION_IGNORED_FLAG,
+     .help = "Changes nothing: a generated policy always keeps within what the webhook reviews."},
+
     {"emit-admission-events", 0, OPTION_FLAG(controller_settings, emit_admission_events),
      .help = "Send a Kubernetes Event for each violation at admission."},
     {"admission-events-involved-namespace", 0,

@@ -24,6 +24,10 @@ typedef struct {
 
     rotation_settings rotation;
 
+    bool generate_policies;
+    bool generate_bindings;
+    int64_t binding_delay;
+
     bool emit_admission_events;
     bool admission_events_involved_namespace;
 

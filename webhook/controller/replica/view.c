@@ -12,7 +12,7 @@ cluster_view *view_new(void)
 {
     cluster_view *view = heap_allocate(1, sizeof *view);
     view->version.destroy = destroy_view;
-    view->pods.names.arena = &view->arena;
+    view->pods.names.arena = view->generated_policies.arena = view->generated_bindings.arena = &view->arena;
     return view;
 }
 
@@ -48,6 +48,16 @@ const policy_rule *record_rule(const policy_record *record)
 bool record_is_enforced(const policy_record *constraint)
 {
     return !constraint->loaded->broken && !constraint->gap && !constraint->lapse.kind;
+}
+
+void record_add_as_owner(cJSON *metadata, const policy_record *record)
+{
+    cJSON *owner = compose_object(compose_array(metadata, "ownerReferences"), NULL);
+    compose_value(owner, "apiVersion", value_field(record->object->value, "apiVersion"));
+    compose_value(owner, "kind", value_field(record->object->value, "kind"));
+    compose_text(owner, "name", record->object->name);
+    compose_text(owner, "uid", record->object->uid);
+    compose_boolean(owner, "controller", true);
 }
 
 rego_value record_entry_of(const policy_record *record, rego_text replica_name)

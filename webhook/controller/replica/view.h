@@ -21,6 +21,20 @@ typedef struct {
     const char *cause;
 } policy_lapse;
 
+typedef enum {
+    WISH_NONE,
+    WISH_WRITE,
+    WISH_KEEP, /* Its source does not load, so whatever exists stays. */
+} generation_wish;
+
+/* Of a template's ValidatingAdmissionPolicy, or a constraint's binding. */
+typedef struct {
+    generation_wish wish;
+    const char *obstacle;      /* Why there can be none, though one is asked for. */
+    const kube_object *object; /* NULL if none is stored. */
+    bool is_done;              /* It is stored, and made from the version that is in force. */
+} generated_state;
+
 /* A stored policy resource that has a status. */
 typedef struct {
     const resource_kind *kind;
@@ -36,7 +50,10 @@ typedef struct {
 
     kube_object *crd; /* Of a template: the metadata of its CRD, or NULL if there is none. */
     bool crd_served;
+    generated_state generated;
 } policy_record;
+
+typedef VECTOR(policy_record) record_vector;
 
 typedef struct {
     published_version version;
@@ -60,8 +77,13 @@ typedef struct {
     const policy_set *set;
     const cluster_survey *survey;
     uint64_t serial; /* Changes when either of those does, and not for a mere change of status. */
-    VECTOR(policy_record) records;
+    record_vector records; /* Each template's constraints follow it. */
     bool has_own_config; /* One is stored in our namespace. */
+    bool is_whole;       /* Nothing that is stored has yet to be read or loaded. */
+
+    /* Of kube_object, by name: those whose names start as generated ones do, whoever wrote them. */
+    rego_table generated_policies, generated_bindings;
+    text_vector bypassed; /* Namespaces: see bypass.h. */
 
     own_pods pods;
     bool gatekeeper_writes; /* It has Pods that write statuses and CRDs too. */
@@ -79,6 +101,9 @@ const policy_rule *record_rule(const policy_record *record);
 
 /* Whether the constraint is evaluated at each of its points, with all the inventory that it needs. */
 bool record_is_enforced(const policy_record *constraint);
+
+/* Adds ownerReferences, so that the garbage collector deletes the object when the record's goes. */
+void record_add_as_owner(cJSON *metadata, const policy_record *record);
 
 /* That replica's entry in the stored status.byPod; undefined if it has none. */
 rego_value record_entry_of(const policy_record *record, rego_text replica_name);

@@ -9,6 +9,10 @@ image:
 logLevel: INFO
 # Deny a Deployment, a Job or the like whose Pods would be denied. Without this, it gets a warning.
 expandWorkloads: false
+# Run the CEL of a template that has Rego too.
+preferCEL: false
+# Generate a ValidatingAdmissionPolicy from every template that has CEL, and a binding from each of its constraints.
+generateVAPs: false
 # Empty for none.
 priorityClassName: system-cluster-critical
 # For a namespace named portcullis* that Helm 4 creates, since no policy reviews it. Empty to leave it alone.

@@ -132,7 +132,7 @@ static void put_object(world *w, size_t kind, size_t number, const char *colour,
                                              types[kind], place, colour, detail, colour));
     kube_object_release(w->objects[kind][number]);
     w->objects[kind][number] = kube_object_new(value, value);
-    ledger_put(w->ledger, w->objects[kind][number]);
+    ledger_put(w->ledger, w->objects[kind][number], "");
     inventory_put(w->store, value);
 }
 
@@ -290,7 +290,7 @@ static void put_event(world *w, const char *api_version, const char *name)
         arena_format(w->arena, "{apiVersion: %s, kind: Event, metadata: {%s, labels: {colour: red}}}",
                      api_version, metadata));
     kube_object *object = kube_object_new(value, value);
-    ledger_put(w->ledger, object);
+    ledger_put(w->ledger, object, "");
     kube_object_release(object);
 }
 

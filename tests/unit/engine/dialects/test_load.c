@@ -51,7 +51,7 @@ static void test_templates(void **state)
          "spec.crd.spec.names.kind: is required"},
         {"two targets", V1("", REGO(ALWAYS) "}, {target: other"), REFUSED, "exactly one target"},
         {"no Rego", V1("", "code: []"), REFUSED, "has no Rego"},
-        {"only CEL", V1("", "code: [" CEL "]"), REFUSED, "has only CEL"},
+        {"only CEL", V1("", "code: [" CEL "]"), LOADS, NULL},
         {"CEL beside Rego", V1("", "code: [" CEL ", {engine: Rego, source: {" REGO(ALWAYS) "}}]"), LOADS,
          NULL},
         {"`rego` replaces code", V1("", REGO(ALWAYS) ", code: [{engine: Rego, source: {rego: junk}}]"), LOADS,
@@ -328,7 +328,7 @@ static void test_validating_what_is_applied(void **state)
     const policy_set *set = fixture_load_good(*state, PROPERTY("{type: string}")).set;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         rego_diagnostics diagnostics = {0};
-        bool is_valid = policy_validate(set, fixture_value(*state, cases[i].yaml), NULL, &diagnostics);
+        bool is_valid = policy_validate(set, fixture_value(*state, cases[i].yaml), (policy_compile_options){0}, NULL, &diagnostics);
         rego_buffer messages = {.arena = *state};
         diagnostics_write(&messages, &diagnostics);
         diagnostics_free(&diagnostics);
@@ -348,9 +348,9 @@ static void test_a_constraint_of_a_broken_template_can_be_turned_down(void **sta
     const policy_set *set = policy_set_new(
         (resource_vector){(const policy_resource *[]){&broken->resource}, 1, 1}, false, &diagnostics);
     assert_true(policy_validate(
-        set, fixture_value(*state, CONSTRAINT("enforcementAction: dryrun, parameters: {a: 1}")), NULL,
+        set, fixture_value(*state, CONSTRAINT("enforcementAction: dryrun, parameters: {a: 1}")), (policy_compile_options){0}, NULL,
         &diagnostics));
-    assert_false(policy_validate(set, fixture_value(*state, CONSTRAINT("enforcementAction: dry")), NULL,
+    assert_false(policy_validate(set, fixture_value(*state, CONSTRAINT("enforcementAction: dry")), (policy_compile_options){0}, NULL,
                                  &diagnostics));
     diagnostics_free(&diagnostics);
     policy_set_release(set);

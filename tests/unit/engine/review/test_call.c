@@ -25,8 +25,8 @@ static void obey(rule_call *call, rego_text order, rego_value *answer)
              answer);
     else if (text_is(order, "violate"))
         rule_violate(call, value_is_defined(*answer) ? *answer : VALUE_TEXT("no"), value_undefined());
-    else if (text_is(order, "skip"))
-        rule_skip(call, "it was told to");
+    else if (text_is(order, "miss"))
+        rule_miss(call, "it was told to");
     else if (text_take_prefix(&order, TEXT("fail ")))
         rule_fail(call, (rule_error){.cause = text_to_string(call->arena, order)});
 }
@@ -114,9 +114,9 @@ static void test_turns(void **state)
         const char *name, *scripts, *namespace, *verdict, *history;
     } cases[] = {
         {"a rule that says nothing passes", SCRIPT("a", "", ""), "shop", "passed", "a "},
-        {"skipping", SCRIPT("a", "skip", ""), "shop", "skipped", "a "},
-        {"a skip hides no violation", SCRIPT("a", "violate, skip", ""), "shop", "deny a: no", "a "},
-        {"nor an error", SCRIPT("a", "skip, fail x", ""), "shop", "error a: x", "a "},
+        {"missing", SCRIPT("a", "miss", ""), "shop", "missed conditions", "a "},
+        {"a miss hides no violation", SCRIPT("a", "violate, miss", ""), "shop", "deny a: no", "a "},
+        {"nor an error", SCRIPT("a", "miss, fail x", ""), "shop", "error a: x", "a "},
         {"violations and an error together", SCRIPT("a", "fail x, violate", ""), "shop",
          "deny a: no | error a: x", "a "},
         {"the first error stands", SCRIPT("a", "fail x, fail y", ""), "shop", "error a: x", "a "},

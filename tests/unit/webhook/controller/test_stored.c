@@ -79,6 +79,8 @@ void stand_in_server_count_ingestion(webhook_server *server, bool loaded, int64_
 
 #define TEMPLATES "constrainttemplates"
 #define CRDS "customresourcedefinitions"
+#define VAPS "validatingadmissionpolicies"
+#define BINDINGS "validatingadmissionpolicybindings"
 #define RULE_CRD "{metadata: {name: rule.constraints.gatekeeper.sh}}"
 #define SAYS(message) TEMPLATE("violation[{\"msg\": \"" message "\"}] { true }")
 #define CONFIG_IN(namespace, excluded)                                                                \
@@ -139,7 +141,7 @@ static void drop(const char *resource, const char *key)
 
 static void list_all_but_constraints(void)
 {
-    static const char *const resources[] = {TEMPLATES, CRDS, "expansiontemplate", "configs", "syncsets"};
+    static const char *const resources[] = {TEMPLATES, CRDS, "expansiontemplate", "configs", "syncsets", VAPS, BINDINGS};
     for (size_t i = 0; i < COUNT_OF(resources); i++)
         list(resources[i]);
 }
@@ -225,12 +227,43 @@ static void test_a_resource_that_is_not_served_counts_as_listed(void **state)
     list(TEMPLATES);
     list(CRDS);
     store_of("expansiontemplate")->status = store_of("configs")->status = KUBE_NOT_FOUND;
+    store_of(VAPS)->error = store_of(BINDINGS)->error = "forbidden"; /* No admission depends on these. */
     store_of("syncsets")->status = KUBE_FORBIDDEN;
     update();
     assert_null(set_in_force());
     store_of("syncsets")->status = KUBE_NOT_FOUND;
     update();
     expect_verdict("shop", "nothing");
+}
+
+#define NATIVE(kind, name, spec) \
+    "{apiVersion: admissionregistration.k8s.io/v1, kind: " kind ", metadata: {name: " name "}, spec: {" spec "}}"
+#define VAP(name) \
+    NATIVE("ValidatingAdmissionPolicy", name, "validations: [{expression: 'false'}], matchConstraints: {resourceRules: " \
+           "[{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}")
+#define BINDING(policy) NATIVE("ValidatingAdmissionPolicyBinding", "b", "validationActions: [Deny], policyName: " policy)
+
+static void expect_bound(const char *policy)
+{
+    const rule_vector *rules = &set_in_force()->parts.rules;
+    assert_string_equal(rules->count ? rules->items[0]->owner->parent->name : "nothing", policy);
+}
+
+static void test_a_binding_follows_its_policy(void **state)
+{
+    (void)state;
+    list_all_but_constraints();
+    put(BINDINGS, BINDING("first"));
+    expect_bound("nothing");
+    put(VAPS, VAP("first"));
+    put(VAPS, VAP("second"));
+    expect_bound("first");
+    put(BINDINGS, BINDING("second"));
+    expect_bound("second");
+    drop(VAPS, "second");
+    expect_bound("nothing");
+    put(VAPS, VAP("second"));
+    expect_bound("second");
 }
 
 static void test_a_change_of_status_loads_nothing(void **state)
@@ -359,6 +392,7 @@ int main(void)
         IN_A_CLUSTER(test_nothing_is_in_force_until_all_has_been_listed),
         IN_A_CLUSTER(test_a_resource_that_is_not_served_counts_as_listed),
         IN_A_CLUSTER(test_a_change_of_status_loads_nothing),
+        IN_A_CLUSTER(test_a_binding_follows_its_policy),
         IN_A_CLUSTER(test_a_new_version_of_a_template_reaches_its_constraints),
         IN_A_CLUSTER(test_the_last_good_version_stays_in_force),
         IN_A_CLUSTER(test_a_constraint_that_never_loaded_is_in_error_where_it_matches),

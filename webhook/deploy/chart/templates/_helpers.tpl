@@ -80,6 +80,13 @@ spec:
             {{- if $values.expandWorkloads }}
             - --expand-workloads
             {{- end }}
+            {{- if $values.preferCEL }}
+            - --enable-k8s-native-validation=true
+            {{- end }}
+            {{- if $values.generateVAPs }}
+            - --default-create-vap-for-templates=true
+            - --default-create-vap-binding-for-constraints=true
+            {{- end }}
             {{- range concat .args $own.extraArgs }}
             - {{ quote . }}
             {{- end }}

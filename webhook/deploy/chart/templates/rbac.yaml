@@ -38,6 +38,10 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: [portcullis]
     verbs: [get, list, watch, patch]
+  # All are audited. Only those that a template or a constraint asks for are written, and RBAC cannot pick those out.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [get, list, watch, create, update, delete]
   {{- if or .Values.webhook.eventsInInvolvedNamespace .Values.audit.eventsInInvolvedNamespace }}
   - apiGroups: [""]
     resources: [events]

@@ -1,0 +1,22 @@
+/* engine/lint/cel.h: following a policy's CEL through the shapes of its inputs. Private to lint. */
+#ifndef ENGINE_LINT_CEL_H
+#define ENGINE_LINT_CEL_H
+#include "engine/lint/linter.h"
+
+/* What an input may be. */
+typedef struct {
+    VECTOR(const known_kind *) kinds;
+    bool is_open; /* It may also be of a kind that is not known. */
+} cel_subject;
+
+typedef struct {
+    const cel_policy *policy;
+    cel_subject object;
+    cel_subject params;
+    rego_value parameters_schema; /* Of a template's variables.params; undefined if there is none. */
+    bool is_for_api_server;
+} linted_cel;
+
+/* Finds the fields that are not there, and the optional ones that are read without a test. */
+void lint_cel(policy_linter *linter, const linted_cel *linted);
+#endif
