@@ -102,10 +102,12 @@ static inline rego_value find_field(rego_value map, rego_text name)
 {
     if (UNLIKELY(map.length > LINEAR_LOOKUP_LIMIT))
         return cel_find(map, value_string(name));
-    for (const rego_member *member = map.members, *end = member + map.length; member < end; member++)
+    for (size_t i = 0; i < map.length; i++) {
+        const rego_member *member = &map.members[i];
         if (member->key.length == name.length && member->key.kind == CEL_STRING &&
             bytes_equal(member->key.bytes, name.bytes, name.length))
             return cel_read(member->value);
+    }
     return value_undefined();
 }
 
@@ -171,7 +173,7 @@ static rego_value evaluate_path(cel_run *run, const cel_node *path)
             value = take_step(run, holder, step, is_optional || is_tested);
         if (value_is_defined(value) && !cel_is_error(value))
             continue;
-        run->cost -= is_optional && !is_tested;
+        run->cost -= is_optional;
         return cel_is_error(value) ? value : path->is_test ? value_boolean(false) : cel_none();
     }
     return path->is_test ? value_boolean(true) : is_optional ? cel_some(run->arena, value) : value;
@@ -302,7 +304,8 @@ static rego_value evaluate_equality(cel_run *run, const cel_node *node)
         run->cost += left.length && right.length;
         return value_boolean(text_equal(cel_text(left), cel_text(right)) == wants_equal);
     }
-    run->cost += price_read_shorter(operands, left);
+    bool has_network = left.kind == CEL_CIDR || right.kind == CEL_CIDR || left.kind == CEL_IP;
+    run->cost += UNLIKELY(has_network) && !wants_equal ? price_unequal_networks(operands) : price_read_shorter(operands, left);
     if (cel_is_error(left) || cel_is_error(right))
         return cel_is_error(left) ? left : right;
     if (wants_equal && !cel_can_equal(left, right))

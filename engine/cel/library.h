@@ -116,6 +116,7 @@ bool list_contains(rego_value list, rego_value item);
 
 /* `items` in the order of `keys`, and what that costs. */
 rego_value list_sort_by(rego_arena *arena, rego_value items, rego_value keys);
+uint64_t price_unequal_networks(const rego_value *operands);
 uint64_t price_of_sorting(rego_value keys);
 
 /* The range of timestamps: the years 1 to 9999. */

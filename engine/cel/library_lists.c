@@ -215,9 +215,11 @@ static rego_value intersect(const cel_call *call, const rego_value *operands)
 
 /* Prices. */
 
+/* A negative depth, which is an error, makes `work` negative. */
 static uint64_t price_of_new_list(double work)
 {
-    return (uint64_t)(work < 0 ? 0 : work > CEL_COST_LIMIT ? CEL_COST_LIMIT : work) + 1 + PRICE_NEW_LIST;
+    work += 1 + PRICE_NEW_LIST;
+    return (uint64_t)(work < 0 ? 0 : work > CEL_COST_LIMIT ? CEL_COST_LIMIT + 1 : work);
 }
 
 uint64_t price_of_sorting(rego_value keys)

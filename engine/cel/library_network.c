@@ -208,6 +208,14 @@ static size_t size_of(rego_value network)
     return network.kind == CEL_CIDR ? (size_t)(unbox(network)->prefix + 7) / 8 : 1;
 }
 
+uint64_t price_unequal_networks(const rego_value *operands)
+{
+    size_t size = SIZE_MAX;
+    for (size_t i = 0; i < 2; i++)
+        size = size_min(size, operands[i].kind == CEL_IP ? (size_t)unbox(operands[i])->bits / 8 : size_of(operands[i]));
+    return price_of_reading(size);
+}
+
 static uint64_t price_address(const rego_value *operands, rego_value result)
 {
     (void)result;

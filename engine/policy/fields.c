@@ -132,6 +132,7 @@ const rego_source *loader_place_text(policy_loader *loader, const policy_field *
     *source = field->node ? node_source(field->node, REGO_V0)
                           : (rego_source){.line_offset = start.line - (start.line > 0), .folded = start.file != NULL};
     source->file = start.file;
+    source->folded_lines = text_copy(loader->arena, source->folded_lines);
     source->text = value_text(field->value);
     return source;
 }

@@ -75,7 +75,7 @@ static rego_value find_schema(drift_search *search, const kube_resource *resourc
     return value_undefined();
 }
 
-/* It has no CRD to tell its defaults, but the table of fields does. */
+/* It has no CRD to tell its defaults. */
 static difference_vector compare_native(rego_arena *arena, const rego_document *written, rego_value stored)
 {
     rego_document completed = *written;

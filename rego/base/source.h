@@ -14,7 +14,10 @@ typedef struct {
     /* For Rego inside another file, such as a YAML block: the lines above it, and its indentation. */
     uint32_t line_offset;
     uint32_t column_offset;
-    bool folded; /* Its lines are not the file's (a quoted scalar), so all of it is at its start. */
+
+    /* Its lines are not the file's, as in a quoted scalar. All of it is at its start, unless it takes several of the file's. */
+    bool folded;
+    rego_text folded_lines; /* Those, as they are written. */
 
     /* What to tell an author who wrote the other version's syntax. NULL gives a general remedy. */
     const char *version_remedy;

@@ -42,6 +42,7 @@ rego_source node_source(const document_node *string, rego_version version)
         return source;
     source.file = string->file;
     source.folded = !string->block_line;
+    source.folded_lines = string->folded_lines;
     source.line_offset = (source.folded ? string->line : string->block_line) - 1;
     source.column_offset = source.folded ? string->column - 1 : string->block_indentation;
     return source;

@@ -280,6 +280,14 @@ static void locate_block(loader *state, document_node *node)
     node->block_indentation = (uint32_t)(written - size_min(kept, written));
 }
 
+static void keep_folded_lines(loader *state, document_node *node)
+{
+    (void)source_line(state, state->event.start_mark.line);
+    size_t start = state->found_offset;
+    size_t last_length = source_line(state, state->event.end_mark.line).length;
+    node->folded_lines = text_copy(state->options.arena, text_slice(state->text, start, state->found_offset + last_length));
+}
+
 static scalar_style style_of(yaml_scalar_style_t style)
 {
     static const scalar_style styles[] = {[YAML_SINGLE_QUOTED_SCALAR_STYLE] = STYLE_SINGLE_QUOTED,
@@ -312,6 +320,8 @@ static bool on_scalar(loader *state)
                                         : text_copy(arena, read);
     if (node.style == STYLE_LITERAL && state->options.positions)
         locate_block(state, &node);
+    else if (state->options.positions && event->end_mark.line > event->start_mark.line)
+        keep_folded_lines(state, &node);
 
     yaml_scalar scalar = {.value = value_string(node.spelling)};
     if (tag && !yaml_resolve_tagged(arena, node.spelling, tag, &scalar))

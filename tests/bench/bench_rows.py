@@ -12,6 +12,7 @@ from bench_measuring import Command, Line, Run, faster, figure, in_turns, requir
 from bench_workload import OBJECT_COUNT, Document, Workload, write_lines
 
 FINDINGS = 1  # The exit code for a denial.
+PREFER_CEL = "--enable-k8s-native-validation=true"
 ONE_REVIEW = "OPA, one review"
 Figures = dict[str, float]
 
@@ -56,6 +57,31 @@ def review(bench: Bench) -> list[Line]:
     seconds = review_seconds([bench.reviews(workload.files(), workload.reviews) for _ in range(3)])
     return [faster(f"One Pod review against {len(workload.pod_constraints)} constraints, decoding included",
                    seconds, "OPA", bench.opa.seconds, 100)]
+
+
+def cel(bench: Bench) -> list[Line]:
+    workload = bench.workload
+    bilingual = workload.bilingual_policies()
+    if not bilingual:
+        return [Line("A review in CEL", "needs LIBRARY")]
+    files = [f"--filename={path}" for path in (*bilingual, workload.namespaces)]
+
+    def against_rego(work: str, arguments: list[str]) -> Line:
+        in_cel, in_rego = in_turns(7, *(partial(bench.reviews, arguments, workload.reviews, "--iterations=5", *flags)
+                                        for flags in ([PREFER_CEL], [])))
+        require(0 < in_cel[0]["violations"] != in_rego[0]["violations"], "the CEL did not run")  # It words fewer.
+        return within(work, review_seconds(in_cel), "In Rego", review_seconds(in_rego), 1)
+
+    lines = [against_rego("One Pod review, in CEL where a template has it", workload.files()),
+             against_rego(f"The same against just those {len(bilingual) // 2} templates", files)]
+    if bench.gator:
+        arguments = ["test", PREFER_CEL, *files, f"--filename={workload.json}"]
+        runs = [run([bench.portcullis, *arguments], FINDINGS) for _ in range(9)]
+        peer = run([bench.gator, *arguments], FINDINGS)
+        require(sorted_lines(peer) == sorted_lines(runs[0]), "gator printed other violations")
+        lines.append(faster(f"`test`, {OBJECT_COUNT:,} objects against those, in CEL", run_seconds(runs),
+                            "gator, in CEL", peer.seconds))
+    return lines
 
 
 def reviews_with_verdicts(bench: Bench) -> Path:
@@ -191,6 +217,6 @@ def unique_host(bench: Bench) -> list[Line]:
 
 
 ROWS: dict[str, Callable[[Bench], list[Line]]] = {
-    "review": review, "webhook": webhook, "json": test_json, "yaml": test_yaml, "verify": verify, "one": test_one,
-    "audit": audit, "constraints": constraints, "hosts": unique_host,
+    "review": review, "cel": cel, "webhook": webhook, "json": test_json, "yaml": test_yaml, "verify": verify,
+    "one": test_one, "audit": audit, "constraints": constraints, "hosts": unique_host,
 }

@@ -90,6 +90,13 @@ class Workload:
 
         return write_lines(self.folder / "other-constraints.json", map(elsewhere, range(count)))
 
+    def bilingual_policies(self) -> list[Path]:
+        """The templates that have CEL as well as Rego, and their constraints."""
+        templates = [path for path in self.templates if "K8sNativeValidation" in path.read_text()]
+        kinds = {yaml.safe_load(path.read_text())["spec"]["crd"]["spec"]["names"]["kind"] for path in templates}
+        return templates + [path for path in sorted(self.policies.glob("constraint-*"))
+                            if json.loads(path.read_text())["kind"] in kinds]
+
     def unique_host_policy(self) -> list[Path]:
         return sorted(self.policies.glob("*uniqueingresshost*"))
 

@@ -78,12 +78,10 @@ static const rego_source *place_source(policy_loader *loader, const policy_field
 {
     rego_source *source = ARENA_NEW(loader->arena, rego_source);
     const char *file = loader->resource->location.file;
-    if (field->node && file) {
-        *source = node_source(field->node, version);
-        source->file = file;
-    } else {
+    if (field->node && file)
+        *source = *loader_place_text(loader, field);
+    else
         source->file = file ? arena_format(loader->arena, "%s: %s", file, name) : name;
-    }
     source->text = value_text(field->value);
     source->version = version;
     source->version_remedy = version == REGO_V1 ? v1_remedy : v0_remedy;

@@ -1,10 +1,7 @@
 /* A ValidatingAdmissionPolicy. */
 #include "engine/dialects/vap/vap_private.h"
-#include "engine/object/server_fields.h"
 
 enum { COST_BUDGET = 10000000 };
-
-#define GUARD_FINALIZER "portcullis.internal/keep" /* See webhook/deploy/guards.yaml. */
 
 static void read_param_kind(policy_loader *loader, vap_policy *policy, const policy_field *spec)
 {
@@ -56,24 +53,3 @@ const resource_kind vap_kind = {
     .gives_verdicts = true,
     .is_native = true,
 };
-
-rego_value vap_as_stored(rego_arena *arena, rego_value object)
-{
-    object = value_with(arena, object, VALUE_TEXT("apiVersion"), VALUE_TEXT(VAP_GROUP "/v1"));
-    const server_record *record = server_record_of(object);
-    return record ? server_decode(arena, record, object) : object;
-}
-
-bool vap_is_internal(rego_value object)
-{
-    if (!text_is(object_type(object).group, VAP_GROUP))
-        return false;
-    rego_value finalizers = value_at(object, "metadata.finalizers");
-    if (value_count(finalizers) && value_is_text(value_item_at(finalizers, 0), GUARD_FINALIZER))
-        return true;
-    rego_value owners = value_at(object, "metadata.ownerReferences");
-    for (size_t i = 0; i < value_count(owners); i++)
-        if (text_ends_with(object_type(value_item_at(owners, i)).group, TEXT(".gatekeeper.sh")))
-            return true;
-    return false;
-}

@@ -1,0 +1,78 @@
+/* Any bytes as CEL: each line but the last defines a variable, v0 and so on. They are compiled and evaluated.
+ * Besides not crashing, folding must change neither the value nor the cost, and nor may dropping what is said not to be read. */
+#include "engine/cel/explain.h"
+#include "engine/cel/write.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+#define DOCUMENT                                                                                               \
+    "{\"a\": [1, 2.5, \"x\"], \"b\": {\"c\": null, \"d\": false}, \"s\": \"a,b\", \"n\": 3, \"l\": [{\"k\": 1}, {\"s\": \"1Gi\"}]}"
+
+typedef struct {
+    rego_arena arena;
+    rego_text text;
+} trial;
+
+static void require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+static rego_text outcome_of(rego_arena *arena, const cel_program *program, rego_value object, rego_value params, bool explains)
+{
+    cel_run run;
+    cel_start(&run, program, arena);
+    run.inputs[CEL_OBJECT] = object;
+    run.inputs[CEL_PARAMS] = params;
+    rego_value value = cel_evaluate(&run, program->expressions.items[0].tree);
+    if (run.spent > CEL_COST_LIMIT)
+        return TEXT("cancelled");
+    rego_buffer out = {.arena = arena};
+    buffer_format(&out, "%" PRIu64 " ", run.spent);
+    if (cel_is_error(value))
+        buffer_append(&out, cel_text(value));
+    else
+        cel_write(&out, value, 1 << 16);
+    if (explains)
+        cel_explain(&(rego_buffer){.arena = arena}, &run, &program->expressions.items[0], 0);
+    return buffer_text(&out);
+}
+
+static void compile_and_evaluate(void *context)
+{
+    trial *run = context;
+    rego_arena *arena = &run->arena;
+    cel_program *program = ARENA_NEW(arena, cel_program);
+    program->arena = arena;
+    for (rego_text rest = run->text; !program->expressions.count;) {
+        size_t end = size_min(text_find(rest, TEXT("\n"), 0), rest.length);
+        rego_text name = end + 1 < rest.length ? text_of(arena_format(arena, "v%zu", program->variables.count)) : TEXT("");
+        cel_problem problem = cel_compile(program, (cel_source){text_slice(rest, 0, end), name, .inputs = ~0U});
+        if (problem.message) {
+            require(problem.offset <= end);
+            return;
+        }
+        rest = text_slice(rest, size_min(end + 1, rest.length), rest.length);
+    }
+    rego_value document;
+    require(json_decode(arena, TEXT(DOCUMENT), &document, NULL));
+    rego_text plain = outcome_of(arena, program, document, document, true);
+    const cel_program *folded = cel_fold(arena, program, document);
+    const rego_paths *reads[CEL_INPUT_COUNT];
+    cel_find_reads(arena, folded, reads);
+    rego_value kept = reads[CEL_OBJECT] ? paths_project(arena, reads[CEL_OBJECT], document) : value_null();
+    require(text_equal(plain, outcome_of(arena, folded, kept, document, false)));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    trial run = {.text = {(const char *)bytes, size}};
+    budget_status status = budget_run((budget_limits){.duration_ns = 200000000, .memory_bytes = 64 << 20}, compile_and_evaluate, &run);
+    (void)status; /* To overspend is no fault. */
+    arena_free(&run.arena);
+    return 0;
+}
