@@ -104,7 +104,7 @@ def test_offline_verdicts_are_the_api_servers(fresh_cluster, portcullis, write):
     assert silent == {"only-deletes", "only-subresources", "by-nothing"}
 
 
-def test_the_phases_of_the_example(fresh_cluster, portcullis, repository):
+def test_the_phases_of_the_example(fresh_cluster, portcullis, repository, write):
     cluster, folder = fresh_cluster, repository / "docs/examples/registries"
     in_cluster = ("--kubeconfig", cluster.kubeconfig, "-o", "json")
     cluster.kubectl("apply", "-f", folder / "cluster.yaml")
@@ -140,9 +140,19 @@ def test_the_phases_of_the_example(fresh_cluster, portcullis, repository):
         drift = portcullis("drift", *in_cluster[:2], *(f"--filename={each}" for each in files))
         assert drift.returncode == 0, drift.stdout
 
+    probe = write("probe.yaml", stream({
+        "apiVersion": "portcullis/v1", "kind": "Probe", "metadata": {"name": "images"}, "object": pods["shop/cart"],
+        "defects": [{"name": "bare", "constraint": "allowed-registries-labelled", "message": "nginx",
+                     "patch": [{"op": "replace", "path": "/spec/containers/0/image", "value": "nginx"}]}]}))
+    cluster.must("DELETE", "/api/v1/namespaces/shop/pods/cart")
+    for where in (in_cluster[:2], [f"--filename={each}" for each in (*files, folder / "cluster.yaml")]):
+        probed = portcullis("probe", probe, *where)
+        assert probed.returncode == 0, probed.stdout + probed.stderr
+
     cluster.must("PATCH", f"{BINDINGS}/allowed-registries-labelled", {"spec": {"validationActions": ["Warn"]}})
     drift = portcullis("drift", *in_cluster[:2], *(f"--filename={each}" for each in files))
     assert drift.returncode == 1 and "allowed-registries-labelled" in drift.stdout
+    wait_until(lambda: portcullis("probe", probe, *in_cluster[:2]).returncode == 1, "the probe to fail")
 
 
 @pytest.fixture

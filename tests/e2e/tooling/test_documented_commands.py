@@ -29,7 +29,7 @@ def steps(page):
 
 @pytest.fixture
 def checkout(repository, portcullis_binary, webhook_binary, tmp_path):
-    for name in ("templates", "constraints", "tests/samples", "tests/suites"):
+    for name in ("templates", "constraints", "tests/samples", "tests/suites", "docs/examples"):
         shutil.copytree(repository / name, tmp_path / name)
     (tmp_path / "build").mkdir()
     for binary in (portcullis_binary, webhook_binary):
@@ -37,7 +37,8 @@ def checkout(repository, portcullis_binary, webhook_binary, tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guides/authoring.md", "docs/guides/installing.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guides/authoring.md", "docs/guides/installing.md",
+                                  "docs/reference/cel.md"])
 def test_the_commands_on_a_page(repository, checkout, page):
     makefiles = "".join(path.read_text() for path in [repository / "Makefile", *repository.glob("tests/*/*.mk")])
     found = list(steps((repository / page).read_text()))
