@@ -243,8 +243,10 @@ static bool run_early_pass(pass_run *run, rego_diagnostics *diagnostics)
     return clean;
 }
 
-/* With neither a namespace nor a CRD, it may well be of a cluster-scoped kind, so it is put in no namespace. */
-static bool is_unplaced_parameter(const file_corpus *corpus, const policy_set *set, rego_arena *scratch, rego_value manifest)
+/* With neither a namespace nor a CRD, it may well be of a cluster-scoped kind, so it is put in no
+ * namespace. */
+static bool is_unplaced_parameter(const file_corpus *corpus, const policy_set *set, rego_arena *scratch,
+                                  rego_value manifest)
 {
     group_version_kind type = object_type(manifest);
     if (!set->has_native_rules || object_metadata(manifest, "namespace").length ||
@@ -266,7 +268,8 @@ static const review_inventory *make_inventory(const file_corpus *corpus, const p
     inventory_store_index(store, set);
     VECTOR_EACH(document, &documents) {
         SCRATCH_ARENA(scratch);
-        bool is_manifest = is_applied(corpus, document->value) && !is_unplaced_parameter(corpus, set, scratch, document->value);
+        bool is_manifest = is_applied(corpus, document->value) &&
+                           !is_unplaced_parameter(corpus, set, scratch, document->value);
         inventory_put(store, is_manifest ? manifest_as_sent(scratch, corpus->destination, document->value)
                                          : document->value);
     }

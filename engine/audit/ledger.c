@@ -19,7 +19,7 @@ typedef VECTOR(kept_finding) kept_findings;
 
 typedef struct ledger_entry {
     kube_object *object;
-    const char *plural; /* Its shelf's. */
+    const char *plural;     /* Its shelf's. */
     kept_finding *findings; /* One block, with their messages after them. Sorted by identity. */
     size_t finding_count;
     bool reads_inventory;

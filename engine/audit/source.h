@@ -28,11 +28,11 @@ typedef struct {
 /* The source ends with the arena. */
 audit_source *source_open(rego_arena *arena, const source_options *options);
 
-/* The policies that the cluster stores, whether for Portcullis or for Gatekeeper, and `with_native` its own. One that cannot be listed
- * or loaded is left out, as a gap. The set ends with the source. Returns NULL, with the reason, if the
- * cluster cannot be asked at all. */
-const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options, bool with_native,
-                                          rego_diagnostics *diagnostics);
+/* The policies that the cluster stores, whether for Portcullis or for Gatekeeper, and `with_native` its own.
+ * One that cannot be listed or loaded is left out, as a gap. The set ends with the source. Returns NULL, with
+ * the reason, if the cluster cannot be asked at all. */
+const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options,
+                                          bool with_native, rego_diagnostics *diagnostics);
 
 /* One object, while it is visited. What is put in `scratch` ends with the visit. */
 typedef struct {

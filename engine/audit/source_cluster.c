@@ -90,8 +90,8 @@ static void keep_one_config(audit_source *source, document_vector *documents)
                         TEXT_ARGUMENTS(object_metadata(chosen.value, "namespace")));
 }
 
-const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options, bool with_native,
-                                          rego_diagnostics *diagnostics)
+const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options,
+                                          bool with_native, rego_diagnostics *diagnostics)
 {
     const kube_discovery *discovery = discover(source);
     if (discovery->error) {
@@ -154,7 +154,8 @@ static void fetch_page(void *context)
 }
 
 /* The objects whose reviews are waiting are set aside, so that one batch of questions serves them all. */
-static void offer_page(audit_source *source, size_t number, struct list_worker *worker, rego_value page, const char *plural)
+static void offer_page(audit_source *source, size_t number, struct list_worker *worker, rego_value page,
+                       const char *plural)
 {
     review_fetcher fetcher = cluster_fetcher(source->options.client);
     for (int round = 0; page.length; round++) {

@@ -38,11 +38,12 @@ static void try_expression(void *context)
     const trial_job *job = context;
     cel_trial *trial = job->trial;
     cel_program program = {.arena = job->arena};
-    cel_problem problem = cel_compile(&program, (cel_source){.text = trial->expression, .inputs = ~CEL_INPUT_BIT(CEL_ANY_OBJECT)});
+    cel_problem problem = cel_compile(
+        &program, (cel_source){.text = trial->expression, .inputs = ~CEL_INPUT_BIT(CEL_ANY_OBJECT)});
     if (problem.message) {
         rego_source source = {.text = trial->expression};
-        diagnostics_error_at(job->diagnostics, NULL, (rego_span){&source, problem.offset, problem.offset}, "%s",
-                             problem.message);
+        diagnostics_error_at(job->diagnostics, NULL, (rego_span){&source, problem.offset, problem.offset},
+                             "%s", problem.message);
         return;
     }
     cel_run run;
@@ -50,14 +51,14 @@ static void try_expression(void *context)
     cel_start(&run, folded, job->arena);
     if (!set_inputs(job, &run))
         return;
-    rego_value value = cel_evaluate(&run, folded->expressions.items[0].tree);
+    rego_value value = cel_evaluate(&run, &folded->expressions.items[0]);
     rego_buffer out = {.arena = job->arena};
     if ((trial->is_error = cel_is_error(value)))
         buffer_append(&out, cel_text(value));
     else
         cel_write(&out, cel_mask(run.secrets, value), SIZE_MAX);
     trial->result = buffer_text(&out);
-    trial->cost = run.spent;
+    trial->cost = cel_spent(&run);
 }
 
 void cel_trial_run(rego_arena *arena, cel_trial *trial, rego_diagnostics *diagnostics)

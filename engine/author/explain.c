@@ -81,7 +81,8 @@ static void write_native_side(rego_buffer *out, const review_outcome *outcome)
     if (outcome->match == MISS_LABEL_SELECTOR || outcome->match == MISS_NAMESPACE_SELECTOR) {
         bool is_of_object = outcome->match == MISS_LABEL_SELECTOR;
         buffer_format(out, "%s is ", is_of_object ? "objectSelector" : "namespaceSelector");
-        recorder_write_value(out, is_of_object ? scope->labels.written : scope->namespace_labels.written, SHOWN_BYTES);
+        recorder_write_value(out, is_of_object ? scope->labels.written : scope->namespace_labels.written,
+                             SHOWN_BYTES);
     } else {
         buffer_append_string(out, "resourceRules name other resources");
     }
@@ -95,7 +96,8 @@ void explain_miss(rego_buffer *out, const finished_review *review, const review_
         return;
     }
     if (outcome->match >= MISS_EXCLUDED_BY_CONFIG) {
-        buffer_append_printable(out, text_of(outcome->skip_reason ? outcome->skip_reason : "the Config excludes the namespace"));
+        buffer_append_printable(
+            out, text_of(outcome->skip_reason ? outcome->skip_reason : "the Config excludes the namespace"));
         return;
     }
     if (rule_is_native(outcome->rule)) {
@@ -103,7 +105,8 @@ void explain_miss(rego_buffer *out, const finished_review *review, const review_
     } else {
         const char *field = match_result_name(outcome->match);
         buffer_format(out, "match.%s is ", field);
-        recorder_write_value(out, value_field(value_at(outcome->rule->owner->object, "spec.match"), field), SHOWN_BYTES);
+        recorder_write_value(out, value_field(value_at(outcome->rule->owner->object, "spec.match"), field),
+                             SHOWN_BYTES);
     }
     buffer_append_string(out, ", and ");
     write_object_side(out, review, outcome);
@@ -156,7 +159,8 @@ static void write_evaluated(rego_buffer *out, const finished_review *review, con
 }
 
 /* With what its language has to say, if that found the miss. */
-static void explain_miss_in_full(rego_buffer *out, const finished_review *review, const review_outcome *outcome)
+static void explain_miss_in_full(rego_buffer *out, const finished_review *review,
+                                 const review_outcome *outcome)
 {
     explain_miss(out, review, outcome);
     buffer_append_byte(out, '\n');

@@ -19,7 +19,8 @@ static void add_rule(suite_coverage *coverage, rego_span head, bool is_validatio
     else
         recorder_write_code(&text, head);
     VECTOR_PUSH(arena, &coverage->rules,
-                {text_to_string(arena, text_of(location.file)), location.line, head, buffer_text(&text), is_validation, false});
+                {text_to_string(arena, text_of(location.file)), location.line, head, buffer_text(&text),
+                 is_validation, false});
 }
 
 static void add_rego(suite_coverage *coverage, const policy_template *template)
@@ -95,9 +96,10 @@ void suite_coverage_merge(suite_coverage *whole, const suite_coverage *part)
         merge_rule(whole, *rule);
 }
 
-/* For the rules of one file, or with NULL of all. Rounded down, so that only what is whole reads as 100%. Returns how many
- * no case trips. */
-static size_t write_share(rego_buffer *out, const suite_coverage *coverage, const char *file, coverage_count lines)
+/* For the rules of one file, or with NULL of all. Rounded down, so that only what is whole reads as 100%.
+ * Returns how many no case trips. */
+static size_t write_share(rego_buffer *out, const suite_coverage *coverage, const char *file,
+                          coverage_count lines)
 {
     size_t count = 0, tripped = 0, validations = 0;
     VECTOR_EACH(rule, &coverage->rules) {
@@ -107,9 +109,11 @@ static size_t write_share(rego_buffer *out, const suite_coverage *coverage, cons
         tripped += rule->tripped;
         validations += rule->is_validation;
     }
-    buffer_format(out, ": %zu of %zu lines (%u%%), %zu of %zu %s\n", lines.covered, lines.covered + lines.missed,
-                  (unsigned)coverage_percent(lines), tripped, count,
-                  !validations ? "violation rules" : validations == count ? "validations" : "violation rules and validations");
+    buffer_format(out, ": %zu of %zu lines (%u%%), %zu of %zu %s\n", lines.covered,
+                  lines.covered + lines.missed, (unsigned)coverage_percent(lines), tripped, count,
+                  !validations           ? "violation rules"
+                  : validations == count ? "validations"
+                                         : "violation rules and validations");
     return count - tripped;
 }
 

@@ -22,7 +22,8 @@ typedef struct {
     const char *template_path;
     const policy_resource *template; /* A ConstraintTemplate or a ValidatingAdmissionPolicy. */
 
-    document_vector beside_binding; /* Its parameters may be in its file, so each case's inventory has these. */
+    /* Its parameters may be in its file, so each case's inventory has these. */
+    document_vector beside_binding;
 } suite_runner;
 
 static bool read_objects(suite_runner *runner, suite_file file, bool positions, document_list *list)
@@ -47,9 +48,10 @@ static bool read_objects(suite_runner *runner, suite_file file, bool positions, 
     return runner->diagnostics.error_count == errors_before;
 }
 
-/* The first of its kind, so one file may hold both a template and a constraint. With no kind, it is the first of any
- * kind that holds code. Of bindings, one of the test's own policy comes first. */
-static const rego_document *read_policy(suite_runner *runner, suite_file file, const resource_kind *kind, document_list *list)
+/* The first of its kind, so one file may hold both a template and a constraint. With no kind, it is the first
+ * of any kind that holds code. Of bindings, one of the test's own policy comes first. */
+static const rego_document *read_policy(suite_runner *runner, suite_file file, const resource_kind *kind,
+                                        document_list *list)
 {
     if (!read_objects(runner, file, true, list))
         return NULL;
@@ -78,10 +80,10 @@ static bool load_template(suite_runner *runner, suite_file file)
         return true;
     policy_release(runner->template);
     const rego_document *document = read_policy(runner, file, NULL, &(document_list){0});
-    runner->template =
-        document ? resource_load(&(load_order){kinds_find(document->value), *document, .compile = runner->options->compile},
-                                 &runner->diagnostics)
-                 : NULL;
+    runner->template = document ? resource_load(&(load_order){kinds_find(document->value), *document,
+                                                              .compile = runner->options->compile},
+                                                &runner->diagnostics)
+                                : NULL;
     runner->template_path = file.path;
     if (runner->template && runner->options->coverage)
         suite_coverage_add(runner->options->coverage, runner->template);
@@ -97,7 +99,8 @@ static bool lacks_parameters(const policy_template *template, const rego_documen
 }
 
 /* The caller releases it. `others` gets all of its file. */
-static const policy_resource *load_constraint(suite_runner *runner, const suite_test *test, document_list *others)
+static const policy_resource *load_constraint(suite_runner *runner, const suite_test *test,
+                                              document_list *others)
 {
     bool is_binding = runner->template->kind == &vap_kind;
     const resource_kind *kind = is_binding ? &binding_kind : &constraint_kind;
@@ -107,12 +110,14 @@ static const policy_resource *load_constraint(suite_runner *runner, const suite_
     if (!is_binding && !text_equal(kind->parent_key(document->value), runner->template->key)) {
         diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, test->constraint.location,
                         "the constraint is of kind %.*s, but the test's template defines %.*s",
-                        TEXT_ARGUMENTS(kind->parent_key(document->value)), TEXT_ARGUMENTS(runner->template->key));
+                        TEXT_ARGUMENTS(kind->parent_key(document->value)),
+                        TEXT_ARGUMENTS(runner->template->key));
         return NULL;
     }
-    bool is_stored = !is_binding && !test->invalid && lacks_parameters((const policy_template *)runner->template, document);
-    const policy_resource *resource =
-        resource_load(&(load_order){kind, *document, runner->template, .is_stored = is_stored}, &runner->diagnostics);
+    bool is_stored = !is_binding && !test->invalid &&
+                     lacks_parameters((const policy_template *)runner->template, document);
+    const policy_resource *resource = resource_load(
+        &(load_order){kind, *document, runner->template, .is_stored = is_stored}, &runner->diagnostics);
     if (resource && resource->flaw)
         diagnostics_add(&runner->diagnostics, SEVERITY_WARNING, NULL, node_location(document->node),
                         "only a Suite runs this constraint: %s", resource->flaw);
@@ -184,8 +189,7 @@ static void note_if_unmatched(suite_runner *runner, const suite_case *item, cons
     explain_miss(&reason, review, &verdict->outcomes.items[verdict->outcomes.count - 1]);
     diagnostics_add(runner->warnings, SEVERITY_NOTE, NULL, item->location,
                     "the case \"%.*s\" passes without running any %s: %s", TEXT_ARGUMENTS(item->name),
-                    validations_of(runner->template) ? "validation" : "Rego",
-                    buffer_string(&reason));
+                    validations_of(runner->template) ? "validation" : "Rego", buffer_string(&reason));
 }
 
 static void judge(suite_runner *runner, suite_case *item, const review_verdict *verdict)
@@ -341,7 +345,8 @@ static void judge_invalid(suite_runner *runner, suite_test *test, const policy_r
     }
     VECTOR_EACH(diagnostic, &runner->diagnostics.list) {
         bool is_bad_binding = runner->beside_binding.count && diagnostic->severity == SEVERITY_ERROR &&
-                              diagnostic->location.file && !strcmp(diagnostic->location.file, test->constraint.path);
+                              diagnostic->location.file &&
+                              !strcmp(diagnostic->location.file, test->constraint.path);
         if (is_bad_binding || (diagnostic->code && !strcmp(diagnostic->code, POLICY_SCHEMA_ERROR))) {
             test->outcome.status = SUITE_PASSED;
             diagnostics_free(&runner->diagnostics);

@@ -46,26 +46,31 @@ static cel_node *deepen(cel_parser *parser, cel_node *node)
     return node;
 }
 
-static cel_node *build_infix(cel_parser *parser, node_kind kind, cel_node *left, cel_span symbol, cel_node *right)
+static cel_node *build_infix(cel_parser *parser, node_kind kind, cel_node *left, cel_span symbol,
+                             cel_node *right)
 {
-    cel_node *node = cel_build_node(parser, kind, (cel_span){left ? left->span.start : symbol.start, right->span.end});
+    cel_node *node =
+        cel_build_node(parser, kind, (cel_span){left ? left->span.start : symbol.start, right->span.end});
     node->place = symbol.start;
     return cel_build_add(parser, left ? cel_build_add(parser, node, left) : node, right);
 }
 
-cel_node *cel_build_operator(cel_parser *parser, const char *name, cel_node *left, cel_span symbol, cel_node *right)
+cel_node *cel_build_operator(cel_parser *parser, const char *name, cel_node *left, cel_span symbol,
+                             cel_node *right)
 {
     cel_node *node = build_infix(parser, NODE_CALL, left, symbol, right);
     node->name = text_of(name);
     return left ? deepen(parser, node) : node;
 }
 
-cel_node *cel_build_prefix(cel_parser *parser, const char *name, size_t count, cel_span symbol, cel_node *operand)
+cel_node *cel_build_prefix(cel_parser *parser, const char *name, size_t count, cel_span symbol,
+                           cel_node *operand)
 {
     return count % 2 ? cel_build_operator(parser, name, NULL, symbol, operand) : operand;
 }
 
-cel_node *cel_build_logic(cel_parser *parser, node_kind kind, cel_node *left, cel_span symbol, cel_node *right)
+cel_node *cel_build_logic(cel_parser *parser, node_kind kind, cel_node *left, cel_span symbol,
+                          cel_node *right)
 {
     if (left->kind != kind)
         return build_infix(parser, kind, left, symbol, right);
@@ -156,8 +161,8 @@ static cel_node *make_test(cel_parser *parser, const cel_node *call)
 
 cel_node *cel_build_call(cel_parser *parser, cel_node *receiver, cel_span name, cel_node *arguments)
 {
-    cel_node *call =
-        cel_build_node(parser, NODE_CALL, (cel_span){receiver ? receiver->span.start : name.start, arguments->span.end});
+    cel_node *call = cel_build_node(
+        parser, NODE_CALL, (cel_span){receiver ? receiver->span.start : name.start, arguments->span.end});
     call->name = parse_text(parser, name);
     call->place = arguments->span.start;
     call->is_method = receiver != NULL;
@@ -168,7 +173,8 @@ cel_node *cel_build_call(cel_parser *parser, cel_node *receiver, cel_span name, 
     if (!receiver)
         return text_is(call->name, "has") && call->operands.count == 1 ? make_test(parser, call) : call;
     for (const macro_form *form = macros; form < macros + COUNT_OF(macros); form++)
-        if (text_is(call->name, form->name) && arguments->operands.count == form->variable_count + form->body_count)
+        if (text_is(call->name, form->name) &&
+            arguments->operands.count == form->variable_count + form->body_count)
             make_macro(parser, call, form);
     return deepen(parser, call);
 }

@@ -12,10 +12,15 @@ enum { CEL_COST_LIMIT = 1000000 };
 /* The error that `authorizer` is. */
 #define CEL_NO_AUTHORIZER "the authorizer needs an API server"
 
+typedef struct cel_operation cel_operation;
+
 typedef struct {
     rego_text name; /* Of a variable. */
     rego_text text;
-    const cel_node *tree; /* NULL if it does not compile. */
+    const cel_node *tree; /* NULL if it does not compile, as are the next. */
+    const cel_operation *operations;
+    /* Of a variable that depends on nothing but the parameters, once those are folded in. */
+    uint64_t own_cost;
 } cel_expression;
 
 /* Start with `{.arena = arena}`. */
@@ -24,6 +29,7 @@ typedef struct {
     VECTOR(cel_expression) variables;
     VECTOR(cel_expression) expressions;
     uint32_t local_count;
+    uint64_t folded_cost; /* Of all the variables that have been folded. */
 } cel_program;
 
 /* What an expression must be known to give. */
@@ -60,12 +66,13 @@ typedef struct {
     rego_arena *arena;
     rego_value inputs[CEL_INPUT_COUNT]; /* For the caller to set. They start as null. */
     rego_secrets *secrets;              /* Likewise; NULL if there are none to track. */
-    uint64_t spent;                     /* The cost of all that has been evaluated. */
 
-    uint64_t cost; /* Of the expression under way. */
+    uint64_t spent; /* By whole expressions, but for variables that were folded. */
+    uint64_t cost;  /* Of the expression under way. */
     rego_value *locals;
     rego_value *variables;      /* Undefined until they are first used. */
     uint64_t variables_charged; /* As bits, for the first 64. */
+    uint64_t variables_folded;  /* Likewise: those that folded work has used. */
 } cel_run;
 
 void cel_start(cel_run *run, const cel_program *program, rego_arena *arena);
@@ -73,11 +80,23 @@ void cel_start(cel_run *run, const cel_program *program, rego_arena *arena);
 /* Sets `request` and the objects, from a review_subject's `review`. */
 void cel_set_request(cel_run *run, rego_value request);
 
+/* The cost of all that has been evaluated since the start, or since it was cleared. */
+uint64_t cel_spent(const cel_run *run);
+void cel_clear_spending(cel_run *run);
+
+static inline bool cel_has_spent_over(const cel_run *run, uint64_t limit)
+{
+    return UNLIKELY(run->spent + run->program->folded_cost > limit) && cel_spent(run) > limit;
+}
+
 /* Makes variables be evaluated, and paid for, again. */
 void cel_forget_variables(cel_run *run);
 
-/* Of one of the program's trees; or of a part of one, if the locals that it names are set. */
-rego_value cel_evaluate(cel_run *run, const cel_node *tree);
+/* Of one of the program's expressions. */
+rego_value cel_evaluate(cel_run *run, const cel_expression *expression);
+
+/* Of a part of one's tree, once the locals that it names are set. */
+rego_value cel_evaluate_part(cel_run *run, const cel_node *part);
 
 /* Sets a macro's locals for one item of its range, which is a list or a map. */
 void cel_bind(cel_run *run, const cel_node *macro, rego_value range, size_t index);

@@ -54,8 +54,8 @@ static _Noreturn void refuse_undeclared(const checker *state, uint32_t place, co
 static void expect(checker *state, const cel_node *node, const cel_type *wanted)
 {
     if (!cel_type_fits(&state->solver, node->type, wanted))
-        compile_fail(state->compiler, node->place, "expected type '%s' but found '%s'", describe(state, wanted),
-                     describe(state, node->type));
+        compile_fail(state->compiler, node->place, "expected type '%s' but found '%s'",
+                     describe(state, wanted), describe(state, node->type));
 }
 
 /* Overloads. */
@@ -99,7 +99,8 @@ static resolution resolve(checker *state, const call_shape *call)
     resolution found = {0};
     for (size_t i = 0; i < overloads.count; i++) {
         const cel_overload *overload = overloads.items[i];
-        if (call->is_method != ((overload->flags & CALL_METHOD) != 0) || overload_arity(overload) != call->count)
+        if (call->is_method != ((overload->flags & CALL_METHOD) != 0) ||
+            overload_arity(overload) != call->count)
             continue;
         const cel_type *unknowns[2] = {0}, *wanted[CEL_ARITY_LIMIT];
         for (size_t j = 0; j < call->count; j++)
@@ -121,9 +122,9 @@ static resolution resolve(checker *state, const call_shape *call)
 
 static bool find_type_name(rego_text name, cel_kind *kind)
 {
-    static const cel_kind named[] = {CEL_NULL,      CEL_BOOL,   CEL_INT,      CEL_STRING,   CEL_LIST,
-                                     CEL_MAP,       CEL_UINT,   CEL_DOUBLE,   CEL_BYTES,    CEL_DURATION,
-                                     CEL_TIMESTAMP, CEL_TYPE,   CEL_OPTIONAL, CEL_IP,       CEL_CIDR};
+    static const cel_kind named[] = {CEL_NULL,      CEL_BOOL, CEL_INT,      CEL_STRING, CEL_LIST,
+                                     CEL_MAP,       CEL_UINT, CEL_DOUBLE,   CEL_BYTES,  CEL_DURATION,
+                                     CEL_TIMESTAMP, CEL_TYPE, CEL_OPTIONAL, CEL_IP,     CEL_CIDR};
     for (size_t i = 0; i < COUNT_OF(named); i++)
         if (text_is(name, cel_kind_name(*kind = named[i])))
             return true;
@@ -152,7 +153,8 @@ static const cel_type *check_name(checker *state, cel_node *node)
         }
     }
     for (cel_input input = 0; input < CEL_INPUT_COUNT; input++) {
-        if ((state->compiler->source.inputs & CEL_INPUT_BIT(input)) && text_is(node->name, cel_inputs[input].name)) {
+        if ((state->compiler->source.inputs & CEL_INPUT_BIT(input)) &&
+            text_is(node->name, cel_inputs[input].name)) {
             node->kind = NODE_INPUT;
             node->slot = input;
             node->value = value_integer((int64_t)state->compiler->program->variables.count);
@@ -305,8 +307,8 @@ static void absorb_namespace(const checker *state, cel_node *call)
     const cel_node *receiver = node_operand(call, 0);
     if (receiver->kind != NODE_NAME)
         return;
-    cel_overloads overloads = library_find(text_of(
-        arena_format(state->compiler->scratch, "%.*s.%.*s", TEXT_ARGUMENTS(receiver->name), TEXT_ARGUMENTS(call->name))));
+    cel_overloads overloads = library_find(text_of(arena_format(
+        state->compiler->scratch, "%.*s.%.*s", TEXT_ARGUMENTS(receiver->name), TEXT_ARGUMENTS(call->name))));
     if (!overloads.count)
         return;
     call->name = text_of(overloads.items[0]->name);
@@ -323,7 +325,8 @@ static const cel_type *check_call(checker *state, cel_node *call)
     const cel_type **operands = ARENA_ARRAY(state->compiler->scratch, const cel_type *, count);
     for (size_t i = 0; i < count; i++)
         operands[i] = check(state, node_operand(call, i));
-    resolution found = resolve(state, &(call_shape){call->name, call->is_method, operands, count, call->place});
+    resolution found =
+        resolve(state, &(call_shape){call->name, call->is_method, operands, count, call->place});
     call->kind = found.first->becomes;
     call->overload = found.first;
     call->overloads = library_find(call->name);
@@ -333,7 +336,8 @@ static const cel_type *check_call(checker *state, cel_node *call)
 
 /* Lists and maps. */
 
-static const cel_type *check_element(checker *state, cel_node *element, bool is_optional, const cel_type *so_far)
+static const cel_type *check_element(checker *state, cel_node *element, bool is_optional,
+                                     const cel_type *so_far)
 {
     const cel_type *type = check(state, element);
     if (is_optional && type->kind != CEL_OPTIONAL)
@@ -367,7 +371,8 @@ static void declare(checker *state, const cel_node *macro, size_t index, const c
 {
     bool is_unwrapped = macro->kind >= NODE_MAP_OPTIONAL;
     VECTOR_PUSH(state->compiler->scratch, &state->locals,
-                {macro->bound[index], type, macro->slot + (uint32_t)index, is_unwrapped ? NODE_UNWRAPPED : NODE_LOCAL});
+                {macro->bound[index], type, macro->slot + (uint32_t)index,
+                 is_unwrapped ? NODE_UNWRAPPED : NODE_LOCAL});
     state->compiler->program->local_count += 1U + is_unwrapped;
 }
 
@@ -393,9 +398,10 @@ static const cel_type *declare_variables(checker *state, const cel_node *macro, 
     } else if (range->kind == CEL_DYN || range->kind == CEL_UNKNOWN) {
         (void)cel_type_fits(&state->solver, TYPE(DYN), range);
     } else {
-        compile_fail(state->compiler, node_operand(macro, 0)->place,
-                     "expression of type '%s' cannot be range of a comprehension (must be list, map, or dynamic)",
-                     describe(state, range));
+        compile_fail(
+            state->compiler, node_operand(macro, 0)->place,
+            "expression of type '%s' cannot be range of a comprehension (must be list, map, or dynamic)",
+            describe(state, range));
     }
     declare(state, macro, 0, key);
     if (macro->bound[1].length)
@@ -403,10 +409,12 @@ static const cel_type *declare_variables(checker *state, const cel_node *macro, 
     return key;
 }
 
-static const cel_type *check_sorting(checker *state, cel_node *macro, const cel_type *range, const cel_type *key)
+static const cel_type *check_sorting(checker *state, cel_node *macro, const cel_type *range,
+                                     const cel_type *key)
 {
     const cel_type *operands[] = {range, cel_type_new(state->arena, CEL_LIST, key, NULL)};
-    resolution found = resolve(state, &(call_shape){TEXT("@sortByAssociatedKeys"), true, operands, 2, macro->place});
+    resolution found =
+        resolve(state, &(call_shape){TEXT("@sortByAssociatedKeys"), true, operands, 2, macro->place});
     macro->overload = found.first;
     macro->is_resolved = found.count == 1;
     return found.type;
@@ -435,7 +443,8 @@ static const cel_type *check_macro(checker *state, cel_node *macro)
     case NODE_MAP_VALUES:
         return cel_type_new(state->arena, CEL_MAP, first, body->type);
     case NODE_MAP_ENTRIES:
-        expect(state, body, wanted = cel_type_new(state->arena, CEL_MAP, new_unknown(state), new_unknown(state)));
+        expect(state, body,
+               wanted = cel_type_new(state->arena, CEL_MAP, new_unknown(state), new_unknown(state)));
         return wanted;
     case NODE_SORT_BY:
         return check_sorting(state, macro, range, body->type);

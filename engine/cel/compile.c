@@ -1,4 +1,5 @@
 #include "engine/cel/compile_private.h"
+#include "engine/cel/evaluate_private.h"
 
 /* Types can double in size with each call, so a short text could keep the checker busy for ever. */
 #define COMPILE_DURATION_NS (5 * NANOSECONDS_PER_SECOND)
@@ -51,7 +52,8 @@ cel_problem cel_compile(cel_program *program, cel_source source)
         budget_fail(status);
     if (status != BUDGET_OK)
         job.compiler.problem.message = "the expression is too complex to compile";
-    cel_expression expression = {source.name, source.text, job.tree};
+    cel_expression expression = {source.name, source.text, job.tree,
+                                 job.tree ? cel_lower(program->arena, job.tree) : NULL, 0};
     if (source.name.length)
         VECTOR_PUSH(program->arena, &program->variables, expression);
     else

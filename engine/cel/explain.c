@@ -49,7 +49,7 @@ static explainer write_line(explainer state, rego_text subject, const char *verb
 
 static rego_value value_of(explainer state, const cel_node *node)
 {
-    return cel_evaluate(state.run, node);
+    return cel_evaluate_part(state.run, node);
 }
 
 static explainer write_node(explainer state, const cel_node *node, rego_value value)
@@ -95,12 +95,14 @@ static void explain_absence(explainer state, const cel_node *path)
         if (cel_is_error(value))
             continue;
         const cel_node *root = node_operand(path, 0);
-        rego_text text = text_slice(state.text, root->span.start, start.steps.items[start.steps.count].span.start);
+        rego_text text =
+            text_slice(state.text, root->span.start, start.steps.items[start.steps.count].span.start);
         rego_value *keys = ARENA_ARRAY(state.out->arena, rego_value, value_count(value));
         for (size_t i = 0; i < value_count(value); i++)
             keys[i] = value_key_at(value, i);
         bool has_keys = value.kind == CEL_MAP && value.length;
-        (void)write_line(state, text, has_keys ? "has only" : "is", has_keys ? value_array(keys, value.length) : value);
+        (void)write_line(state, text, has_keys ? "has only" : "is",
+                         has_keys ? value_array(keys, value.length) : value);
         return;
     }
 }
@@ -187,5 +189,6 @@ static void explain(explainer state, const cel_node *node)
 void cel_explain(rego_buffer *out, cel_run *run, const cel_expression *expression, size_t indentation)
 {
     bool *is_explained = ARENA_ZEROED(out->arena, bool, run->program->variables.count);
-    explain((explainer){out, run, expression->text, indentation, &(size_t){0}, is_explained}, expression->tree);
+    explain((explainer){out, run, expression->text, indentation, &(size_t){0}, is_explained},
+            expression->tree);
 }

@@ -33,23 +33,25 @@ static bool is_constant(const cel_node *node)
     return node->kind == NODE_CONSTANT || node->kind == NODE_FOLDED;
 }
 
-/* Past the limit the result depends on what else the expression spends, so that is left to each run. */
-static void settle(folder *state, cel_node *node)
+/* Past the limit the result depends on what else the expression spends, so that is left to each run. Returns
+ * its cost. */
+static uint64_t settle(folder *state, cel_node *node)
 {
     if (is_constant(node))
-        return;
+        return (uint64_t)node->cost;
     cel_run *run = &state->run;
     cel_forget_variables(run);
     run->cost = 0;
-    rego_value value = evaluate_node(run, node);
+    rego_value value = evaluate(run, cel_lower(state->scratch, node));
     if (!run_is_cancelled(run))
         *node = (cel_node){.kind = NODE_FOLDED,
                            .cost = (int32_t)run->cost,
                            .value = value,
                            .is_optional = node->is_optional,
-                           .variables_used = run->variables_charged,
+                           .variables_used = run->variables_charged | run->variables_folded,
                            .type = node->type,
                            .span = node->span};
+    return run->cost;
 }
 
 static void compile_patterns(const folder *state, cel_node *call, dependence pattern_needs)
@@ -83,7 +85,8 @@ static dependence fold(folder *state, cel_node **place)
 {
     budget_tick(8);
     cel_node *node = *place = arena_copy(state->arena, *place, 1, sizeof **place);
-    node->operands.items = (cel_node **)arena_copy(state->arena, (const void *)node->operands.items, node->operands.count, sizeof(cel_node *));
+    node->operands.items = (cel_node **)arena_copy(state->arena, (const void *)node->operands.items,
+                                                   node->operands.count, sizeof(cel_node *));
     node->steps.items = arena_copy(state->arena, node->steps.items, node->steps.count, sizeof(cel_step));
 
     size_t count = node_child_count(node);
@@ -104,7 +107,7 @@ static dependence fold(folder *state, cel_node **place)
         return needs;
     for (size_t i = 0; i < count; i++)
         if (*node_child(node, i) && is_settled(state, parts[i]))
-            settle(state, *node_child(node, i));
+            (void)settle(state, *node_child(node, i));
     if (node->kind == NODE_CALL && (node->overload->flags & CALL_PATTERN) && !node->patterns)
         compile_patterns(state, node, parts[1]);
     return needs;
@@ -115,9 +118,9 @@ static unsigned fold_expression(folder *state, cel_expression *expression)
 {
     cel_node *tree = (cel_node *)expression->tree;
     dependence needs = fold(state, &tree);
-    if (is_settled(state, needs))
-        settle(state, tree);
+    expression->own_cost = is_settled(state, needs) ? settle(state, tree) : 0;
     expression->tree = tree;
+    expression->operations = cel_lower(state->scratch, tree);
     return needs.inputs;
 }
 
@@ -126,19 +129,24 @@ const cel_program *cel_fold(rego_arena *arena, const cel_program *program, rego_
     SCRATCH_ARENA(scratch);
     cel_program *folded = arena_copy(arena, program, 1, sizeof *program);
     folded->arena = arena;
-    folded->variables.items = arena_copy(arena, program->variables.items, program->variables.count, sizeof(cel_expression));
+    folded->variables.items =
+        arena_copy(arena, program->variables.items, program->variables.count, sizeof(cel_expression));
     folded->expressions.items =
         arena_copy(arena, program->expressions.items, program->expressions.count, sizeof(cel_expression));
-    folder state = {.arena = arena, .scratch = scratch,
+    folder state = {.arena = arena,
+                    .scratch = scratch,
                     .known_inputs = value_is_defined(params) ? CEL_INPUT_BIT(CEL_PARAMS) : 0,
                     .variable_inputs = ARENA_ARRAY(scratch, unsigned, program->variables.count),
                     .local_inputs = ARENA_ARRAY(scratch, unsigned, program->local_count)};
     cel_start(&state.run, folded, arena);
     state.run.inputs[CEL_PARAMS] = params;
-    for (size_t i = 0; i < folded->variables.count; i++)
+    for (size_t i = 0; i < folded->variables.count; i++) {
         state.variable_inputs[i] = fold_expression(&state, &folded->variables.items[i]) |
                                    (i < TRACKED_VARIABLES ? 0 : CEL_INPUT_BIT(CEL_VARIABLES));
+        folded->folded_cost += folded->variables.items[i].own_cost;
+    }
     VECTOR_EACH(expression, &folded->expressions)
         (void)fold_expression(&state, expression);
+    cel_lower_together(folded);
     return folded;
 }

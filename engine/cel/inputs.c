@@ -2,12 +2,15 @@
 #include "engine/cel/compile_private.h"
 #include "engine/cel/library.h"
 
-#define RECORD(record_name, ...)                                                       \
-    {                                                                                  \
+#define RECORD(record_name, ...)                                                             \
+    {                                                                                        \
         .kind = CEL_RECORD, .name = "kubernetes." record_name, .fields = (const cel_field[]) \
-        {                                                                              \
-            __VA_ARGS__, {0}                                                           \
-        }                                                                              \
+        {                                                                                    \
+            __VA_ARGS__,                                                                     \
+            {                                                                                \
+                0                                                                            \
+            }                                                                                \
+        }                                                                                    \
     }
 
 #define STRINGS TYPE_OF(LIST, TYPE(STRING))
@@ -61,16 +64,19 @@ const cel_field cel_inputs[CEL_INPUT_COUNT] = {
     [CEL_VARIABLES] = {"variables", &variables},
 };
 
-static rego_value or_null(rego_value value)
-{
-    return value_is_defined(value) ? value : value_null();
-}
-
 void cel_set_request(cel_run *run, rego_value admission_request)
 {
-    bool is_deletion = value_is_text(value_field(admission_request, "operation"), "DELETE");
+    bool is_deletion = false;
     run->inputs[CEL_REQUEST] = admission_request;
-    run->inputs[CEL_ANY_OBJECT] = or_null(value_field(admission_request, "object"));
+    for (size_t i = 0; admission_request.kind == VALUE_OBJECT && i < admission_request.length; i++) {
+        const rego_member *member = &admission_request.members[i];
+        rego_text name = value_text(member->key);
+        if (text_equal(name, TEXT("object")))
+            run->inputs[CEL_ANY_OBJECT] = member->value;
+        else if (text_equal(name, TEXT("oldObject")))
+            run->inputs[CEL_OLD_OBJECT] = member->value;
+        else if (text_equal(name, TEXT("operation")))
+            is_deletion = text_equal(value_text(member->value), TEXT("DELETE"));
+    }
     run->inputs[CEL_OBJECT] = is_deletion ? value_null() : run->inputs[CEL_ANY_OBJECT];
-    run->inputs[CEL_OLD_OBJECT] = or_null(value_field(admission_request, "oldObject"));
 }

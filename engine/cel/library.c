@@ -77,7 +77,8 @@ rego_value library_refuse(const cel_call *call, const rego_value *operands)
         rego_buffer kinds = {.arena = call->arena};
         for (size_t i = 0; i < node->operands.count; i++)
             buffer_format(&kinds, "%s%s", i ? ", " : "", cel_kind_name(operands[i].kind));
-        return cel_error(call->arena, "no such overload: %s(%s)", node->overload->name, buffer_string(&kinds));
+        return cel_error(call->arena, "no such overload: %s(%s)", node->overload->name,
+                         buffer_string(&kinds));
     }
     /* Kubernetes names the function only if the first operand has no way to take it at all. */
     cel_kind first = operands[0].kind;

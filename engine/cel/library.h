@@ -22,12 +22,12 @@ enum {
     CALL_METHOD = 1 << 0,
     CALL_UNGUARDED = 1 << 1,     /* It gets operands of any kind, and checks them itself. */
     CALL_ALWAYS_PRICED = 1 << 2, /* Otherwise a call that the checker could not resolve costs 1. */
-    CALL_PRICED_FIRST = 1 << 3, /* Its work is quadratic, so it is not started unless it can be paid for. */
-    CALL_CONVERTS = 1 << 4,      /* Kubernetes makes the call while compiling, if its operand is a constant. */
-    CALL_PATTERN = 1 << 5,      /* Its second operand is a regular expression. */
-    CALL_STRUCTURAL = 1 << 6,   /* It only moves values about, so secrets keep their marks: see secrets.h. */
-    CALL_FORMATS = 1 << 7,      /* Given masked operands, it gives a masked result. */
-    CALL_NEWEST = 1 << 8,      /* An API server of the release that we follow refuses it in a new policy. */
+    CALL_PRICED_FIRST = 1 << 3,  /* Its work is quadratic, so it is not started unless it can be paid for. */
+    CALL_CONVERTS = 1 << 4,   /* Kubernetes makes the call while compiling, if its operand is a constant. */
+    CALL_PATTERN = 1 << 5,    /* Its second operand is a regular expression. */
+    CALL_STRUCTURAL = 1 << 6, /* It only moves values about, so secrets keep their marks: see secrets.h. */
+    CALL_FORMATS = 1 << 7,    /* Given masked operands, it gives a masked result. */
+    CALL_NEWEST = 1 << 8,     /* An API server of the release that we follow refuses it in a new policy. */
 };
 
 struct cel_overload {
@@ -40,11 +40,12 @@ struct cel_overload {
     node_kind becomes; /* If it has no function: the kind of node that the evaluator knows it by. */
 };
 
-#define OVERLOAD(name, function, price, flags, result, ...) \
-    {                                                       \
+#define OVERLOAD(name, function, price, flags, result, ...)            \
+    {                                                                  \
         name, function, price, flags, result, {__VA_ARGS__}, NODE_CALL \
     }
-#define METHOD(name, function, price, flags, ...) OVERLOAD(name, function, price, CALL_METHOD | (flags), __VA_ARGS__)
+#define METHOD(name, function, price, flags, ...) \
+    OVERLOAD(name, function, price, CALL_METHOD | (flags), __VA_ARGS__)
 
 static inline size_t overload_arity(const cel_overload *overload)
 {
@@ -85,7 +86,8 @@ rego_value library_refuse(const cel_call *call, const rego_value *operands);
 #define DECLARE_FAMILY(name) extern const cel_overload library_##name[];
 CEL_FAMILIES(DECLARE_FAMILY)
 
-/* Prices that families share. Kubernetes works them out in floating point, so a tenth of 30 rounds up to 4. */
+/* Prices that families share. Kubernetes works them out in floating point, so a tenth of 30 rounds up to
+ * 4. */
 
 static inline uint64_t price_round_up(double price)
 {

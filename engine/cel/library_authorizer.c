@@ -1,11 +1,15 @@
 /* The authorizer's methods, for the checker. None can be called, since `authorizer` itself is an error. */
 #include "engine/cel/library.h"
 
-#define HANDLE(type_name) {.kind = CEL_RECORD, .name = "kubernetes.authorization." type_name}
+#define HANDLE(type_name)                                                 \
+    {                                                                     \
+        .kind = CEL_RECORD, .name = "kubernetes.authorization." type_name \
+    }
 
 const cel_type cel_authorizer_type = HANDLE("Authorizer");
 const cel_type cel_resource_check_type = HANDLE("ResourceCheck");
-static const cel_type path_check = HANDLE("PathCheck"), group_check = HANDLE("GroupCheck"), decision = HANDLE("Decision");
+static const cel_type path_check = HANDLE("PathCheck"), group_check = HANDLE("GroupCheck"),
+                      decision = HANDLE("Decision");
 
 #define STRING TYPE(STRING)
 #define SIGNATURE(name, ...) METHOD(name, NULL, NULL, 0, __VA_ARGS__)

@@ -38,7 +38,8 @@ static rego_value bytes_of_string(const cel_call *call, const rego_value *operan
     return cel_bytes(cel_text(operands[0]));
 }
 
-/* Go wants an exponent after hexadecimal digits, lets no space or NaN's sign through, and refuses overflow. */
+/* Go wants an exponent after hexadecimal digits, lets no space or NaN's sign through, and refuses
+ * overflow. */
 static rego_value parse_double(const cel_call *call, rego_text text)
 {
     budget_tick(text.length);
@@ -49,8 +50,9 @@ static rego_value parse_double(const cel_call *call, rego_text text)
                      text_starts_with(body, TEXT("0x")) == ascii_contains(body, 'p');
     char *start = text_to_string(call->arena, text), *end;
     double number = strtod(start, &end);
-    return is_word || (is_number && end == start + text.length && !isinf(number)) ? cel_double(number)
-                                                                                  : refuse_string(call, CEL_DOUBLE);
+    return is_word || (is_number && end == start + text.length && !isinf(number))
+               ? cel_double(number)
+               : refuse_string(call, CEL_DOUBLE);
 }
 
 static rego_value to_double(const cel_call *call, const rego_value *operands)
@@ -83,7 +85,8 @@ static rego_value to_int(const cel_call *call, const rego_value *operands)
     case CEL_TIMESTAMP:
         return value_integer(((const cel_timestamp *)cel_unbox(from))->instant.seconds);
     default:
-        return from.kind == CEL_UINT && from.integer < 0 ? CEL_FAULT("integer overflow") : value_integer(from.integer);
+        return from.kind == CEL_UINT && from.integer < 0 ? CEL_FAULT("integer overflow")
+                                                         : value_integer(from.integer);
     }
 }
 
@@ -142,7 +145,8 @@ static rego_value to_timestamp(const cel_call *call, const rego_value *operands)
 
 const cel_overload library_conversions[] = {
     OVERLOAD("dyn", same, NULL, CALL_CONVERTS | CALL_UNGUARDED | CALL_STRUCTURAL, TYPE(DYN), TYPE_A),
-    OVERLOAD("type", type_of, NULL, CALL_CONVERTS | CALL_UNGUARDED | CALL_STRUCTURAL, TYPE_OF(TYPE, TYPE_A), TYPE_A),
+    OVERLOAD("type", type_of, NULL, CALL_CONVERTS | CALL_UNGUARDED | CALL_STRUCTURAL, TYPE_OF(TYPE, TYPE_A),
+             TYPE_A),
     KEEP("bool", BOOL),
     CONVERT("bool", bool_of_string, BOOL, STRING),
     KEEP("bytes", BYTES),

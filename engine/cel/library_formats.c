@@ -13,13 +13,17 @@ typedef struct {
 static void complain_if(complaints *found, bool is_wrong, const char *text)
 {
     if (is_wrong)
-        VECTOR_PUSH(found->arena, &found->list, value_string(text_of(arena_format(found->arena, "%s%s", found->context, text))));
+        VECTOR_PUSH(found->arena, &found->list,
+                    value_string(text_of(arena_format(found->arena, "%s%s", found->context, text))));
 }
 
 #define LABEL_PATTERN "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 #define NAME_PATTERN "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]"
-#define NAME_RULE "consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character"
-#define NAME_EXAMPLES " (e.g. 'MyName',  or 'my.name',  or '123-abc', regex used for validation is '" NAME_PATTERN "')"
+#define NAME_RULE                                                                                       \
+    "consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric " \
+    "character"
+#define NAME_EXAMPLES \
+    " (e.g. 'MyName',  or 'my.name',  or '123-abc', regex used for validation is '" NAME_PATTERN "')"
 #define TOO_LONG(limit) "must be no more than " #limit " characters"
 
 static bool is_dns_label(rego_text text)
@@ -30,30 +34,35 @@ static bool is_dns_label(rego_text text)
 static void check_label(complaints *found, rego_text text)
 {
     complain_if(found, text.length > 63, TOO_LONG(63));
-    complain_if(found, !is_dns_label(text),
-                is_dns_subdomain(text)
-                    ? "must not contain dots"
-                    : "a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', and must "
-                      "start and end with an alphanumeric character (e.g. 'my-name',  or '123-abc', regex used for "
-                      "validation is '" LABEL_PATTERN "')");
+    complain_if(
+        found, !is_dns_label(text),
+        is_dns_subdomain(text)
+            ? "must not contain dots"
+            : "a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', and "
+              "must "
+              "start and end with an alphanumeric character (e.g. 'my-name',  or '123-abc', regex used for "
+              "validation is '" LABEL_PATTERN "')");
 }
 
 static void check_subdomain(complaints *found, rego_text text)
 {
     complain_if(found, text.length > 253, TOO_LONG(253));
-    complain_if(found, !is_dns_subdomain(text),
-                "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and "
-                "must start and end with an alphanumeric character (e.g. 'example.com', regex used for validation is "
-                "'" LABEL_PATTERN "(\\." LABEL_PATTERN ")*')");
+    complain_if(
+        found, !is_dns_subdomain(text),
+        "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and "
+        "must start and end with an alphanumeric character (e.g. 'example.com', regex used for validation is "
+        "'" LABEL_PATTERN "(\\." LABEL_PATTERN ")*')");
 }
 
 static void check_lettered_label(complaints *found, rego_text text)
 {
     complain_if(found, text.length > 63, TOO_LONG(63));
-    complain_if(found, !is_dns_label(text) || !ascii_is_letter(text.bytes[0]),
-                "a DNS-1035 label must consist of lower case alphanumeric characters or '-', start with an alphabetic "
-                "character, and end with an alphanumeric character (e.g. 'my-name',  or 'abc-123', regex used for "
-                "validation is '[a-z]([-a-z0-9]*[a-z0-9])?')");
+    complain_if(
+        found, !is_dns_label(text) || !ascii_is_letter(text.bytes[0]),
+        "a DNS-1035 label must consist of lower case alphanumeric characters or '-', start with an "
+        "alphabetic "
+        "character, and end with an alphanumeric character (e.g. 'my-name',  or 'abc-123', regex used for "
+        "validation is '[a-z]([-a-z0-9]*[a-z0-9])?')");
 }
 
 static void check_qualified_name(complaints *found, rego_text text)
@@ -82,14 +91,16 @@ static void check_label_value(complaints *found, rego_text text)
     complain_if(found, text.length > 63, TOO_LONG(63));
     complain_if(found, !has_label_spelling(text),
                 "a valid label must be an empty string or " NAME_RULE
-                " (e.g. 'MyValue',  or 'my_value',  or '12345', regex used for validation is '(" NAME_PATTERN ")?')");
+                " (e.g. 'MyValue',  or 'my_value',  or '12345', regex used for validation is '(" NAME_PATTERN
+                ")?')");
 }
 
 static void check_uri(complaints *found, rego_text text)
 {
     const char *problem = url_parse_request(found->arena, text, &(url_parts){0});
     if (problem)
-        complain_if(found, true, arena_format(found->arena, "parse %s: %s", ascii_quote(found->arena, text), problem));
+        complain_if(found, true,
+                    arena_format(found->arena, "parse %s: %s", ascii_quote(found->arena, text), problem));
 }
 
 static void check_uuid(complaints *found, rego_text text)
@@ -130,7 +141,8 @@ static void check_date_and_time(complaints *found, rego_text text)
         found->arena, TEXT("^([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](.[0-9]+)?(z|[+-][0-9]{2}:[0-9]{2})$"));
     text = text_lower(found->arena, text);
     bool has_date = is_date(found->arena, ascii_cut(&text, 't'));
-    complain_if(found, !has_date || !pattern_matches(found->arena, clock, ascii_cut(&text, 't')), "invalid datetime");
+    complain_if(found, !has_date || !pattern_matches(found->arena, clock, ascii_cut(&text, 't')),
+                "invalid datetime");
 }
 
 typedef struct {
@@ -191,7 +203,8 @@ static rego_value validate(const cel_call *call, const rego_value *operands)
     }
     complaints found = {.arena = call->arena, .context = ""};
     format->check(&found, text);
-    return found.list.count ? cel_some(call->arena, value_array(found.list.items, found.list.count)) : cel_none();
+    return found.list.count ? cel_some(call->arena, value_array(found.list.items, found.list.count))
+                            : cel_none();
 }
 
 static uint64_t price_validate(const rego_value *operands, rego_value result)
@@ -205,6 +218,7 @@ static uint64_t price_validate(const rego_value *operands, rego_value result)
 
 const cel_overload library_formats[] = {
     OVERLOAD("format.named", format_named, NULL, 0, TYPE_OF(OPTIONAL, TYPE(FORMAT)), TYPE(STRING)),
-    METHOD("validate", validate, price_validate, 0, TYPE_OF(OPTIONAL, TYPE_OF(LIST, TYPE(STRING))), TYPE(FORMAT), TYPE(STRING)),
+    METHOD("validate", validate, price_validate, 0, TYPE_OF(OPTIONAL, TYPE_OF(LIST, TYPE(STRING))),
+           TYPE(FORMAT), TYPE(STRING)),
     FORMATS(FORMAT_FUNCTION){0},
 };

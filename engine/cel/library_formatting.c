@@ -1,4 +1,5 @@
-/* string.format(), at version 2 of the strings library, which writes numbers for readers of American English. */
+/* string.format(), at version 2 of the strings library, which writes numbers for readers of American
+ * English. */
 #include "engine/cel/library.h"
 #include "engine/cel/write.h"
 #include "rego/library/ascii.h"
@@ -20,13 +21,15 @@ typedef struct {
 
 static const clause_form forms[] = {
     {"s", ALL_UP_TO_TYPE,
-     "string clause can only be used on strings, bools, bytes, ints, doubles, maps, lists, types, durations, and "
+     "string clause can only be used on strings, bools, bytes, ints, doubles, maps, lists, types, durations, "
+     "and "
      "timestamps"},
     {"d", INTEGERS, "decimal clause can only be used on integers"},
     {"f", KIND(DOUBLE) | KIND(STRING), "fixed-point clause can only be used on doubles"},
     {"e", KIND(DOUBLE) | KIND(STRING), "scientific clause can only be used on doubles"},
     {"b", INTEGERS | KIND(BOOL), "only integers and bools can be formatted as binary"},
-    {"xX", INTEGERS | KIND(STRING) | KIND(BYTES), "only integers, byte buffers, and strings can be formatted as hex"},
+    {"xX", INTEGERS | KIND(STRING) | KIND(BYTES),
+     "only integers, byte buffers, and strings can be formatted as hex"},
     {"o", INTEGERS, "octal clause can only be used on integers"},
 };
 
@@ -68,11 +71,13 @@ static const char *take_clause(format_reader *reader, format_clause *clause)
         (!ascii_to_integer(ascii_take(&reader->rest, ascii_span(reader->rest, ascii_is_digit)), &precision) ||
          !reader->rest.length))
         return "could not parse formatting clause: error while parsing precision";
-    *clause = (format_clause){forms, ascii_take(&reader->rest, 1).bytes[0], (int)sooner(precision, LARGEST_PRECISION)};
+    *clause = (format_clause){forms, ascii_take(&reader->rest, 1).bytes[0],
+                              (int)sooner(precision, LARGEST_PRECISION)};
     for (; clause->form < forms + COUNT_OF(forms); clause->form++)
         if (clause->verb && strchr(clause->form->verbs, clause->verb))
             return NULL;
-    return arena_format(reader->arena, "could not parse formatting clause: unrecognized formatting clause \"%c\"",
+    return arena_format(reader->arena,
+                        "could not parse formatting clause: unrecognized formatting clause \"%c\"",
                         clause->verb > ' ' ? clause->verb : '?');
 }
 
@@ -105,7 +110,8 @@ static const char *write_map(rego_buffer *out, rego_value map)
         rego_value key = map.members[i].key;
         rego_buffer text = {.arena = out->arena};
         if (!((1U << key.kind) & (INTEGERS | KIND(STRING) | KIND(BOOL))))
-            return arena_format(out->arena, "no formatting function for map key of type %s", cel_kind_name(key.kind));
+            return arena_format(out->arena, "no formatting function for map key of type %s",
+                                cel_kind_name(key.kind));
         (void)write_inner(&text, key);
         members[i] = (written_member){buffer_text(&text), cel_read(map.members[i].value)};
     }
@@ -159,7 +165,10 @@ static const char *write_inner(rego_buffer *out, rego_value value)
         return write_string(out, value);
     rego_buffer plain = {.arena = out->arena};
     const char *problem = write_string(&plain, value);
-    buffer_append_string(out, kind == CEL_BYTES ? "b" : !is_time ? "" : kind == CEL_DURATION ? "duration(" : "timestamp(");
+    buffer_append_string(out, kind == CEL_BYTES      ? "b"
+                              : !is_time             ? ""
+                              : kind == CEL_DURATION ? "duration("
+                                                     : "timestamp(");
     render_quoted(out, buffer_text(&plain));
     buffer_append_string(out, is_time ? ")" : "");
     return problem;
@@ -264,7 +273,9 @@ static const cel_node *find_misfit(const clause_form *form, const cel_node *argu
     if (kind != CEL_DYN && !(form->kinds & (1U << kind)))
         return argument;
     const cel_node *misfit = NULL;
-    for (size_t i = 0; (argument->kind == NODE_LIST || argument->kind == NODE_MAP) && !misfit && i < argument->operands.count; i++)
+    for (size_t i = 0; (argument->kind == NODE_LIST || argument->kind == NODE_MAP) && !misfit &&
+                       i < argument->operands.count;
+         i++)
         misfit = find_misfit(form, node_operand(argument, i));
     return misfit;
 }
@@ -279,7 +290,8 @@ const char *format_check(rego_arena *arena, rego_text text, const cel_node *list
             return problem;
         const cel_node *misfit = find_misfit(clause.form, node_operand(list, reader.used - 1));
         if (misfit)
-            return arena_format(arena, "error during formatting: %s", refuse_kind(arena, clause.form, misfit->type->kind));
+            return arena_format(arena, "error during formatting: %s",
+                                refuse_kind(arena, clause.form, misfit->type->kind));
     }
     return reader.used == reader.argument_count
                ? NULL
@@ -288,6 +300,7 @@ const char *format_check(rego_arena *arena, rego_text text, const cel_node *list
 }
 
 const cel_overload library_formatting[] = {
-    METHOD("format", format, price_read_first, CALL_FORMATS, TYPE(STRING), TYPE(STRING), TYPE_OF(LIST, TYPE(DYN))),
+    METHOD("format", format, price_read_first, CALL_FORMATS, TYPE(STRING), TYPE(STRING),
+           TYPE_OF(LIST, TYPE(DYN))),
     {0},
 };

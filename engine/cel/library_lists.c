@@ -102,14 +102,16 @@ rego_value list_sort_by(rego_arena *arena, rego_value items, rego_value keys)
 
 static rego_value sort(const cel_call *call, const rego_value *operands)
 {
-    return operands[0].kind == CEL_LIST ? list_sort_by(call->arena, operands[0], operands[0]) : library_refuse(call, operands);
+    return operands[0].kind == CEL_LIST ? list_sort_by(call->arena, operands[0], operands[0])
+                                        : library_refuse(call, operands);
 }
 
 /* An empty list's sum is the zero of the first type that it could have. */
 static rego_value sum(const cel_call *call, const rego_value *operands)
 {
     rego_value list = operands[0];
-    rego_value total = cel_scalar(list.length ? cel_item(list, 0).kind : call->node->overload->result->kind, 0);
+    rego_value total =
+        cel_scalar(list.length ? cel_item(list, 0).kind : call->node->overload->result->kind, 0);
     for (size_t i = 0; i < list.length && !cel_is_error(total); i++) {
         total = operator_add(call->arena, total, cel_item(list, i));
         if (!value_is_defined(total))
@@ -124,10 +126,11 @@ static rego_value slice(const cel_call *call, const rego_value *operands)
 {
     long long start = operands[1].integer, end = operands[2].integer;
     if (start >= 0 && start <= end && end <= operands[0].length)
-        return start == end ? value_empty(VALUE_ARRAY) : value_array(operands[0].items + start, (size_t)(end - start));
+        return start == end ? value_empty(VALUE_ARRAY)
+                            : value_array(operands[0].items + start, (size_t)(end - start));
     const char *cause = start < 0 || end < 0 ? "negative indexes not supported"
                         : start > end        ? "start index must be less than or equal to end index"
-                                             : arena_format(call->arena, "list is length %u", operands[0].length);
+                                      : arena_format(call->arena, "list is length %u", operands[0].length);
     return cel_error(call->arena, "cannot slice(%lld, %lld), %s", start, end, cause);
 }
 
@@ -204,7 +207,8 @@ static rego_value contains_all(const cel_call *call, const rego_value *operands)
 static rego_value are_equivalent(const cel_call *call, const rego_value *operands)
 {
     (void)call;
-    return value_boolean(!has_item_that(operands[0], operands[1], false) && !has_item_that(operands[1], operands[0], false));
+    return value_boolean(!has_item_that(operands[0], operands[1], false) &&
+                         !has_item_that(operands[1], operands[0], false));
 }
 
 static rego_value intersect(const cel_call *call, const rego_value *operands)
@@ -225,7 +229,8 @@ static uint64_t price_of_new_list(double work)
 uint64_t price_of_sorting(rego_value keys)
 {
     double count = (double)cel_size(keys);
-    bool has_texts = keys.kind == CEL_LIST && keys.length && (keys.items[0].kind == CEL_STRING || keys.items[0].kind == CEL_BYTES);
+    bool has_texts = keys.kind == CEL_LIST && keys.length &&
+                     (keys.items[0].kind == CEL_STRING || keys.items[0].kind == CEL_BYTES);
     return price_of_new_list(count * count * (has_texts ? 2.1 : 2));
 }
 
@@ -250,7 +255,8 @@ static uint64_t price_flatten(const rego_value *operands, rego_value result)
 static uint64_t price_flatten_to_depth(const rego_value *operands, rego_value result)
 {
     (void)result;
-    return price_of_new_list((double)cel_size(operands[0]) * (operands[1].kind == CEL_INT ? (double)operands[1].integer : 1));
+    return price_of_new_list((double)cel_size(operands[0]) *
+                             (operands[1].kind == CEL_INT ? (double)operands[1].integer : 1));
 }
 
 static uint64_t price_compare_sets(const rego_value *operands, rego_value result)
@@ -266,15 +272,19 @@ static uint64_t price_compare_sets_twice(const rego_value *operands, rego_value 
 
 #define LIST_A TYPE_OF(LIST, TYPE_A)
 #define LIST_OF(kind) TYPE_OF(LIST, TYPE(kind))
-#define SCAN(name, function, ...) METHOD(name, function, price_traverse_first, CALL_ALWAYS_PRICED, __VA_ARGS__)
-#define NEWEST(name, function, price, ...) METHOD(name, function, price, CALL_NEWEST | CALL_STRUCTURAL, __VA_ARGS__)
-#define SETS(name, function, price) OVERLOAD(name, function, price, CALL_PRICED_FIRST, TYPE(BOOL), LIST_A, LIST_A)
+#define SCAN(name, function, ...) \
+    METHOD(name, function, price_traverse_first, CALL_ALWAYS_PRICED, __VA_ARGS__)
+#define NEWEST(name, function, price, ...) \
+    METHOD(name, function, price, CALL_NEWEST | CALL_STRUCTURAL, __VA_ARGS__)
+#define SETS(name, function, price) \
+    OVERLOAD(name, function, price, CALL_PRICED_FIRST, TYPE(BOOL), LIST_A, LIST_A)
 
 #define SUMMABLE(kind) SCAN("sum", sum, TYPE(kind), LIST_OF(kind))
 #define ORDERED(kind)                                                                                        \
     SCAN("isSorted", is_sorted, TYPE(BOOL), LIST_OF(kind)), SCAN("min", least, TYPE(kind), LIST_OF(kind)),   \
         SCAN("max", greatest, TYPE(kind), LIST_OF(kind)),                                                    \
-        METHOD("sort", sort, price_all_pairs, CALL_NEWEST | CALL_STRUCTURAL | CALL_UNGUARDED, LIST_OF(kind), LIST_OF(kind)),                                 \
+        METHOD("sort", sort, price_all_pairs, CALL_NEWEST | CALL_STRUCTURAL | CALL_UNGUARDED, LIST_OF(kind), \
+               LIST_OF(kind)),                                                                               \
         NEWEST("@sortByAssociatedKeys", NULL, NULL, LIST_A, LIST_A, LIST_OF(kind))
 
 const cel_overload library_lists[] = {
@@ -293,10 +303,13 @@ const cel_overload library_lists[] = {
     SCAN("indexOf", index_of, TYPE(INT), LIST_A, TYPE_A),
     SCAN("lastIndexOf", last_index_of, TYPE(INT), LIST_A, TYPE_A),
     NEWEST("slice", slice, price_result, LIST_A, LIST_A, TYPE(INT), TYPE(INT)),
-    METHOD("flatten", flatten, price_flatten, CALL_NEWEST | CALL_STRUCTURAL | CALL_UNGUARDED, LIST_A, TYPE_OF(LIST, LIST_A)),
-    METHOD("flatten", flatten, price_flatten_to_depth, CALL_NEWEST | CALL_STRUCTURAL | CALL_UNGUARDED, LIST_OF(DYN), LIST_OF(DYN), TYPE(INT)),
+    METHOD("flatten", flatten, price_flatten, CALL_NEWEST | CALL_STRUCTURAL | CALL_UNGUARDED, LIST_A,
+           TYPE_OF(LIST, LIST_A)),
+    METHOD("flatten", flatten, price_flatten_to_depth, CALL_NEWEST | CALL_STRUCTURAL | CALL_UNGUARDED,
+           LIST_OF(DYN), LIST_OF(DYN), TYPE(INT)),
     NEWEST("reverse", reverse, price_result, LIST_A, LIST_A),
-    METHOD("distinct", distinct, price_all_pairs, CALL_NEWEST | CALL_STRUCTURAL | CALL_PRICED_FIRST, LIST_A, LIST_A),
+    METHOD("distinct", distinct, price_all_pairs, CALL_NEWEST | CALL_STRUCTURAL | CALL_PRICED_FIRST, LIST_A,
+           LIST_A),
     OVERLOAD("lists.range", range, price_result, CALL_NEWEST, LIST_OF(INT), TYPE(INT)),
     SETS("sets.contains", contains_all, price_compare_sets),
     SETS("sets.intersects", intersect, price_compare_sets),

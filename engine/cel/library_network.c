@@ -20,12 +20,14 @@ static rego_value box(rego_arena *arena, cel_kind kind, ip_address address, int 
 {
     const char *spelling = ip_to_string(arena, address);
     rego_text text = text_of(kind == CEL_CIDR ? arena_format(arena, "%s/%d", spelling, prefix) : spelling);
-    return cel_box(arena, kind, &(boxed_network){{text, text, false}, address, bits, prefix}, sizeof(boxed_network));
+    return cel_box(arena, kind, &(boxed_network){{text, text, false}, address, bits, prefix},
+                   sizeof(boxed_network));
 }
 
 static rego_value refuse_mapped(rego_arena *arena, const char *context, rego_text text)
 {
-    return cel_error(arena, "%sIPv4-mapped IPv6 address %s is not allowed", context, ascii_quote(arena, text));
+    return cel_error(arena, "%sIPv4-mapped IPv6 address %s is not allowed", context,
+                     ascii_quote(arena, text));
 }
 
 /* Why the text is no address. Go has words for each way in which IPv6 can be wrong, and we do not. */
@@ -41,7 +43,8 @@ static const char *explain_address(rego_arena *arena, rego_text text)
             if (field.length > 1 && field.bytes[0] == '0')
                 cause = "IPv4 field has octet with leading zero";
             else if (!ascii_to_integer(field, &number) || number > UINT8_MAX)
-                cause = field.length ? "IPv4 field has value >255" : "IPv4 field must have at least one digit";
+                cause =
+                    field.length ? "IPv4 field has value >255" : "IPv4 field must have at least one digit";
         }
         cause = cause ? cause : count < 4 ? "IPv4 address too short" : "IPv4 address too long";
     }
@@ -74,13 +77,15 @@ static rego_value parse_network(rego_arena *arena, rego_text text)
     if (!ascii_contains(text, '/'))
         problem = "no '/'";
     else if (!bits)
-        problem = ascii_contains(written, '%') ? "IPv6 zones cannot be present in a prefix" : explain_address(arena, written);
+        problem = ascii_contains(written, '%') ? "IPv6 zones cannot be present in a prefix"
+                                               : explain_address(arena, written);
     else if (!ascii_to_integer(digits, &prefix) || (digits.length > 1 && digits.bytes[0] == '0'))
         problem = arena_format(arena, "bad bits after slash: %s", ascii_quote(arena, digits));
     else if (prefix > bits)
         problem = "prefix length out of range";
     if (problem)
-        return cel_error(arena, CIDR_ERROR CIDR_ERROR "netip.ParsePrefix(%s): %s", ascii_quote(arena, text), problem);
+        return cel_error(arena, CIDR_ERROR CIDR_ERROR "netip.ParsePrefix(%s): %s", ascii_quote(arena, text),
+                         problem);
     return bits == IPV6_BITS && ip_is_version_4(address) ? refuse_mapped(arena, CIDR_ERROR, text)
                                                          : box(arena, CEL_CIDR, address, bits, (int)prefix);
 }
@@ -108,7 +113,9 @@ static rego_value is_network(const cel_call *call, const rego_value *operands)
 static rego_value is_canonical(const cel_call *call, const rego_value *operands)
 {
     rego_value address = to_address(call, operands);
-    return cel_is_error(address) ? address : value_boolean(text_equal(unbox(address)->opaque.spelling, cel_text(operands[0])));
+    return cel_is_error(address)
+               ? address
+               : value_boolean(text_equal(unbox(address)->opaque.spelling, cel_text(operands[0])));
 }
 
 static ip_address without_host_bits(const boxed_network *network, int prefix)
@@ -122,7 +129,8 @@ static ip_address without_host_bits(const boxed_network *network, int prefix)
 /* Whether its first `count` bits are those at the top of `lead`, which has 32. */
 static bool starts_with(const boxed_network *ip, int bits, uint32_t lead, int count)
 {
-    return ip->bits == bits && (uint32_t)(ip->address >> (bits - IPV4_BITS)) >> (32 - count) == lead >> (32 - count);
+    return ip->bits == bits &&
+           (uint32_t)(ip->address >> (bits - IPV4_BITS)) >> (32 - count) == lead >> (32 - count);
 }
 
 static bool is_unspecified(const boxed_network *ip)
@@ -142,7 +150,8 @@ static bool is_multicast(const boxed_network *ip)
 
 static bool is_link_local_multicast(const boxed_network *ip)
 {
-    return starts_with(ip, IPV4_BITS, 0xE0000000, 24) || (ip->bits == IPV6_BITS && is_multicast(ip) && (ip->address >> 112 & 0xF) == 2);
+    return starts_with(ip, IPV4_BITS, 0xE0000000, 24) ||
+           (ip->bits == IPV6_BITS && is_multicast(ip) && (ip->address >> 112 & 0xF) == 2);
 }
 
 static bool is_link_local_unicast(const boxed_network *ip)
@@ -212,7 +221,8 @@ uint64_t price_unequal_networks(const rego_value *operands)
 {
     size_t size = SIZE_MAX;
     for (size_t i = 0; i < 2; i++)
-        size = size_min(size, operands[i].kind == CEL_IP ? (size_t)unbox(operands[i])->bits / 8 : size_of(operands[i]));
+        size = size_min(size, operands[i].kind == CEL_IP ? (size_t)unbox(operands[i])->bits / 8
+                                                         : size_of(operands[i]));
     return price_of_reading(size);
 }
 
@@ -238,7 +248,8 @@ static uint64_t price_written_network(const rego_value *operands, rego_value res
 }
 
 #define TEST(name, function) METHOD(name, function, NULL, 0, TYPE(BOOL), TYPE(IP))
-#define CONTAINS(name, function, price, kind) METHOD(name, function, price, CALL_ALWAYS_PRICED, TYPE(BOOL), TYPE(CIDR), TYPE(kind))
+#define CONTAINS(name, function, price, kind) \
+    METHOD(name, function, price, CALL_ALWAYS_PRICED, TYPE(BOOL), TYPE(CIDR), TYPE(kind))
 
 const cel_overload library_network[] = {
     OVERLOAD("ip", to_address, price_read_first, 0, TYPE(IP), TYPE(STRING)),

@@ -1,17 +1,18 @@
-/* The operators, and size(). One function serves all of an operator's rows, since a dyn may be of any kind. */
+/* The operators, and size(). One function serves all of an operator's rows, since a dyn may be of any
+ * kind. */
 #include "engine/cel/library.h"
 
 #define INT_OVERFLOW CEL_FAULT("integer overflow")
 #define UINT_OVERFLOW CEL_FAULT("unsigned integer overflow")
 
 /* `operation` is one of the compiler's checked ones. */
-#define CHECKED(operation, left, right)                                                                   \
-    int64_t exact;                                                                                        \
-    uint64_t exact_unsigned;                                                                              \
-    if ((left).kind == CEL_UINT)                                                                          \
-        return operation((uint64_t)(left).integer, (uint64_t)(right).integer, &exact_unsigned)            \
-                   ? UINT_OVERFLOW                                                                        \
-                   : cel_uint(exact_unsigned);                                                            \
+#define CHECKED(operation, left, right)                                                        \
+    int64_t exact;                                                                             \
+    uint64_t exact_unsigned;                                                                   \
+    if ((left).kind == CEL_UINT)                                                               \
+        return operation((uint64_t)(left).integer, (uint64_t)(right).integer, &exact_unsigned) \
+                   ? UINT_OVERFLOW                                                             \
+                   : cel_uint(exact_unsigned);                                                 \
     return operation((left).integer, (right).integer, &exact) ? INT_OVERFLOW : cel_scalar((left).kind, exact)
 
 static rego_value add_integers(rego_value left, rego_value right)
@@ -63,7 +64,8 @@ static rego_value time_between(rego_value later_one, rego_value earlier_one)
     calendar_instant start = ((const cel_timestamp *)cel_unbox(earlier_one))->instant;
     rego_value whole = multiply_integers(cel_scalar(CEL_DURATION, end.seconds - start.seconds),
                                          value_integer(NANOSECONDS_PER_SECOND));
-    return cel_is_error(whole) ? whole : add_integers(whole, value_integer(end.nanoseconds - start.nanoseconds));
+    return cel_is_error(whole) ? whole
+                               : add_integers(whole, value_integer(end.nanoseconds - start.nanoseconds));
 }
 
 rego_value operator_add(rego_arena *arena, rego_value left, rego_value right)
@@ -117,8 +119,9 @@ static rego_value multiply(const cel_call *call, const rego_value *operands)
 {
     if (!are_numbers_alike(operands))
         return library_refuse(call, operands);
-    return operands[0].kind == CEL_DOUBLE ? cel_double(cel_as_double(operands[0]) * cel_as_double(operands[1]))
-                                          : multiply_integers(operands[0], operands[1]);
+    return operands[0].kind == CEL_DOUBLE
+               ? cel_double(cel_as_double(operands[0]) * cel_as_double(operands[1]))
+               : multiply_integers(operands[0], operands[1]);
 }
 
 static rego_value divide_integers(rego_value left, rego_value right, bool wants_remainder)
@@ -137,8 +140,9 @@ static rego_value divide(const cel_call *call, const rego_value *operands)
 {
     if (!are_numbers_alike(operands))
         return library_refuse(call, operands);
-    return operands[0].kind == CEL_DOUBLE ? cel_double(cel_as_double(operands[0]) / cel_as_double(operands[1]))
-                                          : divide_integers(operands[0], operands[1], false);
+    return operands[0].kind == CEL_DOUBLE
+               ? cel_double(cel_as_double(operands[0]) / cel_as_double(operands[1]))
+               : divide_integers(operands[0], operands[1], false);
 }
 
 static rego_value take_remainder(const cel_call *call, const rego_value *operands)
@@ -220,24 +224,28 @@ static uint64_t price_search_list(const rego_value *operands, rego_value result)
 #define OPTIONAL(type) TYPE_OF(OPTIONAL, type)
 
 /* For the checker alone: the evaluator knows these by their nodes. */
-#define SYNTAX(name, kind, flags, result, ...) {name, NULL, NULL, flags, result, {__VA_ARGS__}, kind}
+#define SYNTAX(name, kind, flags, result, ...)               \
+    {                                                        \
+        name, NULL, NULL, flags, result, {__VA_ARGS__}, kind \
+    }
 
 #define BINARY(name, function, result, left, right) \
     OVERLOAD(name, function, NULL, CALL_UNGUARDED, TYPE(result), TYPE(left), TYPE(right))
 #define ARITHMETIC(name, function, kind) BINARY(name, function, kind, kind, kind)
 #define SUM(price, type, ...) OVERLOAD("_+_", add, price, CALL_UNGUARDED | CALL_FORMATS, type, __VA_ARGS__)
 
-#define ORDER_OF_NUMBER(name, function, kind) \
-    BINARY(name, function, BOOL, kind, INT), BINARY(name, function, BOOL, kind, DOUBLE), BINARY(name, function, BOOL, kind, UINT)
+#define ORDER_OF_NUMBER(name, function, kind)                                            \
+    BINARY(name, function, BOOL, kind, INT), BINARY(name, function, BOOL, kind, DOUBLE), \
+        BINARY(name, function, BOOL, kind, UINT)
 #define ORDER_OF_TEXT(name, function, kind) \
     OVERLOAD(name, function, price_read_shorter, CALL_UNGUARDED, TYPE(BOOL), TYPE(kind), TYPE(kind))
-#define ORDER(name, function)                                                                              \
-    BINARY(name, function, BOOL, BOOL, BOOL), ORDER_OF_NUMBER(name, function, INT),                        \
-        ORDER_OF_NUMBER(name, function, UINT), ORDER_OF_NUMBER(name, function, DOUBLE),                    \
-        ORDER_OF_TEXT(name, function, STRING), ORDER_OF_TEXT(name, function, BYTES),                       \
+#define ORDER(name, function)                                                           \
+    BINARY(name, function, BOOL, BOOL, BOOL), ORDER_OF_NUMBER(name, function, INT),     \
+        ORDER_OF_NUMBER(name, function, UINT), ORDER_OF_NUMBER(name, function, DOUBLE), \
+        ORDER_OF_TEXT(name, function, STRING), ORDER_OF_TEXT(name, function, BYTES),    \
         BINARY(name, function, BOOL, TIMESTAMP, TIMESTAMP), BINARY(name, function, BOOL, DURATION, DURATION)
 
-#define SIZE(type)                                            \
+#define SIZE(type)                                                 \
     OVERLOAD("size", size, NULL, CALL_UNGUARDED, TYPE(INT), type), \
         METHOD("size", size, NULL, CALL_UNGUARDED, TYPE(INT), type)
 

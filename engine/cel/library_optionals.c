@@ -55,7 +55,8 @@ static rego_value first(const cel_call *call, const rego_value *operands)
 
 static rego_value last(const cel_call *call, const rego_value *operands)
 {
-    return operands[0].length ? cel_some(call->arena, cel_item(operands[0], operands[0].length - 1)) : cel_none();
+    return operands[0].length ? cel_some(call->arena, cel_item(operands[0], operands[0].length - 1))
+                              : cel_none();
 }
 
 static rego_value unwrap(const cel_call *call, const rego_value *operands)

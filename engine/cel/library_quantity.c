@@ -11,7 +11,8 @@ typedef struct {
 static rego_value box(rego_arena *arena, kube_quantity quantity, rego_text spelling)
 {
     boxed_quantity boxed = {{big_integer_text(arena, quantity.billionths, 32),
-                             spelling.length ? spelling : value_text(quantity_write(arena, quantity)), !spelling.length},
+                             spelling.length ? spelling : value_text(quantity_write(arena, quantity)),
+                             !spelling.length},
                             quantity};
     return cel_box(arena, CEL_QUANTITY, &boxed, sizeof boxed);
 }
@@ -27,7 +28,8 @@ static rego_value parse(const cel_call *call, const rego_value *operands)
 {
     kube_quantity quantity;
     const char *problem = quantity_parse(call->arena, cel_text(operands[0]), &quantity);
-    return problem ? cel_error(call->arena, "%s", problem) : box(call->arena, quantity, cel_text(operands[0]));
+    return problem ? cel_error(call->arena, "%s", problem)
+                   : box(call->arena, quantity, cel_text(operands[0]));
 }
 
 static rego_value is_quantity(const cel_call *call, const rego_value *operands)
@@ -59,7 +61,8 @@ static rego_value is_greater(const cel_call *call, const rego_value *operands)
 
 static rego_value add(const cel_call *call, const rego_value *operands)
 {
-    return box(call->arena, quantity_add(call->arena, unbox(call, operands[0]), unbox(call, operands[1])), TEXT(""));
+    return box(call->arena, quantity_add(call->arena, unbox(call, operands[0]), unbox(call, operands[1])),
+               TEXT(""));
 }
 
 static rego_value subtract(const cel_call *call, const rego_value *operands)

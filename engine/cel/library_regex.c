@@ -34,7 +34,8 @@ cel_patterns *patterns_new(rego_arena *arena, rego_value constant, const char **
         patterns->constant = pattern_compile(arena, cel_text(constant));
         return (*error = pattern_error(patterns->constant)) ? NULL : patterns;
     }
-    patterns->slots = (_Atomic(remembered_pattern *) *)arena_allocate_zeroed(arena, REMEMBERED_PATTERNS, sizeof *patterns->slots);
+    patterns->slots = (_Atomic(remembered_pattern *) *)arena_allocate_zeroed(arena, REMEMBERED_PATTERNS,
+                                                                             sizeof *patterns->slots);
     *arena_defer(arena, forget_patterns) = patterns;
     return patterns;
 }
@@ -73,8 +74,9 @@ static rego_value matches(const cel_call *call, const rego_value *operands)
                    ? CEL_NO_OVERLOAD
                    : library_refuse(call, operands);
     const rego_pattern *pattern = find_pattern(call, cel_text(operands[1]));
-    return pattern_error(pattern) ? cel_error(call->arena, "%s", pattern_error(pattern))
-                                  : value_boolean(pattern_matches(call->arena, pattern, cel_text(operands[0])));
+    return pattern_error(pattern)
+               ? cel_error(call->arena, "%s", pattern_error(pattern))
+               : value_boolean(pattern_matches(call->arena, pattern, cel_text(operands[0])));
 }
 
 static rego_value find_up_to(const cel_call *call, const rego_value *operands, size_t limit)
@@ -86,7 +88,8 @@ static rego_value find_up_to(const cel_call *call, const rego_value *operands, s
     value_vector found = {0};
     pattern_search search = pattern_search_start(call->arena, pattern, subject, 1, limit);
     while (found.count < limit && pattern_search_next(&search))
-        VECTOR_PUSH(call->arena, &found, value_string(text_slice(subject, search.groups[0].start, search.groups[0].end)));
+        VECTOR_PUSH(call->arena, &found,
+                    value_string(text_slice(subject, search.groups[0].start, search.groups[0].end)));
     return value_array(found.items, found.count);
 }
 

@@ -17,9 +17,10 @@ static const char *read_number(rego_arena *arena, rego_text digits, const char *
         return arena_format(arena, "Invalid character(s) found in %c%s %s", *title | 0x20, title + 1, quoted);
     if (digits.length > 1 && digits.bytes[0] == '0')
         return arena_format(arena, "%s must not contain leading zeroes %s", title, quoted);
-    return ascii_to_unsigned(digits, number) ? NULL
-                                             : arena_format(arena, "strconv.ParseUint: parsing %s: %s", quoted,
-                                                            digits.length ? "value out of range" : "invalid syntax");
+    return ascii_to_unsigned(digits, number)
+               ? NULL
+               : arena_format(arena, "strconv.ParseUint: parsing %s: %s", quoted,
+                              digits.length ? "value out of range" : "invalid syntax");
 }
 
 static const char *read_identifiers(rego_arena *arena, rego_text list, bool is_prerelease)
@@ -34,7 +35,8 @@ static const char *read_identifiers(rego_arena *arena, rego_text list, bool is_p
             problem = read_number(arena, identifier, "Numeric PreRelease version", &(uint64_t){0});
         else if (!ascii_all_word_or(identifier, "-"))
             problem = arena_format(arena, "Invalid character(s) found in %s %s",
-                                   is_prerelease ? "prerelease" : "build meta data", ascii_quote(arena, identifier));
+                                   is_prerelease ? "prerelease" : "build meta data",
+                                   ascii_quote(arena, identifier));
         if (problem)
             return problem;
     }
@@ -96,10 +98,12 @@ static rego_value parse(const cel_call *call, const rego_value *operands)
     rego_text text = cel_text(operands[0]);
     budget_tick(text.length);
     boxed_version boxed;
-    const char *problem = call->node->operands.count > 1 && operands[1].integer ? normalise(call->arena, &text) : NULL;
+    const char *problem =
+        call->node->operands.count > 1 && operands[1].integer ? normalise(call->arena, &text) : NULL;
     if (!problem)
         problem = read_version(call->arena, text, &boxed);
-    return problem ? cel_error(call->arena, "%s", problem) : cel_box(call->arena, CEL_SEMVER, &boxed, sizeof boxed);
+    return problem ? cel_error(call->arena, "%s", problem)
+                   : cel_box(call->arena, CEL_SEMVER, &boxed, sizeof boxed);
 }
 
 static rego_value is_version(const cel_call *call, const rego_value *operands)

@@ -12,8 +12,9 @@ static bool are_strings(const rego_value *operands)
 static rego_value starts_with(const cel_call *call, const rego_value *operands)
 {
     (void)call;
-    return are_strings(operands) ? value_boolean(text_starts_with(cel_text(operands[0]), cel_text(operands[1])))
-                                 : CEL_NO_OVERLOAD;
+    return are_strings(operands)
+               ? value_boolean(text_starts_with(cel_text(operands[0]), cel_text(operands[1])))
+               : CEL_NO_OVERLOAD;
 }
 
 static rego_value ends_with(const cel_call *call, const rego_value *operands)
@@ -43,7 +44,8 @@ static size_t offset_of(rego_text text, int64_t position)
 
 static rego_value position_of(rego_text text, size_t offset)
 {
-    return value_integer(offset == TEXT_NOT_FOUND ? -1 : (int64_t)unicode_length(text_slice(text, 0, offset)));
+    return value_integer(offset == TEXT_NOT_FOUND ? -1
+                                                  : (int64_t)unicode_length(text_slice(text, 0, offset)));
 }
 
 static rego_value out_of_range(const cel_call *call, rego_value position)
@@ -115,7 +117,9 @@ static rego_value upper_ascii(const cel_call *call, const rego_value *operands)
 /* A count that is left out, or negative, is no limit. */
 static size_t limit_in(const cel_call *call, const rego_value *operands, size_t index)
 {
-    return call->node->operands.count > index && operands[index].integer >= 0 ? (size_t)operands[index].integer : SIZE_MAX;
+    return call->node->operands.count > index && operands[index].integer >= 0
+               ? (size_t)operands[index].integer
+               : SIZE_MAX;
 }
 
 /* An empty separator lies after the first character. */
@@ -204,7 +208,8 @@ static rego_value quote(const cel_call *call, const rego_value *operands)
     for (size_t i = 0; i < operands[0].length; i++) {
         char byte = operands[0].bytes[i];
         const char *found = byte ? strchr(special, byte) : NULL;
-        buffer_append(&out, found ? (rego_text){(char[]){'\\', letters[found - special]}, 2} : (rego_text){&byte, 1});
+        buffer_append(&out, found ? (rego_text){(char[]){'\\', letters[found - special]}, 2}
+                                  : (rego_text){&byte, 1});
     }
     buffer_append_byte(&out, '"');
     return value_string(buffer_text(&out));

@@ -10,10 +10,13 @@ typedef struct {
 
 static rego_text identify(rego_arena *arena, const url_parts *url)
 {
-    const rego_value parts[] = {value_string(url->scheme),    value_string(url->opaque),
-                                value_string(url->raw_user),  value_string(url->host),
+    const rego_value parts[] = {value_string(url->scheme),
+                                value_string(url->opaque),
+                                value_string(url->raw_user),
+                                value_string(url->host),
                                 value_string(url_escaped_path(arena, url)),
-                                value_string(url->raw_query), value_string(url->fragment)};
+                                value_string(url->raw_query),
+                                value_string(url->fragment)};
     return json_encode(arena, value_array(parts, COUNT_OF(parts)));
 }
 
@@ -38,12 +41,12 @@ static rego_value is_url(const cel_call *call, const rego_value *operands)
 }
 
 /* Defines a method that gives `part`, an expression of `url`. */
-#define DEFINE_PART(function, part)                                              \
-    static rego_value function(const cel_call *call, const rego_value *operands) \
-    {                                                                            \
-        (void)call;                                                              \
+#define DEFINE_PART(function, part)                                                 \
+    static rego_value function(const cel_call *call, const rego_value *operands)    \
+    {                                                                               \
+        (void)call;                                                                 \
         const url_parts *url = &((const boxed_url *)cel_unbox(operands[0]))->parts; \
-        return part;                                                             \
+        return part;                                                                \
     }
 
 /* A pair that is malformed is passed over. */
@@ -52,7 +55,8 @@ static rego_value read_query(rego_arena *arena, rego_text rest)
     member_vector pairs = {0};
     while (rest.length) {
         rego_text pair = ascii_cut(&rest, '&'), key, value;
-        if (pair.length && !ascii_contains(pair, ';') && !url_unescape_query(arena, ascii_cut(&pair, '='), &key) &&
+        if (pair.length && !ascii_contains(pair, ';') &&
+            !url_unescape_query(arena, ascii_cut(&pair, '='), &key) &&
             !url_unescape_query(arena, pair, &value))
             VECTOR_PUSH(arena, &pairs, {value_string(key), value_string(value)});
     }

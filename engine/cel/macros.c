@@ -10,12 +10,20 @@ enum {
     PRICE_UPDATE = 2,
 };
 
-static inline void bind(cel_run *run, const cel_node *macro, rego_value range, size_t index)
+/* Its operands are the range, then any filter, then the body. */
+static inline const cel_operation *second_operand(const cel_operation *macro)
+{
+    return operation_after(macro + 1);
+}
+
+__attribute__((always_inline)) static inline void bind(cel_run *run, const cel_operation *macro,
+                                                       rego_value range, size_t index)
 {
     budget_tick(16);
     rego_value *locals = &run->locals[macro->slot];
-    if (LIKELY(!macro->bound[1].length)) {
-        locals[0] = range.kind == CEL_LIST ? evaluate_as_reference(run, cel_item(range, index)) : range.members[index].key;
+    if (LIKELY(!macro->has_two_variables)) {
+        locals[0] = range.kind == CEL_LIST ? evaluate_as_reference(run, cel_item(range, index))
+                                           : range.members[index].key;
     } else {
         locals[0] = value_key_at(range, index);
         locals[1] = evaluate_as_reference(run, cel_read(value_item_at(range, index)));
@@ -24,19 +32,19 @@ static inline void bind(cel_run *run, const cel_node *macro, rego_value range, s
 
 void cel_bind(cel_run *run, const cel_node *macro, rego_value range, size_t index)
 {
-    bind(run, macro, range, index);
+    bind(run, &(cel_operation){.slot = macro->slot, .has_two_variables = macro->bound[1].length > 0}, range,
+         index);
 }
 
 /* An item that settles the result does so whatever errors the others have. */
-static rego_value quantify(cel_run *run, const cel_node *macro, rego_value range)
+static inline rego_value quantify(cel_run *run, const cel_operation *macro, rego_value range, bool settling)
 {
-    bool settling = macro->kind == NODE_EXISTS;
     uint64_t test_price = settling ? PRICE_EXISTS_TEST : PRICE_ALL_TEST;
     rego_value result = value_boolean(!settling);
     for (size_t i = 0; i < range.length && !run_is_cancelled(run); i++) {
         bind(run, macro, range, i);
         run->cost += test_price + PRICE_READ;
-        rego_value value = evaluate_node(run, node_operand(macro, 1));
+        rego_value value = evaluate(run, second_operand(macro));
         if (UNLIKELY(value.kind != CEL_BOOL)) {
             result = cel_is_error(result) ? result : evaluate_not_bool(value);
         } else if (value.integer == settling) {
@@ -48,21 +56,21 @@ static rego_value quantify(cel_run *run, const cel_node *macro, rego_value range
 }
 
 /* The last error of a filter stands, over any other. */
-static bool passes(cel_run *run, const cel_node *filter, rego_value *error)
+static inline bool passes(cel_run *run, const cel_operation *filter, rego_value *error)
 {
-    rego_value value = evaluate_node(run, filter);
+    rego_value value = evaluate(run, filter);
     if (UNLIKELY(value.kind != CEL_BOOL))
         *error = evaluate_not_bool(value);
     return value_is_true(value);
 }
 
-static rego_value count_one(cel_run *run, const cel_node *macro, rego_value range)
+static rego_value count_one(cel_run *run, const cel_operation *macro, rego_value range)
 {
     rego_value error = value_undefined();
     size_t count = 0;
     for (size_t i = 0; i < range.length && !run_is_cancelled(run); i++) {
         bind(run, macro, range, i);
-        if (passes(run, node_operand(macro, 1), &error)) {
+        if (passes(run, second_operand(macro), &error)) {
             run->cost += PRICE_UPDATE;
             count++;
         }
@@ -72,10 +80,13 @@ static rego_value count_one(cel_run *run, const cel_node *macro, rego_value rang
 }
 
 /* A list of what the body gives for each item that passes. For a map's values, each follows its key. */
-static rego_value collect(cel_run *run, const cel_node *macro, rego_value range)
+__attribute__((always_inline)) static inline rego_value collect(cel_run *run, const cel_operation *macro,
+                                                                rego_value range, bool only_filters)
 {
-    bool only_filters = macro->kind == NODE_FILTER, keeps_keys = macro->kind == NODE_MAP_VALUES;
-    const cel_node *filter = only_filters || macro->operands.count > 2 ? node_operand(macro, 1) : NULL;
+    bool keeps_keys = !only_filters && macro->kind == NODE_MAP_VALUES;
+    const cel_operation *filter = only_filters || macro->count > 2 ? second_operand(macro) : NULL;
+    const cel_operation *body =
+        macro->count > 2 ? operation_after(second_operand(macro)) : second_operand(macro);
     bool makes_list = !keeps_keys && macro->kind != NODE_MAP_ENTRIES && !macro->is_free;
     uint64_t price = PRICE_UPDATE + (makes_list ? PRICE_NEW_LIST : 0U) + (only_filters || keeps_keys);
     rego_value *items = NULL, error = value_undefined();
@@ -86,7 +97,7 @@ static rego_value collect(cel_run *run, const cel_node *macro, rego_value range)
             continue;
         run->cost += price;
         rego_value first = run->locals[macro->slot];
-        rego_value item = only_filters ? first : evaluate_node(run, node_last_operand(macro));
+        rego_value item = only_filters ? first : evaluate(run, body);
         if (UNLIKELY(cel_is_error(item)) && !cel_is_error(error))
             error = item;
         if (!items)
@@ -95,7 +106,7 @@ static rego_value collect(cel_run *run, const cel_node *macro, rego_value range)
             items[count++] = first;
         items[count++] = item;
     }
-    return cel_is_error(error) ? error : value_array(items, count);
+    return cel_is_error(error) ? error : count ? value_array(items, count) : value_empty(VALUE_ARRAY);
 }
 
 static rego_value merge_entries(const cel_run *run, rego_value maps)
@@ -109,7 +120,8 @@ static rego_value merge_entries(const cel_run *run, rego_value maps)
             VECTOR_PUSH(run->arena, &members, maps.items[i].members[j]);
     }
     rego_value merged =
-        cel_map(run->arena, arena_copy(run->arena, members.items, members.count, sizeof *members.items), members.count);
+        cel_map(run->arena, arena_copy(run->arena, members.items, members.count, sizeof *members.items),
+                members.count);
     if (merged.length == members.count)
         return merged;
     bool *seen = ARENA_ZEROED(run->arena, bool, merged.length);
@@ -120,16 +132,17 @@ static rego_value merge_entries(const cel_run *run, rego_value maps)
     for (const rego_member *member = members.items;; member++) {
         bool *was_seen = &seen[cel_find(merged, member->key).integer];
         if (*was_seen)
-            return cel_error(run->arena, "insert failed: key %s already exists", evaluate_show(run, member->key));
+            return cel_error(run->arena, "insert failed: key %s already exists",
+                             evaluate_show(run, member->key));
         *was_seen = true;
     }
 }
 
-static rego_value transform(cel_run *run, const cel_node *macro, rego_value range)
+static rego_value transform(cel_run *run, const cel_operation *macro, rego_value range)
 {
-    rego_value items = collect(run, macro, range);
+    rego_value items = collect(run, macro, range, false);
     if (macro->kind == NODE_SORT_BY)
-        run->cost += PRICE_UPDATE + (macro->is_resolved ? price_of_sorting(items) : 1);
+        run->cost += PRICE_UPDATE + (macro->node->is_resolved ? price_of_sorting(items) : 1);
     if (cel_is_error(items))
         return items;
     switch (macro->kind) {
@@ -145,7 +158,8 @@ static rego_value transform(cel_run *run, const cel_node *macro, rego_value rang
 }
 
 /* Kubernetes evaluates the optional once to test it, and again when the body first needs its value. */
-static rego_value map_optional(cel_run *run, const cel_node *macro, rego_value optional, uint64_t its_cost)
+static rego_value map_optional(cel_run *run, const cel_operation *macro, rego_value optional,
+                               uint64_t its_cost)
 {
     run->cost++;
     if (optional.kind != CEL_OPTIONAL)
@@ -157,26 +171,63 @@ static rego_value map_optional(cel_run *run, const cel_node *macro, rego_value o
         return optional;
     run->locals[macro->slot] = evaluate_as_reference(run, optional.items[0]);
     run->locals[macro->slot + 1] = value_integer((int64_t)its_cost + 1);
-    rego_value value = evaluate_node(run, node_operand(macro, 1));
-    return evaluate_as_reference(run, macro->kind == NODE_MAP_OPTIONAL && !cel_is_error(value) ? cel_some(run->arena, value) : value);
+    rego_value value = evaluate(run, second_operand(macro));
+    return evaluate_as_reference(
+        run, macro->kind == NODE_MAP_OPTIONAL && !cel_is_error(value) ? cel_some(run->arena, value) : value);
 }
 
-rego_value evaluate_macro(cel_run *run, const cel_node *macro)
+static inline bool is_iterable(rego_value range)
 {
-    uint64_t cost_before = run->cost;
-    rego_value range = evaluate_node(run, node_operand(macro, 0));
-    if (UNLIKELY(macro->kind >= NODE_MAP_OPTIONAL))
-        return map_optional(run, macro, range, run->cost - cost_before);
-    if (UNLIKELY(range.kind != CEL_LIST && range.kind != CEL_MAP)) {
-        run->cost += macro->kind == NODE_SORT_BY ? PRICE_UPDATE + 1 : 0;
-        if (cel_is_error(range))
-            return range;
-        if (macro->bound[1].length)
-            return cel_error(run->arena, "unsupported comprehension range type: %s", evaluate_go_type(range));
-        return cel_error(run->arena, "got '%s', expected iterable type", evaluate_go_type(range));
+    return LIKELY(range.kind == CEL_LIST || range.kind == CEL_MAP);
+}
+
+static rego_value refuse_range(cel_run *run, const cel_operation *macro, rego_value range)
+{
+    run->cost += macro->kind == NODE_SORT_BY ? PRICE_UPDATE + 1 : 0;
+    if (cel_is_error(range))
+        return range;
+    if (macro->has_two_variables)
+        return cel_error(run->arena, "unsupported comprehension range type: %s", evaluate_go_type(range));
+    return cel_error(run->arena, "got '%s', expected iterable type", evaluate_go_type(range));
+}
+
+static inline rego_value evaluate_range(cel_run *run, const cel_operation *macro)
+{
+    rego_value range = evaluate_operand(run, macro + 1);
+    run->cost += is_iterable(range) ? PRICE_READ : 0;
+    return is_iterable(range) ? range : refuse_range(run, macro, range);
+}
+
+rego_value evaluate_all(cel_run *run, const cel_operation *operation)
+{
+    rego_value range = evaluate_range(run, operation);
+    return cel_is_error(range) ? range : quantify(run, operation, range, false);
+}
+
+rego_value evaluate_exists(cel_run *run, const cel_operation *operation)
+{
+    rego_value range = evaluate_range(run, operation);
+    return cel_is_error(range) ? range : quantify(run, operation, range, true);
+}
+
+rego_value evaluate_filter(cel_run *run, const cel_operation *operation)
+{
+    rego_value range = evaluate_range(run, operation);
+    return cel_is_error(range) ? range : collect(run, operation, range, true);
+}
+
+rego_value evaluate_macro(cel_run *run, const cel_operation *operation)
+{
+    if (UNLIKELY(operation->kind >= NODE_MAP_OPTIONAL)) {
+        uint64_t cost_before = run->cost;
+        rego_value optional = evaluate(run, operation + 1);
+        return map_optional(run, operation, optional, run->cost - cost_before);
     }
-    run->cost += PRICE_READ;
-    if (macro->kind <= NODE_EXISTS)
-        return quantify(run, macro, range);
-    return macro->kind == NODE_EXISTS_ONE ? count_one(run, macro, range) : transform(run, macro, range);
+    rego_value range = evaluate_range(run, operation);
+    if (cel_is_error(range))
+        return range;
+    if (operation->kind == NODE_MAP_TO_LIST && !range.length)
+        return value_empty(VALUE_ARRAY);
+    return operation->kind == NODE_EXISTS_ONE ? count_one(run, operation, range)
+                                              : transform(run, operation, range);
 }

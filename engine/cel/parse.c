@@ -85,12 +85,13 @@ cel_node *compile_parse(cel_compiler *compiler)
 static bool is_reserved(rego_text name)
 {
     return words_include(WORDS("as", "break", "const", "continue", "else", "false", "for", "function", "if",
-                               "import", "in", "let", "loop", "namespace", "null", "package", "return", "true",
-                               "var", "void", "while"),
+                               "import", "in", "let", "loop", "namespace", "null", "package", "return",
+                               "true", "var", "void", "while"),
                          name);
 }
 
 bool cel_is_identifier(rego_text text)
 {
-    return text.length && !ascii_is_digit(text.bytes[0]) && ascii_all_word_or(text, "_") && !is_reserved(text);
+    return text.length && !ascii_is_digit(text.bytes[0]) && ascii_all_word_or(text, "_") &&
+           !is_reserved(text);
 }

@@ -45,11 +45,14 @@ cel_node *cel_build_name(cel_parser *parser, cel_span span);
 cel_node *cel_build_add(cel_parser *parser, cel_node *parent, cel_node *operand); /* Returns the parent. */
 
 /* `left` is NULL for a prefix. `symbol` is the operator's own span. */
-cel_node *cel_build_operator(cel_parser *parser, const char *name, cel_node *left, cel_span symbol, cel_node *right);
+cel_node *cel_build_operator(cel_parser *parser, const char *name, cel_node *left, cel_span symbol,
+                             cel_node *right);
 
 /* An even run of "!" or "-" does nothing. */
-cel_node *cel_build_prefix(cel_parser *parser, const char *name, size_t count, cel_span symbol, cel_node *operand);
-cel_node *cel_build_logic(cel_parser *parser, node_kind kind, cel_node *left, cel_span symbol, cel_node *right);
+cel_node *cel_build_prefix(cel_parser *parser, const char *name, size_t count, cel_span symbol,
+                           cel_node *operand);
+cel_node *cel_build_logic(cel_parser *parser, node_kind kind, cel_node *left, cel_span symbol,
+                          cel_node *right);
 cel_node *cel_build_choice(cel_parser *parser, cel_node *test, cel_span symbol, cel_node *yes, cel_node *no);
 cel_node *cel_build_step(cel_parser *parser, cel_node *operand, cel_step step);
 

@@ -1,5 +1,5 @@
-/* The last pass: the constants that Kubernetes makes before it runs an expression, and what it charges for each
- * node. Both show: a constant is free, and an error in making one refuses the policy. */
+/* The last pass: the constants that Kubernetes makes before it runs an expression, and what it charges for
+ * each node. Both show: a constant is free, and an error in making one refuses the policy. */
 #include "engine/cel/compile_private.h"
 #include "engine/cel/evaluate_private.h"
 #include "engine/cel/library.h"
@@ -27,14 +27,14 @@ static void become_constant(cel_node *node, rego_value value)
 
 static void evaluate_now(cel_compiler *compiler, cel_node *node)
 {
-    rego_value value = evaluate_node(&(cel_run){.arena = compiler->arena}, node);
+    rego_value value = evaluate(&(cel_run){.arena = compiler->arena}, cel_lower(compiler->scratch, node));
     if (cel_is_error(value))
         refuse(compiler, node, cel_text(value));
     become_constant(node, value);
 }
 
-/* Kubernetes charges 1 for starting at a name or a path, and 1 for each step. Where one of these is itself the
- * start of a path, an index, or a branch of a choice, it is not started separately. */
+/* Kubernetes charges 1 for starting at a name or a path, and 1 for each step. Where one of these is itself
+ * the start of a path, an index, or a branch of a choice, it is not started separately. */
 static bool is_reference(const cel_node *node)
 {
     return node->kind >= NODE_INPUT && node->kind <= NODE_PATH;
@@ -42,7 +42,8 @@ static bool is_reference(const cel_node *node)
 
 static bool starts_at_choice(const cel_node *node)
 {
-    return node->kind == NODE_CHOICE || (node->kind == NODE_PATH && node_operand(node, 0)->kind == NODE_CHOICE);
+    return node->kind == NODE_CHOICE ||
+           (node->kind == NODE_PATH && node_operand(node, 0)->kind == NODE_CHOICE);
 }
 
 static void waive_start(cel_node *node)
@@ -79,7 +80,8 @@ static void prepare_path(cel_compiler *compiler, cel_node *path)
 static bool holds_only_primitives(rego_value list)
 {
     for (size_t i = 0; i < list.length; i++)
-        if (!cel_is_number(list.items[i]) && list.items[i].kind != CEL_BOOL && list.items[i].kind != CEL_STRING)
+        if (!cel_is_number(list.items[i]) && list.items[i].kind != CEL_BOOL &&
+            list.items[i].kind != CEL_STRING)
             return false;
     return true;
 }

@@ -149,8 +149,10 @@ static const origin *follow_call(tracker *state, const cel_node *call)
         return NULL;
     }
     bool is_equality = call->kind == NODE_EQUAL || call->kind == NODE_NOT_EQUAL;
-    if (words_include(WORDS("!_", "hasValue", "type", "string", "startsWith", "endsWith", "contains"), call->name) ||
-        (is_equality && (is_scalar_constant(node_operand(call, 0)) || is_scalar_constant(node_operand(call, 1)))))
+    if (words_include(WORDS("!_", "hasValue", "type", "string", "startsWith", "endsWith", "contains"),
+                      call->name) ||
+        (is_equality &&
+         (is_scalar_constant(node_operand(call, 0)) || is_scalar_constant(node_operand(call, 1)))))
         return NULL;
     for (size_t i = 0; i < call->operands.count; i++)
         use_whole(operands[i]);

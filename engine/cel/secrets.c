@@ -43,5 +43,6 @@ rego_value cel_mark_secret(rego_arena *arena, rego_value value)
 
 rego_value cel_mask(rego_secrets *secrets, rego_value value)
 {
-    return secrets && cel_holds_secret(secrets, value) ? change_scalars(secrets->arena, value, secrets) : value;
+    return secrets && cel_holds_secret(secrets, value) ? change_scalars(secrets->arena, value, secrets)
+                                                       : value;
 }

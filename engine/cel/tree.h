@@ -1,4 +1,4 @@
-/* engine/cel/tree.h: an expression's tree, which the evaluator runs as it stands.
+/* engine/cel/tree.h: an expression's tree.
  *
  * Each pass of the compiler adds to the nodes: parse, check, validate, prepare. After that a tree never
  * changes, and folding makes a copy. It lives in its program's arena. */
@@ -23,12 +23,12 @@ typedef enum {
 
 typedef enum {
     NODE_CONSTANT,
-    NODE_NAME,     /* Only until it is checked. */
-    NODE_INPUT,    /* Its `slot` is a cel_input, and its `value` how many variables are defined before it. */
-    NODE_LOCAL,    /* A macro's variable. */
+    NODE_NAME,      /* Only until it is checked. */
+    NODE_INPUT,     /* Its `slot` is a cel_input, and its `value` how many variables are defined before it. */
+    NODE_LOCAL,     /* A macro's variable. */
     NODE_UNWRAPPED, /* That of .optMap(). The next slot has what its first use costs. */
-    NODE_VARIABLE, /* variables.NAME; its `slot` is the variable's index. */
-    NODE_PATH,     /* An operand, then `steps`. With `is_test`, it is inside has(). */
+    NODE_VARIABLE,  /* variables.NAME; its `slot` is the variable's index. */
+    NODE_PATH,      /* An operand, then `steps`. With `is_test`, it is inside has(). */
     NODE_LIST,
     NODE_MAP, /* Keys and values in turn. */
     NODE_CALL,
@@ -91,14 +91,14 @@ struct cel_node {
 
     bool is_test;
     bool starts_at_variable; /* Of a path. Kubernetes then does not look into an optional. */
-    bool starts_optional; /* Of a path: variables.?NAME. */
-    bool is_method;   /* Its first operand was written before the dot. */
-    bool is_optional; /* It has a "?" before it, in a list or a map. */
-    bool is_resolved; /* Only one overload suited its operands' types. */
-    bool is_free;     /* Kubernetes charges nothing for the call. */
+    bool starts_optional;    /* Of a path: variables.?NAME. */
+    bool is_method;          /* Its first operand was written before the dot. */
+    bool is_optional;        /* It has a "?" before it, in a list or a map. */
+    bool is_resolved;        /* Only one overload suited its operands' types. */
+    bool is_free;            /* Kubernetes charges nothing for the call. */
 
-    rego_text name;     /* Of a name or a function. An operator's is such as "_+_". */
-    rego_text bound[2]; /* A macro's variables. The second may be empty. */
+    rego_text name;               /* Of a name or a function. An operator's is such as "_+_". */
+    rego_text bound[2];           /* A macro's variables. The second may be empty. */
     const cel_overload *overload; /* The first that suits its operands' types. */
     cel_overloads overloads;      /* All that its function has. */
     cel_patterns *patterns;       /* For a function of a regular expression. May be NULL. */

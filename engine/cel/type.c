@@ -3,9 +3,9 @@
 #define SIMPLE(name) [CEL_##name] = {.kind = CEL_##name}
 
 const cel_type cel_simple_types[] = {
-    SIMPLE(NULL),     SIMPLE(BOOL),      SIMPLE(INT),      SIMPLE(STRING), SIMPLE(UINT), SIMPLE(DOUBLE),
-    SIMPLE(BYTES),    SIMPLE(DURATION),  SIMPLE(TIMESTAMP), SIMPLE(TYPE),  SIMPLE(QUANTITY), SIMPLE(URL),
-    SIMPLE(IP),       SIMPLE(CIDR),      SIMPLE(SEMVER),   SIMPLE(FORMAT), SIMPLE(DYN),
+    SIMPLE(NULL),  SIMPLE(BOOL),     SIMPLE(INT),       SIMPLE(STRING), SIMPLE(UINT),     SIMPLE(DOUBLE),
+    SIMPLE(BYTES), SIMPLE(DURATION), SIMPLE(TIMESTAMP), SIMPLE(TYPE),   SIMPLE(QUANTITY), SIMPLE(URL),
+    SIMPLE(IP),    SIMPLE(CIDR),     SIMPLE(SEMVER),    SIMPLE(FORMAT), SIMPLE(DYN),
 };
 
 const cel_type cel_placeholders[2] = {{.kind = CEL_UNKNOWN}, {.kind = CEL_UNKNOWN}};
@@ -47,9 +47,10 @@ const char *cel_type_describe(rego_arena *arena, const cel_type *type)
     if (type->kind == CEL_RECORD)
         return type->name;
     rego_buffer text = {.arena = arena};
-    buffer_append_string(&text, short_names[type->kind] ? short_names[type->kind] : cel_kind_name(type->kind));
+    buffer_append_string(&text,
+                         short_names[type->kind] ? short_names[type->kind] : cel_kind_name(type->kind));
     EACH_PARAMETER(i, type)
-        buffer_format(&text, "%s%s", i ? ", " : "(", cel_type_describe(arena, type->parameters[i]));
+    buffer_format(&text, "%s%s", i ? ", " : "(", cel_type_describe(arena, type->parameters[i]));
     buffer_append_string(&text, type->parameters[0] ? ")" : "");
     return buffer_string(&text);
 }
@@ -58,7 +59,8 @@ bool cel_type_admits(const cel_type *type, rego_value value)
 {
     if (type->kind != value.kind)
         return type->kind == CEL_DYN || type->kind == CEL_UNKNOWN;
-    return type->kind != CEL_LIST || !value.length || cel_type_admits(type->parameters[0], cel_item(value, 0));
+    return type->kind != CEL_LIST || !value.length ||
+           cel_type_admits(type->parameters[0], cel_item(value, 0));
 }
 
 /* Solving. */
@@ -76,8 +78,8 @@ static bool says_no_more(const cel_type *left, const cel_type *right)
     if (left->kind == CEL_TYPE)
         return true;
     EACH_PARAMETER(i, left)
-        if (!says_no_more(left->parameters[i], right->parameters[i]))
-            return false;
+    if (!says_no_more(left->parameters[i], right->parameters[i]))
+        return false;
     return left->kind != CEL_RECORD || left == right;
 }
 
@@ -92,8 +94,8 @@ static bool mentions(const cel_type *type, const cel_type *unknown)
     if (type == unknown || (type->solution && mentions(type->solution, unknown)))
         return true;
     EACH_PARAMETER(i, type)
-        if (mentions(type->parameters[i], unknown))
-            return true;
+    if (mentions(type->parameters[i], unknown))
+        return true;
     return false;
 }
 
@@ -148,8 +150,8 @@ static bool fit(cel_solver *solver, const cel_type *given, const cel_type *wante
     if (given->kind != wanted->kind || given->kind == CEL_TYPE)
         return given->kind == wanted->kind;
     EACH_PARAMETER(i, given)
-        if (!fit(solver, given->parameters[i], wanted->parameters[i]))
-            return false;
+    if (!fit(solver, given->parameters[i], wanted->parameters[i]))
+        return false;
     return given->kind != CEL_RECORD || given == wanted;
 }
 
@@ -184,7 +186,7 @@ const cel_type *cel_type_solved(rego_arena *arena, const cel_type *type, bool is
         return is_final ? TYPE(DYN) : type;
     const cel_type *parameters[2] = {0};
     EACH_PARAMETER(i, type)
-        parameters[i] = cel_type_solved(arena, type->parameters[i], is_final);
+    parameters[i] = cel_type_solved(arena, type->parameters[i], is_final);
     return with_parameters(arena, type, parameters);
 }
 
@@ -196,6 +198,6 @@ const cel_type *cel_type_instantiate(rego_arena *arena, const cel_type *type, co
     }
     const cel_type *parameters[2] = {0};
     EACH_PARAMETER(i, type)
-        parameters[i] = cel_type_instantiate(arena, type->parameters[i], unknowns);
+    parameters[i] = cel_type_instantiate(arena, type->parameters[i], unknowns);
     return with_parameters(arena, type, parameters);
 }

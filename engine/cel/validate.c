@@ -15,7 +15,8 @@ static void require_one_type(cel_compiler *compiler, const cel_node *literal)
     for (size_t i = 0; i < literal->operands.count; i++) {
         size_t part = i % stride;
         const cel_node *element = node_operand(literal, i);
-        const cel_type *type = element_type(element, part == stride - 1 && node_operand(literal, i - part)->is_optional);
+        const cel_type *type =
+            element_type(element, part == stride - 1 && node_operand(literal, i - part)->is_optional);
         if (!wanted[part])
             wanted[part] = type;
         else if (!cel_types_equal(wanted[part], type))

@@ -222,6 +222,6 @@ bool cel_equal(rego_value left, rego_value right)
         if (!cel_is_opaque(left))
             return left.integer == right.integer;
         return cel_can_equal(left, right) && text_equal(((const cel_opaque *)cel_unbox(left))->identity,
-                          ((const cel_opaque *)cel_unbox(right))->identity);
+                                                        ((const cel_opaque *)cel_unbox(right))->identity);
     }
 }

@@ -46,7 +46,7 @@ typedef struct {
 typedef struct {
     rego_text identity; /* Two of one kind are equal if these are. */
     rego_text spelling; /* What makes it, when given to the function of its kind. */
-    bool is_computed; /* Kubernetes cannot compare with a sum or a difference on the right of ==. */
+    bool is_computed;   /* Kubernetes cannot compare with a sum or a difference on the right of ==. */
 } cel_opaque;
 
 /* As type() names it: "int", "google.protobuf.Duration". */

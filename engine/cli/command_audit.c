@@ -132,7 +132,8 @@ static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arg
 {
     const audit_command_settings *settings = given;
     cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
-    corpus_options loading = {.load = {inputs_compile_options(&inputs, false, false), settings->expand_workloads}};
+    corpus_options loading = {
+        .load = {inputs_compile_options(&inputs, false, false), settings->expand_workloads}};
     rego_diagnostics *remarks = ARENA_NEW(arena, rego_diagnostics);
     *arena_defer(arena, free_diagnostics) = remarks;
     source_options chosen = {.page_size = settings->chunk_size ? settings->chunk_size : -1,

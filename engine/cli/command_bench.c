@@ -154,7 +154,8 @@ static exit_code run_bench(rego_arena *arena, const void *given, cli_strings arg
 
     int64_t start_ns = budget_now();
     inputs.prefers_cel |= settings->engine == ENGINE_CEL;
-    corpus_options loading = {.load = {inputs_compile_options(&inputs, false, false), settings->expand_workloads}};
+    corpus_options loading = {
+        .load = {inputs_compile_options(&inputs, false, false), settings->expand_workloads}};
     inputs.and_stdin = !inputs.paths.count;
     inputs.output = settings->save;
     file_corpus *corpus = inputs_open(arena, &inputs, &loading);

@@ -166,7 +166,8 @@ static void compile_and_evaluate(evaluation *job)
 static exit_code run_cel(evaluation *job, cli_strings arguments)
 {
     const eval_settings *settings = job->settings;
-    cel_trial trial = {.limits = rego_settings_limits(&settings->rego), .show_secrets = settings->rego.show_secrets};
+    cel_trial trial = {.limits = rego_settings_limits(&settings->rego),
+                       .show_secrets = settings->rego.show_secrets};
     if (read_input_and_query(job, arguments, &trial.expression)) {
         trial.input = job->input;
         cel_trial_run(job->arena, &trial, &job->diagnostics);
@@ -214,7 +215,8 @@ const cli_command command_eval = {
             .synopsis = "[OPTION]... QUERY",
             .summary = "Evaluate a Rego query, as `opa eval` does, or a CEL expression.",
             .description = "Rego is read as v1 unless --v0-compatible is given. What print() writes goes to "
-                           "standard error. With --cel it prints the value as a CEL literal, and exits 1 if that is an error.",
+                           "standard error. With --cel it prints the value as a CEL literal, and exits 1 if "
+                           "that is an error.",
             .examples =
                 "portcullis eval -f pretty '[x * 2 | some x in [1, 2, 3]]'\n"
                 "portcullis eval --v0-compatible -d policy.rego -i review.json data.labels.violation\n"

@@ -48,8 +48,8 @@ static exit_code run_explain(rego_arena *arena, const void *given, cli_strings a
         terminal_error("--object cannot be \"%s\": write KIND/NAME, as in Pod/web", settings->object);
         return EXIT_TROUBLE;
     }
-    corpus_options loading = {
-        .load = {.compile = inputs_compile_options(&inputs, false, true), .expand_workloads = settings->expand_workloads}};
+    corpus_options loading = {.load = {.compile = inputs_compile_options(&inputs, false, true),
+                                       .expand_workloads = settings->expand_workloads}};
     inputs.and_stdin = true;
     file_corpus *corpus =
         inputs_aim(arena, settings->manifests, &loading) ? inputs_open(arena, &inputs, &loading) : NULL;

@@ -43,7 +43,8 @@ static exit_code run_lint(rego_arena *arena, const void *given, cli_strings argu
     found_inputs found;
     bool found_all = inputs_find(arena, &inputs, &found, &unread); /* What was found can still be checked. */
 
-    lint_report report = lint_files(arena, found.files, found.starters, inputs_compile_options(&inputs, false, false), &unread);
+    lint_report report = lint_files(arena, found.files, found.starters,
+                                    inputs_compile_options(&inputs, false, false), &unread);
     bool is_empty = !report.template_count && !report.constraint_count && !report.error_count;
     if (is_empty && !unread.error_count)
         diagnostics_add(

@@ -80,10 +80,12 @@ static const policy_set *load_files(rego_arena *arena, const plan_settings *sett
 }
 
 /* New policies with no ValidatingAdmissionPolicy among them do not mean that the cluster's are to go. */
-static const policy_set *load_cluster(audit_source *source, const corpus_options *loading, const policy_set *to)
+static const policy_set *load_cluster(audit_source *source, const corpus_options *loading,
+                                      const policy_set *to)
 {
     rego_diagnostics diagnostics = {0};
-    const policy_set *set = source_cluster_policies(source, &loading->load, policy_set_resources_of(to, &vap_kind).count > 0, &diagnostics);
+    const policy_set *set = source_cluster_policies(
+        source, &loading->load, policy_set_resources_of(to, &vap_kind).count > 0, &diagnostics);
     return terminal_report(&diagnostics) ? set : NULL;
 }
 
@@ -110,7 +112,8 @@ static exit_code run_plan(rego_arena *arena, const void *given, cli_strings argu
 {
     (void)arguments;
     const plan_settings *settings = given;
-    corpus_options loading = {.load = {inputs_compile_options(&settings->inputs, false, false), settings->expand_workloads}};
+    corpus_options loading = {
+        .load = {inputs_compile_options(&settings->inputs, false, false), settings->expand_workloads}};
     const policy_set *to =
         check_settings(settings) ? load_files(arena, settings, settings->to, &loading) : NULL;
     source_options where = {.tolerated_actions = ~(unsigned)ACTION_DENY,

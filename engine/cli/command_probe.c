@@ -96,7 +96,8 @@ static bool aim(rego_arena *arena, const probe_settings *settings, dry_run_targe
     target->as = (kube_identity){settings->user, settings->groups.items, settings->groups.count};
     VECTOR_EACH(name, &settings->webhooks)
         VECTOR_PUSH(arena, &target->webhooks, text_of(*name));
-    policy_load_options load = {.compile = inputs_compile_options(&settings->inputs, false, true), .expand_workloads = settings->expand_workloads};
+    policy_load_options load = {.compile = inputs_compile_options(&settings->inputs, false, true),
+                                .expand_workloads = settings->expand_workloads};
     if (!settings->files.count)
         target->client = inputs_connect(arena, settings->cluster);
     if (settings->files.count ? !aim_at_files(arena, settings, &load, target) : !target->client)

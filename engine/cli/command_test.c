@@ -146,8 +146,9 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
     const test_settings *settings = given;
     cli_inputs inputs = inputs_with_arguments(arena, settings->inputs, arguments);
     test_format format = choose_format(settings->output);
-    corpus_options loading = {.load = {.compile = inputs_compile_options(&inputs, settings->verbose, settings->trace),
-                                       .expand_workloads = settings->expand_workloads}};
+    corpus_options loading = {
+        .load = {.compile = inputs_compile_options(&inputs, settings->verbose, settings->trace),
+                 .expand_workloads = settings->expand_workloads}};
     inputs.and_stdin = true;
     file_corpus *corpus =
         inputs_aim(arena, settings->manifests, &loading) ? inputs_open(arena, &inputs, &loading) : NULL;

@@ -299,11 +299,11 @@ static exit_code run_verify(rego_arena *arena, const void *given, cli_strings ar
     const verify_settings *settings = given;
     verify_run *run = ARENA_NEW(arena, verify_run);
     run->covers = settings->coverage;
-    run->options = (suite_options){
-        .compile = inputs_compile_options(&settings->inputs, settings->verbose, settings->trace || settings->coverage),
-        .explain = settings->trace,
-        .show_secrets = settings->show_secrets,
-        .expand_workloads = settings->expand_workloads};
+    run->options = (suite_options){.compile = inputs_compile_options(&settings->inputs, settings->verbose,
+                                                                     settings->trace || settings->coverage),
+                                   .explain = settings->trace,
+                                   .show_secrets = settings->show_secrets,
+                                   .expand_workloads = settings->expand_workloads};
     const char *error = settings->run ? suite_filter_parse(arena, settings->run, &run->options.filter) : NULL;
     if (error) {
         terminal_error("--run cannot be \"%s\": %s", settings->run, error);

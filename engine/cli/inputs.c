@@ -160,7 +160,8 @@ bool inputs_have_rules(const file_corpus *corpus)
         terminal_error("the input has no constraints, so nothing would be checked: %s",
                        policy_set_resources_of(corpus->set, &template_kind).count
                            ? "a template does nothing until a constraint uses it"
-                       : policy_set_resources_of(corpus->set, &vap_kind).count ? "a ValidatingAdmissionPolicy does nothing until a binding names it"
+                       : policy_set_resources_of(corpus->set, &vap_kind).count
+                           ? "a ValidatingAdmissionPolicy does nothing until a binding names it"
                            : "add the templates and constraints with -f");
     return parts->rules.count > 0;
 }

@@ -64,9 +64,12 @@ typedef struct {
 extern const char *const inputs_fail_on_names[], *const inputs_failure_policies[];
 
 /* What CEL_OPTIONS say. */
-static inline policy_compile_options inputs_compile_options(const cli_inputs *inputs, bool keep_print, bool trace)
+static inline policy_compile_options inputs_compile_options(const cli_inputs *inputs, bool keep_print,
+                                                            bool trace)
 {
-    return (policy_compile_options){.keep_print = keep_print, .trace = trace, .prefers_cel = inputs->prefers_cel,
+    return (policy_compile_options){.keep_print = keep_print,
+                                    .trace = trace,
+                                    .prefers_cel = inputs->prefers_cel,
                                     .cel_ignores_errors = inputs->cel_failure_policy == 1};
 }
 

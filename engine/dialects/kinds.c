@@ -83,7 +83,8 @@ const resource_kind *kinds_find(rego_value object)
             return *row;
     /* Looking for a near miss is slow, and a typo spares at least one of these. */
     rego_text group = intended_group(type);
-    if (!text_contains(group, "gate") && !text_contains(group, "keeper") && !text_starts_with(type.kind, text_of(vap_kind.name)))
+    if (!text_contains(group, "gate") && !text_contains(group, "keeper") &&
+        !text_starts_with(type.kind, text_of(vap_kind.name)))
         return NULL;
     return find_nearest(type) ? &misspelt : group_is_gatekeepers(group) ? &unknown_to_us : NULL;
 }
@@ -127,13 +128,13 @@ static void report_misspelling(const rego_document *document, rego_diagnostics *
     group_version_kind type = object_type(document->value);
     const resource_kind *meant = find_nearest(type);
     bool is_other_kind = meant->name && !text_is(type.kind, meant->name);
-    diagnostics_add(
-        diagnostics, SEVERITY_ERROR, POLICY_NEAR_MISS, document_location(document),
-        "%.*s \"%.*s\" would have no effect: %s has no such kind in apiVersion \"%.*s\"; did "
-        "you mean %s%s%s/%s?",
-        TEXT_ARGUMENTS(type.kind), TEXT_ARGUMENTS(object_metadata(document->value, "name")),
-        kind_maker(meant), TEXT_ARGUMENTS(value_text_at(document->value, "apiVersion")), is_other_kind ? meant->name : "",
-        is_other_kind ? " in " : "", meant->group, meant->versions[0]);
+    diagnostics_add(diagnostics, SEVERITY_ERROR, POLICY_NEAR_MISS, document_location(document),
+                    "%.*s \"%.*s\" would have no effect: %s has no such kind in apiVersion \"%.*s\"; did "
+                    "you mean %s%s%s/%s?",
+                    TEXT_ARGUMENTS(type.kind), TEXT_ARGUMENTS(object_metadata(document->value, "name")),
+                    kind_maker(meant), TEXT_ARGUMENTS(value_text_at(document->value, "apiVersion")),
+                    is_other_kind ? meant->name : "", is_other_kind ? " in " : "", meant->group,
+                    meant->versions[0]);
 }
 
 void kinds_report_no_effect(const rego_document *document, rego_diagnostics *diagnostics)

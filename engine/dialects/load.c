@@ -129,13 +129,14 @@ static void report_missing_parent(const load_state *state, const load_item *item
         if (other->kind == parent && !other->is_replaced)
             text_suggest(&suggestion, resource_key(parent, other->document->value));
     bool has_hint = suggestion.best.length > 0;
-    const char *problem = parent->key ? "none defines this kind"
-                                      : arena_format(state->arena, "none is called \"%.*s\", so this has no effect",
-                                                     TEXT_ARGUMENTS(suggestion.wanted));
+    const char *problem = parent->key
+                              ? "none defines this kind"
+                              : arena_format(state->arena, "none is called \"%.*s\", so this has no effect",
+                                             TEXT_ARGUMENTS(suggestion.wanted));
     diagnostics_add(item->diagnostics, is_harmless_orphan(item) ? SEVERITY_WARNING : SEVERITY_ERROR,
                     parent->key ? NULL : POLICY_MISSING_POLICY, document_location(item->document),
-                    "%s: missing %s: %s%s%.*s%s", title_of(state->arena, item),
-                    parent->name, problem, has_hint ? "; did you mean \"" : "", TEXT_ARGUMENTS(suggestion.best),
+                    "%s: missing %s: %s%s%.*s%s", title_of(state->arena, item), parent->name, problem,
+                    has_hint ? "; did you mean \"" : "", TEXT_ARGUMENTS(suggestion.best),
                     has_hint ? "\"?" : "");
 }
 
@@ -199,7 +200,8 @@ static void collect_diagnostics(const load_state *state, rego_diagnostics *diagn
 {
     VECTOR_EACH(item, &state->items) {
         diagnostics_append(diagnostics, item->diagnostics);
-        if (state->options->partial && !item->is_replaced && !is_harmless_orphan(item) && !(item->entry && item->entry->loaded))
+        if (state->options->partial && !item->is_replaced && !is_harmless_orphan(item) &&
+            !(item->entry && item->entry->loaded))
             diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, document_location(item->document),
                             "%s cannot be loaded, so it is left out", title_of(state->arena, item));
     }
@@ -265,7 +267,8 @@ static bool has_orphaned_stand_in(const policy_set *set, const resource_kind *ki
     return false;
 }
 
-bool policy_validate(const policy_set *set, rego_value object, policy_compile_options compile, void **loaded, rego_diagnostics *diagnostics)
+bool policy_validate(const policy_set *set, rego_value object, policy_compile_options compile, void **loaded,
+                     rego_diagnostics *diagnostics)
 {
     const resource_kind *kind = kinds_find(object);
     if (!kind || kind->standing != STANDING_LOADED)

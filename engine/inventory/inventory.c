@@ -58,7 +58,12 @@ static bool is_namespace(rego_value object)
 static rego_paths *add_identity(rego_arena *arena, rego_paths *into, bool of_namespace)
 {
     static const char *const identity[] = {"apiVersion", "kind", "metadata.name", "metadata.namespace"};
-    static const char *const namespace_extras[] = {"metadata.labels", "metadata.annotations", "metadata.creationTimestamp", "metadata.deletionTimestamp", "metadata.finalizers", "spec",
+    static const char *const namespace_extras[] = {"metadata.labels",
+                                                   "metadata.annotations",
+                                                   "metadata.creationTimestamp",
+                                                   "metadata.deletionTimestamp",
+                                                   "metadata.finalizers",
+                                                   "spec",
                                                    "status"};
     for (size_t i = 0; i < COUNT_OF(identity); i++)
         into = paths_add(arena, into, identity[i]);

@@ -127,10 +127,12 @@ static void resolve_need(resolver *resolve, rego_text stated)
 {
     inventory_need need = resolve->need;
     if (need.api_version.length && need.kind.length) {
-        group_version_kind type = {kube_group_of(need.api_version), kube_version_of(need.api_version), need.kind};
+        group_version_kind type = {kube_group_of(need.api_version), kube_version_of(need.api_version),
+                                   need.kind};
         if (!consider(resolve, type) && need.must_be_served && !resolve->sources.gap)
-            resolve->sources.gap = arena_format(resolve->arena, "the cluster does not serve %.*s %.*s, which it must read",
-                                                TEXT_ARGUMENTS(need.api_version), TEXT_ARGUMENTS(need.kind));
+            resolve->sources.gap =
+                arena_format(resolve->arena, "the cluster does not serve %.*s %.*s, which it must read",
+                             TEXT_ARGUMENTS(need.api_version), TEXT_ARGUMENTS(need.kind));
         return;
     }
     VECTOR_EACH(type, resolve->synced) /* These are in the inventory whatever the annotation says. */

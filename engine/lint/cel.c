@@ -1,6 +1,6 @@
-/* Each value that comes from an input is a place, which knows its possible shapes. A test such as has() makes facts:
- * the places that are there whenever it is true, and those whenever it is false. && and || pass their operands' facts to
- * each other in both directions, since either operand can absorb the other's error. */
+/* Each value that comes from an input is a place, which knows its possible shapes. A test such as has() makes
+ * facts: the places that are there whenever it is true, and those whenever it is false. && and || pass their
+ * operands' facts to each other in both directions, since either operand can absorb the other's error. */
 #include "engine/lint/cel.h"
 
 #include "engine/cel/library.h"
@@ -68,7 +68,8 @@ static bool is_known(const fact *known, const place *wanted)
 static const fact *with_fact(follower *state, const fact *known, const place *present)
 {
     state->steps++;
-    return is_known(known, present) ? known : arena_copy(state->arena, &(fact){present, known}, 1, sizeof(fact));
+    return is_known(known, present) ? known
+                                    : arena_copy(state->arena, &(fact){present, known}, 1, sizeof(fact));
 }
 
 static const fact *both(follower *state, const fact *known, const fact *more)
@@ -92,9 +93,12 @@ static const fact *in_common(follower *state, const fact *left, const fact *righ
 static bool is_always_given(const place *holder, value_shape shape, rego_text name)
 {
     static const char *const given[] = {
-        "Container.image", "Container.imagePullPolicy", "EphemeralContainer.image", "EphemeralContainer.imagePullPolicy",
-        "DaemonSetSpec.selector", "DeploymentSpec.selector", "JobTemplateSpec.spec", "PodTemplateSpec.spec",
-        "ReplicaSetSpec.template", "ReplicationControllerSpec.template", "ServicePort.targetPort", "ServiceSpec.type",
+        "Container.image",          "Container.imagePullPolicy",
+        "EphemeralContainer.image", "EphemeralContainer.imagePullPolicy",
+        "DaemonSetSpec.selector",   "DeploymentSpec.selector",
+        "JobTemplateSpec.spec",     "PodTemplateSpec.spec",
+        "ReplicaSetSpec.template",  "ReplicationControllerSpec.template",
+        "ServicePort.targetPort",   "ServiceSpec.type",
     };
     if (holder->is_resource)
         return words_include(WORDS("apiVersion", "kind", "metadata", "spec"), name);
@@ -102,14 +106,16 @@ static bool is_always_given(const place *holder, value_shape shape, rego_text na
         return words_include(WORDS("name", "namespace", "uid", "creationTimestamp"), name);
     for (size_t i = 0; i < COUNT_OF(given); i++) {
         rego_text entry = text_of(given[i]);
-        if (shape.type.length && text_take_prefix(&entry, shape.type) && text_take_prefix(&entry, TEXT(".")) && text_equal(entry, name))
+        if (shape.type.length && text_take_prefix(&entry, shape.type) &&
+            text_take_prefix(&entry, TEXT(".")) && text_equal(entry, name))
             return true;
     }
     rego_value required = value_field(shape.schema, "required");
     for (size_t i = 0; i < value_count(required); i++)
         if (text_equal(value_text(value_item_at(required, i)), name))
             return true;
-    return value_is_defined(value_field(value_get(value_field(shape.schema, "properties"), value_string(name)), "default"));
+    return value_is_defined(
+        value_field(value_get(value_field(shape.schema, "properties"), value_string(name)), "default"));
 }
 
 static void add_member_shape(const follower *state, place *member, known_shape outer)
@@ -120,11 +126,13 @@ static void add_member_shape(const follower *state, place *member, known_shape o
     if (!member->name.bytes) {
         inner.shape = shape_item(outer.shape);
     } else if (holder->is_resource && words_include(WORDS("apiVersion", "kind", "metadata"), member->name)) {
-        inner = (known_shape){text_is(member->name, "metadata") ? SHAPE("ObjectMeta") : SHAPE("string"), NULL};
+        inner =
+            (known_shape){text_is(member->name, "metadata") ? SHAPE("ObjectMeta") : SHAPE("string"), NULL};
     } else if (!shape_member(outer.shape, member->name, &inner.shape)) {
         return;
     } else if (shape_form_of(outer.shape) == FORM_RECORD) {
-        is_certain = server_field_is_certain(outer.record, member->name, &inner.record) || is_always_given(holder, outer.shape, member->name);
+        is_certain = server_field_is_certain(outer.record, member->name, &inner.record) ||
+                     is_always_given(holder, outer.shape, member->name);
     } else {
         is_certain = shape_form_of(outer.shape) == FORM_ANY; /* Nothing is known, so nothing is said. */
     }
@@ -160,8 +168,10 @@ static place *resource_place(const follower *state, const cel_subject *subject)
         const known_kind *kind = *each;
         const char *api_version = arena_format(state->arena, "%.*s%s%.*s", TEXT_ARGUMENTS(kind->group),
                                                kind->group.length ? "/" : "", TEXT_ARGUMENTS(kind->version));
-        rego_member type[] = {{VALUE_TEXT("apiVersion"), value_string(text_of(api_version))}, {VALUE_TEXT("kind"), value_string(kind->name)}};
-        VECTOR_PUSH(state->arena, &root->shapes, {kind->shape, server_record_of(value_sorted_object(type, COUNT_OF(type)))});
+        rego_member type[] = {{VALUE_TEXT("apiVersion"), value_string(text_of(api_version))},
+                              {VALUE_TEXT("kind"), value_string(kind->name)}};
+        VECTOR_PUSH(state->arena, &root->shapes,
+                    {kind->shape, server_record_of(value_sorted_object(type, COUNT_OF(type)))});
     }
     if (root->is_open)
         VECTOR_PUSH(state->arena, &root->shapes, {SHAPE("any"), NULL});
@@ -197,7 +207,8 @@ static rego_span span_of(const follower *state, const cel_node *path, const cel_
     return (rego_span){state->source, node_operand(path, 0)->span.start, step->span.end};
 }
 
-static void report_unknown(const follower *state, const abstract_value *holders, rego_span span, rego_text name)
+static void report_unknown(const follower *state, const abstract_value *holders, rego_span span,
+                           rego_text name)
 {
     text_suggestion near = {.wanted = name};
     bool is_list = false, is_parameter = false;
@@ -215,13 +226,14 @@ static void report_unknown(const follower *state, const abstract_value *holders,
                                                    : linter_hint(state->linter, near.best);
     linter_add(state->linter,
                (lint_remark){is_parameter ? LINT_UNDECLARED_PARAMETER : LINT_UNKNOWN_PATH,
-                             near.best.length ? SEVERITY_ERROR : SEVERITY_WARNING, .span = span, .fix = fix, .is_urgent = true},
+                             near.best.length ? SEVERITY_ERROR : SEVERITY_WARNING, .span = span, .fix = fix,
+                             .is_urgent = true},
                "`%.*s` is never there: %s has no field `%.*s`", TEXT_ARGUMENTS(span_text(span)),
                is_parameter ? "the schema" : "what the policy matches", TEXT_ARGUMENTS(name));
 }
 
-static void check_step(const follower *state, const abstract_value *holders, const abstract_value *found, rego_span span,
-                       rego_text name, const fact *known)
+static void check_step(const follower *state, const abstract_value *holders, const abstract_value *found,
+                       rego_span span, rego_text name, const fact *known)
 {
     bool holder_exists = false, exists = false, is_safe = found->is_optional;
     VECTOR_EACH(holder, &holders->places)
@@ -233,9 +245,10 @@ static void check_step(const follower *state, const abstract_value *holders, con
     if (holder_exists && !exists)
         report_unknown(state, holders, span, name);
     else if (exists && !is_safe)
-        linter_add(state->linter, LINT_WARNING(UNGUARDED_FIELD, .span = span), "`%.*s` may be absent, and then this %s",
-                   TEXT_ARGUMENTS(span_text(span)),
-                   state->linted->policy->ignores_errors ? "passes unchecked, under failurePolicy Ignore" : "fails with \"no such key\"");
+        linter_add(state->linter, LINT_WARNING(UNGUARDED_FIELD, .span = span),
+                   "`%.*s` may be absent, and then this %s", TEXT_ARGUMENTS(span_text(span)),
+                   state->linted->policy->ignores_errors ? "passes unchecked, under failurePolicy Ignore"
+                                                         : "fails with \"no such key\"");
 }
 
 /* Expressions. */
@@ -265,7 +278,8 @@ static abstract_value follow_path(follower *state, const cel_node *path, const f
         if (step->index)
             (void)follow(state, step->index, known);
         abstract_value found = step_into(state, value, step->name);
-        found.is_optional |= step->is_optional || (path->is_test && step + 1 == path->steps.items + path->steps.count);
+        found.is_optional |=
+            step->is_optional || (path->is_test && step + 1 == path->steps.items + path->steps.count);
         if (step->name.bytes && state->source && !state->is_quiet)
             check_step(state, &value, &found, span_of(state, path, step), step->name, known);
         reached = with_places(state, reached, &found);
@@ -319,7 +333,8 @@ static abstract_value follow_call(follower *state, const cel_node *call, const f
         return (abstract_value){.if_true = operands[0].if_false, .if_false = operands[0].if_true};
     if (text_is(call->name, "hasValue"))
         return (abstract_value){.if_true = operands[0].if_true};
-    if (text_is(call->name, "@in") && node_operand(call, 0)->kind == NODE_CONSTANT && node_operand(call, 0)->value.kind == CEL_STRING) {
+    if (text_is(call->name, "@in") && node_operand(call, 0)->kind == NODE_CONSTANT &&
+        node_operand(call, 0)->value.kind == CEL_STRING) {
         abstract_value member = step_into(state, operands[1], value_text(node_operand(call, 0)->value));
         return (abstract_value){.if_true = with_places(state, NULL, &member)};
     }
@@ -337,7 +352,8 @@ static abstract_value follow_macro(follower *state, const cel_node *macro, const
         /* The one variable of a map's macro is a key. */
         abstract_value lists = {.items = range.items};
         VECTOR_EACH(each, &range.places)
-            if (macro->bound[1].length || ((*each)->shapes.count && shape_form_of((*each)->shapes.items[0].shape) == FORM_LIST))
+            if (macro->bound[1].length ||
+                ((*each)->shapes.count && shape_form_of((*each)->shapes.items[0].shape) == FORM_LIST))
                 VECTOR_PUSH(state->arena, &lists.places, *each);
         item = step_into(state, lists, (rego_text){0});
     }
@@ -377,8 +393,10 @@ static abstract_value follow(follower *state, const cel_node *node, const fact *
     if (++state->steps > MOST_STEPS)
         return (abstract_value){0};
     if (node->overload && (node->overload->flags & CALL_NEWEST) && state->linted->is_for_api_server)
-        linter_add(state->linter, LINT_WARNING(NEWER_FUNCTION, .span = {state->source, node->place, node->place}),
-                   "an API server of Kubernetes %s refuses %.*s() in a new policy", known_kinds_release(), TEXT_ARGUMENTS(node->name));
+        linter_add(state->linter,
+                   LINT_WARNING(NEWER_FUNCTION, .span = {state->source, node->place, node->place}),
+                   "an API server of Kubernetes %s refuses %.*s() in a new policy", known_kinds_release(),
+                   TEXT_ARGUMENTS(node->name));
     switch (node->kind) {
     case NODE_CONSTANT:
         return (abstract_value){0};
@@ -409,8 +427,9 @@ static abstract_value follow(follower *state, const cel_node *node, const fact *
 static abstract_value follow_expression(follower *state, placed_expression placed, const fact *known)
 {
     state->source = placed.source;
-    return placed.source ? follow(state, state->linted->policy->program.expressions.items[placed.index].tree, known)
-                         : (abstract_value){0};
+    return placed.source
+               ? follow(state, state->linted->policy->program.expressions.items[placed.index].tree, known)
+               : (abstract_value){0};
 }
 
 void lint_cel(policy_linter *linter, const linted_cel *linted)

@@ -81,8 +81,7 @@ static void load_template(lint_run *run, const rego_document *document)
     rego_diagnostics diagnostics = {0};
     run->linter.report.template_count++;
     lint_template_yaml(&run->linter, document->node);
-    const policy_template *template =
-        keep(run, template_load(document, run->compile, &diagnostics));
+    const policy_template *template = keep(run, template_load(document, run->compile, &diagnostics));
     linter_adopt(&run->linter, &diagnostics);
     if (template)
         add_template(run, template, document->node);
@@ -108,7 +107,8 @@ static void report_near_miss(policy_linter *linter, const rego_document *documen
     const char *hint =
         linter_hint(linter, text_of(kind_api_version(linter->arena, kinds_find_intended(document->value))));
     linter_add(linter, LINT_ERROR(NEAR_MISS, node_location(version), .fix = hint),
-               "%s has no %.*s in apiVersion \"%.*s\", so this has no effect", kind_maker(kinds_find_intended(document->value)),
+               "%s has no %.*s in apiVersion \"%.*s\", so this has no effect",
+               kind_maker(kinds_find_intended(document->value)),
                TEXT_ARGUMENTS(object_type(document->value).kind),
                TEXT_ARGUMENTS(value_text(node_value(version))));
 }
@@ -137,10 +137,12 @@ static document_vector read_sources(policy_linter *linter, path_vector files, re
     return documents;
 }
 
-static void check_is_bound(policy_linter *linter, const policy_resource *policy, const document_node *node, const rego_table *bound)
+static void check_is_bound(policy_linter *linter, const policy_resource *policy, const document_node *node,
+                           const rego_table *bound)
 {
     if (!table_get(bound, policy->key) && !vap_is_internal(policy->object))
-        linter_add(linter, LINT_WARNING(UNBOUND_POLICY, node_location(node_field(node, "kind")), .is_urgent = true),
+        linter_add(linter,
+                   LINT_WARNING(UNBOUND_POLICY, node_location(node_field(node, "kind")), .is_urgent = true),
                    "no binding names the policy %s, so it does nothing", policy->name);
 }
 
@@ -158,7 +160,9 @@ static void lint_native_files(lint_run *run, const document_vector *documents)
             if (kinds_find(document->value) != kind)
                 continue;
             ++*(kind->parent ? &linter->report.constraint_count : &linter->report.template_count);
-            load_order order = {kind, *document, .parent = kind->parent ? table_get(&policies, kind->parent_key(document->value)) : NULL};
+            load_order order = {
+                kind, *document,
+                .parent = kind->parent ? table_get(&policies, kind->parent_key(document->value)) : NULL};
             const policy_resource *loaded = keep(run, resource_load(&order, repeated));
             if (loaded && kind->parent) {
                 lint_binding(linter, (const vap_binding *)loaded, document->node);
@@ -171,8 +175,8 @@ static void lint_native_files(lint_run *run, const document_vector *documents)
     }
 }
 
-lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable, policy_compile_options compile,
-                       rego_diagnostics *diagnostics)
+lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable,
+                       policy_compile_options compile, rego_diagnostics *diagnostics)
 {
     lint_run run = start_run(arena);
     run.starters = replaceable;

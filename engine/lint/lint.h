@@ -20,7 +20,8 @@ typedef struct {
     rego_location location;
     const char *message;
     const char *fix;
-    bool is_urgent; /* A warning that `test` shows too, such as an error but for what a newer Kubernetes may have. */
+    /* A warning that `test` shows too, such as an error but for what a newer Kubernetes may have. */
+    bool is_urgent;
 } lint_finding;
 
 typedef struct {
@@ -33,12 +34,12 @@ typedef struct {
 
 /* Every check, on the files that files_find() gave. `replaceable` is as in policy_load_options. `diagnostics`
  * gets what could not be read. */
-lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable, policy_compile_options compile,
-                       rego_diagnostics *diagnostics);
+lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable,
+                       policy_compile_options compile, rego_diagnostics *diagnostics);
 
 /* Adds the errors of policies that are already loaded, each with its code and fix, and of warnings only those
- * that are `is_urgent`. It is cheap: only if it finds some does it read the policies' files, for their positions
- * and comments. */
+ * that are `is_urgent`. It is cheap: only if it finds some does it read the policies' files, for their
+ * positions and comments. */
 void lint_loaded(const policy_set *set, rego_diagnostics *errors);
 
 /* The first error of one loaded resource, with its code and fix, or NULL. A constraint is checked with its

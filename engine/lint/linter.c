@@ -113,7 +113,8 @@ static lint_code classify(const rego_diagnostic *diagnostic)
             return is_error ? LINT_INVALID_REGO : LINT_SUSPECT_REGO;
     }
     if (text_is(code, POLICY_UNSUPPORTED) || text_is(code, POLICY_DUPLICATE) ||
-        text_is(code, POLICY_DUPLICATE_KEY) || text_is(code, POLICY_NEAR_MISS) || text_is(code, POLICY_INVALID_CEL) || text_is(code, POLICY_MISSING_POLICY))
+        text_is(code, POLICY_DUPLICATE_KEY) || text_is(code, POLICY_NEAR_MISS) ||
+        text_is(code, POLICY_INVALID_CEL) || text_is(code, POLICY_MISSING_POLICY))
         return find_code(code);
     if (is_error)
         return strstr(diagnostic->message, ": missing ConstraintTemplate") ? LINT_MISSING_TEMPLATE

@@ -1,4 +1,5 @@
-/* What a policy in CEL is about: a template's constraints, or a ValidatingAdmissionPolicy's rules and bindings. */
+/* What a policy in CEL is about: a template's constraints, or a ValidatingAdmissionPolicy's rules and
+ * bindings. */
 #include "engine/kube/resource.h"
 #include "engine/lint/cel.h"
 #include "rego/library/ascii.h"
@@ -8,7 +9,8 @@ void lint_template_cel(policy_linter *linter, const linted_template *linted)
     const policy_template *template = linted->template;
     linted_cel subject = {template->cel, .object.is_open = !linted->constraints.count,
                           .parameters_schema = template->parameters_schema,
-                          .is_for_api_server = value_is_true(value_field(template->cel_source, "generateVAP"))};
+                          .is_for_api_server =
+                              value_is_true(value_field(template->cel_source, "generateVAP"))};
     VECTOR_EACH(each, &linted->constraints) {
         const rule_scope *scope = &each->constraint->rule.scope;
         subject.object.is_open |= !scope->kinds.count;
@@ -68,12 +70,14 @@ typedef struct {
     bool has_live;
 } rule_survey;
 
-static void survey_resource(policy_linter *linter, rule_survey *survey, const resource_rule *rule, const document_node *node)
+static void survey_resource(policy_linter *linter, rule_survey *survey, const resource_rule *rule,
+                            const document_node *node)
 {
     rego_text subresource = value_text(node_value(node)), plural = ascii_cut(&subresource, '/');
     bool exists = false, is_served = false;
     VECTOR_EACH(kind, &linter->kinds) {
-        if (!text_equal(kind->plural, plural) || !admits(&rule->groups, kind->group) || (kind->traits & KIND_RETIRED))
+        if (!text_equal(kind->plural, plural) || !admits(&rule->groups, kind->group) ||
+            (kind->traits & KIND_RETIRED))
             continue;
         exists = true;
         is_served |= admits(&rule->versions, kind->version);
@@ -81,35 +85,45 @@ static void survey_resource(policy_linter *linter, rule_survey *survey, const re
     }
     bool is_unknown = text_is(plural, "*") || (!exists && has_custom_group(linter, rule) &&
                                                text_equal(text_lower(linter->arena, plural), plural));
-    survey->subject.is_open |= is_unknown || (subresource.length && !words_include(WORDS("status", "ephemeralcontainers", "resize"), subresource));
+    survey->subject.is_open |=
+        is_unknown ||
+        (subresource.length && !words_include(WORDS("status", "ephemeralcontainers", "resize"), subresource));
     survey->has_live |= is_served || is_unknown;
     if (!is_served && !is_unknown)
         VECTOR_PUSH(linter->arena, &survey->dead, {node, plural, exists});
 }
 
-/* It is an error only if that leaves nothing to match, and the resource is not just one that is newer than we are. */
+/* It is an error only if that leaves nothing to match, and the resource is not just one that is newer than we
+ * are. */
 static void report_dead(policy_linter *linter, const rule_survey *survey, const dead_resource *dead)
 {
     VECTOR_EACH(kind, &survey->subject.kinds)
         if (!dead->lacks_version && text_equal((*kind)->plural, dead->plural))
             return;
     const known_kind *meant = find_meant(linter, dead->plural);
-    const char *fix = meant ? arena_format(linter->arena, "did you mean `{apiGroups: [\"%.*s\"], apiVersions: [%.*s], resources: [%.*s]}`?",
-                                           TEXT_ARGUMENTS(meant->group), TEXT_ARGUMENTS(meant->version), TEXT_ARGUMENTS(meant->plural))
-                            : NULL;
+    const char *fix =
+        meant
+            ? arena_format(linter->arena,
+                           "did you mean `{apiGroups: [\"%.*s\"], apiVersions: [%.*s], resources: [%.*s]}`?",
+                           TEXT_ARGUMENTS(meant->group), TEXT_ARGUMENTS(meant->version),
+                           TEXT_ARGUMENTS(meant->plural))
+            : NULL;
     bool is_certain = meant && !survey->has_live && !dead->lacks_version;
     linter_add(linter,
-               is_certain ? LINT_ERROR(IMPOSSIBLE_MATCH, node_location(dead->node), .fix = fix)
-                          : LINT_WARNING(UNKNOWN_KIND, node_location(dead->node), .fix = fix, .is_urgent = true),
-               "Kubernetes %s serves no resource \"%.*s\" in this rule's %s, so none is matched", known_kinds_release(),
-               TEXT_ARGUMENTS(dead->plural), dead->lacks_version ? "apiVersions" : "apiGroups");
+               is_certain
+                   ? LINT_ERROR(IMPOSSIBLE_MATCH, node_location(dead->node), .fix = fix)
+                   : LINT_WARNING(UNKNOWN_KIND, node_location(dead->node), .fix = fix, .is_urgent = true),
+               "Kubernetes %s serves no resource \"%.*s\" in this rule's %s, so none is matched",
+               known_kinds_release(), TEXT_ARGUMENTS(dead->plural),
+               dead->lacks_version ? "apiVersions" : "apiGroups");
 }
 
 static cel_subject check_rules(policy_linter *linter, const resource_match *match, const document_node *node)
 {
     rule_survey survey = {0};
     for (size_t i = 0; i < match->included.count; i++) {
-        const document_node *resources = node_field(node_at(node_field(node, "resourceRules"), i), "resources");
+        const document_node *resources =
+            node_field(node_at(node_field(node, "resourceRules"), i), "resources");
         for (size_t j = 0; j < value_count(node_value(resources)); j++)
             survey_resource(linter, &survey, &match->included.items[i], node_at(resources, j));
     }
@@ -120,10 +134,13 @@ static cel_subject check_rules(policy_linter *linter, const resource_match *matc
 
 void lint_native_policy(policy_linter *linter, const vap_policy *policy, const document_node *node)
 {
-    linted_cel subject = {&policy->cel, check_rules(linter, &policy->match, node_field(node_field(node, "spec"), "matchConstraints")),
-                          .is_for_api_server = true};
+    linted_cel subject = {
+        &policy->cel,
+        check_rules(linter, &policy->match, node_field(node_field(node, "spec"), "matchConstraints")),
+        .is_for_api_server = true};
     VECTOR_EACH(kind, &linter->kinds)
-        if (text_equal(kind->name, policy->param_kind) && text_equal(kind->group, kube_group_of(policy->param_api_version)) &&
+        if (text_equal(kind->name, policy->param_kind) &&
+            text_equal(kind->group, kube_group_of(policy->param_api_version)) &&
             text_equal(kind->version, kube_version_of(policy->param_api_version)))
             VECTOR_PUSH(linter->arena, &subject.params.kinds, kind);
     lint_cel(linter, &subject);
@@ -135,7 +152,9 @@ void lint_binding(policy_linter *linter, const vap_binding *binding, const docum
     const vap_policy *policy = binding->code.policy;
     (void)check_rules(linter, &binding->code.match, node_field(spec, "matchResources"));
     if (binding->code.params.is_given && !policy->param_kind.length)
-        linter_add(linter, LINT_WARNING(UNGIVEN_PARAMETERS, node_key_location(node_field(spec, "paramRef")), .is_urgent = true),
+        linter_add(linter,
+                   LINT_WARNING(UNGIVEN_PARAMETERS, node_key_location(node_field(spec, "paramRef")),
+                                .is_urgent = true),
                    "the policy %s has no paramKind, so this has no effect", policy->resource.name);
     else if (!binding->code.params.is_given && binding->code.cel.params_reads)
         linter_add(linter, LINT_WARNING(UNGIVEN_PARAMETERS, node_location(node_field(spec, "policyName"))),

@@ -174,7 +174,7 @@ static void check_use(const path_check *check, const key_use *use)
     const char *path = place_path(linter->arena, place);
     /* A newer Kubernetes may have added the field, unless it is a near miss or belongs somewhere else. */
     remark.is_urgent = remark.severity == SEVERITY_ERROR && !near.length && !remark.fix && !place->owner &&
-                        place->realm != REALM_PARAMETERS && place->parent != check->tree->input;
+                       place->realm != REALM_PARAMETERS && place->parent != check->tree->input;
     if (remark.is_urgent)
         remark.severity = SEVERITY_WARNING;
     switch (place->realm) {

@@ -319,7 +319,8 @@ const unsigned *lint_request_needs(rego_arena *arena, const policy_set *set, enf
 
 unsigned lint_idle_operations(const policy_template *template)
 {
-    if (!template->program || !paths_named(paths_named(rego_input_paths(template->program), TEXT("review")), TEXT("operation")))
+    if (!template->program ||
+        !paths_named(paths_named(rego_input_paths(template->program), TEXT("review")), TEXT("operation")))
         return 0;
     SCRATCH_ARENA(arena);
     policy_linter linter = linter_start(arena);

@@ -111,8 +111,8 @@ static kube_quantity make_quantity(rego_arena *arena, rego_text text, const writ
     big_expect_bits(4 * (parts->whole.length + parts->fraction.length));
     mpz_ptr amount = big_integer_new(arena);
     (void)mpz_set_str(
-        amount, arena_format(arena, "0%.*s%.*s", TEXT_ARGUMENTS(parts->whole), TEXT_ARGUMENTS(parts->fraction)),
-        10);
+        amount,
+        arena_format(arena, "0%.*s%.*s", TEXT_ARGUMENTS(parts->whole), TEXT_ARGUMENTS(parts->fraction)), 10);
     bool is_binary = parts->format == QUANTITY_BINARY;
     int64_t scale = (is_binary ? 0 : parts->exponent) - (int64_t)parts->fraction.length;
     kube_quantity quantity = {amount, parts->format, looks_canonical(parts, amount) ? text : TEXT(""),
@@ -204,8 +204,8 @@ bool quantity_to_integer(rego_arena *arena, kube_quantity quantity, int64_t *int
 
 double quantity_to_double(rego_arena *arena, kube_quantity quantity)
 {
-    double digits =
-        number_to_double(arena, big_integer_value(arena, digits_at(arena, quantity.billionths, quantity.scale)));
+    double digits = number_to_double(
+        arena, big_integer_value(arena, digits_at(arena, quantity.billionths, quantity.scale)));
     double power = pow(10, fabs((double)quantity.scale));
     return digits * (quantity.scale < 0 ? 1 / power : power);
 }

@@ -92,8 +92,8 @@ static rego_location locate(const policy_loader *loader, const policy_field *fie
 }
 
 PRINTF_LIKE(6, 0)
-static void report(policy_loader *loader, const policy_field *field, rego_location location, rego_severity severity, const char *code,
-                   const char *format, va_list arguments)
+static void report(policy_loader *loader, const policy_field *field, rego_location location,
+                   rego_severity severity, const char *code, const char *format, va_list arguments)
 {
     loader->error_count += severity == SEVERITY_ERROR;
     if (loader->muted || loader->error_count > ERROR_LIMIT)
@@ -101,10 +101,9 @@ static void report(policy_loader *loader, const policy_field *field, rego_locati
     rego_buffer path = {.arena = &loader->scratch};
     write_path(&path, field);
     rego_text kind = utf8_truncate(value_text(value_field(loader->root->value, "kind")), SHOWN_BYTES);
-    diagnostics_add(loader->diagnostics, severity, code, location, "%.*s %s: %s%s%s%s",
-                    TEXT_ARGUMENTS(kind), loader_show(loader, value_string(text_of(loader->resource->name))),
-                    buffer_string(&path), path.length ? ": " : "",
-                    arena_format_list(&loader->scratch, format, arguments),
+    diagnostics_add(loader->diagnostics, severity, code, location, "%.*s %s: %s%s%s%s", TEXT_ARGUMENTS(kind),
+                    loader_show(loader, value_string(text_of(loader->resource->name))), buffer_string(&path),
+                    path.length ? ": " : "", arena_format_list(&loader->scratch, format, arguments),
                     loader->error_count == ERROR_LIMIT ? " (any further errors are left out)" : "");
 }
 
@@ -129,8 +128,9 @@ const rego_source *loader_place_text(policy_loader *loader, const policy_field *
 {
     rego_location start = loader->resource->location;
     rego_source *source = ARENA_NEW(loader->arena, rego_source);
-    *source = field->node ? node_source(field->node, REGO_V0)
-                          : (rego_source){.line_offset = start.line - (start.line > 0), .folded = start.file != NULL};
+    *source = field->node
+                  ? node_source(field->node, REGO_V0)
+                  : (rego_source){.line_offset = start.line - (start.line > 0), .folded = start.file != NULL};
     source->file = start.file;
     source->folded_lines = text_copy(loader->arena, source->folded_lines);
     source->text = value_text(field->value);
@@ -178,15 +178,16 @@ int field_choose(policy_loader *loader, const policy_field *field, const char *c
     return -1;
 }
 
-static void report_unknown(policy_loader *loader, const policy_field *object, const char *const *words, bool is_error)
+static void report_unknown(policy_loader *loader, const policy_field *object, const char *const *words,
+                           bool is_error)
 {
     size_t warned = 0;
     for (size_t i = 0; object->value.kind == VALUE_OBJECT && i < object->value.length; i++) {
         rego_text name = value_text(value_key_at(object->value, i));
         if (!words_include(words, name) && warned++ < ERROR_LIMIT)
             field_report(loader, field_at(loader, object, i), is_error ? SEVERITY_ERROR : SEVERITY_WARNING,
-                         is_error ? NULL : POLICY_UNKNOWN_FIELD, "unknown field%s%s", is_error ? "" : ", which has no effect",
-                         loader_hint_among(loader, name, words));
+                         is_error ? NULL : POLICY_UNKNOWN_FIELD, "unknown field%s%s",
+                         is_error ? "" : ", which has no effect", loader_hint_among(loader, name, words));
     }
 }
 

@@ -56,7 +56,7 @@ typedef enum {
     MISS_NAME,
     MISS_SOURCE,
     MISS_EXCLUDED_BY_CONFIG,
-    MISS_IN_RULE, /* By a test that the scope cannot state: see rule_miss(). */
+    MISS_IN_RULE,          /* By a test that the scope cannot state: see rule_miss(). */
     MATCH_NEEDS_NAMESPACE, /* No miss but an error: a namespaceSelector, and no Namespace to try it on. */
 } match_result;
 

@@ -78,7 +78,8 @@ static void write_lapses(report_output *out, const review_report *report)
             write_heading(out, each->object);
             buffer_append_string(text, ": ");
             style_append(text, out->colour, INK_YELLOW, TEXT("warning:"));
-            buffer_format(text, " %s failed in %s %s", each->lapse.function, each->rule->owner->kind->noun, each->rule->name);
+            buffer_format(text, " %s failed in %s %s", each->lapse.function, each->rule->owner->kind->noun,
+                          each->rule->name);
             if (each->lapse.place.file)
                 buffer_format(text, " (%s:%u)", each->lapse.place.file, each->lapse.place.line);
             buffer_format(text, ", so %s: `portcullis explain` says why\n", each->lapse.consequence);

@@ -34,7 +34,8 @@ void rule_violate_apart(rule_call *call, rego_value message, rego_value details,
 /* This turn's violations deny, whatever the rule's actions. */
 void rule_deny(rule_call *call);
 
-/* The rule does not match after all, for a reason that its scope cannot state. `why` lives as long as the rule. */
+/* The rule does not match after all, for a reason that its scope cannot state. `why` lives as long as the
+ * rule. */
 void rule_miss(rule_call *call, const char *why);
 
 /* Notes a failure that changes no outcome, so that it can be counted and named. */

@@ -44,7 +44,8 @@ static const known_kind *find_kind(rego_arena *arena, const manifest_destination
     return kind ? kind : table_get(&destination->kinds, key_of(arena, type.group, TEXT(""), type.kind));
 }
 
-rego_text destination_plural(rego_arena *arena, const manifest_destination *destination, group_version_kind type)
+rego_text destination_plural(rego_arena *arena, const manifest_destination *destination,
+                             group_version_kind type)
 {
     const known_kind *kind = find_kind(arena, destination, type);
     return kind ? kind->plural : TEXT("");

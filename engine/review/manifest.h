@@ -20,7 +20,8 @@ manifest_destination *destination_new(rego_arena *arena, rego_text namespace_nam
 void destination_add_definition(manifest_destination *destination, rego_value definition);
 
 /* Empty if it does not know the kind. The arena is for scratch space. */
-rego_text destination_plural(rego_arena *arena, const manifest_destination *destination, group_version_kind type);
+rego_text destination_plural(rego_arena *arena, const manifest_destination *destination,
+                             group_version_kind type);
 
 bool object_is_manifest(rego_value object);
 

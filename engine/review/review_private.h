@@ -56,7 +56,8 @@ const char *review_miss_namespace(review_state *review, review_task *task, const
 /* Decides a task that has no error yet, within the limits. Returns its outcome's kind. */
 outcome_kind review_call(review_state *review, review_task *task, budget_limits limits);
 
-/* Only its violations, as a set of [message, details, ordinal] among its garbage. Undefined if there are none. */
+/* Only its violations, as a set of [message, details, ordinal] among its garbage. Undefined if there are
+ * none. */
 rego_value review_find_rows(review_state *review, review_task *task, budget_limits limits);
 
 /* Likewise those of the old object, if they excuse the same ones in a task that found some. */

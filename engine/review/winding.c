@@ -40,7 +40,8 @@ static bool is_cleared(rego_value before, rego_value after)
     return after.kind <= VALUE_NULL || (value_is_collection(after) && !after.length);
 }
 
-/* A generated ValidatingAdmissionPolicy has the same in CEL: see webhook/controller/generation/conditions.c. */
+/* A generated ValidatingAdmissionPolicy has the same in CEL: see
+ * webhook/controller/generation/conditions.c. */
 static const struct {
     wound_field field;
     const char *group, *kind; /* NULL for any. */

@@ -128,7 +128,8 @@ static bool has_written_native(const drift_search *search)
 static void list_stored(drift_search *search, const kube_resource *resource)
 {
     rego_arena *arena = search->arena;
-    if (!kinds_load_resource(resource) || (!strcmp(resource->group, VAP_GROUP) && !has_written_native(search)))
+    if (!kinds_load_resource(resource) ||
+        (!strcmp(resource->group, VAP_GROUP) && !has_written_native(search)))
         return;
     kube_list list = {.client = search->client, .selection.resource = *resource};
     for (rego_value items; kube_list_next(&list, arena, &items);)

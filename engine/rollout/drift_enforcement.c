@@ -109,10 +109,13 @@ static void check_policy(rego_arena *arena, drift_policy *policy, const reason_v
 static void check_binding(const drift_search *search, drift_policy *binding)
 {
     rego_text name = binding_kind.parent_key(binding->stored);
-    kube_resource policies = {.group = vap_kind.group, .version = vap_kind.watched_version, .name = vap_kind.plural};
-    if (kube_get(search->client, search->arena, kube_path(search->arena, &policies, TEXT(""), name)).status == KUBE_NOT_FOUND)
+    kube_resource policies = {
+        .group = vap_kind.group, .version = vap_kind.watched_version, .name = vap_kind.plural};
+    if (kube_get(search->client, search->arena, kube_path(search->arena, &policies, TEXT(""), name)).status ==
+        KUBE_NOT_FOUND)
         add_reason(search->arena, binding,
-                   arena_format(search->arena, "the cluster has no %s \"%.*s\"", vap_kind.name, TEXT_ARGUMENTS(name)));
+                   arena_format(search->arena, "the cluster has no %s \"%.*s\"", vap_kind.name,
+                                TEXT_ARGUMENTS(name)));
 }
 
 void drift_check_enforcement(drift_search *search)

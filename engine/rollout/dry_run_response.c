@@ -28,9 +28,10 @@ static bool read_remark(rego_text line, policy_action action, dry_run_remark *re
     return true;
 }
 
-/* "ValidatingAdmissionPolicy 'policy' with binding 'name'", the divider, and the message. A generated binding is
- * named after its constraint. */
-static bool read_native_remark(rego_text line, rego_text divider, policy_action action, dry_run_remark *remark)
+/* "ValidatingAdmissionPolicy 'policy' with binding 'name'", the divider, and the message. A generated binding
+ * is named after its constraint. */
+static bool read_native_remark(rego_text line, rego_text divider, policy_action action,
+                               dry_run_remark *remark)
 {
     if (!text_take_prefix(&line, TEXT("ValidatingAdmissionPolicy '")))
         return false;
@@ -38,7 +39,8 @@ static bool read_native_remark(rego_text line, rego_text divider, policy_action 
     if (!text_take_prefix(&line, TEXT(" with binding '")))
         return false;
     *remark = (dry_run_remark){.name = take_until(&line, TEXT("'")), .action = action};
-    remark->is_generated = text_starts_with(policy, TEXT(GENERATED_NAME_PREFIX)) && text_starts_with(remark->name, TEXT(GENERATED_NAME_PREFIX));
+    remark->is_generated = text_starts_with(policy, TEXT(GENERATED_NAME_PREFIX)) &&
+                           text_starts_with(remark->name, TEXT(GENERATED_NAME_PREFIX));
     bool is_whole = text_take_prefix(&line, divider);
     remark->message = line;
     return is_whole;
@@ -46,8 +48,9 @@ static bool read_native_remark(rego_text line, rego_text divider, policy_action 
 
 static bool read_warning(rego_text line, dry_run_remark *remark)
 {
-    return text_take_prefix(&line, TEXT("Validation failed for ")) ? read_native_remark(line, TEXT(": "), ACTION_WARN, remark)
-                                                                   : read_remark(line, ACTION_WARN, remark);
+    return text_take_prefix(&line, TEXT("Validation failed for "))
+               ? read_native_remark(line, TEXT(": "), ACTION_WARN, remark)
+               : read_remark(line, ACTION_WARN, remark);
 }
 
 /* A line that names no constraint continues the message above it. Returns false if the first names none. */

@@ -37,8 +37,8 @@ typedef struct {
     const source_object *object;
     rego_text namespace_name;
     const report_object *description; /* Made for its first change. */
-    bool is_exempt; /* From the webhook, which leaves only the rules that the API server enforces. */
-    unsigned effects;                 /* A bit for each that it has. */
+    bool is_exempt;   /* From the webhook, which leaves only the rules that the API server enforces. */
+    unsigned effects; /* A bit for each that it has. */
 } comparison;
 
 /* Reviewing. */

@@ -112,5 +112,5 @@ bool plan_namespace_is_covered(const rego_table *namespaces, rego_text name, con
                          .namespace_labels = labels ? *labels : value_undefined()};
     return scope_test_beyond_kind(&by_namespace, &facts) == MATCH_HIT &&
            (rule_is_native(rule) || (!plan_namespace_is_exempt(namespaces, name) &&
-           !config_excludes(set->parts.config, PROCESS_WEBHOOK, name)));
+                                     !config_excludes(set->parts.config, PROCESS_WEBHOOK, name)));
 }

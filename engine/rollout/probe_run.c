@@ -99,16 +99,17 @@ static const char *find_hint(const dry_run_target *target, rego_arena *arena, co
     if (verdict.excluded)
         return "the Config excludes this namespace";
     if (verdict.findings.count > verdict.error_count)
-        return arena_format(
-            arena, "as it is stored, %s denies this: %s", name,
-            rule_is_native(rule) ? "the API server has not loaded it" : "the webhook is not called, or has not loaded it");
+        return arena_format(arena, "as it is stored, %s denies this: %s", name,
+                            rule_is_native(rule) ? "the API server has not loaded it"
+                                                 : "the webhook is not called, or has not loaded it");
     if (verdict.error_count || !verdict.outcomes.count)
         return NULL;
     VECTOR_EACH(outcome, &verdict.outcomes)
         if (outcome->kind == OUTCOME_PASSED)
             return arena_format(arena, "%s matches this object, and finds nothing wrong with it", name);
     if (verdict.outcomes.items[0].match == MISS_IN_RULE)
-        return arena_format(arena, "%s does not match this object: %s", name, verdict.outcomes.items[0].skip_reason);
+        return arena_format(arena, "%s does not match this object: %s", name,
+                            verdict.outcomes.items[0].skip_reason);
     return arena_format(arena, "%s does not match this object, because of its `%s`", name,
                         match_result_name(verdict.outcomes.items[0].match));
 }

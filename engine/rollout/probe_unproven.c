@@ -87,7 +87,8 @@ static void watch_rego(watched_template *watched, rego_arena *arena, const polic
         const ast_rule *rule = *each;
         if (!value_is_text(rule->path.items[0]->value, "violation") || rule->is_default)
             continue;
-        probe_rule shown = {&template->resource, rule->head_span, rule->body.count ? rule->body.items[0]->span : rule->head_span};
+        probe_rule shown = {&template->resource, rule->head_span,
+                            rule->body.count ? rule->body.items[0]->span : rule->head_span};
         VECTOR_EACH(other, &module->rules)
             if (*other != rule && (*other)->head_span.start == rule->head_span.start)
                 shown.start = shown.code;

@@ -70,7 +70,8 @@ static void write_rego_reasons(rego_buffer *out, const transcript_entry *entry, 
 
 static void write_given_reasons(rego_buffer *out, const transcript_entry *entry, size_t indentation)
 {
-    style_append_lines(out, arena_format(out->arena, "%*s", (int)indentation, ""), buffer_text(&entry->reasons));
+    style_append_lines(out, arena_format(out->arena, "%*s", (int)indentation, ""),
+                       buffer_text(&entry->reasons));
 }
 
 static void (*const reason_writers[])(rego_buffer *out, const transcript_entry *entry, size_t indentation) = {

@@ -30,7 +30,8 @@ void transcript_start(review_transcript *transcript, review_options *options);
 /* What was printed on the way to this outcome. Borrowed until the transcript next changes. */
 rego_text transcript_printed(const review_transcript *transcript, const review_outcome *outcome);
 
-/* Lines that say why each `violation` rule, or each validation, held or did not; none unless the evaluation was traced. */
+/* Lines that say why each `violation` rule, or each validation, held or did not; none unless the evaluation
+ * was traced. */
 void transcript_write_reasons(rego_buffer *out, const review_transcript *transcript,
                               const review_outcome *outcome, size_t indentation);
 

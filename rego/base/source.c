@@ -7,7 +7,8 @@ rego_text span_text(rego_span span)
     return span.source ? text_slice(span.source->text, span.start, span.end) : TEXT("");
 }
 
-/* Folding changes only white space, and escapes only add to what is written, so the text's other ASCII is there in order. */
+/* Folding changes only white space, and escapes only add to what is written, so the text's other ASCII is
+ * there in order. */
 static rego_location find_in_folded(const rego_source *source, size_t offset)
 {
     rego_text written = source->folded_lines;
@@ -24,7 +25,8 @@ static rego_location find_in_folded(const rego_source *source, size_t offset)
         found = (size_t)(same - written.bytes);
         next = found + 1;
     }
-    rego_location place = span_location((rego_span){&(rego_source){.text = written}, (uint32_t)found, (uint32_t)found});
+    rego_location place =
+        span_location((rego_span){&(rego_source){.text = written}, (uint32_t)found, (uint32_t)found});
     place.file = source->file;
     place.line += source->line_offset;
     return place;

@@ -15,7 +15,8 @@ typedef struct {
     uint32_t line_offset;
     uint32_t column_offset;
 
-    /* Its lines are not the file's, as in a quoted scalar. All of it is at its start, unless it takes several of the file's. */
+    /* Its lines are not the file's, as in a quoted scalar. All of it is at its start, unless it takes several
+     * of the file's. */
     bool folded;
     rego_text folded_lines; /* Those, as they are written. */
 

@@ -20,7 +20,8 @@ static ip_range network_around(ip_address address, int host_bits)
 /* An IPv6 network holds no IPv4 address, even one that it spans. */
 static bool holds(ip_range network, ip_address address)
 {
-    return ip_is_version_4(network.first) == ip_is_version_4(address) && network.first <= address && address <= network.last;
+    return ip_is_version_4(network.first) == ip_is_version_4(address) && network.first <= address &&
+           address <= network.last;
 }
 
 static bool holds_range(ip_range network, ip_range range)

@@ -1,8 +1,8 @@
 /* Query strings and URIs. */
+#include "rego/library/url.h"
 #include "rego/builtins/builtin.h"
 #include "rego/formats/json.h"
 #include "rego/library/ascii.h"
-#include "rego/library/url.h"
 
 static rego_value decode_query_text(builtin_call *call, rego_text text)
 {
@@ -77,7 +77,7 @@ static rego_value builtin_uri_parse(builtin_call *call, const rego_value *operan
         const char *name;
         rego_text text;
     } parts[] = {{"fragment", uri.fragment}, {"hostname", uri.hostname}, {"path", uri.path},
-                 {"port", uri.port},         {"raw_path", raw_path}, {"raw_query", uri.raw_query},
+                 {"port", uri.port},         {"raw_path", raw_path},     {"raw_query", uri.raw_query},
                  {"scheme", uri.scheme}};
     member_vector members = {0};
     for (size_t i = 0; i < COUNT_OF(parts); i++)

@@ -27,9 +27,9 @@ struct document_node {
     scalar_style style;
     uint32_t block_line; /* Of a literal block: the line where its text starts, and its indentation. */
     uint32_t block_indentation;
-    rego_text folded_lines; /* Of any other scalar that takes several lines: those, as they are written. */
-    rego_text spelling;            /* A scalar before it got a type: "no" for false, "0644" for 420. */
-    const document_node *key;      /* If it is an object's member. */
+    rego_text folded_lines;   /* Of any other scalar that takes several lines: those, as they are written. */
+    rego_text spelling;       /* A scalar before it got a type: "no" for false, "0644" for 420. */
+    const document_node *key; /* If it is an object's member. */
     const document_node *children; /* One for each item or member, in the order of `value`. */
 };
 

@@ -285,7 +285,8 @@ static void keep_folded_lines(loader *state, document_node *node)
     (void)source_line(state, state->event.start_mark.line);
     size_t start = state->found_offset;
     size_t last_length = source_line(state, state->event.end_mark.line).length;
-    node->folded_lines = text_copy(state->options.arena, text_slice(state->text, start, state->found_offset + last_length));
+    node->folded_lines =
+        text_copy(state->options.arena, text_slice(state->text, start, state->found_offset + last_length));
 }
 
 static scalar_style style_of(yaml_scalar_style_t style)

@@ -30,6 +30,6 @@ const char *ip_to_string(rego_arena *arena, ip_address address)
         bytes[sizeof bytes - 1 - i] = (unsigned char)(address >> 8 * i);
     char string[INET6_ADDRSTRLEN] = {0};
     (void)(ip_is_version_4(address) ? inet_ntop(AF_INET, bytes + 12, string, sizeof string)
-                            : inet_ntop(AF_INET6, bytes, string, sizeof string));
+                                    : inet_ntop(AF_INET6, bytes, string, sizeof string));
     return text_to_string(arena, text_of(string));
 }

@@ -1,5 +1,6 @@
 /* Any bytes as CEL: each line but the last defines a variable, v0 and so on. They are compiled and evaluated.
- * Besides not crashing, folding must change neither the value nor the cost, and nor may dropping what is said not to be read. */
+ * Besides not crashing, folding must change neither the value nor the cost, and nor may dropping what is said
+ * not to be read. */
 #include "engine/cel/explain.h"
 #include "engine/cel/write.h"
 
@@ -8,8 +9,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
-#define DOCUMENT                                                                                               \
-    "{\"a\": [1, 2.5, \"x\"], \"b\": {\"c\": null, \"d\": false}, \"s\": \"a,b\", \"n\": 3, \"l\": [{\"k\": 1}, {\"s\": \"1Gi\"}]}"
+#define DOCUMENT                                                                                     \
+    "{\"a\": [1, 2.5, \"x\"], \"b\": {\"c\": null, \"d\": false}, \"s\": \"a,b\", \"n\": 3, \"l\": " \
+    "[{\"k\": 1}, {\"s\": \"1Gi\"}]}"
 
 typedef struct {
     rego_arena arena;
@@ -22,17 +24,18 @@ static void require(bool condition)
         abort();
 }
 
-static rego_text outcome_of(rego_arena *arena, const cel_program *program, rego_value object, rego_value params, bool explains)
+static rego_text outcome_of(rego_arena *arena, const cel_program *program, rego_value object,
+                            rego_value params, bool explains)
 {
     cel_run run;
     cel_start(&run, program, arena);
     run.inputs[CEL_OBJECT] = object;
     run.inputs[CEL_PARAMS] = params;
-    rego_value value = cel_evaluate(&run, program->expressions.items[0].tree);
-    if (run.spent > CEL_COST_LIMIT)
+    rego_value value = cel_evaluate(&run, &program->expressions.items[0]);
+    if (cel_spent(&run) > CEL_COST_LIMIT)
         return TEXT("cancelled");
     rego_buffer out = {.arena = arena};
-    buffer_format(&out, "%" PRIu64 " ", run.spent);
+    buffer_format(&out, "%" PRIu64 " ", cel_spent(&run));
     if (cel_is_error(value))
         buffer_append(&out, cel_text(value));
     else
@@ -50,8 +53,10 @@ static void compile_and_evaluate(void *context)
     program->arena = arena;
     for (rego_text rest = run->text; !program->expressions.count;) {
         size_t end = size_min(text_find(rest, TEXT("\n"), 0), rest.length);
-        rego_text name = end + 1 < rest.length ? text_of(arena_format(arena, "v%zu", program->variables.count)) : TEXT("");
-        cel_problem problem = cel_compile(program, (cel_source){text_slice(rest, 0, end), name, .inputs = ~0U});
+        rego_text name =
+            end + 1 < rest.length ? text_of(arena_format(arena, "v%zu", program->variables.count)) : TEXT("");
+        cel_problem problem =
+            cel_compile(program, (cel_source){text_slice(rest, 0, end), name, .inputs = ~0U});
         if (problem.message) {
             require(problem.offset <= end);
             return;
@@ -71,7 +76,8 @@ static void compile_and_evaluate(void *context)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     trial run = {.text = {(const char *)bytes, size}};
-    budget_status status = budget_run((budget_limits){.duration_ns = 200000000, .memory_bytes = 64 << 20}, compile_and_evaluate, &run);
+    budget_status status = budget_run((budget_limits){.duration_ns = 200000000, .memory_bytes = 64 << 20},
+                                      compile_and_evaluate, &run);
     (void)status; /* To overspend is no fault. */
     arena_free(&run.arena);
     return 0;

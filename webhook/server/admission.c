@@ -137,7 +137,8 @@ static admission_response check_own_resource(admission *call)
     budget_limits limits = pool_begin_stage(&call->share);
     limits.deadline_ns = halfway_to_deadline(call);
     admission_response response =
-        decide_own_resource(call->arena, call->service->settings, call->snapshot->policies.set, call->request.subject.object, limits);
+        decide_own_resource(call->arena, call->service->settings, call->snapshot->policies.set,
+                            call->request.subject.object, limits);
     pool_end_stage(&call->share);
     const server_hooks *hooks = &call->service->hooks;
     const char *warning = response.allowed && hooks->warn_of_policy

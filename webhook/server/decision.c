@@ -151,8 +151,8 @@ static void warn_of_defect(void *context)
         diagnostics_add(job->diagnostics, SEVERITY_WARNING, NULL, (rego_location){0}, "%s", defect);
 }
 
-admission_response decide_own_resource(rego_arena *arena, const server_settings *settings, const policy_set *set, rego_value object,
-                                       budget_limits limits)
+admission_response decide_own_resource(rego_arena *arena, const server_settings *settings,
+                                       const policy_set *set, rego_value object, budget_limits limits)
 {
     /* Gatekeeper gives code 500 for a long name and for an unknown action, and 422 for the rest. */
     const resource_kind *kind = kinds_find(object);
@@ -165,8 +165,11 @@ admission_response decide_own_resource(rego_arena *arena, const server_settings 
                          name_length));
 
     rego_diagnostics diagnostics = {0};
-    validation job = {
-        .set = set, .object = object, .compile = settings_compile_options(settings), .diagnostics = &diagnostics, .loaded = policy_slot(arena)};
+    validation job = {.set = set,
+                      .object = object,
+                      .compile = settings_compile_options(settings),
+                      .diagnostics = &diagnostics,
+                      .loaded = policy_slot(arena)};
     budget_status status = budget_run(limits, validate, &job);
     if (*job.loaded && budget_run(limits, warn_of_defect, &job) != BUDGET_OK)
         diagnostics_add(&diagnostics, SEVERITY_WARNING, NULL, (rego_location){0},

@@ -31,6 +31,6 @@ admission_response decide_ignore_label(rego_arena *arena, const server_settings 
 bool applies_own_resource(const admission_request *request);
 
 /* Admits it if it proves valid within the limits. Call it outside any budget. */
-admission_response decide_own_resource(rego_arena *arena, const server_settings *settings, const policy_set *set, rego_value object,
-                                       budget_limits limits);
+admission_response decide_own_resource(rego_arena *arena, const server_settings *settings,
+                                       const policy_set *set, rego_value object, budget_limits limits);
 #endif

@@ -70,16 +70,18 @@ static bool has_own_rule(const policy_set *set, rego_diagnostics *diagnostics)
     VECTOR_EACH(rule, &set->parts.rules) {
         found |= !rule_is_native(*rule);
         if (rule_is_native(*rule))
-            diagnostics_add(diagnostics, SEVERITY_WARNING, POLICY_NOT_ENFORCED, (*rule)->owner->location,
-                            "%s \"%s\" is not enforced here: apply it to the cluster, whose API server does that",
-                            (*rule)->kind, (*rule)->name);
+            diagnostics_add(
+                diagnostics, SEVERITY_WARNING, POLICY_NOT_ENFORCED, (*rule)->owner->location,
+                "%s \"%s\" is not enforced here: apply it to the cluster, whose API server does that",
+                (*rule)->kind, (*rule)->name);
     }
     return found;
 }
 
 static reading read_policies(reloader *source, rego_diagnostics *diagnostics)
 {
-    policy_load_options options = {.compile = settings_compile_options(source->settings), .expand_workloads = source->settings->expand_workloads,
+    policy_load_options options = {.compile = settings_compile_options(source->settings),
+                                   .expand_workloads = source->settings->expand_workloads,
                                    .previous = source->last_set};
     server_policies policies = {0};
     int64_t start_ns = budget_now();

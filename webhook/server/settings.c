@@ -135,5 +135,6 @@ certificate_folder settings_certificate_folder(rego_arena *arena, const server_s
 policy_compile_options settings_compile_options(const server_settings *settings)
 {
     return (policy_compile_options){.prefers_cel = settings->prefers_cel,
-                                    .cel_ignores_errors = settings->cel_failure_policy_choice == CHOICE_IGNORE};
+                                    .cel_ignores_errors =
+                                        settings->cel_failure_policy_choice == CHOICE_IGNORE};
 }

@@ -53,7 +53,8 @@ static void read_actions(policy_loader *loader, policy_rule *rule, const policy_
     else
         add_action(rule, POINT_ADMISSION, action);
     bool names_vap = ((const policy_constraint *)loader->resource)->names_vap;
-    rule->actions[POINT_ADMISSION] = rule->actions[POINT_WEBHOOK] | (names_vap ? rule->actions[POINT_VAP] : 0);
+    rule->actions[POINT_ADMISSION] =
+        rule->actions[POINT_WEBHOOK] | (names_vap ? rule->actions[POINT_VAP] : 0);
 }
 
 static void refuse_if_meant_for_us(policy_loader *loader, const policy_field *annotation)
@@ -166,7 +167,8 @@ static void read_constraint(policy_loader *loader)
     rego_value targets = value_at(template->resource.object, "spec.targets");
     constraint->rule.definition = value_with(loader->arena, spec, VALUE_TEXT("targets"), targets);
     if (template->cel) {
-        constraint->rule.definition = value_with(loader->arena, constraint->rule.definition, VALUE_TEXT("engine"), VALUE_TEXT("CEL"));
+        constraint->rule.definition =
+            value_with(loader->arena, constraint->rule.definition, VALUE_TEXT("engine"), VALUE_TEXT("CEL"));
         cel_code_attach(loader, constraint);
     } else {
         rego_code_attach(loader, &constraint->code, &constraint->rule);

@@ -23,11 +23,13 @@ static inline bool group_is_gatekeepers(rego_text group)
 
 extern const resource_kind template_kind, constraint_kind, expansion_kind, config_kind, sync_set_kind;
 
-/* How the names of generated ValidatingAdmissionPolicies and bindings start, and those that they keep for their own parts. */
+/* How the names of generated ValidatingAdmissionPolicies and bindings start, and those that they keep for
+ * their own parts. */
 #define GENERATED_NAME_PREFIX "gatekeeper-"
 #define INTERNAL_NAME_PREFIX "gatekeeper_internal_"
 
-/* Templates. One has either Rego or `cel`, whichever runs. An outline has any Rego's modules, and no program. */
+/* Templates. One has either Rego or `cel`, whichever runs. An outline has any Rego's modules, and no
+ * program. */
 
 typedef struct {
     policy_resource resource;
@@ -46,7 +48,8 @@ typedef struct {
     bool names_namespace;     /* "namespaceObject" is somewhere in its Rego. */
 
     const cel_policy *cel;
-    rego_value cel_source; /* Of its K8sNativeValidation, whether or not that runs; undefined if it has none. */
+    /* Of its K8sNativeValidation, whether or not that runs; undefined if it has none. */
+    rego_value cel_source;
     bool is_pinned_to_rego;
 } policy_template;
 

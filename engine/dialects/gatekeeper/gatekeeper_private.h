@@ -6,9 +6,10 @@
 
 /* template_rego.c */
 
-/* Parses the Rego of an item of spec.targets into the template's `modules`. `entry` is its item of `code`, or NULL
- * if the target itself has it. */
-void template_read_rego(policy_loader *loader, policy_template *template, const policy_field *target, const policy_field *entry);
+/* Parses the Rego of an item of spec.targets into the template's `modules`. `entry` is its item of `code`, or
+ * NULL if the target itself has it. */
+void template_read_rego(policy_loader *loader, policy_template *template, const policy_field *target,
+                        const policy_field *entry);
 
 /* Sets the template's `program`, and what its text says about its reads. */
 void template_compile(policy_loader *loader, policy_template *template);
@@ -22,7 +23,9 @@ void template_compile_cel(policy_loader *loader, policy_template *template, cons
 void cel_code_attach(policy_loader *loader, policy_constraint *constraint);
 
 /* What an error in a template's Rego goes on to say, if the template has CEL too. */
-#define CEL_IS_THERE "the template also has CEL, which Gatekeeper runs: so does --enable-k8s-native-validation, or the annotation portcullis/engine: CEL"
+#define CEL_IS_THERE                                                                                    \
+    "the template also has CEL, which Gatekeeper runs: so does --enable-k8s-native-validation, or the " \
+    "annotation portcullis/engine: CEL"
 
 /* constraint_schema.c: the schema of a whole constraint. `parameters` may be undefined. */
 rego_value schema_of_constraint(rego_arena *arena, rego_value parameters);

@@ -86,8 +86,10 @@ static void observe(const rego_event *event, void *call)
 static void fail(const rego_code *code, rule_call *call, const rego_result *result)
 {
     char cause[CAUSE_BYTES];
-    bool has_cel = value_is_defined(code->template->cel_source) && !code->template->is_pinned_to_rego && !result->overspent;
-    bool fits = has_cel && (size_t)snprintf(cause, sizeof cause, "%s; " CEL_IS_THERE, result->error_message) < sizeof cause;
+    bool has_cel = value_is_defined(code->template->cel_source) && !code->template->is_pinned_to_rego &&
+                   !result->overspent;
+    bool fits = has_cel && (size_t)snprintf(cause, sizeof cause, "%s; " CEL_IS_THERE, result->error_message) <
+                               sizeof cause;
     rule_fail(call, (rule_error){span_location(result->error_span), result->error_code,
                                  fits ? cause : result->error_message, result->overspent});
 }
@@ -119,7 +121,8 @@ static void decide(const void *rule_code, rule_call *call)
     }
     rego_result result = rego_evaluate(code->program, call->arena, &request);
     if (UNLIKELY(result.failed_builtin))
-        rule_note_lapse(call, (rule_lapse){result.failed_builtin, "that expression is undefined", span_location(result.failed_call)});
+        rule_note_lapse(call, (rule_lapse){result.failed_builtin, "that expression is undefined",
+                                           span_location(result.failed_call)});
     if (UNLIKELY(result.error_code))
         fail(code, call, &result);
     if ((result.read_data && !rule_read_inventory(call)) || is_nothing(result.value))

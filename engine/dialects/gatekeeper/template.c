@@ -70,9 +70,11 @@ typedef enum { ENGINE_EITHER = -1, ENGINE_REGO, ENGINE_CEL } engine_choice;
 
 static engine_choice read_pin(policy_loader *loader, bool has_rego, bool has_cel)
 {
-    const policy_field *annotations = field_member(loader, field_member(loader, loader->root, "metadata"), "annotations");
+    const policy_field *annotations =
+        field_member(loader, field_member(loader, loader->root, "metadata"), "annotations");
     const policy_field *pin = field_member(loader, annotations, "portcullis/engine");
-    engine_choice choice = field_is_set(pin) ? field_choose(loader, pin, WORDS("Rego", "CEL")) : ENGINE_EITHER;
+    engine_choice choice =
+        field_is_set(pin) ? field_choose(loader, pin, WORDS("Rego", "CEL")) : ENGINE_EITHER;
     if (choice == ENGINE_EITHER || (choice == ENGINE_CEL ? has_cel : has_rego))
         return choice;
     field_error(loader, pin, "the template has no %s", choice == ENGINE_CEL ? "K8sNativeValidation" : "Rego");
@@ -82,7 +84,8 @@ static engine_choice read_pin(policy_loader *loader, bool has_rego, bool has_cel
 static void read_code(policy_loader *loader, policy_template *template, const policy_field *target)
 {
     const policy_field *code = field_typed(loader, target, "code", VALUE_ARRAY);
-    const policy_field *rego = find_engine(loader, code, "Rego"), *cel = find_engine(loader, code, "K8sNativeValidation");
+    const policy_field *rego = find_engine(loader, code, "Rego"),
+                       *cel = find_engine(loader, code, "K8sNativeValidation");
     bool is_inline = value_text(field_typed(loader, target, "rego", VALUE_STRING)->value).length > 0;
     bool has_rego = is_inline || rego;
     engine_choice choice = read_pin(loader, has_rego, cel != NULL);
@@ -95,7 +98,8 @@ static void read_code(policy_loader *loader, policy_template *template, const po
         template_read_rego(loader, template, target, is_inline ? NULL : rego);
     } else if (!cel) {
         field_error(loader, target,
-                    "has no Rego or CEL: give it `rego`, or an entry of `code` whose engine is Rego or K8sNativeValidation");
+                    "has no Rego or CEL: give it `rego`, or an entry of `code` whose engine is Rego or "
+                    "K8sNativeValidation");
     } else if (!loader->is_outline) {
         const policy_field *source = field_required(loader, cel, "source", VALUE_OBJECT);
         if (field_is_set(source))

@@ -4,8 +4,8 @@
 
 enum { COST_BUDGET = 1000000 };
 
-#define INPUTS                                                                                             \
-    (CEL_INPUT_BIT(CEL_OBJECT) | CEL_INPUT_BIT(CEL_OLD_OBJECT) | CEL_INPUT_BIT(CEL_REQUEST) |              \
+#define INPUTS                                                                                \
+    (CEL_INPUT_BIT(CEL_OBJECT) | CEL_INPUT_BIT(CEL_OLD_OBJECT) | CEL_INPUT_BIT(CEL_REQUEST) | \
      CEL_INPUT_BIT(CEL_NAMESPACE_OBJECT) | CEL_INPUT_BIT(CEL_VARIABLES))
 
 static const validations_dialect dialect = {.conditions_field = "matchCondition",
@@ -32,7 +32,8 @@ static void refuse_internal_names(policy_loader *loader, const policy_field *sou
 
 void template_compile_cel(policy_loader *loader, policy_template *template, const policy_field *source)
 {
-    field_refuse_unknown(loader, source, WORDS("validations", "variables", "matchCondition", "failurePolicy", "generateVAP"));
+    field_refuse_unknown(loader, source,
+                         WORDS("validations", "variables", "matchCondition", "failurePolicy", "generateVAP"));
     (void)field_typed(loader, source, "generateVAP", VALUE_BOOLEAN);
     refuse_internal_names(loader, source, "variables");
     refuse_internal_names(loader, source, "matchCondition");
@@ -41,7 +42,8 @@ void template_compile_cel(policy_loader *loader, policy_template *template, cons
                            .ignores_errors = template->resource.compile.cel_ignores_errors,
                            .cost_budget = COST_BUDGET};
     define(&policy->program, "anyObject", "anyObject");
-    define(&policy->program, "params", "has(params.spec) && has(params.spec.parameters) ? params.spec.parameters : null");
+    define(&policy->program, "params",
+           "has(params.spec) && has(params.spec.parameters) ? params.spec.parameters : null");
     validations_read(loader, source, &dialect, policy);
     template->cel = policy;
 }
@@ -49,8 +51,8 @@ void template_compile_cel(policy_loader *loader, policy_template *template, cons
 static void evaluate(const void *rule_code, rule_call *call)
 {
     const constraint_cel *code = rule_code;
-    const named_expression *unmet =
-        validations_decide(&code->cel, call, (validations_input){.request = call->request, .params = code->constraint});
+    const named_expression *unmet = validations_decide(
+        &code->cel, call, (validations_input){.request = call->request, .params = code->constraint});
     if (unmet)
         rule_miss(call, unmet->unmet);
 }
@@ -68,7 +70,8 @@ void cel_code_attach(policy_loader *loader, policy_constraint *constraint)
     if (value_count(parameters))
         object = object_with(loader->arena, object, "spec.parameters", parameters);
     policy_rule *rule = &constraint->rule;
-    constraint->cel = (constraint_cel){validations_prepare(loader, constraint->code.template->cel, object, &rule->reads), object};
+    constraint->cel = (constraint_cel){
+        validations_prepare(loader, constraint->code.template->cel, object, &rule->reads), object};
     rule->language = &cel_language;
     rule->code = &constraint->cel;
 }

@@ -129,7 +129,8 @@ static void read_source(policy_loader *loader, policy_template *template, const 
     read_modules(loader, template, source, is_v1 ? REGO_V1 : REGO_V0);
 }
 
-void template_read_rego(policy_loader *loader, policy_template *template, const policy_field *target, const policy_field *entry)
+void template_read_rego(policy_loader *loader, policy_template *template, const policy_field *target,
+                        const policy_field *entry)
 {
     if (entry)
         read_source(loader, template, entry);

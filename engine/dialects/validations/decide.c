@@ -1,20 +1,27 @@
 /* CEL as a rule's language: conditions, then validations and their messages, then audit annotations.
  *
- * An expression that fails has a verdict all the same, since the failurePolicy says what it is. So under Fail it is a
- * violation, in the API server's words, and under Ignore a lapse. Only what we cannot know is an error. */
+ * An expression that fails has a verdict all the same, since the failurePolicy says what it is. So under Fail
+ * it is a violation, in the API server's words, and under Ignore a lapse. Only what we cannot know is an
+ * error. */
 #include "engine/cel/explain.h"
 #include "engine/cel/secrets.h"
 #include "engine/dialects/validations/validations.h"
 #include "engine/review/call.h"
 #include "rego/library/unicode.h"
 
-enum { CONDITIONS_BUDGET = 2500000, LONGEST_MESSAGE = 5120, LONGEST_ANNOTATION = 10240, REASON_INDENTATION = 2 };
+enum {
+    CONDITIONS_BUDGET = 2500000,
+    LONGEST_MESSAGE = 5120,
+    LONGEST_ANNOTATION = 10240,
+    REASON_INDENTATION = 2
+};
 
 /* Kubernetes evaluates every message, and they count against the budget. Those that no violation needs are
  * evaluated here only once the validations have spent one part in so many. */
 enum { NOTABLE_SHARE = 100 };
 
-#define OVER_BUDGET "validation failed due to running out of cost budget, no further validation rules will be run"
+#define OVER_BUDGET \
+    "validation failed due to running out of cost budget, no further validation rules will be run"
 
 typedef struct {
     const cel_code *code;
@@ -33,7 +40,8 @@ static void add_reads(rego_arena *arena, rego_paths *request, const char *name, 
         (void)paths_merge(arena, request, &(rego_paths){.fields = {&field, 1, 1}});
 }
 
-cel_code validations_prepare(policy_loader *loader, const cel_policy *policy, rego_value params, rule_reads *reads)
+cel_code validations_prepare(policy_loader *loader, const cel_policy *policy, rego_value params,
+                             rule_reads *reads)
 {
     rego_arena *arena = loader->arena;
     policy_compile_options compile = loader->resource->parent->compile;
@@ -58,7 +66,8 @@ static void observe(const evaluation *state, rego_event_kind kind, placed_expres
     rule_observe(state->call, &(rego_event){.kind = kind, .span = placed_span(placed), .value = value});
 }
 
-static void give_reason(const evaluation *state, const char *title, placed_expression placed, rego_value value)
+static void give_reason(const evaluation *state, const char *title, placed_expression placed,
+                        rego_value value)
 {
     cel_run run = state->run;
     rego_buffer lines = {.arena = run.arena};
@@ -69,7 +78,10 @@ static void give_reason(const evaluation *state, const char *title, placed_expre
         buffer_append_printable(&lines, text_of(place.file));
         buffer_format(&lines, ":%u", place.line);
     }
-    buffer_format(&lines, " %s\n", cel_is_error(value) ? "fails" : value_is_true(value) ? "holds" : "is false");
+    buffer_format(&lines, " %s\n",
+                  cel_is_error(value)    ? "fails"
+                  : value_is_true(value) ? "holds"
+                                         : "is false");
     cel_explain(&lines, &run, &run.program->expressions.items[placed.index], REASON_INDENTATION);
     rule_observe(state->call, &(rego_event){.kind = REGO_EVENT_REASON, .text = buffer_text(&lines)});
 }
@@ -81,14 +93,14 @@ static bool is_explained(const evaluation *state)
 
 static rego_value evaluate(evaluation *state, placed_expression placed)
 {
-    rego_value value = cel_evaluate(&state->run, state->run.program->expressions.items[placed.index].tree);
+    rego_value value = cel_evaluate(&state->run, &state->run.program->expressions.items[placed.index]);
     if (!is_explained(state))
         return value;
     observe(state, REGO_EVENT_EXPRESSION, placed, value_undefined());
     for (size_t i = 0; i < state->policy->variable_sources.count; i++)
         if (state->policy->variable_sources.items[i] && value_is_defined(state->run.variables[i]))
-            observe(state, REGO_EVENT_EXPRESSION, (placed_expression){i, state->policy->variable_sources.items[i]},
-                    value_undefined());
+            observe(state, REGO_EVENT_EXPRESSION,
+                    (placed_expression){i, state->policy->variable_sources.items[i]}, value_undefined());
     return value;
 }
 
@@ -96,20 +108,22 @@ static rego_value evaluate(evaluation *state, placed_expression placed)
 
 static const char *describe_error(const evaluation *state, placed_expression placed, rego_value error)
 {
-    return arena_format(state->run.arena, "expression '%.*s' resulted in error: %.*s", TEXT_ARGUMENTS(placed.source->text),
-                        TEXT_ARGUMENTS(cel_text(error)));
+    return arena_format(state->run.arena, "expression '%.*s' resulted in error: %.*s",
+                        TEXT_ARGUMENTS(placed.source->text), TEXT_ARGUMENTS(cel_text(error)));
 }
 
 /* Returns whether it counts as a violation. */
 static bool take_error(const evaluation *state, placed_expression placed, rego_text message)
 {
-    rego_location place = placed.source ? span_location(placed_span(placed)) : state->call->rule->owner->location;
+    rego_location place =
+        placed.source ? span_location(placed_span(placed)) : state->call->rule->owner->location;
     if (text_contains(message, CEL_NO_AUTHORIZER)) {
         rule_fail(state->call, (rule_error){.place = place, .cause = CEL_NO_AUTHORIZER});
         return false;
     }
     if (state->policy->ignores_errors)
-        rule_note_lapse(state->call, (rule_lapse){"an expression", "failurePolicy Ignore lets it pass", place});
+        rule_note_lapse(state->call,
+                        (rule_lapse){"an expression", "failurePolicy Ignore lets it pass", place});
     return !state->policy->ignores_errors;
 }
 
@@ -121,7 +135,8 @@ static void violate(const evaluation *state, rego_value message, size_t ordinal)
     if (value_is_defined(details) && ordinal < state->policy->validations.count) {
         rego_text reason = state->policy->validations.items[ordinal].reason;
         details = value_with(arena, details, VALUE_TEXT("expressionIndex"), value_integer((int64_t)ordinal));
-        details = value_with(arena, details, VALUE_TEXT("reason"), reason.length ? value_string(reason) : value_undefined());
+        details = value_with(arena, details, VALUE_TEXT("reason"),
+                             reason.length ? value_string(reason) : value_undefined());
     }
     rule_violate_apart(state->call, message, details, ordinal);
 }
@@ -134,7 +149,8 @@ static void fail_whole(const evaluation *state, placed_expression placed, const 
 
 void validations_misconfigured(const cel_code *code, rule_call *call, const char *message)
 {
-    if (!take_error(&(evaluation){code, code->policy, call, .run.arena = call->arena}, (placed_expression){0}, text_of(message)))
+    if (!take_error(&(evaluation){code, code->policy, call, .run.arena = call->arena}, (placed_expression){0},
+                    text_of(message)))
         return;
     rule_violate(call, value_string(text_of(message)), value_undefined());
     rule_deny(call);
@@ -151,9 +167,11 @@ static bool try_conditions(evaluation *state, const named_expression **unmet)
     VECTOR_EACH(condition, &state->policy->conditions) {
         rego_value value = evaluate(state, condition->expression);
         if (is_explained(state) && !value_is_true(value))
-            give_reason(state, arena_format(errors.arena, "the match condition %.*s", TEXT_ARGUMENTS(condition->name)),
-                        condition->expression, value);
-        if (state->run.spent > CONDITIONS_BUDGET) {
+            give_reason(
+                state,
+                arena_format(errors.arena, "the match condition %.*s", TEXT_ARGUMENTS(condition->name)),
+                condition->expression, value);
+        if (cel_has_spent_over(&state->run, CONDITIONS_BUDGET)) {
             *unmet = NULL;
             fail_whole(state, condition->expression, OVER_BUDGET);
             return false;
@@ -163,7 +181,8 @@ static bool try_conditions(evaluation *state, const named_expression **unmet)
         if (!cel_is_error(value))
             continue;
         failed = condition;
-        buffer_format(&errors, "%s%s", error_count++ ? ", " : "", describe_error(state, condition->expression, value));
+        buffer_format(&errors, "%s%s", error_count++ ? ", " : "",
+                      describe_error(state, condition->expression, value));
     }
     if (failed && !*unmet)
         fail_whole(state, failed->expression,
@@ -185,8 +204,10 @@ static rego_value trimmed(const evaluation *state, rego_value string)
 
 static rego_value word_message(evaluation *state, const cel_validation *validation)
 {
-    rego_value message = validation->message.source ? trimmed(state, evaluate(state, validation->message)) : VALUE_TEXT("");
-    bool is_usable = message.length && message.length <= LONGEST_MESSAGE && !memchr(message.bytes, '\n', message.length);
+    rego_value message =
+        validation->message.source ? trimmed(state, evaluate(state, validation->message)) : VALUE_TEXT("");
+    bool is_usable =
+        message.length && message.length <= LONGEST_MESSAGE && !memchr(message.bytes, '\n', message.length);
     return is_usable ? message : value_string(validation->fallback);
 }
 
@@ -197,20 +218,22 @@ static bool run_validations(evaluation *state, rego_value *results)
     size_t count = policy->validations.count;
     for (size_t i = 0; i < count; i++) {
         results[i] = evaluate(state, policy->validations.items[i].test);
-        if (state->run.spent > policy->cost_budget)
+        if (cel_has_spent_over(&state->run, policy->cost_budget))
             return false;
     }
     for (size_t i = 0; is_explained(state) && i < count; i++)
-        give_reason(state, arena_format(state->run.arena, "validation %zu", i + 1), policy->validations.items[i].test, results[i]);
-    bool counts_messages = state->run.spent > policy->cost_budget / NOTABLE_SHARE;
+        give_reason(state, arena_format(state->run.arena, "validation %zu", i + 1),
+                    policy->validations.items[i].test, results[i]);
+    bool counts_messages = cel_has_spent_over(&state->run, policy->cost_budget / NOTABLE_SHARE);
     if (counts_messages)
         cel_forget_variables(&state->run);
-    for (size_t i = 0; i < count && state->run.spent <= policy->cost_budget; i++) {
+    for (size_t i = 0; i < count && !cel_has_spent_over(&state->run, policy->cost_budget); i++) {
         bool is_violated = !value_is_true(results[i]) && !cel_is_error(results[i]);
-        rego_value message = is_violated || counts_messages ? word_message(state, &policy->validations.items[i]) : results[i];
+        rego_value message =
+            is_violated || counts_messages ? word_message(state, &policy->validations.items[i]) : results[i];
         results[i] = is_violated ? message : results[i];
     }
-    for (size_t i = 0; state->run.spent > policy->cost_budget && i < count; i++)
+    for (size_t i = 0; cel_has_spent_over(&state->run, policy->cost_budget) && i < count; i++)
         if (!cel_is_error(results[i]))
             results[i] = value_undefined();
     return true;
@@ -230,7 +253,8 @@ static void report_validations(const evaluation *state, const rego_value *result
                 continue;
         }
         if (is_explained(state))
-            observe(state, REGO_EVENT_RULE_HELD, test, value_with(state->run.arena, value_undefined(), VALUE_TEXT("msg"), message));
+            observe(state, REGO_EVENT_RULE_HELD, test,
+                    value_with(state->run.arena, value_undefined(), VALUE_TEXT("msg"), message));
         violate(state, message, i);
     }
 }
@@ -241,17 +265,18 @@ static void annotate(evaluation *state)
 {
     rego_arena *arena = state->run.arena;
     rego_value annotations = value_undefined();
-    cel_forget_variables(&state->run);
-    state->run.spent = 0;
+    cel_clear_spending(&state->run);
     VECTOR_EACH(annotation, &state->policy->annotations) {
         rego_value value = evaluate(state, annotation->expression);
-        if (state->run.spent > state->policy->cost_budget) {
+        if (cel_has_spent_over(&state->run, state->policy->cost_budget)) {
             fail_whole(state, annotation->expression, OVER_BUDGET);
             return;
         }
         if (cel_is_error(value))
-            validations_misconfigured(state->code, state->call, describe_error(state, annotation->expression, value));
-        rego_text text = utf8_truncate(value_text(secrets_mask(state->run.secrets, trimmed(state, value))), LONGEST_ANNOTATION);
+            validations_misconfigured(state->code, state->call,
+                                      describe_error(state, annotation->expression, value));
+        rego_text text = utf8_truncate(value_text(secrets_mask(state->run.secrets, trimmed(state, value))),
+                                       LONGEST_ANNOTATION);
         if (!text.length)
             continue;
         annotations = value_with(arena, annotations, value_string(annotation->name), value_string(text));
@@ -282,14 +307,14 @@ const named_expression *validations_decide(const cel_code *code, rule_call *call
         const named_expression *unmet = NULL;
         if (!try_conditions(&state, &unmet))
             return unmet;
-        cel_forget_variables(&state.run);
-        state.run.spent = 0;
+        cel_clear_spending(&state.run);
     }
     if (UNLIKELY(call->rule->reads.namespace_object)) {
         rego_value namespace_object;
         if (!rule_namespace(call, &namespace_object))
             return NULL;
-        state.run.inputs[CEL_NAMESPACE_OBJECT] = value_is_defined(namespace_object) ? namespace_object : value_null();
+        state.run.inputs[CEL_NAMESPACE_OBJECT] =
+            value_is_defined(namespace_object) ? namespace_object : value_null();
     }
     rego_value *results = ARENA_ARRAY(call->arena, rego_value, policy->validations.count);
     if (!run_validations(&state, results)) {
@@ -318,5 +343,7 @@ void validations_run(rule_call *call, void (*work)(const void *code, rule_call *
 {
     budget_status status = budget_run(call->limits, run_work, &(limited_work){work, code, call});
     if (UNLIKELY(status != BUDGET_OK))
-        rule_fail(call, (rule_error){.code = EVAL_CANCEL_ERROR, .cause = budget_describe(status), .overspent = status});
+        rule_fail(
+            call,
+            (rule_error){.code = EVAL_CANCEL_ERROR, .cause = budget_describe(status), .overspent = status});
 }

@@ -60,12 +60,12 @@ static void read_variables(const policy_reader *reader, const policy_field *spec
             field_error(loader, field, "there is a variable %s already", loader_show(loader, field->value));
         *seen = policy;
         (void)compile(reader, field_required(loader, item, "expression", VALUE_STRING),
-                                           (cel_source){.name = name, .inputs = reader->dialect->variable_inputs});
+                      (cel_source){.name = name, .inputs = reader->dialect->variable_inputs});
     }
 }
 
-static named_expressions read_named(const policy_reader *reader, const policy_field *list, const char *name_field,
-                                    const char *expression_field, cel_source source)
+static named_expressions read_named(const policy_reader *reader, const policy_field *list,
+                                    const char *name_field, const char *expression_field, cel_source source)
 {
     policy_loader *loader = reader->loader;
     named_expressions all = {0};
@@ -77,10 +77,13 @@ static named_expressions read_named(const policy_reader *reader, const policy_fi
         void **seen = table_slot(&names, name);
         if (reader->dialect->is_native && name.length && (*seen || !is_label_key(name)))
             field_error(loader, field, "%s %s", loader_show(loader, field->value),
-                        *seen ? "is used already" : "must be letters, digits, '-', '_' and '.', as a label's key is");
+                        *seen ? "is used already"
+                              : "must be letters, digits, '-', '_' and '.', as a label's key is");
         *seen = loader;
         VECTOR_PUSH(loader->arena, &all,
-                    {name, compile(reader, field_required(loader, item, expression_field, VALUE_STRING), source), NULL});
+                    {name,
+                     compile(reader, field_required(loader, item, expression_field, VALUE_STRING), source),
+                     NULL});
     }
     return all;
 }
@@ -90,20 +93,22 @@ static cel_validation read_validation(const policy_reader *reader, const policy_
     policy_loader *loader = reader->loader;
     unsigned inputs = reader->dialect->validation_inputs;
     const policy_field *test = field_required(loader, item, "expression", VALUE_STRING);
-    cel_validation validation = {.test = compile(reader, test, (cel_source){.inputs = inputs, .wanted = CEL_WANT_BOOL})};
+    cel_validation validation = {
+        .test = compile(reader, test, (cel_source){.inputs = inputs, .wanted = CEL_WANT_BOOL})};
 
     const policy_field *field = field_typed(loader, item, "messageExpression", VALUE_STRING);
     if (value_text(field->value).length)
         validation.message = compile(
-            reader, field, (cel_source){.inputs = inputs & ~CEL_INPUT_BIT(CEL_AUTHORIZER), .wanted = CEL_WANT_STRING});
+            reader, field,
+            (cel_source){.inputs = inputs & ~CEL_INPUT_BIT(CEL_AUTHORIZER), .wanted = CEL_WANT_STRING});
 
     field = field_typed(loader, item, "message", VALUE_STRING);
     validation.fallback = unicode_trim(value_text(field->value));
     if (reader->dialect->is_native && text_contains(validation.fallback, "\n"))
         field_error(loader, field, "must not contain line breaks");
     if (!validation.fallback.length)
-        validation.fallback = text_of(
-            arena_format(loader->arena, "failed expression: %.*s", TEXT_ARGUMENTS(unicode_trim(value_text(test->value)))));
+        validation.fallback = text_of(arena_format(loader->arena, "failed expression: %.*s",
+                                                   TEXT_ARGUMENTS(unicode_trim(value_text(test->value)))));
 
     field = field_member(loader, item, "reason");
     if (field_is_set(field) && reader->dialect->is_native &&
@@ -124,19 +129,22 @@ void validations_read(policy_loader *loader, const policy_field *spec, const val
     field = field_typed(loader, spec, dialect->conditions_field, VALUE_ARRAY);
     if (value_count(field->value) > MOST_CONDITIONS)
         field_error(loader, field, "must have at most %d items", MOST_CONDITIONS);
-    policy->conditions = read_named(&reader, field, "name", "expression",
-                                    (cel_source){.inputs = dialect->condition_inputs, .wanted = CEL_WANT_BOOL});
+    policy->conditions =
+        read_named(&reader, field, "name", "expression",
+                   (cel_source){.inputs = dialect->condition_inputs, .wanted = CEL_WANT_BOOL});
     VECTOR_EACH(condition, &policy->conditions)
-        condition->unmet = arena_format(loader->arena, "the match condition %s is false", loader_show(loader, value_string(condition->name)));
+        condition->unmet = arena_format(loader->arena, "the match condition %s is false",
+                                        loader_show(loader, value_string(condition->name)));
     if (dialect->is_native)
-        policy->annotations =
-            read_named(&reader, field_typed(loader, spec, "auditAnnotations", VALUE_ARRAY), "key", "valueExpression",
-                       (cel_source){.inputs = dialect->validation_inputs, .wanted = CEL_WANT_STRING_OR_NULL});
+        policy->annotations = read_named(
+            &reader, field_typed(loader, spec, "auditAnnotations", VALUE_ARRAY), "key", "valueExpression",
+            (cel_source){.inputs = dialect->validation_inputs, .wanted = CEL_WANT_STRING_OR_NULL});
 
     field = policy->annotations.count ? field_typed(loader, spec, "validations", VALUE_ARRAY)
                                       : field_required(loader, spec, "validations", VALUE_ARRAY);
     for (size_t i = 0; i < value_count(field->value); i++)
-        VECTOR_PUSH(loader->arena, &policy->validations,
-                    read_validation(&reader, item_at(&reader, field, i,
-                                                     WORDS("expression", "message", "messageExpression", "reason"))));
+        VECTOR_PUSH(
+            loader->arena, &policy->validations,
+            read_validation(&reader, item_at(&reader, field, i,
+                                             WORDS("expression", "message", "messageExpression", "reason"))));
 }

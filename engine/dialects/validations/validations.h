@@ -1,5 +1,6 @@
-/* engine/dialects/validations/validations.h: a policy in CEL, which is the same in a ValidatingAdmissionPolicy
- * and in a template: match conditions, variables, validations and audit annotations.
+/* engine/dialects/validations/validations.h: a policy in CEL, which is the same in a
+ * ValidatingAdmissionPolicy and in a template: match conditions, variables, validations and audit
+ * annotations.
  *
  * It lives in its resource's arena, and threads share it. */
 #ifndef ENGINE_DIALECTS_VALIDATIONS_VALIDATIONS_H
@@ -52,11 +53,11 @@ typedef struct {
     unsigned condition_inputs;
     unsigned variable_inputs;
     unsigned validation_inputs; /* Messages have these but for the authorizer. */
-    bool is_native;             /* It is held to an API server's rules, and may have reasons and annotations. */
+    bool is_native; /* It is held to an API server's rules, and may have reasons and annotations. */
 } validations_dialect;
 
-/* Adds what `spec` has to the policy, whose budget and default for `ignores_errors` are set, as are any variables
- * of the dialect's own. */
+/* Adds what `spec` has to the policy, whose budget and default for `ignores_errors` are set, as are any
+ * variables of the dialect's own. */
 void validations_read(policy_loader *loader, const policy_field *spec, const validations_dialect *dialect,
                       cel_policy *policy);
 
@@ -76,8 +77,10 @@ typedef struct {
     const rego_paths *params_reads; /* NULL if it reads none. */
 } cel_code;
 
-/* Folds the policy's program for `params`, which may be undefined, and says what the rule reads of a request. */
-cel_code validations_prepare(policy_loader *loader, const cel_policy *policy, rego_value params, rule_reads *reads);
+/* Folds the policy's program for `params`, which may be undefined, and says what the rule reads of a
+ * request. */
+cel_code validations_prepare(policy_loader *loader, const cel_policy *policy, rego_value params,
+                             rule_reads *reads);
 
 /* One evaluation, for one object of parameters. */
 typedef struct {
@@ -90,7 +93,8 @@ typedef struct {
  * that is false. Run it under the call's limits. */
 const named_expression *validations_decide(const cel_code *code, rule_call *call, validations_input input);
 
-/* For a fault in how the policy is set up. It denies whatever the rule's actions, unless errors are ignored. */
+/* For a fault in how the policy is set up. It denies whatever the rule's actions, unless errors are
+ * ignored. */
 void validations_misconfigured(const cel_code *code, rule_call *call, const char *message);
 
 /* Runs the work under the call's limits, and fails the rule if it overspends. */

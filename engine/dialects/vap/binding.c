@@ -6,9 +6,10 @@
 
 static rego_value details_for(const binding_code *code, rule_call *call, rego_value params)
 {
-    rego_value details =
-        value_with(call->arena, value_undefined(), VALUE_TEXT("policy"), value_string(text_of(code->policy->resource.name)));
-    return value_with(call->arena, details, VALUE_TEXT("params"), value_field(value_field(params, "metadata"), "name"));
+    rego_value details = value_with(call->arena, value_undefined(), VALUE_TEXT("policy"),
+                                    value_string(text_of(code->policy->resource.name)));
+    return value_with(call->arena, details, VALUE_TEXT("params"),
+                      value_field(value_field(params, "metadata"), "name"));
 }
 
 static void evaluate(const void *rule_code, rule_call *call)
@@ -20,13 +21,14 @@ static void evaluate(const void *rule_code, rule_call *call)
     value_vector all_params = {0};
     const char *problem = params_collect(code, call, request, &all_params);
     if (problem) {
-        validations_misconfigured(&code->cel, call, arena_format(call->arena, "failed to configure binding: %s", problem));
+        validations_misconfigured(&code->cel, call,
+                                  arena_format(call->arena, "failed to configure binding: %s", problem));
         return;
     }
     const char *miss = "its paramRef finds no object, and parameterNotFoundAction is Allow";
     VECTOR_EACH(params, &all_params) {
-        const named_expression *unmet =
-            validations_decide(&code->cel, call, (validations_input){request, *params, details_for(code, call, *params)});
+        const named_expression *unmet = validations_decide(
+            &code->cel, call, (validations_input){request, *params, details_for(code, call, *params)});
         miss = unmet && miss ? unmet->unmet : NULL;
     }
     if (miss)
@@ -93,7 +95,10 @@ static void make_rule(policy_loader *loader, vap_binding *binding, unsigned acti
         .name = resource->name,
         .scope = match_to_scope(loader->arena, policy, &binding->code.match),
         .stated_action = action_gravest(actions),
-        .actions = {[POINT_AUDIT] = actions, [POINT_GATOR] = actions, [POINT_VAP] = actions, [POINT_ADMISSION] = actions},
+        .actions = {[POINT_AUDIT] = actions,
+                    [POINT_GATOR] = actions,
+                    [POINT_VAP] = actions,
+                    [POINT_ADMISSION] = actions},
         .on_failure = policy->cel.ignores_errors ? FAILURE_POLICY_IGNORE : FAILURE_POLICY_FAIL,
         .existing = EXISTING_DENIED,
         .language = &cel_language,
@@ -113,7 +118,8 @@ static void read_binding(policy_loader *loader)
     const policy_field *spec = field_required(loader, loader->root, "spec", VALUE_OBJECT);
     if (!field_is_set(spec))
         return;
-    field_refuse_unknown(loader, spec, WORDS("policyName", "validationActions", "matchResources", "paramRef"));
+    field_refuse_unknown(loader, spec,
+                         WORDS("policyName", "validationActions", "matchResources", "paramRef"));
     const policy_field *name = field_required(loader, spec, "policyName", VALUE_STRING);
     unsigned actions = read_actions(loader, spec);
     const vap_policy *policy = binding->code.policy = (const vap_policy *)binding->resource.parent;
@@ -124,7 +130,8 @@ static void read_binding(policy_loader *loader)
     if (policy && value_is_text(name->value, policy->resource.name))
         make_rule(loader, binding, actions);
     else
-        field_error(loader, name, "must be \"%s\", the name of its policy", policy ? policy->resource.name : "");
+        field_error(loader, name, "must be \"%s\", the name of its policy",
+                    policy ? policy->resource.name : "");
 }
 
 static rego_text policy_name_of(rego_value object)

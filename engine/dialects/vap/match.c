@@ -35,7 +35,8 @@ static bool admits(const text_vector *list, rego_text text)
 static bool is_plural_of(rego_text plural, rego_text kind)
 {
     size_t stem = kind.length - text_ends_with(kind, TEXT("y"));
-    if (plural.length < stem || !text_equal_ignoring_case(text_slice(plural, 0, stem), text_slice(kind, 0, stem)))
+    if (plural.length < stem ||
+        !text_equal_ignoring_case(text_slice(plural, 0, stem), text_slice(kind, 0, stem)))
         return false;
     return words_include(stem < kind.length ? WORDS("ies", "ys", "y") : WORDS("s", "es", ""),
                          text_slice(plural, stem, plural.length));
@@ -46,7 +47,8 @@ static bool names_resource(const resource_rule *rule, const request_facts *facts
     VECTOR_EACH(written, &rule->resources) {
         rego_text subresource = *written, plural = ascii_cut(&subresource, '/');
         if ((text_is(subresource, "*") || text_equal(subresource, facts->subresource)) &&
-            (text_is(plural, "*") || (facts->is_guessed ? is_plural_of(plural, facts->type.kind) : text_equal(plural, facts->plural))))
+            (text_is(plural, "*") || (facts->is_guessed ? is_plural_of(plural, facts->type.kind)
+                                                        : text_equal(plural, facts->plural))))
             return admits(&rule->groups, facts->group);
     }
     return false;
@@ -65,7 +67,8 @@ static bool is_served(const request_facts *facts, rego_text version)
     group_version_kind type = {facts->group, version, facts->type.kind};
     const known_kind *kind = vap_find_kind(facts->policy, type);
     type.version = TEXT("");
-    return kind ? !(kind->traits & KIND_RETIRED) : !facts->subresource.length && !vap_find_kind(facts->policy, type);
+    return kind ? !(kind->traits & KIND_RETIRED)
+                : !facts->subresource.length && !vap_find_kind(facts->policy, type);
 }
 
 /* The version in which the rules match, or an empty text. */
@@ -86,7 +89,8 @@ static rego_text find_version(const resource_rules *rules, bool is_exact, const 
 
 static bool selects(const label_selector *selector, rego_value object)
 {
-    return object.kind == VALUE_OBJECT && selector_selects(selector, value_field(value_field(object, "metadata"), "labels"));
+    return object.kind == VALUE_OBJECT &&
+           selector_selects(selector, value_field(value_field(object, "metadata"), "labels"));
 }
 
 typedef enum { UNMET_NOTHING, UNMET_EXCLUSION, UNMET_RULES, UNMET_LABELS, UNMET_NAMESPACE } unmet_part;
@@ -101,16 +105,18 @@ static unmet_part test_match(const resource_match *match, const request_facts *f
     if (match->labels.terms.count && !selects(&match->labels, object) &&
         !selects(&match->labels, value_field(facts->request, "oldObject")))
         return UNMET_LABELS;
-    return type_is_namespace(facts->type) && !selects(&match->namespace_labels, object) ? UNMET_NAMESPACE : UNMET_NOTHING;
+    return type_is_namespace(facts->type) && !selects(&match->namespace_labels, object) ? UNMET_NAMESPACE
+                                                                                        : UNMET_NOTHING;
 }
 
 /* Returns NULL, or why it does not match. */
 static const char *find_miss(const binding_code *code, const request_facts *facts, rego_text *version)
 {
-#define UNMET(field)                                                                                       \
-    {                                                                                                      \
-        NULL, field ".excludeResourceRules has this request", field ".resourceRules do not have this request", \
-            field ".objectSelector does not select it", field ".namespaceSelector does not select it"      \
+#define UNMET(field)                                                                                     \
+    {                                                                                                    \
+        NULL, field ".excludeResourceRules has this request",                                            \
+            field ".resourceRules do not have this request", field ".objectSelector does not select it", \
+            field ".namespaceSelector does not select it"                                                \
     }
     static const char *const of_policy[] = UNMET("matchConstraints");
     static const char *const of_binding[] = UNMET("matchResources");
@@ -128,7 +134,8 @@ static bool is_beyond_policies(const request_facts *facts)
 
 static request_facts read_facts(const binding_code *code, const rule_call *call)
 {
-    rego_value request = call->request, kind = value_field(request, "kind"), resource = value_field(request, "resource");
+    rego_value request = call->request, kind = value_field(request, "kind"),
+               resource = value_field(request, "resource");
     request_facts facts = {
         .policy = code->policy,
         .request = request,
@@ -142,13 +149,15 @@ static request_facts read_facts(const binding_code *code, const rule_call *call)
     };
     if (!facts.type.kind.length)
         facts.type = object_type(value_field(request, "object"));
-    facts.is_namespaced = !type_is_namespace(facts.type) && (value_text_at(request, "namespace").length ||
-                                                           object_metadata(value_field(request, "object"), "namespace").length);
+    facts.is_namespaced = !type_is_namespace(facts.type) &&
+                          (value_text_at(request, "namespace").length ||
+                           object_metadata(value_field(request, "object"), "namespace").length);
     if (facts.plural.length)
         return facts;
     facts.group = facts.type.group;
     facts.version = facts.type.version;
-    const known_kind *known = vap_find_kind(code->policy, (group_version_kind){facts.group, .kind = facts.type.kind});
+    const known_kind *known =
+        vap_find_kind(code->policy, (group_version_kind){facts.group, .kind = facts.type.kind});
     facts.plural = known ? known->plural : call->plural;
     facts.is_guessed = !facts.plural.length;
     facts.is_namespaced |= known && (known->traits & KIND_NAMESPACED);
@@ -157,8 +166,9 @@ static request_facts read_facts(const binding_code *code, const rule_call *call)
 
 static rego_value with_default(rego_arena *arena, rego_value object, const char *name, rego_value value)
 {
-    return object_field_is_empty(value_field(object, name)) ? value_with(arena, object, value_string(text_of(name)), value)
-                                                            : object;
+    return object_field_is_empty(value_field(object, name))
+               ? value_with(arena, object, value_string(text_of(name)), value)
+               : object;
 }
 
 /* An API server's request has all of these, and a policy that reads one would fail without it. */
@@ -166,13 +176,17 @@ static rego_value complete(rego_arena *arena, const request_facts *facts, bool r
 {
     rego_value request = facts->request;
     if (!value_text_at(request, "operation").length) {
-        request = object_with(arena, request, "operation", facts->operation == OPERATION_UPDATE ? VALUE_TEXT("UPDATE") : VALUE_TEXT("CREATE"));
+        request =
+            object_with(arena, request, "operation",
+                        facts->operation == OPERATION_UPDATE ? VALUE_TEXT("UPDATE") : VALUE_TEXT("CREATE"));
         if (facts->operation == OPERATION_UPDATE)
             request = object_with(arena, request, "oldObject", value_field(request, "object"));
     }
     if (!reads_request)
         return request;
-    rego_text plural = facts->is_guessed ? text_of(arena_format(arena, "%ss", text_lower(arena, facts->type.kind).bytes)) : facts->plural;
+    rego_text plural = facts->is_guessed
+                           ? text_of(arena_format(arena, "%ss", text_lower(arena, facts->type.kind).bytes))
+                           : facts->plural;
     request = object_with(arena, request, "resource.group", value_string(facts->group));
     request = object_with(arena, request, "resource.version", value_string(facts->version));
     request = object_with(arena, request, "resource.resource", value_string(plural));
@@ -189,11 +203,15 @@ static rego_value convert(rule_call *call, const request_facts *facts, rego_valu
 {
     rego_arena *arena = call->arena;
     if (vap_find_kind(facts->policy, (group_version_kind){facts->group, version, facts->type.kind})) {
-        rule_fail(call, (rule_error){.cause = arena_format(arena, "only an API server can convert this %.*s to %.*s, which the policy reads",
-                                                           TEXT_ARGUMENTS(facts->type.kind), TEXT_ARGUMENTS(version))});
+        rule_fail(call,
+                  (rule_error){.cause = arena_format(
+                                   arena,
+                                   "only an API server can convert this %.*s to %.*s, which the policy reads",
+                                   TEXT_ARGUMENTS(facts->type.kind), TEXT_ARGUMENTS(version))});
         return value_undefined();
     }
-    rego_value api_version = value_string(text_of(arena_format(arena, "%.*s/%.*s", TEXT_ARGUMENTS(facts->group), TEXT_ARGUMENTS(version))));
+    rego_value api_version = value_string(
+        text_of(arena_format(arena, "%.*s/%.*s", TEXT_ARGUMENTS(facts->group), TEXT_ARGUMENTS(version))));
     request = object_with(arena, request, "object.apiVersion", api_version);
     if (value_field(request, "oldObject").kind == VALUE_OBJECT)
         request = object_with(arena, request, "oldObject.apiVersion", api_version);

@@ -18,18 +18,22 @@ static resource_rule read_rule(policy_loader *loader, const policy_field *item)
     resource_rule rule = {0};
     if (!field_expect(loader, item, VALUE_OBJECT))
         return rule;
-    field_refuse_unknown(loader, item, WORDS("apiGroups", "apiVersions", "resources", "resourceNames", "operations", "scope"));
+    field_refuse_unknown(
+        loader, item, WORDS("apiGroups", "apiVersions", "resources", "resourceNames", "operations", "scope"));
     rule.groups = read_list(loader, item, "apiGroups");
     rule.versions = read_list(loader, item, "apiVersions");
     rule.resources = read_list(loader, item, "resources");
     rule.names = field_texts(loader, item, "resourceNames");
     text_vector operations = read_list(loader, item, "operations");
     for (size_t i = 0; i < operations.count; i++) {
-        (void)field_choose(loader, field_at(loader, field_member(loader, item, "operations"), i), operation_names);
-        rule.operations |= text_is(operations.items[i], "*") ? ALL_OPERATIONS : operation_parse(operations.items[i]);
+        (void)field_choose(loader, field_at(loader, field_member(loader, item, "operations"), i),
+                           operation_names);
+        rule.operations |=
+            text_is(operations.items[i], "*") ? ALL_OPERATIONS : operation_parse(operations.items[i]);
     }
     const policy_field *scope = field_member(loader, item, "scope");
-    int level = field_is_set(scope) ? field_choose(loader, scope, WORDS("*", "Cluster", "Namespaced")) : SCOPE_ANY;
+    int level =
+        field_is_set(scope) ? field_choose(loader, scope, WORDS("*", "Cluster", "Namespaced")) : SCOPE_ANY;
     rule.level = level < 0 ? SCOPE_ANY : (scope_level)level;
     return rule;
 }
@@ -52,8 +56,9 @@ static label_selector read_selector(policy_loader *loader, const policy_field *m
 
 resource_match match_read(policy_loader *loader, const policy_field *field)
 {
-    field_refuse_unknown(loader, field,
-                         WORDS("resourceRules", "excludeResourceRules", "namespaceSelector", "objectSelector", "matchPolicy"));
+    field_refuse_unknown(
+        loader, field,
+        WORDS("resourceRules", "excludeResourceRules", "namespaceSelector", "objectSelector", "matchPolicy"));
     resource_match match;
     match.included = read_rules(loader, field, "resourceRules");
     match.excluded = read_rules(loader, field, "excludeResourceRules");
@@ -92,7 +97,8 @@ static void add_kind(rego_arena *arena, rule_scope *scope, rego_text group, rego
 }
 
 /* A plural that is not built in may be a custom resource's, in any group that has a dot. */
-static void add_resource(rego_arena *arena, rule_scope *scope, const vap_policy *policy, rego_text group, rego_text resource)
+static void add_resource(rego_arena *arena, rule_scope *scope, const vap_policy *policy, rego_text group,
+                         rego_text resource)
 {
     rego_text plural = ascii_cut(&resource, '/');
     for (size_t i = 0; i < COUNT_OF(subresource_kinds); i++)
@@ -127,7 +133,8 @@ static bool names_every_kind(const rule_scope *scope)
     return false;
 }
 
-static void add_kinds(rego_arena *arena, rule_scope *scope, const vap_policy *policy, const resource_match *match)
+static void add_kinds(rego_arena *arena, rule_scope *scope, const vap_policy *policy,
+                      const resource_match *match)
 {
     VECTOR_EACH(rule, &match->included)
         VECTOR_EACH(group, &rule->groups)
@@ -154,7 +161,8 @@ rule_scope match_to_scope(rego_arena *arena, const vap_policy *policy, const res
             VECTOR_PUSH(arena, &scope.namespace_labels.terms, *term);
         if (selectors[i]->terms.count)
             scope.namespace_labels.written =
-                value_with(arena, scope.namespace_labels.written, i ? VALUE_TEXT("binding") : VALUE_TEXT("policy"), selectors[i]->written);
+                value_with(arena, scope.namespace_labels.written,
+                           i ? VALUE_TEXT("binding") : VALUE_TEXT("policy"), selectors[i]->written);
     }
     if (value_count(scope.namespace_labels.written) == 1)
         scope.namespace_labels.written = value_item_at(scope.namespace_labels.written, 0);

@@ -27,23 +27,29 @@ void params_add_reads(rego_arena *arena, const binding_code *code, rule_reads *r
     rego_paths *object = paths_merge(arena, NULL, code->cel.params_reads);
     for (const char *const *path = WORDS("metadata.name", "metadata.labels", "metadata.uid"); *path; path++)
         object = paths_add(arena, object, *path);
-    rego_paths *of_kind = paths_under(arena, policy->param_api_version,
-                                      paths_under(arena, policy->param_kind, paths_under(arena, code->params.name, object)));
+    rego_paths *of_kind =
+        paths_under(arena, policy->param_api_version,
+                    paths_under(arena, policy->param_kind, paths_under(arena, code->params.name, object)));
     rego_paths *inventory = paths_under(arena, TEXT("cluster"), of_kind);
-    VECTOR_PUSH(arena, &inventory->fields, {TEXT("namespace"), paths_under(arena, code->params.namespace_name, of_kind)});
+    VECTOR_PUSH(arena, &inventory->fields,
+                {TEXT("namespace"), paths_under(arena, code->params.namespace_name, of_kind)});
     reads->inventory = inventory;
-    VECTOR_PUSH(arena, &reads->needs, {policy->param_api_version, policy->param_kind, .must_be_served = true});
+    VECTOR_PUSH(arena, &reads->needs,
+                {policy->param_api_version, policy->param_kind, .must_be_served = true});
 }
 
 static rego_value objects_in(const vap_policy *policy, rego_value part)
 {
-    return value_get(value_get(part, value_string(policy->param_api_version)), value_string(policy->param_kind));
+    return value_get(value_get(part, value_string(policy->param_api_version)),
+                     value_string(policy->param_kind));
 }
 
-/* KIND_NAMESPACED, KIND_CLUSTER, or 0 if nothing tells. A file may leave a namespace out, but a cluster does not. */
+/* KIND_NAMESPACED, KIND_CLUSTER, or 0 if nothing tells. A file may leave a namespace out, but a cluster does
+ * not. */
 static unsigned find_level(const vap_policy *policy, rego_value inventory)
 {
-    const known_kind *known = vap_find_kind(policy, (group_version_kind){kube_group_of(policy->param_api_version), .kind = policy->param_kind});
+    const known_kind *known = vap_find_kind(
+        policy, (group_version_kind){kube_group_of(policy->param_api_version), .kind = policy->param_kind});
     if (known)
         return known->traits & (KIND_NAMESPACED | KIND_CLUSTER);
     rego_value unplaced = objects_in(policy, value_field(inventory, "cluster"));
@@ -56,7 +62,8 @@ static unsigned find_level(const vap_policy *policy, rego_value inventory)
     return 0;
 }
 
-static void choose(const param_reference *reference, rego_arena *arena, rego_value objects, value_vector *params)
+static void choose(const param_reference *reference, rego_arena *arena, rego_value objects,
+                   value_vector *params)
 {
     if (reference->name.length) {
         rego_value named = value_get(objects, value_string(reference->name));
@@ -70,7 +77,8 @@ static void choose(const param_reference *reference, rego_arena *arena, rego_val
             VECTOR_PUSH(arena, params, value_item_at(objects, i));
 }
 
-const char *params_collect(const binding_code *code, rule_call *call, rego_value request, value_vector *params)
+const char *params_collect(const binding_code *code, rule_call *call, rego_value request,
+                           value_vector *params)
 {
     if (!has_params(code)) {
         VECTOR_PUSH(call->arena, params, value_null());
@@ -78,18 +86,24 @@ const char *params_collect(const binding_code *code, rule_call *call, rego_value
     }
     const param_reference *reference = &code->params;
     rego_value inventory = value_field(call->data, "inventory"), object = value_field(request, "object");
-    rego_text home = reference->namespace_name.length ? reference->namespace_name : value_text_at(request, "namespace");
+    rego_text home =
+        reference->namespace_name.length ? reference->namespace_name : value_text_at(request, "namespace");
     if (!home.length)
         home = object_metadata(object, type_is_namespace(object_type(object)) ? "name" : "namespace");
-    choose(reference, call->arena, objects_in(code->policy, value_get(value_field(inventory, "namespace"), value_string(home))), params);
+    choose(reference, call->arena,
+           objects_in(code->policy, value_get(value_field(inventory, "namespace"), value_string(home))),
+           params);
     if (params->count)
         return NULL;
 
     choose(reference, call->arena, objects_in(code->policy, value_field(inventory, "cluster")), params);
-    unsigned level = reference->namespace_name.length || !home.length ? find_level(code->policy, inventory) : 0;
+    unsigned level =
+        reference->namespace_name.length || !home.length ? find_level(code->policy, inventory) : 0;
     if (level == KIND_CLUSTER && reference->namespace_name.length)
         return "paramRef.namespace must not be provided for a cluster-scoped `paramKind`";
     if (level == KIND_NAMESPACED && !home.length && !params->count)
         return "cannot use namespaced paramRef in policy binding that matches cluster-scoped resources";
-    return params->count || reference->may_be_absent ? NULL : "no params found for policy binding with `Deny` parameterNotFoundAction";
+    return params->count || reference->may_be_absent
+               ? NULL
+               : "no params found for policy binding with `Deny` parameterNotFoundAction";
 }

@@ -17,7 +17,8 @@ static rego_value without_empties(rego_arena *arena, rego_value value)
         rego_member member = value.members[i];
         bool is_labels = value_is_text(member.key, "matchLabels");
         if (!object_field_is_empty(member.value) || (member.value.kind == VALUE_OBJECT && !is_labels))
-            VECTOR_PUSH(arena, &kept, {member.key, is_labels ? member.value : without_empties(arena, member.value)});
+            VECTOR_PUSH(arena, &kept,
+                        {member.key, is_labels ? member.value : without_empties(arena, member.value)});
     }
     return value.kind == VALUE_OBJECT ? value_sorted_object(kept.items, kept.count) : value;
 }
@@ -52,7 +53,8 @@ rego_value vap_as_stored(rego_arena *arena, rego_value object)
     for (const char *const *name = WORDS("matchConstraints", "matchResources"); *name; name++)
         if (value_field(spec, *name).kind == VALUE_OBJECT)
             spec = object_with(arena, spec, *name, complete_match(arena, value_field(spec, *name)));
-    return object_with(arena, object_with(arena, object, "spec", spec), "apiVersion", VALUE_TEXT(VAP_GROUP "/v1"));
+    return object_with(arena, object_with(arena, object, "spec", spec), "apiVersion",
+                       VALUE_TEXT(VAP_GROUP "/v1"));
 }
 
 bool vap_is_internal(rego_value object)

@@ -1,5 +1,6 @@
-/* engine/dialects/vap/vap.h: ValidatingAdmissionPolicies. A binding gives one rule, whose code is its policy's CEL.
- * The API server enforces it, so it has no action at our webhook. See engine/policy/resource.h for ownership. */
+/* engine/dialects/vap/vap.h: ValidatingAdmissionPolicies. A binding gives one rule, whose code is its
+ * policy's CEL. The API server enforces it, so it has no action at our webhook. See engine/policy/resource.h
+ * for ownership. */
 #ifndef ENGINE_DIALECTS_VAP_VAP_H
 #define ENGINE_DIALECTS_VAP_VAP_H
 #include "engine/dialects/validations/validations.h"
@@ -65,7 +66,7 @@ typedef struct {
 /* A policy or a binding, with the defaults that an API server gives it. */
 rego_value vap_as_stored(rego_arena *arena, rego_value object);
 
-/* Whether it is a policy or a binding that no user wrote: one that was generated from a template or a constraint, which
- * then speaks for it, or one of the guards of our own installation. */
+/* Whether it is a policy or a binding that no user wrote: one that was generated from a template or a
+ * constraint, which then speaks for it, or one of the guards of our own installation. */
 bool vap_is_internal(rego_value object);
 #endif

@@ -14,8 +14,8 @@ rule_scope match_to_scope(rego_arena *arena, const vap_policy *policy, const res
 
 /* match.c */
 
-/* The request that the API server would evaluate the policy on. Undefined, after telling the call why, if there is
- * none. */
+/* The request that the API server would evaluate the policy on. Undefined, after telling the call why, if
+ * there is none. */
 rego_value match_request(const binding_code *code, rule_call *call);
 
 /* The built-in kind, in that version if it is not empty. NULL if there is none. */
@@ -26,7 +26,8 @@ const known_kind *vap_find_kind(const vap_policy *policy, group_version_kind typ
 /* What the binding reads of the inventory. */
 void params_add_reads(rego_arena *arena, const binding_code *code, rule_reads *reads);
 
-/* The objects to evaluate with, which are just a null if the policy takes none. Returns NULL, or the API server's
- * words for what is wrong. */
-const char *params_collect(const binding_code *code, rule_call *call, rego_value request, value_vector *params);
+/* The objects to evaluate with, which are just a null if the policy takes none. Returns NULL, or the API
+ * server's words for what is wrong. */
+const char *params_collect(const binding_code *code, rule_call *call, rego_value request,
+                           value_vector *params);
 #endif

@@ -9,30 +9,37 @@
 
 /* As in scope.c, `name` is a Namespace's own, and empty for other cluster-scoped objects. */
 #define WITH_NAMESPACE(test) \
-    "[" IS_NAMESPACE " ? request.?name.orValue('') : request.?namespace.orValue('')].all(name, name == '' || " test ")"
+    "[" IS_NAMESPACE         \
+    " ? request.?name.orValue('') : request.?namespace.orValue('')].all(name, name == '' || " test ")"
 
-#define GLOB_FITS                                                                                              \
-    "[glob.replace('*', '')].all(text, glob.startsWith('*') ? (glob.endsWith('*') ? name.contains(text) : "    \
+#define GLOB_FITS                                                                                           \
+    "[glob.replace('*', '')].all(text, glob.startsWith('*') ? (glob.endsWith('*') ? name.contains(text) : " \
     "name.endsWith(text)) : glob.endsWith('*') ? name.startsWith(text) : name == text)"
 
-#define ALLOWS(list, what) "[entry.?" list ".orValue([])].all(all, size(all) == 0 || '*' in all || " what " in all)"
+#define ALLOWS(list, what) \
+    "[entry.?" list ".orValue([])].all(all, size(all) == 0 || '*' in all || " what " in all)"
 
-#define ALSO_AT_WEBHOOK                                                                                        \
-    "(params.?spec.?enforcementAction.orValue('') != 'scoped' || "                                             \
-    "params.spec.?scopedEnforcementActions.orValue([]).exists(action, "                                        \
-    "action.?enforcementPoints.orValue([]).exists(point, point.?name.orValue('') in ['*', '" WEBHOOK_NAME "'])))"
+#define ALSO_AT_WEBHOOK                                                                                   \
+    "(params.?spec.?enforcementAction.orValue('') != 'scoped' || "                                        \
+    "params.spec.?scopedEnforcementActions.orValue([]).exists(action, "                                   \
+    "action.?enforcementPoints.orValue([]).exists(point, point.?name.orValue('') in ['*', '" WEBHOOK_NAME \
+    "'])))"
 
 static const struct {
     const char *name, *expression;
 } match_conditions[] = {
     {"kinds", "size(" MATCH("kinds", "[]") ") == 0 || params.spec.match.kinds.exists(entry, " ALLOWS(
                   "apiGroups", "request.kind.group") " && " ALLOWS("kinds", "request.kind.kind") ")"},
-    {"scope", MATCH("scope", "'*'") " != (has(request.namespace) && !" IS_NAMESPACE " ? 'Cluster' : 'Namespaced')"},
+    {"scope",
+     MATCH("scope", "'*'") " != (has(request.namespace) && !" IS_NAMESPACE " ? 'Cluster' : 'Namespaced')"},
     {"source", MATCH("source", "''") " != 'Generated'"},
     {"namespaces", "size(" MATCH("namespaces", "[]") ") == 0 || " WITH_NAMESPACE(
                        "params.spec.match.namespaces.exists(glob, " GLOB_FITS ")")},
-    {"excluded_namespaces", WITH_NAMESPACE("!" MATCH("excludedNamespaces", "[]") ".exists(glob, " GLOB_FITS ")")},
-    {"name", "[" MATCH("name", "''") "].all(glob, glob == '' || [request.?name.orValue('')].all(name, " GLOB_FITS "))"},
+    {"excluded_namespaces",
+     WITH_NAMESPACE("!" MATCH("excludedNamespaces", "[]") ".exists(glob, " GLOB_FITS ")")},
+    {"name",
+     "[" MATCH("name", "''") "].all(glob, glob == '' || [request.?name.orValue('')].all(name, " GLOB_FITS
+                             "))"},
 };
 
 static void add(cJSON *list, rego_arena *arena, const char *name, const char *expression)
@@ -53,7 +60,8 @@ static const char *is_reviewed(rego_arena *arena, const controller_replica *repl
 {
     rego_text users[] = {TEXT(API_SERVER_USER), text_of(replica->own_user)};
     rego_buffer out = {.arena = arena};
-    buffer_format(&out, "!(request.userInfo.?username.orValue('') in %s)", list_of(arena, &(text_vector){users, 2, 2}));
+    buffer_format(&out, "!(request.userInfo.?username.orValue('') in %s)",
+                  list_of(arena, &(text_vector){users, 2, 2}));
     const policy_config *config = view->set->parts.config;
     if (config && config->excluded_namespaces[PROCESS_WEBHOOK].count)
         buffer_format(&out, " && " WITH_NAMESPACE("!%s.exists(glob, " GLOB_FITS ")"),
@@ -61,18 +69,19 @@ static const char *is_reviewed(rego_arena *arena, const controller_replica *repl
     if (texts_include(&view->bypassed, TEXT(BYPASS_ALL)))
         buffer_append_string(&out, " && !" ALSO_AT_WEBHOOK);
     else if (view->bypassed.count)
-        buffer_format(&out, " && (!" ALSO_AT_WEBHOOK " || " WITH_NAMESPACE("!(name in %s)") ")", list_of(arena, &view->bypassed));
+        buffer_format(&out, " && (!" ALSO_AT_WEBHOOK " || " WITH_NAMESPACE("!(name in %s)") ")",
+                      list_of(arena, &view->bypassed));
     return buffer_string(&out);
 }
 
-/* UPDATEs that only wind an object down: see engine/review/winding.c. `now` and `was` are one section of the two objects, and
- * `key` is a field in which they differ. */
+/* UPDATEs that only wind an object down: see engine/review/winding.c. `now` and `was` are one section of the
+ * two objects, and `key` is a field in which they differ. */
 
 #define LOSES_ITEMS "dyn(now[?key].orValue([])).all(item, item in dyn(was[?key].orValue([])))"
-#define IS_BOOKKEEPING                                                                                         \
-    "section == 'metadata' && (key in ['generation', 'managedFields', 'resourceVersion'] || "                  \
-    "key == 'annotations' && [now, was].all(side, dyn(side[?key].orValue({})).all(name, "                           \
-    "now[?key][?name] == was[?key][?name] || name in ['deployment.kubernetes.io/desired-replicas', "           \
+#define IS_BOOKKEEPING                                                                               \
+    "section == 'metadata' && (key in ['generation', 'managedFields', 'resourceVersion'] || "        \
+    "key == 'annotations' && [now, was].all(side, dyn(side[?key].orValue({})).all(name, "            \
+    "now[?key][?name] == was[?key][?name] || name in ['deployment.kubernetes.io/desired-replicas', " \
     "'deployment.kubernetes.io/max-replicas', 'kubectl.kubernetes.io/last-applied-configuration'])))"
 
 static const struct {
@@ -80,7 +89,9 @@ static const struct {
 } windings[] = {
     {"metadata", "finalizers", LOSES_ITEMS},
     {"metadata", "ownerReferences", LOSES_ITEMS},
-    {"spec", "replicas", "[now, was].all(side, type(side[?key].orValue(0)) == int) && now[?key].orValue(0) < was[?key].orValue(0)"},
+    {"spec", "replicas",
+     "[now, was].all(side, type(side[?key].orValue(0)) == int) && now[?key].orValue(0) < "
+     "was[?key].orValue(0)"},
     {"spec", "suspend", "now[?key].orValue(false) == true"},
     {"status", "loadBalancer", "request.kind.group == '' && size(now[?key].orValue({})) == 0"},
     {"status", "conditions", "request.kind.group == '' && " LOSES_ITEMS},
@@ -96,25 +107,31 @@ static bool is_read(const record_vector *constraints, const char *section, const
     return false;
 }
 
-/* A change to a field that the policy reads may bring a new violation. That is left to the webhook, if it is there. */
+/* A change to a field that the policy reads may bring a new violation. That is left to the webhook, if it is
+ * there. */
 static const char *is_not_excused(rego_arena *arena, const record_vector *constraints)
 {
     rego_buffer out = {.arena = arena};
     buffer_append_string(
         &out, "request.operation != 'UPDATE' || "
-              "[params.?metadata.?annotations[?'" ALLOW_EXISTING_ANNOTATION "'].orValue('')].all(allowed, allowed == 'false' || "
-              "allowed != 'true' && ![object, oldObject].all(whole, whole.all(section, object[?section] == oldObject[?section] || "
+              "[params.?metadata.?annotations[?'" ALLOW_EXISTING_ANNOTATION
+              "'].orValue('')].all(allowed, allowed == 'false' || "
+              "allowed != 'true' && ![object, oldObject].all(whole, whole.all(section, object[?section] == "
+              "oldObject[?section] || "
               "[dyn(object[?section].orValue({}))].all(now, [dyn(oldObject[?section].orValue({}))].all(was, "
-              "type(now) == map && type(was) == map && [now, was].all(part, part.all(key, now[?key] == was[?key] ||\n" IS_BOOKKEEPING);
+              "type(now) == map && type(was) == map && [now, was].all(part, part.all(key, now[?key] == "
+              "was[?key] ||\n" IS_BOOKKEEPING);
     for (size_t i = 0; i < COUNT_OF(windings); i++)
-        buffer_format(&out, " ||\nsection == '%s' && key == '%s' && %s%s", windings[i].section, windings[i].key, windings[i].winds_down,
-                      is_read(constraints, windings[i].section, windings[i].key) ? " && " ALSO_AT_WEBHOOK : "");
+        buffer_format(&out, " ||\nsection == '%s' && key == '%s' && %s%s", windings[i].section,
+                      windings[i].key, windings[i].winds_down,
+                      is_read(constraints, windings[i].section, windings[i].key) ? " && " ALSO_AT_WEBHOOK
+                                                                                 : "");
     buffer_append_string(&out, ")))))))");
     return buffer_string(&out);
 }
 
-void generated_conditions_add(rego_arena *arena, cJSON *list, const controller_replica *replica, const cluster_view *view,
-                              const record_vector *constraints)
+void generated_conditions_add(rego_arena *arena, cJSON *list, const controller_replica *replica,
+                              const cluster_view *view, const record_vector *constraints)
 {
     for (size_t i = 0; i < COUNT_OF(match_conditions); i++)
         add(list, arena, match_conditions[i].name, match_conditions[i].expression);

@@ -22,10 +22,11 @@ static cJSON *add_outline(rego_arena *arena, cJSON *document, const policy_recor
     return compose_object(document, "spec");
 }
 
-/* What a policy matches. While its constraints' CRD is not served, an API server denies all of that, whatever the conditions
- * say. So it is as little as can be, and nothing that recovery needs. */
+/* What a policy matches. While its constraints' CRD is not served, an API server denies all of that, whatever
+ * the conditions say. So it is as little as can be, and nothing that recovery needs. */
 
-static route_vector routes_of(rego_arena *arena, const controller_replica *replica, const record_vector *constraints)
+static route_vector routes_of(rego_arena *arena, const controller_replica *replica,
+                              const record_vector *constraints)
 {
     route_vector routes = {0};
     unsigned usual = OPERATION_CREATE | OPERATION_UPDATE | replica_route_defaults(replica).extra_operations;
@@ -48,7 +49,8 @@ static route_vector routes_of(rego_arena *arena, const controller_replica *repli
 static bool is_named(const route_vector *routes, rego_text group, rego_text kind)
 {
     VECTOR_EACH(route, routes)
-        if (texts_include(&route->kinds, kind) || (text_equal(route->group, group) && group_is_gatekeepers(group)))
+        if (texts_include(&route->kinds, kind) ||
+            (text_equal(route->group, group) && group_is_gatekeepers(group)))
             return true;
     return false;
 }
@@ -63,9 +65,11 @@ static cJSON *add_exclusion(cJSON *rules, const kube_resource *resource)
     return rule;
 }
 
-/* As on the webhook's closed lane, a wildcard does not reach these, and only a constraint that names one does. */
-static void add_exclusions(rego_arena *arena, cJSON *rules, const controller_replica *replica, const route_vector *routes,
-                           const kube_discovery *discovery, const policy_record *template)
+/* As on the webhook's closed lane, a wildcard does not reach these, and only a constraint that names one
+ * does. */
+static void add_exclusions(rego_arena *arena, cJSON *rules, const controller_replica *replica,
+                           const route_vector *routes, const kube_discovery *discovery,
+                           const policy_record *template)
 {
     const char *own_crd = arena_format(arena, "%s." CONSTRAINT_GROUP, template->loaded->name);
     if (!is_named(routes, TEXT(CONSTRAINT_GROUP), TEXT("")))
@@ -75,7 +79,8 @@ static void add_exclusions(rego_arena *arena, cJSON *rules, const controller_rep
         if (!resource->preferred || text_is(group, CONSTRAINT_GROUP))
             continue;
         bool is_crd = text_is(group, "apiextensions.k8s.io");
-        if ((is_crd || group_is_gatekeepers(group) || recovery_is_vital(group, kind)) && !is_named(routes, group, kind)) {
+        if ((is_crd || group_is_gatekeepers(group) || recovery_is_vital(group, kind)) &&
+            !is_named(routes, group, kind)) {
             add_exclusion(rules, resource);
             continue;
         }
@@ -146,7 +151,8 @@ static const char *params_expression(rego_arena *arena, const record_vector *con
     rego_value absent = value_null();
     VECTOR_EACH(record, constraints) {
         rego_value parameters = ((const policy_constraint *)record->loaded)->code.parameters;
-        if (value_count(parameters) && !value_is_defined(value_at(record->loaded->written, "spec.parameters")))
+        if (value_count(parameters) &&
+            !value_is_defined(value_at(record->loaded->written, "spec.parameters")))
             absent = parameters;
     }
     rego_buffer out = {.arena = arena};
@@ -181,12 +187,15 @@ rego_value generated_policy(rego_arena *arena, const controller_replica *replica
     compose_string(param_kind, "kind", template->kind);
     rego_value on_failure = value_field(template->cel_source, "failurePolicy");
     compose_text(spec, "failurePolicy",
-                 value_text(on_failure).length ? value_text(on_failure) : text_of(template->resource.compile.cel_ignores_errors ? "Ignore" : "Fail"));
+                 value_text(on_failure).length
+                     ? value_text(on_failure)
+                     : text_of(template->resource.compile.cel_ignores_errors ? "Ignore" : "Fail"));
 
     route_vector routes = routes_of(arena, replica, &constraints);
     cJSON *match = compose_object(spec, "matchConstraints");
     compose_value(match, "resourceRules", resource_rules_of(arena, &routes, served));
-    add_exclusions(arena, compose_array(match, "excludeResourceRules"), replica, &routes, served->discovery, record);
+    add_exclusions(arena, compose_array(match, "excludeResourceRules"), replica, &routes, served->discovery,
+                   record);
     add_namespace_selector(match, replica);
 
     cJSON *conditions = compose_array(spec, "matchConditions");
@@ -209,7 +218,8 @@ static const char *binding_name(rego_arena *arena, const cluster_view *view, con
         return text_to_string(arena, record->generated.object->name);
     const char *name = generated_name(arena, record->loaded->name);
     return table_get(&view->generated_bindings, text_of(name))
-               ? arena_format(arena, GENERATED_NAME_PREFIX "%s-%s", record->loaded->parent->name, record->loaded->name)
+               ? arena_format(arena, GENERATED_NAME_PREFIX "%s-%s", record->loaded->parent->name,
+                              record->loaded->name)
                : name;
 }
 

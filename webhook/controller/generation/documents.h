@@ -1,5 +1,5 @@
-/* webhook/controller/generation/documents.h: the ValidatingAdmissionPolicy for a template and the binding for a constraint, as
- * an API server stores them. It does no I/O, and its results live in the arena. */
+/* webhook/controller/generation/documents.h: the ValidatingAdmissionPolicy for a template and the binding for
+ * a constraint, as an API server stores them. It does no I/O, and its results live in the arena. */
 #ifndef WEBHOOK_CONTROLLER_GENERATION_DOCUMENTS_H
 #define WEBHOOK_CONTROLLER_GENERATION_DOCUMENTS_H
 #include "webhook/controller/registration/resource_rules.h"

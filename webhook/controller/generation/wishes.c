@@ -11,7 +11,8 @@ rego_text generated_owner(const kube_object *object)
 
 rego_text generated_source(const kube_object *object)
 {
-    return value_text(value_field(value_at(object->value, "metadata.annotations"), SOURCE_GENERATION_ANNOTATION));
+    return value_text(
+        value_field(value_at(object->value, "metadata.annotations"), SOURCE_GENERATION_ANNOTATION));
 }
 
 record_vector wishes_constraints_of(const cluster_view *view, const policy_record *template)
@@ -56,10 +57,12 @@ static const char *binding_obstacle(const policy_template *template, const polic
     return record->error && rule->actions[POINT_WEBHOOK] ? "it does not load" : NULL;
 }
 
-static void wish_binding(const controller_settings *settings, const policy_template *template, policy_record *record)
+static void wish_binding(const controller_settings *settings, const policy_template *template,
+                         policy_record *record)
 {
     const policy_constraint *constraint = (const policy_constraint *)record->loaded;
-    bool by_default = settings->generate_bindings || value_is_true(value_field(template->cel_source, "generateVAP"));
+    bool by_default =
+        settings->generate_bindings || value_is_true(value_field(template->cel_source, "generateVAP"));
     if (!constraint->names_vap && !(by_default && constraint->rule.actions[POINT_VAP]))
         return;
     record->generated.obstacle = binding_obstacle(template, record);
@@ -76,7 +79,8 @@ static void wish_pair(const controller_settings *settings, cluster_view *view, p
             constraint->generated.wish = WISH_KEEP;
         return;
     }
-    bool is_asked = settings->generate_policies || value_is_true(value_field(template->cel_source, "generateVAP"));
+    bool is_asked =
+        settings->generate_policies || value_is_true(value_field(template->cel_source, "generateVAP"));
     VECTOR_EACH(constraint, &constraints)
         is_asked |= ((const policy_constraint *)constraint->loaded)->names_vap;
     if (is_asked && !template_generation_obstacle(template))
@@ -99,8 +103,10 @@ static policy_lapse find_lapse(rego_arena *arena, const policy_record *record)
     if (generated->wish != WISH_NONE)
         return (policy_lapse){LAPSE_PENDING, "its ValidatingAdmissionPolicyBinding has not been generated"};
     if (generated->obstacle && !is_audited)
-        return (policy_lapse){LAPSE_VOID, arena_format(arena, "it is scoped only to vap.k8s.io, but %s", generated->obstacle)};
-    return is_audited ? (policy_lapse){0} : (policy_lapse){LAPSE_VOID, "it is scoped to no enforcement point in a cluster"};
+        return (policy_lapse){
+            LAPSE_VOID, arena_format(arena, "it is scoped only to vap.k8s.io, but %s", generated->obstacle)};
+    return is_audited ? (policy_lapse){0}
+                      : (policy_lapse){LAPSE_VOID, "it is scoped to no enforcement point in a cluster"};
 }
 
 void wishes_describe(const controller_settings *settings, cluster_view *view)

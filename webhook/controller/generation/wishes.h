@@ -1,5 +1,5 @@
-/* webhook/controller/generation/wishes.h: which templates are to have a ValidatingAdmissionPolicy and which constraints a
- * binding, and which have one. It does no I/O. */
+/* webhook/controller/generation/wishes.h: which templates are to have a ValidatingAdmissionPolicy and which
+ * constraints a binding, and which have one. It does no I/O. */
 #ifndef WEBHOOK_CONTROLLER_GENERATION_WISHES_H
 #define WEBHOOK_CONTROLLER_GENERATION_WISHES_H
 #include "webhook/controller/replica/replica.h"

@@ -36,7 +36,8 @@ static object_memo *memo_of(const writing_pass *pass, rego_text uid)
 
 static const char *path_of(rego_arena *arena, const resource_kind *kind, rego_text name)
 {
-    return kube_path(arena, &(kube_resource){kind->group, kind->watched_version, .name = kind->plural}, TEXT(""), name);
+    return kube_path(arena, &(kube_resource){kind->group, kind->watched_version, .name = kind->plural},
+                     TEXT(""), name);
 }
 
 /* Returns the status, or 0 if the call is not due. */
@@ -57,7 +58,8 @@ static void delete_object(writing_pass *pass, const resource_kind *kind, const k
     cJSON *options = compose_document(pass->arena);
     compose_text(compose_object(options, "preconditions"), "uid", object->uid);
     const char *path = path_of(pass->arena, kind, object->name);
-    (void)attempt(pass, memo_of(pass, object->uid), (kube_request){"DELETE", path, .body = compose_to_text(pass->arena, options)}, path);
+    (void)attempt(pass, memo_of(pass, object->uid),
+                  (kube_request){"DELETE", path, .body = compose_to_text(pass->arena, options)}, path);
 }
 
 /* With the labels, annotations and finalizers that others have put on the stored one. */
@@ -73,8 +75,8 @@ static rego_value merged_with(rego_arena *arena, rego_value wanted, const kube_o
     return value_with(arena, wanted, VALUE_TEXT("metadata"), metadata);
 }
 
-static void write_object(writing_pass *pass, const policy_record *record, const resource_kind *kind, const rego_table *stored_objects,
-                         rego_value wanted)
+static void write_object(writing_pass *pass, const policy_record *record, const resource_kind *kind,
+                         const rego_table *stored_objects, rego_value wanted)
 {
     rego_arena *arena = pass->arena;
     object_memo *memo = memo_of(pass, record->object->uid);
@@ -84,11 +86,13 @@ static void write_object(writing_pass *pass, const policy_record *record, const 
     if (!stored) {
         kube_request request = {"POST", path_of(arena, kind, TEXT("")), .body = json_encode(arena, wanted)};
         if (attempt(pass, memo, request, path) / 100 == 2) /* It may be deleted before any view has it. */
-            attempt_note(&memo->write, memo->write.inputs, &(kube_response){KUBE_NOT_FOUND, .error = "not seen"}, path, pass->wait_ms);
+            attempt_note(&memo->write, memo->write.inputs,
+                         &(kube_response){KUBE_NOT_FOUND, .error = "not seen"}, path, pass->wait_ms);
         return;
     }
     if (stored != record->generated.object) {
-        const char *error = arena_format(arena, "%.*s exists, and is not generated from this", TEXT_ARGUMENTS(name));
+        const char *error =
+            arena_format(arena, "%.*s exists, and is not generated from this", TEXT_ARGUMENTS(name));
         attempt_keep_error(&memo->error, &(kube_response){KUBE_INVALID, .error = error});
         return;
     }
@@ -97,18 +101,20 @@ static void write_object(writing_pass *pass, const policy_record *record, const 
         value_equal(value_field(wanted, "spec"), value_field(vap_as_stored(arena, stored->value), "spec"))) {
         attempt_keep_error(&memo->error, &(kube_response){0});
         memo->write = (write_memo){0};
-    } else if (attempt(pass, memo, (kube_request){"PUT", path, .body = json_encode(arena, wanted)}, path) == KUBE_INVALID) {
+    } else if (attempt(pass, memo, (kube_request){"PUT", path, .body = json_encode(arena, wanted)}, path) ==
+               KUBE_INVALID) {
         delete_object(pass, kind, stored); /* It would go on denying by the old version. */
     }
 }
 
-/* An API server looks for new kinds only now and then, and until it has found a bound policy's paramKind, denies what that
- * matches. */
+/* An API server looks for new kinds only now and then, and until it has found a bound policy's paramKind,
+ * denies what that matches. */
 static bool may_bind(const writing_pass *pass, const policy_record *template)
 {
     int64_t seconds = pass->replica->settings->binding_delay / NANOSECONDS_PER_SECOND;
     calendar_instant created;
-    if (!template->crd || !template->crd_served || !rfc3339_parse(object_metadata(template->crd->value, "creationTimestamp"), &created))
+    if (!template->crd || !template->crd_served ||
+        !rfc3339_parse(object_metadata(template->crd->value, "creationTimestamp"), &created))
         return false;
     int64_t left = created.seconds + seconds + CRD_MARGIN_SECONDS - calendar_now().seconds;
     return !seconds || moment_has_come(kube_now_ms() + left * 1000, pass->wait_ms);
@@ -124,9 +130,11 @@ static bool write_pair(writing_pass *pass, const policy_record *template, int64_
     rego_value policy = generated_policy(pass->arena, pass->replica, view, &pass->served, template);
     write_object(pass, template, &vap_kind, &view->generated_policies, policy);
 
-    /* A binding says that its constraint is in force, so it waits for a policy that matches the constraint's kinds. */
+    /* A binding says that its constraint is in force, so it waits for a policy that matches the constraint's
+     * kinds. */
     const object_memo *memo = memo_of(pass, template->object->uid);
-    bool is_ready = template->generated.is_done && !memo->error && !memo->write.failures && may_bind(pass, template);
+    bool is_ready =
+        template->generated.is_done && !memo->error && !memo->write.failures && may_bind(pass, template);
     record_vector constraints = wishes_constraints_of(view, template);
     VECTOR_EACH(record, &constraints) {
         arena_rewind(pass->arena, start);
@@ -135,19 +143,23 @@ static bool write_pair(writing_pass *pass, const policy_record *template, int64_
         if (record->generated.wish != WISH_WRITE)
             continue;
         if (is_ready)
-            write_object(pass, record, &binding_kind, &view->generated_bindings, generated_binding(pass->arena, view, record));
+            write_object(pass, record, &binding_kind, &view->generated_bindings,
+                         generated_binding(pass->arena, view, record));
         else if (memo->error)
-            attempt_keep_error(&memo_of(pass, record->object->uid)->error, &(kube_response){KUBE_INVALID, .error = memo->error});
+            attempt_keep_error(&memo_of(pass, record->object->uid)->error,
+                               &(kube_response){KUBE_INVALID, .error = memo->error});
     }
     arena_rewind(pass->arena, start);
     return true;
 }
 
-static void delete_unwanted(writing_pass *pass, const resource_kind *kind, const rego_table *objects, const rego_table *wanted)
+static void delete_unwanted(writing_pass *pass, const resource_kind *kind, const rego_table *objects,
+                            const rego_table *wanted)
 {
     TABLE_EACH(item, objects) {
         const kube_object *object = item->value;
-        if (generated_source(object).length && generated_owner(object).length && !table_get(wanted, object->uid))
+        if (generated_source(object).length && generated_owner(object).length &&
+            !table_get(wanted, object->uid))
             delete_object(pass, kind, object);
     }
 }
@@ -168,8 +180,8 @@ static void forget_idle(generation_writer *writer, rego_arena *scratch)
         free_memo(table_remove(&writer->memos, *uid));
 }
 
-bool generation_write(generation_writer *writer, const controller_replica *replica, const cluster_view *view, rego_arena *scratch,
-                      int64_t deadline_ms, int64_t *wait_ms)
+bool generation_write(generation_writer *writer, const controller_replica *replica, const cluster_view *view,
+                      rego_arena *scratch, int64_t deadline_ms, int64_t *wait_ms)
 {
     if (!view->is_whole)
         return true;
@@ -182,7 +194,8 @@ bool generation_write(generation_writer *writer, const controller_replica *repli
     delete_unwanted(&pass, &binding_kind, &view->generated_bindings, &wanted);
     delete_unwanted(&pass, &vap_kind, &view->generated_policies, &wanted);
     VECTOR_EACH(record, &view->records)
-        if (record->kind == &template_kind && record->generated.wish == WISH_WRITE && !write_pair(&pass, record, deadline_ms))
+        if (record->kind == &template_kind && record->generated.wish == WISH_WRITE &&
+            !write_pair(&pass, record, deadline_ms))
             return false;
     forget_idle(writer, scratch);
     return true;

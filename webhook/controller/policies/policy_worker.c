@@ -86,7 +86,8 @@ static void announce(policy_worker *self, const cluster_view *view)
     if (!self->unenforced)
         self->unenforced = replica_metric(self->replica, &unenforced);
     metric_set(self->unenforced, unenforced_count);
-    metric_set(self->policy_errors, error_count + (int64_t)stored_get_state(self->stored)->broken_native_count);
+    metric_set(self->policy_errors,
+               error_count + (int64_t)stored_get_state(self->stored)->broken_native_count);
     metric_set(self->void_configs, void_count);
     metric_set(self->standing_aside, view->gatekeeper_writes);
     if (view->gatekeeper_writes && !(self->view && self->view->gatekeeper_writes))

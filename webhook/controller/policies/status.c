@@ -30,11 +30,13 @@ static void add_generation(rego_arena *arena, cJSON *entry, const policy_record 
     const generated_state *generated = &record->generated;
     bool is_template = record->kind == &template_kind;
     if (error && is_template)
-        add_error(entry, record, "create_error", arena_format(arena, "Could not create VAP object: %s", error));
+        add_error(entry, record, "create_error",
+                  arena_format(arena, "Could not create VAP object: %s", error));
     error = error ? error : generated->obstacle;
     if (!error && !generated->is_done && generated->wish != WISH_WRITE)
         return;
-    cJSON *status = is_template ? compose_object(entry, "vapGenerationStatus") : compose_object(compose_array(entry, "enforcementPointsStatus"), NULL);
+    cJSON *status = is_template ? compose_object(entry, "vapGenerationStatus")
+                                : compose_object(compose_array(entry, "enforcementPointsStatus"), NULL);
     compose_string(status, "state", error ? "error" : generated->is_done ? "generated" : "waiting");
     compose_value(status, "observedGeneration", value_at(record->object->value, "metadata.generation"));
     if (!is_template)

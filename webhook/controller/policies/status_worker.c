@@ -65,7 +65,8 @@ static void write_crd(reporting_turn *turn, const policy_record *template, polic
     bool may_change = !turn->view->gatekeeper_writes && !template->error;
     kube_response response = crd_write(turn->self->replica->client, turn->arena, template, may_change);
     attempt_note(&memo->crd, inputs, &response,
-                 arena_format(turn->arena, "the CRD of %.*s", TEXT_ARGUMENTS(template->object->name)), &turn->wait_ms);
+                 arena_format(turn->arena, "the CRD of %.*s", TEXT_ARGUMENTS(template->object->name)),
+                 &turn->wait_ms);
     attempt_keep_error(&memo->crd_error, &response);
 }
 
@@ -277,7 +278,8 @@ static int64_t step(void *context, rego_arena *scratch)
     forget_departed(self, turn.view, scratch);
     bool is_done = !turn.leads || visit_records(&turn, true, write_crd);
     if (is_done && !turn.view->gatekeeper_writes) {
-        is_done = !turn.leads || generation_write(&self->generator, self->replica, turn.view, scratch, kube_now_ms() + TURN_MS, &turn.wait_ms);
+        is_done = !turn.leads || generation_write(&self->generator, self->replica, turn.view, scratch,
+                                                  kube_now_ms() + TURN_MS, &turn.wait_ms);
         is_done = visit_records(&turn, false, write_status) && is_done;
     }
     count_failures(&turn);

@@ -1,7 +1,8 @@
 /* webhook/controller/policies/status_worker.h: writes back what became of each stored policy. Every replica
- * keeps its own entry of status.byPod; the leader also writes the templates' CRDs and what is generated from them, and drops the entries of
- * Pods that have gone. Any replica drops those once the constraint is no longer sent, so that no stale
- * `enforced: true` waits for a leader. When nothing changes it writes nothing. */
+ * keeps its own entry of status.byPod; the leader also writes the templates' CRDs and what is generated from
+ * them, and drops the entries of Pods that have gone. Any replica drops those once the constraint is no
+ * longer sent, so that no stale `enforced: true` waits for a leader. When nothing changes it writes
+ * nothing. */
 #ifndef WEBHOOK_CONTROLLER_POLICIES_STATUS_WORKER_H
 #define WEBHOOK_CONTROLLER_POLICIES_STATUS_WORKER_H
 #include "webhook/controller/generation/writer.h"

@@ -137,7 +137,8 @@ static void free_policy(stored_policies *stored, stored_policy *policy)
 {
     close_shelf(stored, &policy->constraints);
     for (const catalog_entry *binding; (binding = TAILQ_FIRST(&policy->entry->children));)
-        free_policy(stored, table_remove(&stored->bindings->policies, ((const stored_policy *)binding->context)->object->name));
+        free_policy(stored, table_remove(&stored->bindings->policies,
+                                         ((const stored_policy *)binding->context)->object->name));
     catalog_remove(stored->catalog, policy->entry);
     drop_loading(policy);
     kube_object_release(policy->object);
@@ -168,7 +169,8 @@ static bool is_leaving(const kube_object *object)
     return value_text_at(object->value, "metadata.deletionTimestamp").length > 0;
 }
 
-static catalog_entry *parent_of(const stored_policies *stored, const policy_shelf *shelf, const kube_object *object)
+static catalog_entry *parent_of(const stored_policies *stored, const policy_shelf *shelf,
+                                const kube_object *object)
 {
     if (shelf != stored->bindings)
         return shelf->parent;
@@ -177,7 +179,8 @@ static catalog_entry *parent_of(const stored_policies *stored, const policy_shel
 }
 
 /* What the API server enforces is only for the audit. */
-static bool is_to_be_loaded(const stored_policies *stored, const policy_shelf *shelf, const kube_object *object)
+static bool is_to_be_loaded(const stored_policies *stored, const policy_shelf *shelf,
+                            const kube_object *object)
 {
     if (!shelf->kind->is_native)
         return !is_leaving(object);
@@ -191,7 +194,8 @@ static void drop_departed(stored_policies *stored, policy_shelf *shelf, rego_are
     TABLE_EACH(item, &shelf->policies) {
         const stored_policy *policy = item->value;
         const kube_object *object = table_get(&kube_informer_store(shelf->informer)->objects, item->key);
-        if (!object || !is_to_be_loaded(stored, shelf, object) || !text_equal(object->uid, policy->object->uid) ||
+        if (!object || !is_to_be_loaded(stored, shelf, object) ||
+            !text_equal(object->uid, policy->object->uid) ||
             parent_of(stored, shelf, object) != policy->entry->parent)
             VECTOR_PUSH(scratch, &departed, text_copy(scratch, item->key));
     }
@@ -288,7 +292,8 @@ static bool has_read_everything(const stored_policies *stored)
         if (!is_settled(((const stored_policy *)item->value)->constraints.informer))
             return false;
     VECTOR_EACH(shelf, &stored->shelves)
-        if (!is_settled(shelf->informer) && !(shelf->kind->is_native && kube_informer_store(shelf->informer)->error))
+        if (!is_settled(shelf->informer) &&
+            !(shelf->kind->is_native && kube_informer_store(shelf->informer)->error))
             return false;
     return !stored->catalog->behind_count && kube_informer_store(stored->templates->informer)->synced &&
            kube_informer_store(stored->crds)->synced;
@@ -316,7 +321,8 @@ static size_t count_broken(const policy_shelf *shelf)
 
 static void rebuild_state(stored_policies *stored, rego_arena *scratch)
 {
-    stored_state state = {.serial = stored->state.serial + 1, .broken_native_count = count_broken(stored->vaps) + count_broken(stored->bindings)};
+    stored_state state = {.serial = stored->state.serial + 1,
+                          .broken_native_count = count_broken(stored->vaps) + count_broken(stored->bindings)};
     const stored_policy *config = choose_config(stored, scratch);
     TABLE_EACH(item, &stored->configs->policies)
         ((const stored_policy *)item->value)->entry->is_shadowed = item->value != config;
@@ -458,16 +464,20 @@ stored_policies *stored_new(const controller_replica *replica, kube_watcher *wat
                                                 "status.created",
                                                 NULL};
     static const char *const crd_fields[] = {"metadata.generation", "metadata.ownerReferences",
-                                             "metadata.creationTimestamp", "metadata.deletionTimestamp", NULL};
+                                             "metadata.creationTimestamp", "metadata.deletionTimestamp",
+                                             NULL};
     stored_policies *stored = heap_allocate(1, sizeof *stored);
     stored->replica = replica;
     stored->watcher = watcher;
     stored->discovery = discovery;
     stored->loader = loader;
     stored->policy_paths = paths_of(&stored->arena, policy_fields);
-    stored->native_paths = paths_merge(&stored->arena, paths_of(&stored->arena, WORDS("metadata.ownerReferences", "metadata.finalizers")), stored->policy_paths);
+    stored->native_paths = paths_merge(
+        &stored->arena, paths_of(&stored->arena, WORDS("metadata.ownerReferences", "metadata.finalizers")),
+        stored->policy_paths);
     const server_settings *settings = server_get_settings(replica->server);
-    catalog_options loading = {.compile = settings_compile_options(settings), .expand_workloads = settings->expand_workloads,
+    catalog_options loading = {.compile = settings_compile_options(settings),
+                               .expand_workloads = settings->expand_workloads,
                                .wants_stand_ins = true};
     stored->catalog = catalog_new(&stored->arena, loading);
     for (const resource_kind *const *kind = resource_kinds; *kind; kind++)

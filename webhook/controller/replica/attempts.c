@@ -32,7 +32,8 @@ static bool is_outage(const kube_response *response)
 
 /* Losing a race is routine, but the view that settles it may already have come, so that is tried again
  * too. */
-void attempt_note(write_memo *memo, uint64_t inputs, const kube_response *response, const char *what, int64_t *wait_ms)
+void attempt_note(write_memo *memo, uint64_t inputs, const kube_response *response, const char *what,
+                  int64_t *wait_ms)
 {
     bool lost_race = response->status == KUBE_CONFLICT || response->status == KUBE_NOT_FOUND;
     if (memo->inputs != inputs || !response->error)
@@ -44,9 +45,9 @@ void attempt_note(write_memo *memo, uint64_t inputs, const kube_response *respon
         return;
     if (memo->is_refused && !(was_refused && memo->failures))
         log_message(LOG_LEVEL_ERROR, "controller", "cannot write %s: %s", what, response->error);
-    memo->retry_ms =
-        kube_now_ms() + later(attempt_backoff_ms(is_outage(response) ? 1 : memo->failures, LONGEST_BACKOFF_MS),
-                              response->retry_after_ms);
+    memo->retry_ms = kube_now_ms() +
+                     later(attempt_backoff_ms(is_outage(response) ? 1 : memo->failures, LONGEST_BACKOFF_MS),
+                           response->retry_after_ms);
     memo->failures++;
     (void)moment_has_come(memo->retry_ms, wait_ms);
 }

@@ -19,7 +19,8 @@ bool moment_has_come(int64_t moment_ms, int64_t *wait_ms);
 bool attempt_is_due(const write_memo *memo, uint64_t inputs, int64_t *wait_ms);
 
 /* It logs a refusal once, as one to write `what`. */
-void attempt_note(write_memo *memo, uint64_t inputs, const kube_response *response, const char *what, int64_t *wait_ms);
+void attempt_note(write_memo *memo, uint64_t inputs, const kube_response *response, const char *what,
+                  int64_t *wait_ms);
 
 /* Keeps in `*error`, which is on the heap, the last answer that says something of the object itself. */
 void attempt_keep_error(char **error, const kube_response *response);

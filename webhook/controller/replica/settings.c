@@ -43,8 +43,8 @@ const cli_option controller_options[] = {
      .help = "Generate a ValidatingAdmissionPolicy from each template that has CEL and no generateVAP."},
     {"default-create-vap-binding-for-constraints", 0, OPTION_FLAG(controller_settings, generate_bindings),
      .help = "Generate a binding for each constraint of a template that gets such a policy."},
-    {"default-wait-for-vapb-generation", 0, OPTION_DURATION(controller_settings, binding_delay), .preset = "30",
-     .help = "How long after a template's CRD its first binding is generated."},
+    {"default-wait-for-vapb-generation", 0, OPTION_DURATION(controller_settings, binding_delay),
+     .preset = "30", .help = "How long after a template's CRD its first binding is generated."},
     {"sync-vap-enforcement-scope", 0, OPTION_IGNORED_FLAG,
      .help = "Changes nothing: a generated policy always keeps within what the webhook reviews."},
 

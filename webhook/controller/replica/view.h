@@ -76,10 +76,10 @@ typedef struct {
 
     const policy_set *set;
     const cluster_survey *survey;
-    uint64_t serial; /* Changes when either of those does, and not for a mere change of status. */
+    uint64_t serial;       /* Changes when either of those does, and not for a mere change of status. */
     record_vector records; /* Each template's constraints follow it. */
-    bool has_own_config; /* One is stored in our namespace. */
-    bool is_whole;       /* Nothing that is stored has yet to be read or loaded. */
+    bool has_own_config;   /* One is stored in our namespace. */
+    bool is_whole;         /* Nothing that is stored has yet to be read or loaded. */
 
     /* Of kube_object, by name: those whose names start as generated ones do, whoever wrote them. */
     rego_table generated_policies, generated_bindings;

@@ -328,7 +328,8 @@ static void test_validating_what_is_applied(void **state)
     const policy_set *set = fixture_load_good(*state, PROPERTY("{type: string}")).set;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         rego_diagnostics diagnostics = {0};
-        bool is_valid = policy_validate(set, fixture_value(*state, cases[i].yaml), (policy_compile_options){0}, NULL, &diagnostics);
+        bool is_valid = policy_validate(set, fixture_value(*state, cases[i].yaml),
+                                        (policy_compile_options){0}, NULL, &diagnostics);
         rego_buffer messages = {.arena = *state};
         diagnostics_write(&messages, &diagnostics);
         diagnostics_free(&diagnostics);
@@ -348,10 +349,10 @@ static void test_a_constraint_of_a_broken_template_can_be_turned_down(void **sta
     const policy_set *set = policy_set_new(
         (resource_vector){(const policy_resource *[]){&broken->resource}, 1, 1}, false, &diagnostics);
     assert_true(policy_validate(
-        set, fixture_value(*state, CONSTRAINT("enforcementAction: dryrun, parameters: {a: 1}")), (policy_compile_options){0}, NULL,
-        &diagnostics));
-    assert_false(policy_validate(set, fixture_value(*state, CONSTRAINT("enforcementAction: dry")), (policy_compile_options){0}, NULL,
-                                 &diagnostics));
+        set, fixture_value(*state, CONSTRAINT("enforcementAction: dryrun, parameters: {a: 1}")),
+        (policy_compile_options){0}, NULL, &diagnostics));
+    assert_false(policy_validate(set, fixture_value(*state, CONSTRAINT("enforcementAction: dry")),
+                                 (policy_compile_options){0}, NULL, &diagnostics));
     diagnostics_free(&diagnostics);
     policy_set_release(set);
     policy_release(broken);

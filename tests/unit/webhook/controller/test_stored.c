@@ -141,7 +141,8 @@ static void drop(const char *resource, const char *key)
 
 static void list_all_but_constraints(void)
 {
-    static const char *const resources[] = {TEMPLATES, CRDS, "expansiontemplate", "configs", "syncsets", VAPS, BINDINGS};
+    static const char *const resources[] = {TEMPLATES, CRDS,    "expansiontemplate", "configs", "syncsets",
+                                            VAPS,      BINDINGS};
     for (size_t i = 0; i < COUNT_OF(resources); i++)
         list(resources[i]);
 }
@@ -236,12 +237,15 @@ static void test_a_resource_that_is_not_served_counts_as_listed(void **state)
     expect_verdict("shop", "nothing");
 }
 
-#define NATIVE(kind, name, spec) \
-    "{apiVersion: admissionregistration.k8s.io/v1, kind: " kind ", metadata: {name: " name "}, spec: {" spec "}}"
-#define VAP(name) \
-    NATIVE("ValidatingAdmissionPolicy", name, "validations: [{expression: 'false'}], matchConstraints: {resourceRules: " \
+#define NATIVE(kind, name, spec)                                                                             \
+    "{apiVersion: admissionregistration.k8s.io/v1, kind: " kind ", metadata: {name: " name "}, spec: {" spec \
+    "}}"
+#define VAP(name)                                                                     \
+    NATIVE("ValidatingAdmissionPolicy", name,                                         \
+           "validations: [{expression: 'false'}], matchConstraints: {resourceRules: " \
            "[{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}")
-#define BINDING(policy) NATIVE("ValidatingAdmissionPolicyBinding", "b", "validationActions: [Deny], policyName: " policy)
+#define BINDING(policy) \
+    NATIVE("ValidatingAdmissionPolicyBinding", "b", "validationActions: [Deny], policyName: " policy)
 
 static void expect_bound(const char *policy)
 {
