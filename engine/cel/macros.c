@@ -129,13 +129,14 @@ static rego_value merge_entries(const cel_run *run, rego_value maps)
     for (size_t i = 0; i < merged.length; i++)
         positions[i].value = value_integer((int64_t)i);
     merged.members = positions;
-    for (const rego_member *member = members.items;; member++) {
+    VECTOR_EACH(member, &members) {
         bool *was_seen = &seen[cel_find(merged, member->key).integer];
         if (*was_seen)
             return cel_error(run->arena, "insert failed: key %s already exists",
                              evaluate_show(run, member->key));
         *was_seen = true;
     }
+    return CEL_NO_OVERLOAD; /* Not reached: some key is there twice. */
 }
 
 static rego_value transform(cel_run *run, const cel_operation *macro, rego_value range)

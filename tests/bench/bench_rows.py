@@ -13,6 +13,7 @@ from bench_workload import OBJECT_COUNT, Document, Workload, write_lines
 
 FINDINGS = 1  # The exit code for a denial.
 PREFER_CEL = "--enable-k8s-native-validation=true"
+PREFER_REGO = "--enable-k8s-native-validation=false"
 ONE_REVIEW = "OPA, one review"
 Figures = dict[str, float]
 
@@ -67,8 +68,8 @@ def cel(bench: Bench) -> list[Line]:
     files = [f"--filename={path}" for path in (*bilingual, workload.namespaces)]
 
     def against_rego(work: str, arguments: list[str]) -> Line:
-        in_cel, in_rego = in_turns(7, *(partial(bench.reviews, arguments, workload.reviews, "--iterations=5", *flags)
-                                        for flags in ([PREFER_CEL], [])))
+        in_cel, in_rego = in_turns(7, *(partial(bench.reviews, arguments, workload.reviews, "--iterations=5", flag)
+                                        for flag in (PREFER_CEL, PREFER_REGO)))
         require(0 < in_cel[0]["violations"] != in_rego[0]["violations"], "the CEL did not run")  # It words fewer.
         return within(work, review_seconds(in_cel), "In Rego", review_seconds(in_rego), 1)
 
@@ -143,7 +144,7 @@ def command_lines(bench: Bench, work: str, arguments: list[str], status: int, mo
     runs = [run([bench.portcullis, *arguments], status) for _ in range(9)]
     lines = [within(work, run_seconds(runs), ONE_REVIEW, bench.opa.seconds, most)]
     if bench.gator:
-        peer = run([bench.gator, *arguments, "--enable-k8s-native-validation=false"], status)
+        peer = run([bench.gator, *arguments, PREFER_REGO], status)
         require(arguments[0] != "test" or sorted_lines(peer) == sorted_lines(runs[0]), "gator printed other violations")
         lines.append(faster(work, run_seconds(runs), "gator", peer.seconds))
     return lines

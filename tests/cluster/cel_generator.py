@@ -16,7 +16,8 @@ TEXTS = {
                "9223372036854775807", "9223372036854775808", "10E", "8Ei", "100Ti", "1.234567891234", "5.", ".5", "",
                "Mi", "1K", "1 Gi", "1e", "abc", "1.5e2", "007", "12345678901234567890m", "3u", "1e18", "-0"],
     "address": ["10.0.0.1", "127.0.0.1", "0.0.0.0", "255.255.255.255", "169.254.1.1", "224.0.0.1", "224.0.1.1", "::",
-                "::1", "fe80::1", "ff02::1", "ff05::2", "2001:db8::1", "2001:DB8::1", "2001:db8:0:0:0:0:0:1", "::1.2.3.4",
+                "::1", "fe80::1", "ff02::1", "ff05::2", "2001:db8::1", "2001:DB8::1", "2001:db8:0:0:0:0:0:1",
+                "::1.2.3.4",
                 "::ffff:1.2.3.4", "fe80::1%eth0", "010.0.0.1", "1.2.3", "256.1.1.1", "", "host", "192.168.7.9"],
     "network": ["10.0.0.0/8", "10.1.2.3/8", "192.168.0.0/16", "192.168.7.0/24", "0.0.0.0/0", "10.0.0.1/32", "::/0",
                 "2001:db8::/32", "2001:db8::1/128", "fe80::/10", "10.0.0.0/33", "10.0.0.0", "10.0.0.0/08", "/8",
@@ -27,18 +28,21 @@ TEXTS = {
              "https://example.com/%zz", "https://example.com?a;b=1&c&=d", "https://example.com/é", ":no", "a://",
              "https://example.com#f", "https://example.com:/x", "file:///etc/hosts", "http://[::1"],
     "version": ["1.2.3", "1.10.0", "0.0.0", "1.2.3-alpha", "1.2.3-alpha.1", "1.2.3-1", "1.2.3+build", "v1.2.3", "1.2",
-                "v1", "01.2.3", "1.2.03", "1.2.3-01", "1.2.3-", "1.2.3+", "", "1.x.3", "1.2-rc", "1.2.3.4", "1.2.3-a_b"],
-    "name": ["my-name", "My_Name", "a.b.c", "-a", "a-", "ab-", "9lives", "", "example.com/name", "a/b/c", "/a", "x" * 64,
+                "v1", "01.2.3", "1.2.03", "1.2.3-01", "1.2.3-", "1.2.3+", "", "1.x.3", "1.2-rc", "1.2.3.4",
+                "1.2.3-a_b"],
+    "name": ["my-name", "My_Name", "a.b.c", "-a", "a-", "ab-", "9lives", "", "example.com/name", "a/b/c", "/a",
+             "x" * 64,
              "123e4567-e89b-12d3-a456-426614174000", "123e4567e89b12d3a456426614174000", "aGk=", "aGk", "2024-02-29",
-             "2023-02-29", "2024-01-01T10:00:00Z", "2024-01-01t10:00:00.5+01:00", "2024-01-01T25:00:00Z", "/p?q", "A/b"],
+             "2023-02-29", "2024-01-01T10:00:00Z", "2024-01-01t10:00:00.5+01:00", "2024-01-01T25:00:00Z", "/p?q",
+             "A/b"],
     "moment": ["2024-02-29T23:59:59Z", "1970-01-01T00:00:00Z", "2023-07-04T12:30:45.123456789+02:00", "2024-01-01",
                "0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z", "1969-12-31T23:59:59.5-08:00", "soon"],
     "span": ["1h", "90m", "1.5s", "-250ms", "0s", "0", "1ns", "2562047h", "1h2m3.004s", "1d", "", "100us"],
     "zone": ["UTC", "Europe/Paris", "America/St_Johns", "+05:30", "-08:00", "02:00", "Nowhere/Land", "a:b", ""],
 }
 
-FORMATS = [f"dns{name}{suffix}" for name in ("1123Label", "1123Subdomain", "1035Label") for suffix in ("", "Prefix")] + \
-    ["qualifiedName", "labelValue", "uri", "uuid", "byte", "date", "datetime"]
+FORMATS = [f"dns{name}{suffix}" for name in ("1123Label", "1123Subdomain", "1035Label") for suffix in ("", "Prefix")]
+FORMATS += ["qualifiedName", "labelValue", "uri", "uuid", "byte", "date", "datetime"]
 
 # The object under review has a field for each of these.
 DATA: dict[str, list[Any]] = {
@@ -51,13 +55,15 @@ DATA: dict[str, list[Any]] = {
     "lists": [[[1], [2, 3]], [[], [[4]]], [1, [2]]],
     "map": [{}, {"a": 1}, {"a": None}, {"a": {"b": "c"}}, {"b": [1]}],
 }
-OBJECT = {f"{sort}{index}": value for sort, values in DATA.items() for index, value in enumerate(values)} | {"nil": None}
+OBJECT = {f"{sort}{index}": value for sort, values in DATA.items() for index, value in enumerate(values)}
+OBJECT["nil"] = None
 
 ABSENT = ["object.missing", "object.nil", "object.nil.a", "object.map0.a", "object.map2.a", "object.ints0[0]",
           "oldObject", "oldObject.spec", "object.string1.a", "object.ints1.a", "object.map3.a.x"]
 
-# An API server panics on [?x] unless x is known to be an optional, which .or() sees to.
-# It also overflows in subtracting the lowest int from a quantity. <sort> is a part. Inside a macro's body, a part may be the macro's variable.
+# An API server panics on [?x] unless x is known to be an optional, which .or() sees to. It also overflows in
+# subtracting the lowest int from a quantity.
+# <sort> is a part. Inside a macro's body, a part may be the macro's variable.
 RULES = {
     "bool": """true | false | !(<bool>) | <bool> && <bool> | (<bool> OR <bool>) | (<bool> ? <bool> : <bool>)
         (<int> == <int>) | (<string> != <string>) | (<any> == <any>) | (<any> != null) | (<int> < <int>)
@@ -80,7 +86,8 @@ RULES = {
         <map>.?a.optMap(x, <quantity>).value().isInteger() | <ints>.first().optMap(i, <ip>).hasValue()
         <ints>.last().optMap(i, <url>).value().getPort() == '' | <ints>.last().optMap(i, <semver>).value().major() > 0
         <ints>.last().optMap(i, <cidr>).value().prefixLength() > 8 | [<quantity>].all(x, x == <quantity>)
-        (<quantity> != <quantity>) | (<quantity> in [<quantity>]) | (type(<any>) == string) | format.named(<name>).hasValue()""",
+        (<quantity> != <quantity>) | (<quantity> in [<quantity>]) | (type(<any>) == string)
+        format.named(<name>).hasValue()""",
     "int": """0 | 1 | 2 | 3 | -1 | 10 | 0x1F | 9223372036854775807 | -9223372036854775808 | (<int> + <int>)
         (<int> - <int>) | (<int> * <int>) | (<int> / <int>) | (<int> % <int>) | -(<int>) | size(<string>)
         <ints>.size() | size(<map>) | size(<any>) | int(<string>) | int(<double>) | int(<uint>) | int(<time>)
@@ -105,7 +112,8 @@ RULES = {
         <string>.substring(<int>) | <string>.substring(<int>, <int>) | <strings>.join() | <strings>.join(<string>)
         strings.quote(<string>) | <string>.find(<regex>) | <strings>[<int>] | <strings>.max() | request.operation
         '%s'.format([<any>]) | '%s and %s'.format([<strings>, <map>]) | '%d%%'.format([<int>]) | request.subResource
-        '%f'.format([<double>]) | '%.2f'.format([<double>]) | '%e'.format([<double>]) | '%x %X'.format([<int>, <string>])
+        '%f'.format([<double>]) | '%.2f'.format([<double>]) | '%e'.format([<double>])
+        '%x %X'.format([<int>, <string>])
         '%b %o'.format([<int>, <uint>]) | '%s'.format([[<double>, <time>, <duration>, <bytes>]]) | '%d'.format(<ints>)
         <url>.getScheme() | <url>.getHost() | <url>.getHostname() | <url>.getPort() | <url>.getEscapedPath()
         <map>.?a.orValue(<string>) | (<bool> ? <string> : <string>) | request.kind.kind""",
@@ -142,7 +150,8 @@ RULES = {
         dyn(null) | <map>.a | <map>[<string>] | <optional>.value() | <optional>.orValue(dyn(0)) | dyn(<optional>)
         {1: 'one', 2: 'two'}[<any>] | <lists>[<any>] | dyn(<url>.getQuery())""",
 }
-FORMS = {sort: [form.strip().replace(" OR ", " || ") for form in re.split(r" \| |\n", text)] for sort, text in RULES.items()}
+FORMS = {sort: [form.strip().replace(" OR ", " || ") for form in re.split(r" \| |\n", text)]
+         for sort, text in RULES.items()}
 VARIABLE_SORTS = {"i": "int", "s": "string", "x": "any"}
 TOP_SORTS = ["bool"] * 6 + ["int", "string"] * 3 + ["strings", "optional", *FORMS]
 

@@ -43,7 +43,8 @@ def is_exactly(term: str, tokens: list[str]) -> str:
             test = is_exactly(f"dyn({term}[{key}])", tokens)
             tests.append(test if re.match(r'["\d-]|true|false', key) else "true")  # No other key can be looked up.
         tokens.pop(0)
-        return " && ".join([f"type({term}) == {'map' if token == '{' else 'list'}", f"size({term}) == {len(tests)}", *tests])
+        return " && ".join([f"type({term}) == {'map' if token == '{' else 'list'}", f"size({term}) == {len(tests)}",
+                            *tests])
     if re.match(r"double\(|timestamp\(|-?0\.0$", token):
         return f"type({term}) == type({token}) && string({term}) == string({token})"
     return f"type({term}) == type({token}) && {term} == {token}"
@@ -84,7 +85,8 @@ class Oracle:
         self.generation += 1
         marker = f"generation {self.generation}."
         validations = [{"expression": f"!has(object.picks.p{index}) || {test}", "message": f"<{index}> something else",
-                        "messageExpression": f"!has(object.picks.p{index}) ? '' : '<{index}> %s'.format([[variables.v{index}]])"}
+                        "messageExpression": f"!has(object.picks.p{index}) ? '' : "
+                                             f"'<{index}> %s'.format([[variables.v{index}]])"}
                        for index, test in enumerate(tests)]
         self.cluster.store("validatingadmissionpolicies/oracle", {
             "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingAdmissionPolicy",

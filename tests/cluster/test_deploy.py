@@ -49,7 +49,8 @@ def test_the_webhook_knows_every_option_that_the_chart_can_pass(webhook_binary):
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     switches = [f"{part}.{key}=true" for part in ("webhook", "audit") for key, value in values[part].items()
                 if value is False]
-    settings = [*switches, "expandWorkloads=true", "preferCEL=true", "generateVAPs=true", "certificates.existingSecret=a",
+    settings = [*switches, "expandWorkloads=true", "preferCEL=true", "generateVAPs=true",
+                "certificates.existingSecret=a",
                 "webhook.exemptNamespaces={a}", "webhook.auditAnnotations=false"]
     deployments = [each for each in manifest_documents(run(DEPLOY / "make-install", "--set", ",".join(settings)))
                    if each["kind"] == "Deployment"]

@@ -13,7 +13,8 @@ from support.webhook import wait_until
 RBAC = "rbac.authorization.k8s.io"
 CONFIG_MAPS = resource_rule("configmaps")
 BY_CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap"}
-OVER_LIMIT = {"expression": "size(object.data) <= int(params.data.most)", "messageExpression": "string(params.metadata.name)"}
+OVER_LIMIT = {"expression": "size(object.data) <= int(params.data.most)",
+              "messageExpression": "string(params.metadata.name)"}
 
 
 def pod(name, namespace, image="nginx", **labels):
@@ -37,7 +38,8 @@ POLICIES = [
     *warns("ignoring", "object.absent == 1", "false", failurePolicy="Ignore"),
     *warns("lazy", "variables.second", variables=named(unused="1 / 0", first="false", second="variables.first")),
     *warns("defaults", "object.spec.containers.all(each, each.imagePullPolicy != 'Always')"),
-    *warns("conditions", "false", matchConditions=named(fails="object.absent == 1", team="'team' in object.metadata.?labels.orValue({})")),
+    *warns("conditions", "false",
+           matchConditions=named(fails="object.absent == 1", team="'team' in object.metadata.?labels.orValue({})")),
     *warns("request", {"expression": "false", "messageExpression":
                        "'%s %s %s %s %s'.format([request.operation, request.resource.resource, request.kind.kind, "
                        "request.?namespace.orValue('-'), oldObject == null])"}, on=resource_rule("*", group="*")),
@@ -49,7 +51,8 @@ POLICIES = [
     *warns("only-deletes", "false", on=resource_rule("pods", operations=["DELETE"])),
     *warns("only-subresources", "false", on=resource_rule("pods/status", "*/scale")),
     *warns("excluded", "false", on=resource_rule("*"), matchConstraints={"excludeResourceRules": [CONFIG_MAPS]}),
-    *warns("narrowed", "false", on=resource_rule("*"), with_binding={"matchResources": {"resourceRules": [CONFIG_MAPS]}}),
+    *warns("narrowed", "false", on=resource_rule("*"),
+           with_binding={"matchResources": {"resourceRules": [CONFIG_MAPS]}}),
     *warns("selected", "false", on=resource_rule("*", group="*"),
            matchConstraints={"objectSelector": {"matchLabels": {"team": "a"}}},
            with_binding={"matchResources": {"namespaceSelector": {"matchLabels": {"tier": "gold"}}}}),
@@ -64,7 +67,8 @@ SETTING = [
     *(thing("v1", "Namespace", name, None, labels) for name, labels in
       (("gilded", {"tier": "gold"}), ("plain", {}), ("settings", {}))),
     *(thing("v1", "ConfigMap", name, namespace, labels, data={"most": most}) for name, namespace, labels, most in
-      (("one", "settings", {"limit": "yes"}, "1"), ("none", "settings", {"limit": "yes"}, "0"), ("local", "plain", {}, "1"))),
+      (("one", "settings", {"limit": "yes"}, "1"), ("none", "settings", {"limit": "yes"}, "0"),
+       ("local", "plain", {}, "1"))),
 ]
 OBJECTS = [
     pod("untagged", "plain"), pod("tagged", "gilded", "nginx:1.29.4", team="a"), pod("teamed", "plain", team="a"),
@@ -95,7 +99,8 @@ def test_offline_verdicts_are_the_api_servers(fresh_cluster, portcullis, write):
         for each in OBJECTS:
             reply = try_create(fresh_cluster, each)
             assert reply.ok, reply
-            said = [re.search(r"with binding '(.*?)': (.*)", json.loads(warning[6:]), re.S) for warning in reply.warnings]
+            said = [re.search(r"with binding '(.*?)': (.*)", json.loads(warning[6:]), re.S)
+                    for warning in reply.warnings]
             assert {(found[1], " ".join(found[2].split())) for found in said} == ours[each["metadata"]["name"]]
         return True
 
@@ -179,14 +184,16 @@ def test_the_continuous_audit_follows_policies_bindings_and_parameters(cluster, 
 
     def wait_for_failures(*wanted):
         def reported():
-            assert [(each["policy"], each["message"]) for report in cluster.get(f"{REPORTS}/namespaces/pond/policyreports")["items"]
+            assert [(each["policy"], each["message"])
+                    for report in cluster.get(f"{REPORTS}/namespaces/pond/policyreports")["items"]
                     for each in report.get("results", []) if each["result"] != "pass"] == list(wanted)
             return auditor.metric("gatekeeper_violations", enforcement_action="dryrun") == len(wanted)
 
         wait_until(reported, "the report")
 
     cluster.apply([binding("flock", "Audit", paramRef={"name": "limits", "parameterNotFoundAction": "Allow"}),
-                   vap("flock", OVER_LIMIT, on=resource_rule("geese", group="birds.example.com"), paramKind=BY_CONFIG_MAP)])
+                   vap("flock", OVER_LIMIT, on=resource_rule("geese", group="birds.example.com"),
+                       paramKind=BY_CONFIG_MAP)])
     failure = ("flock", "limits")
     wait_for_failures(failure)
     for most, wanted in (("1", []), ("0", [failure])):

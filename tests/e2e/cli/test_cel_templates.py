@@ -106,13 +106,15 @@ spec:
 @pytest.mark.parametrize("command", ["test", "explain", "audit"])
 def test_a_secret_is_not_shown(portcullis, write, command, check):
     secret = thing("v1", "Secret", labels={"a": "b"}, data={"token": "aHVudGVyMg=="})
-    done = portcullis(command, "-f", write("all.yaml", stream(cel_template("Rule", check), constraint(match={}), secret)))
+    done = portcullis(command, "-f",
+                      write("all.yaml", stream(cel_template("Rule", check), constraint(match={}), secret)))
     assert done.returncode == 1 and "ahvudgvymg" not in (done.stdout + done.stderr).lower()
 
 
 def test_at_the_webhook(webhook_binary, tmp_path):
     check = {"expression": "request.userInfo.username == object.metadata.name", "message": "in CEL"}
-    policies = write_policies(tmp_path / "policies/all.json", [cel_template("Rule", check, rego=SAYS_REGO), constraint()])
+    policies = write_policies(tmp_path / "policies/all.json",
+                              [cel_template("Rule", check, rego=SAYS_REGO), constraint()])
     webhook = Webhook(webhook_binary, tmp_path, "--policies", policies, PREFER_CEL).wait_until_ready()
     try:
         assert webhook.review(admission_review(pod()))["status"]["message"] == "[owned] in CEL"

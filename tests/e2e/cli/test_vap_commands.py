@@ -19,7 +19,8 @@ def results(done):
     (["Deny"], "deny", 1), (["Warn"], "warn", 0), (["Audit"], "dryrun", 0), (["Audit", "Deny"], "deny", 1),
     (["Warn", "Audit"], "warn", 0)])
 def test_actions(portcullis, actions, action, status):
-    done = portcullis("test", "-o", "json", stdin=stream(vap("p", OWNED), binding("p", *actions), pod(), pod("b", owner="me")))
+    done = portcullis("test", "-o", "json",
+                      stdin=stream(vap("p", OWNED), binding("p", *actions), pod(), pod("b", owner="me")))
     assert (done.returncode, results(done)) == (status, [(action, "no owner")])
 
 
@@ -52,7 +53,8 @@ def test_missing_parameters_deny_even_where_the_binding_warns(portcullis, missin
 
 
 def test_audit_annotations_and_the_reason_are_details(portcullis):
-    annotations = [{"key": "who", "valueExpression": "' ' + object.metadata.name"}, {"key": "no", "valueExpression": "null"}]
+    annotations = [{"key": "who", "valueExpression": "' ' + object.metadata.name"},
+                   {"key": "no", "valueExpression": "null"}]
     done = portcullis("test", "-o", "json", stdin=stream(
         *bound("p", "true", {**OWNED, "reason": "Forbidden"}, auditAnnotations=annotations), pod()))
     assert json.loads(done.stdout)[0]["metadata"]["details"] == {
