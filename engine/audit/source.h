@@ -1,7 +1,7 @@
 /* engine/audit/source.h: the objects that already exist, in files or in a live cluster, which is only read.
  *
  *     audit_source *source = source_open(arena, &options);
- *     const policy_set *set = source_cluster_policies(source, &load, true, &diagnostics);    or one from files
+ *     const policy_set *set = source_cluster_policies(source, &load, true, &diagnostics);    or from files
  *     source_visit(source, &(source_pass){.sets = &set, .set_count = 1, .visit = visit});
  *     ... source_gaps(source)
  *

@@ -126,6 +126,7 @@ void **policy_slot(rego_arena *arena);
 #define POLICY_NEAR_MISS "near-miss-api-version"
 #define POLICY_DUPLICATE "duplicate-resource"
 #define POLICY_DUPLICATE_KEY "duplicate-key"
+#define POLICY_INVALID_CEL "invalid-cel"
 #define POLICY_MISSING_POLICY "missing-policy"
 #define POLICY_NOT_ENFORCED "not-enforced"
 #define POLICY_UNKNOWN_FIELD "unknown-field"

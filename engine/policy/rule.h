@@ -75,7 +75,7 @@ static inline int rule_compare(const policy_rule *left, const policy_rule *right
     return order ? order : strcmp(left->name, right->name);
 }
 
-/* Whether they have their code from one template or one policy, in any of its versions. */
+/* Whether they have their code from one parent, in any of its versions. */
 static inline bool rule_is_akin(const policy_rule *left, const policy_rule *right)
 {
     const policy_resource *first = left->owner->parent, *second = right->owner->parent;

@@ -94,7 +94,8 @@ static void read_forbidden(rego_arena *arena, rego_text cause, dry_run_answer *a
     dry_run_remark remark;
     if (read_native_remark(cause, TEXT(" denied request: "), ACTION_DENY, &remark)) {
         answer->kind = ANSWER_DENIED;
-        answer->message = TEXT("");
+        answer->message = remark.is_generated ? TEXT("") : cause;
+        answer->who = remark.is_generated ? TEXT("") : take_until(&cause, TEXT(" with binding "));
         VECTOR_PUSH(arena, &answer->remarks, remark);
         return;
     }

@@ -122,10 +122,26 @@ static bool is_impostor(const dry_run_target *target, const probe_defect *defect
     return find_rule(target->set, &(probe_defect){.constraint_name = defect->constraint_name}) != NULL;
 }
 
+/* A ValidatingAdmissionPolicy that the probe does not name is just a part of the API server. */
+static void place_native_denial(probe_check *check)
+{
+    dry_run_answer *answer = &check->answer;
+    if (answer->kind != ANSWER_DENIED || !answer->who.length)
+        return;
+    if (check->outcome != PROBE_OTHER_CONSTRAINT) {
+        answer->who = answer->message = TEXT("");
+        return;
+    }
+    answer->kind = ANSWER_ADMISSION;
+    answer->remarks.count--;
+    check->outcome = refusals[ANSWER_ADMISSION];
+}
+
 static probe_check check_defect(const dry_run_target *target, rego_arena *arena, const probe_defect *defect)
 {
     probe_check check = {.defect = defect, .answer = dry_run_create(target, arena, defect->object)};
     check.outcome = judge_defect(arena, defect, &check.answer);
+    place_native_denial(&check);
     if (check.outcome == PROBE_PASSED && is_impostor(target, defect))
         check.outcome = PROBE_OTHER_CONSTRAINT;
     if (target->set && (check.outcome == PROBE_ADMITTED || check.outcome == PROBE_OTHER_CONSTRAINT))
@@ -137,6 +153,7 @@ void probe_run_add(probe_run *run, rego_arena *arena, const policy_probe *probe)
 {
     probe_check good = {.answer = dry_run_create(run->target, arena, probe->object)};
     good.outcome = judge_good(probe, &good.answer);
+    place_native_denial(&good);
     probe_result result = {.probe = probe};
     VECTOR_PUSH(arena, &result.checks, good);
     VECTOR_EACH(defect, &probe->defects)

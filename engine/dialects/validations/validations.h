@@ -10,7 +10,6 @@
 #include "engine/policy/rule.h"
 
 /* The code of a diagnostic for an expression that does not compile. */
-#define POLICY_INVALID_CEL "invalid-cel"
 
 /* One of a program's expressions, and where it was written. */
 typedef struct {

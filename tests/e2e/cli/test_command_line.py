@@ -33,7 +33,7 @@ def test_version(portcullis):
     (["test", "--image", "registry.example.com/policies"], "--image is not supported"),
     (["test"], "no input"),
     (["verify"], "an argument is missing"),
-    (["bench", "--engine", "cel"], "one of rego, all"),
+    (["bench", "--engine", "wasm"], "one of rego, all, cel"),
 ])
 def test_a_bad_command_line_exits_2(portcullis, arguments, message):
     done = portcullis(*arguments)

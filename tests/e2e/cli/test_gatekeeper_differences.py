@@ -187,9 +187,7 @@ def test_ties_have_one_order(review):
 def test_rego_runs_in_place_of_cel(review):
     both = with_target(code=[CEL, {"engine": "Rego", "source": {"rego": "package p\n" + ALWAYS}}])
     assert review(both, constraint(), pod()).stdout == line("no")
-    done = review(with_target(code=[CEL]), constraint(), pod())
-    assert done.returncode == 2
-    assert "has only CEL" in done.stderr
+    assert review(with_target(code=[CEL]), constraint(), pod()).stdout == line("from CEL")
 
 
 @pytest.mark.parametrize("name", [
