@@ -12,13 +12,19 @@ enum { CEL_COST_LIMIT = 1000000 };
 /* The error that `authorizer` is. */
 #define CEL_NO_AUTHORIZER "the authorizer needs an API server"
 
+/* Which variables have been used is kept as bits, for the first so many. The rest are neither folded nor shared. */
+enum { CEL_TRACKED_VARIABLES = 64 };
+
 typedef struct cel_operation cel_operation;
+typedef struct cel_sharing cel_sharing;
+typedef struct cel_shared cel_shared;
 
 typedef struct {
     rego_text name; /* Of a variable. */
     rego_text text;
     const cel_node *tree; /* NULL if it does not compile, as are the next. */
     const cel_operation *operations;
+    const cel_sharing *sharing; /* NULL unless it is a variable that other programs may have too. */
     /* Of a variable that depends on nothing but the parameters, once those are folded in. */
     uint64_t own_cost;
 } cel_expression;
@@ -29,7 +35,8 @@ typedef struct {
     VECTOR(cel_expression) variables;
     VECTOR(cel_expression) expressions;
     uint32_t local_count;
-    uint64_t folded_cost; /* Of all the variables that have been folded. */
+    uint64_t folded_variables; /* Those that are constants, as bits. */
+    uint64_t folded_cost;
 } cel_program;
 
 /* What an expression must be known to give. */
@@ -65,15 +72,21 @@ typedef struct {
     const cel_program *program;
     rego_arena *arena;
     rego_value inputs[CEL_INPUT_COUNT]; /* For the caller to set. They start as null. */
-    rego_secrets *secrets;              /* Likewise; NULL if there are none to track. */
+    rego_secrets *secrets; /* Likewise; NULL if there are none to track. */
+    cel_shared *shared; /* Likewise; NULL unless the request outlives it. */
 
     uint64_t spent; /* By whole expressions, but for variables that were folded. */
     uint64_t cost;  /* Of the expression under way. */
     rego_value *locals;
     rego_value *variables;      /* Undefined until they are first used. */
-    uint64_t variables_charged; /* As bits, for the first 64. */
-    uint64_t variables_folded;  /* Likewise: those that folded work has used. */
+    uint64_t variables_used; /* By the expression under way, folded work included. */
+    uint64_t variables_owed; /* By those that have ended. */
+    uint64_t variables_charged;
+    bool avoids_branches;
 } cel_run;
+
+/* For the runs of one thread to leave results in. It lives in the arena. */
+cel_shared *cel_shared_new(rego_arena *arena);
 
 void cel_start(cel_run *run, const cel_program *program, rego_arena *arena);
 

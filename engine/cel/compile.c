@@ -52,8 +52,7 @@ cel_problem cel_compile(cel_program *program, cel_source source)
         budget_fail(status);
     if (status != BUDGET_OK)
         job.compiler.problem.message = "the expression is too complex to compile";
-    cel_expression expression = {source.name, source.text, job.tree,
-                                 job.tree ? cel_lower(program->arena, job.tree) : NULL, 0};
+    cel_expression expression = {source.name, source.text, job.tree, .operations = job.tree ? cel_lower(program->arena, job.tree) : NULL};
     if (source.name.length)
         VECTOR_PUSH(program->arena, &program->variables, expression);
     else

@@ -1,7 +1,8 @@
-/* The evaluator: a run, its variables, and the operations that are neither paths, calls nor macros. */
+/* The evaluator: a run, its variables, and the operations that are neither paths, logic, calls nor macros. */
 #include "engine/cel/evaluate_private.h"
 #include "engine/cel/library.h"
 #include "engine/cel/secrets.h"
+#include "engine/cel/share.h"
 #include "engine/cel/write.h"
 
 const char *evaluate_show(const cel_run *run, rego_value value)
@@ -51,28 +52,36 @@ rego_value evaluate_reread(const cel_run *run, rego_value optional)
 
 /* Variables. */
 
-static inline rego_value run_expression(cel_run *run, const cel_operation *operations)
+/* `cost` and `used` get the expression's own. */
+INLINED rego_value run_expression(cel_run *run, const cel_operation *operations, uint64_t *cost, uint64_t *used)
 {
-    uint64_t outer_cost = run->cost;
-    run->cost = 0;
+    uint64_t outer_cost = run->cost, outer_used = run->variables_used;
+    run->cost = run->variables_used = 0;
     rego_value value = evaluate(run, operations);
-    if (UNLIKELY(run_is_cancelled(run)))
-        value = COST_LIMIT_ERROR;
-    run->spent += run->cost;
+    run->spent += *cost = run->cost;
+    run->variables_owed |= *used = run->variables_used;
     run->cost = outer_cost;
-    return value;
+    run->variables_used = outer_used;
+    return UNLIKELY(*cost > CEL_COST_LIMIT) ? COST_LIMIT_ERROR : value;
 }
 
 /* Each is an expression of its own, with its own limit. */
 rego_value compute_variable(cel_run *run, size_t index)
 {
     const cel_expression *variable = &run->program->variables.items[index];
-    run->variables_charged |= index < 64 ? UINT64_C(1) << index : 0;
-    rego_value value = run_expression(run, variable->operations);
-    if (UNLIKELY(cel_is_error(value)))
-        value = cel_error(run->arena, "composited variable \"%.*s\" fails to evaluate: %.*s",
-                          TEXT_ARGUMENTS(variable->name), TEXT_ARGUMENTS(cel_text(value)));
-    return run->variables[index] = value;
+    run->variables_charged |= (uint64_t)(index < CEL_TRACKED_VARIABLES) << (index % CEL_TRACKED_VARIABLES);
+    bool is_shared = variable->sharing && run->shared;
+    if (is_shared && share_recall(run, index))
+        return run->variables[index];
+    uint64_t cost, used;
+    rego_value *value = &run->variables[index];
+    *value = run_expression(run, variable->operations, &cost, &used);
+    if (UNLIKELY(cel_is_error(*value)))
+        *value = cel_error(run->arena, "composited variable \"%.*s\" fails to evaluate: %.*s",
+                          TEXT_ARGUMENTS(variable->name), TEXT_ARGUMENTS(cel_text(*value)));
+    if (is_shared)
+        share_offer(run, index, cost, used);
+    return *value;
 }
 
 rego_value evaluate_variable(cel_run *run, const cel_operation *operation)
@@ -185,37 +194,6 @@ rego_value evaluate_equality(cel_run *run, const cel_operation *operation)
     return value_boolean((left.integer == right.integer) == wants_equal);
 }
 
-/* An operand that settles the result does so whatever errors the others have. */
-static inline rego_value settle(cel_run *run, const cel_operation *operation, bool settling)
-{
-    rego_value result = value_boolean(!settling);
-    for (const cel_operation *operand = operation + 1, *end = operation_after(operation); operand < end;
-         operand = operation_after(operand)) {
-        rego_value value = evaluate_operand(run, operand);
-        if (UNLIKELY(value.kind != CEL_BOOL))
-            result = cel_is_error(result) ? result : evaluate_not_bool(value);
-        else if (value.integer == settling)
-            return value_boolean(settling);
-    }
-    return result;
-}
-
-rego_value evaluate_and(cel_run *run, const cel_operation *operation)
-{
-    return settle(run, operation, false);
-}
-
-rego_value evaluate_or(cel_run *run, const cel_operation *operation)
-{
-    return settle(run, operation, true);
-}
-
-rego_value evaluate_not(cel_run *run, const cel_operation *operation)
-{
-    rego_value value = evaluate(run, operation + 1);
-    return value.kind == CEL_BOOL ? value_boolean(!value.integer) : evaluate_not_bool(value);
-}
-
 rego_value evaluate_choice(cel_run *run, const cel_operation *operation)
 {
     rego_value test = evaluate(run, operation + 1);
@@ -239,18 +217,19 @@ rego_value evaluate_fallback(cel_run *run, const cel_operation *operation)
 
 rego_value cel_evaluate(cel_run *run, const cel_expression *expression)
 {
-    return run_expression(run, expression->operations);
+    uint64_t cost, used;
+    return run_expression(run, expression->operations, &cost, &used);
 }
 
 rego_value cel_evaluate_part(cel_run *run, const cel_node *part)
 {
-    return run_expression(run, cel_lower(run->arena, part));
+    return cel_evaluate(run, &(cel_expression){.operations = cel_lower(run->arena, part)});
 }
 
 uint64_t cel_spent(const cel_run *run)
 {
     uint64_t spent = run->spent;
-    for (uint64_t owed = run->variables_folded & ~run->variables_charged; owed; owed &= owed - 1)
+    for (uint64_t owed = run->variables_owed & ~run->variables_charged; owed; owed &= owed - 1)
         spent += (uint64_t)run->program->variables.items[__builtin_ctzll(owed)].own_cost;
     return spent;
 }
@@ -266,7 +245,7 @@ void cel_forget_variables(cel_run *run)
     run->spent = cel_spent(run);
     for (size_t i = 0; i < run->program->variables.count; i++)
         run->variables[i].kind = VALUE_UNDEFINED;
-    run->variables_charged = run->variables_folded = 0;
+    run->variables_charged = run->variables_owed = 0;
 }
 
 void cel_start(cel_run *run, const cel_program *program, rego_arena *arena)
@@ -274,7 +253,10 @@ void cel_start(cel_run *run, const cel_program *program, rego_arena *arena)
     run->program = program;
     run->arena = arena;
     run->secrets = NULL;
-    run->spent = run->cost = run->variables_charged = run->variables_folded = 0;
+    run->shared = NULL;
+    run->avoids_branches = false;
+    run->variables_used = 0;
+    run->spent = run->cost = run->variables_charged = run->variables_owed = 0;
     for (cel_input input = 0; input < CEL_AUTHORIZER; input++)
         run->inputs[input] = value_null();
     run->inputs[CEL_AUTHORIZER] = CEL_FAULT(CEL_NO_AUTHORIZER);

@@ -7,6 +7,8 @@
 #define ENGINE_CEL_EVALUATE_PRIVATE_H
 #include "engine/cel/cel.h"
 
+#define INLINED __attribute__((always_inline)) static inline
+
 /* Adds to the run's cost. Once that is past the limit, loops end early and the result is void. */
 typedef rego_value cel_handler(cel_run *run, const cel_operation *operation);
 
@@ -20,7 +22,7 @@ struct cel_operation {
             const cel_overload *overload; /* The one that the operands are likely to take. */
             uint32_t slot; /* Of a path that only selects fields, its root's, whose kind it has too. */
             uint8_t kind;
-            uint8_t count; /* Of a call's or a macro's operands, or a path's steps. */
+            uint8_t count; /* Of a call's or a macro's operands, or a path's packed fields. */
             bool has_two_variables : 1, is_free : 1, is_priced : 1;
         };
     };
@@ -30,11 +32,21 @@ struct cel_operation {
     };
 };
 
-/* A path that only selects fields is followed by its root, and then by one of these for each. */
+/* A path that only selects fields has them straight after it, each as a byte for its length and then its name. Its root is last. */
+enum { LONGEST_PACKED_FIELD = UINT8_MAX };
+
+/* A tree of &&, || and ! comes after an operation that has one of these for each of its tests, which are its leaves. The `slot` of
+ * that operation says where the tree starts. */
 typedef struct {
-    uint32_t length;
-    char bytes[sizeof(cel_operation) - sizeof(uint32_t)];
-} packed_field;
+    uint32_t offset; /* Of the test, from that operation. */
+    uint16_t next[2]; /* The branch to take if it is false, and if it is true. */
+    uint16_t cost;    /* Of the operators that start with it. */
+    bool tests_fields;
+    uint8_t fields_done; /* By the branch before it, if that tests the start of the same path. */
+    uint16_t bytes_done;
+} cel_branch;
+
+enum { BRANCH_TO_FALSE = UINT16_MAX - 1, BRANCH_TO_TRUE };
 
 /* In the arena. It borrows from the tree. */
 const cel_operation *cel_lower(rego_arena *arena, const cel_node *tree);
@@ -47,18 +59,20 @@ static inline const cel_operation *operation_after(const cel_operation *operatio
     return operation + operation->size;
 }
 
-static inline rego_value evaluate(cel_run *run, const cel_operation *operation)
+INLINED rego_value evaluate(cel_run *run, const cel_operation *operation)
 {
     run->cost += (uint64_t)(int64_t)operation->cost;
     if (operation->handler)
         return operation->handler(run, operation);
-    run->variables_folded |= operation->variables_used;
+    run->variables_used |= operation->variables_used;
     return operation->value;
 }
 
 /* evaluate.c */
-cel_handler evaluate_input, evaluate_local, evaluate_unwrapped, evaluate_variable, evaluate_literal,
-    evaluate_and, evaluate_or, evaluate_choice, evaluate_not, evaluate_equality, evaluate_fallback;
+cel_handler evaluate_input, evaluate_local, evaluate_unwrapped, evaluate_variable, evaluate_literal, evaluate_choice, evaluate_equality, evaluate_fallback;
+
+/* logic.c */
+cel_handler evaluate_and_or, evaluate_not, evaluate_branches;
 
 /* paths.c */
 cel_handler evaluate_path, select_fields, test_fields, select_fields_or_default;
@@ -72,13 +86,14 @@ cel_handler evaluate_all, evaluate_exists, evaluate_filter, evaluate_macro;
 
 rego_value compute_variable(cel_run *run, size_t index);
 
-static inline rego_value read_variable(cel_run *run, size_t index)
+INLINED rego_value read_variable(cel_run *run, size_t index)
 {
+    run->variables_used |= (uint64_t)(index < CEL_TRACKED_VARIABLES) << (index % CEL_TRACKED_VARIABLES);
     return value_is_defined(run->variables[index]) ? run->variables[index] : compute_variable(run, index);
 }
 
 /* For where an operand is often a variable, which is then not worth a call. */
-static inline rego_value evaluate_operand(cel_run *run, const cel_operation *operation)
+INLINED rego_value evaluate_operand(cel_run *run, const cel_operation *operation)
 {
     if (operation->handler != evaluate_variable)
         return evaluate(run, operation);

@@ -4,15 +4,13 @@
  * the cost of what it stands for, and notes the variables that it would have been the first to use. */
 #include "engine/cel/evaluate_private.h"
 #include "engine/cel/library.h"
+#include "engine/cel/share.h"
 
 /* What a node's value can depend on. */
 typedef struct {
     unsigned inputs;       /* Through variables and locals too. */
     uint32_t lowest_local; /* The outermost macro's variable that it names, or UINT32_MAX. */
 } dependence;
-
-/* A variable that has no bit in `variables_used` counts as an input of its own. */
-enum { TRACKED_VARIABLES = 64 };
 
 typedef struct {
     rego_arena *arena;
@@ -41,14 +39,14 @@ static uint64_t settle(folder *state, cel_node *node)
         return (uint64_t)node->cost;
     cel_run *run = &state->run;
     cel_forget_variables(run);
-    run->cost = 0;
+    run->cost = run->variables_used = 0;
     rego_value value = evaluate(run, cel_lower(state->scratch, node));
     if (!run_is_cancelled(run))
         *node = (cel_node){.kind = NODE_FOLDED,
                            .cost = (int32_t)run->cost,
                            .value = value,
                            .is_optional = node->is_optional,
-                           .variables_used = run->variables_charged | run->variables_folded,
+                           .variables_used = run->variables_used | run->variables_owed,
                            .type = node->type,
                            .span = node->span};
     return run->cost;
@@ -142,11 +140,14 @@ const cel_program *cel_fold(rego_arena *arena, const cel_program *program, rego_
     state.run.inputs[CEL_PARAMS] = params;
     for (size_t i = 0; i < folded->variables.count; i++) {
         state.variable_inputs[i] = fold_expression(&state, &folded->variables.items[i]) |
-                                   (i < TRACKED_VARIABLES ? 0 : CEL_INPUT_BIT(CEL_VARIABLES));
+                                   (i < CEL_TRACKED_VARIABLES ? 0 : CEL_INPUT_BIT(CEL_VARIABLES));
+        if (i < CEL_TRACKED_VARIABLES && is_constant(folded->variables.items[i].tree))
+            folded->folded_variables |= UINT64_C(1) << i;
         folded->folded_cost += folded->variables.items[i].own_cost;
     }
     VECTOR_EACH(expression, &folded->expressions)
         (void)fold_expression(&state, expression);
     cel_lower_together(folded);
+    share_variables(folded);
     return folded;
 }

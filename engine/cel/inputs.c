@@ -68,11 +68,13 @@ void cel_set_request(cel_run *run, rego_value admission_request)
 {
     bool is_deletion = false;
     run->inputs[CEL_REQUEST] = admission_request;
-    for (size_t i = 0; admission_request.kind == VALUE_OBJECT && i < admission_request.length; i++) {
+    for (size_t i = 0, count = admission_request.kind == VALUE_OBJECT ? admission_request.length : 0; i < count; i++) {
         const rego_member *member = &admission_request.members[i];
-        rego_text name = value_text(member->key);
-        if (text_equal(name, TEXT("object")))
+        rego_text name = cel_text(member->key);
+        if (name.length == strlen("object") && text_equal(name, TEXT("object")))
             run->inputs[CEL_ANY_OBJECT] = member->value;
+        else if (name.length != strlen("oldObject"))
+            continue;
         else if (text_equal(name, TEXT("oldObject")))
             run->inputs[CEL_OLD_OBJECT] = member->value;
         else if (text_equal(name, TEXT("operation")))

@@ -13,7 +13,7 @@ static bool only_selects_fields(const cel_node *node)
         return false;
     VECTOR_EACH(step, &node->steps)
         if (!step->name.bytes || step->is_optional ||
-            step->name.length > sizeof(packed_field) - sizeof(uint32_t))
+            step->name.length > LONGEST_PACKED_FIELD)
             return false;
     return true;
 }
@@ -26,13 +26,60 @@ static const cel_node *evaluated_child(const cel_node *node, size_t index)
     return is_named ? NULL : *node_child(node, index);
 }
 
-static size_t count_operations(const cel_node *node)
+static size_t count_packed_bytes(const cel_node *path, size_t step_count)
 {
-    size_t count = 1 + (only_selects_fields(node) ? node->steps.count : 0);
-    for (size_t i = 0; i < node_child_count(node); i++)
-        count += evaluated_child(node, i) ? count_operations(evaluated_child(node, i)) : 0;
+    size_t bytes = step_count;
+    for (size_t i = 0; i < step_count; i++)
+        bytes += path->steps.items[i].name.length;
+    return bytes;
+}
+
+static size_t room_for_fields(const cel_node *node)
+{
+    return only_selects_fields(node) ? 1 + (count_packed_bytes(node, node->steps.count) - 1) / sizeof(cel_operation) : 0;
+}
+
+static bool is_logic(const cel_node *node)
+{
+    return node->kind == NODE_AND || node->kind == NODE_OR || node->kind == NODE_NOT;
+}
+
+static size_t count_tests(const cel_node *node)
+{
+    size_t count = !is_logic(node);
+    for (size_t i = 0; is_logic(node) && i < node->operands.count; i++)
+        count += count_tests(node_operand(node, i));
     return count;
 }
+
+/* The operations that come before a tree of logic: none if it has too few tests to gain by branches, or too many. */
+static size_t room_for_branches(const cel_node *node, const cel_node *parent)
+{
+    size_t count = is_logic(node) && !(parent && is_logic(parent)) ? count_tests(node) : 0;
+    return count < 2 || count >= BRANCH_TO_FALSE ? 0 : 2 + (count * sizeof(cel_branch) - 1) / sizeof(cel_operation);
+}
+
+static size_t count_operations(const cel_node *node, const cel_node *parent)
+{
+    size_t count = room_for_branches(node, parent) + 1 + room_for_fields(node);
+    for (size_t i = 0; i < node_child_count(node); i++)
+        count += evaluated_child(node, i) ? count_operations(evaluated_child(node, i), node) : 0;
+    return count;
+}
+
+/* How many steps a has() has, if the path starts with just those. Otherwise 0. */
+static size_t count_tested_steps(const cel_node *test, const cel_node *path)
+{
+    if (!only_selects_fields(test) || !test->is_test || !only_selects_fields(path) || test->steps.count > path->steps.count ||
+        node_operand(test, 0)->kind != node_operand(path, 0)->kind || node_operand(test, 0)->slot != node_operand(path, 0)->slot)
+        return 0;
+    for (size_t i = 0; i < test->steps.count; i++)
+        if (!text_equal(test->steps.items[i].name, path->steps.items[i].name))
+            return 0;
+    return test->steps.count;
+}
+
+/* Handlers. */
 
 /* What an object's fields hold is mostly strings. */
 static cel_handler *choose_for_call(const cel_node *call, cel_operation *operation)
@@ -56,6 +103,7 @@ static cel_handler *choose_for_call(const cel_node *call, cel_operation *operati
 
 static cel_handler *choose_for_path(const cel_node *path, cel_operation *operation)
 {
+    operation->count = 0;
     if (!only_selects_fields(path))
         return evaluate_path;
     operation->slot = node_operand(path, 0)->slot;
@@ -66,15 +114,8 @@ static cel_handler *choose_for_path(const cel_node *path, cel_operation *operati
 
 static bool selects_what_it_tests(const cel_node *choice)
 {
-    const cel_node *test = node_operand(choice, 0), *branch = node_operand(choice, 1);
-    if (!only_selects_fields(test) || !test->is_test || !only_selects_fields(branch) || branch->is_test ||
-        test->steps.count != branch->steps.count)
-        return false;
-    for (size_t i = 0; i < test->steps.count; i++)
-        if (!text_equal(test->steps.items[i].name, branch->steps.items[i].name))
-            return false;
-    return node_operand(test, 0)->kind == node_operand(branch, 0)->kind &&
-           node_operand(test, 0)->slot == node_operand(branch, 0)->slot;
+    const cel_node *branch = node_operand(choice, 1);
+    return branch->steps.count && !branch->is_test && count_tested_steps(node_operand(choice, 0), branch) == branch->steps.count;
 }
 
 static cel_handler *choose_handler(const cel_node *node, cel_operation *operation)
@@ -86,8 +127,8 @@ static cel_handler *choose_handler(const cel_node *node, cel_operation *operatio
         [NODE_VARIABLE] = evaluate_variable,
         [NODE_LIST] = evaluate_literal,
         [NODE_MAP] = evaluate_literal,
-        [NODE_AND] = evaluate_and,
-        [NODE_OR] = evaluate_or,
+        [NODE_AND] = evaluate_and_or,
+        [NODE_OR] = evaluate_and_or,
         [NODE_CHOICE] = evaluate_choice,
         [NODE_NOT] = evaluate_not,
         [NODE_EQUAL] = evaluate_equality,
@@ -107,8 +148,57 @@ static cel_handler *choose_handler(const cel_node *node, cel_operation *operatio
     return handlers[node->kind] ? handlers[node->kind] : evaluate_macro;
 }
 
-/* Returns the place after it. */
-static cel_operation *lower(const cel_node *node, cel_operation *operation)
+/* Branches. */
+
+typedef struct {
+    cel_operation *first; /* The branches follow it. */
+    size_t count;
+    const cel_node *last_test;
+    int32_t cost; /* Of the operators that have started since that. */
+} brancher;
+
+static void add_branches(brancher *state, const cel_node *node, const cel_operation *operation, size_t if_false, size_t if_true)
+{
+    if (!is_logic(node)) {
+        size_t done = state->last_test ? count_tested_steps(state->last_test, node) : 0;
+        done = done < node->steps.count ? done : 0;
+        ((cel_branch *)(state->first + 1))[state->count++] =
+            (cel_branch){(uint32_t)(operation - state->first), {(uint16_t)if_false, (uint16_t)if_true}, (uint16_t)state->cost,
+                         operation->handler == test_fields, (uint8_t)done, (uint16_t)count_packed_bytes(node, done)};
+        state->last_test = node;
+        state->cost = 0;
+        return;
+    }
+    state->cost += node->cost;
+    const cel_operation *operand = operation + 1;
+    for (size_t i = 0; i < node->operands.count; i++, operand = operation_after(operand)) {
+        const cel_node *part = node_operand(node, i);
+        size_t after = state->count + count_tests(part);
+        if (node->kind == NODE_NOT)
+            add_branches(state, part, operand, if_true, if_false);
+        else if (i + 1 == node->operands.count)
+            add_branches(state, part, operand, if_false, if_true);
+        else
+            add_branches(state, part, operand, node->kind == NODE_AND ? if_false : after, node->kind == NODE_AND ? after : if_true);
+    }
+}
+
+/* Operations. Each function returns the place after those that it writes. */
+
+static cel_operation *lower_node(const cel_node *node, cel_operation *operation);
+
+static cel_operation *lower(const cel_node *node, const cel_node *parent, cel_operation *operation)
+{
+    size_t room = room_for_branches(node, parent);
+    cel_operation *next = lower_node(node, operation + room);
+    if (room) {
+        *operation = (cel_operation){evaluate_branches, .size = (uint32_t)(next - operation), .slot = (uint32_t)room};
+        add_branches(&(brancher){.first = operation}, node, operation + room, BRANCH_TO_FALSE, BRANCH_TO_TRUE);
+    }
+    return next;
+}
+
+static cel_operation *lower_node(const cel_node *node, cel_operation *operation)
 {
     budget_tick(2);
     if (node->kind == NODE_CONSTANT || node->kind == NODE_FOLDED) {
@@ -124,18 +214,18 @@ static cel_operation *lower(const cel_node *node, cel_operation *operation)
                                  .is_free = node->is_free,
                                  .node = node};
     operation->handler = choose_handler(node, operation);
-    cel_operation *next = operation + 1;
+    cel_operation *next = operation + 1 + room_for_fields(node);
     for (size_t i = 0; i < node_child_count(node); i++)
-        next = evaluated_child(node, i) ? lower(evaluated_child(node, i), next) : next;
+        next = evaluated_child(node, i) ? lower(evaluated_child(node, i), node, next) : next;
     if (only_selects_fields(node)) {
+        unsigned char *field = (unsigned char *)(operation + 1);
         VECTOR_EACH(step, &node->steps) {
-            packed_field field = {.length = (uint32_t)step->name.length};
-            memcpy(field.bytes, step->name.bytes, field.length);
-            memcpy(next++, &field, sizeof field);
+            *field++ = (unsigned char)step->name.length;
+            field = (unsigned char *)memcpy(field, step->name.bytes, step->name.length) + step->name.length;
         }
         /* Its handlers do not evaluate the root as an operation. */
-        operation->cost += operation[1].cost;
-        operation[1].cost = 0;
+        operation->cost += next[-1].cost;
+        next[-1].cost = 0;
     }
     operation->size = (uint32_t)(next - operation);
     return next;
@@ -143,24 +233,24 @@ static cel_operation *lower(const cel_node *node, cel_operation *operation)
 
 const cel_operation *cel_lower(rego_arena *arena, const cel_node *tree)
 {
-    cel_operation *operations = ARENA_ARRAY(arena, cel_operation, count_operations(tree));
-    (void)lower(tree, operations);
+    cel_operation *operations = ARENA_ARRAY(arena, cel_operation, count_operations(tree, NULL));
+    (void)lower(tree, NULL, operations);
     return operations;
+}
+
+static cel_expression *expression_at(const cel_program *program, size_t index)
+{
+    return index < program->variables.count ? &program->variables.items[index] : &program->expressions.items[index - program->variables.count];
 }
 
 void cel_lower_together(cel_program *program)
 {
-    size_t variable_count = program->variables.count, count = variable_count + program->expressions.count,
-           total = 0;
+    size_t count = program->variables.count + program->expressions.count, total = 0;
     for (size_t i = 0; i < count; i++)
-        total += count_operations((i < variable_count ? &program->variables.items[i]
-                                                      : &program->expressions.items[i - variable_count])
-                                      ->tree);
+        total += count_operations(expression_at(program, i)->tree, NULL);
     cel_operation *next = ARENA_ARRAY(program->arena, cel_operation, total);
     for (size_t i = 0; i < count; i++) {
-        cel_expression *each = i < variable_count ? &program->variables.items[i]
-                                                  : &program->expressions.items[i - variable_count];
-        each->operations = next;
-        next = lower(each->tree, next);
+        expression_at(program, i)->operations = next;
+        next = lower(expression_at(program, i)->tree, NULL, next);
     }
 }

@@ -16,7 +16,7 @@ static inline const cel_operation *second_operand(const cel_operation *macro)
     return operation_after(macro + 1);
 }
 
-__attribute__((always_inline)) static inline void bind(cel_run *run, const cel_operation *macro,
+INLINED void bind(cel_run *run, const cel_operation *macro,
                                                        rego_value range, size_t index)
 {
     budget_tick(16);
@@ -37,7 +37,7 @@ void cel_bind(cel_run *run, const cel_node *macro, rego_value range, size_t inde
 }
 
 /* An item that settles the result does so whatever errors the others have. */
-static inline rego_value quantify(cel_run *run, const cel_operation *macro, rego_value range, bool settling)
+INLINED rego_value quantify(cel_run *run, const cel_operation *macro, rego_value range, bool settling)
 {
     uint64_t test_price = settling ? PRICE_EXISTS_TEST : PRICE_ALL_TEST;
     rego_value result = value_boolean(!settling);
@@ -80,7 +80,7 @@ static rego_value count_one(cel_run *run, const cel_operation *macro, rego_value
 }
 
 /* A list of what the body gives for each item that passes. For a map's values, each follows its key. */
-__attribute__((always_inline)) static inline rego_value collect(cel_run *run, const cel_operation *macro,
+INLINED rego_value collect(cel_run *run, const cel_operation *macro,
                                                                 rego_value range, bool only_filters)
 {
     bool keeps_keys = !only_filters && macro->kind == NODE_MAP_VALUES;
@@ -163,6 +163,7 @@ static rego_value map_optional(cel_run *run, const cel_operation *macro, rego_va
                                uint64_t its_cost)
 {
     run->cost++;
+    run->avoids_branches = true; /* Starting one again would lose that charge. */
     if (optional.kind != CEL_OPTIONAL)
         return cel_is_error(optional)
                    ? optional
@@ -192,7 +193,7 @@ static rego_value refuse_range(cel_run *run, const cel_operation *macro, rego_va
     return cel_error(run->arena, "got '%s', expected iterable type", evaluate_go_type(range));
 }
 
-static inline rego_value evaluate_range(cel_run *run, const cel_operation *macro)
+INLINED rego_value evaluate_range(cel_run *run, const cel_operation *macro)
 {
     rego_value range = evaluate_operand(run, macro + 1);
     run->cost += is_iterable(range) ? PRICE_READ : 0;

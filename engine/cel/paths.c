@@ -1,25 +1,14 @@
 /* Selecting fields and items. */
-#include "engine/cel/evaluate_private.h"
+#include "engine/cel/fields_private.h"
 
 #include <math.h>
 
-/* Up to this many members, a scan that compares lengths first beats a binary search. */
-enum { LINEAR_LOOKUP_LIMIT = 24 };
-
-static inline bool is_named(const rego_member *member, rego_text name)
-{
-    return member->key.length == name.length && member->key.kind == CEL_STRING &&
-           bytes_equal(member->key.bytes, name.bytes, name.length);
-}
-
 static rego_value find_field(rego_value map, rego_text name)
 {
-    if (UNLIKELY(map.length > LINEAR_LOOKUP_LIMIT))
+    if (!map.length || map.length > LINEAR_LOOKUP_LIMIT)
         return cel_find(map, value_string(name));
-    for (size_t i = 0; i < map.length; i++)
-        if (is_named(&map.members[i], name))
-            return cel_read(map.members[i].value);
-    return value_undefined();
+    const rego_value *found = scan_for_field(&map, name.bytes, (uint32_t)name.length);
+    return found ? cel_read(*found) : value_undefined();
 }
 
 rego_value evaluate_check_index(rego_arena *arena, rego_value index)
@@ -58,7 +47,7 @@ static rego_value take_step(const cel_run *run, rego_value holder, rego_value ke
 rego_value evaluate_path(cel_run *run, const cel_operation *operation)
 {
     const cel_node *path = operation->node;
-    const cel_operation *operand = operation + 1;
+    const cel_operation *operand = operation->count ? operation_after(operation) - 1 : operation + 1;
     rego_value value = evaluate(run, operand);
     bool is_optional = path->starts_optional;
     if (UNLIKELY(value.kind >= CEL_OPTIONAL)) {
@@ -94,39 +83,14 @@ rego_value evaluate_path(cel_run *run, const cel_operation *operation)
     return path->is_test ? value_boolean(true) : is_optional ? cel_some(run->arena, value) : value;
 }
 
-/* The usual path only selects fields, of maps that are there. Whatever else one meets is left to
- * evaluate_path(), which starts again. */
+/* Paths that only select fields. */
 
-/* The value of the last field; `absent` if only that is missing; or else NULL. */
-__attribute__((always_inline)) static inline const rego_value *
-follow_fields(cel_run *run, const cel_operation *path, const rego_value *absent)
-{
-    const rego_value *value = &(path->kind == NODE_LOCAL      ? run->locals
-                                : path->kind == NODE_VARIABLE ? run->variables
-                                                              : run->inputs)[path->slot];
-    if (UNLIKELY(!value_is_defined(*value)))
-        (void)compute_variable(run, path->slot);
-    const packed_field *field = (const packed_field *)(path + 2), *last = field + path->count - 1;
-    for (; LIKELY(value->kind == CEL_MAP && value->length <= LINEAR_LOOKUP_LIMIT); field++) {
-        const rego_member *members = value->members;
-        size_t i = 0, count = value->length;
-        while (i < count && !is_named(&members[i], (rego_text){field->bytes, field->length}))
-            i++;
-        if (i == count)
-            return field == last ? absent : NULL;
-        value = &members[i].value;
-        if (field == last)
-            return value;
-    }
-    return NULL;
-}
-
-static const rego_value absent_field;
+const rego_value absent_field;
 
 rego_value select_fields(cel_run *run, const cel_operation *operation)
 {
-    const rego_value *found = follow_fields(run, operation, NULL);
-    if (UNLIKELY(!found))
+    const rego_value *found = follow_path(run, operation);
+    if (UNLIKELY(!found || found == &absent_field))
         return evaluate_path(run, operation);
     run->cost += operation->count;
     return cel_read(*found);
@@ -134,7 +98,7 @@ rego_value select_fields(cel_run *run, const cel_operation *operation)
 
 rego_value test_fields(cel_run *run, const cel_operation *operation)
 {
-    const rego_value *found = follow_fields(run, operation, &absent_field);
+    const rego_value *found = follow_path(run, operation);
     if (UNLIKELY(!found))
         return evaluate_path(run, operation);
     run->cost += operation->count;
@@ -145,7 +109,7 @@ rego_value test_fields(cel_run *run, const cel_operation *operation)
 rego_value select_fields_or_default(cel_run *run, const cel_operation *operation)
 {
     const cel_operation *test = operation + 1, *selection = operation_after(test);
-    const rego_value *found = follow_fields(run, test, &absent_field);
+    const rego_value *found = follow_path(run, test);
     if (UNLIKELY(!found))
         return evaluate_choice(run, operation);
     run->cost += (uint64_t)(int64_t)(test->cost + test->count);

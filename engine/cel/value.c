@@ -138,8 +138,10 @@ rego_value cel_compare(rego_value left, rego_value right)
 
 /* Any total order will do, as long as strings are in an object's. A key that has no order equals only
  * itself. */
-static int compare_keys(rego_value left, rego_value right)
+static inline int compare_keys(rego_value left, rego_value right)
 {
+    if (LIKELY(left.kind == CEL_STRING && right.kind == CEL_STRING))
+        return text_compare(cel_text(left), cel_text(right));
     int left_rank = cel_is_number(left) && !is_nan(left) ? CEL_INT : left.kind;
     int right_rank = cel_is_number(right) && !is_nan(right) ? CEL_INT : right.kind;
     if (left_rank != right_rank)

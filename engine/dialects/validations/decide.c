@@ -302,6 +302,7 @@ const named_expression *validations_decide(const cel_code *code, rule_call *call
     cel_set_request(&state.run, input.request);
     state.run.inputs[CEL_PARAMS] = input.params;
     state.run.secrets = call->secrets;
+    state.run.shared = input.request.members == call->request.members && !call->is_observed ? call->shared : NULL;
 
     if (policy->conditions.count) {
         const named_expression *unmet = NULL;
@@ -346,4 +347,9 @@ void validations_run(rule_call *call, void (*work)(const void *code, rule_call *
         rule_fail(
             call,
             (rule_error){.code = EVAL_CANCEL_ERROR, .cause = budget_describe(status), .overspent = status});
+}
+
+void *validations_share(rego_arena *arena)
+{
+    return cel_shared_new(arena);
 }

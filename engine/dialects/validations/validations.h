@@ -9,8 +9,6 @@
 #include "engine/policy/fields.h"
 #include "engine/policy/rule.h"
 
-/* The code of a diagnostic for an expression that does not compile. */
-
 /* One of a program's expressions, and where it was written. */
 typedef struct {
     size_t index;
@@ -98,4 +96,7 @@ void validations_misconfigured(const cel_code *code, rule_call *call, const char
 
 /* Runs the work under the call's limits, and fails the rule if it overspends. */
 void validations_run(rule_call *call, void (*work)(const void *code, rule_call *call), const void *code);
+
+/* The `share` of a rule_language. */
+void *validations_share(rego_arena *arena);
 #endif

@@ -40,7 +40,7 @@ static void decide(const void *code, rule_call *call)
     validations_run(call, evaluate, code);
 }
 
-static const rule_language cel_language = {LANGUAGE_CEL, decide, NULL};
+static const rule_language cel_language = {LANGUAGE_CEL, decide, validations_share};
 
 /* Reading. */
 
