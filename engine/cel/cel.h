@@ -25,7 +25,7 @@ typedef struct {
     const cel_node *tree; /* NULL if it does not compile, as are the next. */
     const cel_operation *operations;
     const cel_sharing *sharing; /* NULL unless it is a variable that other programs may have too. */
-    /* Of a variable that depends on nothing but the parameters, once those are folded in. */
+    /* Of a variable that has been folded. */
     uint64_t own_cost;
 } cel_expression;
 
@@ -35,7 +35,7 @@ typedef struct {
     VECTOR(cel_expression) variables;
     VECTOR(cel_expression) expressions;
     uint32_t local_count;
-    uint64_t folded_variables; /* Those that are constants, as bits. */
+    uint64_t folded_variables; /* Those that are constants or just name an input, as bits. */
     uint64_t folded_cost;
 } cel_program;
 

@@ -104,6 +104,7 @@ static rego_value gather_variables(cel_run *run, size_t count)
 
 rego_value evaluate_input(cel_run *run, const cel_operation *operation)
 {
+    run->variables_used |= operation->node->variables_used;
     return UNLIKELY(operation->slot == CEL_VARIABLES)
                ? gather_variables(run, (size_t)operation->node->value.integer)
                : run->inputs[operation->slot];
@@ -250,6 +251,13 @@ void cel_forget_variables(cel_run *run)
 
 void cel_start(cel_run *run, const cel_program *program, rego_arena *arena)
 {
+    /* Other rules have had the cache since, and the processor cannot foresee a jump to a variable. */
+    VECTOR_EACH(variable, &program->variables) {
+        __builtin_prefetch(variable->operations);
+        __builtin_prefetch(variable->operations + 2);
+    }
+    VECTOR_EACH(expression, &program->expressions)
+        __builtin_prefetch(expression->operations);
     run->program = program;
     run->arena = arena;
     run->secrets = NULL;

@@ -19,7 +19,10 @@ struct cel_operation {
     union {
         rego_value value;
         struct {
-            const cel_overload *overload; /* The one that the operands are likely to take. */
+            union {
+                const cel_overload *overload; /* Of a call: the one that its operands are likely to take. */
+                uint64_t root_uses; /* Of a path that only selects fields: the variable that it starts at. */
+            };
             uint32_t slot; /* Of a path that only selects fields, its root's, whose kind it has too. */
             uint8_t kind;
             uint8_t count; /* Of a call's or a macro's operands, or a path's packed fields. */

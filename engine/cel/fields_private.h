@@ -10,25 +10,31 @@ enum { LINEAR_LOOKUP_LIMIT = 24 };
 /* Stands for a last field that is missing. */
 extern const rego_value absent_field;
 
+/* bytes_equal(), without its call for long ones, which would make each handler save its registers. */
+INLINED bool is_same_name(const char *left, const char *right, size_t length)
+{
+    for (; length > 16; length -= 8, left += 8, right += 8)
+        if (bytes_load(left, 8) != bytes_load(right, 8))
+            return false;
+    return bytes_equal(left, right, length);
+}
+
 /* NULL if there is none. The map is not empty. */
 INLINED const rego_value *scan_for_field(const rego_value *map, const char *name, uint32_t length)
 {
     const rego_member *member = map->members, *end = member + map->length;
     do {
-        if (UNLIKELY(member->key.length == length) && member->key.kind == CEL_STRING && bytes_equal(member->key.bytes, name, length))
+        if (UNLIKELY(member->key.length == length) && member->key.kind == CEL_STRING && is_same_name(member->key.bytes, name, length))
             return &member->value;
     } while (++member < end);
     return NULL;
 }
 
+/* A variable that has yet to be computed is undefined, and so no map. */
 INLINED const rego_value *root_of(cel_run *run, const cel_operation *path)
 {
-    if (path->kind == NODE_LOCAL)
-        return &run->locals[path->slot];
-    if (path->kind == NODE_INPUT)
-        return &run->inputs[path->slot];
-    (void)read_variable(run, path->slot);
-    return &run->variables[path->slot];
+    run->variables_used |= path->root_uses;
+    return &(path->kind == NODE_LOCAL ? run->locals : path->kind == NODE_INPUT ? run->inputs : run->variables)[path->slot];
 }
 
 /* The last of the packed fields' values, `absent_field`, or else NULL. */

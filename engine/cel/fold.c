@@ -78,6 +78,24 @@ static dependence own_dependence(const folder *state, const cel_node *node)
     }
 }
 
+static bool only_names_input(const cel_node *tree)
+{
+    return tree->kind == NODE_INPUT && tree->slot < CEL_AUTHORIZER;
+}
+
+/* A path from a variable that only names an input can start at the input. */
+static void skip_alias(const folder *state, cel_node *root)
+{
+    if (root->kind != NODE_VARIABLE || root->slot >= CEL_TRACKED_VARIABLES)
+        return;
+    const cel_node *named = state->run.program->variables.items[root->slot].tree;
+    if (!only_names_input(named))
+        return;
+    root->variables_used = UINT64_C(1) << root->slot;
+    root->kind = NODE_INPUT;
+    root->slot = named->slot;
+}
+
 /* Replaces the node by a copy. Its parts that are settled are folded, unless all of it is settled. */
 static dependence fold(folder *state, cel_node **place)
 {
@@ -106,6 +124,8 @@ static dependence fold(folder *state, cel_node **place)
     for (size_t i = 0; i < count; i++)
         if (*node_child(node, i) && is_settled(state, parts[i]))
             (void)settle(state, *node_child(node, i));
+    if (node->kind == NODE_PATH)
+        skip_alias(state, node_operand(node, 0));
     if (node->kind == NODE_CALL && (node->overload->flags & CALL_PATTERN) && !node->patterns)
         compile_patterns(state, node, parts[1]);
     return needs;
@@ -116,7 +136,7 @@ static unsigned fold_expression(folder *state, cel_expression *expression)
 {
     cel_node *tree = (cel_node *)expression->tree;
     dependence needs = fold(state, &tree);
-    expression->own_cost = is_settled(state, needs) ? settle(state, tree) : 0;
+    expression->own_cost = is_settled(state, needs) ? settle(state, tree) : only_names_input(tree) ? (uint64_t)tree->cost : 0;
     expression->tree = tree;
     expression->operations = cel_lower(state->scratch, tree);
     return needs.inputs;
@@ -141,7 +161,8 @@ const cel_program *cel_fold(rego_arena *arena, const cel_program *program, rego_
     for (size_t i = 0; i < folded->variables.count; i++) {
         state.variable_inputs[i] = fold_expression(&state, &folded->variables.items[i]) |
                                    (i < CEL_TRACKED_VARIABLES ? 0 : CEL_INPUT_BIT(CEL_VARIABLES));
-        if (i < CEL_TRACKED_VARIABLES && is_constant(folded->variables.items[i].tree))
+        const cel_node *tree = folded->variables.items[i].tree;
+        if (i < CEL_TRACKED_VARIABLES && (is_constant(tree) || only_names_input(tree)))
             folded->folded_variables |= UINT64_C(1) << i;
         folded->folded_cost += folded->variables.items[i].own_cost;
     }

@@ -71,7 +71,7 @@ static size_t count_operations(const cel_node *node, const cel_node *parent)
 static size_t count_tested_steps(const cel_node *test, const cel_node *path)
 {
     if (!only_selects_fields(test) || !test->is_test || !only_selects_fields(path) || test->steps.count > path->steps.count ||
-        node_operand(test, 0)->kind != node_operand(path, 0)->kind || node_operand(test, 0)->slot != node_operand(path, 0)->slot)
+        node_operand(test, 0)->kind != node_operand(path, 0)->kind || node_operand(test, 0)->slot != node_operand(path, 0)->slot || node_operand(test, 0)->variables_used != node_operand(path, 0)->variables_used)
         return 0;
     for (size_t i = 0; i < test->steps.count; i++)
         if (!text_equal(test->steps.items[i].name, path->steps.items[i].name))
@@ -106,9 +106,11 @@ static cel_handler *choose_for_path(const cel_node *path, cel_operation *operati
     operation->count = 0;
     if (!only_selects_fields(path))
         return evaluate_path;
-    operation->slot = node_operand(path, 0)->slot;
+    const cel_node *root = node_operand(path, 0);
+    operation->root_uses = root->kind == NODE_VARIABLE && root->slot < CEL_TRACKED_VARIABLES ? UINT64_C(1) << root->slot : root->variables_used;
+    operation->slot = root->slot;
     operation->count = (uint8_t)path->steps.count;
-    operation->kind = (uint8_t)node_operand(path, 0)->kind;
+    operation->kind = (uint8_t)root->kind;
     return path->is_test ? test_fields : select_fields;
 }
 

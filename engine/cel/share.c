@@ -57,11 +57,11 @@ static void describe_use(describer *state, size_t variable)
 static void describe_leaf(describer *state, const cel_node *node)
 {
     rego_buffer *out = &state->text;
+    for (uint64_t used = node->variables_used; used; used &= used - 1)
+        describe_use(state, (size_t)__builtin_ctzll(used));
     if (node->kind == NODE_CONSTANT || node->kind == NODE_FOLDED) {
         state->is_private |= node->value.kind > CEL_MAP;
         cel_write(out, state->is_private ? value_null() : node->value, LONGEST_DESCRIPTION);
-        for (uint64_t used = node->variables_used; used; used &= used - 1)
-            describe_use(state, (size_t)__builtin_ctzll(used));
     } else if (node->kind == NODE_INPUT) {
         state->is_private |= node->slot > CEL_REQUEST && node->slot != CEL_ANY_OBJECT;
         buffer_format(out, "%u", node->slot);
