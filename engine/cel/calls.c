@@ -87,7 +87,7 @@ rego_value evaluate_call(cel_run *run, const cel_operation *operation)
 
 /* The usual call, which goes straight to the overload that it is likely to take. A unary one has its operand
  * twice. */
-__attribute__((noinline)) static rego_value conclude_quickly(cel_run *run, const cel_operation *call,
+KEPT_APART rego_value conclude_quickly(cel_run *run, const cel_operation *call,
                                                              rego_value first, rego_value last)
 {
     const cel_overload *overload = call->overload;

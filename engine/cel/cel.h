@@ -73,7 +73,6 @@ typedef struct {
     rego_arena *arena;
     rego_value inputs[CEL_INPUT_COUNT]; /* For the caller to set. They start as null. */
     rego_secrets *secrets; /* Likewise; NULL if there are none to track. */
-    cel_shared *shared; /* Likewise; NULL unless the request outlives it. */
 
     uint64_t spent; /* By whole expressions, but for variables that were folded. */
     uint64_t cost;  /* Of the expression under way. */
@@ -83,6 +82,7 @@ typedef struct {
     uint64_t variables_owed; /* By those that have ended. */
     uint64_t variables_charged;
     bool avoids_branches;
+    cel_shared *shared; /* May be NULL. */
 } cel_run;
 
 /* For the runs of one thread to leave results in. It lives in the arena. */
@@ -92,6 +92,9 @@ void cel_start(cel_run *run, const cel_program *program, rego_arena *arena);
 
 /* Sets `request` and the objects, from a review_subject's `review`. */
 void cel_set_request(cel_run *run, rego_value request);
+
+/* The same, straight after cel_start(), for a request that outlives `shared`. Runs for it then share some of their work. */
+void cel_set_shared_request(cel_run *run, cel_shared *shared, rego_value request);
 
 /* The cost of all that has been evaluated since the start, or since it was cleared. */
 uint64_t cel_spent(const cel_run *run);

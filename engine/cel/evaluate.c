@@ -165,7 +165,7 @@ rego_value evaluate_literal(cel_run *run, const cel_operation *operation)
 
 /* Operators. */
 
-static __attribute__((noinline)) rego_value compare_any(cel_run *run, rego_value left, rego_value right,
+KEPT_APART rego_value compare_any(cel_run *run, rego_value left, rego_value right,
                                                         bool wants_equal)
 {
     const rego_value operands[] = {left, right};
@@ -187,7 +187,7 @@ rego_value evaluate_equality(cel_run *run, const cel_operation *operation)
     bool wants_equal = operation->kind == NODE_EQUAL;
     if (left.kind == CEL_STRING && right.kind == CEL_STRING && size_min(left.length, right.length) <= 10) {
         run->cost += left.length && right.length;
-        return value_boolean(text_equal(cel_text(left), cel_text(right)) == wants_equal);
+        return value_boolean((left.length == right.length && bytes_equal(left.bytes, right.bytes, size_min(left.length, 10))) == wants_equal);
     }
     if (left.kind != right.kind || (left.kind != CEL_INT && left.kind != CEL_BOOL))
         return compare_any(run, left, right, wants_equal);

@@ -7,7 +7,9 @@
 #define ENGINE_CEL_EVALUATE_PRIVATE_H
 #include "engine/cel/cel.h"
 
+/* A handler saves registers for its most demanding path, so what is rare is kept out of it. */
 #define INLINED __attribute__((always_inline)) static inline
+#define KEPT_APART __attribute__((noinline)) static
 
 /* Adds to the run's cost. Once that is past the limit, loops end early and the result is void. */
 typedef rego_value cel_handler(cel_run *run, const cel_operation *operation);
@@ -85,7 +87,7 @@ cel_handler evaluate_call, evaluate_unary_call, evaluate_binary_call, evaluate_i
     evaluate_size;
 
 /* macros.c */
-cel_handler evaluate_all, evaluate_exists, evaluate_filter, evaluate_macro;
+cel_handler evaluate_all, evaluate_exists, evaluate_filter_or_map, evaluate_macro;
 
 rego_value compute_variable(cel_run *run, size_t index);
 

@@ -64,21 +64,16 @@ const cel_field cel_inputs[CEL_INPUT_COUNT] = {
     [CEL_VARIABLES] = {"variables", &variables},
 };
 
+static rego_value or_null(rego_value value)
+{
+    return value_is_defined(value) ? value : value_null();
+}
+
 void cel_set_request(cel_run *run, rego_value admission_request)
 {
-    bool is_deletion = false;
+    bool is_deletion = value_is_text(value_field(admission_request, "operation"), "DELETE");
     run->inputs[CEL_REQUEST] = admission_request;
-    for (size_t i = 0, count = admission_request.kind == VALUE_OBJECT ? admission_request.length : 0; i < count; i++) {
-        const rego_member *member = &admission_request.members[i];
-        rego_text name = cel_text(member->key);
-        if (name.length == strlen("object") && text_equal(name, TEXT("object")))
-            run->inputs[CEL_ANY_OBJECT] = member->value;
-        else if (name.length != strlen("oldObject"))
-            continue;
-        else if (text_equal(name, TEXT("oldObject")))
-            run->inputs[CEL_OLD_OBJECT] = member->value;
-        else if (text_equal(name, TEXT("operation")))
-            is_deletion = text_equal(value_text(member->value), TEXT("DELETE"));
-    }
+    run->inputs[CEL_ANY_OBJECT] = or_null(value_field(admission_request, "object"));
     run->inputs[CEL_OBJECT] = is_deletion ? value_null() : run->inputs[CEL_ANY_OBJECT];
+    run->inputs[CEL_OLD_OBJECT] = or_null(value_field(admission_request, "oldObject"));
 }

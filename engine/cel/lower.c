@@ -139,7 +139,8 @@ static cel_handler *choose_handler(const cel_node *node, cel_operation *operatio
         [NODE_FALLBACK_VALUE] = evaluate_fallback,
         [NODE_ALL] = evaluate_all,
         [NODE_EXISTS] = evaluate_exists,
-        [NODE_FILTER] = evaluate_filter,
+        [NODE_FILTER] = evaluate_filter_or_map,
+        [NODE_MAP_TO_LIST] = evaluate_filter_or_map,
     };
     if (node->kind == NODE_CALL)
         return choose_for_call(node, operation);

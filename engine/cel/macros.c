@@ -84,7 +84,7 @@ INLINED rego_value collect(cel_run *run, const cel_operation *macro,
                                                                 rego_value range, bool only_filters)
 {
     bool keeps_keys = !only_filters && macro->kind == NODE_MAP_VALUES;
-    const cel_operation *filter = only_filters || macro->count > 2 ? second_operand(macro) : NULL;
+    const cel_operation *test = only_filters || macro->count > 2 ? second_operand(macro) : NULL;
     const cel_operation *body =
         macro->count > 2 ? operation_after(second_operand(macro)) : second_operand(macro);
     bool makes_list = !keeps_keys && macro->kind != NODE_MAP_ENTRIES && !macro->is_free;
@@ -93,7 +93,7 @@ INLINED rego_value collect(cel_run *run, const cel_operation *macro,
     size_t count = 0;
     for (size_t i = 0; i < range.length && !run_is_cancelled(run); i++) {
         bind(run, macro, range, i);
-        if (filter && !passes(run, filter, &error))
+        if (test && !passes(run, test, &error))
             continue;
         run->cost += price;
         rego_value first = run->locals[macro->slot];
@@ -139,7 +139,7 @@ static rego_value merge_entries(const cel_run *run, rego_value maps)
     return CEL_NO_OVERLOAD; /* Not reached: some key is there twice. */
 }
 
-static rego_value transform(cel_run *run, const cel_operation *macro, rego_value range)
+KEPT_APART rego_value transform(cel_run *run, const cel_operation *macro, rego_value range)
 {
     rego_value items = collect(run, macro, range, false);
     if (macro->kind == NODE_SORT_BY)
@@ -183,7 +183,7 @@ static inline bool is_iterable(rego_value range)
     return LIKELY(range.kind == CEL_LIST || range.kind == CEL_MAP);
 }
 
-static rego_value refuse_range(cel_run *run, const cel_operation *macro, rego_value range)
+KEPT_APART rego_value refuse_range(cel_run *run, const cel_operation *macro, rego_value range)
 {
     run->cost += macro->kind == NODE_SORT_BY ? PRICE_UPDATE + 1 : 0;
     if (cel_is_error(range))
@@ -212,15 +212,23 @@ rego_value evaluate_exists(cel_run *run, const cel_operation *operation)
     return cel_is_error(range) ? range : quantify(run, operation, range, true);
 }
 
-rego_value evaluate_filter(cel_run *run, const cel_operation *operation)
+KEPT_APART rego_value filter(cel_run *run, const cel_operation *macro, rego_value range)
+{
+    return collect(run, macro, range, true);
+}
+
+/* Most lists that a policy filters or maps are empty. */
+rego_value evaluate_filter_or_map(cel_run *run, const cel_operation *operation)
 {
     rego_value range = evaluate_range(run, operation);
-    return cel_is_error(range) ? range : collect(run, operation, range, true);
+    if (cel_is_error(range) || (range.kind == CEL_LIST && !range.length))
+        return range;
+    return operation->kind == NODE_FILTER ? filter(run, operation, range) : transform(run, operation, range);
 }
 
 rego_value evaluate_macro(cel_run *run, const cel_operation *operation)
 {
-    if (UNLIKELY(operation->kind >= NODE_MAP_OPTIONAL)) {
+    if (operation->kind >= NODE_MAP_OPTIONAL) {
         uint64_t cost_before = run->cost;
         rego_value optional = evaluate(run, operation + 1);
         return map_optional(run, operation, optional, run->cost - cost_before);
@@ -228,8 +236,5 @@ rego_value evaluate_macro(cel_run *run, const cel_operation *operation)
     rego_value range = evaluate_range(run, operation);
     if (cel_is_error(range))
         return range;
-    if (operation->kind == NODE_MAP_TO_LIST && !range.length)
-        return value_empty(VALUE_ARRAY);
-    return operation->kind == NODE_EXISTS_ONE ? count_one(run, operation, range)
-                                              : transform(run, operation, range);
+    return operation->kind == NODE_EXISTS_ONE ? count_one(run, operation, range) : transform(run, operation, range);
 }

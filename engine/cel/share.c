@@ -21,13 +21,13 @@ struct cel_sharing {
 /* A run's memory may be gone by the next, so a value is kept only if it points at nothing. */
 typedef struct {
     const cel_sharing *sharing; /* Of the variable that gave it. */
-    const rego_member *request;
     rego_value value;
     uint64_t cost;
     uint64_t used;
 } shared_value;
 
 struct cel_shared {
+    rego_value inputs[CEL_AUTHORIZER]; /* Of the request that the values are for. */
     uint64_t taken; /* A bit for each. */
     shared_value values[SHARED_VALUE_COUNT];
 };
@@ -117,8 +117,20 @@ void share_variables(cel_program *program)
 cel_shared *cel_shared_new(rego_arena *arena)
 {
     cel_shared *shared = ARENA_ARRAY(arena, cel_shared, 1);
-    shared->taken = 0;
+    shared->inputs[CEL_REQUEST] = value_undefined();
     return shared;
+}
+
+void cel_set_shared_request(cel_run *run, cel_shared *shared, rego_value request)
+{
+    run->shared = shared;
+    if (LIKELY(value_is_defined(shared->inputs[CEL_REQUEST]) && shared->inputs[CEL_REQUEST].members == request.members)) {
+        memcpy(run->inputs, shared->inputs, sizeof shared->inputs);
+        return;
+    }
+    cel_set_request(run, request);
+    memcpy(shared->inputs, run->inputs, sizeof shared->inputs);
+    shared->taken = 0;
 }
 
 static size_t place_of(const cel_sharing *sharing)
@@ -130,7 +142,7 @@ bool share_recall(cel_run *run, size_t index)
 {
     const cel_sharing *sharing = run->program->variables.items[index].sharing;
     const shared_value *known = &run->shared->values[place_of(sharing)];
-    if (!(run->shared->taken >> place_of(sharing) & 1) || known->request != run->inputs[CEL_REQUEST].members ||
+    if (!(run->shared->taken >> place_of(sharing) & 1) ||
         memcmp(&known->sharing->identity, &sharing->identity, sizeof(fingerprint)) != 0)
         return false;
     run->variables[index] = known->value;
@@ -156,5 +168,5 @@ void share_offer(const cel_run *run, size_t index, uint64_t cost, uint64_t used)
     if ((run->shared->taken >> place & 1) || (value.kind != CEL_BOOL && (value.kind != CEL_LIST || value.length)))
         return;
     run->shared->taken |= UINT64_C(1) << place;
-    run->shared->values[place] = (shared_value){sharing, run->inputs[CEL_REQUEST].members, value.kind == CEL_LIST ? value_empty(VALUE_ARRAY) : value, cost, used};
+    run->shared->values[place] = (shared_value){sharing, value.kind == CEL_LIST ? value_empty(VALUE_ARRAY) : value, cost, used};
 }

@@ -91,16 +91,19 @@ static bool is_explained(const evaluation *state)
     return UNLIKELY(state->call->is_observed) && state->code->is_explained;
 }
 
-static rego_value evaluate(evaluation *state, placed_expression placed)
+static void observe_expression(const evaluation *state, placed_expression placed)
 {
-    rego_value value = cel_evaluate(&state->run, &state->run.program->expressions.items[placed.index]);
-    if (!is_explained(state))
-        return value;
     observe(state, REGO_EVENT_EXPRESSION, placed, value_undefined());
     for (size_t i = 0; i < state->policy->variable_sources.count; i++)
         if (state->policy->variable_sources.items[i] && value_is_defined(state->run.variables[i]))
-            observe(state, REGO_EVENT_EXPRESSION,
-                    (placed_expression){i, state->policy->variable_sources.items[i]}, value_undefined());
+            observe(state, REGO_EVENT_EXPRESSION, (placed_expression){i, state->policy->variable_sources.items[i]}, value_undefined());
+}
+
+static inline rego_value evaluate(evaluation *state, placed_expression placed)
+{
+    rego_value value = cel_evaluate(&state->run, &state->run.program->expressions.items[placed.index]);
+    if (is_explained(state))
+        observe_expression(state, placed);
     return value;
 }
 
@@ -211,16 +214,11 @@ static rego_value word_message(evaluation *state, const cel_validation *validati
     return is_usable ? message : value_string(validation->fallback);
 }
 
-/* Each result is true, a message or an error. False if the budget runs out. */
-static bool run_validations(evaluation *state, rego_value *results)
+/* Makes each result that is neither true nor an error into its message. */
+static void word_messages(evaluation *state, rego_value *results)
 {
     const cel_policy *policy = state->policy;
     size_t count = policy->validations.count;
-    for (size_t i = 0; i < count; i++) {
-        results[i] = evaluate(state, policy->validations.items[i].test);
-        if (cel_has_spent_over(&state->run, policy->cost_budget))
-            return false;
-    }
     for (size_t i = 0; is_explained(state) && i < count; i++)
         give_reason(state, arena_format(state->run.arena, "validation %zu", i + 1),
                     policy->validations.items[i].test, results[i]);
@@ -236,7 +234,6 @@ static bool run_validations(evaluation *state, rego_value *results)
     for (size_t i = 0; cel_has_spent_over(&state->run, policy->cost_budget) && i < count; i++)
         if (!cel_is_error(results[i]))
             results[i] = value_undefined();
-    return true;
 }
 
 static void report_validations(const evaluation *state, const rego_value *results)
@@ -290,19 +287,47 @@ static void annotate(evaluation *state)
     state->details = value_with(arena, state->details, VALUE_TEXT("auditAnnotations"), annotations);
 }
 
+__attribute__((noinline)) static void conclude(evaluation *state, rego_value *results)
+{
+    word_messages(state, results);
+    if (state->policy->annotations.count)
+        annotate(state);
+    report_validations(state, results);
+}
+
+static void run_validations(evaluation *state)
+{
+    const cel_policy *policy = state->policy;
+    rego_value *results = ARENA_ARRAY(state->run.arena, rego_value, policy->validations.count);
+    bool all_hold = true;
+    for (size_t i = 0; i < policy->validations.count; i++) {
+        results[i] = evaluate(state, policy->validations.items[i].test);
+        all_hold &= value_is_true(results[i]);
+        if (cel_has_spent_over(&state->run, policy->cost_budget)) {
+            fail_whole(state, (placed_expression){0}, OVER_BUDGET);
+            return;
+        }
+    }
+    if (UNLIKELY(!all_hold || is_explained(state) || policy->annotations.count || cel_has_spent_over(&state->run, policy->cost_budget / NOTABLE_SHARE)))
+        conclude(state, results);
+}
+
 const named_expression *validations_decide(const cel_code *code, rule_call *call, validations_input input)
 {
     const cel_policy *policy = code->policy;
+    __builtin_prefetch(policy->validations.items);
     evaluation state;
     state.code = code;
     state.policy = policy;
     state.call = call;
     state.details = input.details;
     cel_start(&state.run, code->program, call->arena);
-    cel_set_request(&state.run, input.request);
+    if (LIKELY(input.request.members == call->request.members && !call->is_observed))
+        cel_set_shared_request(&state.run, call->shared, input.request);
+    else
+        cel_set_request(&state.run, input.request);
     state.run.inputs[CEL_PARAMS] = input.params;
     state.run.secrets = call->secrets;
-    state.run.shared = input.request.members == call->request.members && !call->is_observed ? call->shared : NULL;
 
     if (policy->conditions.count) {
         const named_expression *unmet = NULL;
@@ -317,14 +342,7 @@ const named_expression *validations_decide(const cel_code *code, rule_call *call
         state.run.inputs[CEL_NAMESPACE_OBJECT] =
             value_is_defined(namespace_object) ? namespace_object : value_null();
     }
-    rego_value *results = ARENA_ARRAY(call->arena, rego_value, policy->validations.count);
-    if (!run_validations(&state, results)) {
-        fail_whole(&state, (placed_expression){0}, OVER_BUDGET);
-        return NULL;
-    }
-    if (policy->annotations.count)
-        annotate(&state);
-    report_validations(&state, results);
+    run_validations(&state);
     return NULL;
 }
 
