@@ -24,18 +24,24 @@ typedef struct {
     rego_text text;
     const cel_node *tree; /* NULL if it does not compile, as are the next. */
     const cel_operation *operations;
-    const cel_sharing *sharing; /* NULL unless it is a variable that other programs may have too. */
     /* Of a variable that has been folded. */
     uint64_t own_cost;
 } cel_expression;
+
+/* What a run needs of a variable. These are kept apart from the rest, so that they are few lines of the cache. */
+typedef struct {
+    const cel_operation *operations;
+    const cel_sharing *sharing; /* NULL unless other programs may have it too. */
+} cel_variable_code;
 
 /* Start with `{.arena = arena}`. */
 typedef struct {
     rego_arena *arena;
     VECTOR(cel_expression) variables;
     VECTOR(cel_expression) expressions;
+    VECTOR(cel_variable_code) variable_code;
     uint32_t local_count;
-    uint64_t folded_variables; /* Those that are constants or just name an input, as bits. */
+    uint64_t running_variables; /* As bits, once it is folded: those that are neither constants nor just the name of an input. */
     uint64_t folded_cost;
 } cel_program;
 

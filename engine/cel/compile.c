@@ -53,9 +53,11 @@ cel_problem cel_compile(cel_program *program, cel_source source)
     if (status != BUDGET_OK)
         job.compiler.problem.message = "the expression is too complex to compile";
     cel_expression expression = {source.name, source.text, job.tree, .operations = job.tree ? cel_lower(program->arena, job.tree) : NULL};
-    if (source.name.length)
+    if (source.name.length) {
         VECTOR_PUSH(program->arena, &program->variables, expression);
-    else
+        VECTOR_PUSH(program->arena, &program->variable_code, {expression.operations, NULL});
+    } else {
         VECTOR_PUSH(program->arena, &program->expressions, expression);
+    }
     return job.compiler.problem;
 }

@@ -68,7 +68,7 @@ INLINED rego_value run_expression(cel_run *run, const cel_operation *operations,
 /* Each is an expression of its own, with its own limit. */
 rego_value compute_variable(cel_run *run, size_t index)
 {
-    const cel_expression *variable = &run->program->variables.items[index];
+    const cel_variable_code *variable = &run->program->variable_code.items[index];
     run->variables_charged |= (uint64_t)(index < CEL_TRACKED_VARIABLES) << (index % CEL_TRACKED_VARIABLES);
     bool is_shared = variable->sharing && run->shared;
     if (is_shared && share_recall(run, index))
@@ -78,7 +78,7 @@ rego_value compute_variable(cel_run *run, size_t index)
     *value = run_expression(run, variable->operations, &cost, &used);
     if (UNLIKELY(cel_is_error(*value)))
         *value = cel_error(run->arena, "composited variable \"%.*s\" fails to evaluate: %.*s",
-                          TEXT_ARGUMENTS(variable->name), TEXT_ARGUMENTS(cel_text(*value)));
+                          TEXT_ARGUMENTS(run->program->variables.items[index].name), TEXT_ARGUMENTS(cel_text(*value)));
     if (is_shared)
         share_offer(run, index, cost, used);
     return *value;
@@ -252,12 +252,13 @@ void cel_forget_variables(cel_run *run)
 void cel_start(cel_run *run, const cel_program *program, rego_arena *arena)
 {
     /* Other rules have had the cache since, and the processor cannot foresee a jump to a variable. */
-    VECTOR_EACH(variable, &program->variables) {
+    for (uint64_t rest = program->running_variables; rest; rest &= rest - 1) {
+        const cel_variable_code *variable = &program->variable_code.items[__builtin_ctzll(rest)];
         __builtin_prefetch(variable->operations);
         __builtin_prefetch(variable->operations + 2);
+        __builtin_prefetch(variable->sharing);
     }
-    VECTOR_EACH(expression, &program->expressions)
-        __builtin_prefetch(expression->operations);
+    __builtin_prefetch(program->expressions.items);
     run->program = program;
     run->arena = arena;
     run->secrets = NULL;

@@ -44,11 +44,13 @@ enum { LONGEST_PACKED_FIELD = UINT8_MAX };
  * that operation says where the tree starts. */
 typedef struct {
     uint32_t offset; /* Of the test, from that operation. */
-    uint16_t next[2]; /* The branch to take if it is false, and if it is true. */
-    uint16_t cost;    /* Of the operators that start with it. */
-    bool tests_fields;
-    uint8_t fields_done; /* By the branch before it, if that tests the start of the same path. */
+    uint16_t if_false, if_true; /* The branches to take next. */
+    uint16_t cost; /* Of the operators that start with it. */
+
+    /* The rest are for a has() of packed fields. If the branch before it tests the start of the same path, it goes on from there. */
+    uint16_t test_cost;
     uint16_t bytes_done;
+    uint8_t field_count; /* That are left. */
 } cel_branch;
 
 enum { BRANCH_TO_FALSE = UINT16_MAX - 1, BRANCH_TO_TRUE };

@@ -151,6 +151,7 @@ const cel_program *cel_fold(rego_arena *arena, const cel_program *program, rego_
         arena_copy(arena, program->variables.items, program->variables.count, sizeof(cel_expression));
     folded->expressions.items =
         arena_copy(arena, program->expressions.items, program->expressions.count, sizeof(cel_expression));
+    folded->variable_code.items = ARENA_ZEROED(scratch, cel_variable_code, program->variables.count);
     folder state = {.arena = arena,
                     .scratch = scratch,
                     .known_inputs = value_is_defined(params) ? CEL_INPUT_BIT(CEL_PARAMS) : 0,
@@ -161,9 +162,10 @@ const cel_program *cel_fold(rego_arena *arena, const cel_program *program, rego_
     for (size_t i = 0; i < folded->variables.count; i++) {
         state.variable_inputs[i] = fold_expression(&state, &folded->variables.items[i]) |
                                    (i < CEL_TRACKED_VARIABLES ? 0 : CEL_INPUT_BIT(CEL_VARIABLES));
+        folded->variable_code.items[i].operations = folded->variables.items[i].operations;
         const cel_node *tree = folded->variables.items[i].tree;
-        if (i < CEL_TRACKED_VARIABLES && (is_constant(tree) || only_names_input(tree)))
-            folded->folded_variables |= UINT64_C(1) << i;
+        if (i < CEL_TRACKED_VARIABLES && !is_constant(tree) && !only_names_input(tree))
+            folded->running_variables |= UINT64_C(1) << i;
         folded->folded_cost += folded->variables.items[i].own_cost;
     }
     VECTOR_EACH(expression, &folded->expressions)

@@ -26,33 +26,34 @@ rego_value evaluate_not(cel_run *run, const cel_operation *operation)
  * the rest of the run, or starting again at each level of nesting would take exponential time. */
 rego_value evaluate_branches(cel_run *run, const cel_operation *operation)
 {
+    if (UNLIKELY(run->avoids_branches))
+        return evaluate(run, operation + operation->slot);
     const cel_branch *branches = (const cel_branch *)(operation + 1);
     uint64_t cost_before = run->cost;
     const rego_value *found = NULL; /* By the last test, if that was a has(). */
-    for (size_t index = 0, previous = 0; LIKELY(!run->avoids_branches);) {
-        const cel_branch *branch = &branches[index];
+    for (const cel_branch *branch = branches;;) {
         const cel_operation *test = operation + branch->offset;
-        run->cost += branch->cost;
-        if (branch->tests_fields) {
-            bool continues = branch->fields_done && previous + 1 == index && found;
-            found = continues ? follow_fields(found, (const char *)(test + 1) + branch->bytes_done, (size_t)(test->count - branch->fields_done)) : follow_path(run, test);
-        } else {
+        if (!branch->field_count)
             found = NULL;
-        }
-        bool holds;
+        else if (branch->bytes_done && found)
+            found = follow_fields(found, (const char *)(test + 1) + branch->bytes_done, branch->field_count);
+        else
+            found = follow_path(run, test);
+        size_t next;
         if (found) {
-            run->cost += (uint64_t)(int64_t)(test->cost + test->count);
-            holds = found != &absent_field;
+            run->cost += branch->cost + branch->test_cost;
+            next = found == &absent_field ? branch->if_false : branch->if_true;
         } else {
+            run->cost += branch->cost;
             rego_value value = evaluate_operand(run, test);
             if (UNLIKELY(value.kind != CEL_BOOL))
                 break;
-            holds = value.integer;
+            next = value.integer ? branch->if_true : branch->if_false;
         }
-        previous = index;
-        index = branch->next[holds];
-        if (index >= BRANCH_TO_FALSE)
-            return value_boolean(index == BRANCH_TO_TRUE);
+        if (next >= BRANCH_TO_FALSE)
+            return value_boolean(next == BRANCH_TO_TRUE);
+        found = &branches[next] == branch + 1 ? found : NULL;
+        branch = &branches[next];
     }
     run->avoids_branches = true;
     run->cost = cost_before;

@@ -165,9 +165,11 @@ static void add_branches(brancher *state, const cel_node *node, const cel_operat
     if (!is_logic(node)) {
         size_t done = state->last_test ? count_tested_steps(state->last_test, node) : 0;
         done = done < node->steps.count ? done : 0;
-        ((cel_branch *)(state->first + 1))[state->count++] =
-            (cel_branch){(uint32_t)(operation - state->first), {(uint16_t)if_false, (uint16_t)if_true}, (uint16_t)state->cost,
-                         operation->handler == test_fields, (uint8_t)done, (uint16_t)count_packed_bytes(node, done)};
+        ((cel_branch *)(state->first + 1))[state->count++] = (cel_branch){
+            .offset = (uint32_t)(operation - state->first), .if_false = (uint16_t)if_false, .if_true = (uint16_t)if_true,
+            .cost = (uint16_t)state->cost, .test_cost = (uint16_t)(operation->cost + (int32_t)node->steps.count),
+            .bytes_done = (uint16_t)count_packed_bytes(node, done),
+            .field_count = (uint8_t)(operation->handler == test_fields ? node->steps.count - done : 0)};
         state->last_test = node;
         state->cost = 0;
         return;
@@ -251,9 +253,12 @@ void cel_lower_together(cel_program *program)
     size_t count = program->variables.count + program->expressions.count, total = 0;
     for (size_t i = 0; i < count; i++)
         total += count_operations(expression_at(program, i)->tree, NULL);
+    program->variable_code.items = ARENA_ZEROED(program->arena, cel_variable_code, program->variables.count);
     cel_operation *next = ARENA_ARRAY(program->arena, cel_operation, total);
     for (size_t i = 0; i < count; i++) {
         expression_at(program, i)->operations = next;
+        if (i < program->variables.count)
+            program->variable_code.items[i].operations = next;
         next = lower(expression_at(program, i)->tree, NULL, next);
     }
 }

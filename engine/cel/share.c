@@ -100,7 +100,7 @@ void share_variables(cel_program *program)
     const cel_sharing *earlier[CEL_TRACKED_VARIABLES] = {0};
     SCRATCH_ARENA(scratch);
     for (size_t i = 0; i < size_min(program->variables.count, CEL_TRACKED_VARIABLES); i++) {
-        cel_expression *variable = &program->variables.items[i];
+        const cel_expression *variable = &program->variables.items[i];
         describer state = {{.arena = scratch}, earlier, .sharing = ARENA_NEW(scratch, cel_sharing)};
         describe(&state, variable->tree);
         if (state.is_private || state.text.length >= LONGEST_DESCRIPTION ||
@@ -108,7 +108,7 @@ void share_variables(cel_program *program)
             continue;
         earlier[i] = state.sharing;
         if (state.has_loop)
-            variable->sharing = arena_copy(program->arena, state.sharing, 1, sizeof *state.sharing);
+            program->variable_code.items[i].sharing = arena_copy(program->arena, state.sharing, 1, sizeof *state.sharing);
     }
 }
 
@@ -140,7 +140,7 @@ static size_t place_of(const cel_sharing *sharing)
 
 bool share_recall(cel_run *run, size_t index)
 {
-    const cel_sharing *sharing = run->program->variables.items[index].sharing;
+    const cel_sharing *sharing = run->program->variable_code.items[index].sharing;
     const shared_value *known = &run->shared->values[place_of(sharing)];
     if (!(run->shared->taken >> place_of(sharing) & 1) ||
         memcmp(&known->sharing->identity, &sharing->identity, sizeof(fingerprint)) != 0)
@@ -153,7 +153,7 @@ bool share_recall(cel_run *run, size_t index)
         if (!(known->used >> known->sharing->uses[i] & 1))
             continue;
         run->variables_owed |= UINT64_C(1) << variable;
-        if (!(run->program->folded_variables >> variable & 1))
+        if (run->program->running_variables >> variable & 1)
             (void)read_variable(run, variable);
     }
     run->variables_used = outer_used;
@@ -162,7 +162,7 @@ bool share_recall(cel_run *run, size_t index)
 
 void share_offer(const cel_run *run, size_t index, uint64_t cost, uint64_t used)
 {
-    const cel_sharing *sharing = run->program->variables.items[index].sharing;
+    const cel_sharing *sharing = run->program->variable_code.items[index].sharing;
     rego_value value = run->variables[index];
     size_t place = place_of(sharing);
     if ((run->shared->taken >> place & 1) || (value.kind != CEL_BOOL && (value.kind != CEL_LIST || value.length)))
