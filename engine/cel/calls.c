@@ -87,8 +87,8 @@ rego_value evaluate_call(cel_run *run, const cel_operation *operation)
 
 /* The usual call, which goes straight to the overload that it is likely to take. A unary one has its operand
  * twice. */
-KEPT_APART rego_value conclude_quickly(cel_run *run, const cel_operation *call,
-                                                             rego_value first, rego_value last)
+KEPT_APART rego_value conclude_quickly(cel_run *run, const cel_operation *call, rego_value first,
+                                       rego_value last)
 {
     const cel_overload *overload = call->overload;
     const rego_value operands[] = {first, last};
@@ -152,4 +152,15 @@ rego_value evaluate_size(cel_run *run, const cel_operation *operation)
         return conclude_quickly(run, operation, list, list);
     run->cost++;
     return value_integer(list.length);
+}
+
+/* size(a) == 0 */
+rego_value evaluate_emptiness(cel_run *run, const cel_operation *operation)
+{
+    const cel_operation *size = operation + 1;
+    rego_value list = evaluate_operand(run, size + 1);
+    if (UNLIKELY(list.kind != CEL_LIST))
+        return evaluate_compare(run, conclude_quickly(run, size, list, list), value_integer(0), true);
+    run->cost += 2;
+    return value_boolean(!list.length);
 }

@@ -12,7 +12,8 @@ enum { CEL_COST_LIMIT = 1000000 };
 /* The error that `authorizer` is. */
 #define CEL_NO_AUTHORIZER "the authorizer needs an API server"
 
-/* Which variables have been used is kept as bits, for the first so many. The rest are neither folded nor shared. */
+/* Which variables have been used is kept as bits, for the first so many. The rest are neither folded nor
+ * shared. */
 enum { CEL_TRACKED_VARIABLES = 64 };
 
 typedef struct cel_operation cel_operation;
@@ -28,7 +29,8 @@ typedef struct {
     uint64_t own_cost;
 } cel_expression;
 
-/* What a run needs of a variable. These are kept apart from the rest, so that they are few lines of the cache. */
+/* What a run needs of a variable. These are kept apart from the rest, so that they are few lines of the
+ * cache. */
 typedef struct {
     const cel_operation *operations;
     const cel_sharing *sharing; /* NULL unless other programs may have it too. */
@@ -41,7 +43,8 @@ typedef struct {
     VECTOR(cel_expression) expressions;
     VECTOR(cel_variable_code) variable_code;
     uint32_t local_count;
-    uint64_t running_variables; /* As bits, once it is folded: those that are neither constants nor just the name of an input. */
+    /* As bits, once it is folded: those that are neither constants nor just the name of an input. */
+    uint64_t running_variables;
     uint64_t folded_cost;
 } cel_program;
 
@@ -78,12 +81,12 @@ typedef struct {
     const cel_program *program;
     rego_arena *arena;
     rego_value inputs[CEL_INPUT_COUNT]; /* For the caller to set. They start as null. */
-    rego_secrets *secrets; /* Likewise; NULL if there are none to track. */
+    rego_secrets *secrets;              /* Likewise; NULL if there are none to track. */
 
     uint64_t spent; /* By whole expressions, but for variables that were folded. */
     uint64_t cost;  /* Of the expression under way. */
     rego_value *locals;
-    rego_value *variables;      /* Undefined until they are first used. */
+    rego_value *variables;   /* Undefined until they are first used. */
     uint64_t variables_used; /* By the expression under way, folded work included. */
     uint64_t variables_owed; /* By those that have ended. */
     uint64_t variables_charged;
@@ -99,7 +102,8 @@ void cel_start(cel_run *run, const cel_program *program, rego_arena *arena);
 /* Sets `request` and the objects, from a review_subject's `review`. */
 void cel_set_request(cel_run *run, rego_value request);
 
-/* The same, straight after cel_start(), for a request that outlives `shared`. Runs for it then share some of their work. */
+/* The same, straight after cel_start(), for a request that outlives `shared`. Runs for it then share some of
+ * their work. */
 void cel_set_shared_request(cel_run *run, cel_shared *shared, rego_value request);
 
 /* The cost of all that has been evaluated since the start, or since it was cleared. */

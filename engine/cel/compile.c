@@ -52,7 +52,8 @@ cel_problem cel_compile(cel_program *program, cel_source source)
         budget_fail(status);
     if (status != BUDGET_OK)
         job.compiler.problem.message = "the expression is too complex to compile";
-    cel_expression expression = {source.name, source.text, job.tree, .operations = job.tree ? cel_lower(program->arena, job.tree) : NULL};
+    cel_expression expression = {source.name, source.text, job.tree,
+                                 .operations = job.tree ? cel_lower(program->arena, job.tree) : NULL};
     if (source.name.length) {
         VECTOR_PUSH(program->arena, &program->variables, expression);
         VECTOR_PUSH(program->arena, &program->variable_code, {expression.operations, NULL});

@@ -53,7 +53,8 @@ rego_value evaluate_reread(const cel_run *run, rego_value optional)
 /* Variables. */
 
 /* `cost` and `used` get the expression's own. */
-INLINED rego_value run_expression(cel_run *run, const cel_operation *operations, uint64_t *cost, uint64_t *used)
+INLINED rego_value run_expression(cel_run *run, const cel_operation *operations, uint64_t *cost,
+                                  uint64_t *used)
 {
     uint64_t outer_cost = run->cost, outer_used = run->variables_used;
     run->cost = run->variables_used = 0;
@@ -78,7 +79,8 @@ rego_value compute_variable(cel_run *run, size_t index)
     *value = run_expression(run, variable->operations, &cost, &used);
     if (UNLIKELY(cel_is_error(*value)))
         *value = cel_error(run->arena, "composited variable \"%.*s\" fails to evaluate: %.*s",
-                          TEXT_ARGUMENTS(run->program->variables.items[index].name), TEXT_ARGUMENTS(cel_text(*value)));
+                           TEXT_ARGUMENTS(run->program->variables.items[index].name),
+                           TEXT_ARGUMENTS(cel_text(*value)));
     if (is_shared)
         share_offer(run, index, cost, used);
     return *value;
@@ -165,8 +167,8 @@ rego_value evaluate_literal(cel_run *run, const cel_operation *operation)
 
 /* Operators. */
 
-KEPT_APART rego_value compare_any(cel_run *run, rego_value left, rego_value right,
-                                                        bool wants_equal)
+__attribute__((noinline)) rego_value evaluate_compare(cel_run *run, rego_value left, rego_value right,
+                                                      bool wants_equal)
 {
     const rego_value operands[] = {left, right};
     bool has_network = left.kind == CEL_CIDR || right.kind == CEL_CIDR || left.kind == CEL_IP;
@@ -187,10 +189,12 @@ rego_value evaluate_equality(cel_run *run, const cel_operation *operation)
     bool wants_equal = operation->kind == NODE_EQUAL;
     if (left.kind == CEL_STRING && right.kind == CEL_STRING && size_min(left.length, right.length) <= 10) {
         run->cost += left.length && right.length;
-        return value_boolean((left.length == right.length && bytes_equal(left.bytes, right.bytes, size_min(left.length, 10))) == wants_equal);
+        return value_boolean((left.length == right.length &&
+                              bytes_equal(left.bytes, right.bytes, size_min(left.length, 10))) ==
+                             wants_equal);
     }
     if (left.kind != right.kind || (left.kind != CEL_INT && left.kind != CEL_BOOL))
-        return compare_any(run, left, right, wants_equal);
+        return evaluate_compare(run, left, right, wants_equal);
     run->cost++;
     return value_boolean((left.integer == right.integer) == wants_equal);
 }

@@ -37,17 +37,19 @@ struct cel_operation {
     };
 };
 
-/* A path that only selects fields has them straight after it, each as a byte for its length and then its name. Its root is last. */
+/* A path that only selects fields has them straight after it, each as a byte for its length and then its
+ * name. Its root is last. */
 enum { LONGEST_PACKED_FIELD = UINT8_MAX };
 
-/* A tree of &&, || and ! comes after an operation that has one of these for each of its tests, which are its leaves. The `slot` of
- * that operation says where the tree starts. */
+/* A tree of &&, || and ! comes after an operation that has one of these for each of its tests, which are its
+ * leaves. The `slot` of that operation says where the tree starts. */
 typedef struct {
-    uint32_t offset; /* Of the test, from that operation. */
+    uint32_t offset;            /* Of the test, from that operation. */
     uint16_t if_false, if_true; /* The branches to take next. */
-    uint16_t cost; /* Of the operators that start with it. */
+    uint16_t cost;              /* Of the operators that start with it. */
 
-    /* The rest are for a has() of packed fields. If the branch before it tests the start of the same path, it goes on from there. */
+    /* The rest are for a has() of packed fields. If the branch before it tests the start of the same path, it
+     * goes on from there. */
     uint16_t test_cost;
     uint16_t bytes_done;
     uint8_t field_count; /* That are left. */
@@ -76,7 +78,8 @@ INLINED rego_value evaluate(cel_run *run, const cel_operation *operation)
 }
 
 /* evaluate.c */
-cel_handler evaluate_input, evaluate_local, evaluate_unwrapped, evaluate_variable, evaluate_literal, evaluate_choice, evaluate_equality, evaluate_fallback;
+cel_handler evaluate_input, evaluate_local, evaluate_unwrapped, evaluate_variable, evaluate_literal,
+    evaluate_choice, evaluate_equality, evaluate_fallback;
 
 /* logic.c */
 cel_handler evaluate_and_or, evaluate_not, evaluate_branches;
@@ -86,10 +89,13 @@ cel_handler evaluate_path, select_fields, test_fields, select_fields_or_default;
 
 /* calls.c */
 cel_handler evaluate_call, evaluate_unary_call, evaluate_binary_call, evaluate_in, evaluate_sum,
-    evaluate_size;
+    evaluate_size, evaluate_emptiness;
 
 /* macros.c */
 cel_handler evaluate_all, evaluate_exists, evaluate_filter_or_map, evaluate_macro;
+
+/* == or !=, with its cost. */
+rego_value evaluate_compare(cel_run *run, rego_value left, rego_value right, bool wants_equal);
 
 rego_value compute_variable(cel_run *run, size_t index);
 

@@ -1,5 +1,5 @@
-/* engine/cel/fields_private.h: the usual path, which only selects fields of maps that are there. It is for the evaluator's handlers,
- * which leave whatever else they meet to evaluate_path(). */
+/* engine/cel/fields_private.h: the usual path, which only selects fields of maps that are there. It is for
+ * the evaluator's handlers, which leave whatever else they meet to evaluate_path(). */
 #ifndef ENGINE_CEL_FIELDS_PRIVATE_H
 #define ENGINE_CEL_FIELDS_PRIVATE_H
 #include "engine/cel/evaluate_private.h"
@@ -24,7 +24,8 @@ INLINED const rego_value *scan_for_field(const rego_value *map, const char *name
 {
     const rego_member *member = map->members, *end = member + map->length;
     do {
-        if (UNLIKELY(member->key.length == length) && member->key.kind == CEL_STRING && is_same_name(member->key.bytes, name, length))
+        if (UNLIKELY(member->key.length == length) && member->key.kind == CEL_STRING &&
+            is_same_name(member->key.bytes, name, length))
             return &member->value;
     } while (++member < end);
     return NULL;
@@ -34,7 +35,9 @@ INLINED const rego_value *scan_for_field(const rego_value *map, const char *name
 INLINED const rego_value *root_of(cel_run *run, const cel_operation *path)
 {
     run->variables_used |= path->root_uses;
-    return &(path->kind == NODE_LOCAL ? run->locals : path->kind == NODE_INPUT ? run->inputs : run->variables)[path->slot];
+    return &(path->kind == NODE_LOCAL   ? run->locals
+             : path->kind == NODE_INPUT ? run->inputs
+                                        : run->variables)[path->slot];
 }
 
 /* The last of the packed fields' values, `absent_field`, or else NULL. */

@@ -136,7 +136,9 @@ static unsigned fold_expression(folder *state, cel_expression *expression)
 {
     cel_node *tree = (cel_node *)expression->tree;
     dependence needs = fold(state, &tree);
-    expression->own_cost = is_settled(state, needs) ? settle(state, tree) : only_names_input(tree) ? (uint64_t)tree->cost : 0;
+    expression->own_cost = is_settled(state, needs) ? settle(state, tree)
+                           : only_names_input(tree) ? (uint64_t)tree->cost
+                                                    : 0;
     expression->tree = tree;
     expression->operations = cel_lower(state->scratch, tree);
     return needs.inputs;

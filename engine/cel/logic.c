@@ -6,7 +6,8 @@ rego_value evaluate_and_or(cel_run *run, const cel_operation *operation)
 {
     bool settling = operation->kind == NODE_OR;
     rego_value result = value_boolean(!settling);
-    for (const cel_operation *operand = operation + 1, *end = operation_after(operation); operand < end; operand = operation_after(operand)) {
+    for (const cel_operation *operand = operation + 1, *end = operation_after(operation); operand < end;
+         operand = operation_after(operand)) {
         rego_value value = evaluate(run, operand);
         if (value.kind != CEL_BOOL)
             result = cel_is_error(result) ? result : evaluate_not_bool(value);
@@ -22,8 +23,9 @@ rego_value evaluate_not(cel_run *run, const cel_operation *operation)
     return value.kind == CEL_BOOL ? value_boolean(!value.integer) : evaluate_not_bool(value);
 }
 
-/* Jumps from test to test while each gives a bool. If one does not, it starts again by the operators, which are then used for
- * the rest of the run, or starting again at each level of nesting would take exponential time. */
+/* Jumps from test to test while each gives a bool. If one does not, it starts again by the operators, which
+ * are then used for the rest of the run, or starting again at each level of nesting would take exponential
+ * time. */
 rego_value evaluate_branches(cel_run *run, const cel_operation *operation)
 {
     if (UNLIKELY(run->avoids_branches))

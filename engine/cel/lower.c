@@ -12,8 +12,7 @@ static bool only_selects_fields(const cel_node *node)
         (root->kind != NODE_INPUT || root->slot == CEL_VARIABLES))
         return false;
     VECTOR_EACH(step, &node->steps)
-        if (!step->name.bytes || step->is_optional ||
-            step->name.length > LONGEST_PACKED_FIELD)
+        if (!step->name.bytes || step->is_optional || step->name.length > LONGEST_PACKED_FIELD)
             return false;
     return true;
 }
@@ -36,7 +35,9 @@ static size_t count_packed_bytes(const cel_node *path, size_t step_count)
 
 static size_t room_for_fields(const cel_node *node)
 {
-    return only_selects_fields(node) ? 1 + (count_packed_bytes(node, node->steps.count) - 1) / sizeof(cel_operation) : 0;
+    return only_selects_fields(node)
+               ? 1 + (count_packed_bytes(node, node->steps.count) - 1) / sizeof(cel_operation)
+               : 0;
 }
 
 static bool is_logic(const cel_node *node)
@@ -52,11 +53,14 @@ static size_t count_tests(const cel_node *node)
     return count;
 }
 
-/* The operations that come before a tree of logic: none if it has too few tests to gain by branches, or too many. */
+/* The operations that come before a tree of logic: none if it has too few tests to gain by branches, or too
+ * many. */
 static size_t room_for_branches(const cel_node *node, const cel_node *parent)
 {
     size_t count = is_logic(node) && !(parent && is_logic(parent)) ? count_tests(node) : 0;
-    return count < 2 || count >= BRANCH_TO_FALSE ? 0 : 2 + (count * sizeof(cel_branch) - 1) / sizeof(cel_operation);
+    return count < 2 || count >= BRANCH_TO_FALSE
+               ? 0
+               : 2 + (count * sizeof(cel_branch) - 1) / sizeof(cel_operation);
 }
 
 static size_t count_operations(const cel_node *node, const cel_node *parent)
@@ -70,8 +74,10 @@ static size_t count_operations(const cel_node *node, const cel_node *parent)
 /* How many steps a has() has, if the path starts with just those. Otherwise 0. */
 static size_t count_tested_steps(const cel_node *test, const cel_node *path)
 {
-    if (!only_selects_fields(test) || !test->is_test || !only_selects_fields(path) || test->steps.count > path->steps.count ||
-        node_operand(test, 0)->kind != node_operand(path, 0)->kind || node_operand(test, 0)->slot != node_operand(path, 0)->slot || node_operand(test, 0)->variables_used != node_operand(path, 0)->variables_used)
+    if (!only_selects_fields(test) || !test->is_test || !only_selects_fields(path) ||
+        test->steps.count > path->steps.count || node_operand(test, 0)->kind != node_operand(path, 0)->kind ||
+        node_operand(test, 0)->slot != node_operand(path, 0)->slot ||
+        node_operand(test, 0)->variables_used != node_operand(path, 0)->variables_used)
         return 0;
     for (size_t i = 0; i < test->steps.count; i++)
         if (!text_equal(test->steps.items[i].name, path->steps.items[i].name))
@@ -107,7 +113,9 @@ static cel_handler *choose_for_path(const cel_node *path, cel_operation *operati
     if (!only_selects_fields(path))
         return evaluate_path;
     const cel_node *root = node_operand(path, 0);
-    operation->root_uses = root->kind == NODE_VARIABLE && root->slot < CEL_TRACKED_VARIABLES ? UINT64_C(1) << root->slot : root->variables_used;
+    operation->root_uses = root->kind == NODE_VARIABLE && root->slot < CEL_TRACKED_VARIABLES
+                               ? UINT64_C(1) << root->slot
+                               : root->variables_used;
     operation->slot = root->slot;
     operation->count = (uint8_t)path->steps.count;
     operation->kind = (uint8_t)root->kind;
@@ -117,7 +125,15 @@ static cel_handler *choose_for_path(const cel_node *path, cel_operation *operati
 static bool selects_what_it_tests(const cel_node *choice)
 {
     const cel_node *branch = node_operand(choice, 1);
-    return branch->steps.count && !branch->is_test && count_tested_steps(node_operand(choice, 0), branch) == branch->steps.count;
+    return branch->steps.count && !branch->is_test &&
+           count_tested_steps(node_operand(choice, 0), branch) == branch->steps.count;
+}
+
+static bool tests_emptiness(const cel_node *equality)
+{
+    const cel_node *size = node_operand(equality, 0), *zero = node_operand(equality, 1);
+    return size->kind == NODE_CALL && text_is(size->name, "size") && zero->kind == NODE_CONSTANT &&
+           zero->value.kind == CEL_INT && !zero->value.integer;
 }
 
 static cel_handler *choose_handler(const cel_node *node, cel_operation *operation)
@@ -146,6 +162,8 @@ static cel_handler *choose_handler(const cel_node *node, cel_operation *operatio
         return choose_for_call(node, operation);
     if (node->kind == NODE_PATH)
         return choose_for_path(node, operation);
+    if (node->kind == NODE_EQUAL && tests_emptiness(node))
+        return evaluate_emptiness;
     if (node->kind == NODE_CHOICE && selects_what_it_tests(node))
         return select_fields_or_default;
     return handlers[node->kind] ? handlers[node->kind] : evaluate_macro;
@@ -160,14 +178,18 @@ typedef struct {
     int32_t cost; /* Of the operators that have started since that. */
 } brancher;
 
-static void add_branches(brancher *state, const cel_node *node, const cel_operation *operation, size_t if_false, size_t if_true)
+static void add_branches(brancher *state, const cel_node *node, const cel_operation *operation,
+                         size_t if_false, size_t if_true)
 {
     if (!is_logic(node)) {
         size_t done = state->last_test ? count_tested_steps(state->last_test, node) : 0;
         done = done < node->steps.count ? done : 0;
         ((cel_branch *)(state->first + 1))[state->count++] = (cel_branch){
-            .offset = (uint32_t)(operation - state->first), .if_false = (uint16_t)if_false, .if_true = (uint16_t)if_true,
-            .cost = (uint16_t)state->cost, .test_cost = (uint16_t)(operation->cost + (int32_t)node->steps.count),
+            .offset = (uint32_t)(operation - state->first),
+            .if_false = (uint16_t)if_false,
+            .if_true = (uint16_t)if_true,
+            .cost = (uint16_t)state->cost,
+            .test_cost = (uint16_t)(operation->cost + (int32_t)node->steps.count),
             .bytes_done = (uint16_t)count_packed_bytes(node, done),
             .field_count = (uint8_t)(operation->handler == test_fields ? node->steps.count - done : 0)};
         state->last_test = node;
@@ -184,7 +206,8 @@ static void add_branches(brancher *state, const cel_node *node, const cel_operat
         else if (i + 1 == node->operands.count)
             add_branches(state, part, operand, if_false, if_true);
         else
-            add_branches(state, part, operand, node->kind == NODE_AND ? if_false : after, node->kind == NODE_AND ? after : if_true);
+            add_branches(state, part, operand, node->kind == NODE_AND ? if_false : after,
+                         node->kind == NODE_AND ? after : if_true);
     }
 }
 
@@ -197,8 +220,10 @@ static cel_operation *lower(const cel_node *node, const cel_node *parent, cel_op
     size_t room = room_for_branches(node, parent);
     cel_operation *next = lower_node(node, operation + room);
     if (room) {
-        *operation = (cel_operation){evaluate_branches, .size = (uint32_t)(next - operation), .slot = (uint32_t)room};
-        add_branches(&(brancher){.first = operation}, node, operation + room, BRANCH_TO_FALSE, BRANCH_TO_TRUE);
+        *operation =
+            (cel_operation){evaluate_branches, .size = (uint32_t)(next - operation), .slot = (uint32_t)room};
+        add_branches(&(brancher){.first = operation}, node, operation + room, BRANCH_TO_FALSE,
+                     BRANCH_TO_TRUE);
     }
     return next;
 }
@@ -245,7 +270,8 @@ const cel_operation *cel_lower(rego_arena *arena, const cel_node *tree)
 
 static cel_expression *expression_at(const cel_program *program, size_t index)
 {
-    return index < program->variables.count ? &program->variables.items[index] : &program->expressions.items[index - program->variables.count];
+    return index < program->variables.count ? &program->variables.items[index]
+                                            : &program->expressions.items[index - program->variables.count];
 }
 
 void cel_lower_together(cel_program *program)

@@ -16,8 +16,7 @@ static inline const cel_operation *second_operand(const cel_operation *macro)
     return operation_after(macro + 1);
 }
 
-INLINED void bind(cel_run *run, const cel_operation *macro,
-                                                       rego_value range, size_t index)
+INLINED void bind(cel_run *run, const cel_operation *macro, rego_value range, size_t index)
 {
     budget_tick(16);
     rego_value *locals = &run->locals[macro->slot];
@@ -80,8 +79,7 @@ static rego_value count_one(cel_run *run, const cel_operation *macro, rego_value
 }
 
 /* A list of what the body gives for each item that passes. For a map's values, each follows its key. */
-INLINED rego_value collect(cel_run *run, const cel_operation *macro,
-                                                                rego_value range, bool only_filters)
+INLINED rego_value collect(cel_run *run, const cel_operation *macro, rego_value range, bool only_filters)
 {
     bool keeps_keys = !only_filters && macro->kind == NODE_MAP_VALUES;
     const cel_operation *test = only_filters || macro->count > 2 ? second_operand(macro) : NULL;
@@ -236,5 +234,6 @@ rego_value evaluate_macro(cel_run *run, const cel_operation *operation)
     rego_value range = evaluate_range(run, operation);
     if (cel_is_error(range))
         return range;
-    return operation->kind == NODE_EXISTS_ONE ? count_one(run, operation, range) : transform(run, operation, range);
+    return operation->kind == NODE_EXISTS_ONE ? count_one(run, operation, range)
+                                              : transform(run, operation, range);
 }

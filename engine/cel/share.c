@@ -11,7 +11,8 @@ typedef struct {
     unsigned char bytes[SHA256_DIGEST_LENGTH];
 } fingerprint;
 
-/* Programs number their variables differently, so those that a shared one uses go by their places in `uses`. */
+/* Programs number their variables differently, so those that a shared one uses go by their places in
+ * `uses`. */
 struct cel_sharing {
     fingerprint identity;
     uint8_t use_count;
@@ -28,7 +29,7 @@ typedef struct {
 
 struct cel_shared {
     rego_value inputs[CEL_AUTHORIZER]; /* Of the request that the values are for. */
-    uint64_t taken; /* A bit for each. */
+    uint64_t taken;                    /* A bit for each. */
     shared_value values[SHARED_VALUE_COUNT];
 };
 
@@ -67,7 +68,8 @@ static void describe_leaf(describer *state, const cel_node *node)
         buffer_format(out, "%u", node->slot);
     } else if (node->kind == NODE_VARIABLE && state->earlier[node->slot]) {
         describe_use(state, node->slot);
-        buffer_append(out, (rego_text){(const char *)state->earlier[node->slot]->identity.bytes, sizeof(fingerprint)});
+        buffer_append(
+            out, (rego_text){(const char *)state->earlier[node->slot]->identity.bytes, sizeof(fingerprint)});
     } else {
         state->is_private |= node->kind == NODE_VARIABLE;
         for (size_t i = 0; node->kind != NODE_VARIABLE && i < state->locals.count; i++)
@@ -79,12 +81,17 @@ static void describe_leaf(describer *state, const cel_node *node)
 static void describe(describer *state, const cel_node *node)
 {
     rego_buffer *out = &state->text;
-    buffer_format(out, "(%d %d %d%d%d%d%d%d%d %p ", node->kind, node->cost, node->is_test, node->starts_at_variable, node->starts_optional,
-                  node->is_optional, node->is_resolved, node->is_free, node->bound[1].length > 0, (const void *)node->overload);
+    buffer_format(out, "(%d %d %d%d%d%d%d%d%d %p ", node->kind, node->cost, node->is_test,
+                  node->starts_at_variable, node->starts_optional, node->is_optional, node->is_resolved,
+                  node->is_free, node->bound[1].length > 0, (const void *)node->overload);
     if (node->kind < NODE_PATH || node->kind == NODE_FOLDED)
         describe_leaf(state, node);
     VECTOR_EACH(step, &node->steps)
-        buffer_format(out, "%c%zu:%.*s", step->is_optional ? '?' : step->index ? '[' : '.', step->name.length, TEXT_ARGUMENTS(step->index ? TEXT("") : step->name));
+        buffer_format(out, "%c%zu:%.*s",
+                      step->is_optional ? '?'
+                      : step->index     ? '['
+                                        : '.',
+                      step->name.length, TEXT_ARGUMENTS(step->index ? TEXT("") : step->name));
     state->has_loop |= node_is_macro(node);
     if (node_is_macro(node))
         VECTOR_PUSH(out->arena, &state->locals, node->slot);
@@ -104,11 +111,14 @@ void share_variables(cel_program *program)
         describer state = {{.arena = scratch}, earlier, .sharing = ARENA_NEW(scratch, cel_sharing)};
         describe(&state, variable->tree);
         if (state.is_private || state.text.length >= LONGEST_DESCRIPTION ||
-            !SHA256((const unsigned char *)state.text.bytes, state.text.length, state.sharing->identity.bytes))
+            !SHA256((const unsigned char *)state.text.bytes, state.text.length,
+                    state.sharing->identity.bytes))
             continue;
         earlier[i] = state.sharing;
-        if (state.has_loop)
-            program->variable_code.items[i].sharing = arena_copy(program->arena, state.sharing, 1, sizeof *state.sharing);
+        /* Anything less is as quick to evaluate as to recall. */
+        if (state.has_loop || variable->tree->kind == NODE_AND)
+            program->variable_code.items[i].sharing =
+                arena_copy(program->arena, state.sharing, 1, sizeof *state.sharing);
     }
 }
 
@@ -124,7 +134,8 @@ cel_shared *cel_shared_new(rego_arena *arena)
 void cel_set_shared_request(cel_run *run, cel_shared *shared, rego_value request)
 {
     run->shared = shared;
-    if (LIKELY(value_is_defined(shared->inputs[CEL_REQUEST]) && shared->inputs[CEL_REQUEST].members == request.members)) {
+    if (LIKELY(value_is_defined(shared->inputs[CEL_REQUEST]) &&
+               shared->inputs[CEL_REQUEST].members == request.members)) {
         memcpy(run->inputs, shared->inputs, sizeof shared->inputs);
         return;
     }
@@ -165,8 +176,10 @@ void share_offer(const cel_run *run, size_t index, uint64_t cost, uint64_t used)
     const cel_sharing *sharing = run->program->variable_code.items[index].sharing;
     rego_value value = run->variables[index];
     size_t place = place_of(sharing);
-    if ((run->shared->taken >> place & 1) || (value.kind != CEL_BOOL && (value.kind != CEL_LIST || value.length)))
+    if ((run->shared->taken >> place & 1) ||
+        (value.kind != CEL_BOOL && (value.kind != CEL_LIST || value.length)))
         return;
     run->shared->taken |= UINT64_C(1) << place;
-    run->shared->values[place] = (shared_value){sharing, value.kind == CEL_LIST ? value_empty(VALUE_ARRAY) : value, cost, used};
+    run->shared->values[place] =
+        (shared_value){sharing, value.kind == CEL_LIST ? value_empty(VALUE_ARRAY) : value, cost, used};
 }

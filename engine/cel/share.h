@@ -1,5 +1,5 @@
-/* engine/cel/share.h: variables that several programs have alike, such as a library's list of exempt images, are evaluated
- * once for one request. Each run still pays what it would have. */
+/* engine/cel/share.h: variables that several programs have alike, such as a library's list of exempt images,
+ * are evaluated once for one request. Each run still pays what it would have. */
 #ifndef ENGINE_CEL_SHARE_H
 #define ENGINE_CEL_SHARE_H
 #include "engine/cel/cel.h"

@@ -96,7 +96,8 @@ static void observe_expression(const evaluation *state, placed_expression placed
     observe(state, REGO_EVENT_EXPRESSION, placed, value_undefined());
     for (size_t i = 0; i < state->policy->variable_sources.count; i++)
         if (state->policy->variable_sources.items[i] && value_is_defined(state->run.variables[i]))
-            observe(state, REGO_EVENT_EXPRESSION, (placed_expression){i, state->policy->variable_sources.items[i]}, value_undefined());
+            observe(state, REGO_EVENT_EXPRESSION,
+                    (placed_expression){i, state->policy->variable_sources.items[i]}, value_undefined());
 }
 
 static inline rego_value evaluate(evaluation *state, placed_expression placed)
@@ -308,7 +309,8 @@ static void run_validations(evaluation *state)
             return;
         }
     }
-    if (UNLIKELY(!all_hold || is_explained(state) || policy->annotations.count || cel_has_spent_over(&state->run, policy->cost_budget / NOTABLE_SHARE)))
+    if (UNLIKELY(!all_hold || is_explained(state) || policy->annotations.count ||
+                 cel_has_spent_over(&state->run, policy->cost_budget / NOTABLE_SHARE)))
         conclude(state, results);
 }
 
