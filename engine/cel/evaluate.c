@@ -260,9 +260,10 @@ void cel_start(cel_run *run, const cel_program *program, rego_arena *arena)
         const cel_variable_code *variable = &program->variable_code.items[__builtin_ctzll(rest)];
         __builtin_prefetch(variable->operations);
         __builtin_prefetch(variable->operations + 2);
-        __builtin_prefetch(variable->sharing);
+        __builtin_prefetch(variable->sharing ? (const void *)variable->sharing : variable->operations + 4);
     }
-    __builtin_prefetch(program->expressions.items);
+    if (LIKELY(program->expressions.count))
+        __builtin_prefetch(program->expressions.items->operations);
     run->program = program;
     run->arena = arena;
     run->secrets = NULL;
