@@ -67,13 +67,8 @@ INLINED rego_value run_expression(cel_run *run, const cel_operation *operations,
 }
 
 /* Each is an expression of its own, with its own limit. */
-rego_value compute_variable(cel_run *run, size_t index)
+KEPT_APART rego_value run_variable(cel_run *run, const cel_variable_code *variable, size_t index)
 {
-    const cel_variable_code *variable = &run->program->variable_code.items[index];
-    run->variables_charged |= (uint64_t)(index < CEL_TRACKED_VARIABLES) << (index % CEL_TRACKED_VARIABLES);
-    bool is_shared = variable->sharing && run->shared;
-    if (is_shared && share_recall(run, index))
-        return run->variables[index];
     uint64_t cost, used;
     rego_value *value = &run->variables[index];
     *value = run_expression(run, variable->operations, &cost, &used);
@@ -81,9 +76,17 @@ rego_value compute_variable(cel_run *run, size_t index)
         *value = cel_error(run->arena, "composited variable \"%.*s\" fails to evaluate: %.*s",
                            TEXT_ARGUMENTS(run->program->variables.items[index].name),
                            TEXT_ARGUMENTS(cel_text(*value)));
-    if (is_shared)
+    if (variable->sharing && run->shared)
         share_offer(run, index, cost, used);
     return *value;
+}
+
+rego_value compute_variable(cel_run *run, size_t index)
+{
+    const cel_variable_code *variable = &run->program->variable_code.items[index];
+    run->variables_charged |= (uint64_t)(index < CEL_TRACKED_VARIABLES) << (index % CEL_TRACKED_VARIABLES);
+    return variable->sharing && run->shared && share_recall(run, index) ? run->variables[index]
+                                                                        : run_variable(run, variable, index);
 }
 
 rego_value evaluate_variable(cel_run *run, const cel_operation *operation)
@@ -259,8 +262,7 @@ void cel_start(cel_run *run, const cel_program *program, rego_arena *arena)
     for (uint64_t rest = program->running_variables; rest; rest &= rest - 1) {
         const cel_variable_code *variable = &program->variable_code.items[__builtin_ctzll(rest)];
         __builtin_prefetch(variable->operations);
-        __builtin_prefetch(variable->operations + 2);
-        __builtin_prefetch(variable->sharing ? (const void *)variable->sharing : variable->operations + 4);
+        __builtin_prefetch(variable->sharing ? (const void *)variable->sharing : variable->operations + 2);
     }
     if (LIKELY(program->expressions.count))
         __builtin_prefetch(program->expressions.items->operations);

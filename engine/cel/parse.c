@@ -17,6 +17,10 @@ static const char *find_remedy(rego_text token)
         return ": the string does not end on its line, or has an unknown escape";
     if (text_is(token, "and") || text_is(token, "&"))
         return ": write &&";
+    if (text_is(token, "\u00a0"))
+        return ": it is a no-break space (U+00A0); retype it";
+    if (words_include(WORDS("\u2018", "\u2019", "\u201c", "\u201d"), token))
+        return ": write a straight quote";
     return text_is(token, "or") || text_is(token, "|") ? ": write ||" : "";
 }
 

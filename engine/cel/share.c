@@ -15,11 +15,12 @@ typedef struct {
  * `uses`. */
 struct cel_sharing {
     fingerprint identity;
+    bool makes_nothing; /* Its value is a part of the request, or of the program. */
     uint8_t use_count;
     uint8_t uses[CEL_TRACKED_VARIABLES];
 };
 
-/* A run's memory may be gone by the next, so a value is kept only if it points at nothing. */
+/* A run's memory may be gone by the next, so a value is kept only if it points at none of that. */
 typedef struct {
     const cel_sharing *sharing; /* Of the variable that gave it. */
     rego_value value;
@@ -29,7 +30,8 @@ typedef struct {
 
 struct cel_shared {
     rego_value inputs[CEL_AUTHORIZER]; /* Of the request that the values are for. */
-    uint64_t taken;                    /* A bit for each. */
+    uint8_t numbers[UINT8_MAX + 1]; /* By the first byte of a fingerprint: the number of a value, from 1. */
+    size_t count;
     shared_value values[SHARED_VALUE_COUNT];
 };
 
@@ -41,6 +43,7 @@ typedef struct {
     cel_sharing *sharing;
     VECTOR(uint32_t) locals; /* Those in scope, which go by their places here. */
     bool has_loop;
+    bool may_allocate;
     bool is_private; /* It depends on more than the request. */
 } describer;
 
@@ -93,6 +96,8 @@ static void describe(describer *state, const cel_node *node)
                                         : '.',
                       step->name.length, TEXT_ARGUMENTS(step->index ? TEXT("") : step->name));
     state->has_loop |= node_is_macro(node);
+    state->may_allocate |= node->kind != NODE_CONSTANT && node->kind != NODE_INPUT &&
+                           node->kind != NODE_PATH && node->kind != NODE_CHOICE;
     if (node_is_macro(node))
         VECTOR_PUSH(out->arena, &state->locals, node->slot);
     for (size_t i = 0; i < node_child_count(node) && out->length < LONGEST_DESCRIPTION; i++)
@@ -115,8 +120,10 @@ void share_variables(cel_program *program)
                     state.sharing->identity.bytes))
             continue;
         earlier[i] = state.sharing;
+        state.sharing->makes_nothing = !state.may_allocate;
         /* Anything less is as quick to evaluate as to recall. */
-        if (state.has_loop || variable->tree->kind == NODE_AND)
+        if (state.has_loop || variable->tree->kind == NODE_AND ||
+            (variable->tree->kind == NODE_CHOICE && !state.may_allocate))
             program->variable_code.items[i].sharing =
                 arena_copy(program->arena, state.sharing, 1, sizeof *state.sharing);
     }
@@ -141,20 +148,23 @@ void cel_set_shared_request(cel_run *run, cel_shared *shared, rego_value request
     }
     cel_set_request(run, request);
     memcpy(shared->inputs, run->inputs, sizeof shared->inputs);
-    shared->taken = 0;
+    memset(shared->numbers, 0, sizeof shared->numbers);
+    shared->count = 0;
 }
 
 static size_t place_of(const cel_sharing *sharing)
 {
-    return sharing->identity.bytes[0] % SHARED_VALUE_COUNT;
+    return sharing->identity.bytes[0];
 }
 
 bool share_recall(cel_run *run, size_t index)
 {
     const cel_sharing *sharing = run->program->variable_code.items[index].sharing;
-    const shared_value *known = &run->shared->values[place_of(sharing)];
-    if (!(run->shared->taken >> place_of(sharing) & 1) ||
-        memcmp(&known->sharing->identity, &sharing->identity, sizeof(fingerprint)) != 0)
+    size_t number = run->shared->numbers[place_of(sharing)];
+    if (!number)
+        return false;
+    const shared_value *known = &run->shared->values[number - 1];
+    if (memcmp(&known->sharing->identity, &sharing->identity, sizeof(fingerprint)) != 0)
         return false;
     run->variables[index] = known->value;
     run->spent += known->cost;
@@ -176,10 +186,11 @@ void share_offer(const cel_run *run, size_t index, uint64_t cost, uint64_t used)
     const cel_sharing *sharing = run->program->variable_code.items[index].sharing;
     rego_value value = run->variables[index];
     size_t place = place_of(sharing);
-    if ((run->shared->taken >> place & 1) ||
-        (value.kind != CEL_BOOL && (value.kind != CEL_LIST || value.length)))
+    bool is_lasting =
+        value.kind == CEL_BOOL || (value.kind == CEL_LIST && (!value.length || sharing->makes_nothing));
+    if (!is_lasting || run->shared->numbers[place] || run->shared->count == SHARED_VALUE_COUNT)
         return;
-    run->shared->taken |= UINT64_C(1) << place;
-    run->shared->values[place] =
-        (shared_value){sharing, value.kind == CEL_LIST ? value_empty(VALUE_ARRAY) : value, cost, used};
+    run->shared->numbers[place] = (uint8_t)++run->shared->count;
+    run->shared->values[run->shared->count - 1] = (shared_value){
+        sharing, value.kind == CEL_LIST && !value.length ? value_empty(VALUE_ARRAY) : value, cost, used};
 }

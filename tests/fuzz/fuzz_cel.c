@@ -1,8 +1,9 @@
 /* Any bytes as CEL: each line but the last defines a variable, v0 and so on. They are compiled and evaluated.
- * Besides not crashing, folding must change neither the value nor the cost, and nor may dropping what is said
- * not to be read. */
+ * Besides not crashing, it must give the same value at the same cost when it is folded, takes branches, shares
+ * variables with an earlier run, and sees only the fields that it is said to read. */
 #include "engine/cel/explain.h"
 #include "engine/cel/write.h"
+#include "engine/object/object.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,12 +25,18 @@ static void require(bool condition)
         abort();
 }
 
-static rego_text outcome_of(rego_arena *arena, const cel_program *program, rego_value object,
-                            rego_value params, bool explains)
+/* With no `shared`, it goes the plainest way, and is explained too. */
+static rego_text outcome_of(rego_arena *arena, const cel_program *program, rego_value request,
+                            rego_value params, cel_shared *shared)
 {
     cel_run run;
     cel_start(&run, program, arena);
-    run.inputs[CEL_OBJECT] = object;
+    if (shared)
+        cel_set_shared_request(&run, shared, request);
+    else
+        cel_set_request(&run, request);
+    run.avoids_branches = !shared;
+    run.inputs[CEL_REQUEST] = value_null(); /* It holds the object, which would then count as read. */
     run.inputs[CEL_PARAMS] = params;
     rego_value value = cel_evaluate(&run, &program->expressions.items[0]);
     if (cel_spent(&run) > CEL_COST_LIMIT)
@@ -40,7 +47,7 @@ static rego_text outcome_of(rego_arena *arena, const cel_program *program, rego_
         buffer_append(&out, cel_text(value));
     else
         cel_write(&out, value, 1 << 16);
-    if (explains)
+    if (!shared)
         cel_explain(&(rego_buffer){.arena = arena}, &run, &program->expressions.items[0], 0);
     return buffer_text(&out);
 }
@@ -65,12 +72,18 @@ static void compile_and_evaluate(void *context)
     }
     rego_value document;
     require(json_decode(arena, TEXT(DOCUMENT), &document, NULL));
-    rego_text plain = outcome_of(arena, program, document, document, true);
+    rego_text plain =
+        outcome_of(arena, program, object_with(arena, value_undefined(), "object", document), document, NULL);
     const cel_program *folded = cel_fold(arena, program, document);
     const rego_paths *reads[CEL_INPUT_COUNT];
     cel_find_reads(arena, folded, reads);
-    rego_value kept = reads[CEL_OBJECT] ? paths_project(arena, reads[CEL_OBJECT], document) : value_null();
-    require(text_equal(plain, outcome_of(arena, folded, kept, document, false)));
+    const rego_paths *read = paths_merge(
+        arena, paths_merge(arena, ARENA_NEW(arena, rego_paths), reads[CEL_OBJECT]), reads[CEL_ANY_OBJECT]);
+    rego_value request =
+        object_with(arena, value_undefined(), "object", paths_project(arena, read, document));
+    cel_shared *shared = cel_shared_new(arena);
+    for (int i = 0; i < 2; i++)
+        require(text_equal(plain, outcome_of(arena, folded, request, document, shared)));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

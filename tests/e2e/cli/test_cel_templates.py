@@ -3,7 +3,7 @@ import json
 
 import pytest
 from support.cel_documents import cel_template, named
-from support.documents import admission_review, constraint, pod, stream, thing
+from support.documents import admission_review, constraint, deployment, kinds, pod, stream, thing
 from support.puppet import write_policies
 from support.webhook import Webhook
 
@@ -31,6 +31,8 @@ def messages(portcullis):
     ("lists.range(2000).all(x, lists.range(2000).size() > 0)", 1, "actual cost limit exceeded"),
     ("authorizer.path('/').check('get').allowed()", 1, "needs an API server"),
     ("1 == 1.0", 2, "found no matching overload for '_==_' applied to '(int, double)'"),
+    ("1 ==\u00a01", 2, "no-break space"),
+    ("\u201ca\u201d", 2, "write a straight quote"),
     ("(" * 300 + "1" + ")" * 300, 2, "250"),
     ("'" + "a" * 100_001 + "'", 2, "100000"),
 ], ids=lambda value: str(value)[:30])
@@ -59,6 +61,30 @@ def test_parameters_and_variables(messages, spec, message):
     template = cel_template("Rule", {"expression": "false", "messageExpression": says}, schema=LIMIT,
                             variables=named(name="params.metadata.name"))
     assert messages(template, constraint(**spec), pod()) == [message]
+
+
+def test_alike_variables_are_shared_only_where_they_are_the_same(messages):
+    """By the same parameters, and for the same object: a Deployment is reviewed along with its Pod."""
+    found = named(found="object.metadata.?labels.orValue({}).filter(key, key == variables.params.label)")
+    check = {"expression": "size(variables.found) == 0",
+             "messageExpression": "'%s: %s'.format([object.kind, variables.found])"}
+    both = {"kinds": kinds("*", "Deployment", "Pod")}
+    schema = {"type": "object", "properties": {"label": {"type": "string"}}}
+    constraints = [constraint(f"c{index}", match=both, parameters={"label": label})
+                   for index, label in enumerate("aabb")]
+    workload = deployment()
+    workload["spec"]["template"]["metadata"] = {"labels": {"b": ""}}
+    found = messages(cel_template("Rule", check, schema=schema, variables=found), *constraints, workload)
+    assert [message[-10:] for message in found] == ['Pod: ["b"]'] * 2
+
+
+@pytest.mark.parametrize("length, overspends", [(30_000, False), (45_000, True)])
+def test_a_shared_variable_is_paid_for_by_each_constraint(messages, length, overspends):
+    """Each of the five costs 5 for an item, and a constraint has 1,000,000."""
+    variables = named(**{f"v{index}": f"object.numbers.all(each, each > {-index})" for index in range(5)})
+    template = cel_template("Rule", " && ".join(f"variables.v{index}" for index in range(5)), variables=variables)
+    found = messages(template, constraint("a"), constraint("b"), {**pod(), "numbers": [1] * length})
+    assert ["running out of cost budget" in message for message in found] == [True] * 2 * overspends
 
 
 def test_a_condition_narrows_the_match(messages):
