@@ -68,10 +68,9 @@ def test_alike_variables_are_shared_only_where_they_are_the_same(messages):
     found = named(found="object.metadata.?labels.orValue({}).filter(key, key == variables.params.label)")
     check = {"expression": "size(variables.found) == 0",
              "messageExpression": "'%s: %s'.format([object.kind, variables.found])"}
-    both = {"kinds": kinds("*", "Deployment", "Pod")}
     schema = {"type": "object", "properties": {"label": {"type": "string"}}}
-    constraints = [constraint(f"c{index}", match=both, parameters={"label": label})
-                   for index, label in enumerate("aabb")]
+    constraints = [constraint(f"c{index}", match={"kinds": kinds("*", kind)}, parameters={"label": label})
+                   for index, (kind, label) in enumerate(zip(("Deployment", "Pod", "Pod", "Pod"), "babb"))]
     workload = deployment()
     workload["spec"]["template"]["metadata"] = {"labels": {"b": ""}}
     found = messages(cel_template("Rule", check, schema=schema, variables=found), *constraints, workload)
