@@ -51,7 +51,7 @@ static void try_expression(void *context)
     cel_start(&run, folded, job->arena);
     if (!set_inputs(job, &run))
         return;
-    rego_value value = cel_evaluate(&run, &folded->expressions.items[0]);
+    rego_value value = cel_evaluate(&run, folded->expressions.items[0].operations);
     rego_buffer out = {.arena = job->arena};
     if ((trial->is_error = cel_is_error(value)))
         buffer_append(&out, cel_text(value));

@@ -118,12 +118,7 @@ rego_value evaluate_binary_call(cel_run *run, const cel_operation *operation)
     return conclude_quickly(run, operation, left, evaluate(run, operation_after(operation + 1)));
 }
 
-/* Policies are mostly about lists that are empty, so these three look for one first. */
-
-static bool is_empty_list(rego_value value)
-{
-    return value.kind == CEL_LIST && !value.length;
-}
+/* Policies are mostly about lists that are empty, so these look for one first. */
 
 rego_value evaluate_in(cel_run *run, const cel_operation *operation)
 {

@@ -29,11 +29,18 @@ typedef struct {
     uint64_t own_cost;
 } cel_expression;
 
+/* Tells a variable from any that could have another value or cost. */
+typedef struct {
+    uint64_t words[2];
+} cel_fingerprint;
+
 /* What a run needs of a variable. These are kept apart from the rest, so that they are few lines of the
  * cache. */
 typedef struct {
     const cel_operation *operations;
-    const cel_sharing *sharing; /* NULL unless other programs may have it too. */
+    const cel_sharing *sharing; /* NULL unless other programs may have it too, when the rest are set. */
+    cel_fingerprint identity;
+    uint64_t uses; /* The variables that it may use, as bits. */
 } cel_variable_code;
 
 /* Start with `{.arena = arena}`. */
@@ -76,17 +83,24 @@ const cel_program *cel_fold(rego_arena *arena, const cel_program *program, rego_
 /* What the program's expressions can read of each input: NULL for nothing. The trees live in the arena. */
 void cel_find_reads(rego_arena *arena, const cel_program *program, const rego_paths *reads[CEL_INPUT_COUNT]);
 
+enum { CEL_ROOT_INPUTS, CEL_ROOT_LOCALS, CEL_ROOT_VARIABLES, CEL_ROOT_COUNT };
+
 /* One thread's evaluation of a program's expressions for one set of inputs. */
 typedef struct {
     const cel_program *program;
     rego_arena *arena;
-    rego_value inputs[CEL_INPUT_COUNT]; /* For the caller to set. They start as null. */
-    rego_secrets *secrets;              /* Likewise; NULL if there are none to track. */
+    union {
+        struct {
+            rego_value *inputs; /* By cel_input, for the caller to set. They start as null. */
+            rego_value *locals;
+            rego_value *variables; /* Undefined until they are first used. */
+        };
+        rego_value *roots[CEL_ROOT_COUNT]; /* The same, for a path to start from without asking which. */
+    };
+    rego_secrets *secrets; /* For the caller to set; NULL if there are none to track. */
 
-    uint64_t spent; /* By whole expressions, but for variables that were folded. */
-    uint64_t cost;  /* Of the expression under way. */
-    rego_value *locals;
-    rego_value *variables;   /* Undefined until they are first used. */
+    uint64_t spent;          /* By whole expressions, but for variables that were folded. */
+    uint64_t cost;           /* Of the expression under way. */
     uint64_t variables_used; /* By the expression under way, folded work included. */
     uint64_t variables_owed; /* By those that have ended. */
     uint64_t variables_charged;
@@ -118,8 +132,8 @@ static inline bool cel_has_spent_over(const cel_run *run, uint64_t limit)
 /* Makes variables be evaluated, and paid for, again. */
 void cel_forget_variables(cel_run *run);
 
-/* Of one of the program's expressions. */
-rego_value cel_evaluate(cel_run *run, const cel_expression *expression);
+/* Of the `operations` of one of the program's expressions. */
+rego_value cel_evaluate(cel_run *run, const cel_operation *operations);
 
 /* Of a part of one's tree, once the locals that it names are set. */
 rego_value cel_evaluate_part(cel_run *run, const cel_node *part);

@@ -56,7 +56,7 @@ cel_problem cel_compile(cel_program *program, cel_source source)
                                  .operations = job.tree ? cel_lower(program->arena, job.tree) : NULL};
     if (source.name.length) {
         VECTOR_PUSH(program->arena, &program->variables, expression);
-        VECTOR_PUSH(program->arena, &program->variable_code, {expression.operations, NULL});
+        VECTOR_PUSH(program->arena, &program->variable_code, {.operations = expression.operations});
     } else {
         VECTOR_PUSH(program->arena, &program->expressions, expression);
     }

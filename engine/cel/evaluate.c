@@ -52,10 +52,16 @@ rego_value evaluate_reread(const cel_run *run, rego_value optional)
 
 /* Variables. */
 
+/* Other rules have had the cache since an expression last ran, so its start is fetched all at once. */
+enum { CACHE_LINE = 64, PREFETCHED_LINES = 8 };
+
 /* `cost` and `used` get the expression's own. */
 INLINED rego_value run_expression(cel_run *run, const cel_operation *operations, uint64_t *cost,
                                   uint64_t *used)
 {
+#pragma GCC unroll PREFETCHED_LINES
+    for (size_t i = 1; i <= PREFETCHED_LINES; i++)
+        __builtin_prefetch((const char *)operations + i * CACHE_LINE);
     uint64_t outer_cost = run->cost, outer_used = run->variables_used;
     run->cost = run->variables_used = 0;
     rego_value value = evaluate(run, operations);
@@ -67,8 +73,9 @@ INLINED rego_value run_expression(cel_run *run, const cel_operation *operations,
 }
 
 /* Each is an expression of its own, with its own limit. */
-KEPT_APART rego_value run_variable(cel_run *run, const cel_variable_code *variable, size_t index)
+__attribute__((noinline)) rego_value run_variable(cel_run *run, size_t index)
 {
+    const cel_variable_code *variable = &run->program->variable_code.items[index];
     uint64_t cost, used;
     rego_value *value = &run->variables[index];
     *value = run_expression(run, variable->operations, &cost, &used);
@@ -84,14 +91,13 @@ KEPT_APART rego_value run_variable(cel_run *run, const cel_variable_code *variab
 rego_value compute_variable(cel_run *run, size_t index)
 {
     const cel_variable_code *variable = &run->program->variable_code.items[index];
-    run->variables_charged |= (uint64_t)(index < CEL_TRACKED_VARIABLES) << (index % CEL_TRACKED_VARIABLES);
-    return variable->sharing && run->shared && share_recall(run, index) ? run->variables[index]
-                                                                        : run_variable(run, variable, index);
+    run->variables_charged |= variable_bit(index);
+    return variable->sharing && run->shared ? share_recall(run, index, variable) : run_variable(run, index);
 }
 
 rego_value evaluate_variable(cel_run *run, const cel_operation *operation)
 {
-    return read_variable(run, operation->slot);
+    return read_variable(run, operation->slot, operation->root_uses);
 }
 
 /* For dyn(variables). */
@@ -99,8 +105,8 @@ static rego_value gather_variables(cel_run *run, size_t count)
 {
     rego_member *members = ARENA_ARRAY(run->arena, rego_member, count);
     for (size_t i = 0; i < count; i++) {
-        members[i] =
-            (rego_member){value_string(run->program->variables.items[i].name), read_variable(run, i)};
+        members[i] = (rego_member){value_string(run->program->variables.items[i].name),
+                                   read_variable(run, i, variable_bit(i))};
         if (cel_is_error(members[i].value))
             return members[i].value;
     }
@@ -168,6 +174,22 @@ rego_value evaluate_literal(cel_run *run, const cel_operation *operation)
     return is_map ? cel_map(run->arena, (rego_member *)parts, count / 2) : value_array(parts, count);
 }
 
+/* A map whose keys were sorted when it was lowered. */
+rego_value evaluate_record(cel_run *run, const cel_operation *operation)
+{
+    size_t count = operation->count / 2;
+    rego_member *members = ARENA_ARRAY(run->arena, rego_member, count);
+    const cel_operation *key = operation + 1;
+    for (size_t i = 0; i < count; i++, key = operation_after(key + 1)) {
+        run->cost += (uint64_t)(int64_t)key->cost;
+        rego_value value = evaluate_operand(run, key + 1);
+        if (UNLIKELY(cel_is_error(value)))
+            return value;
+        members[key->position] = (rego_member){key->value, value};
+    }
+    return value_object_to_write(members, count);
+}
+
 /* Operators. */
 
 __attribute__((noinline)) rego_value evaluate_compare(cel_run *run, rego_value left, rego_value right,
@@ -184,22 +206,13 @@ __attribute__((noinline)) rego_value evaluate_compare(cel_run *run, rego_value l
     return value_boolean(cel_equal(left, right) == wants_equal);
 }
 
-/* Reading up to ten characters costs 1. */
-rego_value evaluate_equality(cel_run *run, const cel_operation *operation)
+__attribute__((noinline)) rego_value evaluate_equality(cel_run *run, const cel_operation *operation)
 {
     rego_value left = evaluate_operand(run, operation + 1),
                right = evaluate(run, operation_after(operation + 1));
     bool wants_equal = operation->kind == NODE_EQUAL;
-    if (left.kind == CEL_STRING && right.kind == CEL_STRING && size_min(left.length, right.length) <= 10) {
-        run->cost += left.length && right.length;
-        return value_boolean((left.length == right.length &&
-                              bytes_equal(left.bytes, right.bytes, size_min(left.length, 10))) ==
-                             wants_equal);
-    }
-    if (left.kind != right.kind || (left.kind != CEL_INT && left.kind != CEL_BOOL))
-        return evaluate_compare(run, left, right, wants_equal);
-    run->cost++;
-    return value_boolean((left.integer == right.integer) == wants_equal);
+    return are_quick_to_compare(left, right) ? value_boolean(compare_quickly(run, left, right) == wants_equal)
+                                             : evaluate_compare(run, left, right, wants_equal);
 }
 
 rego_value evaluate_choice(cel_run *run, const cel_operation *operation)
@@ -223,15 +236,15 @@ rego_value evaluate_fallback(cel_run *run, const cel_operation *operation)
 
 /* Runs. */
 
-rego_value cel_evaluate(cel_run *run, const cel_expression *expression)
+rego_value cel_evaluate(cel_run *run, const cel_operation *operations)
 {
     uint64_t cost, used;
-    return run_expression(run, expression->operations, &cost, &used);
+    return run_expression(run, operations, &cost, &used);
 }
 
 rego_value cel_evaluate_part(cel_run *run, const cel_node *part)
 {
-    return cel_evaluate(run, &(cel_expression){.operations = cel_lower(run->arena, part)});
+    return cel_evaluate(run, cel_lower(run->arena, part));
 }
 
 uint64_t cel_spent(const cel_run *run)
@@ -258,14 +271,9 @@ void cel_forget_variables(cel_run *run)
 
 void cel_start(cel_run *run, const cel_program *program, rego_arena *arena)
 {
-    /* Other rules have had the cache since, and the processor cannot foresee a jump to a variable. */
-    for (uint64_t rest = program->running_variables; rest; rest &= rest - 1) {
-        const cel_variable_code *variable = &program->variable_code.items[__builtin_ctzll(rest)];
-        __builtin_prefetch(variable->operations);
-        __builtin_prefetch(variable->sharing ? (const void *)variable->sharing : variable->operations + 2);
-    }
-    if (LIKELY(program->expressions.count))
-        __builtin_prefetch(program->expressions.items->operations);
+    /* The processor cannot foresee a jump to a variable. */
+    for (uint64_t rest = program->running_variables; rest; rest &= rest - 1)
+        __builtin_prefetch(program->variable_code.items[__builtin_ctzll(rest)].operations);
     run->program = program;
     run->arena = arena;
     run->secrets = NULL;
@@ -273,10 +281,12 @@ void cel_start(cel_run *run, const cel_program *program, rego_arena *arena)
     run->avoids_branches = false;
     run->variables_used = 0;
     run->spent = run->cost = run->variables_charged = run->variables_owed = 0;
+    run->inputs =
+        ARENA_ARRAY(arena, rego_value, CEL_INPUT_COUNT + program->variables.count + program->local_count);
+    run->variables = run->inputs + CEL_INPUT_COUNT;
+    run->locals = run->variables + program->variables.count;
     for (cel_input input = 0; input < CEL_AUTHORIZER; input++)
         run->inputs[input] = value_null();
     run->inputs[CEL_AUTHORIZER] = CEL_FAULT(CEL_NO_AUTHORIZER);
-    run->variables = ARENA_ARRAY(arena, rego_value, program->variables.count + program->local_count);
-    run->locals = run->variables + program->variables.count;
     memset(run->variables, 0, program->variables.count * sizeof *run->variables);
 }

@@ -23,9 +23,10 @@ struct cel_operation {
         struct {
             union {
                 const cel_overload *overload; /* Of a call: the one that its operands are likely to take. */
-                uint64_t root_uses; /* Of a path that only selects fields: the variable that it starts at. */
+                uint64_t root_uses; /* Of a variable, or a path from one: that variable, as a bit. */
             };
-            uint32_t slot; /* Of a path that only selects fields, its root's, whose kind it has too. */
+            uint32_t slot; /* Of a path that only selects fields, its root's. */
+            uint8_t root;  /* Of such a path: which of the run's `roots` that is in. */
             uint8_t kind;
             uint8_t count; /* Of a call's or a macro's operands, or a path's packed fields. */
             bool has_two_variables : 1, is_free : 1, is_priced : 1;
@@ -34,6 +35,7 @@ struct cel_operation {
     union {
         const cel_node *node;
         uint64_t variables_used; /* Of a folded value. */
+        size_t position;         /* Of a record's key: its member's, once they are sorted. */
     };
 };
 
@@ -41,18 +43,32 @@ struct cel_operation {
  * name. Its root is last. */
 enum { LONGEST_PACKED_FIELD = UINT8_MAX };
 
+/* The tests that a branch can make by itself, each of a path that only selects fields. */
+typedef enum {
+    TEST_OTHER,
+    TEST_HAS,   /* has(a.b) */
+    TEST_FIELD, /* a.b */
+    TEST_EQUAL, /* a.b == constant, or != */
+    TEST_IN,    /* a.b in variables.c */
+} cel_test_kind;
+
 /* A tree of &&, || and ! comes after an operation that has one of these for each of its tests, which are its
  * leaves. The `slot` of that operation says where the tree starts. */
 typedef struct {
-    uint32_t offset;            /* Of the test, from that operation. */
-    uint16_t if_false, if_true; /* The branches to take next. */
-    uint16_t cost;              /* Of the operators that start with it. */
+    uint32_t offset;  /* Of the test, from that operation. */
+    uint16_t next[2]; /* The branches to take, by the test's result. */
+    uint16_t cost;    /* Of the operators that start with it. */
+    uint8_t kind;
 
-    /* The rest are for a has() of packed fields. If the branch before it tests the start of the same path, it
-     * goes on from there. */
-    uint16_t test_cost;
-    uint16_t bytes_done;
+    /* The rest are for a test that it can make by itself. They repeat what its path has, so that a whole tree
+     * is a few lines of the cache. */
+    bool goes_on; /* It can only follow a has() of the start of its path, and so starts at what that found. */
+    uint16_t whole_cost; /* With the test's. */
     uint8_t field_count; /* That are left. */
+    uint8_t root;
+    uint32_t slot;
+    uint32_t fields_offset; /* In bytes, from the first branch. They are packed after the last. */
+    uint64_t root_uses;
 } cel_branch;
 
 enum { BRANCH_TO_FALSE = UINT16_MAX - 1, BRANCH_TO_TRUE };
@@ -79,13 +95,13 @@ INLINED rego_value evaluate(cel_run *run, const cel_operation *operation)
 
 /* evaluate.c */
 cel_handler evaluate_input, evaluate_local, evaluate_unwrapped, evaluate_variable, evaluate_literal,
-    evaluate_choice, evaluate_equality, evaluate_fallback;
+    evaluate_record, evaluate_choice, evaluate_equality, evaluate_fallback;
 
 /* logic.c */
 cel_handler evaluate_and_or, evaluate_not, evaluate_branches;
 
 /* paths.c */
-cel_handler evaluate_path, select_fields, test_fields, select_fields_or_default;
+cel_handler evaluate_path, select_fields, test_fields, select_fields_or_default, compare_field;
 
 /* calls.c */
 cel_handler evaluate_call, evaluate_unary_call, evaluate_binary_call, evaluate_in, evaluate_sum,
@@ -97,11 +113,43 @@ cel_handler evaluate_all, evaluate_exists, evaluate_filter_or_map, evaluate_macr
 /* == or !=, with its cost. */
 rego_value evaluate_compare(cel_run *run, rego_value left, rego_value right, bool wants_equal);
 
-rego_value compute_variable(cel_run *run, size_t index);
-
-INLINED rego_value read_variable(cel_run *run, size_t index)
+static inline bool is_empty_list(rego_value value)
 {
-    run->variables_used |= (uint64_t)(index < CEL_TRACKED_VARIABLES) << (index % CEL_TRACKED_VARIABLES);
+    return value.kind == CEL_LIST && !value.length;
+}
+
+/* Reading up to so many characters costs 1. */
+enum { SHORT_STRING_LENGTH = 10 };
+
+INLINED bool are_quick_to_compare(rego_value left, rego_value right)
+{
+    return left.kind == right.kind &&
+           (left.kind == CEL_STRING ? size_min(left.length, right.length) <= SHORT_STRING_LENGTH
+                                    : (left.kind == CEL_INT && !left.is_literal) || left.kind == CEL_BOOL);
+}
+
+/* Whether two such values are equal, with the cost. */
+INLINED bool compare_quickly(cel_run *run, rego_value left, rego_value right)
+{
+    bool are_strings = left.kind == CEL_STRING;
+    run->cost += !are_strings || (left.length && right.length);
+    return are_strings ? left.length == right.length &&
+                             bytes_equal(left.bytes, right.bytes, size_min(left.length, SHORT_STRING_LENGTH))
+                       : left.integer == right.integer;
+}
+
+/* A variable's first use, which may find it shared; and its evaluation, if not. */
+rego_value compute_variable(cel_run *run, size_t index);
+rego_value run_variable(cel_run *run, size_t index);
+
+static inline uint64_t variable_bit(size_t index)
+{
+    return (uint64_t)(index < CEL_TRACKED_VARIABLES) << (index % CEL_TRACKED_VARIABLES);
+}
+
+INLINED rego_value read_variable(cel_run *run, size_t index, uint64_t bit)
+{
+    run->variables_used |= bit;
     return value_is_defined(run->variables[index]) ? run->variables[index] : compute_variable(run, index);
 }
 
@@ -111,7 +159,7 @@ INLINED rego_value evaluate_operand(cel_run *run, const cel_operation *operation
     if (operation->handler != evaluate_variable)
         return evaluate(run, operation);
     run->cost += (uint64_t)(int64_t)operation->cost;
-    return read_variable(run, operation->slot);
+    return read_variable(run, operation->slot, operation->root_uses);
 }
 
 #define COST_LIMIT_ERROR CEL_FAULT("operation cancelled: actual cost limit exceeded")

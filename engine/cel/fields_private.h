@@ -19,44 +19,34 @@ INLINED bool is_same_name(const char *left, const char *right, size_t length)
     return bytes_equal(left, right, length);
 }
 
-/* NULL if there is none. The map is not empty. */
+/* `absent_field` if there is none. */
 INLINED const rego_value *scan_for_field(const rego_value *map, const char *name, uint32_t length)
 {
-    const rego_member *member = map->members, *end = member + map->length;
-    do {
+    const rego_member *member = map->members;
+    for (size_t left = map->length; left; left--, member++)
         if (UNLIKELY(member->key.length == length) && member->key.kind == CEL_STRING &&
             is_same_name(member->key.bytes, name, length))
             return &member->value;
-    } while (++member < end);
-    return NULL;
-}
-
-/* A variable that has yet to be computed is undefined, and so no map. */
-INLINED const rego_value *root_of(cel_run *run, const cel_operation *path)
-{
-    run->variables_used |= path->root_uses;
-    return &(path->kind == NODE_LOCAL   ? run->locals
-             : path->kind == NODE_INPUT ? run->inputs
-                                        : run->variables)[path->slot];
+    return &absent_field;
 }
 
 /* The last of the packed fields' values, `absent_field`, or else NULL. */
 INLINED const rego_value *follow_fields(const rego_value *value, const char *field, size_t count)
 {
-    while (LIKELY(value->kind == CEL_MAP && value->length <= LINEAR_LOOKUP_LIMIT)) {
+    for (; count; count--) {
+        if (UNLIKELY(value->kind != CEL_MAP || value->length > LINEAR_LOOKUP_LIMIT))
+            return NULL;
         uint8_t length = (uint8_t)*field++;
-        value = value->length ? scan_for_field(value, field, length) : NULL;
-        if (!--count)
-            return value ? value : &absent_field;
-        if (!value)
-            break;
+        value = scan_for_field(value, field, length);
         field += length;
     }
-    return NULL;
+    return value;
 }
 
+/* A variable that has yet to be computed is undefined, and so no map. */
 INLINED const rego_value *follow_path(cel_run *run, const cel_operation *path)
 {
-    return follow_fields(root_of(run, path), (const char *)(path + 1), path->count);
+    run->variables_used |= path->root_uses;
+    return follow_fields(&run->roots[path->root][path->slot], (const char *)(path + 1), path->count);
 }
 #endif

@@ -23,6 +23,27 @@ rego_value evaluate_not(cel_run *run, const cel_operation *operation)
     return value.kind == CEL_BOOL ? value_boolean(!value.integer) : evaluate_not_bool(value);
 }
 
+enum { UNDECIDED = 2 };
+
+/* The test's result from the value at its path, or UNDECIDED if that is not one of the usual. */
+INLINED size_t decide_by_field(cel_run *run, const cel_branch *branch, const cel_operation *test,
+                               const rego_value *found)
+{
+    if (LIKELY(branch->kind == TEST_HAS))
+        return found != &absent_field;
+    if (branch->kind == TEST_FIELD)
+        return found->kind == CEL_BOOL ? (size_t)found->integer : UNDECIDED;
+    const cel_operation *other = operation_after(test + 1);
+    if (branch->kind == TEST_EQUAL)
+        return are_quick_to_compare(*found, other->value)
+                   ? compare_quickly(run, *found, other->value) == (test->kind == NODE_EQUAL)
+                   : UNDECIDED;
+    if (found->kind != CEL_STRING || !is_empty_list(run->variables[other->slot]))
+        return UNDECIDED;
+    run->variables_used |= other->root_uses;
+    return false;
+}
+
 /* Jumps from test to test while each gives a bool. If one does not, it starts again by the operators, which
  * are then used for the rest of the run, or starting again at each level of nesting would take exponential
  * time. */
@@ -32,32 +53,31 @@ rego_value evaluate_branches(cel_run *run, const cel_operation *operation)
         return evaluate(run, operation + operation->slot);
     const cel_branch *branches = (const cel_branch *)(operation + 1);
     uint64_t cost_before = run->cost;
-    const rego_value *found = NULL; /* By the last test, if that was a has(). */
-    for (const cel_branch *branch = branches;;) {
+    const rego_value *found = NULL; /* By the last test. */
+    size_t next = 0;
+    do {
+        const cel_branch *branch = &branches[next];
         const cel_operation *test = operation + branch->offset;
-        if (!branch->field_count)
+        run->variables_used |= branch->root_uses;
+        if (branch->kind == TEST_OTHER)
             found = NULL;
-        else if (branch->bytes_done && found)
-            found = follow_fields(found, (const char *)(test + 1) + branch->bytes_done, branch->field_count);
-        else
-            found = follow_path(run, test);
-        size_t next;
-        if (found) {
-            run->cost += branch->cost + branch->test_cost;
-            next = found == &absent_field ? branch->if_false : branch->if_true;
+        else if (found || !branch->goes_on)
+            found = follow_fields(branch->goes_on ? found : &run->roots[branch->root][branch->slot],
+                                  (const char *)branches + branch->fields_offset, branch->field_count);
+        size_t result = found ? decide_by_field(run, branch, test, found) : UNDECIDED;
+        if (result != UNDECIDED) {
+            run->cost += branch->whole_cost;
         } else {
             run->cost += branch->cost;
             rego_value value = evaluate_operand(run, test);
-            if (UNLIKELY(value.kind != CEL_BOOL))
-                break;
-            next = value.integer ? branch->if_true : branch->if_false;
+            if (UNLIKELY(value.kind != CEL_BOOL)) {
+                run->avoids_branches = true;
+                run->cost = cost_before;
+                return evaluate(run, operation + operation->slot);
+            }
+            result = (size_t)value.integer;
         }
-        if (next >= BRANCH_TO_FALSE)
-            return value_boolean(next == BRANCH_TO_TRUE);
-        found = &branches[next] == branch + 1 ? found : NULL;
-        branch = &branches[next];
-    }
-    run->avoids_branches = true;
-    run->cost = cost_before;
-    return evaluate(run, operation + operation->slot);
+        next = branch->next[result];
+    } while (next < BRANCH_TO_FALSE);
+    return value_boolean(next == BRANCH_TO_TRUE);
 }

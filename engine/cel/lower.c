@@ -1,8 +1,8 @@
 /* From a tree to operations: see evaluate_private.h. */
-#include "engine/cel/evaluate_private.h"
 #include "engine/cel/library.h"
+#include "engine/cel/lower_private.h"
 
-static bool only_selects_fields(const cel_node *node)
+bool only_selects_fields(const cel_node *node)
 {
     if (node->kind != NODE_PATH || node->starts_optional || !node->steps.count ||
         node->steps.count > UINT8_MAX)
@@ -25,7 +25,7 @@ static const cel_node *evaluated_child(const cel_node *node, size_t index)
     return is_named ? NULL : *node_child(node, index);
 }
 
-static size_t count_packed_bytes(const cel_node *path, size_t step_count)
+size_t count_packed_bytes(const cel_node *path, size_t step_count)
 {
     size_t bytes = step_count;
     for (size_t i = 0; i < step_count; i++)
@@ -40,29 +40,6 @@ static size_t room_for_fields(const cel_node *node)
                : 0;
 }
 
-static bool is_logic(const cel_node *node)
-{
-    return node->kind == NODE_AND || node->kind == NODE_OR || node->kind == NODE_NOT;
-}
-
-static size_t count_tests(const cel_node *node)
-{
-    size_t count = !is_logic(node);
-    for (size_t i = 0; is_logic(node) && i < node->operands.count; i++)
-        count += count_tests(node_operand(node, i));
-    return count;
-}
-
-/* The operations that come before a tree of logic: none if it has too few tests to gain by branches, or too
- * many. */
-static size_t room_for_branches(const cel_node *node, const cel_node *parent)
-{
-    size_t count = is_logic(node) && !(parent && is_logic(parent)) ? count_tests(node) : 0;
-    return count < 2 || count >= BRANCH_TO_FALSE
-               ? 0
-               : 2 + (count * sizeof(cel_branch) - 1) / sizeof(cel_operation);
-}
-
 static size_t count_operations(const cel_node *node, const cel_node *parent)
 {
     size_t count = room_for_branches(node, parent) + 1 + room_for_fields(node);
@@ -71,8 +48,7 @@ static size_t count_operations(const cel_node *node, const cel_node *parent)
     return count;
 }
 
-/* How many steps a has() has, if the path starts with just those. Otherwise 0. */
-static size_t count_tested_steps(const cel_node *test, const cel_node *path)
+size_t count_tested_steps(const cel_node *test, const cel_node *path)
 {
     if (!only_selects_fields(test) || !test->is_test || !only_selects_fields(path) ||
         test->steps.count > path->steps.count || node_operand(test, 0)->kind != node_operand(path, 0)->kind ||
@@ -86,6 +62,11 @@ static size_t count_tested_steps(const cel_node *test, const cel_node *path)
 }
 
 /* Handlers. */
+
+static bool is_selection(const cel_node *node)
+{
+    return only_selects_fields(node) && !node->is_test;
+}
 
 /* What an object's fields hold is mostly strings. */
 static cel_handler *choose_for_call(const cel_node *call, cel_operation *operation)
@@ -113,12 +94,12 @@ static cel_handler *choose_for_path(const cel_node *path, cel_operation *operati
     if (!only_selects_fields(path))
         return evaluate_path;
     const cel_node *root = node_operand(path, 0);
-    operation->root_uses = root->kind == NODE_VARIABLE && root->slot < CEL_TRACKED_VARIABLES
-                               ? UINT64_C(1) << root->slot
-                               : root->variables_used;
+    operation->root_uses = root->kind == NODE_VARIABLE ? variable_bit(root->slot) : root->variables_used;
     operation->slot = root->slot;
     operation->count = (uint8_t)path->steps.count;
-    operation->kind = (uint8_t)root->kind;
+    operation->root = root->kind == NODE_INPUT   ? CEL_ROOT_INPUTS
+                      : root->kind == NODE_LOCAL ? CEL_ROOT_LOCALS
+                                                 : CEL_ROOT_VARIABLES;
     return path->is_test ? test_fields : select_fields;
 }
 
@@ -134,6 +115,34 @@ static bool tests_emptiness(const cel_node *equality)
     const cel_node *size = node_operand(equality, 0), *zero = node_operand(equality, 1);
     return size->kind == NODE_CALL && text_is(size->name, "size") && zero->kind == NODE_CONSTANT &&
            zero->value.kind == CEL_INT && !zero->value.integer;
+}
+
+enum { MOST_RECORD_MEMBERS = 16 };
+
+/* How many of a map's constant keys sort before the one at `index`. Equal keys have one position. */
+static size_t find_position(const cel_node *map, size_t index)
+{
+    size_t position = 0;
+    for (size_t i = 0; i < map->operands.count; i += 2)
+        position += text_compare(cel_text(node_operand(map, i)->value),
+                                 cel_text(node_operand(map, index)->value)) < 0;
+    return position;
+}
+
+/* A small map whose keys are all there, and are distinct constant strings. */
+static bool is_record(const cel_node *map)
+{
+    if (map->operands.count / 2 > MOST_RECORD_MEMBERS)
+        return false;
+    for (size_t i = 0; i < map->operands.count; i += 2) {
+        const cel_node *key = node_operand(map, i);
+        if (key->kind != NODE_CONSTANT || key->value.kind != CEL_STRING || key->is_optional)
+            return false;
+    }
+    unsigned positions = 0;
+    for (size_t i = 0; i < map->operands.count; i += 2)
+        positions |= 1U << find_position(map, i);
+    return positions + 1 == 1U << map->operands.count / 2;
 }
 
 static cel_handler *choose_handler(const cel_node *node, cel_operation *operation)
@@ -158,57 +167,22 @@ static cel_handler *choose_handler(const cel_node *node, cel_operation *operatio
         [NODE_FILTER] = evaluate_filter_or_map,
         [NODE_MAP_TO_LIST] = evaluate_filter_or_map,
     };
+    if (node->kind == NODE_VARIABLE)
+        operation->root_uses = variable_bit(node->slot);
+    if (node->kind == NODE_MAP && is_record(node))
+        return evaluate_record;
     if (node->kind == NODE_CALL)
         return choose_for_call(node, operation);
     if (node->kind == NODE_PATH)
         return choose_for_path(node, operation);
     if (node->kind == NODE_EQUAL && tests_emptiness(node))
         return evaluate_emptiness;
+    if ((node->kind == NODE_EQUAL || node->kind == NODE_NOT_EQUAL) && is_selection(node_operand(node, 0)) &&
+        node_operand(node, 1)->kind == NODE_CONSTANT)
+        return compare_field;
     if (node->kind == NODE_CHOICE && selects_what_it_tests(node))
         return select_fields_or_default;
     return handlers[node->kind] ? handlers[node->kind] : evaluate_macro;
-}
-
-/* Branches. */
-
-typedef struct {
-    cel_operation *first; /* The branches follow it. */
-    size_t count;
-    const cel_node *last_test;
-    int32_t cost; /* Of the operators that have started since that. */
-} brancher;
-
-static void add_branches(brancher *state, const cel_node *node, const cel_operation *operation,
-                         size_t if_false, size_t if_true)
-{
-    if (!is_logic(node)) {
-        size_t done = state->last_test ? count_tested_steps(state->last_test, node) : 0;
-        done = done < node->steps.count ? done : 0;
-        ((cel_branch *)(state->first + 1))[state->count++] = (cel_branch){
-            .offset = (uint32_t)(operation - state->first),
-            .if_false = (uint16_t)if_false,
-            .if_true = (uint16_t)if_true,
-            .cost = (uint16_t)state->cost,
-            .test_cost = (uint16_t)(operation->cost + (int32_t)node->steps.count),
-            .bytes_done = (uint16_t)count_packed_bytes(node, done),
-            .field_count = (uint8_t)(operation->handler == test_fields ? node->steps.count - done : 0)};
-        state->last_test = node;
-        state->cost = 0;
-        return;
-    }
-    state->cost += node->cost;
-    const cel_operation *operand = operation + 1;
-    for (size_t i = 0; i < node->operands.count; i++, operand = operation_after(operand)) {
-        const cel_node *part = node_operand(node, i);
-        size_t after = state->count + count_tests(part);
-        if (node->kind == NODE_NOT)
-            add_branches(state, part, operand, if_true, if_false);
-        else if (i + 1 == node->operands.count)
-            add_branches(state, part, operand, if_false, if_true);
-        else
-            add_branches(state, part, operand, node->kind == NODE_AND ? if_false : after,
-                         node->kind == NODE_AND ? after : if_true);
-    }
 }
 
 /* Operations. Each function returns the place after those that it writes. */
@@ -219,12 +193,8 @@ static cel_operation *lower(const cel_node *node, const cel_node *parent, cel_op
 {
     size_t room = room_for_branches(node, parent);
     cel_operation *next = lower_node(node, operation + room);
-    if (room) {
-        *operation =
-            (cel_operation){evaluate_branches, .size = (uint32_t)(next - operation), .slot = (uint32_t)room};
-        add_branches(&(brancher){.first = operation}, node, operation + room, BRANCH_TO_FALSE,
-                     BRANCH_TO_TRUE);
-    }
+    if (room)
+        lower_branches(node, operation, room);
     return next;
 }
 
@@ -257,6 +227,10 @@ static cel_operation *lower_node(const cel_node *node, cel_operation *operation)
         operation->cost += next[-1].cost;
         next[-1].cost = 0;
     }
+    cel_operation *key = operation + 1;
+    for (size_t i = 0; operation->handler == evaluate_record && i < node->operands.count;
+         i += 2, key += 1 + key[1].size)
+        key->position = find_position(node, i);
     operation->size = (uint32_t)(next - operation);
     return next;
 }

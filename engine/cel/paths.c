@@ -5,10 +5,9 @@
 
 static rego_value find_field(rego_value map, rego_text name)
 {
-    if (!map.length || map.length > LINEAR_LOOKUP_LIMIT)
-        return cel_find(map, value_string(name));
-    const rego_value *found = scan_for_field(&map, name.bytes, (uint32_t)name.length);
-    return found ? cel_read(*found) : value_undefined();
+    return map.length > LINEAR_LOOKUP_LIMIT
+               ? cel_find(map, value_string(name))
+               : cel_read(*scan_for_field(&map, name.bytes, (uint32_t)name.length));
 }
 
 rego_value evaluate_check_index(rego_arena *arena, rego_value index)
@@ -117,4 +116,15 @@ rego_value select_fields_or_default(cel_run *run, const cel_operation *operation
         return evaluate_as_reference(run, evaluate(run, operation_after(selection)));
     run->cost += (uint64_t)(int64_t)(selection->cost + test->count);
     return evaluate_as_reference(run, cel_read(*found));
+}
+
+/* a.b == constant, or != */
+rego_value compare_field(cel_run *run, const cel_operation *operation)
+{
+    const cel_operation *path = operation + 1, *constant = operation_after(path);
+    const rego_value *found = follow_path(run, path);
+    if (UNLIKELY(!found || !are_quick_to_compare(*found, constant->value)))
+        return evaluate_equality(run, operation);
+    run->cost += (uint64_t)(int64_t)(path->cost + path->count + constant->cost);
+    return value_boolean(compare_quickly(run, *found, constant->value) == (operation->kind == NODE_EQUAL));
 }

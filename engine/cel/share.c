@@ -7,14 +7,10 @@
 
 enum { SHARED_VALUE_COUNT = 64, LONGEST_DESCRIPTION = 1 << 16 };
 
-typedef struct {
-    unsigned char bytes[SHA256_DIGEST_LENGTH];
-} fingerprint;
-
 /* Programs number their variables differently, so those that a shared one uses go by their places in
  * `uses`. */
 struct cel_sharing {
-    fingerprint identity;
+    cel_fingerprint identity;
     bool makes_nothing; /* Its value is a part of the request, or of the program. */
     uint8_t use_count;
     uint8_t uses[CEL_TRACKED_VARIABLES];
@@ -22,15 +18,16 @@ struct cel_sharing {
 
 /* A run's memory may be gone by the next, so a value is kept only if it points at none of that. */
 typedef struct {
+    cel_fingerprint identity;
     const cel_sharing *sharing; /* Of the variable that gave it. */
     rego_value value;
     uint64_t cost;
-    uint64_t used;
+    uint64_t unused; /* Those of its uses that it did not come to, as bits. */
 } shared_value;
 
 struct cel_shared {
     rego_value inputs[CEL_AUTHORIZER]; /* Of the request that the values are for. */
-    uint8_t numbers[UINT8_MAX + 1]; /* By the first byte of a fingerprint: the number of a value, from 1. */
+    uint8_t numbers[UINT8_MAX + 1];    /* A hash table of the values' numbers, from 1. */
     size_t count;
     shared_value values[SHARED_VALUE_COUNT];
 };
@@ -42,6 +39,7 @@ typedef struct {
     const cel_sharing *const *earlier;
     cel_sharing *sharing;
     VECTOR(uint32_t) locals; /* Those in scope, which go by their places here. */
+    uint64_t uses;
     bool has_loop;
     bool may_allocate;
     bool is_private; /* It depends on more than the request. */
@@ -54,6 +52,7 @@ static void describe_use(describer *state, size_t variable)
     while (place < sharing->use_count && sharing->uses[place] != variable)
         place++;
     sharing->uses[place] = (uint8_t)variable;
+    state->uses |= variable_bit(variable);
     sharing->use_count = (uint8_t)size_max(sharing->use_count, place + 1);
     buffer_format(&state->text, "v%zu", place);
 }
@@ -72,7 +71,7 @@ static void describe_leaf(describer *state, const cel_node *node)
     } else if (node->kind == NODE_VARIABLE && state->earlier[node->slot]) {
         describe_use(state, node->slot);
         buffer_append(
-            out, (rego_text){(const char *)state->earlier[node->slot]->identity.bytes, sizeof(fingerprint)});
+            out, (rego_text){(const char *)&state->earlier[node->slot]->identity, sizeof(cel_fingerprint)});
     } else {
         state->is_private |= node->kind == NODE_VARIABLE;
         for (size_t i = 0; node->kind != NODE_VARIABLE && i < state->locals.count; i++)
@@ -115,17 +114,19 @@ void share_variables(cel_program *program)
         const cel_expression *variable = &program->variables.items[i];
         describer state = {{.arena = scratch}, earlier, .sharing = ARENA_NEW(scratch, cel_sharing)};
         describe(&state, variable->tree);
+        unsigned char digest[SHA256_DIGEST_LENGTH];
         if (state.is_private || state.text.length >= LONGEST_DESCRIPTION ||
-            !SHA256((const unsigned char *)state.text.bytes, state.text.length,
-                    state.sharing->identity.bytes))
+            !SHA256((const unsigned char *)state.text.bytes, state.text.length, digest))
             continue;
+        memcpy(&state.sharing->identity, digest, sizeof(cel_fingerprint));
         earlier[i] = state.sharing;
         state.sharing->makes_nothing = !state.may_allocate;
         /* Anything less is as quick to evaluate as to recall. */
         if (state.has_loop || variable->tree->kind == NODE_AND ||
             (variable->tree->kind == NODE_CHOICE && !state.may_allocate))
-            program->variable_code.items[i].sharing =
-                arena_copy(program->arena, state.sharing, 1, sizeof *state.sharing);
+            program->variable_code.items[i] = (cel_variable_code){
+                variable->operations, arena_copy(program->arena, state.sharing, 1, sizeof *state.sharing),
+                state.sharing->identity, state.uses};
     }
 }
 
@@ -152,45 +153,56 @@ void cel_set_shared_request(cel_run *run, cel_shared *shared, rego_value request
     shared->count = 0;
 }
 
-static size_t place_of(const cel_sharing *sharing)
+/* Where its value's number is, or would go. There are more places than values, so the search ends. */
+INLINED uint8_t *place_of(cel_shared *shared, const cel_variable_code *variable)
 {
-    return sharing->identity.bytes[0];
+    uint8_t place = (uint8_t)variable->identity.words[0];
+    while (shared->numbers[place] && memcmp(&shared->values[shared->numbers[place] - 1].identity,
+                                            &variable->identity, sizeof(cel_fingerprint)) != 0)
+        place++;
+    return &shared->numbers[place];
 }
 
-bool share_recall(cel_run *run, size_t index)
+/* The variables that it used are paid for too. Those that are not folded are computed, for their cost. */
+KEPT_APART rego_value pay_for_uses(cel_run *run, size_t index, const cel_sharing *sharing,
+                                   const shared_value *known)
 {
-    const cel_sharing *sharing = run->program->variable_code.items[index].sharing;
-    size_t number = run->shared->numbers[place_of(sharing)];
+    for (size_t i = 0; i < sharing->use_count; i++) {
+        if (known->unused & variable_bit(known->sharing->uses[i]))
+            continue;
+        uint64_t bit = variable_bit(sharing->uses[i]);
+        run->variables_owed |= bit;
+        if (bit & run->program->running_variables & ~run->variables_charged)
+            (void)compute_variable(run, sharing->uses[i]);
+    }
+    return run->variables[index];
+}
+
+rego_value share_recall(cel_run *run, size_t index, const cel_variable_code *variable)
+{
+    size_t number = *place_of(run->shared, variable);
     if (!number)
-        return false;
+        return run_variable(run, index);
     const shared_value *known = &run->shared->values[number - 1];
-    if (memcmp(&known->sharing->identity, &sharing->identity, sizeof(fingerprint)) != 0)
-        return false;
     run->variables[index] = known->value;
     run->spent += known->cost;
-    uint64_t outer_used = run->variables_used;
-    for (size_t i = 0; i < sharing->use_count; i++) {
-        size_t variable = sharing->uses[i];
-        if (!(known->used >> known->sharing->uses[i] & 1))
-            continue;
-        run->variables_owed |= UINT64_C(1) << variable;
-        if (run->program->running_variables >> variable & 1)
-            (void)read_variable(run, variable);
-    }
-    run->variables_used = outer_used;
-    return true;
+    if (known->unused || (variable->uses & run->program->running_variables & ~run->variables_charged))
+        return pay_for_uses(run, index, variable->sharing, known);
+    run->variables_owed |= variable->uses;
+    return known->value;
 }
 
 void share_offer(const cel_run *run, size_t index, uint64_t cost, uint64_t used)
 {
-    const cel_sharing *sharing = run->program->variable_code.items[index].sharing;
+    const cel_variable_code *variable = &run->program->variable_code.items[index];
     rego_value value = run->variables[index];
-    size_t place = place_of(sharing);
-    bool is_lasting =
-        value.kind == CEL_BOOL || (value.kind == CEL_LIST && (!value.length || sharing->makes_nothing));
-    if (!is_lasting || run->shared->numbers[place] || run->shared->count == SHARED_VALUE_COUNT)
+    bool is_lasting = value.kind == CEL_BOOL ||
+                      (value.kind == CEL_LIST && (!value.length || variable->sharing->makes_nothing));
+    if (!is_lasting || run->shared->count == SHARED_VALUE_COUNT)
         return;
-    run->shared->numbers[place] = (uint8_t)++run->shared->count;
-    run->shared->values[run->shared->count - 1] = (shared_value){
-        sharing, value.kind == CEL_LIST && !value.length ? value_empty(VALUE_ARRAY) : value, cost, used};
+    *place_of(run->shared, variable) = (uint8_t)++run->shared->count;
+    run->shared->values[run->shared->count - 1] =
+        (shared_value){variable->identity, variable->sharing,
+                       value.kind == CEL_LIST && !value.length ? value_empty(VALUE_ARRAY) : value, cost,
+                       variable->uses & ~used};
 }

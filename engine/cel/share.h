@@ -7,8 +7,8 @@
 /* Gives a folded program's variables their `sharing`, where that is worth it. */
 void share_variables(cel_program *program);
 
-/* Whether another run has left the variable's value. If so it is set, and paid for. */
-bool share_recall(cel_run *run, size_t index);
+/* Sets the variable and pays for it: with the value that another run has left, or else by evaluating it. */
+rego_value share_recall(cel_run *run, size_t index, const cel_variable_code *variable);
 
 /* Offers the value that it has just been given, with its own cost and the variables that it used. */
 void share_offer(const cel_run *run, size_t index, uint64_t cost, uint64_t used);

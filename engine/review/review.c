@@ -150,8 +150,7 @@ static void decide_group(review_state *review, bool denying, size_t count, budge
     /* One language at a time, so that its evaluator stays in the processor's cache. */
     for (size_t language = 0, left = count; left && language < LANGUAGE_COUNT; language++) {
         VECTOR_EACH(task, &review->tasks) {
-            const policy_rule *rule = review->verdict.outcomes.items[task->outcome].rule;
-            if (can_deny(task) != denying || (rule->language ? rule->language->id : 0) != language)
+            if (can_deny(task) != denying || task->language != language)
                 continue;
             decide(review, task, first);
             is_settled &= !task->needs_time;

@@ -18,6 +18,7 @@ typedef struct {
     /* If not NULL, `request` holds a Secret, with these values: see rego_secrets. */
     const rego_value *watched;
     unsigned actions;
+    language_id language; /* The first, for a rule that is broken and has none. */
     policy_action stated_action;
     bool must_deny;    /* See rule_deny(). */
     bool needs_time;   /* It ran out of its share of the deadline, and may have another turn. */

@@ -196,6 +196,7 @@ static review_task make_task(review_state *review, const review_outcome *outcome
         .request = next->review,
         .watched = next->watched && (review->options->observer || reads_secret(rule)) ? next->watched : NULL,
         .actions = review_actions(review, rule),
+        .language = rule->language ? rule->language->id : 0,
         .stated_action = rule->stated_action};
     if (expansion && expansion->action && !rule_is_native(rule))
         task.actions = task.stated_action = expansion->action;

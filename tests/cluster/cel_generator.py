@@ -189,3 +189,22 @@ class Generator:
         if sort in TEXTS and (sort not in FORMS or depth <= 0):
             return json.dumps(self.random.choice(DATA[sort]), ensure_ascii=False)
         return self.form(sort, depth, variables)
+
+
+GUARDED = {"a": {"b": {"c": True, "d": "x"}, "e": False, "f": None, "g": {}}, "n": 1, "r": 1.0, "long": "x" * 30}
+GUARDED_PATHS = ["a.b.c", "a.b.d", "a.b.z", "a.e", "a.e.z", "a.f", "a.f.z", "a.g.z", "z.z", "n", "r", "long"]
+GUARDED_CONSTANTS = ["true", "false", "1", '"x"', '""', "null", json.dumps(GUARDED["long"])]
+
+
+def guard(chance: random.Random, depth: int, path: list[str]) -> str:
+    """Logic as policies write it: tests of the fields along one path of GUARDED, and now and then of another."""
+    if chance.random() < 0.15:
+        path = chance.choice(GUARDED_PATHS).split(".")
+    negation = chance.choice(["", "", "!"])
+    if depth and chance.random() < 0.8:
+        parts = [guard(chance, depth - 1, path) for _ in range(chance.randint(2, 3))]
+        return f"{negation}({chance.choice([' && ', ' || ']).join(parts)})"
+    start, whole = (".".join(["object", *path[:length]]) for length in (chance.randint(1, len(path)), len(path)))
+    comparison = f"({whole} {chance.choice(['==', '!='])} {chance.choice(GUARDED_CONSTANTS)})"
+    record = f'({{"k": {start}, "b": {whole}, "j": dyn(1)}}.{chance.choice("kbj")} == true)'
+    return negation + chance.choice([f"has({start})"] * 4 + [whole, comparison, comparison, record])

@@ -4,13 +4,16 @@ SEED chooses other expressions, and EXPRESSIONS how many. `make fuzz-cel-oracle`
 """
 import json
 import os
+import random
 import re
 from collections import Counter
+from functools import partial
 
-from cel_generator import OBJECT, Generator
+from cel_generator import GUARDED, GUARDED_PATHS, OBJECT, Generator, guard
 from cel_oracle import COST_LIMIT, PADDED, Answer, Oracle
 
 COUNT = int(os.environ.get("EXPRESSIONS") or 600)
+SEED = int(os.environ.get("SEED") or 1)
 BATCH = 300
 COSTED_SHARE = 5
 
@@ -25,19 +28,33 @@ def kind_of(answer):
     return answer.kind, re.match(r"[A-Za-z .()/-]*", answer.text)[0]
 
 
+def our_answer(portcullis, review, expression):
+    done = portcullis("eval", "--cel", "--cost", "-i", review, "--", expression)
+    if done.returncode == 2:
+        return Answer("refusal", done.stderr)
+    value, cost = re.fullmatch(r"(.*?)\n?cost: (\d+)\n", done.stdout, re.S).groups()
+    return Answer("error", done.stderr.split(": ", 1)[1][:-1], int(cost)) if done.returncode else \
+        Answer("value", value, int(cost))
+
+
+def test_guards_along_a_path(fresh_cluster, portcullis, write):
+    """The evaluator takes short cuts through these."""
+    oracle = Oracle(fresh_cluster, GUARDED)
+    evaluate = partial(our_answer, portcullis, write("review.json", json.dumps(oracle.review())))
+    chance = random.Random(SEED)
+    expressions = [guard(chance, 2, chance.choice(GUARDED_PATHS).split(".")) for _ in range(BATCH)]
+    ours = list(map(evaluate, expressions))
+    theirs = oracle.answers(expressions, ours)
+    assert [(each, our, their) for each, our, their in zip(expressions, ours, theirs) if our[:2] != their[:2]] == []
+    assert {our[:2] for our in ours} > {("value", "true"), ("value", "false")}
+    padded = [PADDED.format(expression) for expression in expressions[::COSTED_SHARE]]
+    assert oracle.wrong_costs(padded, [evaluate(each).cost for each in padded]) == []
+
+
 def test_generated_expressions(fresh_cluster, portcullis, write):
     oracle = Oracle(fresh_cluster, OBJECT)
-    review = write("review.json", json.dumps(oracle.review()))
-
-    def evaluate(expression):
-        done = portcullis("eval", "--cel", "--cost", "-i", review, "--", expression)
-        if done.returncode == 2:
-            return Answer("refusal", done.stderr)
-        value, cost = re.fullmatch(r"(.*?)\n?cost: (\d+)\n", done.stdout, re.S).groups()
-        return Answer("error", done.stderr.split(": ", 1)[1][:-1], int(cost)) if done.returncode else \
-            Answer("value", value, int(cost))
-
-    generator = Generator(int(os.environ.get("SEED") or 1))
+    evaluate = partial(our_answer, portcullis, write("review.json", json.dumps(oracle.review())))
+    generator = Generator(SEED)
     kinds, differences = Counter(), []
     for start in range(0, COUNT, BATCH):
         expressions = [generator.expression() for _ in range(min(BATCH, COUNT - start))]

@@ -38,7 +38,7 @@ static rego_text outcome_of(rego_arena *arena, const cel_program *program, rego_
     run.avoids_branches = !shared;
     run.inputs[CEL_REQUEST] = value_null(); /* It holds the object, which would then count as read. */
     run.inputs[CEL_PARAMS] = params;
-    rego_value value = cel_evaluate(&run, &program->expressions.items[0]);
+    rego_value value = cel_evaluate(&run, program->expressions.items[0].operations);
     if (cel_spent(&run) > CEL_COST_LIMIT)
         return TEXT("cancelled");
     rego_buffer out = {.arena = arena};

@@ -45,11 +45,18 @@ cel_code validations_prepare(policy_loader *loader, const cel_policy *policy, re
 {
     rego_arena *arena = loader->arena;
     policy_compile_options compile = loader->resource->parent->compile;
-    cel_code code = {.policy = policy, .program = &policy->program, .is_explained = compile.trace};
+    cel_code code = {.policy = policy,
+                     .program = policy->program,
+                     .is_explained = compile.trace,
+                     .has_conditions = policy->conditions.count > 0,
+                     .has_annotations = policy->annotations.count > 0,
+                     .cost_budget = policy->cost_budget};
     if (!compile.trace && !compile.unoptimised)
-        code.program = cel_fold(arena, &policy->program, params);
+        code.program = *cel_fold(arena, &policy->program, params);
+    VECTOR_EACH(validation, &policy->validations)
+        VECTOR_PUSH(arena, &code.tests, code.program.expressions.items[validation->test.index].operations);
     const rego_paths *inputs[CEL_INPUT_COUNT];
-    cel_find_reads(arena, code.program, inputs);
+    cel_find_reads(arena, &code.program, inputs);
     rego_paths *request = paths_merge(arena, ARENA_NEW(arena, rego_paths), inputs[CEL_REQUEST]);
     add_reads(arena, request, "object", inputs[CEL_OBJECT]);
     add_reads(arena, request, "object", inputs[CEL_ANY_OBJECT]);
@@ -102,7 +109,8 @@ static void observe_expression(const evaluation *state, placed_expression placed
 
 static inline rego_value evaluate(evaluation *state, placed_expression placed)
 {
-    rego_value value = cel_evaluate(&state->run, &state->run.program->expressions.items[placed.index]);
+    rego_value value =
+        cel_evaluate(&state->run, state->run.program->expressions.items[placed.index].operations);
     if (is_explained(state))
         observe_expression(state, placed);
     return value;
@@ -298,32 +306,33 @@ __attribute__((noinline)) static void conclude(evaluation *state, rego_value *re
 
 static void run_validations(evaluation *state)
 {
-    const cel_policy *policy = state->policy;
-    rego_value *results = ARENA_ARRAY(state->run.arena, rego_value, policy->validations.count);
+    const cel_code *code = state->code;
+    rego_value *results = ARENA_ARRAY(state->run.arena, rego_value, code->tests.count);
     bool all_hold = true;
-    for (size_t i = 0; i < policy->validations.count; i++) {
-        results[i] = evaluate(state, policy->validations.items[i].test);
+    for (size_t i = 0; i < code->tests.count; i++) {
+        results[i] = cel_evaluate(&state->run, code->tests.items[i]);
+        if (is_explained(state))
+            observe_expression(state, state->policy->validations.items[i].test);
         all_hold &= value_is_true(results[i]);
-        if (cel_has_spent_over(&state->run, policy->cost_budget)) {
+        if (cel_has_spent_over(&state->run, code->cost_budget)) {
             fail_whole(state, (placed_expression){0}, OVER_BUDGET);
             return;
         }
     }
-    if (UNLIKELY(!all_hold || is_explained(state) || policy->annotations.count ||
-                 cel_has_spent_over(&state->run, policy->cost_budget / NOTABLE_SHARE)))
+    if (UNLIKELY(!all_hold || is_explained(state) || code->has_annotations ||
+                 cel_has_spent_over(&state->run, code->cost_budget / NOTABLE_SHARE)))
         conclude(state, results);
 }
 
 const named_expression *validations_decide(const cel_code *code, rule_call *call, validations_input input)
 {
-    const cel_policy *policy = code->policy;
-    __builtin_prefetch(policy->validations.items);
+    __builtin_prefetch(code->tests.items);
     evaluation state;
     state.code = code;
-    state.policy = policy;
+    state.policy = code->policy;
     state.call = call;
     state.details = input.details;
-    cel_start(&state.run, code->program, call->arena);
+    cel_start(&state.run, &code->program, call->arena);
     if (LIKELY(input.request.members == call->request.members && !call->is_observed))
         cel_set_shared_request(&state.run, call->shared, input.request);
     else
@@ -331,7 +340,7 @@ const named_expression *validations_decide(const cel_code *code, rule_call *call
     state.run.inputs[CEL_PARAMS] = input.params;
     state.run.secrets = call->secrets;
 
-    if (policy->conditions.count) {
+    if (code->has_conditions) {
         const named_expression *unmet = NULL;
         if (!try_conditions(&state, &unmet))
             return unmet;

@@ -69,8 +69,14 @@ static inline rego_span placed_span(placed_expression placed)
 /* The `code` of a rule in LANGUAGE_CEL starts with this. */
 typedef struct {
     const cel_policy *policy;
-    const cel_program *program; /* The policy's, folded unless it is to be explained. */
+    cel_program program; /* The policy's, folded unless it is to be explained. */
     bool is_explained;
+
+    /* All of the policy that a request which passes needs: each pointer that is followed misses the cache. */
+    bool has_conditions, has_annotations;
+    uint64_t cost_budget;
+    VECTOR(const cel_operation *) tests;
+
     const rego_paths *params_reads; /* NULL if it reads none. */
 } cel_code;
 
