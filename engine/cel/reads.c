@@ -144,18 +144,19 @@ static const origin *follow_call(tracker *state, const cel_node *call)
         return either(state, operands[0], operands[1]);
     if (call->kind == NODE_CHOICE)
         return either(state, operands[1], operands[2]);
-    if (text_is(call->name, "size")) {
-        (void)any_member(state, operands[0]);
+    if (words_include(WORDS("!_", "hasValue", "type"), call->name))
         return NULL;
-    }
+    /* Of a collection these need only the size, if just for their cost. */
     bool is_equality = call->kind == NODE_EQUAL || call->kind == NODE_NOT_EQUAL;
-    if (words_include(WORDS("!_", "hasValue", "type", "string", "startsWith", "endsWith", "contains"),
-                      call->name) ||
+    bool needs_size =
+        words_include(WORDS("size", "string", "startsWith", "endsWith", "contains"), call->name) ||
         (is_equality &&
-         (is_scalar_constant(node_operand(call, 0)) || is_scalar_constant(node_operand(call, 1)))))
-        return NULL;
+         (is_scalar_constant(node_operand(call, 0)) || is_scalar_constant(node_operand(call, 1))));
     for (size_t i = 0; i < call->operands.count; i++)
-        use_whole(operands[i]);
+        if (needs_size)
+            (void)any_member(state, operands[i]);
+        else
+            use_whole(operands[i]);
     return NULL;
 }
 

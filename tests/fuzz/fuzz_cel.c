@@ -1,6 +1,6 @@
 /* Any bytes as CEL: each line but the last defines a variable, v0 and so on. They are compiled and evaluated.
- * Besides not crashing, it must give the same value at the same cost when it is folded, takes branches, shares
- * variables with an earlier run, and sees only the fields that it is said to read. */
+ * Besides not crashing, it must give the same value at the same cost when it is folded, takes branches,
+ * shares variables with an earlier run, and sees only the fields that it is said to read. */
 #include "engine/cel/explain.h"
 #include "engine/cel/write.h"
 #include "engine/object/object.h"

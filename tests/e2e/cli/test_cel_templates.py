@@ -146,3 +146,16 @@ def test_at_the_webhook(webhook_binary, tmp_path):
         assert webhook.review(admission_review(pod(), userInfo={"username": "web"}))["allowed"]
     finally:
         webhook.stop()
+
+
+@pytest.mark.parametrize("items, overspends", [(10, False), (1000, True)])
+def test_the_size_of_a_list_that_is_only_compared_still_costs(webhook_binary, tmp_path, items, overspends):
+    """The webhook decodes only what is read. A comparison costs a tenth of the shorter side's size."""
+    check = f"lists.range(20000).all(i, object.spec.volumes != '{'x' * 1000}')"
+    policies = write_policies(tmp_path / "policies/all.json", [cel_template("Rule", check), constraint()])
+    webhook = Webhook(webhook_binary, tmp_path, "--policies", policies).wait_until_ready()
+    try:
+        response = webhook.review(admission_review(thing("v1", "Pod", spec={"volumes": [{}] * items})))
+        assert (response["allowed"], "cost" in str(response)) == (not overspends, overspends)
+    finally:
+        webhook.stop()
