@@ -122,11 +122,12 @@ static bool is_impostor(const dry_run_target *target, const probe_defect *defect
     return find_rule(target->set, &(probe_defect){.constraint_name = defect->constraint_name}) != NULL;
 }
 
-/* A ValidatingAdmissionPolicy that the probe does not name is just a part of the API server. */
+/* A ValidatingAdmissionPolicy that the probe does not name is just a part of the API server. Only such
+ * a policy's denial has a message beside its remarks. */
 static void place_native_denial(probe_check *check)
 {
     dry_run_answer *answer = &check->answer;
-    if (answer->kind != ANSWER_DENIED || !answer->who.length)
+    if (answer->kind != ANSWER_DENIED || !answer->message.length)
         return;
     if (check->outcome != PROBE_OTHER_CONSTRAINT) {
         answer->who = answer->message = TEXT("");
