@@ -162,7 +162,13 @@ class Installation:
         self.service.ports = [*self.service.ports, replica.wait_until_ready().port()]
         misnamed = {"apiVersion": "config.gatekeeper.sh/v1alpha1", "kind": "Config",
                     "metadata": {"name": "misnamed", "namespace": "default"}}
-        wait_until(lambda: "denied the request" in self.try_create(misnamed).message, "the registration")
+
+        def is_called() -> bool:
+            answer = self.try_create(misnamed)
+            assert "denied the request" in answer.message, answer
+            return True
+
+        wait_until(is_called, "the registration")
         return replica
 
     def start(self, *arguments: Union[str, Path], has_pod: bool = True) -> Webhook:
