@@ -50,7 +50,7 @@ def test_the_webhook_knows_every_option_that_the_chart_can_pass(webhook_binary):
     switches = [f"{part}.{key}=true" for part in ("webhook", "audit") for key, value in values[part].items()
                 if value is False]
     settings = [*switches, "expandWorkloads=true", "preferCEL=true", "generateVAPs=true",
-                "certificates.existingSecret=a",
+                "certificates.existingSecret=a", "enableViolationExport=true",
                 "webhook.exemptNamespaces={a}", "webhook.auditAnnotations=false"]
     deployments = [each for each in manifest_documents(run(DEPLOY / "make-install", "--set", ",".join(settings)))
                    if each["kind"] == "Deployment"]
@@ -252,5 +252,5 @@ def test_helm_installs_with_narrowed_reads_and_uninstalls_no_crd(fresh_cluster, 
         crds = [item["metadata"]["uid"] for item in cluster.get(CRDS)["items"]]
         run(*helm, "uninstall", "portcullis", env=environment)
         wait_for_admission(installed, thing("v1", "ServiceAccount"))
-        assert [item["metadata"]["uid"] for item in cluster.get(CRDS)["items"]] == crds and len(crds) == 6
+        assert [item["metadata"]["uid"] for item in cluster.get(CRDS)["items"]] == crds and len(crds) == 7
         assert cluster.get(path_of(reader))

@@ -160,6 +160,8 @@ controller *controller_start(const controller_settings *settings, webhook_server
         control->audit = audit_worker_new(replica, &control->events);
     else if (settings_has_duty(settings, DUTY_AUDIT))
         log_message(LOG_LEVEL_WARNING, "controller", "nothing is audited, since --audit-interval is 0");
+    if (settings->export_violations && !control->audit)
+        log_message(LOG_LEVEL_WARNING, "controller", "this process exports nothing, since it does not audit");
     if (control->admits) {
         control->leader = replica_metric(replica, &leader);
         registration_worker_prepare(&control->registration, replica);

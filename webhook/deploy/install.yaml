@@ -65,6 +65,63 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: connections.connection.gatekeeper.sh
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: connection.gatekeeper.sh
+  scope: Namespaced
+  names: {kind: Connection, plural: connections}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema:
+          description: Where the audit exports violations, under --enable-violation-export.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              required: [driver, config]
+              # No rules in CEL: those would also refuse the status of an invalid Connection that is already stored.
+              properties:
+                driver: {description: Portcullis has no dapr driver., type: string, enum: [disk]}
+                config:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  required: [path, maxAuditResults]
+                  properties:
+                    path:
+                      description: An absolute path with no .. in it. The files go in its folder --audit-channel.
+                      type: string
+                      maxLength: 4095
+                      pattern: '^/(\.?[^.])*\.?$'
+                    maxAuditResults:
+                      description: How many passes' files to keep.
+                      type: integer
+                      minimum: 1
+                      maximum: 5
+                    closedConnectionTTL:
+                      description: From 1m to 10m. Kept for Gatekeeper; it has no effect.
+                      type: string
+                      format: duration
+            status:
+              type: object
+              properties:
+                byPod:
+                  description: What the replica that audits made of it.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: constrainttemplates.templates.gatekeeper.sh
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
@@ -340,6 +397,12 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [connection.gatekeeper.sh]
+    resources: [connections]
+    verbs: [list, watch]
+  - apiGroups: [connection.gatekeeper.sh]
+    resources: [connections/status]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -440,7 +503,8 @@ spec:
       terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+        seccompProfile:
+          type: RuntimeDefault
       containers:
         - name: portcullis
           image: "registry.example.com/portcullis:0.1.0"
@@ -511,7 +575,8 @@ spec:
       terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+        seccompProfile:
+          type: RuntimeDefault
       containers:
         - name: portcullis
           image: "registry.example.com/portcullis:0.1.0"

@@ -64,6 +64,12 @@ rego_text audit_short_message(rego_arena *arena, rego_text message)
     return utf8_shorten(arena, message, MESSAGE_LIMIT);
 }
 
+rego_value audit_constraint_annotations(rego_arena *arena, const policy_rule *rule)
+{
+    return value_with(arena, value_at(rule->owner->object, "metadata.annotations"),
+                      VALUE_TEXT("kubectl.kubernetes.io/last-applied-configuration"), value_undefined());
+}
+
 rego_value audit_scoped_actions(rego_arena *arena, policy_action stated_action, unsigned actions)
 {
     if (stated_action != ACTION_SCOPED)
@@ -97,9 +103,7 @@ static void log_constraint(log_line *line, const policy_rule *rule, const char *
 static void log_result(const audit_log *log, rego_arena *arena, const review_subject *subject,
                        const review_finding *result)
 {
-    rego_value annotations =
-        value_with(arena, value_at(result->rule->owner->object, "metadata.annotations"),
-                   VALUE_TEXT("kubectl.kubernetes.io/last-applied-configuration"), value_undefined());
+    rego_value annotations = audit_constraint_annotations(arena, result->rule);
     rego_value scoped = audit_scoped_actions(arena, result->stated_action, result->actions);
 
     bool has_details = !result->is_error && !type_is_secret(subject->type);
@@ -120,10 +124,9 @@ static void log_result(const audit_log *log, rego_arena *arena, const review_sub
     log_end(&line);
 }
 
-void audit_log_found(void *context, const review_subject *subject, const review_finding *result, bool is_new,
-                     bool in_pass)
+void audit_log_found(const audit_log *log, const review_subject *subject, const review_finding *result,
+                     bool is_new, bool in_pass)
 {
-    const audit_log *log = context;
     const controller_settings *settings = log->replica->settings;
     if (!is_new && !in_pass)
         return;

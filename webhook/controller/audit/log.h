@@ -23,9 +23,9 @@ void audit_log_free(audit_log *log);
 void audit_log_pass_began(audit_log *log, int64_t unix_seconds);
 void audit_log_pass_ended(audit_log *log, rego_arena *arena, const review_report *report);
 
-/* A ledger's `found`, whose context is the log. */
-void audit_log_found(void *context, const review_subject *subject, const review_finding *result, bool is_new,
-                     bool in_pass);
+/* See a ledger's `found`. */
+void audit_log_found(const audit_log *log, const review_subject *subject, const review_finding *result,
+                     bool is_new, bool in_pass);
 
 void audit_log_gaps(const audit_log *log, const review_report *report);
 
@@ -35,6 +35,9 @@ void audit_log_counts(audit_log *log, ledger_counts counts);
 
 /* Cut to 256 bytes, as it appears in statuses, logs and Events. */
 rego_text audit_short_message(rego_arena *arena, rego_text message);
+
+/* Those of the rule's constraint, without kubectl's copy of the whole constraint. */
+rego_value audit_constraint_annotations(rego_arena *arena, const policy_rule *rule);
 
 /* The names of a scoped result's actions, as an array; undefined for any other result. */
 rego_value audit_scoped_actions(rego_arena *arena, policy_action stated_action, unsigned actions);

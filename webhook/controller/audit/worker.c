@@ -1,5 +1,6 @@
 #include "webhook/controller/audit/worker.h"
 
+#include "webhook/controller/audit/export.h"
 #include "webhook/controller/audit/log.h"
 #include "webhook/controller/audit/reports.h"
 #include "webhook/controller/audit/status.h"
@@ -58,16 +59,26 @@ struct audit_worker {
     published_slot input;
     metric_series *leader, *failing_statuses, *failing_reports;
     audit_log log;
-    audit_term *term; /* NULL unless it leads. */
+    audit_export *export; /* NULL unless it is asked for. */
+    audit_term *term;     /* NULL unless it leads. */
 };
 
 /* Terms. */
+
+static void notice_finding(void *context, const review_subject *subject, const review_finding *result,
+                           bool is_new, bool in_pass)
+{
+    const audit_worker *self = context;
+    audit_log_found(&self->log, subject, result, is_new, in_pass);
+    if (self->export && in_pass && !result->is_error)
+        export_violation(self->export, subject, result);
+}
 
 static void begin_term(audit_worker *self)
 {
     const controller_settings *settings = self->replica->settings;
     kube_client *client = self->replica->client;
-    audit_ledger *ledger = ledger_new(&(ledger_options){audit_log_found, &self->log, &self->worker.stopping});
+    audit_ledger *ledger = ledger_new(&(ledger_options){notice_finding, self, &self->worker.stopping});
     self->term = heap_allocate(1, sizeof *self->term);
     *self->term = (audit_term){
         .ledger = ledger,
@@ -88,6 +99,8 @@ static void end_term(audit_worker *self)
     audit_term *term = self->term;
     if (!term)
         return;
+    if (self->export)
+        export_stand_down(self->export);
     watches_free(&term->watches);
     ledger_free(term->ledger);
     outbox_free(&term->statuses);
@@ -123,14 +136,20 @@ static uint64_t hash_view(const cluster_view *view)
 static bool review_objects(audit_worker *self, const audit_input *input)
 {
     audit_term *term = self->term;
-    if (!term->in_pass && kube_now_ms() >= term->pass_due_ms) {
+    bool is_due = kube_now_ms() >= term->pass_due_ms || (self->export && export_awaits_pass(self->export));
+    if (!term->in_pass && is_due) {
         term->in_pass = true;
         term->as_of = calendar_now().seconds;
         audit_log_pass_began(&self->log, term->as_of);
+        if (self->export)
+            export_begin_pass(self->export, buffer_text(&self->log.id));
         ledger_begin_pass(term->ledger);
     }
     ledger_settle(term->ledger, input->view->set, input->inventory);
     bool ended = term->in_pass && ledger_continue_pass(term->ledger, OBJECTS_PER_STEP);
+    /* A worker that is stopping skips reviews, so its pass is not whole. */
+    if (ended && self->export && !self->worker.stopping)
+        export_end_pass(self->export);
     if (ended) {
         term->in_pass = term->reports_surveyed = false;
         term->pass_count++;
@@ -181,6 +200,8 @@ static int64_t write_results(audit_worker *self, rego_arena *scratch, const clus
         outbox_forget(&term->statuses); /* Its own audit writes the same fields. */
     else
         wait_ms = outbox_flush(&term->statuses, scratch);
+    if (self->export)
+        wait_ms = sooner(wait_ms, export_report(self->export, scratch, !view->gatekeeper_writes));
     if (!self->replica->settings->emit_policy_reports)
         return wait_ms;
     if (!term->reports_surveyed && kube_now_ms() >= term->reports.retry_at_ms)
@@ -213,7 +234,8 @@ static int64_t step(void *context, rego_arena *scratch)
         watches_plan(&term->watches, view->set, &view->survey->discovery);
     term->planned_serial = view->serial;
     watches_state watches = watches_check(&term->watches, scratch, view->set, &view->survey->discovery);
-    if (watches.loading)
+    bool knows_connection = !self->export || export_follow(self->export, scratch);
+    if (watches.loading || !knows_connection)
         return WORKER_RETRY_MS;
     bool pass_ended = review_objects(self, input);
     if (!leads(self))
@@ -273,6 +295,8 @@ audit_worker *audit_worker_new(controller_replica *replica, event_sender *events
     pthread_mutex_init(&self->input.lock, NULL);
     audit_log_prepare(&self->log, replica, events);
     worker_prepare(&self->worker, replica->client, step, self);
+    if (replica->settings->export_violations)
+        self->export = export_new(replica, self->worker.watcher);
     return self;
 }
 
@@ -303,6 +327,7 @@ void audit_worker_free(audit_worker *self)
     worker_stop(&self->worker);
     kube_election_stop(self->election);
     end_term(self);
+    export_free(self->export);
     worker_free(&self->worker);
     published_replace(&self->input, NULL);
     pthread_mutex_destroy(&self->input.lock);

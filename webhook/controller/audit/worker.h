@@ -5,6 +5,7 @@
  *   log.h      log lines, metrics and Events
  *   status.h   the constraints' statuses
  *   reports.h  PolicyReports
+ *   export.h   a file for each full pass, where a Connection says
  *
  * All of that belongs to one worker, which shares no lock with admission. */
 #ifndef WEBHOOK_CONTROLLER_AUDIT_WORKER_H

@@ -1,5 +1,7 @@
 #include "webhook/controller/replica/settings.h"
 
+#include <limits.h>
+
 enum { LONGEST_WEBHOOK_TIMEOUT_SECONDS = 30 }; /* The API server's own limit. */
 
 static const char *const operation_names[] = {"webhook", "audit", "status", "generate", NULL};
@@ -66,6 +68,13 @@ const cli_option controller_options[] = {
      .help = "Put those Events in the object's namespace, not in ours."},
     {"emit-policy-reports", 0, OPTION_FLAG(controller_settings, emit_policy_reports),
      .help = "Keep the audit's findings in PolicyReports and ClusterPolicyReports."},
+    {"enable-violation-export", 0, OPTION_FLAG(controller_settings, export_violations),
+     .help = "Write all the violations of each full pass to a file, where a Connection says."},
+    {"audit-connection", 0, OPTION_STRING(controller_settings, export_connection), .placeholder = "NAME",
+     .preset = "audit-connection",
+     .help = "That Connection, in POD_NAMESPACE or else in Gatekeeper's namespace."},
+    {"audit-channel", 0, OPTION_STRING(controller_settings, export_channel), .placeholder = "NAME",
+     .preset = "audit-channel", .help = "The folder for the files, inside the Connection's path."},
     {"audit-match-kind-only", 0, OPTION_IGNORED_FLAG,
      .help = "Changes nothing: only kinds that a constraint can match are ever listed."},
     {"audit-from-cache", 0, OPTION_IGNORED_FLAG,
@@ -88,6 +97,12 @@ static bool is_webhook_url(const char *url)
            !strpbrk(url, "?#@ ");
 }
 
+static bool is_one_name(const char *name)
+{
+    return !words_include(WORDS("", ".", ".."), text_of(name)) && !strchr(name, '/') &&
+           strlen(name) <= NAME_MAX;
+}
+
 const char *controller_settings_check(const controller_settings *settings)
 {
     if (!settings_has_duty(settings, DUTY_WEBHOOK | DUTY_AUDIT))
@@ -104,6 +119,10 @@ const char *controller_settings_check(const controller_settings *settings)
     if (settings->rotation.certificate_lifetime / 2 < settings->rotation.renew_before ||
         settings->rotation.authority_lifetime / 2 < settings->rotation.renew_before)
         return "--ca-lifetime and --cert-lifetime must be at least twice --cert-renew-before";
+    if (settings->export_violations && !is_one_name(settings->export_connection))
+        return "--audit-connection must be the name of a Connection, without its namespace";
+    if (settings->export_violations && !is_one_name(settings->export_channel))
+        return "--audit-channel must be the name of one folder: up to 255 bytes, with no /, and not . or ..";
     return NULL;
 }
 

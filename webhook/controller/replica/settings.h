@@ -37,6 +37,9 @@ typedef struct {
     bool emit_audit_events;
     bool audit_events_involved_namespace;
     bool emit_policy_reports;
+    bool export_violations;
+    const char *export_connection;
+    const char *export_channel;
 } controller_settings;
 
 extern const cli_option controller_options[];

@@ -17,6 +17,10 @@ generateVAPs: false
 priorityClassName: system-cluster-critical
 # For a namespace named portcullis* that Helm 4 creates, since no policy reviews it. Empty to leave it alone.
 podSecurityLevel: restricted
+# Write all the violations of each audit to a file. See audit.export* below.
+enableViolationExport: false
+# disk, or empty to apply a Connection of your own.
+exportBackend: disk
 
 webhook:
   replicas: 3
@@ -52,6 +56,21 @@ audit:
   eventsInInvolvedNamespace: false
   # Needs the wgpolicyk8s.io CRDs, which this chart does not install.
   policyReports: false
+  # With enableViolationExport: the Connection's name, and the folder for the files inside its path.
+  connection: audit-connection
+  channel: audit-channel
+  exportConnection:
+    path: /tmp/violations/topics
+    maxAuditResults: 3
+  exportVolumeMount:
+    path: /tmp/violations
+  # An emptyDir, unless you add another source, such as persistentVolumeClaim.
+  exportVolume:
+    name: tmp-violations
+  # A container that reads the files. Give it a volumeMount of that volume.
+  exportSidecar: {}
+  # Added to the Pod's securityContext. Most persistent volumes need an fsGroup.
+  podSecurityContext: {}
   healthPort: 9090
   metricsPort: 8888
   extraArgs: []

@@ -16,7 +16,8 @@ labels:
   {{- include "portcullis.labels" . | nindent 2 }}
 {{- end }}
 
-{{/* Takes root (the top context), name (webhook or audit), args, and tlsSecret if there is one to mount. */}}
+{{/* Takes root (the top context), name (webhook or audit), args, and either tlsSecret or export if there is a
+volume to mount. */}}
 {{- define "portcullis.deployment" -}}
 {{- $values := .root.Values }}
 {{- $own := index $values .name -}}
@@ -66,8 +67,8 @@ spec:
               {{- include "portcullis.selector" .name | nindent 14 }}
       terminationGracePeriodSeconds: 60
       securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+        {{- $restricted := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+        {{- toYaml (mergeOverwrite $restricted ($own.podSecurityContext | default dict)) | nindent 8 }}
       containers:
         - name: portcullis
           image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default .root.Chart.AppVersion | toString) | quote }}
@@ -120,5 +121,14 @@ spec:
       volumes:
         - name: certificates
           secret: {secretName: {{ quote . }}}
+      {{- end }}
+      {{- with .export }}
+          volumeMounts:
+            - {name: {{ quote .volume.name }}, mountPath: {{ quote .path }}}
+        {{- with .sidecar }}
+        {{- toYaml (list .) | nindent 8 }}
+        {{- end }}
+      volumes:
+        {{- toYaml (list .volume) | nindent 8 }}
       {{- end }}
 {{- end }}

@@ -47,6 +47,12 @@ rules:
     resources: [events]
     verbs: [create]
   {{- end }}
+  - apiGroups: [connection.gatekeeper.sh]
+    resources: [connections]
+    verbs: [list, watch]
+  - apiGroups: [connection.gatekeeper.sh]
+    resources: [connections/status]
+    verbs: [patch]
   {{- if .Values.audit.policyReports }}
   - apiGroups: [wgpolicyk8s.io]
     resources: [policyreports, clusterpolicyreports]

@@ -1,0 +1,1 @@
+$(BUILD)/tests/webhook/controller/test_run_writer: WRAPPED := flock
