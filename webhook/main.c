@@ -4,9 +4,11 @@
 #include "engine/files/descriptors.h"
 #include "rego/runtime.h"
 #include "webhook/controller/controller.h"
+#include "webhook/server/gatekeeper_flags.h"
 #include "webhook/server/server.h"
 #include "webhook/telemetry/log.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -18,6 +20,7 @@ enum { MALLOC_ARENA_LIMIT = 8, MALLOC_SPARE_BYTES = 1 << 20, STOPPING_SECONDS = 
 typedef struct {
     server_settings server;
     controller_settings cluster;
+    gatekeeper_flags gatekeeper;
     bool version;
 } program_settings;
 
@@ -48,6 +51,8 @@ static cli_usage describe_usage(rego_arena *arena)
     add_options(arena, &options, server_options, server_option_count, offsetof(program_settings, server));
     add_options(arena, &options, controller_options, controller_option_count,
                 offsetof(program_settings, cluster));
+    add_options(arena, &options, gatekeeper_options, gatekeeper_option_count,
+                offsetof(program_settings, gatekeeper));
     add_options(arena, &options, program_options, COUNT_OF(program_options), 0);
     return (cli_usage){
         .name = "portcullis-webhook",
@@ -55,7 +60,8 @@ static cli_usage describe_usage(rego_arena *arena)
         .summary = "Enforce Gatekeeper's ConstraintTemplates and constraints as an admission webhook.",
         .description =
             "Policies come from files, which are reread when they change and on SIGHUP, or else from "
-            "the cluster. Logs are JSON lines on stderr.",
+            "the cluster. Logs are JSON lines on stderr. Gatekeeper's other flags are accepted where they "
+            "would change nothing, and otherwise refused with what to use instead.",
         .examples = "portcullis-webhook --policies templates constraints --port 8443 --cert-dir certs\n",
         .options = options.items,
         .option_count = options.count,
@@ -124,6 +130,15 @@ static exit_code run_server(const program_settings *settings, const sigset_t *si
     return started ? EXIT_CLEAN : EXIT_TROUBLE;
 }
 
+/* Returns NULL, or what is wrong. */
+static const char *start_log(rego_arena *arena, const server_settings *settings)
+{
+    log_style_levels(settings->log_level_key, (log_level_style)settings->log_level_style);
+    if (*settings->log_file && !log_open_file(settings->log_file))
+        return arena_format(arena, "cannot open --log-file %s: %s", settings->log_file, strerror(errno));
+    return log_start((log_level)settings->log_level) ? NULL : "cannot start a thread";
+}
+
 static exit_code run(rego_arena *arena, const invocation *call)
 {
     program_settings settings = {0};
@@ -131,6 +146,11 @@ static exit_code run(rego_arena *arena, const invocation *call)
     options_result options = terminal_read_options(arena, &usage, call->word_count, call->words, &settings);
     if (options.status != OPTIONS_READY)
         return options.status == OPTIONS_HELP ? EXIT_CLEAN : EXIT_TROUBLE;
+    const char *refusal = gatekeeper_flags_check(arena, &settings.gatekeeper);
+    if (refusal) {
+        terminal_error("%s", refusal);
+        return EXIT_TROUBLE;
+    }
     if (settings.version) {
         terminal_print(TEXT("portcullis-webhook " PORTCULLIS_VERSION "\n"));
         return EXIT_CLEAN;
@@ -142,8 +162,10 @@ static exit_code run(rego_arena *arena, const invocation *call)
     VECTOR_EACH(path, &options.arguments)
         VECTOR_PUSH(arena, &settings.server.policies, *path);
     const char *problem = settings_check(&settings.server);
-    if (!problem && !log_start((log_level)settings.server.log_level))
-        problem = "cannot start a thread";
+    if (!problem && settings.cluster.export_violations && settings.server.policies.count)
+        problem = "--enable-violation-export needs a cluster to audit, so it cannot go with --policies";
+    if (!problem)
+        problem = start_log(arena, &settings.server);
     if (problem) {
         terminal_error("%s", problem);
         return EXIT_TROUBLE;
@@ -169,6 +191,7 @@ int main(int argc, char **argv)
     sigaddset(&call.signals, SIGINT);
     sigaddset(&call.signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &call.signals, NULL);
+    (void)signal(SIGXFSZ, SIG_IGN); /* A log or an export that outgrows `ulimit -f` is a failed write. */
     tune_process();
     return (int)terminal_run(run_on_big_stack, &call);
 }

@@ -6,6 +6,7 @@ enum { CHOICE_FAIL, CHOICE_IGNORE };
 
 static const char *const failure_policy_names[] = {[CHOICE_FAIL] = "Fail", [CHOICE_IGNORE] = "Ignore", NULL};
 static const char *const log_level_names[] = {"DEBUG", "INFO", "WARNING", "ERROR", NULL};
+static const char *const log_level_style_names[] = {"lower", "capital", "color", "capitalcolor", NULL};
 
 const cli_option server_options[] = {
     {"policies", 0, OPTION_LIST(server_settings, policies), .placeholder = "PATH",
@@ -78,13 +79,16 @@ const cli_option server_options[] = {
 
     {"log-level", 0, OPTION_CHOICE(server_settings, log_level, log_level_names), .placeholder = "LEVEL",
      .preset = "INFO", .help = "The least severe lines to log."},
+    {"log-file", 0, OPTION_STRING(server_settings, log_file), .placeholder = "FILE", .preset = "",
+     .help = "Append the log to this file, in place of stderr."},
+    {"log-level-key", 0, OPTION_STRING(server_settings, log_level_key), .placeholder = "NAME",
+     .preset = "level", .help = "The field of a line that holds its level; empty for none."},
+    {"log-level-encoder", 0, OPTION_CHOICE(server_settings, log_level_style, log_level_style_names),
+     .placeholder = "STYLE", .preset = "lower", .help = "How the level is written."},
     {"log-denies", 0, OPTION_FLAG(server_settings, log_denies),
      .help = "Log every violation, under warn and dryrun too."},
     {"audit-annotations", 0, OPTION_FLAG(server_settings, audit_annotations), .preset = "true",
      .help = "Put each violation and error in the API server's audit log. Turn it off with =false."},
-
-    {"logtostderr", 0, OPTION_IGNORED_FLAG, .hidden = true},
-    {"max-serving-threads", 0, OPTION_IGNORED_VALUE, .hidden = true},
 };
 
 const size_t server_option_count = COUNT_OF(server_options);
@@ -109,6 +113,8 @@ const char *settings_check(const server_settings *settings)
         return "--max-inflight-memory must be at least --max-request-size";
     if (has_empty(&settings->exempt_namespace_prefixes) || has_empty(&settings->exempt_namespace_suffixes))
         return "an empty --exempt-namespace-prefix or --exempt-namespace-suffix would fit every namespace";
+    if (words_include(WORDS("ts", "logger", "msg"), text_of(settings->log_level_key)))
+        return "--log-level-key cannot be ts, logger or msg, which every line already has";
     return NULL;
 }
 

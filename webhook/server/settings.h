@@ -43,6 +43,9 @@ typedef struct {
     int64_t idle_timeout;
 
     int log_level; /* A log_level. */
+    const char *log_file;
+    const char *log_level_key;
+    int log_level_style; /* A log_level_style. */
     bool log_denies;
     bool audit_annotations;
 } server_settings;

@@ -1,6 +1,7 @@
 #include "webhook/telemetry/log.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -12,9 +13,17 @@ enum {
     QUEUE_LIMIT = 1 << 20,
     QUEUE_RESERVE = 64 << 10, /* For warnings and errors, so that a flood of denials cannot hide them. */
     DRAIN_SECONDS = 1,
+    FILE_MODE = 0644,
 };
 
-/* There is one stderr, so there is one queue. */
+/* Set before any other thread starts. */
+static struct {
+    int descriptor;
+    const char *level_key;
+    log_level_style level_style;
+} output = {STDERR_FILENO, "level", LOG_STYLE_LOWER};
+
+/* There is one output, so there is one queue. */
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -30,11 +39,11 @@ static void write_lines(rego_text lines)
 {
     size_t done = 0;
     while (done < lines.length) {
-        ssize_t written = write(STDERR_FILENO, lines.bytes + done, lines.length - done);
+        ssize_t written = write(output.descriptor, lines.bytes + done, lines.length - done);
         if (written >= 0)
             done += (size_t)written;
         else if (errno == EAGAIN)
-            (void)poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, -1);
+            (void)poll(&(struct pollfd){.fd = output.descriptor, .events = POLLOUT}, 1, -1);
         else if (errno != EINTR)
             break;
     }
@@ -57,6 +66,20 @@ static void *drain_queue(void *unused)
         write_lines(buffer_text(&lines));
         buffer_free(&lines);
     }
+}
+
+void log_style_levels(const char *key, log_level_style style)
+{
+    output.level_key = key;
+    output.level_style = style;
+}
+
+bool log_open_file(const char *path)
+{
+    int descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, FILE_MODE);
+    if (descriptor >= 0)
+        output.descriptor = descriptor;
+    return descriptor >= 0;
 }
 
 bool log_start(log_level least)
@@ -89,16 +112,34 @@ uint64_t log_dropped_count(void)
     return queue.dropped;
 }
 
+static void write_level(rego_buffer *out, log_level level)
+{
+    static const struct {
+        const char *lower, *capital;
+        int color; /* ANSI's. */
+    } levels[] = {{"debug", "DEBUG", 35}, {"info", "INFO", 34}, {"warn", "WARN", 33}, {"error", "ERROR", 31}};
+
+    log_level_style style = output.level_style;
+    bool is_capital = style == LOG_STYLE_CAPITAL || style == LOG_STYLE_CAPITAL_COLOR;
+    const char *name = is_capital ? levels[level].capital : levels[level].lower;
+    json_write_string(out, text_of(output.level_key), false);
+    if (style == LOG_STYLE_COLOR || style == LOG_STYLE_CAPITAL_COLOR)
+        buffer_format(out, ":\"\\u001b[%dm%s\\u001b[0m\",", levels[level].color, name);
+    else
+        buffer_format(out, ":\"%s\",", name);
+}
+
 log_line log_begin(log_level level, const char *logger, rego_text message)
 {
-    static const char *const level_names[] = {"debug", "info", "warn", "error"};
     log_line line = {.level = level, .wanted = level >= queue.least};
     if (!line.wanted)
         return line;
     struct timespec now = {0};
     (void)clock_gettime(CLOCK_REALTIME, &now);
-    buffer_format(&line.json, "{\"level\":\"%s\",\"ts\":%lld.%06ld", level_names[level],
-                  (long long)now.tv_sec, now.tv_nsec / 1000);
+    buffer_append_byte(&line.json, '{');
+    if (*output.level_key)
+        write_level(&line.json, level);
+    buffer_format(&line.json, "\"ts\":%lld.%06ld", (long long)now.tv_sec, now.tv_nsec / 1000);
     log_string(&line, "logger", logger);
     log_text(&line, "msg", message);
     return line;

@@ -1,4 +1,5 @@
-/* webhook/telemetry/log.h: JSON lines on stderr, with Gatekeeper's field names. Any thread may log.
+/* webhook/telemetry/log.h: JSON lines on stderr or in a file, with Gatekeeper's field names. Any thread may
+ * log.
  *
  * Between log_start() and log_stop() lines go through a bounded queue to a thread of their own, so a
  * blocked stderr stalls nobody: what does not fit is dropped, and counted. Otherwise they are written
@@ -38,6 +39,20 @@ void log_message(log_level level, const char *logger, const char *format, ...) P
 
 /* A line for each diagnostic, at the level of its severity. */
 void log_diagnostics(const char *logger, const rego_diagnostics *diagnostics);
+
+typedef enum {
+    LOG_STYLE_LOWER,
+    LOG_STYLE_CAPITAL,
+    LOG_STYLE_COLOR,
+    LOG_STYLE_CAPITAL_COLOR,
+} log_level_style;
+
+/* Names the level's field, which an empty key leaves out. It borrows the key. Call it before log_start(). */
+void log_style_levels(const char *key, log_level_style style);
+
+/* Appends to that file in place of stderr, until the process ends. Call it before log_start(). On failure it
+ * sets errno. */
+MUST_USE bool log_open_file(const char *path);
 
 /* Lines below `least` are left out. Call it before other threads start. */
 MUST_USE bool log_start(log_level least);
