@@ -1,23 +1,15 @@
 #include "engine/kube/credentials.h"
 
 #include "engine/files/files.h"
+#include "engine/files/subprocess.h"
 #include "engine/object/compose.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     REREAD_SECONDS = 60, /* The kubelet replaces a token at least two minutes before it expires. */
     EXPIRY_MARGIN_SECONDS = 10,
-    PLUGIN_SECONDS = 300, /* Time for a person to sign in. */
-    PLUGIN_OUTPUT_LIMIT = 1 << 20,
-    PLUGIN_POLL_MS = 100,
 };
 
 typedef VECTOR(char *) word_vector;
@@ -100,69 +92,16 @@ static char **plugin_arguments(rego_arena *arena, const kube_config *config)
     return words;
 }
 
-/* Returns 0 or an errno. The child must not inherit a server's blocked signals. */
-static int spawn(char **arguments, char **environment, bool interactive, int output, pid_t *child)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigemptyset(&none);
-    if (posix_spawn_file_actions_init(&actions) || posix_spawnattr_init(&attributes))
-        return ENOMEM;
-    bool failed =
-        posix_spawnattr_setsigmask(&attributes, &none) ||
-        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK) ||
-        posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ||
-        (!interactive && posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0));
-    int error =
-        failed ? ENOMEM : posix_spawnp(child, arguments[0], &actions, &attributes, arguments, environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
-}
-
-/* Reads all that the child writes, and reaps it. Returns NULL, or what went wrong. */
-static const char *collect(pid_t child, int from, const atomic_bool *cancelled, char *bytes, size_t *length)
-{
-    int64_t deadline = budget_now() + PLUGIN_SECONDS * NANOSECONDS_PER_SECOND;
-    struct pollfd source = {.fd = from, .events = POLLIN};
-    while (!*cancelled && budget_now() < deadline && *length < PLUGIN_OUTPUT_LIMIT) {
-        int status;
-        if (source.fd < 0 && waitpid(child, &status, WNOHANG) == child)
-            return WIFEXITED(status) && WEXITSTATUS(status) == 0 ? NULL : "failed";
-        if (poll(&source, 1, source.fd < 0 ? 1 : PLUGIN_POLL_MS) <= 0)
-            continue;
-        ssize_t count = read(from, bytes + *length, PLUGIN_OUTPUT_LIMIT - *length);
-        if (count > 0)
-            *length += (size_t)count;
-        else if (count == 0 || errno != EINTR)
-            source.fd = -1;
-    }
-    kill(child, SIGKILL);
-    waitpid(child, NULL, 0);
-    return *length < PLUGIN_OUTPUT_LIMIT ? "did not finish" : "wrote more than 1 MiB";
-}
-
 static const char *run_plugin(rego_arena *arena, const kube_config *config, const atomic_bool *cancelled,
                               rego_text *output)
 {
-    char **arguments = plugin_arguments(arena, config);
-    char **environment = plugin_environment(arena, config);
-    char *bytes = arena_allocate(arena, PLUGIN_OUTPUT_LIMIT);
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return arena_format(arena, "could not be started: %s", strerror(errno));
-    pid_t child;
-    int error = spawn(arguments, environment, is_interactive(config), ends[1], &child);
-    close(ends[1]);
-    *output = (rego_text){bytes, 0};
-    const char *problem = error ? NULL : collect(child, ends[0], cancelled, bytes, &output->length);
-    close(ends[0]);
-    if (!error)
-        return problem;
-    rego_text hint = value_text(value_field(config->plugin, "installHint"));
-    return arena_format(arena, "could not be started: %s%s%.*s", strerror(error), hint.length ? ". " : "",
-                        TEXT_ARGUMENTS(hint));
+    subprocess_order order = {.arguments = plugin_arguments(arena, config),
+                              .environment = plugin_environment(arena, config),
+                              .shares_stdin = is_interactive(config),
+                              .install_hint =
+                                  text_to_string(arena, value_text_at(config->plugin, "installHint")),
+                              .cancelled = cancelled};
+    return subprocess_run(arena, &order, output);
 }
 
 static const char *read_plugin_reply(rego_arena *arena, const kube_config *config, rego_text output,
