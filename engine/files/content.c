@@ -1,6 +1,7 @@
 #include "engine/files/content.h"
 
 #include "engine/files/files.h"
+#include "engine/files/held.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,9 +44,9 @@ static spool *spool_new(rego_arena *arena)
     return *arena_defer(arena, end_spool) = copy;
 }
 
-static int open_temporary_file(void)
+int content_open_nameless(const char *folder)
 {
-    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : getenv("TMPDIR");
     char *path = heap_format("%s/portcullis-XXXXXX", folder && *folder ? folder : "/tmp");
     int file = mkostemp(path, O_CLOEXEC);
     if (file >= 0)
@@ -56,7 +57,7 @@ static int open_temporary_file(void)
 
 static const char *spool_flush(spool *copy)
 {
-    if (copy->file < 0 && (copy->file = open_temporary_file()) < 0)
+    if (copy->file < 0 && (copy->file = content_open_nameless(NULL)) < 0)
         return CANNOT_SPOOL;
     for (size_t done = 0; done < copy->recent.length;) {
         ssize_t count =
@@ -126,6 +127,22 @@ static const char *read_file(rego_arena *scratch, int file, bool is_stdin, file_
     return failure;
 }
 
+static const char *read_path(rego_arena *scratch, const char *path, file_content *content)
+{
+    const rego_text *held = held_file_find(path);
+    if (held) {
+        spool *copy = spool_new(scratch);
+        buffer_append(&copy->recent, *held);
+        return spool_finish(copy, content);
+    }
+    int *file = ARENA_NEW(scratch, int);
+    void **opened = arena_defer(scratch, close_file);
+    bool is_stdin = strcmp(path, "-") == 0;
+    *file = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    *opened = is_stdin ? NULL : file;
+    return *file < 0 ? CANNOT_READ : read_file(scratch, *file, is_stdin, content);
+}
+
 static const char *convert_to_utf8(rego_arena *scratch, file_content *content)
 {
     if (!text_is_utf16(content->bytes))
@@ -164,12 +181,7 @@ bool content_open(const char *path, bool as_utf8, file_content *content, rego_di
     SCRATCH_ARENA(scratch);
     void **unfinished = arena_defer(scratch, close_content);
     *unfinished = content;
-    int *file = ARENA_NEW(scratch, int);
-    void **opened = arena_defer(scratch, close_file);
-    bool is_stdin = strcmp(path, "-") == 0;
-    *file = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    *opened = is_stdin ? NULL : file;
-    const char *failure = *file < 0 ? CANNOT_READ : read_file(scratch, *file, is_stdin, content);
+    const char *failure = read_path(scratch, path, content);
     if (!failure && as_utf8)
         failure = convert_to_utf8(scratch, content);
     if (failure)

@@ -24,6 +24,10 @@ MUST_USE bool content_open(const char *path, bool as_utf8, file_content *content
  * trusted. */
 bool content_is_intact(const char *path, const file_content *content, rego_diagnostics *diagnostics);
 
+/* A new temporary file that has no name, so that no way of ending leaves it behind. With no folder it is in
+ * TMPDIR. The caller closes it. Negative on failure, with the reason in errno. */
+int content_open_nameless(const char *folder);
+
 /* Leaves it empty, and accepts that. */
 void content_close(file_content *content);
 #endif

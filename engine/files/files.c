@@ -2,6 +2,7 @@
 #include "engine/files/files.h"
 
 #include "engine/files/content.h"
+#include "engine/files/held.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -21,13 +22,20 @@ typedef struct {
     rego_table seen; /* By device and inode. */
 } finder;
 
-static bool has_extension(const finder *state, const char *path)
+static const char *const manifest_extensions[] = {".yaml", ".yml", ".json", NULL};
+
+static bool has_extension(const char *const *extensions, const char *path)
 {
     size_t length = strlen(path);
-    for (const char *const *extension = state->search.extensions; *extension; extension++)
+    for (const char *const *extension = extensions; *extension; extension++)
         if (length >= strlen(*extension) && strcasecmp(path + length - strlen(*extension), *extension) == 0)
             return true;
     return false;
+}
+
+bool files_has_manifest_extension(const char *path)
+{
+    return has_extension(manifest_extensions, path);
 }
 
 /* ".yaml, .yml or .json" */
@@ -68,7 +76,7 @@ static void search_entry(finder *state, const char *folder, const char *name)
     const char *path = strcmp(folder, ".") == 0 && strcmp(name, "-") != 0
                            ? text_to_string(state->arena, text_of(name))
                            : arena_format(state->arena, "%s%s%s", folder, slash, name);
-    bool wanted = has_extension(state, name);
+    bool wanted = has_extension(state->search.extensions, name);
     struct stat status;
     if (stat(path, &status) != 0) {
         /* A broken link of any name may have led to a folder; anything else may be one. */
@@ -129,7 +137,7 @@ static void search_folder(finder *state, const char *folder)
 static void search_path(finder *state, const char *path)
 {
     struct stat status = {0};
-    if (strcmp(path, "-") != 0 && stat(path, &status) != 0) {
+    if (strcmp(path, "-") != 0 && !held_file_find(path) && stat(path, &status) != 0) {
         report(state, SEVERITY_ERROR, path, "cannot read it: ", strerror(errno));
     } else if (S_ISDIR(status.st_mode)) {
         size_t count_before = state->found->count;
@@ -139,7 +147,8 @@ static void search_path(finder *state, const char *path)
         if (state->found->count == count_before && state->diagnostics->list.count == diagnostics_before)
             report(state, SEVERITY_WARNING, path, "this folder has no file that ends in ",
                    list_extensions(state));
-    } else if (!S_ISREG(status.st_mode) || state->search.any_named_file || has_extension(state, path) ||
+    } else if (!S_ISREG(status.st_mode) || state->search.any_named_file ||
+               has_extension(state->search.extensions, path) ||
                text_starts_with(text_of(path), TEXT("/dev/"))) {
         VECTOR_PUSH(state->arena, state->found, text_to_string(state->arena, text_of(path)));
     } else {
@@ -158,9 +167,8 @@ bool files_include(const path_vector *files, const char *path)
 bool files_find(rego_arena *arena, const char *path, files_search search, path_vector *found,
                 rego_diagnostics *diagnostics)
 {
-    static const char *const manifests[] = {".yaml", ".yml", ".json", NULL};
     if (!search.extensions)
-        search.extensions = manifests;
+        search.extensions = manifest_extensions;
     size_t errors_before = diagnostics->error_count;
     SCRATCH_ARENA(scratch);
     finder state = {arena, search, found, diagnostics, .seen.arena = scratch};

@@ -28,6 +28,9 @@ typedef struct {
     path_vector *folders; /* May be NULL. Gets each folder that is searched. */
 } files_search;
 
+/* Whether a zeroed search would take a file of this name. */
+bool files_has_manifest_extension(const char *path);
+
 /* Appends the file at `path`, or the files under it in lexical order, with names in `arena`. Links are
  * followed, but within one call a file or folder is found once, so a mounted ConfigMap is not read twice. */
 MUST_USE bool files_find(rego_arena *arena, const char *path, files_search search, path_vector *found,

@@ -1,4 +1,5 @@
 /* Gathers the policies, and runs each check on them. */
+#include "engine/files/held.h"
 #include "engine/lint/linter.h"
 #include "rego/runtime.h"
 
@@ -209,10 +210,17 @@ lint_report lint_files(rego_arena *arena, path_vector files, path_vector replace
 
 /* Loaded policies, which keep no positions but those in their Rego. */
 
+static bool can_read_again(const char *file)
+{
+    const rego_text *held = held_file_find(file);
+    struct stat status;
+    return held ? held->length <= REREAD_LIMIT
+                : stat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= REREAD_LIMIT;
+}
+
 static const lint_source *read_again(policy_linter *linter, const char *file)
 {
-    struct stat status;
-    if (!file || stat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > REREAD_LIMIT)
+    if (!file || !can_read_again(file))
         return NULL;
     void **slot = table_slot(&linter->sources, text_of(file));
     if (!*slot) {
