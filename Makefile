@@ -27,10 +27,12 @@ endif
 
 PACKAGES := yaml-0.1 libcjson re2 gmp libutf8proc libcrypto libcurl
 WEBHOOK_PACKAGES := libmicrohttpd gnutls libssl
+# Nothing links these: `portcullis` loads them when it needs them.
+LOADED_PACKAGES := libarchive
 
 # docs/guides/installing.md lists the same. Older releases of RE2 tell pkg-config 0.0.0, so its ABI's number stands in.
 MINIMUM_VERSIONS := yaml-0.1 >= 0.2.5, libcjson >= 1.7.15, gmp >= 6.2.1, libutf8proc >= 2.6.0, libcrypto >= 3.0.0, \
-    libssl >= 3.0.0, libcurl >= 7.85.0, libmicrohttpd >= 0.9.75, gnutls >= 3.7.9, re2
+    libssl >= 3.0.0, libcurl >= 7.85.0, libmicrohttpd >= 0.9.75, gnutls >= 3.7.9, libarchive >= 3.6.0, re2
 MINIMUM_RE2_ABI := 9
 
 # A newer compiler's new warning must not stop somebody who only wants the programs.
@@ -38,7 +40,7 @@ WERROR ?= $(if $(CI)$(filter-out release,$(MODE)),-Werror)
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings $(WERROR)
 C_WARNINGS := $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
 INCLUDES := -I. -I$(BUILD)/generated -D_GNU_SOURCE \
-    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) $(WEBHOOK_PACKAGES) 2>/dev/null))
+    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) $(WEBHOOK_PACKAGES) $(LOADED_PACKAGES) 2>/dev/null))
 COMPILE = $(INCLUDES) $(CPPFLAGS) $(FLAGS_$(MODE)) $(LTO) -pthread -MMD -MP
 LINK = $(FLAGS_$(MODE)) -fno-lto -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lstdc++ -lm
@@ -48,7 +50,7 @@ sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.cc' 2>/dev/null))
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
 
 GRAMMAR := $(patsubst %,$(BUILD)/generated/%.c,$(basename $(wildcard rego/syntax/*.[ly] engine/cel/*.[ly])))
-COMMAND_MAINS := engine/cli/main.c engine/cli/lazy_curl.c
+COMMAND_MAINS := engine/cli/main.c engine/cli/lazy_curl.c engine/cli/lazy_archive.c
 MAINS := $(COMMAND_MAINS) webhook/main.c
 LIBRARY_OBJECTS := $(call objects,$(filter-out $(MAINS),$(call sources,rego engine webhook))) $(GRAMMAR:.c=.o)
 ARCHIVE := $(BUILD)/libportcullis.a

@@ -2,6 +2,7 @@
 
 #include "engine/cli/starter.h"
 #include "engine/console/style.h"
+#include "engine/dialects/kinds.h"
 #include "engine/object/object.h"
 
 #include <fnmatch.h>
@@ -17,6 +18,14 @@ cli_inputs inputs_with_arguments(rego_arena *arena, cli_inputs inputs, cli_strin
         VECTOR_PUSH(arena, &paths, *path);
     VECTOR_EACH(path, &arguments)
         VECTOR_PUSH(arena, &paths, *path);
+    VECTOR_EACH(image, &inputs.images) {
+        const char *path = path_is_image(*image) ? *image : arena_format(arena, IMAGE_PREFIX "%s", *image);
+        bool is_repeated = false;
+        VECTOR_EACH(earlier, &paths)
+            is_repeated |= !strcmp(*earlier, path);
+        if (!is_repeated)
+            VECTOR_PUSH(arena, &paths, path);
+    }
     inputs.paths = paths;
     return inputs;
 }
@@ -137,6 +146,35 @@ static bool find_starters(rego_arena *arena, found_inputs *found, rego_diagnosti
     return has_all;
 }
 
+static bool stop_at_policy(void *has_policy, const rego_document *document)
+{
+    *(bool *)has_policy |= kinds_find(document->value) != NULL;
+    return !*(bool *)has_policy;
+}
+
+/* Beside other policies, an image with none would pass for one that had been applied. */
+static void find_in_image(rego_arena *arena, const char *path, image_options options, files_search search,
+                          path_vector *files, rego_diagnostics *diagnostics)
+{
+    size_t first = files->count;
+    if (!image_find(arena, path, options, search, files, diagnostics))
+        return;
+    SCRATCH_ARENA(scratch);
+    bool has_policy = false;
+    document_reader reader = {.arena = scratch,
+                              .transient = true,
+                              .diagnostics = diagnostics_new(scratch),
+                              .visit = stop_at_policy,
+                              .context = &has_policy};
+    size_t count = files->count - first;
+    /* What cannot be read may be a policy, and the command will say what is wrong with it. */
+    if (!count || (files_read_objects(files->items + first, count, &reader) && !has_policy))
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = path},
+                        "the image has no policy files: %s",
+                        count ? "its YAML and JSON hold no template, constraint or other policy"
+                              : "it has no file to read that ends in .yaml, .yml or .json");
+}
+
 bool inputs_find(rego_arena *arena, const cli_inputs *inputs, found_inputs *found,
                  rego_diagnostics *diagnostics)
 {
@@ -151,7 +189,9 @@ bool inputs_find(rego_arena *arena, const cli_inputs *inputs, found_inputs *foun
         files_search search = {.any_named_file = text_ends_with(text_of(*path), TEXT(".jsonl")),
                                .passes_over = passes_over,
                                .context = &omitted};
-        if (!(is_stdin && has_stdin) && files_find(arena, *path, search, &found->files, diagnostics))
+        if (path_is_image(*path))
+            find_in_image(arena, *path, inputs->pulling, search, &found->files, diagnostics);
+        else if (!(is_stdin && has_stdin) && files_find(arena, *path, search, &found->files, diagnostics))
             has_stdin |= is_stdin;
     }
     found->stdin_is_unasked = inputs->and_stdin && !has_stdin && files_stdin_is_piped();

@@ -23,9 +23,7 @@ typedef struct {
     {"expand-workloads", 0, OPTION_FLAG(settings, expand_workloads), \
      .help = "Expand every built-in workload to its Pod, stored ones too, as the webhook's flag does."}, \
     CEL_OPTIONS(settings), \
-    {"image", 'i', OPTION_REFUSED, .help = "Unpack the OCI image, with `oras pull` say, and name its folder."}, \
-    {"tempdir", 'd', OPTION_IGNORED_VALUE, .hidden = true}, \
-    {"plain-http", 0, OPTION_IGNORED_FLAG, .hidden = true}
+    IMAGE_OPTIONS(settings)
 
 /* For a field `manifests` of type manifest_settings. */
 #define MANIFEST_OPTIONS(settings) \

@@ -1,17 +1,15 @@
-/* Stands in for libcurl in `portcullis`, and loads the real one when a command first needs a cluster.
+/* Stands in for libcurl in `portcullis`, and loads the real one when a command first needs the network.
  *
  * libcurl brings thirty other libraries with it, and loading them takes longer than reviewing a manifest.
  * The webhook starts once, so it links libcurl in the usual way. */
 #define CURL_DISABLE_TYPECHECK
-#include "engine/console/terminal.h"
-
 #include <curl/curl.h>
-#include <dlfcn.h>
-#include <pthread.h>
 
 #define LIBRARY_NAME "libcurl.so.4"
+#define LIBRARY_PURPOSE "reaching a cluster or a registry needs libcurl"
+#define SYMBOL(name) curl_##name
 
-/* Each function's result type, name, parameters and arguments. engine/kube may call only these. */
+/* Each function's result type, name, parameters and arguments. The engine may call only these. */
 /* clang-format off */
 #define FUNCTIONS(X)                                                                                         \
     X(void, global_cleanup, (void), ())                                                                      \
@@ -40,7 +38,7 @@
     X(CURLUcode, url_get, (URL_TO_READ *a, CURLUPart b, char **c, unsigned d), (a, b, c, d))
 /* clang-format on */
 
-#define ALL_FUNCTIONS(X) FUNCTIONS(X) X(, global_init, , ) X(, easy_setopt, , ) X(, easy_getinfo, , )
+#define OWN_FUNCTIONS(X) X(, global_init, , ) X(, easy_setopt, , ) X(, easy_getinfo, , )
 
 #if CURL_AT_LEAST_VERSION(8, 0, 0)
 #define URL_TO_READ const CURLU
@@ -48,37 +46,13 @@
 #define URL_TO_READ CURLU
 #endif
 
-/* NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name) */
-#define POINTER(result, name, parameters, arguments) __typeof__(curl_##name) *name;
-static struct {
-    ALL_FUNCTIONS(POINTER)
-} real;
-
-static bool loaded;
-
-static void load(void)
-{
-    void *library = dlopen(LIBRARY_NAME, RTLD_NOW);
-#define FIND(result, name, parameters, arguments) &&(real.name = dlsym(library, "curl_" #name))
-    loaded = library ALL_FUNCTIONS(FIND);
-    if (!loaded)
-        terminal_error("reaching a cluster needs libcurl: %s", dlerror());
-}
+#include "engine/cli/lazy_library.h"
 
 /* libcurl's own rule is that this comes first, and that nothing follows its failure. */
 CURLcode curl_global_init(long flags)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    return loaded ? real.global_init(flags) : CURLE_FAILED_INIT;
+    return load_once() ? real.global_init(flags) : CURLE_FAILED_INIT;
 }
-
-#define FORWARD(result, name, parameters, arguments) \
-    result curl_##name parameters                    \
-    {                                                \
-        return real.name arguments;                  \
-    }
-FUNCTIONS(FORWARD)
 
 /* An option's number tells the type of its value. */
 CURLcode(curl_easy_setopt)(CURL *curl, CURLoption option, ...)
@@ -101,4 +75,3 @@ CURLcode(curl_easy_getinfo)(CURL *curl, CURLINFO info, ...)
     va_end(place);
     return code;
 }
-/* NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name) */

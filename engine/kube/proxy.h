@@ -1,11 +1,11 @@
-/* engine/kube/proxy.h: the proxy that kubectl would take to an API server. Private to engine/kube.
+/* engine/kube/proxy.h: the proxy that kubectl would take to an API server, and Docker to a registry.
  *
  * libcurl reads the same variables by other rules, so it is always told, and never left to choose. */
 #ifndef ENGINE_KUBE_PROXY_H
 #define ENGINE_KUBE_PROXY_H
 #include "rego/runtime.h"
 
-/* The parts of the kubeconfig's `server`. An IPv6 host has its brackets. */
+/* The parts of a server's URL. An IPv6 host has its brackets. */
 typedef struct {
     const char *scheme;
     const char *host;

@@ -30,7 +30,7 @@ def test_version(portcullis):
     (["test", "--as-group", "dev"], "--as-group needs --as"),
     (["test", "--as-written", "-n", "shop"], "leave out --as, --as-group and --namespace"),
     (["test", "-n", "Shop"], "--namespace needs a namespace's name"),
-    (["test", "--image", "registry.example.com/policies"], "--image is not supported"),
+    (["test", "--image", "registry.example/policies"], "add a :TAG or an @DIGEST"),
     (["test"], "no input"),
     (["verify"], "an argument is missing"),
     (["bench", "--engine", "wasm"], "one of rego, all, cel"),

@@ -8,7 +8,7 @@ import pytest
 LAYERS = """
     rego/base rego/value rego/formats rego/library rego/runtime.h
     rego/syntax rego/builtins rego/vm rego/optimise rego/compile rego/rego.h
-    engine/object engine/files engine/console engine/cel engine/jmespath engine/kube
+    engine/object engine/files engine/console engine/cel engine/jmespath engine/kube engine/image
     engine/policy engine/inventory engine/review
     engine/dialects/validations engine/dialects/gatekeeper engine/dialects/vap engine/dialects engine/engine.h
     engine/trace engine/audit engine/lint engine/rollout engine/author engine/report engine/cli
@@ -19,7 +19,7 @@ LAYERS = """
 
 # These know no language, so of rego/ they may reach only the runtime.
 NEUTRAL = ["engine/object", "engine/files", "engine/console", "engine/cel", "engine/jmespath", "engine/kube",
-           "engine/policy"]
+           "engine/image", "engine/policy"]
 
 
 def layer_of(path):

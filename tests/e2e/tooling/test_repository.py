@@ -36,7 +36,7 @@ def test_what_is_installed_works_and_uninstalls(repository, portcullis_binary, t
 
 @pytest.mark.parametrize("library, version, complaint", [
     ("libmicrohttpd", "0.9.73", "libmicrohttpd >= 0.9.75"), ("libcurl", "7.81.0", "libcurl >= 7.85.0"),
-    ("re2", "0.0.0", "RE2 is too old"),
+    ("libarchive", "3.4.3", "libarchive >= 3.6.0"), ("re2", "0.0.0", "RE2 is too old"),
 ])
 def test_the_build_refuses_a_library_that_is_too_old(repository, write, tmp_path, library, version, complaint):
     write(f"{library}.pc", f"libdir={tmp_path}\nName: old\nDescription: old\nVersion: {version}\n")
@@ -78,7 +78,7 @@ def test_setup_installs_only_what_is_missing_and_says_so(setup_with, user, comma
 
 
 def test_setup_gets_kubernetes_through_micromamba(setup_with, tmp_path):
-    done = setup_with(["test"], tools=["micromamba", "promtool"], CI="true")
+    done = setup_with(["test"], tools=["micromamba", "promtool", "docker-registry"], CI="true")
     assert done.returncode == 0
     assert f"--prefix {tmp_path}/.cache/portcullis/tools --channel conda-forge etcd" in done.stdout
 
