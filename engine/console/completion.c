@@ -51,6 +51,9 @@ static void write_bash_commands(rego_buffer *out, const cli_usage *usage)
         buffer_format(out, " %s", usage_word(usage->commands[i]));
     buffer_append_string(out, "' ;;\n");
     for (size_t i = 0; i < usage->command_count; i++) {
+        if (usage->commands[i]->verb)
+            buffer_format(out, "    2:%s) words='%s' ;;\n", usage_word(usage->commands[i]),
+                          usage->commands[i]->verb);
         buffer_format(out, "    *:%s)\n", usage_word(usage->commands[i]));
         write_bash_options(out, usage->commands[i]);
         buffer_append_string(out, "        ;;\n");
@@ -119,6 +122,8 @@ static void write_zsh_options(rego_buffer *out, const cli_usage *usage)
         if (option->letter)
             write_zsh_option(out, option, "-", (rego_text){&option->letter, 1});
     }
+    if (usage->verb)
+        buffer_format(out, " \\\n        '1:command:(%s)'", usage->verb);
     buffer_append_string(out, usage->most_arguments ? " \\\n        '*:argument:_files'\n" : "\n");
 }
 

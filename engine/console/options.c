@@ -271,13 +271,19 @@ static void take_word(parser *p, const char *word)
         take_letters(p, rest, name);
 }
 
-static void check_argument_count(parser *p)
+static void check_arguments(parser *p)
 {
     const cli_usage *usage = p->usage;
     const char *hint = usage->arguments_hint;
     if (!hint)
         hint = arena_format(p->arena, "the usage is %s %s", usage->name, usage->synopsis);
-    const cli_strings *arguments = &p->result.arguments;
+    cli_strings *arguments = &p->result.arguments;
+    if (usage->verb && (!arguments->count || strcmp(arguments->items[0], usage->verb) != 0)) {
+        refuse(p, "the usage is %s %s", usage->name, usage->synopsis);
+        return;
+    }
+    if (usage->verb)
+        *arguments = (cli_strings){arguments->items + 1, arguments->count - 1, arguments->count - 1};
     if (arguments->count > usage->most_arguments)
         refuse(p, "unexpected argument \"%s\": %s", arguments->items[usage->most_arguments], hint);
     else if (arguments->count < usage->least_arguments)
@@ -304,6 +310,6 @@ options_result options_parse(rego_arena *arena, const cli_usage *usage, size_t w
             take_word(&p, word);
     }
     if (p.result.status == OPTIONS_READY)
-        check_argument_count(&p);
+        check_arguments(&p);
     return p.result;
 }

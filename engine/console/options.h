@@ -81,6 +81,7 @@ typedef struct {
 typedef struct cli_usage {
     const char *name;        /* As it is typed: "portcullis test". */
     const char *synopsis;    /* What follows the name: "[OPTION]... PATH...". */
+    const char *verb;        /* May be NULL. A word that must come before any argument: "test" for `sync`. */
     const char *summary;     /* One short sentence. */
     const char *description; /* May be NULL. It is wrapped to fit; a newline starts a new line. */
     const char *examples;    /* Lines of shell, each ending in a newline. */

@@ -35,6 +35,7 @@ def prefix(package):
 def test_the_package_names_its_libraries_and_belongs_to_root(package):
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
     assert re.search(r"libyaml-0-2\b", depends) and re.search(r"libmicrohttpd\w+ \(>= ", depends)
+    assert re.search(r", libarchive13\w*, ", depends)
     assert {line.split()[1] for line in run("dpkg-deb", "--contents", package).stdout.splitlines()} == {"root/root"}
 
 
@@ -78,6 +79,8 @@ def test_each_command_has_a_clean_page_with_all_its_options(prefix):
     (["portcullis", "verify", "--co"], ["--coverage"]),
     (["portcullis", "verify", "-o", ""], ["text", "junit"]),
     (["portcullis", "verify", "--output", "=", "j"], ["junit"]),
+    (["portcullis", "sync", ""], ["test"]),
+    (["portcullis", "sync", "test", "--fo"], ["--force-omit-gvk-manifest"]),
     (["portcullis", "verify", "a"], ["files"]),
     (["portcullis", "test", "-f", ""], ["files"]),
     (["portcullis-webhook", "--failure-policy", "I"], ["Ignore"]),
@@ -92,6 +95,7 @@ def test_bash_completes(prefix, words, offered):
 @pytest.mark.parametrize("line, completed", [
     ("portcullis verif", "portcullis verify"),
     ("portcullis verify --cov", "portcullis verify --coverage"),
+    ("portcullis sync t", "portcullis sync test"),
     ("portcullis test -o sar", "portcullis test -o sarif"),
     ("portcullis test -f a -f READ", "portcullis test -f a -f README.md"),
     ("portcullis-webhook --failure-policy=I", "portcullis-webhook --failure-policy=Ignore"),
