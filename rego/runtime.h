@@ -9,6 +9,7 @@
 #include "rego/base/common.h"
 #include "rego/base/count.h"
 #include "rego/base/diagnostics.h"
+#include "rego/base/lock.h"
 #include "rego/base/published.h"
 #include "rego/base/pulse.h"
 #include "rego/base/sort.h"

@@ -142,6 +142,14 @@ void *table_remove(rego_table *table, rego_text key)
     return value;
 }
 
+void table_remove_if(rego_table *table, bool (*drop)(void *context, void *value), void *context)
+{
+    /* A removal may pull a later entry into the same place. */
+    for (size_t index = 0; index < table->capacity; index++)
+        for (table_entry *entry = &table->entries[index]; entry->key.bytes && drop(context, entry->value);)
+            (void)table_remove(table, entry->key);
+}
+
 table_entry *table_next(const rego_table *table, const table_entry *entry)
 {
     for (size_t index = entry ? (size_t)(entry - table->entries) + 1 : 0; index < table->capacity; index++)

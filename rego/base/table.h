@@ -29,6 +29,10 @@ void **table_slot(rego_table *table, rego_text key);
 /* Returns the value that the key had, or NULL. */
 void *table_remove(rego_table *table, rego_text key);
 
+/* Removes each entry for whose value `drop` returns true. That may free the value, and may be asked twice
+ * about one that stays. */
+void table_remove_if(rego_table *table, bool (*drop)(void *context, void *value), void *context);
+
 /* The entry after `entry`, or the first one after NULL. Keys may not be added or removed meanwhile. */
 table_entry *table_next(const rego_table *table, const table_entry *entry);
 

@@ -26,8 +26,8 @@ enum {
 
 enum {
     BUILTIN_PURE = 0,
-    /* Reads a clock or draws a random number. Never folded; within one evaluation, equal operands give
-     * the first result again. */
+    /* Reads a clock, draws a random number or asks outside. Never folded; within one evaluation, equal
+     * operands give the first result again. */
     BUILTIN_VARIES = 1 << 0,
     BUILTIN_DEPRECATED = 1 << 1, /* Refused in Rego v1. */
     BUILTIN_RELATION = 1 << 2,   /* Returns an array of all its results, and holds once for each. */
@@ -37,11 +37,21 @@ enum {
     /* With neither of these, all that it makes of a secret operand is secret (see secrets.h). */
     BUILTIN_STRUCTURAL = 1 << 4, /* Only counts, picks or rearranges values, which keep their own marks. */
     BUILTIN_FORMATS = 1 << 5,    /* Writes its operands into a string, so it can write them masked as well. */
+
+    BUILTIN_ASKS = 1 << 6, /* It needs a rego_outside, and varies too. */
 };
 
+/* Whoever runs the program answers external_data(), given a name and an array of strings. With undefined, the
+ * call is just that, and the answerer knows why. It runs under the evaluation's budget. */
+typedef struct rego_outside {
+    rego_value (*ask)(void *context, rego_text provider, rego_value keys);
+    void *context;
+} rego_outside;
+
 typedef struct {
-    rego_arena *arena;    /* For results and scratch. Results may also borrow from the operands. */
-    const void *prepared; /* What the row's `prepare` made. */
+    rego_arena *arena;           /* For results and scratch. Results may also borrow from the operands. */
+    const void *prepared;        /* What the row's `prepare` made. */
+    const rego_outside *outside; /* May be NULL. */
     const char *error_code;
     const char *error_message;
 } builtin_call;

@@ -11,8 +11,8 @@ static const char *const unsupported_prefixes[] = {
     "crypto.x509.", "graphql.", "providers.aws.", "rego.metadata.", "io.jwt.encode_sign",
 };
 static const char *const unsupported_names[] = {
-    "http.send",         "net.lookup_ip_addr", "external_data",     "crypto.parse_private_keys",
-    "json.match_schema", "json.verify_schema", "rego.parse_module", "strings.render_template",
+    "http.send",          "net.lookup_ip_addr", "crypto.parse_private_keys", "json.match_schema",
+    "json.verify_schema", "rego.parse_module",  "strings.render_template",
 };
 
 const rego_builtin *builtin_find(rego_text name)

@@ -21,6 +21,8 @@ typedef struct {
     size_t entry_count;
     rego_value data; /* If defined, rules are checked not to collide with this base document. */
 
+    const char *const *disabled_builtins; /* Calling one is an error. NULL, or names that end in NULL. */
+
     bool keep_print;  /* Otherwise calls of print() are dropped. */
     bool trace;       /* Report each step to an observer. Implies keep_print and unoptimised. */
     bool unoptimised; /* For checking the optimiser, which changes no result. */

@@ -197,6 +197,10 @@ static bool find_callee(resolver *r, const ast_term *call, callee *target)
         report_unknown_function(r, &path, call->span);
         return false;
     }
+    const char *const *disabled = r->c->options->disabled_builtins;
+    if (target->builtin && disabled && words_include(disabled, text_of(target->builtin->name)))
+        resolver_error(r, REGO_TYPE_ERROR, call->span, "undefined function %s: it has been disabled",
+                       target->builtin->name);
     if (target->builtin && target->builtin->flags & BUILTIN_DEPRECATED && r->module && r->module->is_v1)
         resolver_error(r, REGO_TYPE_ERROR, call->span, "deprecated built-in function calls in expression: %s",
                        target->builtin->name);

@@ -70,6 +70,7 @@ static instruction pack_instruction(packer *p, instruction at, const uint32_t *p
     const rego_builtin *builtin = at.op == OP_REPLACEABLE ? at.callee->builtin : NULL;
     builtin = at.op == OP_BUILTIN ? at.site->builtin : builtin;
     program->varies |= builtin && builtin->flags & BUILTIN_VARIES;
+    program->asks_outside |= builtin && builtin->flags & BUILTIN_ASKS;
     return at;
 }
 

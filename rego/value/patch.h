@@ -36,5 +36,17 @@ typedef struct {
 /* Undefined if the step does not apply to the document. */
 rego_value patch_apply(rego_arena *arena, rego_value document, patch_step step);
 
+typedef VECTOR(patch_step) patch_steps;
+
+/* The steps that turn `before` into `after`, and name nothing that stays the same. An array that loses items
+ * has just those removed; any other keeps each item's index. */
+patch_steps patch_between(rego_arena *arena, rego_value before, rego_value after);
+
+/* A path as a JSON pointer. */
+rego_text patch_write_pointer(rego_arena *arena, rego_value path);
+
+/* The steps as the document that RFC 6902 describes. None of them takes a source. */
+rego_value patch_document(rego_arena *arena, const patch_steps *steps);
+
 rego_value patch_merge(rego_arena *arena, rego_value target, rego_value patch);
 #endif

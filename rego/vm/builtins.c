@@ -32,6 +32,7 @@ static rego_value call_varying(machine *vm, builtin_call *call, const rego_built
     void **slot = memory_slot(vm, builtin, operands, builtin->arity);
     if (*slot)
         return *(const rego_value *)*slot;
+    call->outside = vm->request->outside;
     rego_value result = builtin->function(call, operands);
     if (value_is_defined(result))
         *slot = arena_copy(vm->arena, &result, 1, sizeof result);

@@ -78,6 +78,11 @@ size_t rego_program_joins(const rego_program *program, const rego_join **joins)
     return program->joins.count;
 }
 
+bool rego_program_asks_outside(const rego_program *program)
+{
+    return program->asks_outside;
+}
+
 bool rego_program_varies(const rego_program *program)
 {
     return program->varies;

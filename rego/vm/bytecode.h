@@ -224,6 +224,7 @@ struct rego_program {
     uint64_t serial; /* Of the programs that this process has made. */
     bool replaces_input;
     bool optimised;
+    bool asks_outside;
     bool varies;
     const rego_paths *input_paths;
     const rego_paths *data_paths;

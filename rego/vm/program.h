@@ -13,8 +13,10 @@ void rego_program_free(rego_program *program); /* Accepts NULL. */
 const rego_paths *rego_input_paths(const rego_program *program);
 const rego_paths *rego_data_paths(const rego_program *program);
 
-/* True if it may read the clock or draw random numbers. */
+/* True if it may read the clock, draw random numbers or call external_data(). */
 bool rego_program_varies(const rego_program *program);
+
+bool rego_program_asks_outside(const rego_program *program); /* It may call external_data(). */
 
 /* A scan of the base document that keeps only objects with something equal to a value known beforehand. */
 typedef struct {
@@ -87,7 +89,8 @@ typedef struct {
     void *observer_context;
     rego_index *index; /* May be NULL, and then joins scan. */
     const void *index_context;
-    rego_shared_calls *shared; /* May be NULL. A call that is answered from it reports no event. */
+    const struct rego_outside *outside; /* See builtin.h. With NULL, external_data() ends the evaluation. */
+    rego_shared_calls *shared;          /* May be NULL. A call that is answered from it reports no event. */
 
     /* If not NULL, what is made of secret values is secret too, and events and errors come masked. The result
      * does not: mask that with this. */
