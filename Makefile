@@ -145,7 +145,8 @@ test:
 	@tests/run --build $(BUILD) --jobs $(JOBS) $(TESTS)
 
 # The tests in which the most threads meet: reloads and new certificates under load, the controller's workers, the audit.
-THREADED_TESTS := test_webhook_files test_webhook_tls cluster/test_controller cluster/test_audit_continuous
+THREADED_TESTS := test_webhook_files test_webhook_tls cluster/test_controller cluster/test_audit_continuous \
+    test_webhook_providers
 test-threads:
 	@.ci/setup build test
 	@$(MAKE) $(SUBMAKE) MODE=thread all

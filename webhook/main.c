@@ -106,7 +106,9 @@ static bool start_from_files(webhook_server *server, rego_diagnostics *diagnosti
 {
     bool may_make = !server_get_settings(server)->disable_certificate_rotation;
     return server_watch_certificate_folder(server, may_make, diagnostics) &&
-           server_serve_admission(server, &(server_hooks){0}, diagnostics) &&
+           server_serve_admission(server,
+                                  &(server_hooks){.fetcher = fetcher_new(NULL, server_providers(server))},
+                                  diagnostics) &&
            server_watch_policy_files(server, diagnostics);
 }
 
@@ -161,7 +163,7 @@ static exit_code run(rego_arena *arena, const invocation *call)
     }
     VECTOR_EACH(path, &options.arguments)
         VECTOR_PUSH(arena, &settings.server.policies, *path);
-    const char *problem = settings_check(&settings.server);
+    const char *problem = settings_complete(arena, &settings.server);
     if (!problem && settings.cluster.export_violations && settings.server.policies.count)
         problem = "--enable-violation-export needs a cluster to audit, so it cannot go with --policies";
     if (!problem)

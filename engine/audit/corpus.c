@@ -259,19 +259,44 @@ static bool is_unplaced_parameter(const file_corpus *corpus, const policy_set *s
     return false;
 }
 
-/* The manifests are in it as their cluster will store them. */
+/* A mutator that fails here fails again, and is reported, when the manifest itself is reviewed. */
+static rego_value as_stored(const file_corpus *corpus, const policy_set *set, rego_arena *arena,
+                            rego_value document, const mutation_options *mutating)
+{
+    if (!is_applied(corpus, document) || is_unplaced_parameter(corpus, set, arena, document))
+        return document;
+    review_subject subject = subject_of_manifest(arena, corpus->destination, document);
+    if (!policy_set_kind(set, subject.type.kind)->mutators.count)
+        return subject.object;
+    mutation_input input = mutation_input_of(arena, &subject);
+    mutation_result result = engine_mutate_fetching(set, arena, &input, mutating, 0);
+    return subject_after_mutation(arena, &subject, &result).object;
+}
+
+static void release_inventory(void *inventory)
+{
+    inventory_release(inventory);
+}
+
+/* The manifests are in it as their cluster will store them. Namespaces go first, since mutators select by
+ * them. */
 static const review_inventory *make_inventory(const file_corpus *corpus, const policy_set *set,
                                               document_vector documents)
 {
     SCRATCH_ARENA(owner);
     inventory_store *store = inventory_store_new(owner, set->inventory_paths);
     inventory_store_index(store, set);
-    VECTOR_EACH(document, &documents) {
-        SCRATCH_ARENA(scratch);
-        bool is_manifest = is_applied(corpus, document->value) &&
-                           !is_unplaced_parameter(corpus, set, scratch, document->value);
-        inventory_put(store, is_manifest ? manifest_as_sent(scratch, corpus->destination, document->value)
-                                         : document->value);
+    mutation_options mutating = {.inquiry = inquiry_new(owner, &corpus->fetcher), .invent_namespaces = true};
+    for (int takes_namespaces = 1; takes_namespaces >= 0; takes_namespaces--) {
+        VECTOR_EACH(document, &documents) {
+            SCRATCH_ARENA(scratch);
+            if (is_namespace(document->value) == takes_namespaces)
+                inventory_put(store, as_stored(corpus, set, scratch, document->value, &mutating));
+        }
+        if (takes_namespaces && set->parts.mutators.count) {
+            void **slot = arena_defer(owner, release_inventory);
+            mutating.inventory = *slot = (void *)inventory_snapshot(store);
+        }
     }
     return inventory_snapshot(store);
 }
@@ -312,6 +337,7 @@ bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *o
                  rego_diagnostics *diagnostics)
 {
     *corpus = (file_corpus){.destination = options->destination,
+                            .fetcher = fetcher_new(NULL, options->providers),
                             .worker_count = thread_core_count(),
                             .stream = object_stream_open(files.items, files.count)};
     object_stream_expect_rewind(corpus->stream);

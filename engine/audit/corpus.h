@@ -9,7 +9,8 @@
 
 typedef struct {
     policy_load_options load;
-    bool only_expansions; /* Leaves all other policies unloaded. */
+    bool only_expansions; /* Leaves the policies that give verdicts unloaded. */
+    answer_source providers;
     bool allows_empty_stdin;
 
     /* Where the manifests go, which gets the CRDs among the files. With NULL they are taken as they are
@@ -24,9 +25,16 @@ typedef struct {
     bool has_objects;   /* Something is no policy resource. */
     bool drew_warnings; /* Reading the policies gave warnings, which only a later pass over them reports. */
     const manifest_destination *destination;
+    review_fetcher fetcher; /* It has only the options' Providers. */
     size_t worker_count;
     object_stream *stream;
 } file_corpus;
+
+/* For engine_review_fetching(). */
+static inline const review_fetcher *corpus_fetcher(const file_corpus *corpus)
+{
+    return corpus->set->asks_providers ? &corpus->fetcher : NULL;
+}
 
 /* Loads the policies and the inventory. Borrows the files' names. Close it even if this returns false. */
 MUST_USE bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *options,

@@ -3,6 +3,7 @@
 #include "engine/audit/scan.h"
 #include "engine/audit/staleness.h"
 #include "engine/audit/twins.h"
+#include "engine/providers/providers.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -42,6 +43,10 @@ struct audit_ledger {
     atomic_uint *overruns; /* One for each of its rules: see review_options. */
     rego_table shelves;
     rego_buffer key;
+
+    rego_arena answers_arena;
+    answer_source answers; /* The options' Providers, with a memory. Zeroed until it is needed. */
+    bool is_in_pass;
 
     /* An entry is in the first if it has changed, and otherwise in the second if it awaits the pass. */
     struct entry_queue changed;
@@ -157,6 +162,7 @@ typedef struct {
     bool in_pass;
     unsigned causes; /* Of a partial review: only the rules that one of these causes touches run again. */
     const ledger_entry *twin;
+    bool is_done;
     bool is_second; /* It runs once its twin's task, if any, has ended. */
 } ledger_task;
 
@@ -170,8 +176,12 @@ typedef struct {
     rego_arena arena;
     VECTOR(ledger_task) tasks;
     VECTOR(suspect) suspects;
-    rego_arena *scratches; /* One for each thread. */
+    struct round_worker {
+        rego_arena scratch;
+        review_inquiry *inquiry; /* NULL unless the policies ask Providers. */
+    } * workers;
     bool runs_seconds;
+    bool may_wait; /* A task whose review lacks an answer is left for after the next fetch. */
 } ledger_round;
 
 static uint64_t identify(const review_finding *result)
@@ -199,20 +209,10 @@ static bool has_finding(const ledger_entry *entry, const kept_finding *finding)
            bsearch(finding, entry->findings, entry->finding_count, sizeof *finding, compare_identities);
 }
 
-static void review(audit_ledger *ledger, rego_arena *arena, const ledger_task *task, const policy_rule *only,
-                   kept_findings *findings)
+static void take_verdict(audit_ledger *ledger, rego_arena *arena, const ledger_task *task,
+                         const review_subject *subject, review_verdict verdict, kept_findings *findings)
 {
     ledger_entry *entry = task->entry;
-    review_subject subject = subject_of_object(arena, entry->object->value);
-    subject.plural = text_of(entry->plural);
-    review_options options = {.point = POINT_AUDIT,
-                              .overruns = ledger->overruns,
-                              .abandoned = ledger->options.abandoned,
-                              .only = only};
-    review_verdict verdict =
-        engine_review(ledger->basis.set, ledger->basis.inventory, arena, &subject, &options);
-    if (options.abandoned && *options.abandoned)
-        return;
     VECTOR_EACH(outcome, &verdict.outcomes)
         entry->reads_inventory |= outcome->read_data || outcome->has_error;
     VECTOR_EACH(result, &verdict.findings) {
@@ -220,7 +220,7 @@ static void review(audit_ledger *ledger, rego_arena *arena, const ledger_task *t
         bool twin_has_it = has_finding(task->twin, &finding);
         bool is_new = !has_finding(entry, &finding) && !twin_has_it;
         if (ledger->options.found && !(task->is_second && twin_has_it))
-            ledger->options.found(ledger->options.context, &subject, result, is_new, task->in_pass);
+            ledger->options.found(ledger->options.context, subject, result, is_new, task->in_pass);
         VECTOR_PUSH(arena, findings, finding);
     }
 }
@@ -260,56 +260,127 @@ static bool runs_again(const ledger_round *round, const ledger_task *task, const
     return false;
 }
 
-static void do_task(void *context, size_t worker, size_t index)
+typedef VECTOR(review_verdict) verdict_vector;
+
+/* One verdict for a whole review, and otherwise one for each rule that runs again. */
+static verdict_vector review(const ledger_round *round, struct round_worker *worker, const ledger_task *task,
+                             const review_subject *subject)
 {
-    const ledger_round *round = context;
-    audit_ledger *ledger = round->ledger;
-    const ledger_task *task = &round->tasks.items[index];
-    if (task->is_second != round->runs_seconds || (ledger->options.abandoned && *ledger->options.abandoned))
-        return;
-    ledger_entry *entry = task->entry;
-    rego_arena *arena = &round->scratches[worker];
-    kept_findings findings = {0};
-    if (task->whole) {
-        entry->reads_inventory = false;
-        review(ledger, arena, task, NULL, &findings);
-    } else {
-        for (size_t i = 0; i < entry->finding_count; i++) {
-            const policy_rule *rule = entry->findings[i].finding.rule;
-            if (staleness_spares(ledger->basis.set, rule) && !runs_again(round, task, rule))
-                VECTOR_PUSH(arena, &findings, entry->findings[i]);
-        }
-        group_version_kind type = object_type(entry->object->value);
-        VECTOR_EACH(each, &round->suspects)
-            if ((each->causes & task->causes) && policy_set_reaches(ledger->basis.set, each->rule, type))
-                review(ledger, arena, task, each->rule, &findings);
+    const audit_ledger *ledger = round->ledger;
+    audit_basis basis = ledger->basis;
+    rego_arena *arena = &worker->scratch;
+    review_options options = {.point = POINT_AUDIT,
+                              .overruns = ledger->overruns,
+                              .abandoned = ledger->options.abandoned,
+                              .inquiry = worker->inquiry};
+    verdict_vector verdicts = {0};
+    if (task->whole)
+        VECTOR_PUSH(arena, &verdicts, engine_review(basis.set, basis.inventory, arena, subject, &options));
+    VECTOR_EACH(each, &round->suspects) {
+        options.only = each->rule;
+        if ((each->causes & task->causes) && policy_set_reaches(basis.set, each->rule, subject->type))
+            VECTOR_PUSH(arena, &verdicts,
+                        engine_review(basis.set, basis.inventory, arena, subject, &options));
     }
+    return verdicts;
+}
+
+static void keep_verdicts(const ledger_round *round, rego_arena *arena, const ledger_task *task,
+                          const review_subject *subject, const verdict_vector *verdicts)
+{
+    audit_ledger *ledger = round->ledger;
+    ledger_entry *entry = task->entry;
+    kept_findings findings = {0};
+    entry->reads_inventory &= !task->whole;
+    for (size_t i = 0; !task->whole && i < entry->finding_count; i++) {
+        const policy_rule *rule = entry->findings[i].finding.rule;
+        if (staleness_spares(ledger->basis.set, rule) && !runs_again(round, task, rule))
+            VECTOR_PUSH(arena, &findings, entry->findings[i]);
+    }
+    VECTOR_EACH(verdict, verdicts)
+        take_verdict(ledger, arena, task, subject, *verdict, &findings);
     ledger->reviews += task->whole || task->causes;
     replace_findings(ledger, entry, &findings);
-    arena_reset(arena);
+}
+
+static bool is_abandoned(const audit_ledger *ledger)
+{
+    return ledger->options.abandoned && *ledger->options.abandoned;
+}
+
+static void do_task(void *context, size_t number, size_t index)
+{
+    const ledger_round *round = context;
+    ledger_task *task = &round->tasks.items[index];
+    if (task->is_done || task->is_second != round->runs_seconds || is_abandoned(round->ledger))
+        return;
+    struct round_worker *worker = &round->workers[number];
+    review_subject subject = subject_of_object(&worker->scratch, task->entry->object->value);
+    subject.plural = text_of(task->entry->plural);
+    verdict_vector verdicts = review(round, worker, task, &subject);
+    task->is_done = !is_abandoned(round->ledger);
+    VECTOR_EACH(verdict, &verdicts)
+        task->is_done &= !(verdict->is_waiting && round->may_wait);
+    if (task->is_done)
+        keep_verdicts(round, &worker->scratch, task, &subject, &verdicts);
+    arena_reset(&worker->scratch);
+}
+
+static void do_tasks(ledger_round *round, size_t worker_count)
+{
+    for (int fetches = 0, has_asked = true; has_asked; fetches++) {
+        round->may_wait = fetches < REVIEW_MOST_FETCHES;
+        budget_status status = parallel_for(worker_count, round->tasks.count, do_task, round);
+        if (status != BUDGET_OK)
+            budget_fail(status);
+        has_asked = false;
+        for (size_t i = 0; i < worker_count && round->may_wait; i++) {
+            review_inquiry *inquiry = round->workers[i].inquiry;
+            if (inquiry && inquiry_awaits(inquiry, ASK_PROVIDER)) {
+                inquiry_fetch(inquiry, 0);
+                has_asked = true;
+            }
+        }
+    }
+}
+
+static review_inquiry *start_inquiry(audit_ledger *ledger, rego_arena *arena)
+{
+    if (!ledger->answers.answer)
+        ledger->answers = remembered_answers(&ledger->answers_arena, ledger->options.providers);
+    review_fetcher fetcher = fetcher_new(NULL, ledger->answers);
+    return inquiry_new(arena, &fetcher);
+}
+
+static void forget_answers(audit_ledger *ledger)
+{
+    ledger->answers = (answer_source){0};
+    arena_free(&ledger->answers_arena);
 }
 
 static void finish_round(ledger_round *round)
 {
-    size_t workers = 1;
+    audit_ledger *ledger = round->ledger;
+    SCRATCH_ARENA(owner);
+    arena_adopt(owner, &round->arena);
+    size_t count = 1;
     if (round->tasks.count > REVIEWS_PER_THREAD)
-        workers = size_min(thread_core_count(), round->tasks.count / REVIEWS_PER_THREAD);
-    round->scratches = ARENA_ZEROED(&round->arena, rego_arena, workers);
+        count = size_min(thread_core_count(), round->tasks.count / REVIEWS_PER_THREAD);
+    round->workers = ARENA_ZEROED(owner, struct round_worker, count);
+    for (size_t i = 0; i < count && round->tasks.count; i++) {
+        arena_adopt(owner, &round->workers[i].scratch);
+        round->workers[i].inquiry = ledger->basis.set->asks_providers ? start_inquiry(ledger, owner) : NULL;
+    }
     bool has_seconds = false;
     VECTOR_EACH(task, &round->tasks) {
-        task->twin = find_twin(round->ledger, task->entry->object);
+        task->twin = find_twin(ledger, task->entry->object);
         task->is_second = task->twin && object_type(task->entry->object->value).group.length;
         has_seconds |= task->is_second;
     }
-    budget_status status = parallel_for(workers, round->tasks.count, do_task, round);
+    do_tasks(round, count);
     round->runs_seconds = true;
-    if (status == BUDGET_OK && has_seconds)
-        status = parallel_for(workers, round->tasks.count, do_task, round);
-    for (size_t i = 0; i < workers; i++)
-        arena_free(&round->scratches[i]);
-    arena_free(&round->arena);
-    if (status != BUDGET_OK)
-        budget_fail(status);
+    if (has_seconds)
+        do_tasks(round, count);
 }
 
 static void take_from_queue(ledger_round *round, struct entry_queue *queue, size_t most)
@@ -408,11 +479,14 @@ void ledger_settle(audit_ledger *ledger, const policy_set *set, const review_inv
         search_shelves(&round, before);
     take_from_queue(&round, &ledger->changed, SIZE_MAX);
     finish_round(&round);
+    if (!ledger->is_in_pass)
+        forget_answers(ledger);
     release_basis(before);
 }
 
 void ledger_begin_pass(audit_ledger *ledger)
 {
+    ledger->is_in_pass = true;
     /* A rule that overruns no more gets its time back, pass by pass. */
     for (size_t i = 0; ledger->basis.set && i < ledger->basis.set->parts.rules.count; i++)
         ledger->overruns[i] -= ledger->overruns[i] > 0;
@@ -430,7 +504,10 @@ bool ledger_continue_pass(audit_ledger *ledger, size_t object_count)
     ledger_round round = {.ledger = ledger};
     take_from_queue(&round, &ledger->awaiting, object_count);
     finish_round(&round);
-    return TAILQ_EMPTY(&ledger->awaiting);
+    ledger->is_in_pass = !TAILQ_EMPTY(&ledger->awaiting);
+    if (!ledger->is_in_pass)
+        forget_answers(ledger);
+    return !ledger->is_in_pass;
 }
 
 /* The whole. */
@@ -482,6 +559,7 @@ void ledger_free(audit_ledger *ledger)
         free_shelf(shelf->value);
     table_free(&ledger->shelves);
     buffer_free(&ledger->key);
+    forget_answers(ledger);
     free(ledger->overruns);
     release_basis(ledger->basis);
     free(ledger);

@@ -1,5 +1,5 @@
 /* engine/audit/ledger.h: the findings for a changing set of objects, kept current by redoing only what a
- * change can affect. It does no I/O.
+ * change can affect. Its only I/O is through the options' `providers`.
  *
  * Record changes in any order, then settle. A ledger belongs to one thread, and reviews on all cores. */
 #ifndef ENGINE_AUDIT_LEDGER_H
@@ -10,7 +10,7 @@
 
 typedef struct audit_ledger audit_ledger;
 
-/* Either may be NULL. */
+/* Any may be zeroed. */
 typedef struct {
     /* Hears of each violation and error that a review finds, on several threads at once. `is_new` is false if
      * the object already had it, and `in_pass` is true if the review is part of a full pass. What both of an
@@ -20,6 +20,8 @@ typedef struct {
     void *context;
     /* Once true, reviews are skipped, and the ledger is only fit to be freed. */
     const atomic_bool *abandoned;
+    /* It is asked for each key once in a pass, and between passes once in a settling. */
+    answer_source providers;
 } ledger_options;
 
 audit_ledger *ledger_new(const ledger_options *options);
@@ -30,7 +32,8 @@ void ledger_free(audit_ledger *ledger); /* Accepts NULL. */
 void ledger_put(audit_ledger *ledger, kube_object *object, const char *plural);
 void ledger_remove(audit_ledger *ledger, const kube_object *object);
 
-/* Makes the findings what a fresh audit would give, but for rules that read the clock. Holds both. */
+/* Makes the findings what a fresh audit would give, but for rules that read the clock or ask a Provider.
+ * Holds both. */
 void ledger_settle(audit_ledger *ledger, const policy_set *set, const review_inventory *inventory);
 
 /* A full pass reviews every object again, some at a time, so that changes need not wait for it. Continue it

@@ -163,7 +163,10 @@ static const char *review_document(void *context, size_t number, rego_arena *scr
     review_options options = s->options->review;
     if (s->options->transcribe)
         transcript_start(&worker->transcript, &options);
-    review_verdict verdict = engine_review(s->corpus->set, s->corpus->inventory, scratch, &subject, &options);
+    review_verdict verdict = engine_review_fetching(s->corpus->set, s->corpus->inventory, scratch, &subject,
+                                                    &options, corpus_fetcher(s->corpus));
+    if (verdict.failures.count)
+        return mutation_describe_failure(scratch, verdict.failures.items);
 
     report_object *object = scan_describe(&worker->arena, document, &subject);
     VECTOR_PUSH(&worker->arena, &worker->part.objects, object);

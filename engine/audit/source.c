@@ -3,7 +3,13 @@
 
 #include <stdlib.h>
 
-enum { OBJECTS_PER_PROGRESS = 512 };
+enum { OBJECTS_PER_PROGRESS = 512, OBJECTS_SET_ASIDE = 500 };
+
+typedef struct waiting_object {
+    struct waiting_object *next;
+    rego_document document;
+    rego_text plural;
+} waiting_object;
 
 static void close_source(void *resource)
 {
@@ -84,7 +90,7 @@ gap_vector source_gaps(audit_source *source)
 }
 
 /* Returns whether any of the verdicts is waiting. */
-static bool review(const audit_source *source, source_object *object, review_inquiry *inquiry)
+static bool review(const audit_source *source, source_object *object)
 {
     const source_pass *pass = source->pass;
     review_subject subject = object->subject;
@@ -95,7 +101,8 @@ static bool review(const audit_source *source, source_object *object, review_inq
     const file_corpus *files = source->options.files;
     bool as_written = files && !files->destination;
     review_options options = {.point = pass->point,
-                              .inquiry = inquiry,
+                              .inquiry = source->workers[object->worker].inquiry,
+                              .mutates = pass->as_creations && !object->subject.is_request,
                               .tolerated_actions = source->options.tolerated_actions,
                               .show_secrets = source->options.show_secrets,
                               .as_written = as_written,
@@ -111,18 +118,27 @@ static bool review(const audit_source *source, source_object *object, review_inq
     return is_waiting;
 }
 
-void source_offer(audit_source *source, source_object object, review_inquiry *inquiry, bool *is_waiting)
+/* Under the last of the sets, which in a plan is the new one. */
+static void note_failed_mutators(const audit_source *source, const source_object *object)
 {
-    const review_subject *subject = &object.subject;
-    const text_vector *chosen = &source->options.namespaces;
-    if (chosen->count && !subject->is_unplaced &&
-        !texts_include(chosen, type_is_namespace(subject->type) ? subject->name : subject->namespace_name))
-        return;
-    if (review(source, &object, inquiry) && is_waiting) {
-        *is_waiting = true;
-        return;
+    source_worker *worker = &source->workers[object->worker];
+    const rego_document *document = object->document;
+    const review_subject *subject = &object->subject;
+    VECTOR_EACH(failure, &object->verdicts[source->pass->set_count - 1].failures) {
+        const char *place =
+            document->file
+                ? arena_format(&worker->arena, "%s:%u", document->file, document->line)
+                : arena_format(&worker->arena, "%.*s %.*s%s%.*s", TEXT_ARGUMENTS(subject->type.kind),
+                               TEXT_ARGUMENTS(subject->namespace_name),
+                               subject->namespace_name.length ? "/" : "", TEXT_ARGUMENTS(subject->name));
+        VECTOR_PUSH(&worker->arena, &worker->gaps,
+                    {place, mutation_describe_failure(&worker->arena, failure)});
     }
+}
 
+static void hand_over(audit_source *source, source_object object)
+{
+    note_failed_mutators(source, &object);
     const source_pass *pass = source->pass;
     pass->visit(pass->context, &object);
     size_t count = atomic_fetch_add(&source->visited, 1) + 1;
@@ -133,8 +149,84 @@ void source_offer(audit_source *source, source_object object, review_inquiry *in
     }
 }
 
+static review_subject subject_again(const audit_source *source, rego_arena *arena,
+                                    const waiting_object *waiting)
+{
+    review_subject subject;
+    if (!source->options.files ||
+        corpus_subject(source->options.files, arena, waiting->document.value, &subject))
+        subject = subject_of_object(arena, waiting->document.value);
+    subject.plural = waiting->plural;
+    return subject;
+}
+
+static void review_waiting(audit_source *source, size_t number)
+{
+    source_worker *worker = &source->workers[number];
+    for (int round = 1; worker->waiting; round++) {
+        inquiry_fetch(worker->inquiry, 0);
+        for (waiting_object **link = &worker->waiting; *link;) {
+            SCRATCH_ARENA(scratch);
+            source_object object = {&(*link)->document, subject_again(source, scratch, *link),
+                                    .scratch = scratch, .worker = number};
+            if (review(source, &object) && round < REVIEW_MOST_FETCHES) {
+                link = &(*link)->next;
+                continue;
+            }
+            hand_over(source, object);
+            *link = (*link)->next;
+        }
+    }
+    worker->waiting_count = 0;
+    arena_reset(&worker->aside);
+}
+
+void source_offer(audit_source *source, source_object object)
+{
+    const review_subject *subject = &object.subject;
+    const text_vector *chosen = &source->options.namespaces;
+    if (chosen->count && !subject->is_unplaced &&
+        !texts_include(chosen, type_is_namespace(subject->type) ? subject->name : subject->namespace_name))
+        return;
+    if (!review(source, &object)) {
+        hand_over(source, object);
+        return;
+    }
+    source_worker *worker = &source->workers[object.worker];
+    waiting_object *waiting = ARENA_NEW(&worker->aside, waiting_object);
+    *waiting =
+        (waiting_object){worker->waiting, *object.document, text_copy(&worker->aside, subject->plural)};
+    waiting->document.value = value_copy(&worker->aside, object.document->value);
+    worker->waiting = waiting;
+    if (++worker->waiting_count == OBJECTS_SET_ASIDE)
+        review_waiting(source, object.worker);
+}
+
+static void start_workers(audit_source *source)
+{
+    /* A cluster is asked for the Namespaces that were made after the inventory was read. */
+    review_fetcher fetcher =
+        fetcher_new(source->options.files ? NULL : source->options.client, source->options.providers);
+    source->workers = ARENA_ZEROED(source->arena, source_worker, source->worker_count);
+    for (source_worker *worker = source->workers; worker < source->workers + source->worker_count; worker++) {
+        worker->inquiry = inquiry_new(source->arena, &fetcher);
+        arena_adopt(source->arena, &worker->arena);
+        arena_adopt(source->arena, &worker->aside);
+    }
+}
+
+static void finish_workers(audit_source *source)
+{
+    for (size_t i = 0; i < source->worker_count; i++) {
+        review_waiting(source, i);
+        VECTOR_EACH(gap, &source->workers[i].gaps)
+            VECTOR_PUSH(source->arena, &source->gaps, *gap);
+    }
+}
+
 size_t source_visit(audit_source *source, const source_pass *pass)
 {
+    start_workers(source);
     source->pass = pass;
     source->inventories = ARENA_ZEROED(source->arena, const review_inventory *, pass->set_count);
     atomic_store(&source->visited, 0);
@@ -142,6 +234,7 @@ size_t source_visit(audit_source *source, const source_pass *pass)
         source_visit_files(source);
     else
         source_visit_cluster(source);
+    finish_workers(source);
     for (size_t i = 0; i < pass->set_count; i++)
         inventory_release(source->inventories[i]);
     source->pass = NULL;

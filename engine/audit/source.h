@@ -17,8 +17,9 @@ typedef struct audit_source audit_source;
 
 /* All of it is borrowed for as long as the source lives. */
 typedef struct {
-    file_corpus *files;         /* Where the objects are; NULL for the cluster. */
-    kube_client *client;        /* May be NULL if nothing comes from a cluster. */
+    file_corpus *files;  /* Where the objects are; NULL for the cluster. */
+    kube_client *client; /* May be NULL if nothing comes from a cluster. */
+    answer_source providers;
     text_vector namespaces;     /* If there are any, only these and what is in them are visited. */
     int64_t page_size;          /* See kube_selection. */
     unsigned tolerated_actions; /* See review_options. */
@@ -51,7 +52,7 @@ typedef struct {
     const policy_set *const *sets;
     size_t set_count;
     enforcement_point point;
-    bool as_creations; /* Reviews even a stored object as a request to create it. */
+    bool as_creations; /* Mutates and reviews even a stored object as a request to create it. */
 
     /* Called on several threads at once, in no fixed order. */
     void (*visit)(void *context, const source_object *object);

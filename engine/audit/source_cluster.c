@@ -136,7 +136,6 @@ typedef struct {
     struct list_worker {
         rego_arena page;
         rego_arena scratch;
-        review_inquiry *inquiry; /* For the Namespaces that were made after the inventory was read. */
     } * workers;
 } listing;
 
@@ -153,25 +152,15 @@ static void fetch_page(void *context)
     turn->found = kube_list_next(turn->list, turn->arena, &turn->items);
 }
 
-/* The objects whose reviews are waiting are set aside, so that one batch of questions serves them all. */
 static void offer_page(audit_source *source, size_t number, struct list_worker *worker, rego_value page,
                        const char *plural)
 {
-    review_fetcher fetcher = cluster_fetcher(source->options.client);
-    for (int round = 0; page.length; round++) {
-        inquiry_fetch(worker->inquiry, &fetcher, 0);
-        value_vector waiting = {0};
-        for (size_t i = 0; i < page.length; i++, arena_reset(&worker->scratch)) {
-            source_object object = {&(rego_document){.value = page.items[i]},
-                                    subject_of_object(&worker->scratch, page.items[i]),
-                                    .scratch = &worker->scratch, .worker = number};
-            object.subject.plural = text_of(plural);
-            bool is_waiting = false;
-            source_offer(source, object, worker->inquiry, round < REVIEW_MOST_FETCHES ? &is_waiting : NULL);
-            if (is_waiting)
-                VECTOR_PUSH(&worker->page, &waiting, page.items[i]);
-        }
-        page = value_array(waiting.items, waiting.count);
+    for (size_t i = 0; i < page.length; i++, arena_reset(&worker->scratch)) {
+        source_object object = {&(rego_document){.value = page.items[i]},
+                                subject_of_object(&worker->scratch, page.items[i]),
+                                .scratch = &worker->scratch, .worker = number};
+        object.subject.plural = text_of(plural);
+        source_offer(source, object);
     }
 }
 
@@ -242,8 +231,6 @@ void source_visit_cluster(audit_source *source)
 
     size_t count = source->worker_count;
     listing all = {.source = source, .workers = ARENA_ZEROED(source->arena, struct list_worker, count)};
-    for (size_t i = 0; i < count; i++)
-        all.workers[i].inquiry = inquiry_new(source->arena);
     VECTOR_EACH(resource, &discovery->resources)
         plan_lists(&all, resource);
     budget_status status = parallel_for(count, count, work_on_lists, &all);

@@ -61,7 +61,7 @@ static const char *offer(void *context, size_t worker, rego_arena *scratch, cons
     bool makes_pods = subject_is_manifest(subject) && may_make_pods(source, subject->type) &&
                       workload_holds_pod(subject->object);
     if (makes_pods || object_is_admission_review(document->value) || is_target(source->pass, subject->type))
-        source_offer(source, object, NULL, NULL);
+        source_offer(source, object);
     return NULL;
 }
 

@@ -7,6 +7,16 @@
 
 #include <pthread.h>
 
+/* What one thread keeps during a pass. */
+typedef struct {
+    review_inquiry *inquiry;
+    rego_arena arena; /* It ends with the source. */
+    gap_vector gaps;
+    rego_arena aside;               /* For `waiting`. */
+    struct waiting_object *waiting; /* Those whose reviews lack an answer, latest first. */
+    size_t waiting_count;
+} source_worker;
+
 struct audit_source {
     rego_arena *arena; /* Only for the thread that opened the source. */
     source_options options;
@@ -19,13 +29,14 @@ struct audit_source {
     /* Of the pass under way. */
     const source_pass *pass;
     const review_inventory **inventories; /* One for each set. */
+    source_worker *workers;
     atomic_size_t visited;
     pthread_mutex_t progress_lock;
 };
 
 /* Reviews one object's subject and hands it to the pass, unless it is outside the chosen namespaces. If its
- * review is waiting and `is_waiting` is not NULL, that is set instead. `inquiry` may be NULL. */
-void source_offer(audit_source *source, source_object object, review_inquiry *inquiry, bool *is_waiting);
+ * review lacks an answer, the object is set aside, so that one batch of questions serves many. */
+void source_offer(audit_source *source, source_object object);
 
 /* Each fills in the inventories, and then offers every object. */
 void source_visit_files(audit_source *source);

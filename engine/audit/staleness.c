@@ -27,11 +27,29 @@ static bool differ(const policy_resource *before, const policy_resource *after)
            !value_equal(value_field(before->object, "spec"), value_field(after->object, "spec"));
 }
 
+/* Mutators reach an audit only through what is expanded. */
+static bool mutators_differ(const policy_parts *old, const policy_parts *new)
+{
+    bool differs = old->mutators.count != new->mutators.count;
+    for (size_t i = 0; !differs && i < old->mutators.count; i++)
+        differs = old->mutators.items[i] != new->mutators.items[i];
+    return differs && new->expansions.count;
+}
+
+static bool providers_differ(const policy_set *before, const policy_set *after)
+{
+    bool differs = before->parts.providers.count != after->parts.providers.count;
+    VECTOR_EACH(provider, &before->parts.providers)
+        differs |= policy_set_provider(after, text_of((*provider)->resource.name)) != *provider;
+    return differs && after->asks_providers;
+}
+
 bool staleness_is_total(const policy_set *before, const policy_set *after)
 {
     const policy_parts *old = &before->parts;
     const policy_parts *new = &after->parts;
-    if (!old->config != !new->config || old->expansions.count != new->expansions.count ||
+    if (mutators_differ(old, new) || providers_differ(before, after) || !old->config != !new->config ||
+        old->expansions.count != new->expansions.count ||
         (old->config && differ(&old->config->resource, &new->config->resource)))
         return true;
     for (size_t i = 0; i < old->expansions.count; i++) {
@@ -62,7 +80,8 @@ unsigned staleness_of_rule(audit_basis before, audit_basis after, const policy_r
     if (!staleness_spares(before.set, rule))
         return CAUSE_RULE;
     unsigned causes = rule->reads.namespace_object ? CAUSE_NAMESPACE : 0;
-    if (value_is_defined(rule->scope.namespace_labels.written))
+    if (value_is_defined(rule->scope.namespace_labels.written) ||
+        (after.set->mutates_by_namespace && after.set->parts.expansions.count))
         causes |= CAUSE_NAMESPACE_LABELS;
     return inventory_differs(before, after, rule) ? causes | CAUSE_INVENTORY : causes;
 }

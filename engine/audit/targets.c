@@ -7,6 +7,12 @@ bool targets_include_type(const policy_set *set, enforcement_point point, group_
     VECTOR_EACH(rule, &set->parts.rules)
         if ((*rule)->actions[point] && policy_set_reaches(set, *rule, type))
             return true;
+    if (point != POINT_ADMISSION)
+        return false;
+    VECTOR_EACH(mutator, &policy_set_kind(set, type.kind)->mutators)
+        if ((mutator_operations(*mutator, type) & OPERATION_CREATE) &&
+            scope_has_kind(&(*mutator)->scope, type.group, type.kind))
+            return true;
     return false;
 }
 

@@ -80,20 +80,46 @@ static void tally_verdict(bench_result *result, const review_verdict *verdict)
     result->violations += verdict->findings.count;
 }
 
+static const char *decode(rego_arena *arena, const bench_plan *plan, rego_text body,
+                          admission_request *request)
+{
+    return plan->mutates ? admission_decode_for_mutation(plan->set, arena, body, request)
+                         : admission_decode(plan->set, arena, body, group_is_gatekeepers, request);
+}
+
+/* Returns NULL or an error. */
+static const char *mutate(rego_arena *arena, const bench_plan *plan, const review_subject *subject)
+{
+    mutation_input input = mutation_input_of(arena, subject);
+    mutation_options options = {.inventory = plan->inventory,
+                                .inquiry = plan->fetcher ? inquiry_new(arena, plan->fetcher) : NULL,
+                                .invent_namespaces = plan->review.invent_namespaces};
+    mutation_result result = engine_mutate_fetching(plan->set, arena, &input, &options, 0);
+    patch_steps steps = patch_between(arena, input.object, result.object);
+    (void)json_encode(arena, patch_document(arena, &steps));
+    return result.failures.count ? mutation_describe_failure(arena, result.failures.items) : NULL;
+}
+
 /* Returns NULL, or an error in `scratch`. */
 static const char *examine_request(rego_arena *scratch, const bench_plan *plan, rego_text body,
                                    bench_result *result)
 {
     admission_request request;
     int64_t start_ns = budget_now();
-    const char *error = admission_decode(plan->set, scratch, body, group_is_gatekeepers, &request);
+    const char *error = decode(scratch, plan, body, &request);
     if (error)
         return error;
     result->decoding += microseconds(budget_now() - start_ns) / (double)plan->requests.count;
+    if (plan->mutates) {
+        error = mutate(scratch, plan, &request.subject);
+        result->most_arena_bytes = size_max(result->most_arena_bytes, arena_size(scratch));
+        return error;
+    }
 
     review_options options = plan->review;
     options.timed = true;
-    review_verdict verdict = engine_review(plan->set, plan->inventory, scratch, &request.subject, &options);
+    review_verdict verdict = engine_review_fetching(plan->set, plan->inventory, scratch, &request.subject,
+                                                    &options, plan->fetcher);
     VECTOR_EACH(each, &verdict.findings)
         if (each->is_error)
             return arena_format(scratch, "constraint %s could not be decided: %.*s", each->rule->name,
@@ -108,8 +134,8 @@ static bool examine(rego_arena *arena, const bench_plan *plan, bench_result *res
                     rego_diagnostics *diagnostics)
 {
     *result = (bench_result){0};
-    VECTOR_EACH(rule, &plan->set->parts.rules)
-        VECTOR_PUSH(arena, &result->rules, (bench_rule){.rule = *rule});
+    for (size_t i = 0; !plan->mutates && i < plan->set->parts.rules.count; i++)
+        VECTOR_PUSH(arena, &result->rules, (bench_rule){.rule = plan->set->parts.rules.items[i]});
     rego_arena scratch = {0};
     const char *error = NULL;
     for (size_t i = 0; i < plan->requests.count && !error; i++) {
@@ -144,8 +170,11 @@ static void time_review(void *context, size_t worker, size_t index)
 
     int64_t start_ns = budget_now();
     admission_request request;
-    if (admission_decode(plan->set, arena, body, group_is_gatekeepers, &request) ||
-        engine_review(plan->set, plan->inventory, arena, &request.subject, &plan->review).error_count)
+    if (decode(arena, plan, body, &request) ||
+        (plan->mutates ? mutate(arena, plan, &request.subject) != NULL
+                       : engine_review_fetching(plan->set, plan->inventory, arena, &request.subject,
+                                                &plan->review, plan->fetcher)
+                                 .error_count > 0))
         run->error_count++;
     arena_reset(arena);
     if (run->durations_ns)

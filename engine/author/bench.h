@@ -24,6 +24,8 @@ enum { BENCH_MOST_REVIEWS = 50000000 };
 typedef struct {
     const policy_set *set;
     const review_inventory *inventory;
+    const review_fetcher *fetcher; /* May be NULL. */
+    bool mutates;                  /* It times mutations, up to their JSON Patch, in place of reviews. */
     review_options review;
     request_vector requests; /* At least one. */
     size_t warmup_passes;

@@ -2,6 +2,7 @@
 
 #include "engine/audit/scan.h"
 #include "engine/author/filled_in.h"
+#include "engine/author/mutated.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -287,7 +288,10 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
                               .show_secrets = pass->options->show_secrets};
     transcript_start(&worker->transcript, &options);
     const file_corpus *corpus = pass->corpus;
-    review_verdict verdict = engine_review(corpus->set, corpus->inventory, scratch, &subject, &options);
+    review_verdict verdict = engine_review_fetching(corpus->set, corpus->inventory, scratch, &subject,
+                                                    &options, corpus_fetcher(corpus));
+    if (verdict.failures.count)
+        return mutation_describe_failure(scratch, verdict.failures.items);
 
     /* The policies are reviewed too, but that is news only when they are asked about or at fault. */
     bool has_findings = count_findings(&worker->totals, &verdict, pass->options->rule);
@@ -309,6 +313,8 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
     buffer_append_byte(&text, '\n');
     if (subject_is_manifest(&subject) && !pass->options->without_findings)
         filled_in_write(&text, &subject, pass->options->show_secrets);
+    if (verdict.mutation && !pass->options->without_findings)
+        mutated_write(&text, verdict.mutation, pass->options->show_secrets);
     buffer_format(&text, "%s\n", buffer_string(&body));
     VECTOR_PUSH(&worker->arena, &worker->explanations,
                 {document->order, text_copy(&worker->arena, buffer_text(&text))});

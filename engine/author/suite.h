@@ -5,6 +5,8 @@
 #ifndef ENGINE_AUTHOR_SUITE_H
 #define ENGINE_AUTHOR_SUITE_H
 #include "engine/author/suite_coverage.h"
+#include "engine/inventory/questions.h"
+#include "engine/policy/location.h"
 #include "rego/runtime.h"
 
 /* In order of gravity. A broken part could not be run or decided, which is neither a pass nor a failure. */
@@ -24,11 +26,18 @@ typedef struct {
 
 typedef enum { EXPECT_SOME, EXPECT_NONE, EXPECT_EXACTLY } suite_expectation;
 
+/* What an assertion is about: `violations`, `mutated`, `mutatedTo` or `at`. */
+typedef enum { ASSERT_VIOLATIONS, ASSERT_MUTATED, ASSERT_OBJECT, ASSERT_LOCATION } assertion_subject;
+
 typedef struct {
+    assertion_subject subject;
     suite_expectation expectation;
     size_t count;
     rego_text message;
     const rego_pattern *pattern; /* NULL without a message. */
+    suite_file expected_file;
+    object_location location;
+    rego_value expected; /* At the location; undefined for nothing. */
 } suite_assertion;
 
 typedef struct {
@@ -37,6 +46,7 @@ typedef struct {
     bool skip;
     suite_file object;
     VECTOR(suite_file) inventory;
+    suite_file answers; /* Of Providers. They come before the test's. */
     VECTOR(suite_assertion) assertions;
 
     suite_outcome outcome;
@@ -47,10 +57,12 @@ typedef struct {
 typedef struct {
     rego_text name;
     bool skip;
-    bool invalid; /* It passes if the constraint does not fit its template's schema. */
-    suite_file template;
+    bool invalid;        /* It passes if the constraint does not fit its template's schema. */
+    suite_file template; /* A test that has mutators may have neither this nor the next. */
     suite_file constraint;
     suite_file expansion;
+    suite_file mutators;
+    suite_file answers;
     VECTOR(suite_case) cases;
 
     suite_outcome outcome;
@@ -83,7 +95,8 @@ MUST_USE const char *suite_filter_parse(rego_arena *arena, const char *text, sui
 typedef struct {
     suite_filter filter;
     policy_compile_options compile;
-    bool explain; /* Fills each case's `trace`. Needs compile.trace. */
+    bool explain;            /* Fills each case's `trace`. Needs compile.trace. */
+    answer_source providers; /* For what a Suite's own files do not answer. */
     bool expand_workloads;
     bool show_secrets;
     suite_coverage *coverage; /* May be NULL. Needs compile.trace. */

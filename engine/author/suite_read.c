@@ -128,12 +128,55 @@ static void read_expectation(suite_reader *reader, const document_node *node, su
     }
 }
 
-static suite_assertion read_assertion(suite_reader *reader, const document_node *node)
+static void read_location(suite_reader *reader, const document_node *node, suite_assertion *assertion)
 {
-    static const char *const fields[] = {"violations", "message", NULL};
+    const document_node *at = node_field(node, "at"), *equals = node_field(node, "equals");
+    const char *problem =
+        at && equals ? location_parse(reader->arena, read_text(reader, at, "at"), &assertion->location)
+                     : NULL;
+    if (!at || !equals)
+        complain(reader, node, "`at` and `equals` go together; `equals: null` says that nothing is there");
+    else if (problem)
+        complain(reader, at, "`at` is no location: %s", problem);
+    assertion->expected = is_absent(equals) ? value_undefined() : node_value(equals);
+}
+
+static suite_assertion read_mutation_assertion(suite_reader *reader, const document_node *node)
+{
+    const document_node *mutated = node_field(node, "mutated");
+    suite_assertion assertion = {.subject = mutated                         ? ASSERT_MUTATED
+                                            : node_field(node, "mutatedTo") ? ASSERT_OBJECT
+                                                                            : ASSERT_LOCATION};
+    if (assertion.subject == ASSERT_LOCATION)
+        read_location(reader, node, &assertion);
+    else if (assertion.subject == ASSERT_OBJECT)
+        assertion.expected_file = require_file(reader, node, "an assertion", "mutatedTo", false);
+    else if (value_is_false(mutated->value) || value_is_text(mutated->value, "no"))
+        assertion.expectation = EXPECT_NONE;
+    else if (!value_is_true(mutated->value) && !value_is_text(mutated->value, "yes"))
+        complain(reader, mutated, "`mutated` must be yes or no");
+    return assertion;
+}
+
+static suite_assertion read_assertion(suite_reader *reader, const document_node *node, const suite_test *test)
+{
+    static const char *const fields[] = {"violations", "message", "mutated", "mutatedTo",
+                                         "at",         "equals",  NULL};
     suite_assertion assertion = {0};
     if (!check_fields(reader, node, "an assertion", fields))
         return assertion;
+    int about_mutation = !!node_field(node, "mutated") + !!node_field(node, "mutatedTo") +
+                         (node_field(node, "at") || node_field(node, "equals"));
+    if (about_mutation + (node_field(node, "violations") || node_field(node, "message")) > 1)
+        complain(reader, node,
+                 "an assertion is about one of `violations`, `mutated`, `mutatedTo` and `at`: start another "
+                 "with a dash");
+    else if (about_mutation && !test->mutators.path && !test->skip)
+        complain(reader, node, "this assertion is about mutation, and its test has no `mutators`");
+    else if (!about_mutation && test->mutators.path && !test->constraint.path)
+        complain(reader, node, "this assertion is about violations, and its test has no `constraint`");
+    if (about_mutation)
+        return read_mutation_assertion(reader, node);
     read_expectation(reader, node_field(node, "violations"), &assertion);
     const document_node *message = node_field(node, "message");
     if (is_absent(message))
@@ -146,14 +189,16 @@ static suite_assertion read_assertion(suite_reader *reader, const document_node 
     return assertion;
 }
 
-static suite_case read_case(suite_reader *reader, const document_node *node, bool skipped)
+static suite_case read_case(suite_reader *reader, const document_node *node, const suite_test *test)
 {
-    static const char *const fields[] = {"name", "object", "inventory", "assertions", "skip", NULL};
+    static const char *const fields[] = {"name",       "object", "inventory", "providerAnswers",
+                                         "assertions", "skip",   NULL};
     suite_case item = {.location = node_location(node)};
     if (!check_fields(reader, node, "a case", fields))
         return item;
     item.name = read_text(reader, node_field(node, "name"), "name");
-    item.skip = read_flag(reader, node, "skip") || skipped;
+    item.skip = read_flag(reader, node, "skip") || test->skip || test->invalid;
+    item.answers = read_file(reader, node_field(node, "providerAnswers"), "providerAnswers");
     item.object = require_file(reader, node, "a case", "object", item.skip);
 
     const document_node *inventory = read_list(reader, node, "inventory");
@@ -164,7 +209,7 @@ static suite_case read_case(suite_reader *reader, const document_node *node, boo
     }
     const document_node *assertions = read_list(reader, node, "assertions");
     for (size_t i = 0; node_at(assertions, i); i++)
-        VECTOR_PUSH(reader->arena, &item.assertions, read_assertion(reader, node_at(assertions, i)));
+        VECTOR_PUSH(reader->arena, &item.assertions, read_assertion(reader, node_at(assertions, i), test));
     if (!item.assertions.count && !item.skip)
         complain(reader, node, "a case needs `assertions`, such as `- violations: no`");
     return item;
@@ -172,23 +217,27 @@ static suite_case read_case(suite_reader *reader, const document_node *node, boo
 
 static suite_test read_test(suite_reader *reader, const document_node *node, bool skipped)
 {
-    static const char *const fields[] = {"name",  "template", "constraint", "expansion",
-                                         "cases", "invalid",  "skip",       NULL};
+    static const char *const fields[] = {
+        "name",  "template", "constraint", "expansion", "mutators", "providerAnswers",
+        "cases", "invalid",  "skip",       NULL};
     suite_test test = {0};
     if (!check_fields(reader, node, "a test", fields))
         return test;
     test.name = read_text(reader, node_field(node, "name"), "name");
     test.skip = read_flag(reader, node, "skip") || skipped;
     test.invalid = read_flag(reader, node, "invalid");
-    test.template = require_file(reader, node, "a test", "template", test.skip);
-    test.constraint = require_file(reader, node, "a test", "constraint", test.skip);
+    test.mutators = read_file(reader, node_field(node, "mutators"), "mutators");
+    test.answers = read_file(reader, node_field(node, "providerAnswers"), "providerAnswers");
+    bool only_mutates = test.mutators.path && !test.invalid && !node_field(node, "template") &&
+                        !node_field(node, "constraint");
+    test.template = require_file(reader, node, "a test", "template", test.skip || only_mutates);
+    test.constraint = require_file(reader, node, "a test", "constraint", test.skip || only_mutates);
     test.expansion = read_file(reader, node_field(node, "expansion"), "expansion");
     const document_node *cases = read_list(reader, node, "cases");
     if (!node_at(cases, 0) && !test.skip && !test.invalid)
         complain(reader, node, "a test needs `cases`, or else `invalid: true` or `skip: true`");
     for (size_t i = 0; node_at(cases, i); i++)
-        VECTOR_PUSH(reader->arena, &test.cases,
-                    read_case(reader, node_at(cases, i), test.skip || test.invalid));
+        VECTOR_PUSH(reader->arena, &test.cases, read_case(reader, node_at(cases, i), &test));
     return test;
 }
 

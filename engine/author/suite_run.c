@@ -1,9 +1,12 @@
 /* Running a suite: each test has a policy set of its own, and each case a fresh inventory. */
 #include "engine/author/explain.h"
+#include "engine/author/mutated.h"
 #include "engine/author/suite.h"
+#include "engine/author/suite_mutation.h"
 #include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/dialects/vap/vap.h"
 #include "engine/engine.h"
+#include "engine/providers/providers.h"
 #include "rego/rego.h"
 
 #include <errno.h>
@@ -24,6 +27,7 @@ typedef struct {
 
     /* Its parameters may be in its file, so each case's inventory has these. */
     document_vector beside_binding;
+    document_vector beside_constraint; /* Likewise its Providers may be. */
 } suite_runner;
 
 static bool read_objects(suite_runner *runner, suite_file file, bool positions, document_list *list)
@@ -124,25 +128,43 @@ static const policy_resource *load_constraint(suite_runner *runner, const suite_
     return resource;
 }
 
-/* The caller releases it, even if there were errors. */
+/* Loads a file that may hold only ExpansionTemplates, or only mutators and Providers. */
+static void add_resources(suite_runner *runner, suite_file file, bool of_mutators, resource_vector *resources)
+{
+    document_list list = {0};
+    if (file.path)
+        read_objects(runner, file, true, &list);
+    VECTOR_EACH(document, &list.documents) {
+        void **slot = policy_slot(&runner->scratch);
+        const resource_kind *kind = kinds_find(document->value);
+        if (kind && (of_mutators ? kind->is_mutator || kind == &provider_kind : kind == &expansion_kind))
+            *slot = (void *)resource_load(&(load_order){.kind = kind, .document = *document},
+                                          &runner->diagnostics);
+        else
+            diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, node_location(document->node), "%s",
+                            of_mutators ? "a test's `mutators` file may hold only mutators and Providers"
+                                        : "a test's `expansion` file may hold only ExpansionTemplates");
+        if (*slot)
+            VECTOR_PUSH(&runner->scratch, resources, *slot);
+    }
+}
+
+/* The caller releases it, even if there were errors. `constraint` may be NULL. */
 static const policy_set *build_set(suite_runner *runner, const suite_test *test,
                                    const policy_resource *constraint)
 {
     resource_vector resources = {0};
-    VECTOR_PUSH(&runner->scratch, &resources, runner->template);
-    VECTOR_PUSH(&runner->scratch, &resources, constraint);
-    document_list list = {0};
-    if (test->expansion.path)
-        read_objects(runner, test->expansion, true, &list);
-    VECTOR_EACH(document, &list.documents) {
+    if (constraint) {
+        VECTOR_PUSH(&runner->scratch, &resources, runner->template);
+        VECTOR_PUSH(&runner->scratch, &resources, constraint);
+    }
+    add_resources(runner, test->expansion, false, &resources);
+    add_resources(runner, test->mutators, true, &resources);
+    VECTOR_EACH(document, &runner->beside_constraint) {
         void **slot = policy_slot(&runner->scratch);
-        if (kinds_find(document->value) == &expansion_kind)
-            *slot = (void *)resource_load(&(load_order){.kind = &expansion_kind, .document = *document},
-                                          &runner->diagnostics);
-        else
-            diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, node_location(document->node),
-                            "a test's `expansion` file may hold only ExpansionTemplates");
-        if (*slot)
+        if (kinds_find(document->value) == &provider_kind &&
+            (*slot = (void *)resource_load(&(load_order){.kind = &provider_kind, .document = *document},
+                                           &runner->diagnostics)))
             VECTOR_PUSH(&runner->scratch, &resources, *slot);
     }
     return policy_set_new(resources, runner->options->expand_workloads, &runner->diagnostics);
@@ -192,30 +214,6 @@ static void note_if_unmatched(suite_runner *runner, const suite_case *item, cons
                     validations_of(runner->template) ? "validation" : "Rego", buffer_string(&reason));
 }
 
-static void judge(suite_runner *runner, suite_case *item, const review_verdict *verdict)
-{
-    VECTOR_EACH(result, &verdict->findings)
-        if (result->is_error)
-            diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, item->object.location,
-                            "the constraint could not be decided: %.*s", TEXT_ARGUMENTS(result->message));
-    if (verdict->error_count)
-        return;
-    VECTOR_EACH(assertion, &item->assertions) {
-        size_t count = 0;
-        /* A Suite cannot see actions, so leaving out what is excused is the only way to show that it is. */
-        VECTOR_EACH(result, &verdict->findings)
-            if (!result->excused && (!assertion->pattern ||
-                                     pattern_matches(&runner->scratch, assertion->pattern, result->unmasked)))
-                count += size_max(result->left_out, 1);
-        if (!expectation_holds(assertion, count)) {
-            item->outcome.status = SUITE_FAILED;
-            item->outcome.problem = describe_mismatch(runner->arena, assertion, count, verdict);
-            return;
-        }
-    }
-    item->outcome.status = SUITE_PASSED;
-}
-
 static bool read_subject(suite_runner *runner, suite_file file, review_subject *subject)
 {
     document_list list = {0};
@@ -235,6 +233,65 @@ static bool read_subject(suite_runner *runner, suite_file file, review_subject *
     return !error;
 }
 
+/* Empty if it holds. */
+static rego_text judge_violations(suite_runner *runner, const suite_assertion *assertion,
+                                  const review_verdict *verdict)
+{
+    size_t count = 0;
+    /* A Suite cannot see actions, so leaving out what is excused is the only way to show that it is. */
+    VECTOR_EACH(result, &verdict->findings)
+        if (!result->excused &&
+            (!assertion->pattern || pattern_matches(&runner->scratch, assertion->pattern, result->unmasked)))
+            count += size_max(result->left_out, 1);
+    return expectation_holds(assertion, count) ? TEXT("")
+                                               : describe_mismatch(runner->arena, assertion, count, verdict);
+}
+
+static rego_text judge_mutation(suite_runner *runner, const suite_assertion *assertion,
+                                const review_subject *subject, const review_verdict *verdict)
+{
+    review_subject expected = {.object = assertion->expected};
+    if (assertion->subject == ASSERT_OBJECT && !read_subject(runner, assertion->expected_file, &expected))
+        return TEXT("");
+    rego_buffer problem = {.arena = &runner->scratch};
+    suite_judge_mutation(&problem, assertion, expected.object,
+                         verdict->mutation ? verdict->mutation
+                                           : &(mutation_result){.object = subject->object},
+                         runner->options->show_secrets);
+    return text_copy(runner->arena, buffer_text(&problem));
+}
+
+static void judge(suite_runner *runner, suite_case *item, const review_subject *subject,
+                  const review_verdict *verdict)
+{
+    VECTOR_EACH(result, &verdict->findings)
+        if (result->is_error)
+            diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, item->object.location,
+                            "the constraint could not be decided: %.*s", TEXT_ARGUMENTS(result->message));
+    VECTOR_EACH(failure, &verdict->failures)
+        diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, item->object.location, "%s",
+                        mutation_describe_failure(&runner->scratch, failure));
+    if (verdict->error_count || verdict->failures.count)
+        return;
+    for (size_t i = 0; i < item->assertions.count && !item->outcome.problem.length; i++) {
+        const suite_assertion *assertion = &item->assertions.items[i];
+        item->outcome.problem = assertion->subject == ASSERT_VIOLATIONS
+                                    ? judge_violations(runner, assertion, verdict)
+                                    : judge_mutation(runner, assertion, subject, verdict);
+    }
+    item->outcome.status = item->outcome.problem.length ? SUITE_FAILED : SUITE_PASSED;
+}
+
+/* The file's answers, and then the source's. */
+static bool add_answers(suite_runner *runner, suite_file file, answer_source *source)
+{
+    if (!file.path)
+        return true;
+    recorded_answers *recorded = recorded_answers_new(&runner->scratch, *source, "there is no answer");
+    *source = recorded_answers_source(recorded);
+    return recorded_answers_read(recorded, file.path, &runner->diagnostics);
+}
+
 static void observe(const review_outcome *outcome, const rego_event *event, void *context)
 {
     const suite_runner *runner = context;
@@ -244,7 +301,7 @@ static void observe(const review_outcome *outcome, const rego_event *event, void
         runner->transcribing.observer(outcome, event, runner->transcribing.observer_context);
 }
 
-static void run_case(suite_runner *runner, const policy_set *set, suite_case *item)
+static void run_case(suite_runner *runner, const policy_set *set, const suite_test *test, suite_case *item)
 {
     review_subject subject;
     bool ready = read_subject(runner, item->object, &subject);
@@ -253,13 +310,17 @@ static void run_case(suite_runner *runner, const policy_set *set, suite_case *it
         VECTOR_PUSH(&runner->scratch, &others.documents, *document);
     VECTOR_EACH(file, &item->inventory)
         ready &= read_objects(runner, *file, false, &others);
-    if (!ready)
+    answer_source providers = runner->options->providers;
+    if (!ready || !add_answers(runner, test->answers, &providers) ||
+        !add_answers(runner, item->answers, &providers))
         return;
+    review_fetcher fetcher = fetcher_new(NULL, providers);
     const review_inventory *inventory =
         policy_load_inventory(set, others.documents.items, others.documents.count);
     review_options options = {.point = POINT_GATOR,
                               .every_rule = true,
                               .as_written = true,
+                              .mutates = subject.operation <= OPERATION_UPDATE,
                               .unexpanded = subject.is_request,
                               .show_secrets = runner->options->show_secrets};
     if (runner->options->compile.keep_print || runner->options->explain)
@@ -268,16 +329,19 @@ static void run_case(suite_runner *runner, const policy_set *set, suite_case *it
         options.observer = observe;
         options.observer_context = runner;
     }
-    review_verdict verdict = engine_review(set, inventory, &runner->scratch, &subject, &options);
+    review_verdict verdict =
+        engine_review_fetching(set, inventory, &runner->scratch, &subject, &options, &fetcher);
     item->printed = text_copy(runner->arena, buffer_text(&runner->transcript.printed));
     finished_review review = {set, inventory, &subject, &verdict, &runner->transcript};
     if (runner->options->explain) {
         rego_buffer trace = {.arena = &runner->scratch};
+        if (verdict.mutation)
+            mutated_write(&trace, verdict.mutation, runner->options->show_secrets);
         explain_review(&trace, &review, &(explain_options){0});
         item->trace = text_copy(runner->arena, buffer_text(&trace));
     }
-    judge(runner, item, &verdict);
-    if (item->outcome.status == SUITE_PASSED)
+    judge(runner, item, &subject, &verdict);
+    if (item->outcome.status == SUITE_PASSED && verdict.outcomes.count)
         note_if_unmatched(runner, item, &review);
     inventory_release(inventory);
 }
@@ -328,7 +392,7 @@ static void run_cases(suite_runner *runner, suite_test *test, const policy_resou
                 continue;
             int64_t start_ns = budget_now();
             arena_mark mark = arena_save(&runner->scratch);
-            run_case(runner, set, item);
+            run_case(runner, set, test, item);
             finish(runner, &item->outcome, start_ns, mark);
             raise_status(&test->outcome, item->outcome.status);
         }
@@ -357,11 +421,15 @@ static void judge_invalid(suite_runner *runner, suite_test *test, const policy_r
 
 static void run_test(suite_runner *runner, suite_test *test)
 {
-    if (!load_template(runner, test->template))
+    runner->beside_binding = runner->beside_constraint = (document_vector){0};
+    if (!test->template.path)
+        run_cases(runner, test, NULL);
+    if (!test->template.path || !load_template(runner, test->template))
         return;
     document_list file = {0};
     const policy_resource *constraint = load_constraint(runner, test, &file);
-    runner->beside_binding = runner->template->kind == &vap_kind ? file.documents : (document_vector){0};
+    *(runner->template->kind == &vap_kind ? &runner->beside_binding : &runner->beside_constraint) =
+        file.documents;
     if (test->invalid)
         judge_invalid(runner, test, constraint);
     else if (constraint)

@@ -2,10 +2,12 @@
 #include "engine/audit/scan.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/cli/provider_options.h"
 #include "engine/lint/lint.h"
 
 typedef struct {
     cli_inputs inputs;
+    provider_settings providers;
     manifest_settings manifests;
     bool expand_workloads;
     kube_options cluster;
@@ -46,6 +48,7 @@ static const cli_option options[] = {
     FAIL_ON_OPTION(audit_command_settings),
     {"all", 0, OPTION_FLAG(audit_command_settings, all),
      .help = "In text, leave out no workload, namespace or error."},
+    PROVIDER_OPTIONS(audit_command_settings),
     SHOW_SECRETS_OPTION(audit_command_settings, show_secrets),
 };
 
@@ -141,8 +144,10 @@ static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arg
                              .show_secrets = settings->show_secrets};
     manifest_settings manifests = settings->manifests;
     if (!inputs_choose_namespaces(arena, settings->namespaces, &chosen.namespaces, &manifests) ||
-        !inputs_aim(arena, manifests, &loading))
+        !inputs_aim(arena, manifests, &loading) ||
+        !providers_open(arena, &settings->providers, &loading.providers))
         return EXIT_TROUBLE;
+    chosen.providers = loading.providers;
     bool has_files = inputs.paths.count || inputs.starter;
     file_corpus *corpus = has_files ? inputs_open_partly(arena, &inputs, &loading, remarks) : NULL;
     if ((has_files && !corpus) || !choose_source(arena, settings, corpus, &chosen)) {

@@ -1,12 +1,15 @@
 /* portcullis bench: times reviews, in all and by constraint. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/cli/provider_options.h"
 #include "engine/object/compose.h"
 #include "engine/report/report.h"
 #include "rego/runtime.h"
 
 typedef struct {
     cli_inputs inputs;
+    provider_settings providers;
+    bool mutate;
     bool expand_workloads;
     cli_strings reviews;
     int output;
@@ -49,6 +52,9 @@ static const cli_option options[] = {
     {"engine", 'e', OPTION_CHOICE(bench_settings, engine, engine_names), .hidden = true},
     {"memory", 0, OPTION_IGNORED_FLAG, .hidden = true},
     {"stats", 0, OPTION_IGNORED_FLAG, .hidden = true},
+    {"mutate", 0, OPTION_FLAG(bench_settings, mutate),
+     .help = "Time mutating each, up to its JSON Patch, and not reviewing it."},
+    PROVIDER_OPTIONS(bench_settings),
 };
 
 static const char *const compared_keys[] = {"us_per_review", "us_p50", "us_p95", "us_p99"};
@@ -158,13 +164,21 @@ static exit_code run_bench(rego_arena *arena, const void *given, cli_strings arg
         .load = {inputs_compile_options(&inputs, false, false), settings->expand_workloads}};
     inputs.and_stdin = !inputs.paths.count;
     inputs.output = settings->save;
-    file_corpus *corpus = inputs_open(arena, &inputs, &loading);
-    if (!corpus || !inputs_have_rules(corpus))
+    file_corpus *corpus = providers_open(arena, &settings->providers, &loading.providers)
+                              ? inputs_open(arena, &inputs, &loading)
+                              : NULL;
+    if (!corpus || (!settings->mutate && !inputs_have_rules(corpus)))
         return EXIT_TROUBLE;
+    if (settings->mutate && !corpus->set->parts.mutators.count) {
+        terminal_error("--mutate needs mutators: add them with -f");
+        return EXIT_TROUBLE;
+    }
     double load_ms = (double)(budget_now() - start_ns) / 1e6;
 
     bench_plan plan = {.set = corpus->set,
                        .inventory = corpus->inventory,
+                       .fetcher = corpus_fetcher(corpus),
+                       .mutates = settings->mutate,
                        .review = {.point = POINT_WEBHOOK,
                                   .warns_of_workloads = true,
                                   .invent_namespaces = !settings->reviews.count},

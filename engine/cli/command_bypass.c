@@ -11,6 +11,7 @@ typedef struct {
     const char *duration;
     bool end;
     const char *registration;
+    const char *mutating_registration;
     kube_options cluster;
 } bypass_settings;
 
@@ -24,6 +25,8 @@ static const cli_option options[] = {
      .help = "End the bypass of those namespaces now; with none named, end every bypass."},
     {"validating-webhook-configuration-name", 0, OPTION_STRING(bypass_settings, registration),
      .placeholder = "NAME", .preset = "portcullis", .help = "The registration to edit."},
+    {"mutating-webhook-configuration-name", 0, OPTION_STRING(bypass_settings, mutating_registration),
+     .placeholder = "NAME", .preset = "portcullis", .help = "That of the mutators, if there is one."},
     CLUSTER_OPTIONS(bypass_settings),
 };
 
@@ -84,6 +87,22 @@ static bypass_windows change_windows(rego_arena *arena, const bypass_settings *s
     return after;
 }
 
+static bool changes_windows(const bypass_settings *settings)
+{
+    return settings->end || settings->all || settings->namespaces.count;
+}
+
+static kube_response write_windows(rego_arena *arena, kube_client *client, const char *path,
+                                   rego_value registration, const bypass_windows *windows)
+{
+    cJSON *metadata;
+    cJSON *patch = compose_patch(arena, value_text_at(registration, "metadata.resourceVersion"), &metadata);
+    compose_value(compose_object(metadata, "annotations"), BYPASS_ANNOTATION,
+                  bypass_annotation(arena, windows));
+    compose_value(patch, "webhooks", bypass_apply(arena, value_field(registration, "webhooks"), windows));
+    return kube_patch(client, arena, path, compose_to_text(arena, patch));
+}
+
 /* Gives the registration as it then is. A leader may be writing it too, so a conflict starts it over. */
 static kube_response edit(rego_arena *arena, kube_client *client, const bypass_settings *settings,
                           int64_t seconds)
@@ -92,7 +111,7 @@ static kube_response edit(rego_arena *arena, kube_client *client, const bypass_s
     kube_response response = {.status = KUBE_CONFLICT};
     for (int attempt = 0; response.status == KUBE_CONFLICT && attempt < CONFLICT_LIMIT; attempt++) {
         response = kube_get(client, arena, path);
-        if (response.error || !(settings->end || settings->all || settings->namespaces.count))
+        if (response.error || !changes_windows(settings))
             return response;
         bypass_windows before = bypass_read(arena, response.body);
         bypass_windows after = change_windows(arena, settings, &before, seconds);
@@ -100,15 +119,25 @@ static kube_response edit(rego_arena *arena, kube_client *client, const bypass_s
             return (kube_response){
                 .error =
                     arena_format(arena, "at most %d namespaces can be bypassed; use --all", NAMESPACE_LIMIT)};
-        cJSON *metadata;
-        cJSON *patch =
-            compose_patch(arena, value_text_at(response.body, "metadata.resourceVersion"), &metadata);
-        compose_value(compose_object(metadata, "annotations"), BYPASS_ANNOTATION,
-                      bypass_annotation(arena, &after));
-        compose_value(patch, "webhooks", bypass_apply(arena, value_field(response.body, "webhooks"), &after));
-        response = kube_patch(client, arena, path, compose_to_text(arena, patch));
+        response = write_windows(arena, client, path, response.body, &after);
     }
     return response;
+}
+
+/* A leader would do the same, but there may be none. Returns NULL or the error. */
+static const char *mirror(rego_arena *arena, kube_client *client, const bypass_settings *settings,
+                          rego_value validating)
+{
+    const char *path =
+        kube_path(arena, &kube_mutating_registrations, TEXT(""), text_of(settings->mutating_registration));
+    bypass_windows windows = bypass_read(arena, validating);
+    kube_response response = {.status = KUBE_CONFLICT};
+    for (int attempt = 0; response.status == KUBE_CONFLICT && attempt < CONFLICT_LIMIT; attempt++) {
+        response = kube_get(client, arena, path);
+        if (!response.error)
+            response = write_windows(arena, client, path, response.body, &windows);
+    }
+    return response.status == KUBE_NOT_FOUND ? NULL : response.error;
 }
 
 static void show(rego_arena *arena, rego_value registration)
@@ -139,6 +168,11 @@ static exit_code run_bypass(rego_arena *arena, const void *given, cli_strings ar
         terminal_error("the ValidatingWebhookConfiguration %s: %s", settings->registration, response.error);
         return EXIT_TROUBLE;
     }
+    const char *error = changes_windows(settings) ? mirror(arena, client, settings, response.body) : NULL;
+    if (error)
+        terminal_warning("mutation follows only once a replica is up, since the MutatingWebhookConfiguration "
+                         "%s cannot be edited: %s",
+                         settings->mutating_registration, error);
     show(arena, response.body);
     return EXIT_CLEAN;
 }
@@ -149,7 +183,7 @@ const cli_command command_bypass = {
          .synopsis = "[--namespace NAME]... [--all] [--for DURATION | --end]",
          .summary = "Let requests past the webhook for a while, to get out of an outage.",
          .description =
-             "Edits the registration, so it works with every replica down. The leader ends a bypass when "
+             "Edits the registrations, so it works with every replica down. The leader ends a bypass when "
              "its time is up; with no replica running it stays open. With no options, shows what is "
              "bypassed. Afterwards, run `portcullis audit` to find what got in.",
          .examples = "portcullis bypass --namespace shop --for 30m\n"

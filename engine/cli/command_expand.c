@@ -1,12 +1,14 @@
 /* portcullis expand: shows the objects that workloads imply, as `gator expand` does. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/cli/provider_options.h"
 #include "rego/runtime.h"
 
 #include <strings.h>
 
 typedef struct {
     cli_inputs inputs;
+    provider_settings providers;
     bool expand_workloads;
     cli_strings formats;
     const char *output_file;
@@ -19,6 +21,7 @@ static const cli_option options[] = {
      .help = "yaml, which is the default, or json. Any other value is a PATH, as in the other commands."},
     {"outputfile", 'o', OPTION_STRING(expand_settings, output_file), .placeholder = "FILE",
      .help = "Write to this file, not to stdout."},
+    PROVIDER_OPTIONS(expand_settings),
     SHOW_SECRETS_OPTION(expand_settings, show_secrets),
 };
 
@@ -32,8 +35,9 @@ static rego_member keyed(rego_arena *arena, rego_value object)
     return (rego_member){value_string(buffer_text(&key)), object};
 }
 
-static void expand_document(rego_arena *arena, const policy_set *set, const rego_document *document,
-                            member_vector *generated, rego_diagnostics *diagnostics)
+static void expand_document(rego_arena *arena, const policy_set *set, mutation_options mutating,
+                            const rego_document *document, member_vector *generated,
+                            rego_diagnostics *diagnostics)
 {
     rego_location place = {.file = document->file, .line = document->line};
     review_subject subject;
@@ -42,9 +46,17 @@ static void expand_document(rego_arena *arena, const policy_set *set, const rego
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, place, "%s", error);
         return;
     }
-    target_vector targets = {0};
-    review_expand(set, arena, &subject, EXPAND_AS_WRITTEN, &targets);
-    VECTOR_EACH(target, &targets) {
+    expansion_result expansion = review_expand(set, arena, &subject, EXPAND_AS_WRITTEN, mutating);
+    while (expansion.is_waiting) {
+        inquiry_fetch(mutating.inquiry, 0);
+        expansion = review_expand(set, arena, &subject, EXPAND_AS_WRITTEN, mutating);
+    }
+    VECTOR_EACH(failure, &expansion.failures)
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, place, "%s",
+                        mutation_describe_failure(arena, failure));
+    if (expansion.failures.count)
+        return;
+    VECTOR_EACH(target, &expansion.targets) {
         if (target->error)
             diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, place, "%s", target->error);
         else if (value_weigh(target->object, REPORT_OBJECT_WEIGHT) > REPORT_OBJECT_WEIGHT)
@@ -96,16 +108,22 @@ static exit_code run_expand(rego_arena *arena, const void *given, cli_strings ar
             VECTOR_PUSH(arena, &inputs.paths, *word);
     }
     corpus_options loading = {.load.expand_workloads = settings->expand_workloads, .only_expansions = true};
-    file_corpus *corpus = inputs_open(arena, &inputs, &loading);
+    file_corpus *corpus = providers_open(arena, &settings->providers, &loading.providers)
+                              ? inputs_open(arena, &inputs, &loading)
+                              : NULL;
     if (!corpus)
         return EXIT_TROUBLE;
 
     rego_diagnostics diagnostics = {0};
     document_vector documents = {0};
     member_vector generated = {0};
+    mutation_options mutating = {.inventory = corpus->inventory,
+                                 .inquiry = inquiry_new(arena, &corpus->fetcher),
+                                 .invent_namespaces = true,
+                                 .show_secrets = settings->show_secrets};
     if (corpus_read_objects(corpus, arena, &documents, &diagnostics))
         VECTOR_EACH(document, &documents)
-            expand_document(arena, corpus->set, document, &generated, &diagnostics);
+            expand_document(arena, corpus->set, mutating, document, &generated, &diagnostics);
     if (!terminal_report(&diagnostics))
         return EXIT_TROUBLE;
     if (!documents.count) {
@@ -123,8 +141,9 @@ const cli_command command_expand = {
     .usage = {.name = "portcullis expand",
               .synopsis = "[OPTION]... [--filename] PATH...",
               .summary = "Show the Pods that workloads imply.",
-              .description = "Prints the objects that the ExpansionTemplates in the input generate from the "
-                             "other objects. Standard input is read too when it is piped.",
+              .description =
+                  "Prints the objects that the ExpansionTemplates in the input generate from the "
+                  "other objects, as its mutators leave them. Standard input is read too when it is piped.",
               .examples = "portcullis expand --expand-workloads --filename deployment.yaml\n"
                           "portcullis expand --filename expansions --filename cronjob.yaml --format json\n",
               USAGE_OPTIONS(options),

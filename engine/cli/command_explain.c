@@ -2,9 +2,11 @@
 #include "engine/author/explain.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/cli/provider_options.h"
 
 typedef struct {
     cli_inputs inputs;
+    provider_settings providers;
     manifest_settings manifests;
     bool expand_workloads;
     const char *rule;
@@ -21,6 +23,7 @@ static const cli_option options[] = {
      .help = "Explain only this constraint. KIND/NAME tells two of one name apart."},
     {"object", 0, OPTION_STRING(explain_settings, object), .placeholder = "KIND/NAME",
      .help = "Explain only this object. KIND/NAMESPACE/NAME tells two of one name apart."},
+    PROVIDER_OPTIONS(explain_settings),
     SHOW_SECRETS_OPTION(explain_settings, show_secrets),
 };
 
@@ -51,8 +54,9 @@ static exit_code run_explain(rego_arena *arena, const void *given, cli_strings a
     corpus_options loading = {.load = {.compile = inputs_compile_options(&inputs, false, true),
                                        .expand_workloads = settings->expand_workloads}};
     inputs.and_stdin = true;
-    file_corpus *corpus =
-        inputs_aim(arena, settings->manifests, &loading) ? inputs_open(arena, &inputs, &loading) : NULL;
+    bool is_ready = inputs_aim(arena, settings->manifests, &loading) &&
+                    providers_open(arena, &settings->providers, &loading.providers);
+    file_corpus *corpus = is_ready ? inputs_open(arena, &inputs, &loading) : NULL;
     if (!corpus || !inputs_have_rules(corpus) || (settings->rule && !has_rule(corpus->set, settings->rule)))
         return EXIT_TROUBLE;
 

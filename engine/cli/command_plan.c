@@ -1,6 +1,7 @@
 /* portcullis plan: what a change of policy would newly deny, and what it would stop denying. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/cli/provider_options.h"
 #include "engine/dialects/vap/vap.h"
 #include "engine/report/report.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     cli_strings from;
     cli_strings to;
     cli_inputs inputs;
+    provider_settings providers;
     manifest_settings manifests;
     cli_strings namespaces;
     bool expand_workloads;
@@ -35,6 +37,7 @@ static const cli_option options[] = {
     CLUSTER_OPTIONS(plan_settings),
     {"output", 'o', OPTION_CHOICE(plan_settings, format, format_names), .preset = "text",
      .help = "The format."},
+    PROVIDER_OPTIONS(plan_settings),
     SHOW_SECRETS_OPTION(plan_settings, show_secrets),
 };
 
@@ -55,8 +58,10 @@ static bool choose_source(rego_arena *arena, const plan_settings *settings, sour
     corpus_options reading = {.only_expansions = true};
     manifest_settings manifests = settings->manifests;
     if (!inputs_choose_namespaces(arena, settings->namespaces, &where->namespaces, &manifests) ||
-        !inputs_aim(arena, manifests, &reading))
+        !inputs_aim(arena, manifests, &reading) ||
+        !providers_open(arena, &settings->providers, &reading.providers))
         return false;
+    where->providers = reading.providers;
     if (settings->inputs.paths.count) {
         where->files = inputs_open(arena, &settings->inputs, &reading);
         if (!where->files)
@@ -125,7 +130,8 @@ static exit_code run_plan(rego_arena *arena, const void *given, cli_strings argu
                                                   : load_cluster(source, &loading, to);
     if (!from)
         return EXIT_TROUBLE;
-    if (!from->parts.rules.count && !to->parts.rules.count) {
+    if (!(from->parts.rules.count + to->parts.rules.count + from->parts.mutators.count +
+          to->parts.mutators.count)) {
         terminal_error("there are no constraints before or after, so nothing would be checked");
         return EXIT_TROUBLE;
     }

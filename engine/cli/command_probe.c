@@ -2,6 +2,7 @@
 #include "engine/audit/source.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/cli/provider_options.h"
 #include "engine/report/report.h"
 
 enum { FORMAT_TEXT, FORMAT_JSON };
@@ -9,6 +10,7 @@ enum { FORMAT_TEXT, FORMAT_JSON };
 typedef struct {
     cli_strings files;
     cli_inputs inputs; /* Only for its choice of engine. */
+    provider_settings providers;
     bool expand_workloads;
     kube_options cluster;
     const char *user;
@@ -36,6 +38,7 @@ static const cli_option options[] = {
      .help = "The name under which you registered Portcullis, if it is not validation.gatekeeper.sh."},
     {"output", 'o', OPTION_CHOICE(probe_settings, format, format_names), .preset = "text",
      .help = "The format."},
+    PROVIDER_OPTIONS(probe_settings),
 };
 
 static bool read_probes(rego_arena *arena, cli_strings paths, probe_vector *probes)
@@ -93,6 +96,8 @@ static bool aim(rego_arena *arena, const probe_settings *settings, dry_run_targe
         terminal_error(settings->user ? "--as needs a user's name" : "--as-group needs --as");
         return false;
     }
+    if (!providers_open(arena, &settings->providers, &target->providers))
+        return false;
     target->as = (kube_identity){settings->user, settings->groups.items, settings->groups.count};
     VECTOR_EACH(name, &settings->webhooks)
         VECTOR_PUSH(arena, &target->webhooks, text_of(*name));

@@ -3,12 +3,14 @@
 #include "engine/author/explain.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/cli/provider_options.h"
 #include "engine/lint/lint.h"
 
 #include <strings.h>
 
 typedef struct {
     cli_inputs inputs;
+    provider_settings providers;
     manifest_settings manifests;
     bool expand_workloads;
     const char *output;
@@ -56,6 +58,7 @@ static const cli_option options[] = {
     {"verbose", 'v', OPTION_FLAG(test_settings, verbose),
      .help = "Show on stderr what the policies print()."},
     {"stats", 0, OPTION_FLAG(test_settings, stats), .help = "Add each template's time to json and yaml."},
+    PROVIDER_OPTIONS(test_settings),
     SHOW_SECRETS_OPTION(test_settings, show_secrets),
 };
 
@@ -150,8 +153,9 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
         .load = {.compile = inputs_compile_options(&inputs, settings->verbose, settings->trace),
                  .expand_workloads = settings->expand_workloads}};
     inputs.and_stdin = true;
-    file_corpus *corpus =
-        inputs_aim(arena, settings->manifests, &loading) ? inputs_open(arena, &inputs, &loading) : NULL;
+    bool is_ready = inputs_aim(arena, settings->manifests, &loading) &&
+                    providers_open(arena, &settings->providers, &loading.providers);
+    file_corpus *corpus = is_ready ? inputs_open(arena, &inputs, &loading) : NULL;
     if (!corpus || !inputs_can_work(corpus->set))
         return EXIT_TROUBLE;
 
@@ -183,8 +187,8 @@ const cli_command command_test = {
               .synopsis = "[OPTION]... [-f] PATH...",
               .summary = "Review manifests against templates and constraints.",
               .description =
-                  "A manifest is reviewed as a cluster would meet it: as a CREATE, with its defaults and the "
-                  "Pods that it implies. "
+                  "A manifest is reviewed as a cluster would meet it: as a CREATE, mutated, with its "
+                  "defaults and the Pods that it implies. "
                   "Policies and objects may come in any order. Standard input is read too when it is "
                   "piped. Lists and AdmissionReviews are unwrapped, and all objects are the inventory. "
                   "Exits 1 if a violation denies, and 2 if anything could not be read or decided.",

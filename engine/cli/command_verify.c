@@ -1,6 +1,7 @@
 /* portcullis verify: runs Suites, as `gator verify` does. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
+#include "engine/cli/provider_options.h"
 #include "engine/console/style.h"
 #include "engine/files/poll.h"
 #include "engine/report/report.h"
@@ -21,6 +22,7 @@ typedef struct {
     bool coverage;
     bool watch;
     cli_inputs inputs; /* Only for its choice of engine. */
+    provider_settings providers;
     bool expand_workloads;
     int output;
     bool show_secrets;
@@ -42,6 +44,7 @@ static const cli_option options[] = {
      .help = "Run again whenever a Suite, or a file that one names, is saved. Ctrl-C ends it."},
     {"expand-workloads", 0, OPTION_FLAG(verify_settings, expand_workloads),
      .help = "Also review the Pod that a case's workload implies, with no ExpansionTemplate."},
+    PROVIDER_OPTIONS(verify_settings),
     SHOW_SECRETS_OPTION(verify_settings, show_secrets),
     CEL_OPTIONS(verify_settings),
 };
@@ -248,8 +251,13 @@ static void watch_suite(watched_paths *watched, const test_suite *suite)
         watch_path(watched, test->template.path);
         watch_path(watched, test->constraint.path);
         watch_path(watched, test->expansion.path);
+        watch_path(watched, test->mutators.path);
+        watch_path(watched, test->answers.path);
         VECTOR_EACH(item, &test->cases) {
             watch_path(watched, item->object.path);
+            watch_path(watched, item->answers.path);
+            VECTOR_EACH(assertion, &item->assertions)
+                watch_path(watched, assertion->expected_file.path);
             VECTOR_EACH(file, &item->inventory)
                 watch_path(watched, file->path);
         }
@@ -304,6 +312,8 @@ static exit_code run_verify(rego_arena *arena, const void *given, cli_strings ar
                                    .explain = settings->trace,
                                    .show_secrets = settings->show_secrets,
                                    .expand_workloads = settings->expand_workloads};
+    if (!providers_open(arena, &settings->providers, &run->options.providers))
+        return EXIT_TROUBLE;
     const char *error = settings->run ? suite_filter_parse(arena, settings->run, &run->options.filter) : NULL;
     if (error) {
         terminal_error("--run cannot be \"%s\": %s", settings->run, error);

@@ -65,10 +65,10 @@ static bool note_object(void *has_object, const rego_document *document)
 }
 
 /* A name is no proof: Flux's Kustomization is a real object, and so may a file of values be. */
-static bool is_for_another_tool(const char *path, const char *name)
+static bool is_for_another_use(const char *path, const char *name)
 {
-    static const char *const globs[] = {"kustomization.y*ml", "Chart.y*ml", "values.*", "values[-_]*",
-                                        "*[-_.]values.y*ml"};
+    static const char *const globs[] = {"kustomization.y*ml", "Chart.y*ml",        "values.*",
+                                        "values[-_]*",        "*[-_.]values.y*ml", "*answers.*"};
     if (!fits_any(globs, COUNT_OF(globs), name))
         return false;
     SCRATCH_ARENA(scratch);
@@ -85,7 +85,7 @@ static bool passes_over(void *context, const char *path, const char *name, bool 
 {
     omissions *omitted = context;
     if (!is_ignored(&omitted->inputs->ignored, path) &&
-        !(is_folder ? name[0] == '.' : is_for_another_tool(path, name)))
+        !(is_folder ? name[0] == '.' : is_for_another_use(path, name)))
         return false;
     size_t count = omitted->file_count + omitted->folder_count;
     if (count <= NAMES_SHOWN)

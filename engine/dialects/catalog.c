@@ -116,7 +116,7 @@ catalog_job catalog_job_for(const policy_catalog *catalog, const catalog_entry *
 static bool is_current(const policy_resource *earlier, const load_order *order)
 {
     return earlier && !earlier->broken && earlier->parent == order->parent &&
-           !memcmp(&earlier->compile, &order->compile, sizeof order->compile) &&
+           compile_options_equal(earlier->compile, order->compile) &&
            is_same_document(earlier->written, earlier->location, &order->document);
 }
 

@@ -15,14 +15,17 @@ const resource_kind *const resource_kinds[] = {
     &config_kind,
     &sync_set_kind,
     &constraint_kind,
+    &assign_kind,
+    &assign_image_kind,
+    &assign_metadata_kind,
+    &modify_set_kind,
+    &provider_kind,
     &vap_kind,
     &binding_kind,
     UNLOADED(PASSIVE, "gvkmanifest.gatekeeper.sh", NULL),
     UNLOADED(PASSIVE, "status.gatekeeper.sh", NULL),
     UNLOADED(PASSIVE, "test.gatekeeper.sh", NULL),
-    UNLOADED(INERT, "connection.gatekeeper.sh", NULL),
-    UNLOADED(INERT, "externaldata.gatekeeper.sh", NULL),
-    UNLOADED(INERT, "mutations.gatekeeper.sh", NULL),
+    UNLOADED(PASSIVE, "connection.gatekeeper.sh", NULL),
     UNLOADED(REFUSED, "admissionregistration.k8s.io", "MutatingAdmissionPolicy"),
     UNLOADED(REFUSED, "admissionregistration.k8s.io", "MutatingAdmissionPolicyBinding"),
     UNLOADED(REFUSED, "json.kyverno.io", NULL),
@@ -53,6 +56,17 @@ static bool has_type(const resource_kind *kind, group_version_kind type)
            (type.group.length && words_include(kind->versions, type.version));
 }
 
+/* One group may have several kinds. */
+static bool is_nearer(const resource_kind *kind, const resource_kind *so_far, rego_text name)
+{
+    if (!so_far || strcmp(so_far->group, kind->group) != 0)
+        return true;
+    text_suggestion suggestion = {.wanted = name};
+    text_suggest(&suggestion, text_of(so_far->name));
+    text_suggest(&suggestion, text_of(kind->name));
+    return text_is(name, kind->name) || text_is(suggestion.best, kind->name);
+}
+
 static const resource_kind *find_nearest(group_version_kind type)
 {
     text_suggestion suggestion = {.wanted = intended_group(type)};
@@ -66,11 +80,14 @@ static const resource_kind *find_nearest(group_version_kind type)
             return kind;
         if (kind->is_native)
             continue;
-        if (text_is(suggestion.wanted, kind->group) ||
-            (mentions_gatekeeper && kind->name && text_is(type.kind, kind->name)))
+        if (mentions_gatekeeper && kind->name && text_is(type.kind, kind->name) &&
+            !text_is(suggestion.wanted, CONSTRAINT_GROUP))
             return kind;
+        if (text_is(suggestion.wanted, kind->group))
+            suggestion = (text_suggestion){suggestion.wanted, suggestion.wanted, 0};
         text_suggest(&suggestion, text_of(kind->group));
-        nearest = text_is(suggestion.best, kind->group) ? kind : nearest;
+        if (text_is(suggestion.best, kind->group) && is_nearer(kind, nearest, type.kind))
+            nearest = kind;
     }
     return nearest;
 }

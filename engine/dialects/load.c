@@ -282,10 +282,12 @@ bool policy_validate(const policy_set *set, rego_value object, policy_compile_op
         order.is_outline = !order.parent && has_orphaned_stand_in(set, kind, key);
     }
     const policy_resource *resource = resource_load(&order, diagnostics);
-    bool is_valid = resource != NULL;
-    if (loaded && !order.is_outline)
-        *loaded = (void *)resource;
-    else
-        policy_release(resource);
-    return is_valid;
+    SCRATCH_ARENA(scratch);
+    *(loaded && !order.is_outline ? loaded : policy_slot(scratch)) = (void *)resource;
+    const char *conflict = resource && kind->is_mutator
+                               ? policy_set_find_conflict(set, scratch, (const policy_mutator *)resource)
+                               : NULL;
+    if (conflict)
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "%s", conflict);
+    return resource && !conflict;
 }

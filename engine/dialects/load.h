@@ -29,8 +29,9 @@ const policy_set *policy_load_files(const char *const *paths, size_t count,
                                     const policy_load_options *options, const review_inventory **inventory,
                                     rego_diagnostics *diagnostics);
 
-/* Checks a policy resource that is being applied, against its parent in the set. Anything else passes.
- * `loaded`, which may be NULL, is a policy_slot() for the resource, if it loads in full. */
+/* Checks a policy resource that is being applied, against its parent in the set and, if it is a mutator,
+ * against the others. Anything else passes. `loaded`, which may be NULL, is a policy_slot() for the resource,
+ * if it loads in full. */
 MUST_USE bool policy_validate(const policy_set *set, rego_value object, policy_compile_options compile,
                               void **loaded, rego_diagnostics *diagnostics);
 #endif

@@ -3,6 +3,14 @@
 #include <curl/curl.h>
 #include <limits.h>
 
+const kube_resource kube_definitions = {.group = "apiextensions.k8s.io",
+                                        .version = "v1",
+                                        .name = "customresourcedefinitions",
+                                        .kind = "CustomResourceDefinition"};
+const kube_resource kube_mutating_registrations = {.group = "admissionregistration.k8s.io",
+                                                   .version = "v1",
+                                                   .name = "mutatingwebhookconfigurations",
+                                                   .kind = "MutatingWebhookConfiguration"};
 const kube_resource kube_namespaces = {
     .group = "", .version = "v1", .name = "namespaces", .kind = "Namespace"};
 const kube_resource kube_registrations = {.group = "admissionregistration.k8s.io",

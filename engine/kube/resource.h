@@ -16,7 +16,10 @@ typedef struct {
     unsigned verbs;
 } kube_resource;
 
-extern const kube_resource kube_namespaces, kube_registrations; /* ValidatingWebhookConfigurations. */
+extern const kube_resource kube_namespaces, kube_definitions;
+
+/* ValidatingWebhookConfigurations, and MutatingWebhookConfigurations. */
+extern const kube_resource kube_registrations, kube_mutating_registrations;
 
 kube_resource kube_resource_copy(rego_arena *arena, const kube_resource *resource);
 

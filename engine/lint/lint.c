@@ -33,7 +33,8 @@ static void add_template(lint_run *run, const policy_template *template, const d
 
 static void add_constraint(lint_run *run, linted_constraint constraint)
 {
-    lint_match(&run->linter, &constraint);
+    lint_scope(&run->linter, &constraint.constraint->rule.scope,
+               node_field(node_field(constraint.node, "spec"), "match"));
     linted_template *linted = table_get(&run->by_kind, text_of(constraint.constraint->rule.kind));
     if (linted)
         VECTOR_PUSH(run->linter.arena, &linted->constraints, constraint);
@@ -100,6 +101,17 @@ static void load_constraint(lint_run *run, const rego_document *document)
     if (!constraint)
         constraint = constraint_stand_in(document, template, "it does not load");
     add_constraint(run, (linted_constraint){keep(run, constraint), document->node});
+}
+
+/* Loading all the resources together gives its errors. */
+static void load_mutator(lint_run *run, const resource_kind *kind, const rego_document *document)
+{
+    run->linter.report.mutator_count++;
+    const policy_mutator *mutator =
+        keep(run, resource_load(&(load_order){.kind = kind, .document = *document},
+                                diagnostics_new(run->linter.arena)));
+    if (mutator)
+        lint_mutator(&run->linter, mutator, document->node);
 }
 
 static void report_near_miss(policy_linter *linter, const rego_document *document)
@@ -195,6 +207,8 @@ lint_report lint_files(rego_arena *arena, path_vector files, path_vector replace
             load_constraint(&run, document);
         else if (!kind)
             lint_object_yaml(&run.linter, document->node);
+        else if (kind->is_mutator)
+            load_mutator(&run, kind, document);
         else if (kind->standing == STANDING_MISSPELT)
             report_near_miss(&run.linter, document);
     }
@@ -289,6 +303,9 @@ static lint_report lint_share(rego_arena *arena, set_share share, bool from_file
             add_constraint(&run, (linted_constraint){(const policy_constraint *)*each,
                                                      node_of(&run.linter, *each, from_files)});
     lint_native_share(&run.linter, share, from_files);
+    VECTOR_EACH(each, &share.set->parts.mutators)
+        if (is_in_share(share, (*each)->resource.name))
+            lint_mutator(&run.linter, *each, node_of(&run.linter, &(*each)->resource, from_files));
     return finish_run(&run);
 }
 
@@ -345,18 +362,22 @@ const char *lint_first_error(rego_arena *arena, const policy_resource *resource,
     if (resource->flaw)
         return arena_format(arena, "%s", resource->flaw);
     const policy_resource *template = resource->kind == &constraint_kind ? resource->parent : resource;
-    if (resource->broken || !template || template->kind != &template_kind || template->broken)
+    if (!resource->kind->is_mutator &&
+        (resource->broken || !template || template->kind != &template_kind || template->broken))
         return NULL;
     SCRATCH_ARENA(scratch);
     lint_run run = start_run(scratch);
-    add_template(&run, (const policy_template *)template, NULL);
+    if (resource->kind->is_mutator)
+        lint_mutator(&run.linter, (const policy_mutator *)resource, node_of(&run.linter, resource, false));
+    else
+        add_template(&run, (const policy_template *)template, NULL);
     if (resource != template)
         add_constraint(&run, (linted_constraint){(const policy_constraint *)resource,
                                                  node_of(&run.linter, resource, false)});
     lint_report report = finish_run(&run);
     VECTOR_EACH(finding, &report.findings)
         if (finding->severity == SEVERITY_ERROR ||
-            (or_doubt && !strcmp(finding->rule->code, "unlikely-path")))
+            (or_doubt && (resource->kind->is_mutator || !strcmp(finding->rule->code, "unlikely-path"))))
             return arena_format(arena, "%s: %s; %s", finding->rule->code, finding->message, finding->fix);
     return NULL;
 }

@@ -30,6 +30,7 @@ typedef struct {
     size_t silenced_count;
     size_t template_count;   /* With ValidatingAdmissionPolicies. */
     size_t constraint_count; /* With bindings. */
+    size_t mutator_count;
 } lint_report;
 
 /* Every check, on the files that files_find() gave. `replaceable` is as in policy_load_options. `diagnostics`

@@ -71,7 +71,10 @@ lint_report linter_finish(policy_linter *linter);
 
 /* The checks. */
 
-void lint_match(policy_linter *linter, const linted_constraint *linted);
+void lint_scope(policy_linter *linter, const rule_scope *match, const document_node *node);
+void lint_kinds(policy_linter *linter, match_kinds types, const document_node *groups,
+                const document_node *kinds);
+void lint_mutator(policy_linter *linter, const policy_mutator *mutator, const document_node *node);
 void lint_template_cel(policy_linter *linter, const linted_template *linted);
 
 /* The node may be an invented one. */

@@ -251,18 +251,28 @@ static void check_namespaces(policy_linter *linter, const rule_scope *match, con
             "all of these namespaces are in excludedNamespaces too");
 }
 
-void lint_match(policy_linter *linter, const linted_constraint *linted)
+static void check_entry(const entry_check *check, const text_vector *kinds, const document_node *kinds_node)
 {
-    const rule_scope *match = &linted->constraint->rule.scope;
-    const document_node *node = node_field(node_field(linted->node, "spec"), "match");
+    for (size_t i = 0; i < kinds->count; i++)
+        check_kind(check, node_at(kinds_node, i));
+    if (!kinds->count)
+        check_groups(check);
+}
+
+void lint_kinds(policy_linter *linter, match_kinds types, const document_node *groups,
+                const document_node *kinds)
+{
+    check_entry(&(entry_check){linter, &(rule_scope){.kinds = {&types, 1, 1}}, &types.groups, groups},
+                &types.kinds, kinds);
+}
+
+void lint_scope(policy_linter *linter, const rule_scope *match, const document_node *node)
+{
     for (size_t i = 0; i < match->kinds.count; i++) {
         const match_kinds *entry = &match->kinds.items[i];
         const document_node *entry_node = node_at(node_field(node, "kinds"), i);
-        entry_check check = {linter, match, &entry->groups, node_field(entry_node, "apiGroups")};
-        for (size_t j = 0; j < entry->kinds.count; j++)
-            check_kind(&check, node_at(node_field(entry_node, "kinds"), j));
-        if (!entry->kinds.count)
-            check_groups(&check);
+        check_entry(&(entry_check){linter, match, &entry->groups, node_field(entry_node, "apiGroups")},
+                    &entry->kinds, node_field(entry_node, "kinds"));
     }
     check_scope(linter, match, node_field(node, "scope"));
     check_namespaces(linter, match, node_field(node, "namespaces"));

@@ -9,6 +9,10 @@ RULE(UNKNOWN_PATH, "unknown-path", false, "A policy reads a path that none of th
      "see `kubectl explain` for the fields")
 RULE(UNLIKELY_PATH, "unlikely-path", false, "The Rego reads a near miss of a built-in kind's path.",
      "name the kinds in the constraint's match")
+RULE(UNKNOWN_LOCATION, "unknown-location", false, "A mutator writes a field that its kind lacks.",
+     "see `kubectl explain` for the fields")
+RULE(MISMATCHED_LOCATION, "mismatched-location", false, "A mutator takes a field for another type.",
+     "see `kubectl explain` for its type")
 RULE(UNKNOWN_RULE, "unknown-rule", false, "The Rego names a lib or a rule that the template lacks.",
      "add it to the template's libs")
 RULE(INVALID_REGEX, "invalid-regex", false, "A regular expression does not compile.",

@@ -85,9 +85,13 @@ static rego_value complete_daemon_set(rego_arena *arena, rego_value set)
         set = with_default(arena, set, "spec.updateStrategy.rollingUpdate", value_empty(VALUE_OBJECT));
     else if (!is_unset(set, "spec.updateStrategy.rollingUpdate"))
         set = with_default(arena, set, "spec.updateStrategy.rollingUpdate.maxUnavailable", value_integer(0));
-    set = with_default_entry(arena, set, "metadata.annotations", "deprecated.daemonset.template.generation",
-                             VALUE_TEXT("1"));
     return complete_template(arena, set);
+}
+
+static rego_value create_daemon_set(rego_arena *arena, rego_value set)
+{
+    return with_default_entry(arena, set, "metadata.annotations", "deprecated.daemonset.template.generation",
+                              VALUE_TEXT("1"));
 }
 
 static rego_value complete_stateful_set(rego_arena *arena, rego_value set)
@@ -127,15 +131,20 @@ static rego_value complete_job(rego_arena *arena, rego_value job)
     job = with_default(arena, job, "spec.podReplacementPolicy",
                        is_unset(job, "spec.podFailurePolicy") ? VALUE_TEXT("TerminatingOrFailed")
                                                               : VALUE_TEXT("Failed"));
+    job = unless_given(arena, job, "metadata.labels", value_at(job, "spec.template.metadata.labels"));
+    return complete_template(arena, job);
+}
+
+/* A Job that took its template's labels shares those that are added now, unless its name is generated. */
+static rego_value create_job(rego_arena *arena, rego_value job)
+{
     rego_value labels = value_at(job, "spec.template.metadata.labels");
+    bool shares = labels.kind == VALUE_OBJECT && value_identical(labels, value_at(job, "metadata.labels")) &&
+                  !text_ends_with(value_text_at(job, "metadata.name"), TEXT(GENERATED_SUFFIX));
     if (is_empty(job, "spec.manualSelector"))
         job = select_own_pods(arena, job);
-    /* A Job with no labels takes its template's, and shares those just added unless its name is generated. */
-    if (labels.kind == VALUE_OBJECT &&
-        !text_ends_with(value_text_at(job, "metadata.name"), TEXT(GENERATED_SUFFIX)))
-        labels = value_at(job, "spec.template.metadata.labels");
-    job = unless_given(arena, job, "metadata.labels", labels);
-    return complete_template(arena, job);
+    return shares ? object_with(arena, job, "metadata.labels", value_at(job, "spec.template.metadata.labels"))
+                  : job;
 }
 
 static rego_value complete_cron_job(rego_arena *arena, rego_value job)
@@ -180,8 +189,7 @@ static rego_value complete_service_spec(rego_arena *arena, rego_value spec)
         spec = unless_given(arena, spec, "externalTrafficPolicy", VALUE_TEXT("Cluster"));
     if (value_is_text(type, "LoadBalancer"))
         spec = with_default(arena, spec, "allocateLoadBalancerNodePorts", value_boolean(true));
-    return complete_families(arena,
-                             with_default(arena, spec, "internalTrafficPolicy", VALUE_TEXT("Cluster")));
+    return with_default(arena, spec, "internalTrafficPolicy", VALUE_TEXT("Cluster"));
 }
 
 static rego_value complete_service(rego_arena *arena, rego_value service)
@@ -189,10 +197,21 @@ static rego_value complete_service(rego_arena *arena, rego_value service)
     return edit_at(arena, service, "spec", complete_service_spec);
 }
 
+static rego_value create_service(rego_arena *arena, rego_value service)
+{
+    return value_is_text(value_at(service, "spec.type"), "ExternalName")
+               ? service
+               : edit_at(arena, service, "spec", complete_families);
+}
+
 static rego_value complete_namespace(rego_arena *arena, rego_value namespace)
 {
-    namespace = with_entry(arena, namespace, "metadata.labels", NAMESPACE_NAME_LABEL,
-                           value_at(namespace, "metadata.name"));
+    return with_entry(arena, namespace, "metadata.labels", NAMESPACE_NAME_LABEL,
+                      value_at(namespace, "metadata.name"));
+}
+
+static rego_value create_namespace(rego_arena *arena, rego_value namespace)
+{
     return with_listed(arena, namespace, "spec.finalizers", VALUE_TEXT("kubernetes"));
 }
 
@@ -241,26 +260,27 @@ static rego_value complete_binding(rego_arena *arena, rego_value binding)
 
 static const struct {
     const char *kind;
-    object_edit *complete; /* May be NULL. */
+    object_edit *complete; /* Before mutating webhooks are called. May be NULL, as may the next. */
+    object_edit *create;   /* After them. */
     bool has_generation;
 } completions[] = {
-    {"ClusterRoleBinding", complete_binding, false},
-    {"CronJob", complete_cron_job, true},
-    {"DaemonSet", complete_daemon_set, true},
-    {"Deployment", complete_deployment, true},
-    {"Ingress", NULL, true},
-    {"Job", complete_job, true},
-    {"Namespace", complete_namespace, false},
-    {"NetworkPolicy", complete_network_policy, true},
-    {"PersistentVolumeClaim", complete_claim, false},
-    {"Pod", complete_pod, true},
-    {"PodDisruptionBudget", NULL, true},
-    {"ReplicaSet", complete_template, true},
-    {"ReplicationController", complete_replication_controller, true},
-    {"RoleBinding", complete_binding, false},
-    {"Secret", complete_secret, false},
-    {"Service", complete_service, false},
-    {"StatefulSet", complete_stateful_set, true},
+    {"ClusterRoleBinding", complete_binding, NULL, false},
+    {"CronJob", complete_cron_job, NULL, true},
+    {"DaemonSet", complete_daemon_set, create_daemon_set, true},
+    {"Deployment", complete_deployment, NULL, true},
+    {"Ingress", NULL, NULL, true},
+    {"Job", complete_job, create_job, true},
+    {"Namespace", complete_namespace, create_namespace, false},
+    {"NetworkPolicy", complete_network_policy, NULL, true},
+    {"PersistentVolumeClaim", complete_claim, NULL, false},
+    {"Pod", complete_pod, create_pod, true},
+    {"PodDisruptionBudget", NULL, NULL, true},
+    {"ReplicaSet", complete_template, NULL, true},
+    {"ReplicationController", complete_replication_controller, NULL, true},
+    {"RoleBinding", complete_binding, NULL, false},
+    {"Secret", complete_secret, NULL, false},
+    {"Service", complete_service, create_service, false},
+    {"StatefulSet", complete_stateful_set, NULL, true},
 };
 
 static rego_value complete_metadata(rego_arena *arena, rego_value metadata)
@@ -270,6 +290,11 @@ static rego_value complete_metadata(rego_arena *arena, rego_value metadata)
     for (size_t i = 0; i < COUNT_OF(servers_own); i++)
         if (value_is_defined(value_field(metadata, servers_own[i])))
             metadata = object_with(arena, metadata, servers_own[i], value_undefined());
+    return metadata;
+}
+
+static rego_value generate_name(rego_arena *arena, rego_value metadata)
+{
     rego_text prefix = utf8_truncate(value_text_at(metadata, "generateName"), GENERATED_PREFIX_BYTES);
     if (prefix.length)
         metadata = unless_given(
@@ -278,9 +303,11 @@ static rego_value complete_metadata(rego_arena *arena, rego_value metadata)
     return metadata;
 }
 
-rego_value object_as_sent(rego_arena *arena, rego_value object)
+static rego_value complete_object(rego_arena *arena, rego_value object, bool is_created)
 {
     object = edit_at(arena, object, "metadata", complete_metadata);
+    if (is_created)
+        object = edit_at(arena, object, "metadata", generate_name);
     const server_record *record = server_record_of(object);
     if (!record)
         return edit_at(arena, object, "metadata", server_decode_metadata);
@@ -289,14 +316,26 @@ rego_value object_as_sent(rego_arena *arena, rego_value object)
     for (size_t i = 0; i < COUNT_OF(completions); i++) {
         if (!text_is(kind, completions[i].kind))
             continue;
-        if (completions[i].has_generation)
+        if (is_created && completions[i].has_generation)
             object = object_with(arena, object, "metadata.generation", value_integer(1));
         if (completions[i].complete)
             object = completions[i].complete(arena, object);
+        if (is_created && completions[i].create)
+            object = completions[i].create(arena, object);
     }
     object = server_decode(arena, record, object);
     /* Creating a claim empties the status that its defaults have just given it. */
     return text_is(kind, "PersistentVolumeClaim")
                ? object_with(arena, object, "status", value_empty(VALUE_OBJECT))
                : object;
+}
+
+rego_value object_as_decoded(rego_arena *arena, rego_value object)
+{
+    return complete_object(arena, object, false);
+}
+
+rego_value object_as_sent(rego_arena *arena, rego_value object)
+{
+    return complete_object(arena, object, true);
 }

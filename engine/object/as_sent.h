@@ -12,4 +12,7 @@
 
 /* Of a kind that is not in the table of server_fields.h, only the metadata changes. */
 rego_value object_as_sent(rego_arena *arena, rego_value object);
+
+/* As a mutating webhook gets it, which is before its name is generated and creating it has set anything. */
+rego_value object_as_decoded(rego_arena *arena, rego_value object);
 #endif

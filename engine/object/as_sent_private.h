@@ -41,4 +41,5 @@ static inline rego_value unless_given(rego_arena *arena, rego_value object, cons
 /* pod_defaults.c. A Pod gets more than the spec in a workload's template does. */
 rego_value complete_pod_spec(rego_arena *arena, rego_value spec);
 rego_value complete_pod(rego_arena *arena, rego_value pod);
+rego_value create_pod(rego_arena *arena, rego_value pod);
 #endif

@@ -200,6 +200,23 @@ kind_vector known_kinds_built_in(rego_arena *arena)
     return kinds;
 }
 
+bool known_kinds_include_group(rego_text group)
+{
+    for (const kind_row *row = kind_rows; row < kind_rows + COUNT_OF(kind_rows); row++)
+        if (text_is(group, row->group))
+            return true;
+    return false;
+}
+
+rego_value definition_schema(rego_value definition, rego_text version)
+{
+    rego_value versions = value_at(definition, "spec.versions");
+    for (size_t i = 0; i < value_count(versions); i++)
+        if (text_equal(value_text_at(value_item_at(versions, i), "name"), version))
+            return value_at(value_item_at(versions, i), "schema.openAPIV3Schema");
+    return value_undefined();
+}
+
 void known_kinds_add_definition(rego_arena *arena, kind_vector *kinds, rego_value object)
 {
     if (!type_is_definition(object_type(object)))

@@ -67,6 +67,11 @@ typedef VECTOR(known_kind) kind_vector;
 /* A row for each version of each built-in kind. */
 kind_vector known_kinds_built_in(rego_arena *arena);
 
+bool known_kinds_include_group(rego_text group); /* Of the built-in ones. */
+
+/* A CustomResourceDefinition's openAPIV3Schema for that version, or undefined. */
+rego_value definition_schema(rego_value definition, rego_text version);
+
 /* Adds the rows of a CustomResourceDefinition, borrowing from it. Passes over any other object. */
 void known_kinds_add_definition(rego_arena *arena, kind_vector *kinds, rego_value object);
 

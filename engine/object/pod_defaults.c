@@ -286,6 +286,14 @@ rego_value complete_pod(rego_arena *arena, rego_value pod)
         spec = edit_containers(arena, spec, open_ports_on_the_host);
     spec = tolerate(arena, tolerate(arena, spec, "node.kubernetes.io/not-ready"),
                     "node.kubernetes.io/unreachable");
+    return object_with(arena, pod, "spec", spec);
+}
+
+rego_value create_pod(rego_arena *arena, rego_value pod)
+{
+    rego_value spec = value_field(pod, "spec");
+    if (spec.kind != VALUE_OBJECT)
+        return pod;
     for (size_t i = 0; i < COUNT_OF(container_lists); i++)
         spec = copy_app_armor(arena, spec, container_lists[i], value_at(pod, "metadata.annotations"));
     for (size_t i = 0; i < COUNT_OF(term_lists); i++)

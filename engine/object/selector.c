@@ -18,6 +18,20 @@ bool selector_selects(const label_selector *selector, rego_value labels)
     return true;
 }
 
+bool selector_reads_only_name(const label_selector *selector)
+{
+    VECTOR_EACH(term, &selector->terms)
+        if (!text_is(term->key, NAMESPACE_NAME_LABEL))
+            return false;
+    return true;
+}
+
+rego_value selector_name_label(rego_arena *arena, rego_text namespace_name)
+{
+    return value_with(arena, value_undefined(), VALUE_TEXT(NAMESPACE_NAME_LABEL),
+                      value_string(namespace_name));
+}
+
 bool has_label_spelling(rego_text text)
 {
     for (size_t i = 0; i < text.length; i++) {

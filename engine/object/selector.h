@@ -19,6 +19,10 @@ typedef struct {
 
 bool selector_selects(const label_selector *selector, rego_value labels);
 
+/* Every Namespace has its name as a label, so such a selector needs nothing more of one. */
+bool selector_reads_only_name(const label_selector *selector);
+rego_value selector_name_label(rego_arena *arena, rego_text namespace_name);
+
 /* Whether an API server would accept the text as a label's key, or as its value. */
 bool is_label_key(rego_text key);
 bool is_label_value(rego_text text);

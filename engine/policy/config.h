@@ -6,7 +6,7 @@
 /* The label that keeps a Namespace's requests from the webhook. */
 #define IGNORE_LABEL "admission.gatekeeper.sh/ignore"
 
-typedef enum { PROCESS_WEBHOOK, PROCESS_AUDIT, PROCESS_SYNC, PROCESS_COUNT } config_process;
+typedef enum { PROCESS_WEBHOOK, PROCESS_AUDIT, PROCESS_SYNC, PROCESS_MUTATION, PROCESS_COUNT } config_process;
 
 typedef struct {
     policy_resource resource;

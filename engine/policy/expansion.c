@@ -5,11 +5,16 @@
 #include "engine/object/workloads.h"
 #include "engine/policy/set_private.h"
 
+bool expansion_target_has(const expansion_target *target, group_version_kind type)
+{
+    return texts_include(&target->kinds, type.kind) && texts_include(&target->groups, type.group) &&
+           (!type.version.length || texts_include(&target->versions, type.version));
+}
+
 bool expansion_applies(const policy_expansion *expansion, group_version_kind type)
 {
     VECTOR_EACH(target, &expansion->apply_to)
-        if (texts_include(&target->kinds, type.kind) && texts_include(&target->groups, type.group) &&
-            (!type.version.length || texts_include(&target->versions, type.version)))
+        if (expansion_target_has(target, type))
             return true;
     return false;
 }
@@ -75,6 +80,7 @@ static void drop_cycles(policy_set *set, rego_diagnostics *diagnostics)
             parts->expansions.items[kept++] = expansion;
             continue;
         }
+        VECTOR_PUSH(&set->arena, &set->left_out, {&expansion->resource, EXPANSION_CYCLE});
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, expansion->resource.location,
                         "%s \"%s\": " EXPANSION_CYCLE, expansion->resource.kind_name,
                         expansion->resource.name);

@@ -24,5 +24,6 @@ typedef struct {
 } policy_expansion;
 
 /* An empty version stands for any. */
+bool expansion_target_has(const expansion_target *target, group_version_kind type);
 bool expansion_applies(const policy_expansion *expansion, group_version_kind type);
 #endif

@@ -48,6 +48,8 @@ struct resource_kind {
 
     bool gives_verdicts; /* It contributes rules, or holds their code. */
 
+    bool is_mutator; /* Its struct is a policy_mutator. */
+
     bool is_native; /* It is Kubernetes' own: the API server checks it, and enforces it. */
 
     /* One that a cluster stores and that does not load must not pass for absent: see load_order. */
@@ -65,7 +67,19 @@ typedef struct {
 
     bool prefers_cel;        /* Of a template that has both, unless it says which. */
     bool cel_ignores_errors; /* For a template's CEL that has no failurePolicy. */
+
+    bool without_providers;               /* External data is turned off. */
+    const char *const *disabled_builtins; /* NULL, or names that end in NULL. They outlive every resource. */
 } policy_compile_options;
+
+static inline bool compile_options_equal(policy_compile_options left, policy_compile_options right)
+{
+    return left.keep_print == right.keep_print && left.trace == right.trace &&
+           left.unoptimised == right.unoptimised && left.prefers_cel == right.prefers_cel &&
+           left.cel_ignores_errors == right.cel_ignores_errors &&
+           left.without_providers == right.without_providers &&
+           left.disabled_builtins == right.disabled_builtins;
+}
 
 struct policy_resource {
     const resource_kind *kind;

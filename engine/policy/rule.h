@@ -43,6 +43,7 @@ typedef struct {
     rego_text stated_needs;
     const struct rego_program *joins; /* The program whose joins the inventory should index, or NULL. */
     bool namespace_object;
+    bool providers;
 } rule_reads;
 
 typedef struct {

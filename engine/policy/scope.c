@@ -67,6 +67,19 @@ bool scope_has_kind(const rule_scope *scope, rego_text group, rego_text kind)
     return !scope->kinds.count;
 }
 
+bool scope_tells_namespaces_apart(const rule_scope *scope)
+{
+    return (scope->namespaces.count && !texts_include(&scope->namespaces, TEXT("*"))) ||
+           scope->excluded_namespaces.count || scope->namespace_labels.terms.count;
+}
+
+rule_scope scope_in_any_namespace(rule_scope scope)
+{
+    scope.namespaces = scope.excluded_namespaces = (text_vector){0};
+    scope.namespace_labels = (label_selector){0};
+    return scope;
+}
+
 match_result scope_test_namespace(const rule_scope *scope, rego_text name)
 {
     if (scope->namespaces.count && !match_any_glob(&scope->namespaces, name))

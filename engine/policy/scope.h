@@ -83,6 +83,9 @@ match_result scope_test(const rule_scope *scope, const match_facts *facts);
 match_result scope_test_beyond_kind(const rule_scope *scope, const match_facts *facts);
 bool scope_has_kind(const rule_scope *scope, rego_text group, rego_text kind);
 
+bool scope_tells_namespaces_apart(const rule_scope *scope);
+rule_scope scope_in_any_namespace(rule_scope scope);
+
 /* By the namespace's name alone: MATCH_HIT, MISS_NAMESPACES or MISS_EXCLUDED_NAMESPACES. */
 match_result scope_test_namespace(const rule_scope *scope, rego_text name);
 

@@ -51,6 +51,7 @@ const policy_set *policy_set_new(resource_vector resources, bool expand_workload
             (*resource)->kind->contribute(*resource, &set->arena, &set->parts);
     }
     set_arrange_expansions(set, expand_workloads, diagnostics);
+    set_arrange_mutators(set, diagnostics);
     sort_pointers((void *)set->resources.items, set->resources.count, compare_resources);
     sort_pointers((void *)set->parts.rules.items, set->parts.rules.count, compare_rules);
     sort_pointers((void *)set->parts.expansions.items, set->parts.expansions.count, compare_expansions);

@@ -6,12 +6,16 @@
 #define ENGINE_POLICY_SET_H
 #include "engine/policy/config.h"
 #include "engine/policy/expansion.h"
+#include "engine/policy/mutator.h"
+#include "engine/policy/provider.h"
 #include "engine/policy/rule.h"
 
 /* What resources contribute to a set. */
 struct policy_parts {
     rule_vector rules;
     VECTOR(const policy_expansion *) expansions;
+    mutator_vector mutators;
+    VECTOR(const policy_provider *) providers;
     const policy_config *config; /* May be NULL. */
     type_vector synced;          /* Kinds to keep in the inventory, besides the Config's. */
 };
@@ -32,18 +36,32 @@ typedef struct {
      * `workload` reads. */
     const rego_paths *object_paths;
     const rego_paths *admission_paths;
+
+    /* Those that may apply to it, in order; and all that they read of an AdmissionReview. `object_paths` has
+     * what they read of the object. */
+    mutator_vector mutators;
+    const rego_paths *mutation_paths;
 } policy_kind;
+
+/* A resource that loads, and cannot be in force beside the set's others. */
+typedef struct {
+    const policy_resource *resource;
+    const char *cause;
+} left_out_resource;
 
 typedef struct {
     resource_vector resources; /* Sorted by group, kind and key. */
 
-    /* Each list is sorted by kind and name. The expansions include the built-in ones, and none in a cycle. */
+    /* All but the Providers are sorted by kind and name. The expansions include the built-in ones. */
     policy_parts parts;
+    VECTOR(left_out_resource) left_out; /* Expansions in a cycle, and mutators that conflict. */
 
     /* The Pods of the built-in workloads that no expansion applies to, if some rule is about Pods. A cluster
      * will be asked for those Pods, so a manifest is reviewed with them, and the webhook warns of them. */
     VECTOR(const policy_expansion *) workloads;
     bool has_native_rules;
+    bool mutates_by_namespace;         /* What the mutators do can depend on it. */
+    bool asks_providers;               /* Some rule or mutator may. */
     const rego_paths *inventory_paths; /* What any rule can read of data.inventory, or NULL. */
 
     rego_table kinds;
@@ -54,8 +72,8 @@ typedef struct {
 } policy_set;
 
 /* Takes references of its own to the resources. `expand_workloads` adds expansions to Pods for the built-in
- * workloads that no other expansion applies to. It always succeeds, but leaves out expansions that form a
- * cycle, with an error for each. */
+ * workloads that no other expansion applies to. It always succeeds, with an error for each resource that is
+ * `left_out`. */
 const policy_set *policy_set_new(resource_vector resources, bool expand_workloads,
                                  rego_diagnostics *diagnostics);
 void policy_set_retain(const policy_set *set);  /* Accepts NULL. */
@@ -70,11 +88,18 @@ const policy_kind *policy_set_kind(const policy_set *set, rego_text kind);
 
 /* NULL if there is none. */
 const policy_rule *policy_set_rule(const policy_set *set, const char *kind, const char *name);
+const policy_provider *policy_set_provider(const policy_set *set, rego_text name);
 const policy_resource *policy_set_resource(const policy_set *set, const resource_kind *kind,
                                            rego_text kind_name, rego_text key);
 
 /* A part of the set's `resources`. */
 resource_vector policy_set_resources_of(const policy_set *set, const resource_kind *kind);
+
+/* Of one that is among the set's `parts.mutators`. */
+size_t policy_set_mutator_index(const policy_set *set, const policy_mutator *mutator);
+
+/* NULL, or the error that the mutator would have if it joined the set, in place of any of its name. */
+const char *policy_set_find_conflict(const policy_set *set, rego_arena *arena, const policy_mutator *mutator);
 
 /* All the kinds that the set asks to have in the inventory. */
 type_vector policy_set_synced(const policy_set *set, rego_arena *arena);

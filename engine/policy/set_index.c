@@ -102,7 +102,13 @@ static void finish_kind(policy_set *set, policy_kind *kind, rego_text name, cons
         }
     }
     prepare_shortcut(set, kind, name);
-    kind->object_paths = paths.object;
+    rego_paths *mutated = paths_merge(&set->arena, set_list_mutators(set, kind, name), matched);
+    kind->object_paths = kind->mutators.count
+                             ? paths_merge(&set->arena, paths_merge(&set->arena, NULL, mutated), paths.object)
+                             : paths.object;
+    /* The annotations are for noting what was done. */
+    mutated = paths_add(&set->arena, mutated, "metadata.annotations");
+    kind->mutation_paths = wrap_as_admission(&set->arena, &(request_paths){mutated, mutated, NULL});
     if (kind->workload)
         paths.object =
             paths_add(&set->arena, paths_merge(&set->arena, NULL, paths.object), kind->workload->source);
@@ -147,6 +153,7 @@ static void find_general_paths(policy_set *set, const rego_paths *matched)
     VECTOR_EACH(rule, &set->parts.rules) {
         cover(&set->arena, &paths, *rule);
         set->has_native_rules |= rule_is_native(*rule);
+        set->asks_providers |= (*rule)->reads.providers;
         inventory = paths_merge(&set->arena, inventory, (*rule)->reads.inventory);
     }
     VECTOR_EACH(expansion, &set->parts.expansions)
@@ -168,6 +175,10 @@ void set_build_index(policy_set *set)
     VECTOR_EACH(expansion, &set->parts.expansions)
         VECTOR_EACH(target, &(*expansion)->apply_to)
             add_kinds(set, &target->kinds);
+    VECTOR_EACH(mutator, &set->parts.mutators) {
+        VECTOR_EACH(target, &(*mutator)->apply_to)
+            add_kinds(set, &target->types.kinds);
+    }
     VECTOR_EACH(workload, &set->workloads) {
         const text_vector *names = &(*workload)->apply_to.items[0].kinds;
         add_kinds(set, names);

@@ -43,8 +43,12 @@ void lint_write_text(rego_buffer *out, const lint_report *report, bool colour)
 void lint_write_summary(rego_buffer *out, const lint_report *report)
 {
     style_append_count(out, report->template_count, "template");
-    buffer_append_string(out, " and ");
+    buffer_append_string(out, report->mutator_count ? ", " : " and ");
     style_append_count(out, report->constraint_count, "constraint");
+    if (report->mutator_count) {
+        buffer_append_string(out, " and ");
+        style_append_count(out, report->mutator_count, "mutator");
+    }
     buffer_append_string(out, ": ");
     style_append_count(out, report->error_count, "error");
     buffer_append_string(out, ", ");
@@ -82,6 +86,8 @@ void lint_write_json(rego_buffer *out, const lint_report *report, const rego_dia
     cJSON *summary = compose_object(root, "summary");
     compose_count(summary, "templates", report->template_count);
     compose_count(summary, "constraints", report->constraint_count);
+    if (report->mutator_count)
+        compose_count(summary, "mutators", report->mutator_count);
     compose_count(summary, "errors", report->error_count);
     compose_count(summary, "warnings", report->findings.count - report->error_count);
     compose_count(summary, "silenced", report->silenced_count);

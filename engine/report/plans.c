@@ -1,7 +1,7 @@
 #include "engine/report/report.h"
 
-/* GitHub takes comments of up to 65,536 characters. */
-enum { MARKDOWN_TABLE_BYTES = 9000, MARKDOWN_CELL_BYTES = 1000 };
+/* GitHub takes comments of up to 65,536 characters, and there are up to nine tables. */
+enum { MARKDOWN_TABLE_BYTES = 6000, MARKDOWN_CELL_BYTES = 1000 };
 
 static const struct {
     const char *heading;
@@ -11,6 +11,7 @@ static const struct {
     [PLAN_DENIED] = {"Newly denied", "newlyDenied", INK_RED},
     [PLAN_WARNED] = {"Newly warned", "newlyWarned", INK_YELLOW},
     [PLAN_RELAXED] = {"No longer enforced", "noLongerEnforced", INK_CYAN},
+    [PLAN_MUTATED] = {"Mutated differently", "mutatedDifferently", INK_CYAN},
     [PLAN_ERROR] = {"Could not be decided", "errors", INK_RED},
 };
 
@@ -68,6 +69,32 @@ static workload_row take_row(rego_arena *arena, const plan_changes *changes, siz
 static const char *describe_transition(rego_arena *arena, const plan_change *change)
 {
     return arena_format(arena, "%s -> %s", action_or_none(change->before), action_or_none(change->after));
+}
+
+static bool has_transition(plan_effect effect)
+{
+    return effect != PLAN_ERROR && effect != PLAN_MUTATED;
+}
+
+static const char *title_of(rego_arena *arena, const plan_change *change)
+{
+    return arena_format(arena, "%s/%s", change->kind, change->name);
+}
+
+static const char *mutator_change_name(const plan_mutator *entry)
+{
+    return !entry->before ? "added" : entry->after ? "changed" : "removed";
+}
+
+static const policy_mutator *either_mutator(const plan_mutator *entry)
+{
+    return entry->after ? entry->after : entry->before;
+}
+
+static const char *describe_mutator(rego_arena *arena, const plan_mutator *entry)
+{
+    return arena_format(arena, "%s%s%s", mutator_change_name(entry), entry->caveat ? "; it " : "",
+                        entry->caveat ? entry->caveat : "");
 }
 
 static const char *describe_effect(rego_arena *arena, const policy_plan *plan, plan_effect effect)
@@ -134,6 +161,8 @@ void plans_write_summary(rego_buffer *out, const policy_plan *plan)
     style_append_count(out, plan->object_count, "object");
     buffer_format(out, ": %zu newly denied, %zu newly warned, %zu no longer enforced", counts[PLAN_DENIED],
                   counts[PLAN_WARNED], counts[PLAN_RELAXED]);
+    if (plan->has_mutators)
+        buffer_format(out, ", %zu mutated differently", counts[PLAN_MUTATED]);
     if (counts[PLAN_ERROR])
         buffer_format(out, ", %zu not decided", counts[PLAN_ERROR]);
     buffer_append_string(out, ".\n");
@@ -152,15 +181,14 @@ static void write_text_changes(rego_buffer *out, const policy_plan *plan, plan_e
         workload_row row = take_row(arena, &plan->changes[effect], &next);
         const plan_change *change = row.first;
         if (row.kinship < SHARES_RULE)
-            style_append_line(
-                out, "  %s%s", report_rule_title(arena, change->rule),
-                effect == PLAN_DENIED && change->rule->existing == EXISTING_ALLOWED ? " (" EXCUSED ")" : "");
+            style_append_line(out, "  %s%s", title_of(arena, change),
+                              effect == PLAN_DENIED && change->allows_existing ? " (" EXCUSED ")" : "");
         if (row.kinship < SHARES_NAMESPACE)
             style_append_line(out, "    %.*s",
                               TEXT_ARGUMENTS(change->namespace_name.length ? change->namespace_name
                                                                            : TEXT("(cluster scope)")));
-        style_append_line(out, "      %s%s%s", row.workload, effect == PLAN_ERROR ? "" : ": ",
-                          effect == PLAN_ERROR ? "" : describe_transition(arena, change));
+        style_append_line(out, "      %s%s%s", row.workload, has_transition(effect) ? ": " : "",
+                          has_transition(effect) ? describe_transition(arena, change) : "");
         VECTOR_EACH(message, &row.messages)
             style_append_line(out, "        %.*s", TEXT_ARGUMENTS(*message));
     }
@@ -178,6 +206,11 @@ void plans_write_text(rego_buffer *out, const policy_plan *plan, bool colour)
             if (entry->abandoned.count)
                 style_append_line(out, "    no longer denies in: %s", join(arena, &entry->abandoned));
         }
+    if (plan->mutators.count)
+        style_append_heading(out, colour, "Mutators");
+    VECTOR_EACH(entry, &plan->mutators)
+        style_append_line(out, "  %s: %s", mutator_title(arena, either_mutator(entry)),
+                          describe_mutator(arena, entry));
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
         if (plan->changes[effect].count)
             write_text_changes(out, plan, effect, colour);
@@ -260,19 +293,21 @@ static void finish_table(const markdown_table *table)
 static void write_markdown_changes(rego_buffer *out, const policy_plan *plan, plan_effect effect)
 {
     rego_arena *arena = out->arena;
-    markdown_table table = start_table(out, describe_effect(arena, plan, effect),
-                                       "| Constraint | Namespace | Workload | Action | Message |");
+    markdown_table table =
+        start_table(out, describe_effect(arena, plan, effect),
+                    effect == PLAN_MUTATED ? "| Mutator | Namespace | Workload | Field |"
+                                           : "| Constraint | Namespace | Workload | Action | Message |");
     for (size_t next = 0; next < plan->changes[effect].count;) {
         workload_row row = take_row(arena, &plan->changes[effect], &next);
         if (!has_room(&table))
             continue;
-        write_cell(out, text_of(report_rule_title(arena, row.first->rule)));
+        write_cell(out, text_of(title_of(arena, row.first)));
         write_cell(out, row.first->namespace_name);
         write_cell(out, text_of(row.workload));
-        buffer_format(out, "| %s%s ", effect == PLAN_ERROR ? "error" : describe_transition(arena, row.first),
-                      effect == PLAN_DENIED && row.first->rule->existing == EXISTING_ALLOWED
-                          ? ", but not on update"
-                          : "");
+        if (effect != PLAN_MUTATED)
+            buffer_format(out, "| %s%s ",
+                          effect == PLAN_ERROR ? "error" : describe_transition(arena, row.first),
+                          effect == PLAN_DENIED && row.first->allows_existing ? ", but not on update" : "");
         write_cell(out, row.messages.items[0]);
         if (row.messages.count > 1)
             buffer_format(out, "and %zu more ", row.messages.count - 1);
@@ -309,6 +344,17 @@ static void write_markdown_rules(rego_buffer *out, const policy_plan *plan)
     finish_table(&table);
 }
 
+static void write_markdown_mutators(rego_buffer *out, const policy_plan *plan)
+{
+    markdown_table table = start_table(out, "Mutators", "| Mutator | Change |");
+    VECTOR_EACH(entry, &plan->mutators)
+        if (has_room(&table)) {
+            write_cell(out, text_of(mutator_title(out->arena, either_mutator(entry))));
+            buffer_format(out, "| %s |\n", describe_mutator(out->arena, entry));
+        }
+    finish_table(&table);
+}
+
 static void write_markdown_namespaces(rego_buffer *out, const policy_plan *plan)
 {
     markdown_table table = start_table(out, CLEAN_HEADING, "| Constraint | Clean | Not yet |");
@@ -330,6 +376,8 @@ void plans_write_markdown(rego_buffer *out, const policy_plan *plan)
         write_markdown_gaps(out, plan);
     if (any_rule(plan, is_noteworthy))
         write_markdown_rules(out, plan);
+    if (plan->mutators.count)
+        write_markdown_mutators(out, plan);
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
         if (plan->changes[effect].count)
             write_markdown_changes(out, plan, effect);
@@ -349,7 +397,8 @@ static cJSON *compose_named(cJSON *parent, const char *key, rego_text kind, rego
 
 static void compose_change(cJSON *item, const plan_change *change, plan_effect effect)
 {
-    compose_named(item, "constraint", text_of(change->rule->kind), text_of(change->rule->name));
+    compose_named(item, effect == PLAN_MUTATED ? "mutator" : "constraint", text_of(change->kind),
+                  text_of(change->name));
     compose_text(item, "namespace", change->namespace_name);
     compose_named(item, "workload", change->workload_kind, change->workload_name);
     cJSON *object = compose_named(item, "object", change->object->kind, change->object->name);
@@ -359,12 +408,12 @@ static void compose_change(cJSON *item, const plan_change *change, plan_effect e
         compose_integer(object, "line", change->object->line);
     }
     compose_text(item, "message", change->message);
-    if (effect == PLAN_ERROR)
+    if (!has_transition(effect))
         return;
     compose_string(item, "from", action_or_none(change->before));
     compose_string(item, "to", action_or_none(change->after));
     if (effect == PLAN_DENIED)
-        compose_boolean(item, "updatesAllowed", change->rule->existing == EXISTING_ALLOWED);
+        compose_boolean(item, "updatesAllowed", change->allows_existing);
 }
 
 static void compose_texts(cJSON *parent, const char *key, const text_vector *texts)
@@ -387,6 +436,15 @@ static void compose_rule(cJSON *list, const plan_rule *entry)
     compose_texts(item, "violatingNamespaces", &entry->violating);
 }
 
+static void compose_mutator(cJSON *list, const plan_mutator *entry)
+{
+    const policy_resource *resource = &either_mutator(entry)->resource;
+    cJSON *item = compose_named(list, NULL, text_of(resource->kind_name), text_of(resource->name));
+    compose_string(item, "change", mutator_change_name(entry));
+    if (entry->caveat)
+        compose_string(item, "caveat", entry->caveat);
+}
+
 void plans_write_json(rego_buffer *out, const policy_plan *plan)
 {
     cJSON *root = compose_document(out->arena);
@@ -395,6 +453,9 @@ void plans_write_json(rego_buffer *out, const policy_plan *plan)
     cJSON *rules = compose_array(root, "constraints");
     VECTOR_EACH(entry, &plan->rules)
         compose_rule(rules, entry);
+    cJSON *mutators = compose_array(root, "mutators");
+    VECTOR_EACH(entry, &plan->mutators)
+        compose_mutator(mutators, entry);
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++) {
         cJSON *list = compose_array(root, effects[effect].key);
         VECTOR_EACH(change, &plan->changes[effect])

@@ -39,10 +39,15 @@ static const rego_paths *wider_paths(const policy_set *set, rego_text guess, con
 
 /* The paths depend on the kind, which is not known until the body is decoded. So the kind is guessed from the
  * first bytes, and in the rare case that the decoded request does not bear that out, it is decoded again. */
+static rego_text guess_kind(rego_text body)
+{
+    return json_peek_string(json_peek(json_peek(body, "request"), "kind"), "kind");
+}
+
 const char *admission_decode(const policy_set *set, rego_arena *arena, rego_text body,
                              group_test *wants_whole, admission_request *request)
 {
-    rego_text guess = json_peek_string(json_peek(json_peek(body, "request"), "kind"), "kind");
+    rego_text guess = guess_kind(body);
     arena_mark start = arena_save(arena);
     const char *error = decode_with(arena, body, policy_set_kind(set, guess)->admission_paths, request);
     const rego_paths *wider = error ? NULL : wider_paths(set, guess, &request->subject, wants_whole);
@@ -50,4 +55,17 @@ const char *admission_decode(const policy_set *set, rego_arena *arena, rego_text
         return error;
     arena_rewind(arena, start);
     return decode_with(arena, body, wider, request);
+}
+
+const char *admission_decode_for_mutation(const policy_set *set, rego_arena *arena, rego_text body,
+                                          admission_request *request)
+{
+    rego_text guess = guess_kind(body);
+    arena_mark start = arena_save(arena);
+    const char *error = decode_with(arena, body, policy_set_kind(set, guess)->mutation_paths, request);
+    if (error || text_equal(request->subject.type.kind, guess))
+        return error;
+    const rego_paths *paths = policy_set_kind(set, request->subject.type.kind)->mutation_paths;
+    arena_rewind(arena, start);
+    return decode_with(arena, body, paths, request);
 }

@@ -24,4 +24,8 @@ typedef bool group_test(rego_text group);
  * under the caller's budget. Objects in the groups that `wants_whole` picks are decoded whole. */
 MUST_USE const char *admission_decode(const policy_set *set, rego_arena *arena, rego_text body,
                                       group_test *wants_whole, admission_request *request);
+
+/* The same, building only what the mutators read. A patch between two such objects fits the whole one too. */
+MUST_USE const char *admission_decode_for_mutation(const policy_set *set, rego_arena *arena, rego_text body,
+                                                   admission_request *request);
 #endif

@@ -93,8 +93,12 @@ bool rule_read_inventory(rule_call *call)
 /* NULL if there is no answer, and then the task waits for one if there is anybody to ask. */
 static const review_answer *ask(review_state *review, review_task *task, review_question question)
 {
-    const review_answer *answer = review->inquiry ? inquiry_ask(review->inquiry, question) : NULL;
-    if (review->inquiry && !answer)
+    if (!inquiry_takes(review->inquiry, question.kind))
+        return NULL;
+    if (question.kind == ASK_PROVIDER)
+        question.provider = policy_set_provider(review->set, question.provider_name);
+    const review_answer *answer = inquiry_ask(review->inquiry, question);
+    if (!answer)
         task->is_waiting = review->verdict.is_waiting = true;
     return answer;
 }
@@ -109,7 +113,7 @@ review_answer rule_ask(rule_call *call, review_question question)
 const char *review_miss_namespace(review_state *review, review_task *task, const policy_rule *rule)
 {
     rego_text name = review->subject->namespace_name;
-    const review_answer *answer = ask(review, task, (review_question){ASK_NAMESPACE, name});
+    const review_answer *answer = ask(review, task, (review_question){.kind = ASK_NAMESPACE, .key = name});
     assert(!answer || answer->error);
     return arena_format(review->arena, "the %s needs the Namespace \"%.*s\", which cannot be found%s%s",
                         rule->owner->kind->noun, TEXT_ARGUMENTS(name), answer ? ": " : "",
@@ -123,7 +127,7 @@ bool rule_namespace(rule_call *call, rego_value *found)
     *found = review->namespace_object;
     /* In a cluster the Namespace exists, so a rule that is not shown it would pass for the wrong reason. With
      * what gator reviews as it is, a rule must work without it. */
-    bool exists = review->inquiry || subject_is_manifest(review->subject) ||
+    bool exists = inquiry_takes(review->inquiry, ASK_NAMESPACE) || subject_is_manifest(review->subject) ||
                   (point_is_admission(review->options->point) && !review->options->invent_namespaces);
     if (value_is_defined(*found) || !review->subject->namespace_name.length || !exists)
         return true;

@@ -10,8 +10,10 @@ typedef struct {
     const policy_set *set;
     rego_arena *arena;
     expansion_mode mode;
+    mutation_options mutating;
     rego_text namespace_name;
-    target_vector *targets;
+    rego_text user;
+    expansion_result result;
     size_t count;
 } expander;
 
@@ -41,9 +43,29 @@ static rego_value stamp(const expander *state, rego_value object, group_version_
     return value_with(arena, object, VALUE_TEXT("metadata"), metadata);
 }
 
-/* A Deployment's Pods are owned and created through a ReplicaSet, and a CronJob's through a Job. */
-static review_target as_created(rego_arena *arena, review_target child, rego_value parent)
+static review_target mutate(expander *state, review_target target)
 {
+    mutation_input input = {.object = target.object,
+                            .namespace_name = state->namespace_name,
+                            .user = target.creator ? text_of(target.creator) : state->user,
+                            .is_generated = target.implied_by && !target.implied_by->is_implicit};
+    mutation_result mutation = engine_mutate(state->set, state->arena, &input, &state->mutating);
+    state->result.is_waiting |= mutation.is_waiting;
+    if (mutation.is_waiting)
+        target.error = "a question that a mutator asked has no answer";
+    VECTOR_EACH(failure, &mutation.failures) {
+        VECTOR_PUSH(state->arena, &state->result.failures, *failure);
+        if (failure->denies)
+            target.error = mutation_describe_failure(state->arena, failure);
+    }
+    target.object = mutation.object;
+    return target;
+}
+
+/* A Deployment's Pods are owned and created through a ReplicaSet, and a CronJob's through a Job. */
+static review_target as_created(expander *state, review_target child, rego_value parent)
+{
+    rego_arena *arena = state->arena;
     group_version_kind type = child.implied_by->generated;
     const workload_kind *workload =
         text_is(type.kind, "Pod") && !type.group.length ? workload_find(object_type(parent)) : NULL;
@@ -60,14 +82,18 @@ static review_target as_created(rego_arena *arena, review_target child, rego_val
     rego_value *owner = ARENA_NEW(arena, rego_value);
     *owner =
         value_sorted_object(arena_copy(arena, fields, COUNT_OF(fields), sizeof *fields), COUNT_OF(fields));
-    child.object = object_as_sent(
-        arena, object_with(arena, child.object, "metadata.ownerReferences", value_array(owner, 1)));
+    child.object = object_with(arena, child.object, "metadata.ownerReferences", value_array(owner, 1));
     if (workload)
         child.creator = arena_format(arena, "system:serviceaccount:kube-system:%s", workload->creator);
+    if (policy_set_kind(state->set, type.kind)->mutators.count) {
+        child.object = object_as_decoded(arena, child.object);
+        child = mutate(state, child);
+    }
+    child.object = object_as_sent(arena, child.object);
     return child;
 }
 
-static review_target generate(const expander *state, review_target parent, const policy_expansion *expansion,
+static review_target generate(expander *state, review_target parent, const policy_expansion *expansion,
                               bool is_too_much)
 {
     rego_text parent_name = object_metadata(parent.object, "name");
@@ -81,8 +107,9 @@ static review_target generate(const expander *state, review_target parent, const
                                    expansion->source, TEXT_ARGUMENTS(parent_name));
     child.object = stamp(state, child.error ? value_undefined() : source, expansion->generated,
                          child_name(state->arena, parent_name, expansion->generated.kind));
-    return child.error || state->mode == EXPAND_AS_WRITTEN ? child
-                                                           : as_created(state->arena, child, parent.object);
+    if (child.error)
+        return child;
+    return state->mode == EXPAND_AS_WRITTEN ? mutate(state, child) : as_created(state, child, parent.object);
 }
 
 /* A shell is expanded too, so that its error reaches the rules on whatever it would have implied. */
@@ -91,22 +118,33 @@ static void expand(expander *state, review_target parent, group_version_kind typ
     const policy_expansion *workload =
         state->mode == EXPAND_WITH_WORKLOADS ? policy_set_workload(state->set, type) : NULL;
     if (workload && value_at(parent.object, workload->source).kind == VALUE_OBJECT)
-        VECTOR_PUSH(state->arena, state->targets, generate(state, parent, workload, false));
+        VECTOR_PUSH(state->arena, &state->result.targets, generate(state, parent, workload, false));
     VECTOR_EACH(expansion, &state->set->parts.expansions) {
         if (!expansion_applies(*expansion, type))
             continue;
         bool is_too_much = depth >= DEPTH_LIMIT || ++state->count > TARGET_LIMIT;
         review_target child = generate(state, parent, *expansion, is_too_much);
-        VECTOR_PUSH(state->arena, state->targets, child);
+        VECTOR_PUSH(state->arena, &state->result.targets, child);
         if (!is_too_much)
             expand(state, child, (*expansion)->generated, depth + 1);
     }
 }
 
-void review_expand(const policy_set *set, rego_arena *arena, const review_subject *subject,
-                   expansion_mode mode, target_vector *targets)
+expansion_result review_expand(const policy_set *set, rego_arena *arena, const review_subject *subject,
+                               expansion_mode mode, mutation_options mutating)
 {
-    expander state = {set, arena, mode, subject->namespace_name, targets, 0};
-    if (value_is_defined(subject->object))
-        expand(&state, (review_target){.object = subject->object}, subject->type, 0);
+    mutating.ignores_config = mode == EXPAND_AS_WRITTEN;
+    expander state = {set,
+                      arena,
+                      mode,
+                      mutating,
+                      subject->namespace_name,
+                      .user = value_text_at(subject->review, "userInfo.username")};
+    review_target parent = {.object = subject->object};
+    if (!value_is_defined(parent.object))
+        return state.result;
+    if (mode == EXPAND_AS_WRITTEN && policy_set_kind(set, subject->type.kind)->expands)
+        parent = mutate(&state, parent);
+    expand(&state, parent, subject->type, 0);
+    return state.result;
 }

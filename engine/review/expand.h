@@ -1,8 +1,7 @@
 /* engine/review/expand.h: the objects that a workload implies. They borrow from it, the set and the arena. */
 #ifndef ENGINE_REVIEW_EXPAND_H
 #define ENGINE_REVIEW_EXPAND_H
-#include "engine/policy/set.h"
-#include "engine/review/subject.h"
+#include "engine/review/mutation.h"
 
 /* The subject's object, or one that it implies. */
 typedef struct {
@@ -20,7 +19,14 @@ typedef enum {
     EXPAND_WITH_WORKLOADS, /* Likewise, and the set's `workloads` apply too. */
 } expansion_mode;
 
-/* Appends all that the subject implies, each object before those that it implies in turn. */
-void review_expand(const policy_set *set, rego_arena *arena, const review_subject *subject,
-                   expansion_mode mode, target_vector *targets);
+typedef struct {
+    target_vector targets;      /* Each before those that it implies in turn. */
+    mutation_failures failures; /* One that denies is also its target's `error`. */
+    bool is_waiting;            /* As in a mutation_result. */
+} expansion_result;
+
+/* All that the subject implies, each mutated. With EXPAND_AS_WRITTEN, so is the subject's object
+ * beforehand. */
+expansion_result review_expand(const policy_set *set, rego_arena *arena, const review_subject *subject,
+                               expansion_mode mode, mutation_options mutating);
 #endif

@@ -75,8 +75,9 @@ static bool is_namespaced(const known_kind *kind, rego_value manifest)
            !text_starts_with(object_type(manifest).kind, TEXT("Cluster"));
 }
 
-static rego_value as_sent(rego_arena *arena, const manifest_destination *destination, const known_kind *kind,
-                          rego_value object)
+/* In its namespace, and as a CRD would have it. */
+static rego_value as_placed(rego_arena *arena, const manifest_destination *destination,
+                            const known_kind *kind, rego_value object)
 {
     rego_text fallback = destination->namespace_name.length ? destination->namespace_name : TEXT("default");
     if (!is_namespaced(kind, object))
@@ -85,21 +86,33 @@ static rego_value as_sent(rego_arena *arena, const manifest_destination *destina
         object = object_with(arena, object, "metadata.namespace", value_string(fallback));
     if (kind && (kind->traits & KIND_CUSTOM) && text_equal(kind->version, object_type(object).version))
         object = as_custom_resource(arena, kind, object);
-    return object_as_sent(arena, object);
+    return object;
 }
 
-rego_value manifest_as_sent(rego_arena *arena, const manifest_destination *destination, rego_value manifest)
+rego_value manifest_as_decoded(rego_arena *arena, const review_subject *subject)
 {
-    return as_sent(arena, destination, find_kind(arena, destination, object_type(manifest)), manifest);
+    const known_kind *kind = find_kind(arena, subject->destination, subject->type);
+    rego_value placed = as_placed(arena, subject->destination, kind, subject->manifest);
+    return object_as_decoded(arena, object_with(arena, placed, "metadata.namespace",
+                                                value_at(subject->object, "metadata.namespace")));
+}
+
+/* An API server decodes a patched object afresh, so that no two of its parts share anything. */
+rego_value manifest_after_mutation(rego_arena *arena, const review_subject *subject, rego_value mutated)
+{
+    const known_kind *kind = find_kind(arena, subject->destination, subject->type);
+    return object_as_sent(arena, as_placed(arena, subject->destination, kind, value_copy(arena, mutated)));
 }
 
 review_subject subject_of_manifest(rego_arena *arena, const manifest_destination *destination,
                                    rego_value manifest)
 {
     const known_kind *kind = find_kind(arena, destination, object_type(manifest));
-    review_subject subject = subject_of_creation(arena, as_sent(arena, destination, kind, manifest),
-                                                 destination->user, kind ? kind->plural : TEXT(""));
+    review_subject subject =
+        subject_of_creation(arena, object_as_sent(arena, as_placed(arena, destination, kind, manifest)),
+                            destination->user, kind ? kind->plural : TEXT(""));
     subject.manifest = manifest;
+    subject.destination = destination;
     subject.is_unplaced = subject.namespace_name.length && !destination->namespace_name.length &&
                           !object_metadata(manifest, "namespace").length;
     return subject;

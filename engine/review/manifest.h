@@ -6,7 +6,7 @@
 #include "engine/review/subject.h"
 
 /* Where manifests are going, and who applies them. Threads share it, once it has all its kinds. */
-typedef struct {
+typedef struct manifest_destination {
     rego_arena *arena;
     rego_table kinds;
     rego_text namespace_name; /* For those that name none. Empty if that is not known. */
@@ -25,10 +25,11 @@ rego_text destination_plural(rego_arena *arena, const manifest_destination *dest
 
 bool object_is_manifest(rego_value object);
 
-/* The object that the webhook would get. If nobody says where it goes, it is in `default`. */
-rego_value manifest_as_sent(rego_arena *arena, const manifest_destination *destination, rego_value manifest);
-
-/* The request to create it. */
+/* The request to create it, before any mutation. If nobody says where it goes, it is in `default`. */
 review_subject subject_of_manifest(rego_arena *arena, const manifest_destination *destination,
                                    rego_value manifest);
+
+/* Of such a subject: the object that mutators would get, and what validation would get of their result. */
+rego_value manifest_as_decoded(rego_arena *arena, const review_subject *subject);
+rego_value manifest_after_mutation(rego_arena *arena, const review_subject *subject, rego_value mutated);
 #endif

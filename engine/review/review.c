@@ -23,8 +23,9 @@ static bool is_excluded(const policy_set *set, const review_subject *subject, en
 /* Five seconds become ten milliseconds in three overruns. */
 enum { OVERRUN_SHIFT = 3, MOST_OVERRUNS = 3 };
 
-/* A fetch may take one of so many parts of the time that is left. */
-enum { FETCH_PARTS = 4, ADVISORY_FETCH_PARTS = 16 };
+/* What a fetch may take of the time that is left, in sixteenths. A Provider has work to do, such as checking
+ * a signature, where an API server has not. */
+enum { FETCH_SHARE = 4, ADVISORY_FETCH_SHARE = 1, PROVIDER_SHARE = 12, ADVISORY_PROVIDER_SHARE = 6 };
 
 static void decide(review_state *review, review_task *task, budget_limits limits)
 {
@@ -86,9 +87,10 @@ static void find_namespace(review_state *review)
     if (!name.length)
         return;
     review->namespace_object = inventory_namespace(review->inventory, name);
-    const review_answer *answer = review->inquiry && !value_is_defined(review->namespace_object)
-                                      ? inquiry_find(review->inquiry, (review_question){ASK_NAMESPACE, name})
-                                      : NULL;
+    const review_answer *answer =
+        review->inquiry && !value_is_defined(review->namespace_object)
+            ? inquiry_find(review->inquiry, (review_question){.kind = ASK_NAMESPACE, .key = name})
+            : NULL;
     if (answer)
         review->namespace_object = answer->value;
     /* Every cluster has this one. */
@@ -101,39 +103,54 @@ static void find_namespace(review_state *review)
                 "{\"apiVersion\": \"v1\", \"kind\": \"Namespace\", \"metadata\": {\"name\": \"default\"}}"));
 }
 
-/* A fetch for rules that cannot deny must cost those that can nothing. So it is short, and the deadline moves
- * by as much, into the time that the caller keeps for its reply. */
-static void fetch(review_state *review, bool for_denial)
+static void fetch(review_state *review, int64_t sixteenths)
 {
-    int64_t start_ns = budget_now();
-    int64_t share_ns =
-        later(0, review->deadline_ns - start_ns) / (for_denial ? FETCH_PARTS : ADVISORY_FETCH_PARTS);
+    int64_t now_ns = budget_now();
     budget_step_aside();
-    inquiry_fetch(review->inquiry, review->fetcher, review->deadline_ns ? start_ns + share_ns : 0);
-    if (!for_denial)
-        review->deadline_ns += sooner(share_ns, budget_now() - start_ns);
+    inquiry_fetch(review->inquiry, review->deadline_ns
+                                       ? now_ns + later(0, review->deadline_ns - now_ns) / 16 * sixteenths
+                                       : 0);
     review->verdict.is_waiting = false;
     find_namespace(review);
 }
 
-/* Nothing has been decided yet, so it is all selected again. */
+/* A short fetch for rules that cannot deny must cost those that can nothing. So the deadline moves by as
+ * much, into the time that the caller keeps for its reply. */
+static void fetch_for(review_state *review, bool denial)
+{
+    bool asks_provider = inquiry_awaits(review->inquiry, ASK_PROVIDER);
+    int64_t start_ns = budget_now(),
+            most_ns = later(0, review->deadline_ns - start_ns) / 16 * ADVISORY_FETCH_SHARE;
+    if (asks_provider)
+        fetch(review, denial ? PROVIDER_SHARE : ADVISORY_PROVIDER_SHARE);
+    else
+        fetch(review, denial ? FETCH_SHARE : ADVISORY_FETCH_SHARE);
+    if (!denial)
+        review->deadline_ns += sooner(most_ns, budget_now() - start_ns);
+}
+
+/* Nothing has been decided yet, so it is all selected again. A mutator's answer may lead to a question. */
 static void select_with_answers(review_state *review)
 {
     bool for_denial = false;
-    VECTOR_EACH(task, &review->tasks)
-        for_denial |= task->is_waiting && can_deny(task);
-    fetch(review, for_denial);
-    review->verdict.outcomes.count = review->tasks.count = review->denying_count = 0;
-    review_select(review);
+    for (int round = 0; review->verdict.is_waiting && round < REVIEW_MOST_FETCHES; round++) {
+        VECTOR_EACH(task, &review->tasks)
+            for_denial |= (task->is_waiting || review->verdict.outcomes.items[task->outcome].target->error) &&
+                          can_deny(task);
+        fetch_for(review, for_denial);
+        review->verdict.outcomes.count = review->verdict.failures.count = 0;
+        review->tasks.count = review->denying_count = 0;
+        review_select(review);
+    }
     if (!for_denial) /* A rule that can deny may yet ask the same, and it gets longer. */
         inquiry_forget_failures(review->inquiry);
 }
 
 static void decide_waiting(review_state *review, bool denying, budget_limits whole, size_t shares)
 {
-    for (int round = 0; review->verdict.is_waiting && review->fetcher && round < REVIEW_MOST_FETCHES;
+    for (int round = 0; review->verdict.is_waiting && review->fetches && round < REVIEW_MOST_FETCHES;
          round++) {
-        fetch(review, denying);
+        fetch_for(review, denying);
         budget_limits limits = share_time(whole, shares);
         VECTOR_EACH(task, &review->tasks)
             if (task->is_waiting && can_deny(task) == denying)
@@ -198,7 +215,7 @@ void review_run(review_state *review)
 {
     find_namespace(review);
     review_select(review);
-    if (UNLIKELY(review->verdict.is_waiting) && review->fetcher)
+    if (UNLIKELY(review->verdict.is_waiting) && review->fetches)
         select_with_answers(review);
     if (review->tasks.count) {
         decide_all(review);
@@ -206,24 +223,17 @@ void review_run(review_state *review)
     }
 }
 
-review_verdict engine_review_fetching(const policy_set *set, const review_inventory *inventory,
-                                      rego_arena *arena, const review_subject *subject,
-                                      const review_options *options, const review_fetcher *fetcher)
+static review_verdict review_with(review_state review)
 {
-    assert(!fetcher || !options->inquiry);
-    bool excluded = is_excluded(set, subject, options->point);
-    if (excluded && (!set->has_native_rules || options->point == POINT_WEBHOOK))
+    const review_subject *subject = review.subject;
+    const review_options *options = review.options;
+    bool excluded = is_excluded(review.set, subject, options->point);
+    if (excluded && (!review.set->has_native_rules || options->point == POINT_WEBHOOK))
         return (review_verdict){.excluded = true};
-    review_state review = {.set = set,
-                           .inventory = inventory,
-                           .arena = arena,
-                           .subject = subject,
-                           .options = options,
-                           .inquiry = fetcher ? inquiry_new(arena) : options->inquiry,
-                           .fetcher = fetcher,
-                           .deadline_ns = options->deadline_ns,
-                           .data = inventory_data(inventory),
-                           .is_excluded = excluded};
+    review.is_excluded = excluded;
+    review.deadline_ns = options->deadline_ns;
+    review.data = inventory_data(review.inventory);
+    review.unmutated = options->mutates || subject_is_manifest(subject) ? subject : NULL;
     review_run(&review);
     for (size_t i = 0; excluded && i < review.verdict.outcomes.count; i++)
         excluded = !outcome_applies(&review.verdict.outcomes.items[i]);
@@ -232,6 +242,29 @@ review_verdict engine_review_fetching(const policy_set *set, const review_invent
     if (UNLIKELY(subject->is_unplaced))
         review_doubt_namespace(&review);
     return review.verdict;
+}
+
+review_verdict engine_review_fetching(const policy_set *set, const review_inventory *inventory,
+                                      rego_arena *arena, const review_subject *subject,
+                                      const review_options *options, const review_fetcher *fetcher)
+{
+    assert(!fetcher || !options->inquiry);
+    review_state review = {.set = set,
+                           .inventory = inventory,
+                           .arena = arena,
+                           .subject = subject,
+                           .options = options,
+                           .inquiry = fetcher ? inquiry_new(arena, fetcher) : options->inquiry,
+                           .fetches = fetcher != NULL};
+    /* An observer is not to see the turns that were void for want of an answer, so a rehearsal gets those. */
+    if (UNLIKELY(options->observer) && fetcher && set->asks_providers) {
+        review_options unobserved = *options;
+        unobserved.observer = NULL;
+        review_state rehearsal = review;
+        rehearsal.options = &unobserved;
+        (void)review_with(rehearsal);
+    }
+    return review_with(review);
 }
 
 review_verdict engine_review(const policy_set *set, const review_inventory *inventory, rego_arena *arena,

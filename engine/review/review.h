@@ -2,7 +2,8 @@
  *
  * It asks nothing of the network, and allocates only from the arena. Its only I/O is in Rego's builtins: one
  * may read a time zone's file, or make a costly library call in a child process. A verdict borrows from the
- * arena, the subject, the policy set and the inventory. The thread needs a stack of REGO_STACK_BYTES. */
+ * arena, the subject, the policy set, the inventory and the inquiry. The thread needs a stack of
+ * REGO_STACK_BYTES. */
 #ifndef ENGINE_REVIEW_REVIEW_H
 #define ENGINE_REVIEW_REVIEW_H
 #include "engine/inventory/inventory.h"
@@ -60,6 +61,9 @@ typedef struct {
      * violations that were left out comes last of its action. */
     finding_vector findings;
     size_t error_count;
+
+    const mutation_result *mutation; /* Of the subject, if it was mutated first; otherwise NULL. */
+    mutation_failures failures;      /* Of mutators, on any target. No finding stands for one. */
 } review_verdict;
 
 /* Gets every event of the evaluation for `outcome`, whose kind is not yet known. With an observer, the arena
@@ -107,6 +111,7 @@ typedef struct {
     const policy_rule *only; /* If not NULL, the others are left out. */
     bool every_rule;         /* Gives outcomes for rules on other kinds too. */
     bool as_written;         /* Generates objects as gator does: see EXPAND_AS_WRITTEN. */
+    bool mutates;            /* First mutates the subject, as is always done for a manifest. */
     bool warns_of_workloads; /* A request for a workload gets warnings for the Pods that it will make. */
     bool unexpanded;         /* Reviews only the object itself, as `gator verify` does a request. */
     bool timed;

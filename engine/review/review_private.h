@@ -33,9 +33,12 @@ typedef struct {
     const review_inventory *inventory;
     rego_arena *arena;
     const review_subject *subject;
+    /* The subject as it was given, if it is to be mutated; otherwise NULL. */
+    const review_subject *unmutated;
+    namespace_supposition supposition;
     const review_options *options;
-    review_inquiry *inquiry;       /* May be NULL. */
-    const review_fetcher *fetcher; /* May be NULL. */
+    review_inquiry *inquiry; /* May be NULL. */
+    bool fetches;            /* The inquiry is its own. */
     int64_t deadline_ns;
     rego_value data;
     rego_value namespace_object; /* The subject's Namespace, if it is known. */
@@ -48,7 +51,8 @@ typedef struct {
     review_verdict verdict;
 } review_state;
 
-/* Adds an outcome for each rule that may match each target, and a task for each that does. */
+/* Mutates the subject if that is due. Then adds an outcome for each rule that may match each target, and a
+ * task for each that does. */
 void review_select(review_state *review);
 
 /* The error of a task that needs the subject's Namespace, which is not known. It asks for that, if it can. */

@@ -110,27 +110,13 @@ unsigned review_actions(const review_state *review, const policy_rule *rule)
     return rule->actions[point];
 }
 
-static bool selects_only_by_name(const label_selector *selector)
-{
-    VECTOR_EACH(term, &selector->terms)
-        if (!text_is(term->key, NAMESPACE_NAME_LABEL))
-            return false;
-    return true;
-}
-
 /* Less is known of a manifest's Namespace than of a request's, but its name label is. */
 static match_result match_manifest(const review_state *review, const policy_rule *rule, match_facts facts)
 {
-    rule_scope scope = rule->scope;
-    if (review->ignores_namespace_scope) {
-        scope.namespaces = scope.excluded_namespaces = (text_vector){0};
-        scope.namespace_labels = (label_selector){0};
-    }
-    if (!facts.namespace_known && selects_only_by_name(&scope.namespace_labels)) {
+    rule_scope scope = review->ignores_namespace_scope ? scope_in_any_namespace(rule->scope) : rule->scope;
+    if (!facts.namespace_known && selector_reads_only_name(&scope.namespace_labels)) {
         facts.namespace_known = true;
-        facts.namespace_labels =
-            value_with(review->arena, value_undefined(), VALUE_TEXT(NAMESPACE_NAME_LABEL),
-                       value_string(facts.namespace_name));
+        facts.namespace_labels = selector_name_label(review->arena, facts.namespace_name);
     }
     return scope_test(&scope, &facts);
 }
@@ -270,20 +256,58 @@ static expansion_mode choose_expansion(const review_state *review)
                : EXPAND_AS_CREATED;
 }
 
+static mutation_options mutating_of(const review_state *review)
+{
+    return (mutation_options){.inventory = review->inventory,
+                              .inquiry = review->inquiry,
+                              .invent_namespaces =
+                                  review->options->invent_namespaces || subject_is_manifest(review->subject),
+                              .ignores_config = review->options->as_written,
+                              .show_secrets = review->options->show_secrets,
+                              .supposition = review->supposition};
+}
+
+static void mutate_subject(review_state *review)
+{
+    rego_arena *arena = review->arena;
+    mutation_input input = mutation_input_of(arena, review->unmutated);
+    mutation_options options = mutating_of(review);
+    mutation_result *result = ARENA_NEW(arena, mutation_result);
+    *result = engine_mutate(review->set, arena, &input, &options);
+    review_subject subject = subject_after_mutation(arena, review->unmutated, result);
+    review->subject = arena_copy(arena, &subject, 1, sizeof subject);
+    review->verdict.mutation = result;
+    review->verdict.is_waiting |= result->is_waiting;
+    VECTOR_EACH(failure, &result->failures)
+        VECTOR_PUSH(arena, &review->verdict.failures, *failure);
+}
+
+static target_vector expand_subject(review_state *review)
+{
+    expansion_result expansion = review_expand(review->set, review->arena, review->subject,
+                                               choose_expansion(review), mutating_of(review));
+    review->verdict.is_waiting |= expansion.is_waiting;
+    VECTOR_EACH(failure, &expansion.failures)
+        VECTOR_PUSH(review->arena, &review->verdict.failures, *failure);
+    return expansion.targets;
+}
+
 void review_select(review_state *review)
 {
-    const review_subject *subject = review->subject;
-    const policy_kind *kind = policy_set_kind(review->set, subject->type.kind);
-    target_vector targets = {0};
-    VECTOR_PUSH(review->arena, &targets, {.object = subject->object});
+    const policy_kind *kind = policy_set_kind(review->set, review->subject->type.kind);
+    if (UNLIKELY(review->unmutated) && kind->mutators.count)
+        mutate_subject(review);
+    review_target *own = ARENA_NEW(review->arena, review_target);
+    own->object = review->subject->object;
+    target_vector implied = {0};
     if ((kind->expands || kind->workload) && !review->options->unexpanded)
-        review_expand(review->set, review->arena, subject, choose_expansion(review), &targets);
+        implied = expand_subject(review);
     candidate original, generated;
-    describe(review, targets.items, &original);
+    describe(review, own, &original);
     match_target(review, &original, &original, kind);
-    for (size_t i = 1; i < targets.count; i++) {
-        describe(review, &targets.items[i], &generated);
+    VECTOR_EACH(target, &implied) {
+        describe(review, target, &generated);
         match_target(review, &generated, &original,
-                     policy_set_kind(review->set, targets.items[i].implied_by->generated.kind));
+                     policy_set_kind(review->set, target->implied_by->generated.kind));
     }
 }

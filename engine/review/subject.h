@@ -22,7 +22,8 @@ typedef struct {
 
     /* See manifest.h. */
     rego_value manifest; /* As it was written; undefined unless the subject is made from one. */
-    bool is_unplaced;    /* It is in `default` only because nobody said where it goes. */
+    const struct manifest_destination *destination;
+    bool is_unplaced; /* It is in `default` only because nobody said where it goes. */
 } review_subject;
 
 static inline bool subject_is_manifest(const review_subject *subject)

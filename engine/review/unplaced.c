@@ -16,11 +16,12 @@ static unsigned violated_actions(const review_verdict *verdict, const policy_rul
 }
 
 /* The actions of what the rule finds if the manifest is in that namespace, and its scope covers that. */
-static unsigned try_namespace(const review_state *review, const policy_rule *rule, rego_text name)
+static unsigned try_namespace(review_state *review, const policy_rule *rule, rego_text name,
+                              namespace_supposition supposition)
 {
     rego_arena *arena = review->arena;
     arena_mark start = arena_save(arena);
-    review_subject subject = *review->subject;
+    review_subject subject = *review->unmutated;
     subject.namespace_name = name;
     subject.object = object_with(arena, subject.object, "metadata.namespace", value_string(name));
     subject.review = object_with(arena, subject.review, "object", subject.object);
@@ -30,10 +31,15 @@ static unsigned try_namespace(const review_state *review, const policy_rule *rul
                           .inventory = review->inventory,
                           .arena = arena,
                           .subject = &subject,
+                          .unmutated = &subject,
+                          .supposition = supposition,
                           .options = &options,
+                          .inquiry = review->inquiry,
+                          .fetches = review->fetches,
                           .data = review->data,
                           .ignores_namespace_scope = true};
     review_run(&trial);
+    review->verdict.is_waiting |= trial.verdict.is_waiting;
     unsigned actions = violated_actions(&trial.verdict, rule);
     VECTOR_EACH(task, &trial.tasks)
         actions |= rule->reads.namespace_object ? task->actions : 0;
@@ -105,28 +111,32 @@ static text_vector names_to_try(const review_state *review, const policy_rule *r
 
 static bool is_scoped_by_namespace(const review_state *review, const policy_rule *rule)
 {
-    const rule_scope *scope = &rule->scope;
     const policy_config *config = review->set->parts.config;
-    return (scope->namespaces.count && !texts_include(&scope->namespaces, TEXT("*"))) ||
-           scope->excluded_namespaces.count || scope->namespace_labels.terms.count ||
-           rule->reads.namespace_object ||
+    return scope_tells_namespaces_apart(&rule->scope) || rule->reads.namespace_object ||
            (config && !rule_is_native(rule) &&
             config->excluded_namespaces[review_process(review->subject, review->options->point)].count);
 }
 
 /* The actions that the rule takes in some namespaces and not in others. */
-static unsigned find_doubtful_actions(const review_state *review, const policy_rule *rule)
+static unsigned find_doubtful_actions(review_state *review, const policy_rule *rule)
 {
     bool is_scoped = is_scoped_by_namespace(review, rule);
+    bool is_mutated_by_namespace = review->set->mutates_by_namespace;
     text_vector names = names_to_try(review, rule);
-    if (!is_scoped && !names.count)
+    if (!is_scoped && !names.count && !is_mutated_by_namespace)
         return 0;
     if (names.count > MOST_NAMES)
         return review_actions(review, rule);
-    unsigned somewhere = try_namespace(review, rule, review->subject->namespace_name);
+    rego_text own = review->subject->namespace_name;
+    unsigned somewhere = try_namespace(review, rule, own, NAMESPACE_FITS_ALL);
     unsigned everywhere = is_scoped ? 0 : somewhere;
+    if (is_mutated_by_namespace) {
+        unsigned actions = try_namespace(review, rule, own, NAMESPACE_FITS_NONE);
+        somewhere |= actions;
+        everywhere &= actions;
+    }
     VECTOR_EACH(name, &names) {
-        unsigned actions = try_namespace(review, rule, *name);
+        unsigned actions = try_namespace(review, rule, *name, NAMESPACE_FITS_ALL);
         somewhere |= actions;
         everywhere &= actions;
     }

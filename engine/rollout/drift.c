@@ -4,10 +4,8 @@
 #include "engine/dialects/vap/vap.h"
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
+#include "engine/object/known_kinds.h"
 #include "engine/rollout/drift_private.h"
-
-static const kube_resource definitions = {
-    .group = "apiextensions.k8s.io", .version = "v1", .name = "customresourcedefinitions"};
 
 bool drift_compares(rego_value object)
 {
@@ -61,18 +59,15 @@ static rego_value find_schema(drift_search *search, const kube_resource *resourc
     kube_response *response = table_get(&search->definitions, text_of(name));
     if (!response) {
         response = ARENA_NEW(arena, kube_response);
-        *response = kube_get(search->client, arena, kube_path(arena, &definitions, TEXT(""), text_of(name)));
+        *response =
+            kube_get(search->client, arena, kube_path(arena, &kube_definitions, TEXT(""), text_of(name)));
         *table_slot(&search->definitions, text_of(name)) = response;
         if (response->error)
             drift_add_gap(
                 search, arena_format(arena, "the CRD %s", name),
                 arena_format(arena, "is needed to tell a default from a change: %s", response->error));
     }
-    rego_value versions = value_at(response->body, "spec.versions");
-    for (size_t i = 0; i < value_count(versions); i++)
-        if (value_is_text(value_field(value_item_at(versions, i), "name"), resource->version))
-            return value_at(value_item_at(versions, i), "schema.openAPIV3Schema");
-    return value_undefined();
+    return definition_schema(response->body, text_of(resource->version));
 }
 
 /* It has no CRD to tell its defaults. */

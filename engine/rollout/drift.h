@@ -38,8 +38,8 @@ typedef struct {
     gap_vector gaps;
 } drift_report;
 
-/* Templates, constraints, ExpansionTemplates, Configs, SyncSets, ValidatingAdmissionPolicies, their bindings,
- * and what was meant to be one of those. */
+/* Templates, constraints, ExpansionTemplates, Configs, SyncSets, mutators, Providers,
+ * ValidatingAdmissionPolicies, their bindings, and what was meant to be one of those. */
 bool drift_compares(rego_value object);
 
 /* `written` holds only documents that drift_compares(). */

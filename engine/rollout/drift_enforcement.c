@@ -16,7 +16,7 @@ static void add_reason(rego_arena *arena, drift_policy *policy, const char *reas
     VECTOR_PUSH(arena, &policy->not_enforced, reason);
 }
 
-static void check_replica(rego_arena *arena, drift_policy *policy, rego_value entry, bool is_constraint)
+static void check_replica(rego_arena *arena, drift_policy *policy, rego_value entry, bool says_enforced)
 {
     rego_text name = value_text_at(entry, "id");
     rego_value errors = value_field(entry, "errors");
@@ -26,16 +26,16 @@ static void check_replica(rego_arena *arena, drift_policy *policy, rego_value en
                      value_at(policy->stored, "metadata.generation")))
         add_reason(arena, policy,
                    arena_format(arena, "%.*s has not loaded this version", TEXT_ARGUMENTS(name)));
-    else if (is_constraint && !value_count(errors) && !value_is_true(value_field(entry, "enforced")))
+    else if (says_enforced && !value_count(errors) && !value_is_true(value_field(entry, "enforced")))
         add_reason(arena, policy, arena_format(arena, "%.*s does not enforce it", TEXT_ARGUMENTS(name)));
 }
 
-static bool some_replica_admits(rego_value entries)
+static bool some_replica_does(rego_value entries, const char *operation)
 {
     for (size_t i = 0; i < value_count(entries); i++) {
         rego_value operations = value_field(value_item_at(entries, i), "operations");
         for (size_t j = 0; j < value_count(operations); j++)
-            if (value_is_text(value_item_at(operations, j), "webhook"))
+            if (value_is_text(value_item_at(operations, j), operation))
                 return true;
     }
     return false;
@@ -49,11 +49,18 @@ static bool needs_webhook(rego_value constraint)
     return needs;
 }
 
-static bool calls_us(rego_value registration)
+static bool is_ours(rego_text name, bool is_mutating)
+{
+    return is_mutating
+               ? text_is(name, MUTATING_WEBHOOK_NAME) || text_ends_with(name, TEXT("." MUTATING_WEBHOOK_NAME))
+               : dry_run_is_our_webhook(name, NULL);
+}
+
+static bool calls_us(rego_value registration, bool is_mutating)
 {
     rego_value webhooks = value_field(registration, "webhooks");
     for (size_t i = 0; i < value_count(webhooks); i++)
-        if (dry_run_is_our_webhook(value_text_at(value_item_at(webhooks, i), "name"), NULL) &&
+        if (is_ours(value_text_at(value_item_at(webhooks, i), "name"), is_mutating) &&
             value_count(value_field(value_item_at(webhooks, i), "rules")))
             return true;
     return false;
@@ -63,24 +70,27 @@ typedef VECTOR(const char *) reason_vector;
 
 /* Finds why the API server would not call the webhook, which no status can say while every replica is down.
  * If the registration cannot be read, that is a gap. */
-static reason_vector check_registration(drift_search *search)
+static reason_vector check_registration(drift_search *search, bool is_mutating)
 {
     rego_arena *arena = search->arena;
     reason_vector reasons = {0};
     bool found = false;
-    kube_list list = {.client = search->client, .selection.resource = kube_registrations};
+    kube_list list = {.client = search->client,
+                      .selection.resource = is_mutating ? kube_mutating_registrations : kube_registrations};
     for (rego_value items; kube_list_next(&list, arena, &items);)
         for (size_t i = 0; i < items.length; i++) {
-            found |= calls_us(items.items[i]);
+            found |= calls_us(items.items[i], is_mutating);
             bypass_windows windows = bypass_read(arena, items.items[i]);
             VECTOR_EACH(window, &windows)
                 VECTOR_PUSH(arena, &reasons, bypass_describe(arena, *window));
         }
     if (list.error)
-        drift_add_gap(search, kube_registrations.name,
+        drift_add_gap(search, list.selection.resource.name,
                       arena_format(arena, "cannot be listed: %s", list.error));
     else if (!found)
-        VECTOR_PUSH(arena, &reasons, "the API server calls no webhook named " WEBHOOK_NAME);
+        VECTOR_PUSH(arena, &reasons,
+                    arena_format(arena, "the API server calls no webhook named %s",
+                                 is_mutating ? MUTATING_WEBHOOK_NAME : WEBHOOK_NAME));
     kube_list_free(&list);
     return reasons;
 }
@@ -92,15 +102,17 @@ static void check_policy(rego_arena *arena, drift_policy *policy, const reason_v
         return;
     rego_value entries = value_at(policy->stored, "status.byPod");
     for (size_t i = 0; i < value_count(entries); i++)
-        check_replica(arena, policy, value_item_at(entries, i), kind == &constraint_kind);
+        check_replica(arena, policy, value_item_at(entries, i), kind == &constraint_kind || kind->is_mutator);
     if (!value_count(entries) && kind != &config_kind)
         add_reason(arena, policy, "no replica has reported loading it");
     if (kind == &template_kind && !policy->not_enforced.count &&
         !value_is_true(value_at(policy->stored, "status.created")))
         add_reason(arena, policy, "its CRD has not been created");
-    if (kind != &constraint_kind || !needs_webhook(policy->stored))
+    if (kind->is_mutator ? text_is(value_text_at(policy->stored, "spec.match.source"), "Generated")
+                         : kind != &constraint_kind || !needs_webhook(policy->stored))
         return;
-    if (value_count(entries) && !some_replica_admits(entries))
+    if (value_count(entries) &&
+        !some_replica_does(entries, kind->is_mutator ? "mutation-webhook" : "webhook"))
         add_reason(arena, policy, "no replica that serves admission has reported loading it");
     VECTOR_EACH(reason, uncalled)
         add_reason(arena, policy, *reason);
@@ -120,14 +132,19 @@ static void check_binding(const drift_search *search, drift_policy *binding)
 
 void drift_check_enforcement(drift_search *search)
 {
-    bool has_ours = false;
-    VECTOR_EACH(policy, &search->report.policies)
-        has_ours |= policy->written && !kinds_find(policy->written->value)->is_native;
-    reason_vector uncalled = has_ours ? check_registration(search) : (reason_vector){0};
+    bool has_ours[2] = {false, false}; /* Both are by whether it is for mutators. */
+    reason_vector uncalled[2] = {{0}, {0}};
+    VECTOR_EACH(policy, &search->report.policies) {
+        const resource_kind *kind = policy->written ? kinds_find(policy->written->value) : NULL;
+        if (!kind || kind->is_native || has_ours[kind->is_mutator])
+            continue;
+        has_ours[kind->is_mutator] = true;
+        uncalled[kind->is_mutator] = check_registration(search, kind->is_mutator);
+    }
     VECTOR_EACH(policy, &search->report.policies) {
         if (policy->written && kinds_find(policy->stored) == &binding_kind)
             check_binding(search, policy);
         else if (policy->written)
-            check_policy(search->arena, policy, &uncalled);
+            check_policy(search->arena, policy, &uncalled[kinds_find(policy->written->value)->is_mutator]);
     }
 }

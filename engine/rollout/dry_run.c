@@ -59,9 +59,9 @@ review_verdict dry_run_review(const dry_run_target *target, rego_arena *arena, r
         subject_of_creation(arena, with_namespace(target, arena, object), target->user, TEXT(""));
     options.point = POINT_ADMISSION;
     options.invent_namespaces = !target->client;
-    review_fetcher fetcher = cluster_fetcher(target->client);
-    return engine_review_fetching(target->set, target->inventory, arena, &subject, &options,
-                                  target->client ? &fetcher : NULL);
+    options.mutates = true;
+    review_fetcher fetcher = fetcher_new(target->client, target->providers);
+    return engine_review_fetching(target->set, target->inventory, arena, &subject, &options, &fetcher);
 }
 
 static dry_run_answer ask_policies(const dry_run_target *target, rego_arena *arena, rego_value object)
@@ -70,6 +70,9 @@ static dry_run_answer ask_policies(const dry_run_target *target, rego_arena *are
     dry_run_answer answer = {.kind = ANSWER_ADMITTED};
     if (verdict.excluded)
         answer.message = TEXT("the Config excludes its namespace");
+    if (verdict.failures.count)
+        return (dry_run_answer){.kind = ANSWER_NONE,
+                                .message = text_of(mutation_describe_failure(arena, verdict.failures.items))};
     VECTOR_EACH(result, &verdict.findings) {
         policy_action action = action_gravest(result->actions);
         if (action == ACTION_DENY && !(result->is_error && result->rule->on_failure == FAILURE_POLICY_IGNORE))

@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
     const policy_set *set; /* With a client, what the cluster stores, or NULL if that cannot be read. */
     const review_inventory *inventory;
+    answer_source providers;
 
     kube_client *client; /* NULL to ask the set. */
     kube_identity as;

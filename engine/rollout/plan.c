@@ -29,6 +29,7 @@ typedef struct {
     rego_table namespaces;
     plan_worker *workers;
     size_t worker_count;
+    bool show_secrets;
 } planning;
 
 /* One object under both sets. */
@@ -73,23 +74,32 @@ static bool concerns(const comparison *compared, const policy_rule *rule)
     return !compared->is_exempt || rule_is_native(rule);
 }
 
-static void record(comparison *compared, plan_effect effect, const review_finding *result, unsigned before,
-                   unsigned after)
+/* `change` has all but what concerns the object. */
+static void record_change(comparison *compared, plan_effect effect, plan_change change)
 {
-    if (!concerns(compared, result->rule))
-        return;
     plan_worker *worker = compared->worker;
     rego_arena *arena = &worker->arena;
     if (!compared->description)
         compared->description = scan_describe(arena, compared->object->document, &compared->object->subject);
-    const report_object *object = compared->description;
+    const report_object *object = change.object = compared->description;
     bool owned = object->owner_name.length > 0;
-    VECTOR_PUSH(arena, &worker->changes[effect],
-                {result->rule, object, text_copy(arena, compared->namespace_name),
-                 owned ? object->owner_kind : object->kind, owned ? object->owner_name : object->name,
-                 text_copy(arena, result->message), before, after});
+    change.namespace_name = text_copy(arena, compared->namespace_name);
+    change.workload_kind = owned ? object->owner_kind : object->kind;
+    change.workload_name = owned ? object->owner_name : object->name;
+    change.message = text_copy(arena, change.message);
+    VECTOR_PUSH(arena, &worker->changes[effect], change);
     worker->object_counts[effect] += !(compared->effects & (1U << effect));
     compared->effects |= 1U << effect;
+}
+
+static void record(comparison *compared, plan_effect effect, const review_finding *result, unsigned before,
+                   unsigned after)
+{
+    const policy_rule *rule = result->rule;
+    if (concerns(compared, rule))
+        record_change(compared, effect,
+                      (plan_change){rule->kind, rule->name, rule->existing == EXISTING_ALLOWED,
+                                    .message = result->message, .before = before, .after = after});
 }
 
 static void find_tightened(comparison *compared, const review_verdict *old, const review_verdict *new)
@@ -143,6 +153,12 @@ static void visit(void *context, const source_object *object)
     find_tightened(&compared, old, new);
     find_relaxed(&compared, old, new);
     survey(&compared, new);
+    if (compared.is_exempt)
+        return;
+    plan_changes mutations =
+        plan_compare_mutations(object->scratch, old->mutation, new->mutation, state->show_secrets);
+    VECTOR_EACH(change, &mutations)
+        record_change(&compared, PLAN_MUTATED, *change);
 }
 
 /* Gathering. */
@@ -151,7 +167,9 @@ static void visit(void *context, const source_object *object)
 static int compare_groups(const plan_change *left, const plan_change *right, plan_kinship *kinship)
 {
     *kinship = SHARES_NOTHING;
-    int order = rule_compare(left->rule, right->rule);
+    int order = strcmp(left->kind, right->kind);
+    if (!order)
+        order = strcmp(left->name, right->name);
     if (order)
         return order;
     *kinship = SHARES_RULE;
@@ -316,7 +334,8 @@ policy_plan plan_make(rego_arena *arena, audit_source *source, const source_opti
     planning state = {arena,
                       {from, to},
                       plan_read_namespaces(arena, source, where),
-                      .worker_count = source_worker_count(source)};
+                      .worker_count = source_worker_count(source),
+                      .show_secrets = where->show_secrets};
     state.workers = ARENA_ZEROED(arena, plan_worker, state.worker_count);
     for (size_t i = 0; i < state.worker_count; i++)
         start_worker(&state, &state.workers[i]);
@@ -332,5 +351,6 @@ policy_plan plan_make(rego_arena *arena, audit_source *source, const source_opti
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
         gather_changes(&state, &plan, effect);
     gather_rules(&state, &plan);
+    plan_gather_mutators(arena, &plan, from, to);
     return plan;
 }

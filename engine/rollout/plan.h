@@ -7,11 +7,22 @@
 #include "engine/audit/findings.h"
 #include "engine/audit/source.h"
 
-typedef enum { PLAN_DENIED, PLAN_WARNED, PLAN_RELAXED, PLAN_ERROR, PLAN_EFFECT_COUNT } plan_effect;
+typedef enum {
+    PLAN_DENIED,
+    PLAN_WARNED,
+    PLAN_RELAXED,
+    PLAN_MUTATED,
+    PLAN_ERROR,
+    PLAN_EFFECT_COUNT
+} plan_effect;
 
-/* A violation whose consequence changes, or an error under the new policies. */
+/* A violation whose consequence changes, a field that is mutated differently, or an error under the new
+ * policies. */
 typedef struct {
-    const policy_rule *rule; /* The old one if it is relaxed, and otherwise the new. */
+    /* Of the rule or the mutator: the old one if it is relaxed or gone, and otherwise the new. */
+    const char *kind;
+    const char *name;
+    bool allows_existing;
     const report_object *object;
     rego_text namespace_name; /* Of a Namespace, its own. */
     rego_text workload_kind;  /* Its owner, or else itself. */
@@ -41,10 +52,19 @@ typedef struct {
     const char *caveat; /* Why the plan says less of it than it seems to; may be NULL. */
 } plan_rule;
 
+/* A mutator that is added, changed or removed. */
+typedef struct {
+    const policy_mutator *before; /* Either may be NULL. */
+    const policy_mutator *after;
+    const char *caveat;
+} plan_mutator;
+
 typedef struct {
     plan_changes changes[PLAN_EFFECT_COUNT]; /* By rule, namespace, workload, object and message. */
     size_t object_counts[PLAN_EFFECT_COUNT];
-    VECTOR(plan_rule) rules; /* By kind and name. */
+    VECTOR(plan_rule) rules;       /* By kind and name. */
+    VECTOR(plan_mutator) mutators; /* Likewise. */
+    bool has_mutators;             /* Under either set, changed or not. */
     size_t object_count;
     gap_vector gaps;
 } policy_plan;

@@ -85,6 +85,17 @@ def cel(bench: Bench) -> list[Line]:
     return lines
 
 
+def mutation(bench: Bench) -> list[Line]:
+    workload = bench.workload
+    mutators = [f"--filename={path}" for path in workload.mutators]
+    changes = run([bench.portcullis, "mutate", "--diff", *mutators, workload.first_reviews(100)]).output
+    require(changes.count(": Pod ") == 100, "the mutators did not change every Pod")
+    mutating, reviewing = in_turns(7, partial(bench.reviews, mutators, workload.reviews, "--iterations=5", "--mutate"),
+                                   partial(bench.reviews, workload.files(), workload.reviews, "--iterations=5"))
+    return [within("Mutating one Pod, decoding and the patch included", review_seconds(mutating), "Its review",
+                   review_seconds(reviewing), 1)]
+
+
 def reviews_with_verdicts(bench: Bench) -> Path:
     """The load script expects the verdict that a uid starts with. These are the verdicts of `test`."""
     workload = bench.workload
@@ -218,6 +229,6 @@ def unique_host(bench: Bench) -> list[Line]:
 
 
 ROWS: dict[str, Callable[[Bench], list[Line]]] = {
-    "review": review, "cel": cel, "webhook": webhook, "json": test_json, "yaml": test_yaml, "verify": verify,
-    "one": test_one, "audit": audit, "constraints": constraints, "hosts": unique_host,
+    "review": review, "cel": cel, "mutation": mutation, "webhook": webhook, "json": test_json, "yaml": test_yaml,
+    "verify": verify, "one": test_one, "audit": audit, "constraints": constraints, "hosts": unique_host,
 }

@@ -38,6 +38,8 @@ class Workload:
     def __init__(self, folder: Path, library: Optional[Path]) -> None:
         self.folder = folder
         self.suites = f"{library / 'library' if library else REPOSITORY / 'tests/suites'}/..."
+        self.mutators = (sorted(library.glob("mutation/*/*/samples/mutation*.yaml")) if library
+                         else [REPOSITORY / "docs/examples/defaults/mutators.yaml"])
         self.policies = folder / "policies"
         self.namespaces = folder / "namespaces.json"
         self.reviews = folder / "reviews.jsonl"

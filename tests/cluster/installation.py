@@ -23,19 +23,23 @@ DEPLOY = Path(__file__).resolve().parents[2] / "webhook" / "deploy"
 NAMESPACE = "portcullis-system"
 OWN_USER = f"system:serviceaccount:{NAMESPACE}:portcullis"
 REGISTRATION = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/portcullis"
+MUTATING_REGISTRATION = REGISTRATION.replace("validating", "mutating")
 SECRET = f"/api/v1/namespaces/{NAMESPACE}/secrets/portcullis-webhook-server-cert"
 LEASES = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases"
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 TEMPLATES = "/apis/templates.gatekeeper.sh/v1/constrainttemplates"
 OTHER_POLICIES = ("/apis/config.gatekeeper.sh/v1alpha1/configs", "/apis/syncset.gatekeeper.sh/v1alpha1/syncsets",
-                  "/apis/expansion.gatekeeper.sh/v1alpha1/expansiontemplate")
+                  "/apis/expansion.gatekeeper.sh/v1alpha1/expansiontemplate",
+                  "/apis/externaldata.gatekeeper.sh/v1beta1/providers",
+                  *(f"/apis/mutations.gatekeeper.sh/v1alpha1/{plural}"
+                    for plural in ("assign", "assignimage", "assignmetadata", "modifyset")))
 LISTENER_OPTIONS = ("--port=", "--health-addr=", "--prometheus-port=")
 
 
 def collection_of(document: Document) -> str:
     """Where a document of a regularly named kind is created."""
     version, kind = document["apiVersion"], document["kind"].lower()
-    is_own_plural = version.startswith(("constraints.", "expansion."))
+    is_own_plural = version.startswith(("constraints.", "expansion.", "mutations."))
     plural = kind if is_own_plural else kind + "es" if kind.endswith("s") else kind + "s"
     namespace = document["metadata"].get("namespace")
     return f"/{'apis' if '/' in version else 'api'}/{version}{f'/namespaces/{namespace}' if namespace else ''}/{plural}"
@@ -99,7 +103,7 @@ class Relay:
 
 
 class Installation:
-    """Use it in a `with`: on the way out it stops its replicas, and deletes the registration and all policies."""
+    """Use it in a `with`: on the way out it stops its replicas, and deletes the registrations and all policies."""
 
     def __init__(self, cluster: Cluster, binary: Path, folder: Path, apply_manifest: bool = True) -> None:
         self.cluster, self.binary, self.folder = cluster, binary, folder
@@ -126,7 +130,7 @@ class Installation:
             for replica in self.replicas.values():
                 replica.kill()
             self.service.close()
-            for path in (REGISTRATION, SECRET, LEASES):
+            for path in (REGISTRATION, MUTATING_REGISTRATION, SECRET, LEASES):
                 self.cluster.request("DELETE", path)
             self.delete_policies()
             self.cluster.must("DELETE", f"{CRDS}?labelSelector=gatekeeper.sh/constraint")
@@ -225,6 +229,10 @@ class Installation:
                 wait_until(lambda: not any(error["code"] in ("pending", "not_registered")
                                            for entry in self.status(document)["byPod"]
                                            for error in entry.get("errors", []) if "code" in error), "enforcement")
+            elif document["apiVersion"].startswith("mutations."):
+                wait_until(lambda: all(entry["enforced"] for entry in self.status(document)["byPod"]), "mutation")
+            elif document["kind"] == "Provider":
+                self.status(document)
 
     def delete_constraints(self) -> None:
         for crd in self.cluster.get(f"{CRDS}?labelSelector=gatekeeper.sh/constraint")["items"]:
@@ -241,9 +249,9 @@ class Installation:
         return [event["objectRef"]["resource"] for event in self.cluster.audit_events()
                 if event["user"].get("username") == OWN_USER]
 
-    def webhooks(self) -> dict[str, Document]:
+    def webhooks(self, registration: str = REGISTRATION) -> dict[str, Document]:
         """What is registered now, by name."""
-        return {webhook["name"]: webhook for webhook in self.cluster.get(REGISTRATION).get("webhooks", [])}
+        return {webhook["name"]: webhook for webhook in self.cluster.get(registration).get("webhooks", [])}
 
 
 def manifest_documents(text: str) -> list[Document]:

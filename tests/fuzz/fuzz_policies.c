@@ -15,7 +15,7 @@ static bool may_vary(const review_verdict *verdict)
 {
     VECTOR_EACH(outcome, &verdict->outcomes)
         if (outcome->has_error ||
-            (outcome->rule->code && rego_program_varies(((const rego_code *)outcome->rule->code)->program)))
+            (outcome->rule->reads.joins && rego_program_varies(outcome->rule->reads.joins)))
             return true;
     return false;
 }

@@ -6,15 +6,16 @@ from typing import Optional
 
 
 def make_pair(stem: Path, name: str, issuer: Optional[Path] = None, purpose: str = "serverAuth",
-              days: int = 2, rsa: bool = False) -> Path:
-    """Writes stem.crt and stem.key, for 127.0.0.1. With no issuer's stem it is its own authority."""
+              days: int = 2, rsa: bool = False, host: Optional[str] = None) -> Path:
+    """Writes stem.crt and stem.key, for `host` or loopback. With no issuer's stem it is its own authority."""
     stem.parent.mkdir(parents=True, exist_ok=True)
     key = ["rsa:2048"] if rsa else ["ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
     signing = ["-CA", f"{issuer}.crt", "-CAkey", f"{issuer}.key", "-addext", "basicConstraints=CA:FALSE",
                "-addext", f"extendedKeyUsage={purpose}"] if issuer else [
         "-addext", "keyUsage=keyCertSign,digitalSignature"]  # Python 3.13 trusts no authority without it.
+    names = f"DNS:{host}" if host else "IP:127.0.0.1,IP:::1,DNS:localhost"
     subprocess.run(["openssl", "req", "-x509", "-nodes", "-newkey", *key, "-days", str(days), "-subj", f"/CN={name}",
-                    "-addext", "subjectAltName=IP:127.0.0.1,IP:::1,DNS:localhost", *signing,
+                    "-addext", f"subjectAltName={names}", *signing,
                     "-keyout", f"{stem}.key", "-out", f"{stem}.crt"], check=True, capture_output=True)
     return stem
 

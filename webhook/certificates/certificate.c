@@ -30,12 +30,9 @@ static const extension authority_extensions[] = {
 };
 
 static const extension leaf_extensions[] = {
-    {NID_basic_constraints, "critical,CA:FALSE"},
-    {NID_key_usage, "critical,digitalSignature"},
-    {NID_ext_key_usage, "serverAuth"},
-    {NID_subject_key_identifier, "hash"},
-    {NID_authority_key_identifier, "keyid"},
-    {NID_undef, NULL},
+    {NID_basic_constraints, "critical,CA:FALSE"}, {NID_key_usage, "critical,digitalSignature"},
+    {NID_ext_key_usage, "serverAuth,clientAuth"}, {NID_subject_key_identifier, "hash"},
+    {NID_authority_key_identifier, "keyid"},      {NID_undef, NULL},
 };
 
 static void parsed_pair_free(parsed_pair pair)
@@ -231,6 +228,14 @@ bool certificate_has_name(rego_text certificate, const char *name)
         found = X509_check_host(parsed, name, 0, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT, NULL) == 1;
     X509_free(parsed);
     return found;
+}
+
+bool certificate_suits_clients(rego_text certificate)
+{
+    X509 *parsed = read_certificate(certificate);
+    bool suits = parsed && (X509_get_extended_key_usage(parsed) & XKU_SSL_CLIENT);
+    X509_free(parsed);
+    return suits;
 }
 
 bool certificate_matches_key(certificate_pair pair)

@@ -30,6 +30,7 @@ MUST_USE bool certificate_make_leaf(rego_arena *arena, certificate_pair authorit
 /* These read the first certificate of a text, and give false if there is none. */
 MUST_USE bool certificate_read_validity(rego_text certificate, certificate_validity *validity);
 bool certificate_has_name(rego_text certificate, const char *name);
+bool certificate_suits_clients(rego_text certificate);
 bool certificate_matches_key(certificate_pair pair);
 
 /* True if some certificate in `authorities` signed it, whatever their dates. */

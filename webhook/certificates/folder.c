@@ -143,7 +143,8 @@ static bool is_ours_and_due(rego_arena *arena, const certificate_folder *folder,
                pair_load(arena, folder->authority, &authority, &ignored) &&
                certificate_is_ours(leaf.certificate) && certificate_matches_key(leaf) &&
                certificate_is_signed_by(leaf.certificate, authority.certificate) &&
-               needs_renewal(leaf, authority, names);
+               (needs_renewal(leaf, authority, names) ||
+                (folder->needs_client_use && !certificate_suits_clients(leaf.certificate)));
     diagnostics_free(&ignored);
     return due;
 }

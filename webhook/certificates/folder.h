@@ -22,6 +22,7 @@ typedef struct {
     pair_paths leaf;
     pair_paths authority;
     const char *client_authorities; /* NULL without --client-ca-name. */
+    bool needs_client_use;          /* The leaf is offered to Providers. */
 } certificate_folder;
 
 /* Borrows from the settings. */
@@ -33,6 +34,6 @@ MUST_USE bool pair_load(rego_arena *arena, pair_paths paths, certificate_pair *p
                         rego_diagnostics *diagnostics);
 
 /* Makes the leaf, and an authority for it, where there is none. Replaces a leaf that was made here when it
- * nears its end or lacks a name. Returns false if it recorded an error. */
+ * nears its end, or lacks a name or a use. Returns false if it recorded an error. */
 MUST_USE bool certificate_folder_provide(const certificate_folder *folder, rego_diagnostics *diagnostics);
 #endif

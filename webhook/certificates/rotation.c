@@ -55,7 +55,9 @@ rotation_result rotation_advance(rego_arena *arena, shared_certificates held, co
         certificate_is_signed_by(held.leaf.certificate, bundle_first(held.authority.certificate)) ||
         (!authority_due && input->trusted_for_ms >= sooner(margin * 1000 / 4, LONGEST_SETTLING_MS));
     /* At the last, a leaf that may not be trusted yet is better than one that has expired. */
-    bool leaf_due = leaf_left <= (is_trusted ? margin : margin / 4);
+    bool leaf_due =
+        leaf_left <= (is_trusted ? margin : margin / 4) ||
+        (is_trusted && input->needs_client_use && !certificate_suits_clients(held.leaf.certificate));
     if (leaf_due &&
         !certificate_make_leaf(arena, held.authority, input->names->items, input->names->count,
                                lasting(input->now, settings->certificate_lifetime), &held.leaf, diagnostics))

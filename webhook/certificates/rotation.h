@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     const rotation_settings *settings;
     const cli_strings *names; /* That the leaf must have. */
+    bool needs_client_use;    /* The leaf is offered to Providers. */
     int64_t now;              /* Unix seconds. */
     int64_t trusted_for_ms;   /* How long the registration has carried this bundle; 0 if it does not. */
 } rotation_input;

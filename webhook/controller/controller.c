@@ -24,7 +24,7 @@ struct controller {
     metric_series *leader;
     policy_worker *policies;
     status_worker statuses;
-    registration_worker registration; /* Only if it admits. */
+    registration_worker registration;
     event_sender events;
     audit_worker *audit; /* NULL unless it audits. */
 };
@@ -34,8 +34,7 @@ struct controller {
 static void wake_writers(controller *control)
 {
     worker_wake(&control->statuses.worker);
-    if (control->admits)
-        worker_wake(&control->registration.worker);
+    worker_wake(&control->registration.worker);
 }
 
 static void notice_publication(void *context, const cluster_view *view, const review_inventory *inventory,
@@ -66,11 +65,27 @@ static bool keeps_failure_policy(void *context, const admission_request *request
                                          ((const controller *)context)->replica.settings->service_account);
 }
 
+static bool spares_for_recovery(void *context, const admission_request *request,
+                                const policy_mutator *mutator)
+{
+    (void)context;
+    return recovery_spares_from(request, mutator);
+}
+
+static void notice_provider(void *context)
+{
+    worker_wake(&((controller *)context)->statuses.worker);
+}
+
 static const char *warn_of_policy(void *context, rego_arena *arena, const admission_request *request)
 {
     controller_replica *replica = &((controller *)context)->replica;
     const cluster_view *view = replica_view(replica, arena);
-    if (!view || kinds_find(request->subject.object) != &config_kind)
+    const resource_kind *kind = kinds_find(request->subject.object);
+    if (kind && kind->is_mutator && !settings_has_duty(replica->settings, DUTY_MUTATION_WEBHOOK))
+        return "this mutator has no effect: mutation is off, by the chart's disableMutation or by "
+               "--operation";
+    if (!view || kind != &config_kind)
         return NULL;
     return replica_why_config_is_void(replica, arena, request->subject.namespace_name, view->has_own_config);
 }
@@ -112,10 +127,11 @@ static bool start_threads(controller *control)
             .context = control,
         };
         replica->election = kube_election_start(replica->client, &options);
-        if (!replica->election || !worker_start(&control->registration.worker, "the registration's worker"))
+        if (!replica->election)
             return false;
     }
-    return worker_start(&control->statuses.worker, "the statuses' worker") &&
+    return worker_start(&control->registration.worker, "the registration's worker") &&
+           worker_start(&control->statuses.worker, "the statuses' worker") &&
            worker_start(&control->events.worker, "the Events' worker") &&
            (!control->audit || audit_worker_start(control->audit)) && policy_worker_start(control->policies);
 }
@@ -124,14 +140,25 @@ static bool start_admission(controller *control, rego_diagnostics *diagnostics)
 {
     webhook_server *server = control->replica.server;
     server_hooks hooks = {.context = control,
-                          .fetcher = cluster_fetcher(control->replica.client),
+                          .fetcher = fetcher_new(control->replica.client, server_providers(server)),
+                          .spares_for_recovery = spares_for_recovery,
                           .keeps_failure_policy = keeps_failure_policy,
                           .warn_of_policy = warn_of_policy,
                           .observe =
                               control->replica.settings->emit_admission_events ? observe_review : NULL};
-    return (!server_get_settings(server)->disable_certificate_rotation ||
-            server_watch_certificate_folder(server, false, diagnostics)) &&
-           server_serve_admission(server, &hooks, diagnostics);
+    return server_serve_admission(server, &hooks, diagnostics);
+}
+
+/* A replica that only audits needs the certificate only to offer it to Providers, so it may have none. */
+static bool watch_certificate_folder(const controller *control, rego_diagnostics *diagnostics)
+{
+    webhook_server *server = control->replica.server;
+    const server_settings *settings = server_get_settings(server);
+    SCRATCH_ARENA(scratch);
+    if (!settings->disable_certificate_rotation ||
+        (!control->admits && !pair_exists(settings_certificate_folder(scratch, settings).leaf)))
+        return true;
+    return server_watch_certificate_folder(server, false, diagnostics);
 }
 
 controller *controller_start(const controller_settings *settings, webhook_server *server,
@@ -162,13 +189,14 @@ controller *controller_start(const controller_settings *settings, webhook_server
         log_message(LOG_LEVEL_WARNING, "controller", "nothing is audited, since --audit-interval is 0");
     if (settings->export_violations && !control->audit)
         log_message(LOG_LEVEL_WARNING, "controller", "this process exports nothing, since it does not audit");
-    if (control->admits) {
+    if (control->admits)
         control->leader = replica_metric(replica, &leader);
-        registration_worker_prepare(&control->registration, replica);
-    }
+    registration_worker_prepare(&control->registration, replica);
+    provider_calls_listen(server_get_provider_calls(server), notice_provider, control);
 
     /* The port opens first: a replica that could not serve must not register, nor count as ready. */
-    if (!control->admits || start_admission(control, diagnostics)) {
+    if (watch_certificate_folder(control, diagnostics) &&
+        (!control->admits || start_admission(control, diagnostics))) {
         if (start_threads(control))
             return control;
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "cannot start a thread");
@@ -186,6 +214,8 @@ void controller_stop(controller *control)
     kube_election_resign(replica->election);
     audit_worker_resign(control->audit);
     kube_client_cancel(replica->client);
+    provider_calls_listen(server_get_provider_calls(replica->server), NULL, NULL);
+    provider_client_cancel(provider_calls_client(server_get_provider_calls(replica->server)));
     policy_worker_free(control->policies);
     audit_worker_free(control->audit);
     registration_worker_free(&control->registration);

@@ -20,7 +20,10 @@ spec:
   validations:
     - expression: >-
         !(oldObject.metadata.name in ["configs.config.gatekeeper.sh", "constrainttemplates.templates.gatekeeper.sh",
-        "expansiontemplate.expansion.gatekeeper.sh", "syncsets.syncset.gatekeeper.sh"]) ||
+        "expansiontemplate.expansion.gatekeeper.sh", "syncsets.syncset.gatekeeper.sh",
+        "assign.mutations.gatekeeper.sh", "assignimage.mutations.gatekeeper.sh", "assignmetadata.mutations.gatekeeper.sh",
+        "modifyset.mutations.gatekeeper.sh", "providers.externaldata.gatekeeper.sh",
+        "connections.connection.gatekeeper.sh"]) ||
         (has(oldObject.metadata.annotations) && "portcullis/may-delete" in oldObject.metadata.annotations)
       message: it is kept, since every policy of its kind would go with it; if you mean that, annotate it portcullis/may-delete=true
 ---

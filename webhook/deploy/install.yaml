@@ -9,6 +9,283 @@ metadata:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: assign.mutations.gatekeeper.sh
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: mutations.gatekeeper.sh
+  scope: Cluster
+  # The plural has no s, as in Gatekeeper, whose stored objects this CRD must go on serving.
+  names: {kind: Assign, plural: assign}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: &assign
+        openAPIV3Schema:
+          description: Sets a field of the objects that it matches.
+          type: object
+          properties:
+            metadata: {type: object, properties: {name: {type: string, maxLength: 63}}}
+            spec:
+              type: object
+              properties:
+                applyTo:
+                  description: The types that it applies to, with no wildcards.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      groups: &strings {type: array, items: {type: string}}
+                      versions: *strings
+                      kinds: *strings
+                      operations: {type: array, items: {type: string, enum: [CREATE, UPDATE, "*"]}}
+                match:
+                  description: As a constraint's, on the new object as it has been mutated so far.
+                  type: object
+                  properties:
+                    kinds:
+                      type: array
+                      items: {type: object, properties: {apiGroups: *strings, kinds: *strings}}
+                    scope: {type: string}
+                    namespaces: *strings
+                    excludedNamespaces: *strings
+                    labelSelector: &selector
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      properties:
+                        matchLabels: {type: object, additionalProperties: {type: string}}
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            required: [key, operator]
+                            properties: {key: {type: string}, operator: {type: string}, values: *strings}
+                    namespaceSelector: *selector
+                    name: {type: string}
+                    source: {type: string, enum: [All, Generated, Original]}
+                location: {type: string, description: "The path to write, such as spec.containers[name: *].imagePullPolicy."}
+                parameters:
+                  type: object
+                  properties:
+                    assign:
+                      description: One of value, fromMetadata and externalData.
+                      type: object
+                      properties:
+                        value: {x-kubernetes-preserve-unknown-fields: true}
+                        fromMetadata: {type: object, properties: {field: {type: string, description: name or namespace.}}}
+                        externalData:
+                          type: object
+                          properties:
+                            provider: {type: string}
+                            dataSource: {type: string, enum: [ValueAtLocation, Username], default: ValueAtLocation}
+                            failurePolicy: {type: string, enum: [Fail, Ignore, UseDefault], default: Fail}
+                            default: {type: string}
+                    pathTests:
+                      description: It writes only where these prefixes of the location exist, or do not.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          subPath: {type: string}
+                          condition: {type: string, enum: [MustExist, MustNotExist]}
+            status:
+              type: object
+              properties:
+                byPod:
+                  description: What each replica made of it.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+    - name: v1beta1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: *assign
+    - name: v1alpha1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: *assign
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: assignimage.mutations.gatekeeper.sh
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: mutations.gatekeeper.sh
+  scope: Cluster
+  # The plural has no s, as in Gatekeeper, whose stored objects this CRD must go on serving.
+  names: {kind: AssignImage, plural: assignimage}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema:
+          description: Replaces parts of a container image's reference.
+          type: object
+          properties:
+            metadata: {type: object, properties: {name: {type: string, maxLength: 63}}}
+            spec:
+              type: object
+              properties:
+                applyTo:
+                  description: The types that it applies to, with no wildcards.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      groups: &strings {type: array, items: {type: string}}
+                      versions: *strings
+                      kinds: *strings
+                      operations: {type: array, items: {type: string, enum: [CREATE, UPDATE, "*"]}}
+                match:
+                  description: As a constraint's, on the new object as it has been mutated so far.
+                  type: object
+                  properties:
+                    kinds:
+                      type: array
+                      items: {type: object, properties: {apiGroups: *strings, kinds: *strings}}
+                    scope: {type: string}
+                    namespaces: *strings
+                    excludedNamespaces: *strings
+                    labelSelector: &selector
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      properties:
+                        matchLabels: {type: object, additionalProperties: {type: string}}
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            required: [key, operator]
+                            properties: {key: {type: string}, operator: {type: string}, values: *strings}
+                    namespaceSelector: *selector
+                    name: {type: string}
+                    source: {type: string, enum: [All, Generated, Original]}
+                location: {type: string, description: "The path to write, such as spec.containers[name: *].image."}
+                parameters:
+                  type: object
+                  properties:
+                    assignDomain: {type: string}
+                    assignPath: {type: string}
+                    assignTag: {type: string, description: "It starts with : or @, and replaces both the tag and the digest."}
+                    pathTests:
+                      description: It writes only where these prefixes of the location exist, or do not.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          subPath: {type: string}
+                          condition: {type: string, enum: [MustExist, MustNotExist]}
+            status:
+              type: object
+              properties:
+                byPod:
+                  description: What each replica made of it.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: assignmetadata.mutations.gatekeeper.sh
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: mutations.gatekeeper.sh
+  scope: Cluster
+  # The plural has no s, as in Gatekeeper, whose stored objects this CRD must go on serving.
+  names: {kind: AssignMetadata, plural: assignmetadata}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: &assignmetadata
+        openAPIV3Schema:
+          description: Adds a label or an annotation to the objects that lack it.
+          type: object
+          properties:
+            metadata: {type: object, properties: {name: {type: string, maxLength: 63}}}
+            spec:
+              type: object
+              properties:
+                match:
+                  description: As a constraint's, on the new object as it has been mutated so far.
+                  type: object
+                  properties:
+                    kinds:
+                      type: array
+                      items: {type: object, properties: {apiGroups: &strings {type: array, items: {type: string}}, kinds: *strings}}
+                    scope: {type: string}
+                    namespaces: *strings
+                    excludedNamespaces: *strings
+                    labelSelector: &selector
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      properties:
+                        matchLabels: {type: object, additionalProperties: {type: string}}
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            required: [key, operator]
+                            properties: {key: {type: string}, operator: {type: string}, values: *strings}
+                    namespaceSelector: *selector
+                    name: {type: string}
+                    source: {type: string, enum: [All, Generated, Original]}
+                location: {type: string, description: "The path to write, such as metadata.labels.team."}
+                parameters:
+                  type: object
+                  properties:
+                    assign:
+                      description: One of value, fromMetadata and externalData.
+                      type: object
+                      properties:
+                        value: {x-kubernetes-preserve-unknown-fields: true}
+                        fromMetadata: {type: object, properties: {field: {type: string, description: name or namespace.}}}
+                        externalData:
+                          type: object
+                          properties:
+                            provider: {type: string}
+                            dataSource: {type: string, enum: [ValueAtLocation, Username], default: ValueAtLocation}
+                            failurePolicy: {type: string, enum: [Fail, Ignore, UseDefault], default: Fail}
+                            default: {type: string}
+            status:
+              type: object
+              properties:
+                byPod:
+                  description: What each replica made of it.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+    - name: v1beta1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: *assignmetadata
+    - name: v1alpha1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: *assignmetadata
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: configs.config.gatekeeper.sh
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
@@ -286,6 +563,143 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: modifyset.mutations.gatekeeper.sh
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: mutations.gatekeeper.sh
+  scope: Cluster
+  # The plural has no s, as in Gatekeeper, whose stored objects this CRD must go on serving.
+  names: {kind: ModifySet, plural: modifyset}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: &modifyset
+        openAPIV3Schema:
+          description: Adds values to a list, or takes them out of it.
+          type: object
+          properties:
+            metadata: {type: object, properties: {name: {type: string, maxLength: 63}}}
+            spec:
+              type: object
+              properties:
+                applyTo:
+                  description: The types that it applies to, with no wildcards.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      groups: &strings {type: array, items: {type: string}}
+                      versions: *strings
+                      kinds: *strings
+                      operations: {type: array, items: {type: string, enum: [CREATE, UPDATE, "*"]}}
+                match:
+                  description: As a constraint's, on the new object as it has been mutated so far.
+                  type: object
+                  properties:
+                    kinds:
+                      type: array
+                      items: {type: object, properties: {apiGroups: *strings, kinds: *strings}}
+                    scope: {type: string}
+                    namespaces: *strings
+                    excludedNamespaces: *strings
+                    labelSelector: &selector
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      properties:
+                        matchLabels: {type: object, additionalProperties: {type: string}}
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            required: [key, operator]
+                            properties: {key: {type: string}, operator: {type: string}, values: *strings}
+                    namespaceSelector: *selector
+                    name: {type: string}
+                    source: {type: string, enum: [All, Generated, Original]}
+                location: {type: string, description: "The path to write, such as spec.containers[name: *].args."}
+                parameters:
+                  type: object
+                  properties:
+                    operation: {type: string, enum: [merge, prune], default: merge}
+                    values: {type: object, x-kubernetes-preserve-unknown-fields: true, description: The values are its fromList.}
+                    pathTests:
+                      description: It writes only where these prefixes of the location exist, or do not.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          subPath: {type: string}
+                          condition: {type: string, enum: [MustExist, MustNotExist]}
+            status:
+              type: object
+              properties:
+                byPod:
+                  description: What each replica made of it.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+    - name: v1beta1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: *modifyset
+    - name: v1alpha1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: *modifyset
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: providers.externaldata.gatekeeper.sh
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: externaldata.gatekeeper.sh
+  scope: Cluster
+  names: {kind: Provider, plural: providers}
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: &providers
+        openAPIV3Schema:
+          description: A server that answers the questions of templates and mutators.
+          type: object
+          properties:
+            metadata: {type: object, properties: {name: {type: string, maxLength: 63}}}
+            spec:
+              type: object
+              properties:
+                url: {type: string, description: Where to POST the keys. It must be HTTPS.}
+                caBundle: {type: string, description: "The only authorities to trust, as PEM in base64."}
+                timeout: {type: integer, description: The most seconds that a call may take. By default 10.}
+            status:
+              type: object
+              properties:
+                byPod:
+                  description: What each replica made of it.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+    - name: v1alpha1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: *providers
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: syncsets.syncset.gatekeeper.sh
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
@@ -377,11 +791,19 @@ rules:
       - config.gatekeeper.sh
       - constraints.gatekeeper.sh
       - expansion.gatekeeper.sh
+      - externaldata.gatekeeper.sh
+      - mutations.gatekeeper.sh
       - syncset.gatekeeper.sh
       - templates.gatekeeper.sh
     resources: ["*"]
     verbs: [get, list, watch]
-  - apiGroups: [config.gatekeeper.sh, constraints.gatekeeper.sh, expansion.gatekeeper.sh, templates.gatekeeper.sh]
+  - apiGroups:
+      - config.gatekeeper.sh
+      - constraints.gatekeeper.sh
+      - expansion.gatekeeper.sh
+      - externaldata.gatekeeper.sh
+      - mutations.gatekeeper.sh
+      - templates.gatekeeper.sh
     resources: ["*/status"]
     verbs: [patch]
   # The constraints' CRDs. RBAC cannot pick those out by group. None is ever deleted, but under
@@ -393,6 +815,11 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: [portcullis]
     verbs: [get, list, watch, patch]
+  # It is never deleted either, but it is given an owner.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [portcullis]
+    verbs: [get, list, watch, patch, delete]
   # All are audited. Only those that a template or a constraint asks for are written, and RBAC cannot pick those out.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
@@ -511,9 +938,11 @@ spec:
           imagePullPolicy: IfNotPresent
           args:
             - --operation=audit
+            - --operation=mutation-status
             - --health-addr=:9090
             - --prometheus-port=8888
             - --log-level=INFO
+            - "--external-data-provider-response-cache-ttl=3m"
             - "--shutdown-delay=0"
           env:
             - name: POD_NAME
@@ -583,9 +1012,11 @@ spec:
           imagePullPolicy: IfNotPresent
           args:
             - --operation=webhook
+            - --operation=mutation-webhook
             - --health-addr=:9090
             - --prometheus-port=8888
             - --log-level=INFO
+            - "--external-data-provider-response-cache-ttl=3m"
             - "--port=8443"
             - "--failure-policy=Fail"
             - "--webhook-timeout=10s"
@@ -615,6 +1046,16 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+---
+# Likewise from the mutators. It gets its authorities from the one above, and goes when that does.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: portcullis
+  labels:
+    app.kubernetes.io/name: portcullis
+  annotations:
+    admissions.enforcer/disabled: "true"
 ---
 # The leader fills in the webhooks, from the constraints. It may not create this object, so deleting it turns
 # admission off until it is applied again.
@@ -648,7 +1089,10 @@ spec:
   validations:
     - expression: >-
         !(oldObject.metadata.name in ["configs.config.gatekeeper.sh", "constrainttemplates.templates.gatekeeper.sh",
-        "expansiontemplate.expansion.gatekeeper.sh", "syncsets.syncset.gatekeeper.sh"]) ||
+        "expansiontemplate.expansion.gatekeeper.sh", "syncsets.syncset.gatekeeper.sh",
+        "assign.mutations.gatekeeper.sh", "assignimage.mutations.gatekeeper.sh", "assignmetadata.mutations.gatekeeper.sh",
+        "modifyset.mutations.gatekeeper.sh", "providers.externaldata.gatekeeper.sh",
+        "connections.connection.gatekeeper.sh"]) ||
         (has(oldObject.metadata.annotations) && "portcullis/may-delete" in oldObject.metadata.annotations)
       message: it is kept, since every policy of its kind would go with it; if you mean that, annotate it portcullis/may-delete=true
 ---

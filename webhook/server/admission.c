@@ -5,11 +5,12 @@
 #include "webhook/server/result_log.h"
 #include "webhook/telemetry/log.h"
 
-typedef enum { ROUTE_FAIL_LANE, ROUTE_IGNORE_LANE, ROUTE_LABEL, ROUTE_COUNT } admission_route;
+typedef enum { ROUTE_FAIL_LANE, ROUTE_IGNORE_LANE, ROUTE_LABEL, ROUTE_MUTATE, ROUTE_COUNT } admission_route;
 
 static const char *const route_paths[ROUTE_COUNT] = {[ROUTE_FAIL_LANE] = "/v1/admit",
                                                      [ROUTE_IGNORE_LANE] = "/v1/admit/ignore",
-                                                     [ROUTE_LABEL] = "/v1/admitlabel"};
+                                                     [ROUTE_LABEL] = "/v1/admitlabel",
+                                                     [ROUTE_MUTATE] = "/v1/mutate"};
 
 /* An API server's own default. */
 static const int64_t default_timeout_ns = 10000000000;
@@ -41,7 +42,8 @@ void admission_service_init(admission_service *service, const server_settings *s
     *service = (admission_service){.settings = settings,
                                    .snapshot = PUBLISHED_SLOT_EMPTY,
                                    .no_policies = policy_set_new((resource_vector){0}, false, &none),
-                                   .metrics = request_metrics_register(registry)};
+                                   .metrics = request_metrics_register(registry),
+                                   .mutation_metrics = mutation_metrics_register(registry)};
     diagnostics_free(&none);
     pool_init(&service->pool, settings->max_inflight_memory, thread_core_count());
 }
@@ -63,7 +65,8 @@ static int64_t review_deadline(const http_request *http)
            (timeout_ns < ADMISSION_LONGEST_TIMEOUT_NS ? timeout_ns : ADMISSION_LONGEST_TIMEOUT_NS) / 4 * 3;
 }
 
-/* Every refusal is a denial on both lanes: an HTTP error would let the request in on the Ignore lane. */
+/* Every refusal is a denial on both lanes: an HTTP error would let the request in on the Ignore lane. A
+ * mutation is to fail as its lane does, which an API server sees to if the reply has no uid. */
 static admission_response refuse(admission *call, admission_refusal reason, unsigned code,
                                  const char *message)
 {
@@ -77,6 +80,8 @@ static admission_response refuse(admission *call, admission_refusal reason, unsi
     log_string(&line, "error", message);
     log_text(&line, "request_uid", request->uid);
     log_end(&line);
+    if (call->route == ROUTE_MUTATE)
+        request->uid = TEXT("");
     return response_with_message(call->arena, code, message);
 }
 
@@ -98,7 +103,9 @@ static void decode(void *context)
     admission *call = context;
     const policy_set *set = call->snapshot ? call->snapshot->policies.set : call->service->no_policies;
     call->decoding_error =
-        admission_decode(set, call->arena, call->http->body, group_is_gatekeepers, &call->request);
+        call->route == ROUTE_MUTATE
+            ? admission_decode_for_mutation(set, call->arena, call->http->body, &call->request)
+            : admission_decode(set, call->arena, call->http->body, group_is_gatekeepers, &call->request);
 }
 
 static void evaluate(void *context)
@@ -114,10 +121,8 @@ static void evaluate(void *context)
                               .deadline_ns = call->deadline_ns,
                               .warns_of_workloads = true,
                               .timed = true};
-    const review_fetcher *fetcher = &call->service->hooks.fetcher;
-    call->verdict =
-        engine_review_fetching(policies->set, policies->inventory, call->arena, &call->request.subject,
-                               &options, fetcher->answer ? fetcher : NULL);
+    call->verdict = engine_review_fetching(policies->set, policies->inventory, call->arena,
+                                           &call->request.subject, &options, &call->service->hooks.fetcher);
     reviewed_call reviewed = {settings, &call->service->hooks, &call->request,
                               call->route == ROUTE_IGNORE_LANE};
     call->decision = decide_verdict(call->arena, &reviewed, &call->verdict);
@@ -163,14 +168,27 @@ static void record(admission *call)
         service->hooks.observe(service->hooks.context, &call->request, &call->verdict);
 }
 
+static admission_response mutate(admission *call)
+{
+    const admission_service *service = call->service;
+    const char *exemption = mutating_why_not(&call->request);
+    if (exemption)
+        return response_with_message(call->arena, HTTP_OK, exemption);
+    mutating_call mutating = {service->settings, &service->hooks, call->snapshot,
+                              &call->request,    call->arena,     .deadline_ns = call->deadline_ns};
+    budget_limits limits = pool_begin_stage(&call->share);
+    limits.deadline_ns = call->deadline_ns;
+    limits.memory_bytes = service->settings->constraint_memory;
+    budget_status status = budget_run(limits, mutating_decide, &mutating);
+    pool_end_stage(&call->share);
+    if (status != BUDGET_OK)
+        return refuse_overspent(call, status);
+    mutating_record(&mutating, &service->mutation_metrics, budget_now() - call->http->arrival_ns);
+    return mutating.response;
+}
+
 static admission_response review(admission *call)
 {
-    const server_policies *policies = &call->snapshot->policies;
-    if (policies->own_user && *policies->own_user && text_is(call->request.username, policies->own_user))
-        return response_with_message(call->arena, HTTP_OK, "Portcullis does not self-manage");
-
-    call->deadline_ns = review_deadline(call->http);
-    call->share.requester = call->request.username;
     admission_response validation = check_own_resource(call);
     if (!validation.allowed) {
         metric_add(call->service->metrics.refusals[REFUSAL_INVALID_POLICY], 1);
@@ -209,7 +227,14 @@ static admission_response respond(admission *call)
         return refuse_overspent(call, status);
     if (call->decoding_error)
         return refuse(call, REFUSAL_MALFORMED, HTTP_BAD_REQUEST, call->decoding_error);
-    return call->snapshot ? review(call) : decide_ignore_label(call->arena, settings, &call->request);
+    if (!call->snapshot)
+        return decide_ignore_label(call->arena, settings, &call->request);
+    const char *own_user = call->snapshot->policies.own_user;
+    if (own_user && *own_user && text_is(call->request.username, own_user))
+        return response_with_message(call->arena, HTTP_OK, "Portcullis does not self-manage");
+    call->deadline_ns = review_deadline(http);
+    call->share.requester = call->request.username;
+    return call->route == ROUTE_MUTATE ? mutate(call) : review(call);
 }
 
 http_reply admission_handle(void *service, rego_arena *arena, const http_request *request)
@@ -219,7 +244,7 @@ http_reply admission_handle(void *service, rego_arena *arena, const http_request
         call.route++;
     if (call.route == ROUTE_COUNT)
         return http_reply_line(HTTP_NOT_FOUND,
-                               "not found: try /v1/admit, /v1/admit/ignore or /v1/admitlabel");
+                               "not found: try /v1/admit, /v1/admit/ignore, /v1/admitlabel or /v1/mutate");
     if (strcmp(request->method, "POST") != 0)
         return http_reply_only("POST");
 

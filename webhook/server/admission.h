@@ -3,6 +3,7 @@
  * It knows nothing of connections. Any number of threads may handle requests at once. */
 #ifndef WEBHOOK_SERVER_ADMISSION_H
 #define WEBHOOK_SERVER_ADMISSION_H
+#include "webhook/server/mutating.h"
 #include "webhook/server/request_metrics.h"
 #include "webhook/server/settings.h"
 #include "webhook/server/snapshot.h"
@@ -17,6 +18,7 @@ typedef struct {
     const policy_set *no_policies; /* For decoding requests that no policy sees. */
     request_pool pool;
     request_metrics metrics;
+    mutation_metrics mutation_metrics;
 } admission_service;
 
 /* It borrows the settings and the registry. */

@@ -57,9 +57,7 @@ static bool ignores_error(const reviewed_call *call, const policy_rule *rule)
 admission_decision decide_verdict(rego_arena *arena, const reviewed_call *call, const review_verdict *verdict)
 {
     if (verdict->excluded)
-        return (admission_decision){
-            .response =
-                response_with_message(arena, HTTP_OK, "Namespace is set to be ignored by Gatekeeper config")};
+        return (admission_decision){.response = response_with_message(arena, HTTP_OK, EXCLUDED_BY_CONFIG)};
     admission_response response = {0};
     bool violated = false;
     bool ignored_any = false;

@@ -30,6 +30,7 @@ const cli_option gatekeeper_options[] = {
     {"stackdriver-metric-interval", 0, OPTION_IGNORED_VALUE, .hidden = true},
     {"stackdriver-only-when-available", 0, OPTION_IGNORED_FLAG, .hidden = true},
 
+    {"enable-mutation", 0, OPTION_IGNORED_FLAG, .hidden = true},
     {"max-serving-threads", 0, OPTION_IGNORED_VALUE, .hidden = true},
     {"enable-tls-healthcheck", 0, OPTION_IGNORED_FLAG, .hidden = true},
     {"debug-use-fake-pod", 0, OPTION_IGNORED_FLAG, .hidden = true},

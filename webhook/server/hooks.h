@@ -3,12 +3,17 @@
 #define WEBHOOK_SERVER_HOOKS_H
 #include "engine/engine.h"
 
+/* For the metrics: the resources that are stored, and of which no version has loaded. */
+typedef struct {
+    size_t templates, mutators, providers;
+} broken_counts;
+
 /* All that a review sees, from start to end. */
 typedef struct {
     const policy_set *set;
     const review_inventory *inventory; /* May be NULL. */
     const char *own_user;              /* May be NULL. Its requests are admitted without review. */
-    size_t broken_template_count;      /* For the metrics: those that are stored but not in the set. */
+    broken_counts broken;
 } server_policies;
 
 /* Any may be NULL. They run on requests' threads, many at once, and outside any budget_run() unless
@@ -16,12 +21,16 @@ typedef struct {
 typedef struct {
     void *context;
 
-    /* For what the inventory lacks. It runs inside the review's budget. */
+    /* For Providers, and what the inventory lacks. It runs inside the review's budget. */
     review_fetcher fetcher;
 
     /* Whether a constraint that is in error goes by its own failure policy, though the request took the
      * Ignore lane. It may run inside a budget. */
     bool (*keeps_failure_policy)(void *context, const admission_request *request, const policy_rule *rule);
+
+    /* Whether the cluster needs the request admitted, though that mutator fails closed. Likewise. */
+    bool (*spares_for_recovery)(void *context, const admission_request *request,
+                                const policy_mutator *mutator);
 
     /* A warning, in the arena, for whoever applies this valid policy; or NULL. */
     const char *(*warn_of_policy)(void *context, rego_arena *arena, const admission_request *request);

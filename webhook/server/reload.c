@@ -3,6 +3,7 @@
 #include "engine/files/poll.h"
 #include "engine/lint/lint.h"
 #include "webhook/certificates/folder.h"
+#include "webhook/server/policy_counts.h"
 #include "webhook/telemetry/log.h"
 
 #include <malloc.h>
@@ -43,16 +44,22 @@ struct reloader {
     int64_t next_renewal_ns; /* 0 for never. */
 };
 
-/* Templates are compiled together, so each new one gets an equal share of the time. */
+static bool is_new(const reloader *source, const policy_resource *resource)
+{
+    return !source->last_set || policy_set_resource(source->last_set, resource->kind,
+                                                    text_of(resource->kind_name), resource->key) != resource;
+}
+
+/* Resources are loaded together, so each new one gets an equal share of the time. */
 static void count_ingestions(const reloader *source, const policy_set *set, int64_t duration_ns)
 {
     int64_t count = 0;
-    resource_vector templates = policy_set_resources_of(set, &template_kind);
-    VECTOR_EACH(each, &templates)
-        count += !source->last_set || policy_set_resource(source->last_set, &template_kind,
-                                                          text_of(template_kind.name), (*each)->key) != *each;
-    for (int64_t i = 0; i < count; i++)
-        server_count_ingestion(source->server, true, duration_ns / count);
+    VECTOR_EACH(resource, &set->resources)
+        count += is_new(source, *resource);
+    VECTOR_EACH(resource, &set->resources)
+        if (count && is_new(source, *resource))
+            policy_counts_note_load(server_get_metrics(source->server), (*resource)->kind, true,
+                                    duration_ns / count);
 }
 
 /* The policies stay in force, for the sake of the rules in them that do work. */
@@ -64,9 +71,9 @@ static void log_defects(void *set)
     log_diagnostics("lint", errors);
 }
 
-static bool has_own_rule(const policy_set *set, rego_diagnostics *diagnostics)
+static bool has_own_policy(const policy_set *set, rego_diagnostics *diagnostics)
 {
-    bool found = false;
+    bool found = set->parts.mutators.count > 0;
     VECTOR_EACH(rule, &set->parts.rules) {
         found |= !rule_is_native(*rule);
         if (rule_is_native(*rule))
@@ -92,7 +99,7 @@ static reading read_policies(reloader *source, rego_diagnostics *diagnostics)
         result = READING_TORN;
     } else if (!policies.set) {
         result = READING_FAILED;
-    } else if (!has_own_rule(policies.set, diagnostics)) {
+    } else if (!has_own_policy(policies.set, diagnostics)) {
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0},
                         "--policies holds no constraint, and an empty set would admit everything");
         result = READING_NOTHING;
@@ -221,6 +228,14 @@ static bool renew_certificate(reloader *source)
         log_diagnostics("certificate", &diagnostics);
     diagnostics_free(&diagnostics);
     return poll_changed_meanwhile(&source->watch);
+}
+
+void reloader_want_client_use(reloader *source)
+{
+    if (!source || source->folder.needs_client_use || !source->next_renewal_ns)
+        return;
+    source->folder.needs_client_use = true;
+    source->next_renewal_ns = budget_now();
 }
 
 static bool is_ready_to_read(reloader *source)

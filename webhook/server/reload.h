@@ -12,6 +12,9 @@ typedef struct reloader reloader;
 reloader *reloader_for_policies(webhook_server *server, rego_diagnostics *diagnostics);
 reloader *reloader_for_certificate(webhook_server *server, bool may_make, rego_diagnostics *diagnostics);
 
+/* Has a certificate that was made here renewed, unless it can be offered to Providers. Accepts NULL. */
+void reloader_want_client_use(reloader *source);
+
 /* Both accept NULL. */
 void reloader_tend(reloader *source, bool forced);
 void reloader_free(reloader *source);

@@ -168,6 +168,10 @@ static void write_review(void *context)
         compose_text(body, "uid", writer->uid);
     compose_boolean(body, "allowed", writer->response->allowed);
     add_status(writer->arena, body, writer->response);
+    if (writer->response->patch.length) {
+        compose_text(body, "patch", writer->response->patch);
+        compose_string(body, "patchType", "JSONPatch");
+    }
     add_annotations(writer->arena, body, writer->response);
     add_warnings(writer->arena, body, writer->response->warnings);
     compose_write_json(writer->out, review, JSON_COMPACT);

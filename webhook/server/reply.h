@@ -6,6 +6,8 @@
 
 enum { CODE_ADMITTED_WITH_WARNINGS = 299 };
 
+#define EXCLUDED_BY_CONFIG "Namespace is set to be ignored by Gatekeeper config"
+
 typedef struct {
     rego_text *items;
     size_t count;
@@ -26,13 +28,14 @@ typedef struct {
     reply_lines warnings;
     reply_lines violations; /* These two are the audit annotations. */
     reply_lines errors;
+    rego_text patch; /* A JSON Patch in base64, or empty. */
 } admission_response;
 
 /* Admits under HTTP_OK, and denies under any other code. */
 admission_response response_with_message(rego_arena *arena, unsigned code, const char *message);
 
-/* Its memory is bounded, so it needs no budget. An empty `api_version` is v1, and an empty `uid` is left
- * out. */
+/* Its memory is bounded, but for the patch that has been paid for, so it needs no budget. An empty
+ * `api_version` is v1, and an empty `uid` is left out. */
 http_reply reply_write(rego_arena *arena, rego_text api_version, rego_text uid,
                        const admission_response *response);
 #endif

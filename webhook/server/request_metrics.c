@@ -1,7 +1,7 @@
 #include "webhook/server/request_metrics.h"
 
 /* Gatekeeper's buckets, after three more for the times that it never reaches. */
-static const double duration_bounds[] = {
+const double request_duration_bounds[] = {
     0.0001, 0.00025, 0.0005, 0.001, 0.002, 0.003, 0.004, 0.005, 0.006, 0.007, 0.008, 0.009, 0.01,
     0.02,   0.03,    0.04,   0.05,  0.06,  0.07,  0.08,  0.09,  0.1,   0.2,   0.3,   0.4,   0.5,
     0.6,    0.7,     0.8,    0.9,   1,     1.5,   2,     2.5,   3,     3.5,   4,     4.5,   5,
@@ -15,8 +15,8 @@ static const metric_family duration_family = {"gatekeeper_validation_request_dur
                                               "Time from a request's headers to its verdict.",
                                               METRIC_HISTOGRAM,
                                               .labels = {"admission_status"},
-                                              .bounds = duration_bounds,
-                                              .bound_count = COUNT_OF(duration_bounds)};
+                                              .bounds = request_duration_bounds,
+                                              .bound_count = REQUEST_DURATION_BOUND_COUNT};
 static const metric_family refusal_family = {"portcullis_requests_refused_total",
                                              "Admission requests that were refused without a review.",
                                              METRIC_COUNTER, .labels = {"reason"}};

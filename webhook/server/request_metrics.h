@@ -17,6 +17,9 @@ typedef enum {
     REFUSAL_COUNT,
 } admission_refusal;
 
+enum { REQUEST_DURATION_BOUND_COUNT = 49 };
+extern const double request_duration_bounds[REQUEST_DURATION_BOUND_COUNT];
+
 typedef struct {
     metric_series *counts[ADMISSION_STATUS_COUNT][2]; /* Second by the request's dryRun. */
     metric_series *durations[ADMISSION_STATUS_COUNT];

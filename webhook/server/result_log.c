@@ -19,7 +19,7 @@ static void log_constraint(log_line *line, rego_arena *arena, const review_findi
              json_encode(arena, value_array(scoped.items, scoped.count)));
 }
 
-static void log_request(log_line *line, const admission_request *request)
+void log_request(log_line *line, const admission_request *request)
 {
     const review_subject *subject = &request->subject;
     log_text(line, "resource_group", subject->type.group);

@@ -20,18 +20,6 @@ enum { ADMISSION_SIXTEENTHS = 10, MONITOR_SIXTEENTHS = 1, FEWEST_CONNECTIONS = 2
 
 static const int64_t sweep_interval_ns = 250000000;
 
-static const double ingestion_bounds[] = {0.01, 0.02, 0.03, 0.04, 0.05, 0.06, 0.07, 0.08, 0.09, 0.1,
-                                          0.2,  0.3,  0.4,  0.5,  1,    2,    3,    4,    5};
-static const metric_family ingestion_count_family = {"gatekeeper_constraint_template_ingestion_count_total",
-                                                     "ConstraintTemplates that were compiled.",
-                                                     METRIC_COUNTER, .labels = {"status"}};
-static const metric_family ingestion_time_family = {
-    "gatekeeper_constraint_template_ingestion_duration_seconds",
-    "Time to compile a ConstraintTemplate.",
-    METRIC_HISTOGRAM,
-    .labels = {"status"},
-    .bounds = ingestion_bounds,
-    .bound_count = COUNT_OF(ingestion_bounds)};
 static const metric_family expiry_family = {"portcullis_certificate_expiry_timestamp_seconds",
                                             "When the serving certificate expires.", .type = METRIC_GAUGE};
 
@@ -43,8 +31,10 @@ struct webhook_server {
     rego_arena arena;
     metrics_registry *metrics;
     admission_service admission;
+    provider_calls *providers;
     published_slot identity;
     atomic_bool has_policies;
+    atomic_bool has_providers;
     atomic_bool has_certificate;
     atomic_bool needs_certificate;
     atomic_bool is_leaving;
@@ -168,6 +158,8 @@ webhook_server *server_start(const server_settings *settings, rego_diagnostics *
     server->metrics = metrics_new();
     server->identity = PUBLISHED_SLOT_EMPTY;
     health_enlist(&server->main_thread, "the main thread, which reads files,");
+    server->providers =
+        provider_calls_new(&server->arena, server->metrics, settings->provider_cache_lifetime);
     admission_service_init(&server->admission, settings, server->metrics);
     if (serve_health(server, diagnostics) && serve_metrics(server, diagnostics))
         return server;
@@ -214,8 +206,10 @@ int64_t server_tend(webhook_server *server, bool reload)
     server->longest_review_ns = http_sweep(server->admission_listener);
     http_sweep(server->health_listener);
     http_sweep(server->metrics_listener);
-    reloader_tend(server->certificate_files, reload);
     reloader_tend(server->policy_files, reload);
+    if (server->has_providers)
+        reloader_want_client_use(server->certificate_files);
+    reloader_tend(server->certificate_files, reload);
     int64_t interval_ns = server->settings->reload_interval;
     return interval_ns && interval_ns < sweep_interval_ns ? interval_ns : sweep_interval_ns;
 }
@@ -250,14 +244,16 @@ void server_free(webhook_server *server)
     reloader_free(server->certificate_files);
     published_replace(&server->identity, NULL);
     admission_service_free(&server->admission);
-    metrics_free(server->metrics);
     arena_free(&server->arena);
+    metrics_free(server->metrics);
     free(server);
 }
 
 void server_publish_policies(webhook_server *server, const server_policies *policies)
 {
+    provider_calls_follow(server->providers, policies->set);
     snapshot_publish(&server->admission.snapshot, server->metrics, policies);
+    server->has_providers = policies->set->parts.providers.count > 0;
     server->has_policies = true;
 }
 
@@ -285,16 +281,20 @@ bool server_publish_certificate(webhook_server *server, certificate_pair pair, r
         log_message(LOG_LEVEL_ERROR, "certificate",
                     "the serving certificate has expired, so clients will refuse it");
     published_replace(&server->identity, &identity->version);
+    provider_client_set_identity(provider_calls_client(server->providers), pair.certificate, pair.key);
     metric_set(metrics_series(server->metrics, &expiry_family, NULL), expiry);
     server->has_certificate = true;
     return true;
 }
 
-void server_count_ingestion(webhook_server *server, bool loaded, int64_t duration_ns)
+provider_calls *server_get_provider_calls(const webhook_server *server)
 {
-    const char *const status[] = {loaded ? "active" : "error"};
-    metric_add(metrics_series(server->metrics, &ingestion_count_family, status), 1);
-    metric_observe(metrics_series(server->metrics, &ingestion_time_family, status), duration_ns);
+    return server->providers;
+}
+
+answer_source server_providers(const webhook_server *server)
+{
+    return provider_client_source(provider_calls_client(server->providers));
 }
 
 const server_settings *server_get_settings(const webhook_server *server)

@@ -7,6 +7,7 @@
 #define WEBHOOK_SERVER_SERVER_H
 #include "webhook/certificates/certificate.h"
 #include "webhook/server/hooks.h"
+#include "webhook/server/provider_calls.h"
 #include "webhook/server/settings.h"
 #include "webhook/telemetry/metrics.h"
 
@@ -51,9 +52,10 @@ MUST_USE bool server_publish_certificate(webhook_server *server, certificate_pai
 /* Keeps /readyz failing for this reason, which lives for ever, until it is given NULL. Reviews go on. */
 void server_await(webhook_server *server, const char *reason);
 
-/* For Gatekeeper's ingestion metrics: one template was compiled, or failed to be. */
-void server_count_ingestion(webhook_server *server, bool loaded, int64_t duration_ns);
+/* Calls Providers, offering the certificate that was last published. */
+answer_source server_providers(const webhook_server *server);
 
+provider_calls *server_get_provider_calls(const webhook_server *server);
 const server_settings *server_get_settings(const webhook_server *server);
 metrics_registry *server_get_metrics(const webhook_server *server);
 #endif

@@ -1,5 +1,6 @@
 #include "webhook/server/settings.h"
 
+#include "rego/builtins/builtin.h"
 #include "webhook/server/http/tls.h"
 
 enum { CHOICE_FAIL, CHOICE_IGNORE };
@@ -21,6 +22,15 @@ const cli_option server_options[] = {
     {"default-k8s-native-validation-failure-policy", 0,
      OPTION_CHOICE(server_settings, cel_failure_policy_choice, failure_policy_names), .placeholder = "POLICY",
      .preset = "Fail", .help = "For a template's CEL that has no failurePolicy."},
+    {"disable-opa-builtin", 0, OPTION_LIST(server_settings, disabled_builtin_lists), .placeholder = "NAME",
+     .help = "Refuse the templates that call this builtin. It may be a list, as in {a,b}."},
+    {"enable-external-data", 0, OPTION_FLAG(server_settings, external_data), .preset = "true",
+     .help = "Let policies call Providers. With =false, those that would are refused."},
+    {"external-data-provider-response-cache-ttl", 0,
+     OPTION_DURATION(server_settings, provider_cache_lifetime), .preset = "3m",
+     .help = "How long a Provider's answer is kept; 0 for not at all."},
+    {"mutation-annotations", 0, OPTION_FLAG(server_settings, mutation_annotations),
+     .help = "Annotate each mutated object with the mutators that changed it."},
 
     {"failure-policy", 0, OPTION_CHOICE(server_settings, failure_policy_choice, failure_policy_names),
      .placeholder = "POLICY", .preset = "Fail",
@@ -87,6 +97,8 @@ const cli_option server_options[] = {
      .placeholder = "STYLE", .preset = "lower", .help = "How the level is written."},
     {"log-denies", 0, OPTION_FLAG(server_settings, log_denies),
      .help = "Log every violation, under warn and dryrun too."},
+    {"log-mutations", 0, OPTION_FLAG(server_settings, log_mutations),
+     .help = "Log which mutators changed each object."},
     {"audit-annotations", 0, OPTION_FLAG(server_settings, audit_annotations), .preset = "true",
      .help = "Put each violation and error in the API server's audit log. Turn it off with =false."},
 };
@@ -101,8 +113,31 @@ static bool has_empty(const cli_strings *strings)
     return false;
 }
 
-const char *settings_check(const server_settings *settings)
+/* Returns NULL, or what is wrong. A misspelt name would leave its builtin enabled. */
+static const char *disable_builtins(rego_arena *arena, const char *list, cli_strings *names)
 {
+    static const char separators[] = "{}, ";
+    for (size_t length; length = strcspn(list += strspn(list, separators), separators), length;
+         list += length) {
+        rego_text name = {list, length};
+        if (!builtin_find(name) && !builtin_is_unsupported(name) && !text_is(name, "print"))
+            return arena_format(arena, "--disable-opa-builtin: there is no builtin \"%.*s\"",
+                                TEXT_ARGUMENTS(name));
+        VECTOR_PUSH(arena, names, text_to_string(arena, name));
+    }
+    return NULL;
+}
+
+const char *settings_complete(rego_arena *arena, server_settings *settings)
+{
+    VECTOR_EACH(list, &settings->disabled_builtin_lists) {
+        const char *problem = disable_builtins(arena, *list, &settings->disabled_builtins);
+        if (problem)
+            return problem;
+    }
+    if (!settings->external_data)
+        VECTOR_PUSH(arena, &settings->disabled_builtins, "external_data");
+    VECTOR_PUSH(arena, &settings->disabled_builtins, NULL);
     if (!settings->constraint_timeout || !settings->read_timeout || !settings->idle_timeout)
         return "--constraint-timeout, --read-timeout and --idle-timeout must be more than 0";
     if (settings->stall_timeout < NANOSECONDS_PER_SECOND)
@@ -142,5 +177,7 @@ policy_compile_options settings_compile_options(const server_settings *settings)
 {
     return (policy_compile_options){.prefers_cel = settings->prefers_cel,
                                     .cel_ignores_errors =
-                                        settings->cel_failure_policy_choice == CHOICE_IGNORE};
+                                        settings->cel_failure_policy_choice == CHOICE_IGNORE,
+                                    .without_providers = !settings->external_data,
+                                    .disabled_builtins = settings->disabled_builtins.items};
 }

@@ -10,8 +10,13 @@ typedef struct {
     cli_strings policies;
     int64_t reload_interval;
     bool expand_workloads;
-    bool prefers_cel; /* Read these two with settings_compile_options(). */
+    bool prefers_cel; /* Read this and the next four with settings_compile_options(). */
     int cel_failure_policy_choice;
+    cli_strings disabled_builtin_lists; /* As they were given. */
+    cli_strings disabled_builtins;      /* From settings_complete(): single names, and then a NULL. */
+    bool external_data;
+    int64_t provider_cache_lifetime;
+    bool mutation_annotations;
 
     int failure_policy_choice; /* Read it with settings_failure_policy(). */
     bool enable_delete_operations;
@@ -47,14 +52,15 @@ typedef struct {
     const char *log_level_key;
     int log_level_style; /* A log_level_style. */
     bool log_denies;
+    bool log_mutations;
     bool audit_annotations;
 } server_settings;
 
 extern const cli_option server_options[];
 extern const size_t server_option_count;
 
-/* What the option table cannot check. Returns NULL, or what is wrong. */
-const char *settings_check(const server_settings *settings);
+/* What the option table cannot check or work out. Returns NULL, or what is wrong. */
+const char *settings_complete(rego_arena *arena, server_settings *settings);
 
 /* Fail or Ignore: the constraint's annotation, or else --failure-policy. `constraint` may be NULL. */
 failure_policy settings_failure_policy(const server_settings *settings, const policy_rule *rule);

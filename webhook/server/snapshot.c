@@ -1,6 +1,6 @@
 #include "webhook/server/snapshot.h"
 
-#include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "webhook/server/policy_counts.h"
 
 #include <stdlib.h>
 
@@ -28,24 +28,27 @@ static const metric_family meter_families[METER_COUNT] = {
                     METRIC_COUNTER, .labels = {"kind", "name"}, .in_nanoseconds = true},
 };
 
-static const metric_family constraints_family = {"gatekeeper_constraints", "Known constraints.", METRIC_GAUGE,
-                                                 .labels = {"enforcement_action", "status"}};
-static const metric_family templates_family = {
-    "gatekeeper_constraint_templates", "Known ConstraintTemplates.", METRIC_GAUGE, .labels = {"status"}};
-static const metric_family expansions_family = {"gatekeeper_expansion_templates", "Known ExpansionTemplates.",
-                                                METRIC_GAUGE, .labels = {"status"}};
+typedef enum { METER_APPLIED, METER_FAILED, MUTATOR_METER_COUNT } mutator_meter;
+
+static const metric_family mutator_families[MUTATOR_METER_COUNT] = {
+    [METER_APPLIED] = {"portcullis_mutator_applied_total", "Objects that the mutator changed at admission.",
+                       METRIC_COUNTER, .labels = {"kind", "name"}},
+    [METER_FAILED] = {"portcullis_mutator_errored_total",
+                      "Objects to which the mutator could not be applied.", METRIC_COUNTER,
+                      .labels = {"kind", "name"}},
+};
 
 struct metered_set {
     published_version version;
     metrics_registry *metrics;
-    size_t rule_count;
-    metric_series *series[][METER_COUNT];
+    size_t count;
+    metric_series *series[][METER_COUNT]; /* The rules', and then the mutators'. */
 };
 
 static void meters_free(published_version *version)
 {
     metered_set *meters = (metered_set *)version;
-    for (size_t i = 0; i < meters->rule_count; i++)
+    for (size_t i = 0; i < meters->count; i++)
         for (size_t meter = 0; meter < METER_COUNT; meter++)
             metrics_release(meters->metrics, meters->series[i][meter]);
     free(meters);
@@ -53,43 +56,24 @@ static void meters_free(published_version *version)
 
 static metered_set *meters_new(metrics_registry *metrics, const policy_set *set)
 {
-    size_t count = set->parts.rules.count;
+    size_t rule_count = set->parts.rules.count, count = rule_count + set->parts.mutators.count;
     metered_set *meters = heap_allocate(1, sizeof *meters + count * sizeof meters->series[0]);
     meters->version.destroy = meters_free;
     meters->metrics = metrics;
-    meters->rule_count = count;
-    for (size_t i = 0; i < count; i++) {
+    meters->count = count;
+    for (size_t i = rule_count; i < count; i++) {
+        const policy_resource *mutator = &set->parts.mutators.items[i - rule_count]->resource;
+        for (size_t meter = 0; meter < MUTATOR_METER_COUNT; meter++)
+            meters->series[i][meter] = metrics_series(metrics, &mutator_families[meter],
+                                                      METRIC_VALUES(mutator->kind_name, mutator->name));
+    }
+    for (size_t i = 0; i < rule_count; i++) {
         const policy_rule *rule = set->parts.rules.items[i];
         for (size_t meter = 0; meter < METER_COUNT; meter++)
             meters->series[i][meter] =
                 metrics_series(metrics, &meter_families[meter], METRIC_VALUES(rule->kind, rule->name));
     }
     return meters;
-}
-
-static void set_gauge(metrics_registry *metrics, const metric_family *family, const char *const *labels,
-                      size_t value)
-{
-    metric_set(metrics_series(metrics, family, labels), (int64_t)value);
-}
-
-static void update_gauges(metrics_registry *metrics, const server_policies *policies)
-{
-    static const policy_action actions[] = {ACTION_DENY, ACTION_DRYRUN, ACTION_SCOPED, ACTION_WARN};
-    const policy_parts *parts = &policies->set->parts;
-    for (size_t i = 0; i < COUNT_OF(actions); i++) {
-        size_t active = 0;
-        size_t broken = 0;
-        VECTOR_EACH(rule, &parts->rules)
-            if ((*rule)->stated_action == actions[i] && !rule_is_native(*rule))
-                ++*((*rule)->broken ? &broken : &active);
-        set_gauge(metrics, &constraints_family, METRIC_VALUES(action_name(actions[i]), "active"), active);
-        set_gauge(metrics, &constraints_family, METRIC_VALUES(action_name(actions[i]), "error"), broken);
-    }
-    set_gauge(metrics, &templates_family, METRIC_VALUES("active"),
-              policy_set_resources_of(policies->set, &template_kind).count);
-    set_gauge(metrics, &templates_family, METRIC_VALUES("error"), policies->broken_template_count);
-    set_gauge(metrics, &expansions_family, METRIC_VALUES("active"), parts->expansions.count);
 }
 
 static void snapshot_free(published_version *version)
@@ -117,8 +101,8 @@ void snapshot_publish(published_slot *slot, metrics_registry *metrics, const ser
     if (same_set)
         count_retain(&snapshot->meters->version.references);
     published_replace(slot, &snapshot->version);
-    if (!same_set || old->policies.broken_template_count != policies->broken_template_count)
-        update_gauges(metrics, policies);
+    if (!same_set || memcmp(&old->policies.broken, &policies->broken, sizeof policies->broken) != 0)
+        policy_counts_update(metrics, policies);
     published_release((published_version *)old);
 }
 
@@ -137,4 +121,19 @@ void snapshot_count_review(const policy_snapshot *snapshot, const review_verdict
         if (outcome->lapse.function)
             metric_add(series[METER_LAPSED], 1);
     }
+}
+
+void snapshot_count_mutation(const policy_snapshot *snapshot, rego_arena *arena,
+                             const mutation_result *result, bool is_admitted)
+{
+    const policy_set *set = snapshot->policies.set;
+    metric_series *(*series)[METER_COUNT] = snapshot->meters->series + set->parts.rules.count;
+    bool *is_counted = ARENA_ZEROED(arena, bool, set->parts.mutators.count);
+    for (size_t i = 0; is_admitted && i < result->steps.count; i++) {
+        size_t index = policy_set_mutator_index(set, result->steps.items[i].mutator);
+        metric_add(series[index][METER_APPLIED], !is_counted[index]);
+        is_counted[index] = true;
+    }
+    VECTOR_EACH(failure, &result->failures)
+        metric_add(series[policy_set_mutator_index(set, failure->mutator)][METER_FAILED], 1);
 }

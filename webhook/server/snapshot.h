@@ -19,4 +19,8 @@ void snapshot_publish(published_slot *slot, metrics_registry *metrics, const ser
 
 /* Adds a review to the metrics of each constraint that matched. */
 void snapshot_count_review(const policy_snapshot *snapshot, const review_verdict *verdict);
+
+/* Likewise for each mutator that wrote or failed. The arena is for scratch space. */
+void snapshot_count_mutation(const policy_snapshot *snapshot, rego_arena *arena,
+                             const mutation_result *result, bool is_admitted);
 #endif

@@ -2,9 +2,6 @@
 #include "engine/dialects/gatekeeper/gatekeeper_private.h"
 #include "engine/policy/schema.h"
 
-#define ANNOTATION_PREFIX "portcullis/"
-#define FAILURE_POLICY ANNOTATION_PREFIX "failure-policy"
-
 /* POINT_ADMISSION, whose name is "*", stands for all of them. */
 static void add_action(policy_rule *rule, int point, unsigned action)
 {
@@ -57,40 +54,6 @@ static void read_actions(policy_loader *loader, policy_rule *rule, const policy_
         rule->actions[POINT_WEBHOOK] | (names_vap ? rule->actions[POINT_VAP] : 0);
 }
 
-static void refuse_if_meant_for_us(policy_loader *loader, const policy_field *annotation)
-{
-    static const char *const known[] = {FAILURE_POLICY, ALLOW_EXISTING_ANNOTATION, NULL};
-    rego_text key = value_text(annotation->key);
-    size_t slash = text_find(key, TEXT("/"), 0);
-    if (slash == TEXT_NOT_FOUND)
-        return;
-    text_suggestion prefix = {.wanted = text_slice(key, 0, slash + 1)};
-    text_suggest(&prefix, TEXT(ANNOTATION_PREFIX));
-    const char *hint = loader_hint_among(loader, key, known);
-    if (text_is(prefix.wanted, ANNOTATION_PREFIX) || (prefix.best.length && *hint))
-        field_error(loader, annotation, "unknown annotation%s",
-                    *hint ? hint : "; there are " FAILURE_POLICY " and " ALLOW_EXISTING_ANNOTATION);
-}
-
-static void read_annotations(policy_loader *loader, policy_rule *rule)
-{
-    const policy_field *annotations =
-        field_typed(loader, field_member(loader, loader->root, "metadata"), "annotations", VALUE_OBJECT);
-    for (size_t i = 0; i < value_count(annotations->value); i++) {
-        const policy_field *annotation = field_at(loader, annotations, i);
-        if (value_is_text(annotation->key, FAILURE_POLICY)) {
-            int index = field_choose(loader, annotation, WORDS("Fail", "Ignore"));
-            if (index >= 0)
-                rule->on_failure = index ? FAILURE_POLICY_IGNORE : FAILURE_POLICY_FAIL;
-        } else if (value_is_text(annotation->key, ALLOW_EXISTING_ANNOTATION)) {
-            bool allows = field_choose(loader, annotation, WORDS("true", "false")) == 0;
-            rule->existing = allows ? EXISTING_ALLOWED : EXISTING_DENIED;
-        } else {
-            refuse_if_meant_for_us(loader, annotation);
-        }
-    }
-}
-
 static void read_outline(policy_loader *loader, policy_rule *rule, const policy_template *template)
 {
     const policy_resource *resource = loader->resource;
@@ -103,7 +66,7 @@ static void read_outline(policy_loader *loader, policy_rule *rule, const policy_
     rule->scope = scope_read(loader, field_member(loader, spec, "match"));
     rule->scope.operations = template ? template->operations : 0;
     read_actions(loader, rule, spec);
-    read_annotations(loader, rule);
+    annotations_read(loader, &rule->on_failure, &rule->existing);
 }
 
 static bool check_against_template(policy_loader *loader, const policy_template *template)

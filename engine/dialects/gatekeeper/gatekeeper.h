@@ -8,10 +8,13 @@
 
 #define CONSTRAINT_GROUP "constraints.gatekeeper.sh"
 
+#define MUTATOR_GROUP "mutations.gatekeeper.sh"
+
 #define ALLOW_EXISTING_ANNOTATION "portcullis/allow-existing-violations"
 
 /* Scripts and dashboards look for this name in denials, so that of each webhook we register ends in it. */
 #define WEBHOOK_NAME "validation.gatekeeper.sh"
+#define MUTATING_WEBHOOK_NAME "mutation.gatekeeper.sh"
 
 /* How the name of each of its API groups ends. */
 #define GATEKEEPER_GROUPS ".gatekeeper.sh"
@@ -22,6 +25,8 @@ static inline bool group_is_gatekeepers(rego_text group)
 }
 
 extern const resource_kind template_kind, constraint_kind, expansion_kind, config_kind, sync_set_kind;
+extern const resource_kind assign_kind, assign_image_kind, assign_metadata_kind, modify_set_kind,
+    provider_kind;
 
 /* How the names of generated ValidatingAdmissionPolicies and bindings start, and those that they keep for
  * their own parts. */
@@ -46,6 +51,7 @@ typedef struct {
 
     rego_paths *branch_paths; /* Objects of data.inventory whose mere presence can matter, or NULL. */
     bool names_namespace;     /* "namespaceObject" is somewhere in its Rego. */
+    bool names_outage;        /* And so is "system_error" or "status_code". */
 
     const cel_policy *cel;
     /* Of its K8sNativeValidation, whether or not that runs; undefined if it has none. */

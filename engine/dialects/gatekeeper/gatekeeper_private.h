@@ -30,6 +30,18 @@ void cel_code_attach(policy_loader *loader, policy_constraint *constraint);
 /* constraint_schema.c: the schema of a whole constraint. `parameters` may be undefined. */
 rego_value schema_of_constraint(rego_arena *arena, rego_value parameters);
 
+/* annotations.c: reads ours, and refuses any other that was meant to be. With NULL for `existing`, that one
+ * is unknown too. */
+void annotations_read(policy_loader *loader, failure_policy *on_failure, existing_violations *existing);
+
+/* mutator_parameters.c: each reads spec.parameters, of a mutator whose location has been read. */
+void mutator_read_assign(policy_loader *loader, policy_mutator *mutator, const policy_field *parameters);
+void mutator_read_metadata(policy_loader *loader, policy_mutator *mutator, const policy_field *parameters);
+void mutator_read_set(policy_loader *loader, policy_mutator *mutator, const policy_field *parameters);
+void mutator_read_image(policy_loader *loader, policy_mutator *mutator, const policy_field *parameters);
+
+#define PROVIDERS_ARE_OFF "external data is turned off by --enable-external-data=false"
+
 /* rego_language.c */
 
 /* Gives the rule its language, its reads and `code`, whose template and parameters are set. */

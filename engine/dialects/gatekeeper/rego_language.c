@@ -1,4 +1,5 @@
 /* Rego as a rule's language: what a constraint's program reads, and how its `violation` becomes findings. */
+#include "engine/dialects/gatekeeper/external_data.h"
 #include "engine/dialects/gatekeeper/gatekeeper_private.h"
 #include "engine/inventory/needs.h"
 #include "engine/review/call.h"
@@ -114,6 +115,9 @@ static void decide(const void *rule_code, rule_call *call)
                             .index_context = call->inventory,
                             .shared = call->shared,
                             .secrets = call->secrets};
+    provider_asker asker;
+    if (UNLIKELY(call->rule->reads.providers))
+        request.outside = asker_start(&asker, call);
     if (call->is_observed) {
         request.observer = observe;
         request.observer_context = call;
@@ -123,6 +127,8 @@ static void decide(const void *rule_code, rule_call *call)
     if (UNLIKELY(result.failed_builtin))
         rule_note_lapse(call, (rule_lapse){result.failed_builtin, "that expression is undefined",
                                            span_location(result.failed_call)});
+    if (UNLIKELY(request.outside) && !asker_finish(&asker, code->template->names_outage))
+        return;
     if (UNLIKELY(result.error_code))
         fail(code, call, &result);
     if ((result.read_data && !rule_read_inventory(call)) || is_nothing(result.value))
@@ -187,7 +193,8 @@ static rule_reads find_reads(rego_arena *arena, const rego_code *code)
     rule_reads reads = {.request = paths_member(rego_input_paths(code->program), TEXT("review")),
                         .inventory = inventory,
                         .stated_needs = value_text(value_field(annotations, NEEDS_ANNOTATION)),
-                        .joins = code->program};
+                        .joins = code->program,
+                        .providers = rego_program_asks_outside(code->program)};
     reads.namespace_object = reads_namespace(template, reads.request);
     if (inventory && template->branch_paths)
         reads.inventory = paths_merge(arena, paths_merge(arena, NULL, inventory), template->branch_paths);

@@ -174,11 +174,14 @@ static void note_branch(policy_template *template, const ast_term *reference)
 static bool note_term(const ast_term *term, void *context)
 {
     policy_template *template = context;
-    if (term->kind == AST_SCALAR)
+    if (term->kind == AST_SCALAR) {
         template->names_namespace |= value_is_text(term->value, "namespaceObject");
-    else if (term->kind == AST_REFERENCE && term->head->kind == AST_NAME &&
-             text_is(term->head->name, "data") && value_is_text(constant_key(term, 0), "inventory"))
+        template->names_outage |=
+            value_is_text(term->value, "system_error") || value_is_text(term->value, "status_code");
+    } else if (term->kind == AST_REFERENCE && term->head->kind == AST_NAME &&
+               text_is(term->head->name, "data") && value_is_text(constant_key(term, 0), "inventory")) {
         note_branch(template, term);
+    }
     return true;
 }
 
@@ -203,6 +206,7 @@ void template_compile(policy_loader *loader, policy_template *template)
         .module_count = template->modules.count,
         .entries = &(rego_entry){.document = value_array(path, COUNT_OF(path))},
         .entry_count = 1,
+        .disabled_builtins = template->resource.compile.disabled_builtins,
         .keep_print = template->resource.compile.keep_print,
         .trace = template->resource.compile.trace,
         .unoptimised = template->resource.compile.unoptimised,

@@ -18,7 +18,7 @@ def kubeconfig(write):
 
 @pytest.mark.parametrize("documents, error", [
     ([pod()], "no policies"),
-    ([{"apiVersion": "mutations.gatekeeper.sh/v1", "kind": "Assign"}], "does not implement Assign"),
+    ([{"apiVersion": "future.gatekeeper.sh/v1", "kind": "Novelty"}], "does not implement Novelty"),
     ([{"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy"}], "unsupported-policy: ClusterPolicy"),
     ([constraint(), "kind: [\n"], "policies.yaml:"),
 ])

@@ -191,7 +191,7 @@ def test_rego_runs_in_place_of_cel(review):
 
 
 @pytest.mark.parametrize("name", [
-    "http.send", "net.lookup_ip_addr", "external_data", "crypto.x509.parse_certificates", "crypto.parse_private_keys",
+    "http.send", "net.lookup_ip_addr", "crypto.x509.parse_certificates", "crypto.parse_private_keys",
     "json.match_schema", "json.verify_schema", "graphql.is_valid", "providers.aws.sign_req", "rego.metadata.rule",
     "rego.parse_module", "strings.render_template", "io.jwt.encode_sign", "io.jwt.encode_sign_raw"])
 def test_some_builtins_are_refused_by_name(review, portcullis, name):
@@ -202,10 +202,8 @@ def test_some_builtins_are_refused_by_name(review, portcullis, name):
     assert portcullis("eval", f"{name}(input)").returncode == 2
 
 
-@pytest.mark.parametrize("api_version, kind", [("mutations.gatekeeper.sh/v1", "Assign"),
-                                               ("externaldata.gatekeeper.sh/v1beta1", "Provider")])
-def test_a_resource_with_no_effect_is_named(review, api_version, kind):
+def test_a_resource_with_no_effect_is_named(review):
     done = review(template(), constraint(), pod(owner="me"),
-                  {"apiVersion": api_version, "kind": kind, "metadata": {"name": "idle"}})
+                  {"apiVersion": "future.gatekeeper.sh/v1", "kind": "Novelty", "metadata": {"name": "idle"}})
     assert done.returncode == 0
-    assert f'{kind} "idle" has no effect' in done.stderr
+    assert 'Novelty "idle" has no effect' in done.stderr

@@ -64,6 +64,18 @@ spec:
 """
 
 
+def assign(location, value, group='""', kind="Pod"):
+    return f"""\
+apiVersion: mutations.gatekeeper.sh/v1
+kind: Assign
+metadata: {{name: first}}
+spec:
+  applyTo: [{{groups: [{group}], versions: [v1], kinds: [{kind}]}}]
+  location: {location}
+  parameters: {{assign: {{value: {value}}}}}
+"""
+
+
 def policy(*arguments, kinds=POD, match="", spec="", **options):
     return template(*arguments, **options) + constraint(kinds, match, spec)
 
@@ -282,8 +294,28 @@ MISTAKES = {
         "first", "«first¦second»").replace("apiVersion", "‸apiVersion")),
     "enforced nowhere": ("warning not-enforced", "vap.k8s.io", policy(
         spec=SCOPED.replace("scopedE", "‸scopedE").replace("validation.gatekeeper.sh", "«vap.k8s.io¦'*'»"))),
-    "mutator": ("warning unimplemented-resource", "Assign", policy() + (
-        "«---\n‸apiVersion: mutations.gatekeeper.sh/v1\nkind: Assign\nmetadata: {name: a}\n¦»")),
+    "kind from a later Gatekeeper": ("warning unimplemented-resource", "Novelty", policy() + (
+        "«---\n‸apiVersion: future.gatekeeper.sh/v1\nkind: Novelty\nmetadata: {name: a}\n¦»")),
+    "misspelt location": ("error unknown-location", "imagePullPolicy", assign(
+        '‸"spec.containers[name: *].«imagePulPolicy¦imagePullPolicy»"', "Always")),
+    "location from a later Kubernetes": ("warning unknown-location", "quantumTunnel", assign(
+        '‸"spec.«quantumTunnel¦hostname»"', "a")),
+    "location of another kind": ("warning unknown-location", "Deployment has no field `hostNetwork`", assign(
+        '‸"spec.«¦template.spec.»hostNetwork"', "false", "apps", "Deployment")),
+    "location in a custom kind": ("error unknown-location", "`size`", assign(
+        '‸"spec.«¦extra.»size"', "1", "example.com", "Widget") + WIDGET_CRD),
+    "misspelt field in a value": ("error unknown-location", "runAsNonRoot", assign(
+        "spec.securityContext", "{«runAsNotRoot¦runAsNonRoot»: ‸true}")),
+    "list with no selector": ("error mismatched-location", "[name: *]", assign(
+        '‸"spec.containers«¦[name: *]».image"', "a")),
+    "selector of the wrong type": ("error mismatched-location", "the key of", assign(
+        '‸"spec.containers[name: *].ports[containerPort: «\'80\'¦80»].name"', "http")),
+    "value of the wrong type": ("error mismatched-location", "quotes", assign(
+        '"spec.containers[name: *].env[name: PORT].value"', "‸«80¦'80'»")),
+    "applyTo in no served version": ("warning unknown-kind", "v1", assign("spec.hostname", "a").replace(
+        "versions: [v1]", "versions: ‸[«v2¦v1»]")),
+    "match apart from applyTo": ("error impossible-match", "applyTo", assign("spec.hostname", "a") + (
+        f"  match:\n    ‸kinds: [«{DEPLOYMENT}¦{POD}»]\n")),
     "keyword that is not imported": ("warning suspect-rego", "`if`", policy(
         "is_named(1)", 'is_named(_) ‸if { input.review.name == "a" }', imports="«¦import future.keywords.if»")),
     "item named as its collection": ("warning suspect-rego", "use another name", policy(

@@ -13,7 +13,7 @@ WORKLOADS = [
     {**deployment(), "apiVersion": "batch/v1", "kind": "Job"},
     {**deployment(), "apiVersion": "batch/v1", "kind": "CronJob", "spec": {"jobTemplate": {"spec": POD_TEMPLATE}}},
 ]
-MUTATOR = {"apiVersion": "mutations.gatekeeper.sh/v1", "kind": "Assign", "metadata": {"name": "pull-always"}}
+NOVELTY = {"apiVersion": "future.gatekeeper.sh/v1", "kind": "Novelty", "metadata": {"name": "pull-always"}}
 
 
 @pytest.mark.parametrize("command", [["test"], ["explain"], ["audit", "-o", "csv"]])
@@ -48,17 +48,17 @@ def test_verify_expands(portcullis, write, fields, options, code):
 
 
 @pytest.mark.parametrize("command", ["test", "explain", "expand", "audit"])
-def test_a_mutator_is_named_in_a_warning(portcullis, write, command):
-    path = write("all.yaml", stream(template(), constraint(), expansion(), MUTATOR, pod(owner="a")))
+def test_an_unknown_kind_of_gatekeepers_is_named_in_a_warning(portcullis, write, command):
+    path = write("all.yaml", stream(template(), constraint(), expansion(), NOVELTY, pod(owner="a")))
     done = portcullis(command, "--filename", path)
     assert done.returncode == 0
-    assert [line for line in done.stderr.splitlines() if re.search("warning.*Assign.*pull-always", line)]
+    assert [line for line in done.stderr.splitlines() if re.search("warning.*Novelty.*pull-always", line)]
 
 
 @pytest.mark.parametrize("options, documents, denied", [
     ([], [], 0), ([], [expansion()], 1), (["--expand-workloads"], [], len(WORKLOADS))])
 def test_the_webhook_refuses_a_workload_at_once(webhook_binary, tmp_path, options, documents, denied):
-    policies = [yaml.safe_load(template()), constraint(), MUTATOR, *documents]
+    policies = [yaml.safe_load(template()), constraint(), NOVELTY, *documents]
     with serving(webhook_binary, tmp_path, *options, documents=policies) as webhook:
         replies = [webhook.review(admission_review(workload)) for workload in WORKLOADS]
         assert "pull-always" in webhook.log_text()

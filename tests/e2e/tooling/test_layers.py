@@ -9,7 +9,7 @@ LAYERS = """
     rego/base rego/value rego/formats rego/library rego/runtime.h
     rego/syntax rego/builtins rego/vm rego/optimise rego/compile rego/rego.h
     engine/object engine/files engine/console engine/cel engine/jmespath engine/kube engine/image
-    engine/policy engine/inventory engine/review
+    engine/policy engine/inventory engine/providers engine/review
     engine/dialects/validations engine/dialects/gatekeeper engine/dialects/vap engine/dialects engine/engine.h
     engine/trace engine/audit engine/lint engine/rollout engine/author engine/report engine/cli
     webhook/telemetry webhook/certificates webhook/server/http webhook/server

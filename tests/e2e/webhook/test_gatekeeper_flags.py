@@ -17,6 +17,8 @@ WORKING = """
     --admission-events-involved-namespace --audit-interval=60 --audit-chunk-size=0 --constraint-violations-limit=20
     --emit-audit-events --audit-events-involved-namespace --enable-violation-export --audit-connection=a
     --audit-channel=a --log-level=WARNING --log-denies --log-file=a --log-level-key=a --log-level-encoder=capitalcolor
+    --disable-opa-builtin={http.send} --enable-external-data --external-data-provider-response-cache-ttl=3m
+    --log-mutations --mutation-annotations --mutating-webhook-configuration-name=a
 """.split()
 
 MEANINGLESS = """
@@ -24,6 +26,7 @@ MEANINGLESS = """
     --max-serving-threads=-1 --enable-tls-healthcheck --debug-use-fake-pod --pprof-port=6060 --otlp-metric-interval=10s
     --stackdriver-metric-interval=10s --stackdriver-only-when-available --logtostderr --alsologtostderr
     --stderrthreshold=INFO -v=2 --vmodule=a=1 --log_dir=a --log_link=a --log_backtrace_at=a.go:1 --logbuflevel=-1
+    --enable-mutation
 """.split()
 
 # The flag, the values that are accepted, those that are refused, and words of the advice.
@@ -42,28 +45,32 @@ REFUSED = [
     ("--enable-pprof", ["false"], ["true"], "perf"),
 ]
 
-# Listed as working on the page, and tested with mutation and external data.
-TESTED_ELSEWHERE = {"--disable-opa-builtin", "--enable-external-data", "--external-data-provider-response-cache-ttl",
-                    "--log-mutations", "--mutation-annotations", "--enable-mutation",
-                    "--mutating-webhook-configuration-name"}
-
 STOCK_DEPLOYMENTS = {
-    "manifest-audit": "--operation=audit --operation=status --operation=generate --logtostderr --disable-cert-rotation",
-    "manifest-webhook": "--port=8443 --logtostderr --exempt-namespace=gatekeeper-system --operation=webhook",
+    "manifest-audit": """
+        --operation=audit --operation=status --operation=mutation-status --operation=generate --logtostderr
+        --disable-opa-builtin={http.send} --disable-cert-rotation""",
+    "manifest-webhook": """
+        --port=8443 --logtostderr --exempt-namespace=gatekeeper-system --operation=webhook
+        --operation=mutation-webhook --disable-opa-builtin={http.send}""",
     "chart-audit": """
         --audit-interval=60 --log-level=INFO --constraint-violations-limit=20
         --validating-webhook-configuration-name=gatekeeper-validating-webhook-configuration --audit-from-cache=false
         --audit-chunk-size=500 --audit-match-kind-only=false --audit-events-involved-namespace=false
         --operation=generate --operation=audit --operation=status --logtostderr --health-addr=:9090
         --prometheus-port=8888 --enable-generator-resource-expansion=true --metrics-backend=prometheus
-        --disable-cert-rotation=false --enable-k8s-native-validation=true""",
+        --disable-cert-rotation=false --enable-k8s-native-validation=true --operation=mutation-status
+        --mutating-webhook-configuration-name=gatekeeper-mutating-webhook-configuration --enable-external-data=true
+        --external-data-provider-response-cache-ttl=3m""",
     "chart-webhook": """
         --port=8443 --health-addr=:9090 --prometheus-port=8888 --logtostderr --log-denies=false
         --admission-events-involved-namespace=false --log-level=INFO --exempt-namespace=gatekeeper-system
         --operation=webhook --enable-generator-resource-expansion=true --disable-cert-rotation=false
         --max-serving-threads=-1 --tls-min-version=1.3
         --validating-webhook-configuration-name=gatekeeper-validating-webhook-configuration
-        --enable-k8s-native-validation=true --metrics-backend=prometheus""",
+        --enable-k8s-native-validation=true --metrics-backend=prometheus --operation=mutation-webhook
+        --mutating-webhook-configuration-name=gatekeeper-mutating-webhook-configuration --enable-external-data=true
+        --external-data-provider-response-cache-ttl=3m --log-mutations=false --mutation-annotations=false
+        --disable-opa-builtin={http.send}""",
 }
 
 
@@ -79,7 +86,7 @@ def test_the_page_gives_each_flag_its_fate(repository):
     sections = (repository / "docs/reference/flags.md").read_text().split("\n## ")[1:]
     listed = [{flag for cell in re.findall(r"(?m)^\| (`.*?) \|", section) for flag in re.findall(r"`(.+?)`", cell)}
               for section in sections]
-    assert listed == [names(WORKING) | TESTED_ELSEWHERE, names(MEANINGLESS), {row[0] for row in REFUSED}]
+    assert listed == [names(WORKING), names(MEANINGLESS), {row[0] for row in REFUSED}]
 
 
 def test_working_flags_are_taken_and_have_help_of_their_own(webhook_binary):

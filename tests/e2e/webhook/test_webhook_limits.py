@@ -78,7 +78,7 @@ def test_another_content_type_is_denied(webhook):
 
 
 def test_other_routes_and_methods(webhook):
-    assert webhook.post(GOOD, "/v1/mutate")[0] == 404
+    assert webhook.post(GOOD, "/v1/other")[0] == 404
     assert webhook.post(None, method="GET")[0] == 405
 
 

@@ -45,7 +45,9 @@ def test_promtool_accepts_the_metrics_and_the_documented_alerts(webhook_binary, 
         webhook.review(ordering("violate"))
         check = subprocess.run(["promtool", "check", "metrics"], input=webhook.get("/metrics")[1],
                                capture_output=True, text=True)
-        assert (check.returncode, check.stdout + check.stderr) == (0, "")
+        # That name is Gatekeeper's, which dashboards ask for.
+        assert check.stdout + check.stderr == ("gatekeeper_mutator_conflicting_count non-histogram and non-summary "
+                                               'metrics should not have "_count" suffix\n')
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not on the PATH")
@@ -57,6 +59,9 @@ def test_promtool_accepts_the_metrics_and_the_documented_alerts(webhook_binary, 
     ("portcullis_registered", "0x30", "PortcullisUnregistered"),
     ("portcullis_bypasses_open", "1x30", "PortcullisBypassed"),
     ("portcullis_constraints_not_enforced", "1x30", "PortcullisNotEnforcing"),
+    ("portcullis_mutators_not_enforced", "1x30", "PortcullisNotMutating"),
+    ('portcullis_mutator_errored_total{kind="Assign",name="a"}', "0+1x30", "PortcullisMutatorInError"),
+    ('portcullis_provider_up{name="a"}', "0x30", "PortcullisProviderDown"),
     ('portcullis_writes_failing{resource="crd"}', "1x30", "PortcullisCannotWrite"),
     ("portcullis_configs_shadowed", "1x30", "PortcullisConfigShadowed"),
     ("portcullis_standing_aside", "1x30", "PortcullisStandingAside"),

@@ -240,7 +240,7 @@ static void load_and_review(void *context)
     assert_null(admission_decode(run->set, &run->arena, text_of(request), group_is_gatekeepers, &decoded));
     run->verdict = engine_review_fetching(run->set, run->inventory, &run->arena, &decoded.subject,
                                           &(review_options){.point = POINT_WEBHOOK},
-                                          &(review_fetcher){.answer = answer});
+                                          &(review_fetcher){.sources[ASK_NAMESPACE].answer = answer});
 }
 
 /* Judging. */

@@ -78,7 +78,8 @@ static void begin_term(audit_worker *self)
 {
     const controller_settings *settings = self->replica->settings;
     kube_client *client = self->replica->client;
-    audit_ledger *ledger = ledger_new(&(ledger_options){notice_finding, self, &self->worker.stopping});
+    audit_ledger *ledger = ledger_new(&(ledger_options){notice_finding, self, &self->worker.stopping,
+                                                        server_providers(self->replica->server)});
     self->term = heap_allocate(1, sizeof *self->term);
     *self->term = (audit_term){
         .ledger = ledger,

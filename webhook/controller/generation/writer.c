@@ -170,14 +170,12 @@ static void free_memo(object_memo *memo)
     free(memo);
 }
 
-static void forget_idle(generation_writer *writer, rego_arena *scratch)
+static bool drop_if_idle(void *writer, void *memo)
 {
-    text_vector idle = {0};
-    TABLE_EACH(item, &writer->memos)
-        if (((const object_memo *)item->value)->pass != writer->pass)
-            VECTOR_PUSH(scratch, &idle, text_copy(scratch, item->key));
-    VECTOR_EACH(uid, &idle)
-        free_memo(table_remove(&writer->memos, *uid));
+    bool is_idle = ((const object_memo *)memo)->pass != ((const generation_writer *)writer)->pass;
+    if (is_idle)
+        free_memo(memo);
+    return is_idle;
 }
 
 bool generation_write(generation_writer *writer, const controller_replica *replica, const cluster_view *view,
@@ -197,7 +195,7 @@ bool generation_write(generation_writer *writer, const controller_replica *repli
         if (record->kind == &template_kind && record->generated.wish == WISH_WRITE &&
             !write_pair(&pass, record, deadline_ms))
             return false;
-    forget_idle(writer, scratch);
+    table_remove_if(&writer->memos, drop_if_idle, writer);
     return true;
 }
 

@@ -1,10 +1,5 @@
 #include "webhook/controller/policies/crd.h"
 
-const kube_resource crd_definitions = {.group = "apiextensions.k8s.io",
-                                       .version = "v1",
-                                       .name = "customresourcedefinitions",
-                                       .kind = "CustomResourceDefinition"};
-
 rego_text crd_name(rego_arena *arena, rego_text template_name)
 {
     return text_of(arena_format(arena, "%.*s." CONSTRAINT_GROUP, TEXT_ARGUMENTS(template_name)));
@@ -65,7 +60,7 @@ static bool is_owned_by(rego_value crd, const kube_object *template)
 
 static kube_response create(kube_client *client, rego_arena *arena, const policy_record *template)
 {
-    cJSON *crd = compose_manifest(arena, "apiextensions.k8s.io/v1", crd_definitions.kind);
+    cJSON *crd = compose_manifest(arena, "apiextensions.k8s.io/v1", kube_definitions.kind);
     cJSON *metadata = compose_object(crd, "metadata");
     compose_text(metadata, "name", crd_name(arena, template->object->name));
     compose_value(metadata, "labels",
@@ -74,7 +69,7 @@ static kube_response create(kube_client *client, rego_arena *arena, const policy
     record_add_as_owner(metadata, template);
     add_spec(arena, crd, template);
     kube_request request = {.method = "POST",
-                            .path = kube_path(arena, &crd_definitions, TEXT(""), TEXT("")),
+                            .path = kube_path(arena, &kube_definitions, TEXT(""), TEXT("")),
                             .body = compose_to_text(arena, crd)};
     return kube_call(client, arena, &request);
 }
@@ -109,7 +104,7 @@ kube_response crd_write(kube_client *client, rego_arena *arena, const policy_rec
     may_change = may_change && template->loaded;
     if (template->crd ? !may_change : !template->loaded && !declares_its_name(template->object))
         return (kube_response){0};
-    const char *path = kube_path(arena, &crd_definitions, TEXT(""), crd_name(arena, template->object->name));
+    const char *path = kube_path(arena, &kube_definitions, TEXT(""), crd_name(arena, template->object->name));
     kube_response stored = kube_get(client, arena, path);
     if (stored.status == KUBE_NOT_FOUND)
         return create(client, arena, template);

@@ -4,8 +4,6 @@
 #define WEBHOOK_CONTROLLER_POLICIES_CRD_H
 #include "webhook/controller/replica/view.h"
 
-extern const kube_resource crd_definitions;
-
 rego_text crd_name(rego_arena *arena, rego_text template_name);
 
 /* Creates the template's CRD, or with `may_change`, brings one that exists up to date. It reads first, and

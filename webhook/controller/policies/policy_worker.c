@@ -20,6 +20,9 @@ static const metric_family policy_errors = {
 static const metric_family unenforced = {.name = "portcullis_constraints_not_enforced",
                                          .help = "Constraints whose status says `enforced: false`.",
                                          .type = METRIC_GAUGE};
+static const metric_family unenforced_mutators = {.name = "portcullis_mutators_not_enforced",
+                                                  .help = "Mutators whose status says `enforced: false`.",
+                                                  .type = METRIC_GAUGE};
 static const metric_family void_configs = {.name = "portcullis_configs_shadowed",
                                            .help =
                                                "Stored Configs that have no effect, since only one counts.",
@@ -45,7 +48,8 @@ struct policy_worker {
     pod_watches pods;
     admission_coverage coverage;
     metric_series *policy_errors, *failing_watches, *void_configs, *standing_aside;
-    metric_series *unenforced; /* NULL until there is a view, since 0 would say that all is well. */
+    metric_series *unenforced,
+        *unenforced_mutators; /* NULL until there is a view, since 0 would say that all is well. */
 
     uint64_t planned_serial;
     int64_t hold_until_ms; /* 0 unless a plan is waiting to be published. */
@@ -74,17 +78,21 @@ static int64_t count_void_configs(const cluster_view *view)
 
 static void announce(policy_worker *self, const cluster_view *view)
 {
-    int64_t error_count = 0, unenforced_count = 0, void_count = count_void_configs(view);
+    int64_t error_count = 0, unenforced_count = 0, idle_count = 0, void_count = count_void_configs(view);
     bool has_more_void = void_count > count_void_configs(self->view);
     VECTOR_EACH(record, &view->records) {
         unenforced_count += record->kind == &constraint_kind && !record_is_enforced(record);
+        idle_count += record->kind->is_mutator && !record_is_enforced(record);
         error_count += record->error || record->defect || record->gap;
         if (has_more_void && record->kind == &config_kind && record->lapse.kind)
             log_message(LOG_LEVEL_WARNING, "controller", "%.*s/config: %s",
                         TEXT_ARGUMENTS(record->object->namespace), record->lapse.cause);
     }
-    if (!self->unenforced)
+    if (!self->unenforced) {
         self->unenforced = replica_metric(self->replica, &unenforced);
+        self->unenforced_mutators = replica_metric(self->replica, &unenforced_mutators);
+    }
+    metric_set(self->unenforced_mutators, idle_count);
     metric_set(self->unenforced, unenforced_count);
     metric_set(self->policy_errors,
                error_count + (int64_t)stored_get_state(self->stored)->broken_native_count);
@@ -114,11 +122,10 @@ static void publish(policy_worker *self)
         announce(self, view);
     }
     /* The server first: no status or registration may speak of a policy that is not yet in force. */
-    server_publish_policies(replica->server,
-                            &(server_policies){.set = state->set,
-                                               .inventory = inventory,
-                                               .own_user = replica->own_user,
-                                               .broken_template_count = state->broken_template_count});
+    server_publish_policies(replica->server, &(server_policies){.set = state->set,
+                                                                .inventory = inventory,
+                                                                .own_user = replica->own_user,
+                                                                .broken = state->broken});
     if (view) {
         published_replace(&replica->view, &view->version);
         self->view = view;
@@ -149,7 +156,8 @@ static int64_t step(void *context, rego_arena *scratch)
     const stored_state *state = stored_get_state(self->stored);
     const cluster_survey *survey = (const cluster_survey *)version_hold(scratch, &self->discovery.latest);
     if (!state->set || !survey || !has_answered(self->pods.gatekeepers) || !has_answered(self->pods.own) ||
-        !has_answered(self->coverage.registration))
+        !has_answered(self->coverage.validating) ||
+        (self->coverage.mutating && !has_answered(self->coverage.mutating)))
         return WORKER_IDLE_MS;
     if (state->serial + survey->serial != self->planned_serial) {
         self->planned_serial = state->serial + survey->serial;

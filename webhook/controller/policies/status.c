@@ -10,7 +10,7 @@ static const char *const lapse_codes[] = {[LAPSE_VOID] = "not_enforced",
                                           [LAPSE_BYPASSED] = "bypassed",
                                           [LAPSE_PENDING] = "pending"};
 
-/* The errors of ExpansionTemplates and Configs have a `type` where the others have a `code`. */
+/* The errors of templates and constraints have a `code` where the others have a `type`. */
 static void add_error(cJSON *entry, const policy_record *record, const char *code, const char *message)
 {
     cJSON *errors = cJSON_GetObjectItemCaseSensitive(entry, "errors");
@@ -45,6 +45,30 @@ static void add_generation(rego_arena *arena, cJSON *entry, const policy_record 
         compose_text(status, "message", utf8_truncate(text_of(error), MESSAGE_LIMIT));
 }
 
+static const char *code_of_error(const policy_record *record)
+{
+    if (record->kind == &provider_kind)
+        return "UpsertCache";
+    return text_starts_with(text_of(record->error), TEXT(MUTATOR_CONFLICT)) ? "ErrConflictingSchema"
+                                                                            : INGEST_ERROR;
+}
+
+static void add_health(rego_arena *arena, cJSON *entry, const controller_replica *replica,
+                       const policy_record *record)
+{
+    provider_health health = {0};
+    if (record->loaded)
+        health = provider_calls_health(server_get_provider_calls(replica->server), arena,
+                                       (const policy_provider *)record->loaded);
+    compose_boolean(entry, "active", record->loaded && !health.failure);
+    if (health.failure)
+        add_error(entry, record, "not_answering", health.failure);
+    rego_buffer time = {.arena = arena};
+    rfc3339_write(&time, (calendar_instant){.seconds = health.since}, 0);
+    if (health.since)
+        compose_text(entry, "lastTransitionTime", buffer_text(&time));
+}
+
 rego_value status_entry(rego_arena *arena, const controller_replica *replica, const policy_record *record,
                         leader_errors errors)
 {
@@ -55,11 +79,13 @@ rego_value status_entry(rego_arena *arena, const controller_replica *replica, co
     cJSON *operations = compose_array(entry, "operations");
     if (settings_has_duty(replica->settings, DUTY_AUDIT))
         compose_string(operations, NULL, "audit");
+    if (record->kind->is_mutator && settings_has_duty(replica->settings, DUTY_MUTATION_WEBHOOK))
+        compose_string(operations, NULL, "mutation-webhook");
     if (settings_has_duty(replica->settings, DUTY_WEBHOOK))
         compose_string(operations, NULL, "webhook");
 
     if (record->error)
-        add_error(entry, record, INGEST_ERROR,
+        add_error(entry, record, code_of_error(record),
                   arena_format(arena, "%s%s",
                                has_good_version(record) ? "the last good version stays in force: " : "",
                                record->error));
@@ -72,7 +98,9 @@ rego_value status_entry(rego_arena *arena, const controller_replica *replica, co
         add_error(entry, record, "inventory_error", record->gap);
     if (record->lapse.kind)
         add_error(entry, record, lapse_codes[record->lapse.kind], record->lapse.cause);
-    if (record->kind == &constraint_kind)
+    if (record->kind == &provider_kind)
+        add_health(arena, entry, replica, record);
+    if (record_reports_enforcement(record))
         compose_boolean(entry, "enforced", record_is_enforced(record));
     return compose_to_value(arena, entry);
 }

@@ -13,6 +13,7 @@ enum {
     LONGEST_REWRITE_PAUSE_MS = 300000,
     LEARNING_MS = 200,     /* What the API servers' watches get to bring them a registration. */
     REGISTERING_MS = 2000, /* What the leader gets to register a new constraint, before a status says so. */
+    FLAPPING_MS = 500, /* So that a Provider that fails now and then does not cause a write for each call. */
     FREE_REWRITES = 3,
 };
 
@@ -140,8 +141,8 @@ static void note_written(const policy_record *record, policy_memo *memo, const m
  * cannot wait if the other replicas are waiting for it. */
 static int64_t patience_ms(const reporting_turn *turn, const policy_record *record)
 {
-    if (record->kind != &constraint_kind)
-        return 0;
+    if (!record_reports_enforcement(record))
+        return record->kind == &provider_kind ? FLAPPING_MS : 0;
     if (record_is_enforced(record))
         return LEARNING_MS;
     rego_text name = text_of(turn->self->replica->name);
@@ -154,7 +155,7 @@ static int64_t patience_ms(const reporting_turn *turn, const policy_record *reco
 /* The first entry to say `enforced: true` speaks for every replica, so it must not have missed one. */
 static bool may_vouch(reporting_turn *turn, const policy_record *record)
 {
-    if (record->kind != &constraint_kind || !record_is_enforced(record) || record_is_vouched_for(record))
+    if (!record_reports_enforcement(record) || !record_is_enforced(record) || record_is_vouched_for(record))
         return true;
     if (!turn->pods_checked)
         turn->pods_are_current = pods_are_current(turn->self->replica, turn->arena, turn->view);
@@ -218,17 +219,20 @@ static policy_memo *memo_of(status_worker *self, const policy_record *record)
     return *slot;
 }
 
-static void forget_departed(status_worker *self, const cluster_view *view, rego_arena *scratch)
+static bool drop_if_departed(void *self, void *memo)
+{
+    bool has_departed = ((const policy_memo *)memo)->pass != ((const status_worker *)self)->pass;
+    if (has_departed)
+        free_memo(memo);
+    return has_departed;
+}
+
+static void forget_departed(status_worker *self, const cluster_view *view)
 {
     self->pass++;
     VECTOR_EACH(record, &view->records)
         memo_of(self, record)->pass = self->pass;
-    text_vector departed = {0};
-    TABLE_EACH(item, &self->memos)
-        if (((const policy_memo *)item->value)->pass != self->pass)
-            VECTOR_PUSH(scratch, &departed, text_copy(scratch, item->key));
-    VECTOR_EACH(uid, &departed)
-        free_memo(table_remove(&self->memos, *uid));
+    table_remove_if(&self->memos, drop_if_departed, self);
 }
 
 /* Returns false if its time ran out. Only a record that took a call counts, so each turn gets further. */
@@ -275,7 +279,7 @@ static int64_t step(void *context, rego_arena *scratch)
                            .wait_ms = WORKER_IDLE_MS};
     if (!turn.view)
         return WORKER_IDLE_MS;
-    forget_departed(self, turn.view, scratch);
+    forget_departed(self, turn.view);
     bool is_done = !turn.leads || visit_records(&turn, true, write_crd);
     if (is_done && !turn.view->gatekeeper_writes) {
         is_done = !turn.leads || generation_write(&self->generator, self->replica, turn.view, scratch,

@@ -2,6 +2,7 @@
 
 #include "engine/dialects/vap/vap.h"
 #include "webhook/controller/policies/crd.h"
+#include "webhook/server/policy_counts.h"
 #include "webhook/telemetry/log.h"
 
 #include <stdlib.h>
@@ -70,8 +71,8 @@ static void finish_loading(stored_policies *stored, stored_policy *policy)
     catalog_entry *entry = policy->entry;
     if (!loading || !loading->is_done || entry->is_due)
         return;
-    if (entry->kind == &template_kind)
-        server_count_ingestion(stored->replica->server, loading->loaded != NULL, loading->duration_ns);
+    policy_counts_note_load(server_get_metrics(stored->replica->server), entry->kind, loading->loaded != NULL,
+                            loading->duration_ns);
     if (loading->loaded) {
         policy->idle_operations = loading->idle_operations;
         free(policy->defect);
@@ -286,14 +287,23 @@ static void notice_crd(void *context, const kube_change *change)
 
 /* The state. */
 
+/* A role that was written before these kinds were watched must not keep the constraints from being
+ * enforced. */
+static bool can_do_without(const policy_shelf *shelf)
+{
+    const kube_store *store = kube_informer_store(shelf->informer);
+    return shelf->kind->is_native ? store->error != NULL
+                                  : (shelf->kind->is_mutator || shelf->kind == &provider_kind) &&
+                                        store->status == KUBE_FORBIDDEN;
+}
+
 static bool has_read_everything(const stored_policies *stored)
 {
     TABLE_EACH(item, &stored->templates->policies)
         if (!is_settled(((const stored_policy *)item->value)->constraints.informer))
             return false;
     VECTOR_EACH(shelf, &stored->shelves)
-        if (!is_settled(shelf->informer) &&
-            !(shelf->kind->is_native && kube_informer_store(shelf->informer)->error))
+        if (!is_settled(shelf->informer) && !can_do_without(shelf))
             return false;
     return !stored->catalog->behind_count && kube_informer_store(stored->templates->informer)->synced &&
            kube_informer_store(stored->crds)->synced;
@@ -311,24 +321,29 @@ static const stored_policy *choose_config(const stored_policies *stored, rego_ar
     return NULL;
 }
 
-static size_t count_broken(const policy_shelf *shelf)
+static size_t count_broken(const policy_shelf *shelf, bool never_loaded)
 {
     size_t count = 0;
-    TABLE_EACH(item, &shelf->policies)
-        count += ((const stored_policy *)item->value)->entry->error != NULL;
+    TABLE_EACH(item, &shelf->policies) {
+        const catalog_entry *entry = ((const stored_policy *)item->value)->entry;
+        count += entry->error && !(never_loaded && entry->loaded);
+    }
     return count;
 }
 
 static void rebuild_state(stored_policies *stored, rego_arena *scratch)
 {
     stored_state state = {.serial = stored->state.serial + 1,
-                          .broken_native_count = count_broken(stored->vaps) + count_broken(stored->bindings)};
+                          .broken_native_count =
+                              count_broken(stored->vaps, false) + count_broken(stored->bindings, false)};
     const stored_policy *config = choose_config(stored, scratch);
     TABLE_EACH(item, &stored->configs->policies)
         ((const stored_policy *)item->value)->entry->is_shadowed = item->value != config;
-    TABLE_EACH(item, &stored->templates->policies) {
-        const catalog_entry *template = ((const stored_policy *)item->value)->entry;
-        state.broken_template_count += template->error && !template->loaded;
+    VECTOR_EACH(shelf, &stored->shelves) {
+        size_t count = count_broken(shelf, true);
+        state.broken.templates += shelf->kind == &template_kind ? count : 0;
+        state.broken.mutators += shelf->kind->is_mutator ? count : 0;
+        state.broken.providers += shelf->kind == &provider_kind ? count : 0;
     }
     rego_diagnostics *diagnostics = diagnostics_new(scratch);
     arena_reset(&stored->state_arena);
@@ -368,12 +383,13 @@ const stored_state *stored_get_state(const stored_policies *stored)
 
 /* Describing it. */
 
-static bool is_in_force(const policy_set *set, const policy_resource *expansion)
+/* NULL if it is in force. */
+static const char *why_left_out(const policy_set *set, const policy_resource *resource)
 {
-    VECTOR_EACH(each, &set->parts.expansions)
-        if (&(*each)->resource == expansion)
-            return true;
-    return false;
+    VECTOR_EACH(each, &set->left_out)
+        if (each->resource == resource)
+            return each->cause;
+    return NULL;
 }
 
 static policy_record record_of(const stored_policies *stored, const policy_shelf *shelf,
@@ -396,10 +412,9 @@ static policy_record record_of(const stored_policies *stored, const policy_shelf
         record.crd = kube_object_hold(arena, find_crd(stored, policy, arena));
         record.crd_served =
             policy->constraints.informer && kube_informer_store(policy->constraints.informer)->synced;
-    } else if (entry->kind == &expansion_kind && !record.error &&
-               !is_in_force(stored->state.set, entry->loaded)) {
+    } else if (why_left_out(stored->state.set, entry->loaded)) {
         record.loaded = NULL;
-        record.error = EXPANSION_CYCLE;
+        record.error = record.error ? record.error : why_left_out(stored->state.set, entry->loaded);
     } else if (entry->kind == &config_kind) {
         record.lapse.cause = replica_why_config_is_void(stored->replica, arena, policy->object->namespace,
                                                         view->has_own_config);
@@ -481,7 +496,7 @@ stored_policies *stored_new(const controller_replica *replica, kube_watcher *wat
                                .wants_stand_ins = true};
     stored->catalog = catalog_new(&stored->arena, loading);
     for (const resource_kind *const *kind = resource_kinds; *kind; kind++)
-        if ((*kind)->plural)
+        if ((*kind)->plural && (!(*kind)->is_mutator || settings_has_duty(replica->settings, DUTY_MUTATORS)))
             VECTOR_PUSH(&stored->arena, &stored->shelves, open_shelf(stored, *kind, NULL, (*kind)->plural));
     VECTOR_EACH(shelf, &stored->shelves) {
         stored->templates = shelf->kind == &template_kind ? shelf : stored->templates;
@@ -490,7 +505,7 @@ stored_policies *stored_new(const controller_replica *replica, kube_watcher *wat
         stored->bindings = shelf->kind == &binding_kind ? shelf : stored->bindings;
     }
     kube_informer_options options = {
-        .selection = {.resource = crd_definitions, .keep = paths_of(&stored->arena, crd_fields)},
+        .selection = {.resource = kube_definitions, .keep = paths_of(&stored->arena, crd_fields)},
         .changed = notice_crd,
         .context = stored};
     stored->crds = kube_informer_start(watcher, &options);

@@ -24,7 +24,7 @@ typedef struct {
     const policy_set *set; /* NULL until all that was stored at the start has been read. */
     type_vector synced;    /* The kinds that the Config and the SyncSets name. */
     uint64_t serial;       /* Changes when either does. */
-    size_t broken_template_count;
+    broken_counts broken;
     size_t broken_native_count; /* ValidatingAdmissionPolicies and bindings, which have no status of ours. */
 } stored_state;
 

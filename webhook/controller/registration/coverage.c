@@ -5,8 +5,6 @@
 #include "webhook/controller/registration/resource_rules.h"
 #include "webhook/controller/registration/routing.h"
 
-#define REGISTRATION "the ValidatingWebhookConfiguration"
-
 typedef struct coverage_basis {
     rego_arena *arena;
     const controller_replica *replica;
@@ -14,6 +12,7 @@ typedef struct coverage_basis {
     served_kinds served;
     text_vector unreviewed; /* Our own namespace, and those that the Config excludes. */
 
+    const char *title;
     const char *fault; /* Why the registration sends nothing that can be relied on, or NULL. */
     admission_routing routing;
     route_defaults defaults;
@@ -24,10 +23,14 @@ typedef struct coverage_basis {
 
 admission_coverage coverage_watch(const controller_replica *replica, kube_watcher *watcher)
 {
+    const controller_settings *settings = replica->settings;
     return (admission_coverage){
         .replica = replica,
-        .registration =
-            watch_named(watcher, &kube_registrations, "", replica->settings->registration_name, "webhooks")};
+        .validating = watch_named(watcher, &kube_registrations, "", settings->registration_name, "webhooks"),
+        .mutating = settings_has_duty(settings, DUTY_MUTATORS)
+                        ? watch_named(watcher, &kube_mutating_registrations, "",
+                                      settings->mutating_registration_name, "webhooks")
+                        : NULL};
 }
 
 void coverage_free(admission_coverage *coverage)
@@ -38,7 +41,8 @@ void coverage_free(admission_coverage *coverage)
 bool coverage_has_changed(admission_coverage *coverage)
 {
     uint64_t before = coverage->generation;
-    coverage->generation = kube_informer_store(coverage->registration)->generation;
+    coverage->generation = kube_informer_store(coverage->validating)->generation +
+                           (coverage->mutating ? kube_informer_store(coverage->mutating)->generation : 0);
     if (coverage->generation != before)
         coverage->basis = NULL;
     return coverage->generation != before;
@@ -63,30 +67,32 @@ static const char *read_registration(coverage_basis *basis, const kube_informer 
     return routing_read(arena, stored->value, &basis->routing) ? NULL : "is not as Portcullis wrote it";
 }
 
-static coverage_basis *make_basis(admission_coverage *coverage, const cluster_view *view)
+static void make_basis(admission_coverage *coverage, const cluster_view *view, served_kinds served,
+                       bool is_mutating)
 {
     rego_arena *arena = &coverage->arena;
     const controller_replica *replica = coverage->replica;
-    coverage_basis *basis = ARENA_NEW(arena, coverage_basis);
-    *basis = (coverage_basis){.arena = arena,
-                              .replica = replica,
-                              .set = view->set,
-                              .served = resource_rules_index(arena, &view->survey->discovery)};
+    coverage_basis *basis = &coverage->basis[is_mutating];
+    *basis = (coverage_basis){.arena = arena, .replica = replica, .set = view->set, .served = served};
+    basis->title = is_mutating ? arena_format(arena, "the %s %s", kube_mutating_registrations.kind,
+                                              replica->settings->mutating_registration_name)
+                               : arena_format(arena, "the %s %s", kube_registrations.kind,
+                                              replica->settings->registration_name);
     const policy_config *config = view->set->parts.config;
     if (config)
-        basis->unreviewed = texts_sorted(arena, &config->excluded_namespaces[PROCESS_WEBHOOK]);
+        basis->unreviewed = texts_sorted(
+            arena, &config->excluded_namespaces[is_mutating ? PROCESS_MUTATION : PROCESS_WEBHOOK]);
     VECTOR_PUSH(arena, &basis->unreviewed, text_of(replica->namespace));
-    basis->fault = read_registration(basis, coverage->registration);
+    basis->fault = read_registration(basis, is_mutating ? coverage->mutating : coverage->validating);
     /* A replica that only audits does not have the others' flags. */
     basis->defaults = settings_has_duty(replica->settings, DUTY_WEBHOOK) ? replica_route_defaults(replica)
                                                                          : basis->routing.defaults;
     VECTOR_EACH(glob, &basis->routing.excluded)
         if (!basis->fault && !match_any_glob(&basis->unreviewed, *glob))
             basis->has_stale_exclusions = true;
-    return basis;
 }
 
-/* One rule. */
+/* One rule or mutator. */
 
 static bool is_only_in_unreviewed_namespaces(const coverage_basis *basis, const request_route *route)
 {
@@ -130,10 +136,15 @@ static bool is_registered(const coverage_basis *basis, request_route route)
 static policy_lapse find_lapse(const coverage_basis *basis, const policy_record *record)
 {
     rego_arena *arena = basis->arena;
-    const policy_rule *rule = record_rule(record);
+    const policy_mutator *mutator = record_mutator(record);
     route_vector all = {0}, live = {0};
-    routes_add(arena, &all, basis->set, rule, basis->defaults);
-    const char *idleness = "it matches only what workloads expand to, and nothing expands to its kinds";
+    if (mutator)
+        routes_add_for_mutator(arena, &all, basis->set, mutator);
+    else
+        routes_add(arena, &all, basis->set, record_rule(record), basis->defaults);
+    const char *idleness = mutator
+                               ? "no kind that is ever mutated fits both its applyTo and its match"
+                               : "it matches only what workloads expand to, and nothing expands to its kinds";
     VECTOR_EACH(route, &all) {
         const char *cause = why_idle(basis, *route, record->idle_operations);
         if (cause)
@@ -141,21 +152,19 @@ static policy_lapse find_lapse(const coverage_basis *basis, const policy_record 
         else
             VECTOR_PUSH(arena, &live, *route);
     }
-    const char *name = basis->replica->settings->registration_name;
     if (!live.count)
         return (policy_lapse){LAPSE_VOID, idleness};
     if (basis->fault)
-        return (policy_lapse){LAPSE_UNREGISTERED,
-                              arena_format(arena, REGISTRATION " %s %s", name, basis->fault)};
+        return (policy_lapse){LAPSE_UNREGISTERED, arena_format(arena, "%s %s", basis->title, basis->fault)};
     VECTOR_EACH(route, &live) {
         VECTOR_EACH(window, &basis->bypasses)
             if (text_is(window->namespace, BYPASS_ALL) || !route_avoids(route, window->namespace))
                 return (policy_lapse){LAPSE_BYPASSED, bypass_describe(arena, *window)};
         if (!is_registered(basis, *route))
-            return (policy_lapse){
-                LAPSE_UNREGISTERED,
-                arena_format(
-                    arena, REGISTRATION " %s does not send all that it matches; see the leader's log", name)};
+            return (policy_lapse){LAPSE_UNREGISTERED,
+                                  arena_format(arena,
+                                               "%s does not send all that it matches; see the leader's log",
+                                               basis->title)};
     }
     return (policy_lapse){0};
 }
@@ -166,7 +175,7 @@ static policy_lapse remembered_lapse(admission_coverage *coverage, const policy_
         table_slot(&coverage->lapses, (rego_text){(const char *)&record->loaded, sizeof record->loaded});
     if (!*slot) {
         arena_mark start = arena_save(&coverage->arena);
-        policy_lapse lapse = find_lapse(coverage->basis, record);
+        policy_lapse lapse = find_lapse(&coverage->basis[record->kind->is_mutator], record);
         if (!lapse.kind)
             arena_rewind(&coverage->arena, start);
         *slot = arena_copy(&coverage->arena, &lapse, 1, sizeof lapse);
@@ -189,18 +198,29 @@ static policy_lapse await_replicas(const controller_replica *replica, cluster_vi
     return (policy_lapse){0};
 }
 
+static bool needs_registering(const policy_record *record)
+{
+    const policy_mutator *mutator = record_mutator(record);
+    return mutator ? mutator->scope.source != SOURCE_GENERATED
+                   : record_rule(record) && record_rule(record)->actions[POINT_WEBHOOK];
+}
+
 void coverage_describe(admission_coverage *coverage, cluster_view *view)
 {
     if (!coverage->basis || coverage->serial != view->serial) {
         arena_reset(&coverage->arena);
         coverage->serial = view->serial;
         coverage->lapses = (rego_table){.arena = &coverage->arena};
-        coverage->basis = make_basis(coverage, view);
+        coverage->basis = ARENA_ZEROED(&coverage->arena, coverage_basis, 2);
+        served_kinds served = resource_rules_index(&coverage->arena, &view->survey->discovery);
+        make_basis(coverage, view, served, false);
+        if (coverage->mutating)
+            make_basis(coverage, view, served, true);
     }
     VECTOR_EACH(window, &coverage->basis->bypasses)
         VECTOR_PUSH(&view->arena, &view->bypassed, text_copy(&view->arena, window->namespace));
     VECTOR_EACH(record, &view->records) {
-        if (!record_rule(record) || !record_rule(record)->actions[POINT_WEBHOOK])
+        if (!needs_registering(record))
             continue;
         record->lapse = remembered_lapse(coverage, record);
         if (record->lapse.kind)

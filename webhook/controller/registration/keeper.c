@@ -8,11 +8,13 @@ kube_informer *watch_named(kube_watcher *watcher, const kube_resource *resource,
                            const char *name, const char *field)
 {
     rego_arena arena = {0};
+    rego_paths *keep = paths_add(&arena, NULL, field);
+    keep = paths_add(&arena, paths_add(&arena, keep, "metadata.annotations"), "metadata.ownerReferences");
     kube_informer_options options = {
         .selection = {.resource = *resource,
                       .namespace = namespace,
                       .field_selector = arena_format(&arena, "metadata.name=%s", name),
-                      .keep = paths_add(&arena, paths_add(&arena, NULL, field), "metadata.annotations")}};
+                      .keep = keep}};
     kube_informer *informer = kube_informer_start(watcher, &options);
     arena_free(&arena);
     return informer;

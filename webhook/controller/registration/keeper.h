@@ -15,7 +15,7 @@ typedef struct {
     unsigned repeats;
 } object_keeper;
 
-/* An informer for the object, which keeps its annotations and that one field. */
+/* An informer for the object, which keeps its annotations, its owners and that one field. */
 kube_informer *watch_named(kube_watcher *watcher, const kube_resource *resource, const char *namespace,
                            const char *name, const char *field);
 

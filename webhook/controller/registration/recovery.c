@@ -23,9 +23,15 @@ const recovery_object recovery_vital_kinds[] = {
 const recovery_object recovery_own_objects[] = {
     {RBAC_GROUP, "ClusterRole", NULL},
     {RBAC_GROUP, "ClusterRoleBinding", NULL},
+    {CRD_GROUP, CRD_KIND, "assign.mutations.gatekeeper.sh"},
+    {CRD_GROUP, CRD_KIND, "assignimage.mutations.gatekeeper.sh"},
+    {CRD_GROUP, CRD_KIND, "assignmetadata.mutations.gatekeeper.sh"},
     {CRD_GROUP, CRD_KIND, "configs.config.gatekeeper.sh"},
+    {CRD_GROUP, CRD_KIND, "connections.connection.gatekeeper.sh"},
     {CRD_GROUP, CRD_KIND, "constrainttemplates.templates.gatekeeper.sh"},
     {CRD_GROUP, CRD_KIND, "expansiontemplate.expansion.gatekeeper.sh"},
+    {CRD_GROUP, CRD_KIND, "modifyset.mutations.gatekeeper.sh"},
+    {CRD_GROUP, CRD_KIND, "providers.externaldata.gatekeeper.sh"},
     {CRD_GROUP, CRD_KIND, "syncsets.syncset.gatekeeper.sh"},
     {NULL, NULL, NULL},
 };
@@ -57,9 +63,9 @@ static bool is_in_recovery_namespace(const review_subject *subject)
     return false;
 }
 
-static bool names_kind(const policy_rule *rule, rego_text kind)
+static bool names_kind(const rule_scope *scope, rego_text kind)
 {
-    VECTOR_EACH(entry, &rule->scope.kinds)
+    VECTOR_EACH(entry, &scope->kinds)
         if (texts_include(&entry->kinds, kind))
             return true;
     return false;
@@ -74,5 +80,14 @@ bool recovery_keeps_failure_policy(const admission_request *request, const polic
     return rule->on_failure == FAILURE_POLICY_FAIL && is_in_recovery_namespace(subject) &&
            !text_is(request->username, API_SERVER_USER) &&
            (!recovery_is_vital(subject->type.group, subject->type.kind) ||
-            names_kind(rule, subject->type.kind));
+            names_kind(&rule->scope, subject->type.kind));
+}
+
+bool recovery_spares_from(const admission_request *request, const policy_mutator *mutator)
+{
+    const review_subject *subject = &request->subject;
+    bool is_named = mutator->apply_to.count || names_kind(&mutator->scope, subject->type.kind);
+    return text_is(request->username, API_SERVER_USER) ||
+           (recovery_is_vital(subject->type.group, subject->type.kind) && !is_named) ||
+           (is_in_recovery_namespace(subject) && mutator->on_failure != FAILURE_POLICY_FAIL);
 }

@@ -28,4 +28,7 @@ bool recovery_is_vital(rego_text group, rego_text kind);
  * the rule in error should go by its failure policy. */
 bool recovery_keeps_failure_policy(const admission_request *request, const policy_rule *rule,
                                    const char *service_account);
+
+/* Likewise, whether the request is admitted though the mutator, or its Provider, fails closed. */
+bool recovery_spares_from(const admission_request *request, const policy_mutator *mutator);
 #endif

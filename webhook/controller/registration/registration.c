@@ -95,15 +95,32 @@ static cJSON *add_webhook(const registrant *self, webhook_outline outline)
     compose_string(webhook, "matchPolicy", "Exact");
     add_selector(webhook, outline.namespaces);
     compose_object(webhook, "objectSelector");
-    compose_string(webhook, "sideEffects", settings->emit_admission_events ? "NoneOnDryRun" : "None");
+    if (self->input->is_mutating)
+        compose_string(webhook, "reinvocationPolicy", "Never");
+    compose_string(webhook, "sideEffects",
+                   settings->emit_admission_events && !self->input->is_mutating ? "NoneOnDryRun" : "None");
     compose_integer(webhook, "timeoutSeconds", settings->webhook_timeout / NANOSECONDS_PER_SECOND);
     COMPOSE_STRINGS(webhook, "admissionReviewVersions", "v1", "v1beta1");
     return compose_array(webhook, "matchConditions");
 }
 
-/* Cluster-scoped objects pass every namespaceSelector, so only the first region takes them. */
-static cJSON *add_lane(const registrant *self, webhook_outline outline)
+static webhook_outline outline_lane(const registrant *self, bool fails_closed)
 {
+    if (self->input->is_mutating)
+        return (webhook_outline){fails_closed ? "fail." MUTATING_WEBHOOK_NAME : MUTATING_WEBHOOK_NAME,
+                                 "/v1/mutate", .failure_policy = fails_closed ? "Fail" : "Ignore"};
+    return fails_closed
+               ? (webhook_outline){WEBHOOK_NAME, "/v1/admit", .failure_policy = "Fail"}
+               : (webhook_outline){"ignore." WEBHOOK_NAME, "/v1/admit/ignore", .failure_policy = "Ignore"};
+}
+
+/* Cluster-scoped objects pass every namespaceSelector, so only the first region takes them. */
+static cJSON *add_lane(const registrant *self, bool fails_closed, const label_selector *region,
+                       const route_vector *routes)
+{
+    webhook_outline outline = outline_lane(self, fails_closed);
+    outline.namespaces = region;
+    outline.routes = routes;
     if (self->region_count > 1)
         outline.name = arena_format(self->arena, "region-%zu.%s", self->region_count, outline.name);
     cJSON *conditions = add_webhook(self, outline);
@@ -126,7 +143,7 @@ static rego_text add_closed_lane(registrant *self, const label_selector *region,
     rego_text condition =
         condition_fails_closed(self->arena, closed, &self->routing->excluded, region,
                                self->region_count == 1 ? self->input->settings->service_account : NULL);
-    cJSON *conditions = add_lane(self, (webhook_outline){WEBHOOK_NAME, "/v1/admit", "Fail", region, closed});
+    cJSON *conditions = add_lane(self, true, region, closed);
     add_condition(conditions, "fails-closed", condition);
     count_last_webhook(self);
     return condition;
@@ -150,8 +167,7 @@ static void add_region(registrant *self, const label_selector *region)
     const route_vector *open = &self->routing->open;
     route_vector closed = closed_routes_in(self, region);
     rego_text fails_closed = closed.count ? add_closed_lane(self, region, &closed) : TEXT("");
-    cJSON *conditions =
-        add_lane(self, (webhook_outline){"ignore." WEBHOOK_NAME, "/v1/admit/ignore", "Ignore", region, open});
+    cJSON *conditions = add_lane(self, false, region, open);
     add_condition(conditions, "has-a-policy", condition_on_route(self->arena, open));
     if (closed.count)
         add_condition(conditions, "does-not-fail-closed",
@@ -216,7 +232,8 @@ static void add_webhooks(registrant *self)
         if (!self->region_count || self->bytes <= REGISTRATION_BYTES)
             add_region(self, region);
     add_left_over(self, &everywhere, &left_over);
-    add_label_guard(self, &outside_ours);
+    if (!self->input->is_mutating)
+        add_label_guard(self, &outside_ours);
 }
 
 /* Choosing how much to widen. */
@@ -231,11 +248,17 @@ typedef struct {
     webhook_registration made;
 } registration_search;
 
-static void find_routes(registration_search *search)
+static route_vector routes_of_mutators(rego_arena *arena, const policy_set *set)
 {
-    rego_arena *arena = search->arena;
-    const registration_input *input = search->input;
-    route_vector all = {0}, closed = {0};
+    route_vector all = {0};
+    VECTOR_EACH(mutator, &set->parts.mutators)
+        routes_add_for_mutator(arena, &all, set, *mutator);
+    return all;
+}
+
+static route_vector routes_of_rules(rego_arena *arena, const registration_input *input)
+{
+    route_vector all = {0};
     /* Policies are checked as they are applied. */
     for (const resource_kind *const *kind = resource_kinds; *kind; kind++)
         if ((*kind)->standing == STANDING_LOADED && !(*kind)->is_native)
@@ -247,6 +270,16 @@ static void find_routes(registration_search *search)
             routes_add(arena, &all, input->set, *rule, input->defaults);
         routes_add_for_warnings(arena, &all, input->set, *rule);
     }
+    return all;
+}
+
+static void find_routes(registration_search *search)
+{
+    rego_arena *arena = search->arena;
+    const registration_input *input = search->input;
+    route_vector all =
+        input->is_mutating ? routes_of_mutators(arena, input->set) : routes_of_rules(arena, input);
+    route_vector closed = {0};
     VECTOR_EACH(route, &all) {
         if (route->fails_closed)
             VECTOR_PUSH(arena, &closed, *route);
@@ -335,8 +368,12 @@ webhook_registration registration_make(rego_arena *arena, const registration_inp
                                   .routing.defaults = input->defaults};
     const policy_config *config = input->set->parts.config;
     if (config)
-        search.routing.excluded = texts_sorted(arena, &config->excluded_namespaces[PROCESS_WEBHOOK]);
+        search.routing.excluded = texts_sorted(
+            arena, &config->excluded_namespaces[input->is_mutating ? PROCESS_MUTATION : PROCESS_WEBHOOK]);
     find_routes(&search);
+    if (!search.open[TYPES_EXACT].count)
+        return (webhook_registration){value_empty(VALUE_ARRAY),
+                                      .routing = routing_write(arena, &search.routing, SIZE_MAX)};
     if (try_all_steps(&search))
         return search.made;
     search.routing.excluded = first_exclusions(arena, &search.routing.excluded);

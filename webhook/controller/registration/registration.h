@@ -22,6 +22,7 @@ typedef struct {
     const char *namespace;
     const char *own_user;
     rego_text authorities; /* PEM. */
+    bool is_mutating;      /* It is for the mutators. With none of those, it has no webhooks. */
 } registration_input;
 
 typedef struct {

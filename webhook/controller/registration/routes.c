@@ -89,27 +89,37 @@ static void add_for_types(rego_arena *arena, route_vector *routes, request_route
     }
 }
 
+static rule_scope sorted_match(rego_arena *arena, const rule_scope *match)
+{
+    return (rule_scope){.level = match->level,
+                        .namespaces = texts_sorted(arena, &match->namespaces),
+                        .excluded_namespaces = texts_sorted(arena, &match->excluded_namespaces),
+                        .labels = sorted_selector(arena, &match->labels),
+                        .namespace_labels = sorted_selector(arena, &match->namespace_labels)};
+}
+
+static void add_for_scope(rego_arena *arena, route_vector *routes, request_route route,
+                          const rule_scope *match)
+{
+    if (!match->kinds.count)
+        add_for_types(arena, routes, route, (match_kinds){0});
+    VECTOR_EACH(types, &match->kinds)
+        add_for_types(arena, routes, route, *types);
+}
+
 void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set, const policy_rule *rule,
                 route_defaults defaults)
 {
     const rule_scope *match = &rule->scope;
     bool fails = rule->on_failure ? rule->on_failure == FAILURE_POLICY_FAIL : defaults.fails;
     request_route route = {.fails_closed = fails && (rule->actions[POINT_WEBHOOK] & ACTION_DENY),
-                           .match = {.level = match->level,
-                                     .namespaces = texts_sorted(arena, &match->namespaces),
-                                     .excluded_namespaces = texts_sorted(arena, &match->excluded_namespaces),
-                                     .labels = sorted_selector(arena, &match->labels),
-                                     .namespace_labels = sorted_selector(arena, &match->namespace_labels)}};
+                           .match = sorted_match(arena, match)};
     for (unsigned operation = OPERATION_CREATE; operation <= OPERATION_CONNECT; operation <<= 1)
         if (scope_has_operation(match, operation, defaults.extra_operations))
             route.operations |= operation;
 
-    if (match->source != SOURCE_GENERATED) {
-        if (!match->kinds.count)
-            add_for_types(arena, routes, route, (match_kinds){0});
-        VECTOR_EACH(types, &match->kinds)
-            add_for_types(arena, routes, route, *types);
-    }
+    if (match->source != SOURCE_GENERATED)
+        add_for_scope(arena, routes, route, match);
     /* What a workload implies has labels of its own, and is created even when the workload is only
      * changed. */
     route.match.level = SCOPE_ANY;
@@ -139,6 +149,43 @@ void routes_add_for_warnings(rego_arena *arena, route_vector *routes, const poli
         const expansion_target *target = (*workload)->apply_to.items;
         add_for_types(arena, routes, (request_route){.operations = OPERATION_CREATE | OPERATION_UPDATE},
                       (match_kinds){target->groups, target->kinds});
+    }
+}
+
+/* A mutator's selector is tried on the labels that other mutators have added, which the API server has not
+ * seen. */
+static bool may_gain_labels(const policy_set *set, const label_selector *selector)
+{
+    VECTOR_EACH(term, &selector->terms)
+        VECTOR_EACH(other, &set->parts.mutators)
+            if (text_equal(mutator_added_label(*other), term->key))
+                return true;
+    return false;
+}
+
+void routes_add_for_mutator(rego_arena *arena, route_vector *routes, const policy_set *set,
+                            const policy_mutator *mutator)
+{
+    const rule_scope *match = &mutator->scope;
+    if (match->source == SOURCE_GENERATED)
+        return;
+    request_route route = {.operations = OPERATION_CREATE | OPERATION_UPDATE,
+                           .fails_closed = mutator->on_failure == FAILURE_POLICY_FAIL,
+                           .match = sorted_match(arena, match)};
+    if (route.fails_closed && may_gain_labels(set, &match->labels))
+        route.match.labels = (label_selector){0};
+    if (!mutator->apply_to.count)
+        add_for_scope(arena, routes, route, match);
+    VECTOR_EACH(target, &mutator->apply_to) {
+        route.operations = target->operations;
+        VECTOR_EACH(group, &target->types.groups) {
+            text_vector kinds = {0};
+            VECTOR_EACH(kind, &target->types.kinds)
+                if (!text_is(*kind, "*") && scope_has_kind(match, *group, *kind))
+                    VECTOR_PUSH(arena, &kinds, *kind);
+            if (kinds.count && !text_contains(*group, "*") && !group_is_gatekeepers(*group))
+                add_for_types(arena, routes, route, (match_kinds){{group, 1, 1}, kinds});
+        }
     }
 }
 

@@ -32,6 +32,10 @@ void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set, 
 void routes_add_for_warnings(rego_arena *arena, route_vector *routes, const policy_set *set,
                              const policy_rule *rule);
 
+/* Appends those of a mutator, which are for the other registration. */
+void routes_add_for_mutator(rego_arena *arena, route_vector *routes, const policy_set *set,
+                            const policy_mutator *mutator);
+
 /* Whether `routes`, which all fail closed or all do not, take every request that `route` does. It may say no
  * where they only do so together. */
 bool routes_cover(rego_arena *arena, const route_vector *routes, const request_route *route);

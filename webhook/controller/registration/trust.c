@@ -22,6 +22,8 @@ typedef struct {
     const kube_object *registration;
     bool has_webhooks;
     rego_text registered;
+    rego_value mutating_webhooks;
+    bool has_providers;
     int64_t now;
     int64_t wait_ms;
 } trust_turn;
@@ -33,10 +35,17 @@ static rego_text decoded(rego_arena *arena, rego_value encoded)
                                                                              : TEXT("");
 }
 
+static rego_text bundle_of(rego_arena *arena, rego_value webhooks)
+{
+    return decoded(arena, value_at(value_get(webhooks, value_integer(0)), "clientConfig.caBundle"));
+}
+
 static int64_t trusted_for_ms(trust_turn *turn, rego_text bundle)
 {
     replica_trust *trust = turn->trust;
-    if (!turn->has_webhooks || !bundle_includes(turn->registered, bundle, turn->now)) {
+    if (!turn->has_webhooks || !bundle_includes(turn->registered, bundle, turn->now) ||
+        (value_count(turn->mutating_webhooks) &&
+         !bundle_includes(bundle_of(turn->arena, turn->mutating_webhooks), bundle, turn->now))) {
         trust->trusted_bundle = 0;
         return 0;
     }
@@ -73,6 +82,7 @@ static void renew(trust_turn *turn, const kube_object *secret, shared_certificat
     replica_trust *trust = turn->trust;
     rotation_input input = {.settings = &trust->replica->settings->rotation,
                             .names = &trust->names,
+                            .needs_client_use = turn->has_providers,
                             .now = turn->now,
                             .trusted_for_ms = trusted_ms};
     rego_diagnostics diagnostics = {0};
@@ -186,25 +196,37 @@ static bool keeps_others(trust_turn *turn, rego_text own, const cluster_view *vi
 }
 
 trust_state trust_tend(replica_trust *trust, rego_arena *arena, const kube_object *registration,
-                       const cluster_view *view, bool leads)
+                       const kube_object *mutating, const cluster_view *view, bool leads)
 {
     rego_value webhooks = registration ? value_field(registration->value, "webhooks") : value_undefined();
     trust_turn turn = {.trust = trust,
                        .arena = arena,
                        .registration = registration,
                        .has_webhooks = value_count(webhooks) > 0,
-                       .registered = decoded(
-                           arena, value_at(value_get(webhooks, value_integer(0)), "clientConfig.caBundle")),
+                       .registered = bundle_of(arena, webhooks),
+                       .mutating_webhooks =
+                           mutating ? value_field(mutating->value, "webhooks") : value_undefined(),
+                       .has_providers = view && view->set->parts.providers.count,
                        .now = calendar_now().seconds,
                        .wait_ms = WORKER_IDLE_MS};
     trust_state state = {0};
     rego_text own =
         trust->secret.informer ? tend_secret(&turn, leads, &state) : adopt_authorities(&turn, &state);
     state.is_registered = turn.has_webhooks && bundle_includes(turn.registered, own, turn.now);
+    state.is_registered_for_mutation =
+        mutating && bundle_includes(bundle_of(arena, turn.mutating_webhooks), own, turn.now);
     state.bundle =
         keeps_others(&turn, own, view, leads) ? bundle_join(arena, own, turn.registered, turn.now) : own;
     state.wait_ms = turn.wait_ms;
     return state;
+}
+
+void trust_follow(replica_trust *trust, rego_arena *arena)
+{
+    shared_certificates held =
+        read_secret(arena, trust->secret.informer ? watched_object(trust->secret.informer) : NULL);
+    if (certificate_matches_key(held.leaf))
+        serve(trust, held);
 }
 
 static const char *host_of(rego_arena *arena, const char *url)

@@ -24,8 +24,9 @@ typedef struct {
 typedef struct {
     bool can_serve;
     bool is_registered; /* The registration has this replica's authorities. */
-    bool is_known;      /* For long enough that the API servers have learnt them. */
-    rego_text bundle;   /* What the registration should have. */
+    bool is_registered_for_mutation;
+    bool is_known;    /* For long enough that the API servers have learnt them. */
+    rego_text bundle; /* What the registration should have. */
     int64_t wait_ms;
 } trust_state;
 
@@ -33,7 +34,11 @@ typedef struct {
 void trust_prepare(replica_trust *trust, controller_replica *replica, kube_watcher *watcher);
 void trust_free(replica_trust *trust);
 
-/* `registration` and `view` may be NULL. The result lives in the arena. */
+/* A new certificate is served only once both registrations trust it. Either may be NULL, and so may `view`.
+ * The result lives in the arena. */
 trust_state trust_tend(replica_trust *trust, rego_arena *arena, const kube_object *registration,
-                       const cluster_view *view, bool leads);
+                       const kube_object *mutating, const cluster_view *view, bool leads);
+
+/* For a replica that serves no admission: it only takes the shared certificate, to offer to Providers. */
+void trust_follow(replica_trust *trust, rego_arena *arena);
 #endif

@@ -24,39 +24,74 @@ static const metric_family bypasses = {
 typedef struct {
     registration_worker *self;
     rego_arena *arena;
-    const kube_object *stored; /* NULL if there is none. */
+    const cluster_view *view;  /* May be NULL. */
+    const kube_object *stored; /* The validating one; NULL if there is none. */
     rego_value value;          /* Its value, or undefined. */
     rego_text authorities;
     int64_t wait_ms;
 } registering_turn;
 
-/* A null annotation is one that must be absent. */
-static bool is_as_wanted(rego_value stored, rego_value annotations, rego_value webhooks)
+/* What to write. A null annotation is one that must be absent, and undefined `owners` stay as they are. */
+typedef struct {
+    rego_value annotations;
+    rego_value webhooks;
+    rego_value owners;
+} registration_patch;
+
+static const kube_object *stored_of(const kept_registration *kept)
 {
-    for (size_t i = 0; i < annotations.length; i++) {
-        rego_value had = value_get(value_at(stored, "metadata.annotations"), annotations.members[i].key);
-        if (!value_equal(value_is_defined(had) ? had : value_null(), annotations.members[i].value))
+    return kept->keeper.informer ? watched_object(kept->keeper.informer) : NULL;
+}
+
+static rego_value webhooks_of(const kube_object *stored)
+{
+    rego_value webhooks = stored ? value_field(stored->value, "webhooks") : value_undefined();
+    return value_count(webhooks) ? webhooks : value_empty(VALUE_ARRAY);
+}
+
+static bool is_as_wanted(const kube_object *stored, registration_patch wanted)
+{
+    if (!stored)
+        return !value_count(wanted.webhooks);
+    for (size_t i = 0; i < wanted.annotations.length; i++) {
+        const rego_member *annotation = &wanted.annotations.members[i];
+        rego_value had = value_get(value_at(stored->value, "metadata.annotations"), annotation->key);
+        if (!value_equal(value_is_defined(had) ? had : value_null(), annotation->value))
             return false;
     }
-    return value_equal(value_field(stored, "webhooks"), webhooks);
+    return value_equal(webhooks_of(stored), wanted.webhooks) &&
+           (!value_is_defined(wanted.owners) ||
+            value_equal(value_at(stored->value, "metadata.ownerReferences"), wanted.owners));
 }
 
 /* Paced by content, so that a fight with another writer is a slow one. */
-static void send_patch(registering_turn *turn, rego_value annotations, rego_value webhooks)
+static void send_patch(registering_turn *turn, kept_registration *kept, registration_patch patch)
 {
-    registration_worker *self = turn->self;
-    if (!keeper_may_write(&self->registration, value_hash(webhooks) ^ value_hash(annotations),
+    if (!keeper_may_write(&kept->keeper, value_hash(patch.webhooks) ^ value_hash(patch.annotations),
                           &turn->wait_ms))
         return;
     cJSON *metadata;
-    cJSON *document = keeper_begin(&self->registration, turn->arena, &metadata);
+    cJSON *document = keeper_begin(&kept->keeper, turn->arena, &metadata);
     cJSON *written = compose_object(metadata, "annotations");
-    for (size_t i = 0; i < annotations.length; i++)
-        if (turn->stored || annotations.members[i].value.kind != VALUE_NULL)
-            compose_value(written, text_to_string(turn->arena, value_text(annotations.members[i].key)),
-                          annotations.members[i].value);
-    compose_value(document, "webhooks", webhooks);
-    self->may_create &= keeper_finish(&self->registration, turn->arena, document).status != KUBE_FORBIDDEN;
+    for (size_t i = 0; i < patch.annotations.length; i++) {
+        const rego_member *annotation = &patch.annotations.members[i];
+        if (stored_of(kept) || annotation->value.kind != VALUE_NULL)
+            compose_value(written, text_to_string(turn->arena, value_text(annotation->key)),
+                          annotation->value);
+    }
+    compose_value(metadata, "ownerReferences", patch.owners);
+    compose_value(document, "webhooks", patch.webhooks);
+    kube_response response = keeper_finish(&kept->keeper, turn->arena, document);
+    kept->may_create &= response.status != KUBE_FORBIDDEN;
+    kept->is_refused = response.error && response.status != KUBE_CONFLICT;
+}
+
+static void rest(kept_registration *kept, uint64_t agreed)
+{
+    keeper_rest(&kept->keeper);
+    kept->is_refused = false;
+    kept->is_widened &= agreed != 0;
+    kept->agreed = agreed;
 }
 
 static bypass_windows open_windows(registering_turn *turn)
@@ -69,16 +104,33 @@ static bypass_windows open_windows(registering_turn *turn)
     return windows;
 }
 
-static void write_registration(registering_turn *turn, const cluster_view *view)
+static rego_value as_owner(rego_arena *arena, const kube_object *validating)
 {
-    registration_worker *self = turn->self;
-    const controller_replica *replica = self->replica;
+    cJSON *owners = compose_array(compose_document(arena), "ownerReferences");
+    cJSON *owner = compose_object(owners, NULL);
+    compose_string(owner, "apiVersion", kube_api_version(arena, &kube_registrations));
+    compose_string(owner, "kind", kube_registrations.kind);
+    compose_text(owner, "name", validating->name);
+    compose_text(owner, "uid", validating->uid);
+    return compose_to_value(arena, owners);
+}
+
+static uint64_t hash_version(const kube_object *object)
+{
+    return object ? text_hash(object->resource_version) : 0;
+}
+
+static void write_registration(registering_turn *turn, kept_registration *kept)
+{
+    const controller_replica *replica = turn->self->replica;
+    const cluster_view *view = turn->view;
     rego_arena *arena = turn->arena;
     bypass_windows windows = open_windows(turn);
-    uint64_t inputs = text_hash(text_of(arena_format(
-        arena, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %zu", view->serial, text_hash(turn->authorities),
-        turn->stored ? text_hash(turn->stored->resource_version) : 0, windows.count)));
-    if (inputs == self->agreed)
+    uint64_t inputs =
+        text_hash(text_of(arena_format(arena, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %zu",
+                                       view->serial, text_hash(turn->authorities), hash_version(turn->stored),
+                                       hash_version(stored_of(kept)), windows.count)));
+    if (inputs == kept->agreed)
         return;
     webhook_registration made =
         registration_make(arena, &(registration_input){.set = view->set,
@@ -87,8 +139,11 @@ static void write_registration(registering_turn *turn, const cluster_view *view)
                                                        .settings = replica->settings,
                                                        .namespace = replica->namespace,
                                                        .own_user = replica->own_user,
-                                                       .authorities = turn->authorities});
-    metric_set(self->widened, made.is_widened);
+                                                       .authorities = turn->authorities,
+                                                       .is_mutating = kept->is_mutating});
+    kept->is_widened = made.is_widened;
+    if (kept->is_mutating && !turn->stored)
+        made.webhooks = value_empty(VALUE_ARRAY);
     rego_member members[] = {
         {VALUE_TEXT(ENFORCER_OFF), VALUE_TEXT("true")},
         {VALUE_TEXT(BYPASS_ANNOTATION), bypass_annotation(arena, &windows)},
@@ -96,29 +151,48 @@ static void write_registration(registering_turn *turn, const cluster_view *view)
         {VALUE_TEXT(ROUTING_DIGEST_ANNOTATION),
          value_string(routing_digest(arena, made.routing, made.webhooks))},
     };
-    rego_value annotations = value_object(arena, members, COUNT_OF(members));
-    rego_value webhooks = bypass_apply(arena, made.webhooks, &windows);
-    if (is_as_wanted(turn->value, annotations, webhooks)) {
-        self->agreed = inputs;
-        keeper_rest(&self->registration);
-    } else {
-        send_patch(turn, annotations, webhooks);
-    }
+    registration_patch wanted = {
+        value_object(arena, members, COUNT_OF(members)), bypass_apply(arena, made.webhooks, &windows),
+        kept->is_mutating && turn->stored && made.webhooks.length ? as_owner(arena, turn->stored)
+                                                                  : value_undefined()};
+    if (is_as_wanted(stored_of(kept), wanted))
+        rest(kept, inputs);
+    else
+        send_patch(turn, kept, wanted);
 }
 
-/* Deleting the registration is the emergency switch, so one that has been seen is never made again. */
-static void watch_presence(registration_worker *self, const kube_object *stored)
+/* Deleting a registration is the emergency switch, so one that has been seen is never made again. */
+static void watch_presence(kept_registration *kept, bool is_needed)
 {
-    metric_set(self->registered, stored && value_count(value_field(stored->value, "webhooks")));
-    self->may_create &= !stored;
-    bool is_missing = !stored && !self->may_create;
-    if (is_missing && !self->was_missing)
-        log_message(
-            LOG_LEVEL_ERROR, "controller",
-            "the ValidatingWebhookConfiguration %s does not exist, so NOTHING IS ENFORCED at admission; "
-            "apply the installation again to restore it",
-            self->replica->settings->registration_name);
-    self->was_missing = is_missing;
+    kept->may_create &= !stored_of(kept);
+    bool is_missing = is_needed && !stored_of(kept) && !kept->may_create;
+    if (is_missing && !kept->was_missing)
+        log_message(LOG_LEVEL_ERROR, "controller",
+                    "the %s %s does not exist, so NOTHING IS %s at admission; apply the installation again "
+                    "to restore it",
+                    kube_informer_selection(kept->keeper.informer)->resource.kind, kept->keeper.name,
+                    kept->is_mutating ? "MUTATED" : "ENFORCED");
+    kept->was_missing = is_missing;
+}
+
+/* `is_trusting` says whether it has this replica's authorities. */
+static void tend(registering_turn *turn, kept_registration *kept, bool can_serve, bool is_trusting)
+{
+    if (!kept->keeper.informer || !kube_informer_store(kept->keeper.informer)->synced)
+        return;
+    bool leads = replica_leads(turn->self->replica);
+    rego_value webhooks = webhooks_of(stored_of(kept));
+    bool may_write = turn->view && can_serve && (stored_of(kept) || (leads && kept->may_create));
+    if (may_write && (leads || (!webhooks.length && !kept->is_mutating)))
+        write_registration(turn, kept);
+    else if (may_write && webhooks.length && !is_trusting)
+        send_patch(turn, kept,
+                   (registration_patch){
+                       value_empty(VALUE_OBJECT),
+                       .webhooks = routing_with_authorities(turn->arena, webhooks, turn->authorities)});
+    else
+        rest(kept, 0);
+    watch_presence(kept, !kept->is_mutating || (turn->view && turn->view->set->parts.mutators.count));
 }
 
 static void watch_bypasses(const registering_turn *turn)
@@ -139,47 +213,57 @@ static int64_t step(void *context, rego_arena *scratch)
 {
     registration_worker *self = context;
     controller_replica *replica = self->replica;
-    const kube_object *stored = watched_object(self->registration.informer);
+    const kube_object *stored = stored_of(&self->validating);
     const cluster_view *view = replica_view(replica, scratch);
-    bool leads = replica_leads(replica);
-    trust_state trust = trust_tend(&self->trust, scratch, stored, view, leads);
-    if (!kube_informer_store(self->registration.informer)->synced)
+    /* One that cannot be kept must not hold up a new certificate, which validation needs too. */
+    const kube_object *mutating = self->mutating.is_refused ? NULL : stored_of(&self->mutating);
+    trust_state trust = trust_tend(&self->trust, scratch, stored, mutating, view, replica_leads(replica));
+    if (!kube_informer_store(self->validating.keeper.informer)->synced)
         return trust.wait_ms;
-    registering_turn turn = {self,         scratch,      stored, stored ? stored->value : value_undefined(),
-                             trust.bundle, trust.wait_ms};
-    rego_value webhooks = value_field(turn.value, "webhooks");
-    bool may_write = view && trust.can_serve && (stored || (leads && self->may_create));
-    if (may_write && (leads || !value_count(webhooks))) {
-        write_registration(&turn, view);
-    } else if (may_write && !trust.is_registered) {
-        send_patch(&turn, value_empty(VALUE_OBJECT),
-                   routing_with_authorities(scratch, webhooks, trust.bundle));
-    } else {
-        keeper_rest(&self->registration);
-        metric_set(self->widened, 0);
-        self->agreed = 0;
-    }
+    registering_turn turn = {
+        self, scratch, view, stored, stored ? stored->value : value_undefined(), trust.bundle, trust.wait_ms};
+    tend(&turn, &self->validating, trust.can_serve, trust.is_registered);
+    tend(&turn, &self->mutating, trust.can_serve, trust.is_registered_for_mutation);
     /* Readiness waits only at the start: leaving the Service at each lapse would add an outage. */
     if (trust.is_known)
         server_await(replica->server, NULL);
-    watch_presence(self, stored);
+    metric_set(self->registered, webhooks_of(stored).length > 0);
+    metric_set(self->widened, self->validating.is_widened || self->mutating.is_widened);
     watch_bypasses(&turn);
     return turn.wait_ms;
 }
 
+static int64_t follow(void *context, rego_arena *scratch)
+{
+    trust_follow(&((registration_worker *)context)->trust, scratch);
+    return WORKER_IDLE_MS;
+}
+
+static kept_registration keep(const registration_worker *self, bool is_mutating, const char *name)
+{
+    kube_informer *informer =
+        watch_named(self->worker.watcher, is_mutating ? &kube_mutating_registrations : &kube_registrations,
+                    "", name, "webhooks");
+    return (kept_registration){
+        keeper_new(self->replica, informer, name, is_mutating ? "mutating_registration" : "registration"),
+        is_mutating, .may_create = true};
+}
+
 void registration_worker_prepare(registration_worker *self, controller_replica *replica)
 {
-    const char *name = replica->settings->registration_name;
+    const controller_settings *settings = replica->settings;
+    bool admits = settings_has_duty(settings, DUTY_WEBHOOK);
     self->replica = replica;
-    self->may_create = true;
+    worker_prepare(&self->worker, replica->client, admits ? step : follow, self);
+    trust_prepare(&self->trust, replica, self->worker.watcher);
+    if (!admits)
+        return;
     self->registered = replica_metric(replica, &registered);
     self->widened = replica_metric(replica, &widened);
     self->bypasses = replica_metric(replica, &bypasses);
-    worker_prepare(&self->worker, replica->client, step, self);
-    kube_watcher *watcher = self->worker.watcher;
-    self->registration = keeper_new(replica, watch_named(watcher, &kube_registrations, "", name, "webhooks"),
-                                    name, "registration");
-    trust_prepare(&self->trust, replica, watcher);
+    self->validating = keep(self, false, settings->registration_name);
+    if (settings_has_duty(settings, DUTY_MUTATION_WEBHOOK))
+        self->mutating = keep(self, true, settings->mutating_registration_name);
     server_await(replica->server, "the API server is not registered to call this replica yet");
 }
 

@@ -4,7 +4,9 @@
 
 enum { LONGEST_WEBHOOK_TIMEOUT_SECONDS = 30 }; /* The API server's own limit. */
 
-static const char *const operation_names[] = {"webhook", "audit", "status", "generate", NULL};
+static const char *const operation_names[] = {
+    "webhook",  "audit", "mutation-webhook", "mutation-status", "mutation-controller", "status",
+    "generate", NULL};
 
 const cli_option controller_options[] = {
     {"kubeconfig", 0, OPTION_STRING(controller_settings, kubeconfig), .placeholder = "FILE",
@@ -23,6 +25,8 @@ const cli_option controller_options[] = {
 
     {"validating-webhook-configuration-name", 0, OPTION_STRING(controller_settings, registration_name),
      .placeholder = "NAME", .preset = "portcullis", .help = "The ValidatingWebhookConfiguration to fill in."},
+    {"mutating-webhook-configuration-name", 0, OPTION_STRING(controller_settings, mutating_registration_name),
+     .placeholder = "NAME", .preset = "portcullis", .help = "The MutatingWebhookConfiguration to fill in."},
     {"cert-service-name", 0, OPTION_STRING(controller_settings, service_name), .placeholder = "NAME",
      .preset = "portcullis-webhook", .help = "The Service to register, and to name in the certificate."},
     {"webhook-service-port", 0, OPTION_INTEGER(controller_settings, service_port, 1, UINT16_MAX),
@@ -107,6 +111,9 @@ const char *controller_settings_check(const controller_settings *settings)
 {
     if (!settings_has_duty(settings, DUTY_WEBHOOK | DUTY_AUDIT))
         return "--operation must include webhook or audit";
+    if (settings_has_duty(settings, DUTY_MUTATION_WEBHOOK) && !settings_has_duty(settings, DUTY_WEBHOOK))
+        return "--operation=mutation-webhook needs --operation=webhook, whose certificate and leader it "
+               "shares";
     if (!is_whole_seconds(settings->webhook_timeout, LONGEST_WEBHOOK_TIMEOUT_SECONDS))
         return "--webhook-timeout must be whole seconds, from 1 to 30";
     if (!is_whole_seconds(settings->lease_duration, SECONDS_PER_HOUR))

@@ -5,7 +5,13 @@
 #include "webhook/certificates/rotation.h"
 
 /* The bits of --operation. Gatekeeper's `status` and `generate` are accepted too, and change nothing. */
-enum { DUTY_WEBHOOK = 1, DUTY_AUDIT = 2 };
+enum {
+    DUTY_WEBHOOK = 1,
+    DUTY_AUDIT = 2,
+    DUTY_MUTATION_WEBHOOK = 4,
+    DUTY_MUTATORS =
+        DUTY_MUTATION_WEBHOOK | 8 | 16, /* Any of these has them loaded, and their statuses written. */
+};
 
 /* Durations are nanoseconds. See the options for what each means. */
 typedef struct {
@@ -17,6 +23,7 @@ typedef struct {
     int64_t lease_duration;
 
     const char *registration_name;
+    const char *mutating_registration_name;
     const char *service_name;
     int64_t service_port;
     const char *webhook_url;

@@ -45,9 +45,14 @@ const policy_rule *record_rule(const policy_record *record)
     return record->kind == &constraint_kind ? &((const policy_constraint *)record->loaded)->rule : NULL;
 }
 
-bool record_is_enforced(const policy_record *constraint)
+const policy_mutator *record_mutator(const policy_record *record)
 {
-    return !constraint->loaded->broken && !constraint->gap && !constraint->lapse.kind;
+    return record->kind->is_mutator ? (const policy_mutator *)record->loaded : NULL;
+}
+
+bool record_is_enforced(const policy_record *record)
+{
+    return record->loaded && !record->loaded->broken && !record->gap && !record->lapse.kind;
 }
 
 void record_add_as_owner(cJSON *metadata, const policy_record *record)
@@ -75,12 +80,12 @@ bool record_is_described_by(const policy_record *record, rego_value entry)
                        value_at(record->object->value, "metadata.generation"));
 }
 
-bool record_is_vouched_for(const policy_record *constraint)
+bool record_is_vouched_for(const policy_record *record)
 {
-    rego_value entries = value_at(constraint->object->value, "status.byPod");
+    rego_value entries = value_at(record->object->value, "status.byPod");
     for (size_t i = 0; i < value_count(entries); i++)
         if (value_is_true(value_field(value_item_at(entries, i), "enforced")) &&
-            record_is_described_by(constraint, value_item_at(entries, i)))
+            record_is_described_by(record, value_item_at(entries, i)))
             return true;
     return false;
 }

@@ -99,8 +99,17 @@ published_version *version_hold(rego_arena *arena, published_slot *slot);
 /* The rule of a constraint's record, and NULL for any other. */
 const policy_rule *record_rule(const policy_record *record);
 
-/* Whether the constraint is evaluated at each of its points, with all the inventory that it needs. */
-bool record_is_enforced(const policy_record *constraint);
+/* The mutator that is in force for a record, and NULL for any other. */
+const policy_mutator *record_mutator(const policy_record *record);
+
+/* A constraint's status says whether it is `enforced`, and so does a mutator's. */
+static inline bool record_reports_enforcement(const policy_record *record)
+{
+    return record->kind == &constraint_kind || record->kind->is_mutator;
+}
+
+/* Whether such a one acts at each of its points, with all the inventory that it needs. */
+bool record_is_enforced(const policy_record *record);
 
 /* Adds ownerReferences, so that the garbage collector deletes the object when the record's goes. */
 void record_add_as_owner(cJSON *metadata, const policy_record *record);
@@ -112,5 +121,5 @@ rego_value record_entry_of(const policy_record *record, rego_text replica_name);
 bool record_is_described_by(const policy_record *record, rego_value entry);
 
 /* Whether some entry about the stored generation says `enforced: true`. */
-bool record_is_vouched_for(const policy_record *constraint);
+bool record_is_vouched_for(const policy_record *record);
 #endif

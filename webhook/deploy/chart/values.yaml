@@ -13,6 +13,16 @@ expandWorkloads: false
 preferCEL: false
 # Generate a ValidatingAdmissionPolicy from every template that has CEL, and a binding from each of its constraints.
 generateVAPs: false
+# Leave mutators unloaded, and register no mutating webhook.
+disableMutation: false
+# Annotate each mutated object with the mutators that changed it, and log the same.
+mutationAnnotations: false
+logMutations: false
+# Let policies call Providers, and how long to keep their answers.
+enableExternalData: true
+externaldataProviderResponseCacheTTL: 3m
+# Rego builtins that no template may call.
+disabledBuiltins: []
 # Empty for none.
 priorityClassName: system-cluster-critical
 # For a namespace named portcullis* that Helm 4 creates, since no policy reviews it. Empty to leave it alone.

@@ -236,10 +236,12 @@ static void test_constraints(void **state)
 static void test_other_resources(void **state)
 {
     static const load_case cases[] = {
-        {"a mutator", OBJECT("mutations.gatekeeper.sh/v1", "Assign", "name: a"), LOADS,
-         "Assign \"a\" has no effect"},
-        {"a Provider", OBJECT("externaldata.gatekeeper.sh/v1beta1", "Provider", "name: a"), LOADS,
-         "does not implement"},
+        {"a kind from a later Gatekeeper", OBJECT("future.gatekeeper.sh/v1", "Novelty", "name: a"), LOADS,
+         "Novelty \"a\" has no effect"},
+        {"a misspelt mutator", OBJECT("mutations.gatekeeper.sh/v1", "AssignMetaData", "name: a"), REFUSED,
+         "AssignMetadata"},
+        {"AssignImage has no v1", OBJECT("mutations.gatekeeper.sh/v1", "AssignImage", "name: a"), REFUSED,
+         "did you mean mutations.gatekeeper.sh/v1alpha1?"},
         {"a group with a typo", OBJECT("constraint.gatekeeper.sh/v1beta1", "Rule", "name: a"), REFUSED,
          "did you mean constraints.gatekeeper.sh/v1beta1?"},
         {"constraints have no v1", OBJECT("constraints.gatekeeper.sh/v1", "Rule", "name: a"), REFUSED,

@@ -19,7 +19,8 @@ static rego_buffer history;
 static void obey(rule_call *call, rego_text order, rego_value *answer)
 {
     if (text_take_prefix(&order, TEXT("ask ")))
-        *answer = value_at(rule_ask(call, (review_question){ASK_NAMESPACE, order}).value, "metadata.name");
+        *answer = value_at(rule_ask(call, (review_question){.kind = ASK_NAMESPACE, .key = order}).value,
+                           "metadata.name");
     else if (text_is(order, "follow") && value_is_defined(*answer))
         obey(call, text_of(arena_format(call->arena, "ask %.*s+", TEXT_ARGUMENTS(value_text(*answer)))),
              answer);
@@ -153,8 +154,9 @@ static void test_turns(void **state)
         review_subject subject =
             fixture_subject(*state, arena_format(*state, POD("namespace: %s"), cases[i].namespace));
         review_options options = {.point = POINT_WEBHOOK, .deadline_ns = budget_now() + hour};
-        review_verdict verdict = engine_review_fetching(set, NULL, *state, &subject, &options,
-                                                        &(review_fetcher){answer, &(int64_t){hour / 8}});
+        review_verdict verdict = engine_review_fetching(
+            set, NULL, *state, &subject, &options,
+            &(review_fetcher){.sources[ASK_NAMESPACE] = {answer, &(int64_t){hour / 8}}});
         failures += fixture_compare(cases[i].name, fixture_describe(*state, &verdict), cases[i].verdict);
         failures += fixture_compare(cases[i].name, buffer_string(&history), cases[i].history);
     }
@@ -164,7 +166,8 @@ static void test_turns(void **state)
 static void test_one_inquiry_batches_over_many_reviews(void **state)
 {
     const policy_set *set = load_scripts(*state, SCRIPT("a", "violate", TIER("gold")));
-    review_options options = {.inquiry = inquiry_new(*state)};
+    review_options options = {
+        .inquiry = inquiry_new(*state, &(review_fetcher){.sources[ASK_NAMESPACE].answer = answer})};
     const char *const pods[] = {POD("namespace: x"), POD("namespace: w"), POD("namespace: x")};
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < COUNT_OF(pods); i++) {
@@ -173,7 +176,7 @@ static void test_one_inquiry_batches_over_many_reviews(void **state)
             assert_int_equal(verdict.is_waiting, !pass);
             assert_int_equal(verdict.outcomes.items[0].kind, pass ? OUTCOME_VIOLATED : OUTCOME_ERROR);
         }
-        inquiry_fetch(options.inquiry, &(review_fetcher){.answer = answer}, 0);
+        inquiry_fetch(options.inquiry, 0);
     }
     assert_string_equal(buffer_string(&history), "[x w] a a a ");
 }
@@ -195,9 +198,9 @@ static void test_rego_asks_for_its_namespace_only_if_it_must(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         review_subject subject = fixture_subject(*state, cases[i][0]);
-        review_verdict verdict = engine_review_fetching(loaded.set, loaded.inventory, *state, &subject,
-                                                        &(review_options){.point = POINT_AUDIT},
-                                                        &(review_fetcher){.answer = answer});
+        review_verdict verdict = engine_review_fetching(
+            loaded.set, loaded.inventory, *state, &subject, &(review_options){.point = POINT_AUDIT},
+            &(review_fetcher){.sources[ASK_NAMESPACE].answer = answer});
         assert_string_equal(fixture_describe(*state, &verdict), cases[i][1]);
     }
     assert_string_equal(buffer_string(&history), "[new] [lost] ");

@@ -2,6 +2,7 @@
 #include "tests/support/policy_fixture.h"
 #include "tests/support/stand_in.h"
 #include "webhook/controller/policies/stored.h"
+#include "webhook/server/policy_counts.h"
 #include "webhook/telemetry/log.h"
 
 #include <stdlib.h>
@@ -13,7 +14,8 @@ STAND_IN(kube_informer_stop);
 STAND_IN(kube_informer_store);
 STAND_IN(kube_informer_selection);
 STAND_IN(server_get_settings);
-STAND_IN(server_count_ingestion);
+STAND_IN(server_get_metrics);
+STAND_IN(policy_counts_note_load);
 
 struct kube_informer {
     kube_selection selection;
@@ -67,12 +69,19 @@ const server_settings *stand_in_server_get_settings(const webhook_server *server
     return &defaults;
 }
 
-void stand_in_server_count_ingestion(webhook_server *server, bool loaded, int64_t duration_ns)
+metrics_registry *stand_in_server_get_metrics(const webhook_server *server)
 {
     (void)server;
+    return NULL;
+}
+
+void stand_in_policy_counts_note_load(metrics_registry *metrics, const resource_kind *kind, bool loaded,
+                                      int64_t duration_ns)
+{
+    (void)metrics;
     (void)loaded;
     (void)duration_ns;
-    cluster.ingestions++;
+    cluster.ingestions += kind == &template_kind;
 }
 
 /* Driving them. */
@@ -139,12 +148,17 @@ static void drop(const char *resource, const char *key)
     update();
 }
 
+static const char *const optional_resources[] = {"assign", "assignimage", "assignmetadata", "modifyset",
+                                                 "providers"};
+
 static void list_all_but_constraints(void)
 {
     static const char *const resources[] = {TEMPLATES, CRDS,    "expansiontemplate", "configs", "syncsets",
                                             VAPS,      BINDINGS};
     for (size_t i = 0; i < COUNT_OF(resources); i++)
         list(resources[i]);
+    for (size_t i = 0; i < COUNT_OF(optional_resources); i++)
+        list(optional_resources[i]);
 }
 
 static void install(const char *template)
@@ -229,6 +243,8 @@ static void test_a_resource_that_is_not_served_counts_as_listed(void **state)
     list(CRDS);
     store_of("expansiontemplate")->status = store_of("configs")->status = KUBE_NOT_FOUND;
     store_of(VAPS)->error = store_of(BINDINGS)->error = "forbidden"; /* No admission depends on these. */
+    for (size_t i = 0; i < COUNT_OF(optional_resources); i++)
+        store_of(optional_resources[i])->status = KUBE_FORBIDDEN; /* As under a role from before they were. */
     store_of("syncsets")->status = KUBE_FORBIDDEN;
     update();
     assert_null(set_in_force());
@@ -298,7 +314,7 @@ static void test_the_last_good_version_stays_in_force(void **state)
     expect_verdict("shop", "deny c: first");
     expect_complaint("rule", "rego_parse_error");
     expect_complaint("c", "enforcementAction");
-    assert_int_equal(stored_get_state(cluster.catalog)->broken_template_count, 0);
+    assert_int_equal(stored_get_state(cluster.catalog)->broken.templates, 0);
 
     put("rule", CONSTRAINT("enforcementAction: warn"));
     expect_verdict("shop", "warn c: first");
@@ -310,14 +326,14 @@ static void test_a_constraint_that_never_loaded_is_in_error_where_it_matches(voi
     (void)state;
     install(TEMPLATE("violation["));
     expect_verdict("shop", "error c: its template does not load");
-    assert_int_equal(stored_get_state(cluster.catalog)->broken_template_count, 1);
+    assert_int_equal(stored_get_state(cluster.catalog)->broken.templates, 1);
     put("rule", CONSTRAINT("match: {namespaces: [bank]}"));
     expect_verdict("shop", "missed namespaces");
 
     put(TEMPLATES, SAYS("mended"));
     expect_verdict("bank", "deny c: mended");
     expect_complaint("c", "nothing");
-    assert_int_equal(stored_get_state(cluster.catalog)->broken_template_count, 0);
+    assert_int_equal(stored_get_state(cluster.catalog)->broken.templates, 0);
 }
 
 static void test_a_namesake_does_not_inherit_the_last_good_version(void **state)

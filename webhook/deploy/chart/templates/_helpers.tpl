@@ -16,8 +16,8 @@ labels:
   {{- include "portcullis.labels" . | nindent 2 }}
 {{- end }}
 
-{{/* Takes root (the top context), name (webhook or audit), args, and either tlsSecret or export if there is a
-volume to mount. */}}
+{{/* Takes root (the top context), name (webhook or audit), args, and tlsSecret and export if there are those
+volumes to mount. */}}
 {{- define "portcullis.deployment" -}}
 {{- $values := .root.Values }}
 {{- $own := index $values .name -}}
@@ -75,6 +75,9 @@ spec:
           imagePullPolicy: {{ $values.image.pullPolicy }}
           args:
             - --operation={{ .name }}
+            {{- if not $values.disableMutation }}
+            - --operation={{ ternary "mutation-webhook" "mutation-status" (eq .name "webhook") }}
+            {{- end }}
             - --health-addr=:{{ $own.healthPort }}
             - --prometheus-port={{ $own.metricsPort }}
             - --log-level={{ $values.logLevel }}
@@ -87,6 +90,15 @@ spec:
             {{- if $values.generateVAPs }}
             - --default-create-vap-for-templates=true
             - --default-create-vap-binding-for-constraints=true
+            {{- end }}
+            {{- if eq (toString $values.enableExternalData) "false" }}
+            - --enable-external-data=false
+            {{- end }}
+            {{- if hasKey $values "externaldataProviderResponseCacheTTL" }}
+            - {{ print "--external-data-provider-response-cache-ttl=" $values.externaldataProviderResponseCacheTTL | quote }}
+            {{- end }}
+            {{- range $values.disabledBuiltins }}
+            - {{ print "--disable-opa-builtin=" . | quote }}
             {{- end }}
             {{- range concat .args $own.extraArgs }}
             - {{ quote . }}
@@ -115,20 +127,24 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-      {{- with .tlsSecret }}
+      {{- if or .tlsSecret .export }}
           volumeMounts:
+        {{- if .tlsSecret }}
             - {name: certificates, mountPath: /certs, readOnly: true}
-      volumes:
-        - name: certificates
-          secret: {secretName: {{ quote . }}}
-      {{- end }}
-      {{- with .export }}
-          volumeMounts:
+        {{- end }}
+        {{- with .export }}
             - {name: {{ quote .volume.name }}, mountPath: {{ quote .path }}}
         {{- with .sidecar }}
         {{- toYaml (list .) | nindent 8 }}
         {{- end }}
+        {{- end }}
       volumes:
+        {{- with .tlsSecret }}
+        - name: certificates
+          secret: {secretName: {{ quote . }}}
+        {{- end }}
+        {{- with .export }}
         {{- toYaml (list .volume) | nindent 8 }}
+        {{- end }}
       {{- end }}
 {{- end }}

@@ -4,7 +4,9 @@
 {{- if $own.emitEvents }}{{ $args = append $args "--emit-audit-events" }}{{ end }}
 {{- if $own.eventsInInvolvedNamespace }}{{ $args = append $args "--audit-events-involved-namespace" }}{{ end }}
 {{- if $own.policyReports }}{{ $args = append $args "--emit-policy-reports" }}{{ end }}
-{{- $parts := dict "root" . "name" "audit" }}
+{{- /* It offers the certificate to Providers. */}}
+{{- if .Values.certificates.existingSecret }}{{ $args = append $args "--disable-cert-rotation" }}{{ end }}
+{{- $parts := dict "root" . "name" "audit" "tlsSecret" .Values.certificates.existingSecret }}
 {{- if .Values.enableViolationExport }}
 {{- $args = concat $args (list "--enable-violation-export" (print "--audit-connection=" $own.connection) (print "--audit-channel=" $own.channel)) }}
 {{- $volume := deepCopy $own.exportVolume }}

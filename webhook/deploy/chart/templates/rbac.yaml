@@ -22,11 +22,19 @@ rules:
       - config.gatekeeper.sh
       - constraints.gatekeeper.sh
       - expansion.gatekeeper.sh
+      - externaldata.gatekeeper.sh
+      - mutations.gatekeeper.sh
       - syncset.gatekeeper.sh
       - templates.gatekeeper.sh
     resources: ["*"]
     verbs: [get, list, watch]
-  - apiGroups: [config.gatekeeper.sh, constraints.gatekeeper.sh, expansion.gatekeeper.sh, templates.gatekeeper.sh]
+  - apiGroups:
+      - config.gatekeeper.sh
+      - constraints.gatekeeper.sh
+      - expansion.gatekeeper.sh
+      - externaldata.gatekeeper.sh
+      - mutations.gatekeeper.sh
+      - templates.gatekeeper.sh
     resources: ["*/status"]
     verbs: [patch]
   # The constraints' CRDs. RBAC cannot pick those out by group. None is ever deleted, but under
@@ -38,6 +46,13 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: [portcullis]
     verbs: [get, list, watch, patch]
+  {{- if not .Values.disableMutation }}
+  # It is never deleted either, but it is given an owner.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [portcullis]
+    verbs: [get, list, watch, patch, delete]
+  {{- end }}
   # All are audited. Only those that a template or a constraint asks for are written, and RBAC cannot pick those out.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]

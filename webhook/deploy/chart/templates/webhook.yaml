@@ -6,6 +6,8 @@
 {{- if $own.enableConnectOperations }}{{ $args = append $args "--enable-connect-operations" }}{{ end }}
 {{- if $own.logDenies }}{{ $args = append $args "--log-denies" }}{{ end }}
 {{- if eq (toString $own.auditAnnotations) "false" }}{{ $args = append $args "--audit-annotations=false" }}{{ end }}
+{{- if .Values.logMutations }}{{ $args = append $args "--log-mutations" }}{{ end }}
+{{- if .Values.mutationAnnotations }}{{ $args = append $args "--mutation-annotations" }}{{ end }}
 {{- if $own.emitEvents }}{{ $args = append $args "--emit-admission-events" }}{{ end }}
 {{- if $own.eventsInInvolvedNamespace }}{{ $args = append $args "--admission-events-involved-namespace" }}{{ end }}
 {{- if $secret }}{{ $args = append $args "--disable-cert-rotation" }}{{ end }}
@@ -52,3 +54,15 @@ metadata:
     {{- with .Values.certificates.registrationAnnotations }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
+{{- if not .Values.disableMutation }}
+---
+# Likewise from the mutators. It gets its authorities from the one above, and goes when that does.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: portcullis
+  labels:
+    {{- include "portcullis.labels" . | nindent 4 }}
+  annotations:
+    admissions.enforcer/disabled: "true"
+{{- end }}
