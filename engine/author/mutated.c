@@ -31,18 +31,13 @@ void mutated_write_fields(rego_buffer *out, rego_value before, rego_value after,
     }
     patch_steps steps = patch_between(arena, before, after);
     VECTOR_EACH(step, &steps) {
-        rego_value old = before;
-        for (size_t i = 0; i < step->path.length; i++)
-            old = value_get(old, step->path.items[i]);
         buffer_append_string(out, "    ");
         write_path(out, step->path);
         buffer_append_string(out, ": ");
-        mutated_write_value(out, old);
+        mutated_write_value(out, step->replaced);
         buffer_append_string(out, " -> ");
         mutated_write_value(out, step->value);
         buffer_append_byte(out, '\n');
-        if (step->operation == PATCH_REMOVE) /* The later items move up. */
-            before = patch_apply(arena, before, *step);
     }
 }
 

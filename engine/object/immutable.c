@@ -130,6 +130,12 @@ static bool keeps_its_type(object_versions update)
     return value_equal(value_at(update.stored, "spec.type"), value_at(update.mutated, "spec.type"));
 }
 
+static bool keeps_its_address(object_versions update)
+{
+    return !value_is_text(value_at(update.stored, "spec.type"), "ExternalName") &&
+           !value_is_text(value_at(update.mutated, "spec.type"), "ExternalName");
+}
+
 #define STORAGE "storage.k8s.io"
 #define NETWORKING "networking.k8s.io"
 #define RBAC "rbac.authorization.k8s.io"
@@ -153,10 +159,9 @@ static const immutable_fields built_in[] = {
     {"", "ResourceQuota", .fixed = WORDS("spec.scopes")},
     {"", "Secret", .fixed = WORDS("type")},
     {"", "Secret", WORDS("data", "stringData", "immutable"), .holds_if = is_sealed},
-    {"", "Service",
-     WORDS("spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.healthCheckNodePort",
-           "spec.loadBalancerClass"),
-     .holds_if = keeps_its_type},
+    {"", "Service", WORDS("spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies"),
+     .holds_if = keeps_its_address},
+    {"", "Service", WORDS("spec.healthCheckNodePort", "spec.loadBalancerClass"), .holds_if = keeps_its_type},
     {"apiextensions.k8s.io", "CustomResourceDefinition",
      .fixed = WORDS("spec.group", "spec.scope", "spec.names.kind", "spec.names.plural")},
     {"apps", "ControllerRevision", .fixed = WORDS("data")},
@@ -167,9 +172,9 @@ static const immutable_fields built_in[] = {
      .fixed =
          WORDS("spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates")},
     {"batch", "Job",
-     .fixed =
-         WORDS("spec.selector", "spec.template", "spec.completions", "spec.completionMode",
-               "spec.podFailurePolicy", "spec.successPolicy", "spec.backoffLimitPerIndex", "spec.managedBy")},
+     .fixed = WORDS("spec.selector", "spec.manualSelector", "spec.template", "spec.completions",
+                    "spec.completionMode", "spec.podFailurePolicy", "spec.successPolicy",
+                    "spec.backoffLimitPerIndex", "spec.managedBy")},
     {"certificates.k8s.io", "CertificateSigningRequest", .fixed = WORDS("spec")},
     {"discovery.k8s.io", "EndpointSlice", .fixed = WORDS("addressType")},
     {"events.k8s.io", "Event",

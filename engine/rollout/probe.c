@@ -18,7 +18,7 @@ static bool read_step(policy_loader *loader, const policy_field *item, patch_ste
     rego_text path = value_text(field_required(loader, item, "path", VALUE_STRING)->value);
     const policy_field *value = field_member(loader, item, "value");
     *step = (patch_step){index < 0 ? PATCH_UNKNOWN : (patch_operation)index,
-                         patch_read_pointer(loader->arena, path), value->value};
+                         patch_read_pointer(loader->arena, path), .value = value->value};
     if (patch_takes_source(step->operation))
         step->value = patch_read_pointer(
             loader->arena, value_text(field_required(loader, item, "from", VALUE_STRING)->value));

@@ -29,8 +29,9 @@ rego_value patch_read_pointer(rego_arena *arena, rego_text text);
 
 typedef struct {
     patch_operation operation;
-    rego_value path;  /* An array of keys. */
-    rego_value value; /* The path of the source, if the operation takes one. */
+    rego_value path;     /* An array of keys. */
+    rego_value value;    /* The path of the source, if the operation takes one. */
+    rego_value replaced; /* Only from patch_between(): what was at the path, if anything. */
 } patch_step;
 
 /* Undefined if the step does not apply to the document. */

@@ -66,7 +66,8 @@ static void compare(patch_search *search, rego_value before, rego_value after)
                                     : value_is_defined(after) ? PATCH_REPLACE
                                                               : PATCH_REMOVE;
         rego_value *keys = arena_copy(search->arena, search->path.items, search->path.count, sizeof *keys);
-        VECTOR_PUSH(search->arena, &search->steps, {operation, value_array(keys, search->path.count), after});
+        VECTOR_PUSH(search->arena, &search->steps,
+                    {operation, value_array(keys, search->path.count), after, .replaced = before});
     }
 }
 

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from support.documents import constraint, deployment, expansion, stream, template, thing
-from support.mutators import applying_to, assign, assign_image, default, label
+from support.mutators import applying_to, assign, assign_image, default, label, modify_set
 from support.providers import pod_with
 
 OWNER = label("owner", "platform", match={"kinds": [{"apiGroups": [""], "kinds": ["Pod"]}]})
@@ -47,6 +47,13 @@ all.yaml:2: Pod shop/web
   mutated by AssignMetadata/note:
     metadata.labels.note: (absent) -> "yes"
 """
+
+
+def test_the_diff_of_a_long_list_that_is_pruned(portcullis):
+    crowded = {**POD, "spec": {"containers": [{"name": "a", "image": "a", "args": ["a", "b", "c"] * 30000}]}}
+    done = portcullis("mutate", "--diff", stdin=stream(
+        modify_set("a", "spec.containers[name: *].args", ["a", "c"], "prune"), crowded))
+    assert (done.stdout.count('"a" -> (absent)'), done.stdout.count('"c" -> (absent)')) == (30000, 30000)
 
 
 @pytest.mark.parametrize("documents, words", [([POD], "no Assign"), ([OWNER], "no objects"),
