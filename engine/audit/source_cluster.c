@@ -53,8 +53,7 @@ static void list_policies(audit_source *source, const kube_resource *resource, r
             if (!vap_is_internal(items.items[i]))
                 VECTOR_PUSH(arena, documents, {.value = items.items[i], .file = title});
         }
-    if (list.status == KUBE_FORBIDDEN && !strcmp(resource->group, VAP_GROUP)) {
-        /* The API server enforces them whether or not this user may audit them. */
+    if (list.status == KUBE_FORBIDDEN && kind_may_be_withheld(kinds_of_resource(resource))) {
         diagnostics_add(&source->warnings, SEVERITY_WARNING, NULL, (rego_location){0},
                         "%s are left out, since they cannot be listed: %s", resource->name, list.error);
         kube_list_free(&list);
@@ -106,7 +105,7 @@ const policy_set *source_cluster_policies(audit_source *source, const policy_loa
     rego_arena pages = {0};
     document_vector documents = {0};
     VECTOR_EACH(resource, &discovery->resources)
-        if (kinds_load_resource(resource) && (with_native || strcmp(resource->group, VAP_GROUP) != 0))
+        if (kinds_of_resource(resource) && (with_native || strcmp(resource->group, VAP_GROUP) != 0))
             list_policies(source, resource, &pages, &documents);
 
     keep_one_config(source, &documents);

@@ -83,6 +83,8 @@ static exit_code run_drift(rego_arena *arena, const void *given, cli_strings arg
     else
         drifts_write_text(&out, &report, terminal_has_colour(stdout));
     terminal_drain(&out);
+    VECTOR_EACH(resource, &report.withheld)
+        terminal_warning("%s: you may not list them, so an extra one would not be seen", *resource);
     VECTOR_EACH(gap, &report.gaps)
         terminal_error("%s: %s", gap->subject, gap->cause);
     if (report.policies.count)

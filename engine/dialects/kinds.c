@@ -123,13 +123,18 @@ const cel_policy *validations_of(const policy_resource *resource)
     return resource->kind == &template_kind ? ((const policy_template *)resource)->cel : NULL;
 }
 
-bool kinds_load_resource(const kube_resource *resource)
+const resource_kind *kinds_of_resource(const kube_resource *resource)
 {
-    for (const resource_kind *const *row = resource_kinds; *row; row++)
+    for (const resource_kind *const *row = resource_kinds; *row && resource->preferred; row++)
         if ((*row)->standing == STANDING_LOADED && !strcmp(resource->group, (*row)->group) &&
             (!(*row)->name || !strcmp(resource->kind, (*row)->name)))
-            return resource->preferred;
-    return false;
+            return *row;
+    return NULL;
+}
+
+bool kind_may_be_withheld(const resource_kind *kind)
+{
+    return kind->is_native || kind->is_mutator || kind == &provider_kind;
 }
 
 bool kinds_are_loaded_from(rego_text group)

@@ -31,8 +31,12 @@ static inline const char *kind_maker(const resource_kind *kind)
     return kind->is_native ? "Kubernetes" : "Gatekeeper";
 }
 
-/* Whether a cluster's policies are to be listed from this resource. */
-bool kinds_load_resource(const kube_resource *resource);
+/* The kind of a cluster's policies that is to be listed from this resource, or NULL. */
+const resource_kind *kinds_of_resource(const kube_resource *resource);
+
+/* Whether a run goes on, with a warning, for a user who may not list this kind. No constraint is missed for
+ * want of it, and roles that were written for constraints leave it out. */
+bool kind_may_be_withheld(const resource_kind *kind);
 
 /* Whether the group has a kind that is loaded. */
 bool kinds_are_loaded_from(rego_text group);

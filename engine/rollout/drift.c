@@ -111,26 +111,31 @@ static void take_stored(drift_search *search, const kube_resource *resource, reg
                     {.title = title, .stored = object, .state = DRIFT_EXTRA});
 }
 
-/* Files with no ValidatingAdmissionPolicy or binding do not mean that the cluster should have none. */
-static bool has_written_native(const drift_search *search)
+/* A ValidatingAdmissionPolicy and a binding count as one kind. */
+static bool has_written(const drift_search *search, const resource_kind *kind)
 {
-    VECTOR_EACH(policy, &search->report.policies)
-        if (policy->written && kinds_find(policy->written->value)->is_native)
+    VECTOR_EACH(policy, &search->report.policies) {
+        const resource_kind *written = policy->written ? kinds_find(policy->written->value) : NULL;
+        if (written && (written == kind || (written->is_native && kind->is_native)))
             return true;
+    }
     return false;
 }
 
 static void list_stored(drift_search *search, const kube_resource *resource)
 {
     rego_arena *arena = search->arena;
-    if (!kinds_load_resource(resource) ||
-        (!strcmp(resource->group, VAP_GROUP) && !has_written_native(search)))
+    const resource_kind *kind = kinds_of_resource(resource);
+    /* Files with no ValidatingAdmissionPolicy or binding do not mean that the cluster should have none. */
+    if (!kind || (kind->is_native && !has_written(search, kind)))
         return;
     kube_list list = {.client = search->client, .selection.resource = *resource};
     for (rego_value items; kube_list_next(&list, arena, &items);)
         for (size_t i = 0; i < items.length; i++)
             take_stored(search, resource, items.items[i]);
-    if (list.error) {
+    if (list.status == KUBE_FORBIDDEN && kind_may_be_withheld(kind) && !has_written(search, kind)) {
+        VECTOR_PUSH(arena, &search->report.withheld, target_resource_name(arena, resource));
+    } else if (list.error) {
         *table_slot(&search->unlisted, text_of(resource->kind)) = search;
         drift_add_gap(search, target_resource_name(arena, resource),
                       arena_format(arena, "cannot be listed: %s", list.error));

@@ -36,6 +36,7 @@ typedef struct {
     bool dry_run;
     VECTOR(drift_policy) policies; /* As they were written, and then the extra ones. */
     gap_vector gaps;
+    VECTOR(const char *) withheld; /* Resources that the files have none of, and the user may not list. */
 } drift_report;
 
 /* Templates, constraints, ExpansionTemplates, Configs, SyncSets, mutators, Providers,

@@ -448,6 +448,29 @@ def test_what_cannot_be_read_never_looks_clean(cluster, pinned, drift, probe, ag
     assert probe(kubeconfig=scheduler)[0] == 0
 
 
+def test_a_role_that_was_written_for_constraints_is_enough_for_them(cluster, pinned, drift, against):
+    rbac = "/apis/rbac.authorization.k8s.io/v1"
+    role = read(ROLLOUT / "post-sync/checks-rbac.yaml")[2]
+    role["metadata"]["name"] = "constraints-only"
+    role["rules"][0]["apiGroups"] = [group for group in role["rules"][0]["apiGroups"]
+                                     if not group.startswith(("mutations.", "externaldata."))]
+    role["rules"].append({"apiGroups": ["batch", ""], "resources": ["jobs", "namespaces"], "verbs": ["list"]})
+    cluster.must("POST", f"{rbac}/clusterroles", role)
+    cluster.kubectl("create", "serviceaccount", "older", "-n", "backups")
+    cluster.kubectl("create", "clusterrolebinding", "constraints-only", "--clusterrole=constraints-only",
+                    "--serviceaccount=backups:older")
+    older = cluster.write_kubeconfig("older", {"token": cluster.service_account_token("backups", "older")})
+    wait_until(lambda: drift(*read(BACKUP_JOBS), options=("--ignore-extra",), kubeconfig=older).returncode == 0, "RBAC")
+    done = drift(*read(BACKUP_JOBS), options=("--ignore-extra",), kubeconfig=older)
+    assert "warning: assign.mutations.gatekeeper.sh: you may not list them" in done.stderr
+    done = against("audit", kubeconfig=older)
+    assert done.returncode == 0 and "assign are left out, since they cannot be listed" in done.stderr
+    mutator = {"apiVersion": "mutations.gatekeeper.sh/v1", "kind": "AssignMetadata", "metadata": {"name": "owner"},
+               "spec": {"location": "metadata.labels.owner", "parameters": {"assign": {"value": "us"}}}}
+    done = drift(mutator, options=("--ignore-extra",), kubeconfig=older)
+    assert done.returncode == 2 and "assignmetadata.mutations.gatekeeper.sh: cannot be listed" in done.stderr
+
+
 def test_stored_but_not_enforced(cluster, installation, pinned, drift, probe):
     """This stops the replica, so it comes last."""
     name, = installation.replicas

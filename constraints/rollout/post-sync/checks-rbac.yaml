@@ -21,6 +21,8 @@ rules:
       - expansion.gatekeeper.sh
       - config.gatekeeper.sh
       - syncset.gatekeeper.sh
+      - mutations.gatekeeper.sh
+      - externaldata.gatekeeper.sh
     resources: ["*"]
     verbs: [list]
   # drift tells a default from a change by the CRD's schema.
@@ -29,7 +31,7 @@ rules:
     verbs: [get]
   # drift checks that the API server calls the webhook.
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     verbs: [list]
   # probe needs a Namespace's labels to trace the rules of a constraint that selects by them.
   - apiGroups: [""]
