@@ -2,6 +2,7 @@
 #include "engine/cel/library.h"
 #include "engine/cel/write.h"
 #include "rego/library/ascii.h"
+#include "rego/library/go_strings.h"
 #include "rego/library/unicode.h"
 
 static bool are_strings(const rego_value *operands)
@@ -122,47 +123,16 @@ static size_t limit_in(const cel_call *call, const rego_value *operands, size_t 
                : SIZE_MAX;
 }
 
-/* An empty separator lies after the first character. */
-static size_t find_separator(rego_text text, rego_text separator)
-{
-    budget_tick(4);
-    if (separator.length)
-        return text_find(text, separator, 0);
-    size_t offset = 0;
-    if (text.length)
-        (void)utf8_next(text, &offset);
-    return text.length ? offset : TEXT_NOT_FOUND;
-}
-
 static rego_value replace(const cel_call *call, const rego_value *operands)
 {
-    rego_text rest = cel_text(operands[0]), old = cel_text(operands[1]);
-    size_t left = limit_in(call, operands, 3);
-    rego_buffer out = {.arena = call->arena};
-    for (size_t at = old.length ? text_find(rest, old, 0) : 0; left && at != TEXT_NOT_FOUND; left--) {
-        buffer_append(&out, ascii_take(&rest, at));
-        buffer_append(&out, cel_text(operands[2]));
-        ascii_take(&rest, old.length);
-        at = find_separator(rest, old);
-    }
-    if (!out.length)
-        return value_string(rest);
-    buffer_append(&out, rest);
-    return value_string(buffer_text(&out));
+    return value_string(strings_replace(call->arena, cel_text(operands[0]), cel_text(operands[1]),
+                                        cel_text(operands[2]), limit_in(call, operands, 3)));
 }
 
 static rego_value split(const cel_call *call, const rego_value *operands)
 {
-    rego_text rest = cel_text(operands[0]), separator = cel_text(operands[1]);
-    size_t limit = limit_in(call, operands, 2);
-    value_vector parts = {0};
-    for (size_t at; parts.count + 1 < limit && (at = find_separator(rest, separator)) != TEXT_NOT_FOUND;) {
-        VECTOR_PUSH(call->arena, &parts, value_string(ascii_take(&rest, at)));
-        ascii_take(&rest, separator.length);
-    }
-    if (limit && (rest.length || separator.length))
-        VECTOR_PUSH(call->arena, &parts, value_string(rest));
-    return value_array(parts.items, parts.count);
+    return strings_split(call->arena, cel_text(operands[0]), cel_text(operands[1]),
+                         limit_in(call, operands, 2));
 }
 
 static rego_value substring(const cel_call *call, const rego_value *operands)

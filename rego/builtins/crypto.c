@@ -1,5 +1,6 @@
 /* Hashes and HMACs, in hexadecimal. */
 #include "rego/builtins/shared.h"
+#include "rego/library/digest.h"
 
 #include <openssl/crypto.h>
 #include <openssl/err.h>
@@ -26,13 +27,9 @@ bool crypto_equal(rego_text left, rego_text right)
 
 static rego_value hash(builtin_call *call, const char *digest, const rego_value *operands)
 {
-    budget_tick(operands[0].length + (size_t)EVP_MAX_MD_SIZE);
-    unsigned char bytes[EVP_MAX_MD_SIZE];
-    size_t length;
-    if (EVP_Q_digest(NULL, digest, NULL, operands[0].bytes, operands[0].length, bytes, &length))
-        return encodings_to_hex(call->arena, (rego_text){(const char *)bytes, length});
-    ERR_clear_error();
-    return builtin_error(call, "OpenSSL does not offer %s here", digest);
+    rego_text digits = digest_in_hex(call->arena, digest, value_text(operands[0]));
+    return digits.length ? value_string(digits)
+                         : builtin_error(call, "OpenSSL does not offer %s here", digest);
 }
 
 static rego_value hmac(builtin_call *call, const char *digest, const rego_value *operands)

@@ -1,8 +1,7 @@
 /* The regex.* builtins. */
 #include "rego/builtins/shared.h"
 #include "rego/library/big_number.h"
-#include "rego/library/pattern.h"
-#include "rego/library/unicode.h"
+#include "rego/library/pattern_replace.h"
 #include "rego/value/render.h"
 
 static const void *prepare_pattern(rego_arena *arena, rego_value operand)
@@ -49,11 +48,6 @@ static rego_value builtin_match(builtin_call *call, const rego_value *operands)
     return value_boolean(matches);
 }
 
-static rego_text group_text(rego_text subject, pattern_span group)
-{
-    return group.start == TEXT_NOT_FOUND ? TEXT("") : text_slice(subject, group.start, group.end);
-}
-
 static rego_value find_all(builtin_call *call, const rego_value *operands, bool with_groups)
 {
     int64_t limit;
@@ -69,7 +63,7 @@ static rego_value find_all(builtin_call *call, const rego_value *operands, bool 
     while (pattern_search_next(&search)) {
         rego_value *groups = ARENA_ARRAY(call->arena, rego_value, group_count);
         for (size_t i = 0; i < group_count; i++)
-            groups[i] = value_string(group_text(subject, search.groups[i]));
+            groups[i] = value_string(pattern_span_text(subject, search.groups[i]));
         VECTOR_PUSH(call->arena, &matches, with_groups ? value_array(groups, group_count) : groups[0]);
     }
     return value_array(matches.items, matches.count);
@@ -104,70 +98,13 @@ static rego_value builtin_split(builtin_call *call, const rego_value *operands)
     return value_array(parts.items, parts.count);
 }
 
-/* Reads the `name` or `{name}` after a dollar sign. If there is none, it is empty and `offset` stays. */
-static rego_text take_group_name(rego_text template, size_t *offset)
-{
-    bool braced = text_starts_with(text_slice(template, *offset, template.length), TEXT("{"));
-    size_t start = *offset + braced;
-    size_t end = start;
-    for (size_t next = end; next < template.length; end = next) {
-        int32_t character = utf8_next(template, &next);
-        if (character != '_' && !unicode_is_letter_or_digit(character))
-            break;
-    }
-    if (end == start || (braced && (end == template.length || template.bytes[end] != '}')))
-        return TEXT("");
-    *offset = end + braced;
-    return text_slice(template, start, end);
-}
-
-static rego_text named_group_text(const pattern_search *search, rego_text subject, rego_text name)
-{
-    rego_value number = number_parse(name);
-    if (number_is_small(number))
-        return (uint64_t)number.integer < search->group_count
-                   ? group_text(subject, search->groups[number.integer])
-                   : TEXT("");
-    budget_tick(search->group_count);
-    for (size_t i = 1; i < search->group_count; i++)
-        if (search->groups[i].start != TEXT_NOT_FOUND &&
-            text_equal(pattern_group_name(search->pattern, i), name))
-            return group_text(subject, search->groups[i]);
-    return TEXT("");
-}
-
-static void expand_template(rego_buffer *out, rego_text template, const pattern_search *search,
-                            rego_text subject)
-{
-    budget_tick(template.length);
-    size_t offset = 0;
-    for (size_t dollar; (dollar = text_find(template, TEXT("$"), offset)) != TEXT_NOT_FOUND;) {
-        buffer_append(out, text_slice(template, offset, dollar));
-        offset = dollar + 1;
-        rego_text name = take_group_name(template, &offset);
-        buffer_append(out, name.length ? named_group_text(search, subject, name) : TEXT("$"));
-        offset += !name.length && offset < template.length && template.bytes[offset] == '$';
-    }
-    buffer_append(out, text_slice(template, offset, template.length));
-}
-
 static rego_value builtin_replace(builtin_call *call, const rego_value *operands)
 {
     const rego_pattern *pattern = valid_pattern_of(call, operands[1]);
     if (!pattern)
         return value_undefined();
-    rego_text subject = value_text(operands[0]);
-    rego_text template = value_text(operands[2]);
-    size_t group_count = memchr(template.bytes, '$', template.length) ? pattern_group_count(pattern) : 1;
-    pattern_search search = pattern_search_start(call->arena, pattern, subject, group_count, SIZE_MAX);
-    rego_buffer out = {.arena = call->arena};
-    size_t copied = 0;
-    for (; pattern_search_next(&search); copied = search.groups[0].end) {
-        buffer_append(&out, text_slice(subject, copied, search.groups[0].start));
-        expand_template(&out, template, &search, subject);
-    }
-    buffer_append(&out, text_slice(subject, copied, subject.length));
-    return value_string(buffer_text(&out));
+    return value_string(
+        pattern_replace(call->arena, pattern, value_text(operands[0]), value_text(operands[2]), true));
 }
 
 /* Outside the delimiters a template is literal text; inside them, a pattern that must be valid by itself. */

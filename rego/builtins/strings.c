@@ -1,6 +1,7 @@
 /* Strings. Positions count characters, and a result is a slice of its operand wherever it can be. */
 #include "rego/builtins/shared.h"
 #include "rego/library/big_number.h"
+#include "rego/library/go_strings.h"
 #include "rego/library/unicode.h"
 #include "rego/value/render.h"
 
@@ -31,32 +32,12 @@ static rego_value builtin_concat(builtin_call *call, const rego_value *operands)
     rego_value parts = operands[1];
     if (parts.length <= 1)
         return parts.length ? parts.items[0] : VALUE_TEXT("");
-    size_t length = 0;
-    for (size_t i = 0; i < parts.length && length <= UINT32_MAX; i++)
-        length += (size_t)parts.items[i].length + (i ? operands[0].length : 0);
-    if (length > UINT32_MAX)
-        budget_fail(BUDGET_MEMORY);
-    char *joined = arena_allocate(call->arena, length);
-    char *end = joined;
-    for (size_t i = 0; i < parts.length; i++) {
-        end = mempcpy(end, operands[0].bytes, i ? operands[0].length : 0);
-        end = mempcpy(end, parts.items[i].bytes, scanned(parts.items[i]).length);
-    }
-    return value_string((rego_text){joined, length});
+    return value_string(strings_join(call->arena, parts, value_text(operands[0])));
 }
 
 static rego_value builtin_split(builtin_call *call, const rego_value *operands)
 {
-    rego_text text = scanned(operands[0]);
-    rego_text separator = value_text(operands[1]);
-    value_vector parts = {0};
-    for (size_t start = 0; start < text.length + (separator.length > 0);) {
-        size_t end = separator.length ? size_min(text_find(text, separator, start), text.length)
-                                      : skip_characters(text, start, 1);
-        VECTOR_PUSH(call->arena, &parts, value_string(text_slice(text, start, end)));
-        start = end + separator.length;
-    }
-    return value_array(parts.items, parts.count);
+    return strings_split(call->arena, scanned(operands[0]), value_text(operands[1]), SIZE_MAX);
 }
 
 static rego_value builtin_substring(builtin_call *call, const rego_value *operands)
@@ -80,14 +61,7 @@ static rego_value builtin_substring(builtin_call *call, const rego_value *operan
 
 static rego_value builtin_reverse(builtin_call *call, const rego_value *operands)
 {
-    rego_text text = unicode_repair(call->arena, value_text(operands[0]));
-    char *reversed = arena_allocate(call->arena, text.length);
-    for (size_t start = 0; start < text.length;) {
-        size_t end = skip_characters(text, start, 1);
-        memcpy(reversed + text.length - end, text.bytes + start, end - start);
-        start = end;
-    }
-    return value_string((rego_text){reversed, text.length});
+    return value_string(strings_reverse(call->arena, value_text(operands[0])));
 }
 
 /* Searching. */
@@ -282,31 +256,11 @@ static rego_value builtin_replace_n(builtin_call *call, const rego_value *operan
 
 /* Trimming. */
 
-enum { TRIM_LEFT = 1 << 0, TRIM_RIGHT = 1 << 1 };
-
 /* With no cutset, it is white space that goes. */
-static bool is_cut(const rego_value *cutset, int32_t character)
-{
-    budget_tick(1);
-    if (!cutset)
-        return unicode_is_space(character);
-    rego_text text = scanned(*cutset);
-    for (size_t offset = 0; offset < text.length;)
-        if (utf8_next(text, &offset) == character)
-            return true;
-    return false;
-}
-
 static rego_value trim(rego_value string, const rego_value *cutset, unsigned sides)
 {
-    rego_text text = value_text(string);
-    size_t start = 0;
-    for (size_t next = 0; sides & TRIM_LEFT && next < text.length && is_cut(cutset, utf8_next(text, &next));)
-        start = next;
-    text = text_slice(text, start, text.length);
-    for (size_t end = text.length; sides & TRIM_RIGHT && end && is_cut(cutset, utf8_previous(text, &end));)
-        text.length = end;
-    return value_string(text);
+    rego_text characters = cutset ? value_text(*cutset) : TEXT("");
+    return value_string(strings_trim(value_text(string), cutset ? &characters : NULL, sides));
 }
 
 #define DEFINE_TRIM(name, cutset, sides)                                             \

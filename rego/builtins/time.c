@@ -78,7 +78,8 @@ static rego_value builtin_now_ns(builtin_call *call, const rego_value *operands)
 static rego_value parse_time(builtin_call *call, rego_text layout, rego_text text)
 {
     calendar_instant instant;
-    const char *problem = time_layout_parse(call->arena, layout, text, &instant);
+    const char *problem =
+        time_layout_parse(call->arena, time_layout_resolve(layout), text, &instant, &(int32_t){0});
     if (problem)
         return builtin_error(call, "parsing time %s: %s", ascii_quote(call->arena, text), problem);
     return time_value(call, instant);
@@ -155,7 +156,8 @@ static rego_value builtin_format(builtin_call *call, const rego_value *operands)
     if (!read_time(call, operands, 0, &time))
         return value_undefined();
     rego_buffer out = {.arena = call->arena};
-    time_layout_write(&out, time.layout, time.instant, time_zone_at(time.zone, time.instant.seconds));
+    time_layout_write(&out, time_layout_resolve(time.layout), time.instant,
+                      time_zone_at(time.zone, time.instant.seconds));
     return value_string(buffer_text(&out));
 }
 

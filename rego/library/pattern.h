@@ -33,6 +33,12 @@ typedef struct {
     size_t end;
 } pattern_span;
 
+/* Empty for a group that took no part. */
+static inline rego_text pattern_span_text(rego_text subject, pattern_span span)
+{
+    return span.start == TEXT_NOT_FOUND ? TEXT("") : text_slice(subject, span.start, span.end);
+}
+
 typedef struct pattern_matches_found pattern_matches_found;
 
 /* A walk over the matches that do not overlap, from the left. Only `groups` is for the caller. */

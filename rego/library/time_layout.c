@@ -97,7 +97,7 @@ const char *time_weekday_name(int weekday)
     return weekdays[weekday];
 }
 
-static rego_text resolve_layout(rego_text layout)
+rego_text time_layout_resolve(rego_text layout)
 {
     for (size_t i = 0; i < COUNT_OF(standard_layouts); i++)
         if (text_is(layout, standard_layouts[i].name))
@@ -170,7 +170,7 @@ static void write_field(rego_buffer *out, const layout_element *element, int val
     if (element->names)
         buffer_append(out, name_of(element, value));
     else
-        buffer_format(out, element->padding == '0' ? "%0*d" : "%*d", element->padding ? element->width : 0,
+        buffer_format(out, element->padding == '0' ? "%.*d" : "%*d", element->padding ? element->width : 0,
                       value);
 }
 
@@ -215,7 +215,7 @@ void time_layout_write(rego_buffer *out, rego_text layout, calendar_instant inst
         [FIELD_SECOND] = date.second,
         [FIELD_HALF_OF_DAY] = date.hour / 12,
     };
-    for (layout = resolve_layout(layout); layout.length;) {
+    while (layout.length) {
         layout_piece piece = take_piece(&layout);
         buffer_append(out, piece.literal);
         if (piece.element.field < FIELD_COUNT)
@@ -405,7 +405,8 @@ static bool find_day(const int *values, int64_t *days)
     return day <= calendar_days_in_month(year, month);
 }
 
-const char *time_layout_parse(rego_arena *arena, rego_text layout, rego_text text, calendar_instant *instant)
+const char *time_layout_parse(rego_arena *arena, rego_text layout, rego_text text, calendar_instant *instant,
+                              int32_t *seconds_east)
 {
     time_reader reader = {
         .rest = text,
@@ -415,7 +416,7 @@ const char *time_layout_parse(rego_arena *arena, rego_text layout, rego_text tex
                    [FIELD_HALF_OF_DAY] = UNSET},
     };
     budget_tick(text.length);
-    for (layout = resolve_layout(layout); layout.length;) {
+    while (layout.length) {
         layout_piece piece = take_piece(&layout);
         rego_text rest = reader.rest;
         bool literal_matches = read_literal(&reader.rest, piece.literal);
@@ -434,7 +435,7 @@ const char *time_layout_parse(rego_arena *arena, rego_text layout, rego_text tex
     if (reader.values[FIELD_HALF_OF_DAY] != UNSET && hour <= 12)
         hour = hour % 12 + 12 * reader.values[FIELD_HALF_OF_DAY];
     int clock = (hour * 60 + reader.values[FIELD_MINUTE]) * 60 + reader.values[FIELD_SECOND];
-    *instant = (calendar_instant){days * SECONDS_PER_DAY + clock - (reader.is_utc ? 0 : reader.seconds_east),
-                                  reader.nanoseconds};
+    *seconds_east = reader.is_utc ? 0 : reader.seconds_east;
+    *instant = (calendar_instant){days * SECONDS_PER_DAY + clock - *seconds_east, reader.nanoseconds};
     return NULL;
 }

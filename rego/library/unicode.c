@@ -2,7 +2,7 @@
 
 #include <utf8proc.h>
 
-enum { LONGEST_CHARACTER = 4, SHARP_S = 0xDF, NEXT_LINE = 0x85 };
+enum { LONGEST_CHARACTER = 4, SHARP_S = 0xDF, NEXT_LINE = 0x85, DOTTED_I = 0x130, DOTLESS_I = 0x131 };
 
 int32_t utf8_previous(rego_text text, size_t *offset)
 {
@@ -67,6 +67,23 @@ rego_text unicode_lower(rego_arena *arena, rego_text text)
 rego_text unicode_upper(rego_arena *arena, rego_text text)
 {
     return text_is_ascii(text) ? flip_ascii(arena, text, 'a') : map_characters(arena, text, upper_character);
+}
+
+/* The two Turkish letters have other cases, but fold only to themselves. */
+static int32_t fold_character(int32_t character)
+{
+    return character == DOTTED_I || character == DOTLESS_I ? character
+                                                           : utf8proc_tolower(upper_character(character));
+}
+
+bool unicode_equal_ignoring_case(rego_text left, rego_text right)
+{
+    budget_tick(size_min(left.length, right.length));
+    size_t in_left = 0, in_right = 0;
+    while (in_left < left.length && in_right < right.length)
+        if (fold_character(utf8_next(left, &in_left)) != fold_character(utf8_next(right, &in_right)))
+            return false;
+    return in_left == left.length && in_right == right.length;
 }
 
 static bool category_within(int32_t character, utf8proc_category_t first, utf8proc_category_t last)

@@ -46,6 +46,9 @@ rego_text unicode_repair(rego_arena *arena, rego_text text);
 rego_text unicode_lower(rego_arena *arena, rego_text text);
 rego_text unicode_upper(rego_arena *arena, rego_text text);
 
+/* Under simple case folding, as Go's strings.EqualFold. */
+bool unicode_equal_ignoring_case(rego_text left, rego_text right);
+
 bool unicode_is_space(int32_t character);
 
 /* Without the space at either end. */
