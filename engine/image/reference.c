@@ -1,5 +1,6 @@
 #include "engine/image/reference.h"
 
+#include "engine/object/image.h"
 #include "rego/library/ascii.h"
 
 #include <openssl/evp.h>
@@ -7,14 +8,6 @@
 enum { NAME_LIMIT = 255 };
 
 #define HOST_PATTERN "^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\\[[0-9a-f:]+\\])(:[0-9]{1,5})?$"
-#define COMPONENT_PATTERN "[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
-#define REPOSITORY_PATTERN "^" COMPONENT_PATTERN "(/" COMPONENT_PATTERN ")*$"
-#define TAG_PATTERN "^\\w[\\w.-]{0,127}$"
-
-static bool fits(rego_arena *arena, const char *pattern, rego_text text)
-{
-    return pattern_matches(arena, pattern_compile(arena, text_of(pattern)), text);
-}
 
 /* The first component is a host only if it could not be a user's name. */
 static rego_text take_host(rego_text *name)
@@ -37,11 +30,11 @@ const char *reference_parse(rego_arena *arena, rego_text text, image_reference *
     rego_text repository = ascii_cut(&tag, ':');
     if (host.length + repository.length >= NAME_LIMIT)
         return "the name is longer than 255 characters";
-    if (!fits(arena, HOST_PATTERN, host))
+    if (!pattern_matches(arena, pattern_compile(arena, TEXT(HOST_PATTERN)), host))
         return "the registry must be a host's name or address, with or without a port";
-    if (!fits(arena, REPOSITORY_PATTERN, repository))
+    if (!image_path_is_valid(repository))
         return "the repository must be lower-case letters and digits, joined by '/', '.', '_' or '-'";
-    if (has_tag && !fits(arena, TAG_PATTERN, tag))
+    if (has_tag && !image_tag_is_valid(tag))
         return "the tag must be 1 to 128 letters, digits, '_', '.' and '-'";
     if (has_digest && !digest_is_valid(digest))
         return "the digest must be sha256: and 64 lower-case hexadecimal digits, or sha512: and 128";

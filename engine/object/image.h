@@ -15,9 +15,13 @@ image_parts image_split(rego_text reference);
 
 rego_text image_join(rego_arena *arena, image_parts parts);
 
+/* By the grammar of the OCI's distribution specification. The tag is without its ':'. */
+bool image_path_is_valid(rego_text path);
+bool image_tag_is_valid(rego_text tag);
+
 /* What Kyverno's `images` variable says of a reference. */
 typedef struct {
-    rego_text registry;           /* "docker.io" if none is written. Empty if it is no host's name. */
+    rego_text registry;           /* "docker.io" if none is written. */
     rego_text path;               /* No "library/" is added. */
     rego_text name;               /* The path's last part. */
     rego_text tag;                /* "latest" if there is no digest either. */

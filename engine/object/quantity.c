@@ -195,6 +195,39 @@ kube_quantity quantity_add(rego_arena *arena, kube_quantity left, kube_quantity 
     return sum;
 }
 
+bool quantity_is_whole(kube_quantity quantity)
+{
+    return mpz_divisible_ui_p(quantity.billionths, BILLION);
+}
+
+/* Applies one of GMP's operations to the two amounts, and then multiplies by a power of ten. */
+static kube_quantity combine(rego_arena *arena, void (*operation)(mpz_ptr, mpz_srcptr, mpz_srcptr),
+                             kube_quantity left, kube_quantity right, int64_t exponent)
+{
+    big_expect_bits(mpz_sizeinbase(left.billionths, 2) + mpz_sizeinbase(right.billionths, 2));
+    mpz_ptr amount = big_integer_new(arena);
+    operation(amount, left.billionths, right.billionths);
+    scale_by(arena, amount, exponent);
+    return (kube_quantity){amount, left.format, TEXT(""), -SCALE, true};
+}
+
+kube_quantity quantity_multiply(rego_arena *arena, kube_quantity left, kube_quantity right)
+{
+    return combine(arena, mpz_mul, left, right, -SCALE);
+}
+
+kube_quantity quantity_divide(rego_arena *arena, kube_quantity left, kube_quantity right)
+{
+    int64_t scale = sooner(left.scale, right.scale);
+    left.billionths = digits_at(arena, left.billionths, scale - SCALE);
+    return combine(arena, mpz_tdiv_q, left, right, SCALE + scale);
+}
+
+kube_quantity quantity_remainder(rego_arena *arena, kube_quantity left, kube_quantity right)
+{
+    return combine(arena, mpz_tdiv_r, left, right, 0);
+}
+
 bool quantity_to_integer(rego_arena *arena, kube_quantity quantity, int64_t *integer)
 {
     mpz_srcptr whole = digits_at(arena, quantity.billionths, 0);
@@ -237,7 +270,7 @@ rego_value quantity_write(rego_arena *arena, kube_quantity quantity)
     mpz_ptr amount = big_integer_new(arena);
     mpz_tdiv_q_ui(amount, quantity.billionths, BILLION);
     const char *suffix;
-    if (quantity.format == QUANTITY_BINARY && mpz_divisible_ui_p(quantity.billionths, BILLION) &&
+    if (quantity.format == QUANTITY_BINARY && quantity_is_whole(quantity) &&
         mpz_cmpabs_ui(amount, 1024) >= 0) {
         suffix = binary_suffixes[remove_factors(amount, 1024, COUNT_OF(binary_suffixes) - 1)];
     } else if (quantity.format == QUANTITY_EXPONENT) {

@@ -28,6 +28,13 @@ kube_quantity quantity_of_integer(rego_arena *arena, int64_t integer);
 kube_quantity quantity_negate(rego_arena *arena, kube_quantity quantity);
 kube_quantity quantity_add(rego_arena *arena, kube_quantity left, kube_quantity right);
 kube_quantity quantity_round_to_thousandths(rego_arena *arena, kube_quantity quantity);
+bool quantity_is_whole(kube_quantity quantity);
+
+/* These keep the format of `left`, and a divisor is not zero. A product is rounded up to billionths. A
+ * quotient is cut to the finer of the two scales, as Kyverno's is: 1 / 3 is 0, and 1000m / 3 is 333m. */
+kube_quantity quantity_multiply(rego_arena *arena, kube_quantity left, kube_quantity right);
+kube_quantity quantity_divide(rego_arena *arena, kube_quantity left, kube_quantity right);
+kube_quantity quantity_remainder(rego_arena *arena, kube_quantity left, kube_quantity right);
 
 /* False unless Kubernetes can see at a glance that it is one: 1000m is not. */
 MUST_USE bool quantity_to_integer(rego_arena *arena, kube_quantity quantity, int64_t *integer);
