@@ -1,5 +1,6 @@
-/* portcullis eval: evaluates a query, and prints what `opa eval` would; or a CEL expression. */
+/* portcullis eval: evaluates a query, and prints what `opa eval` would; or CEL, or JMESPath. */
 #include "engine/author/cel_trial.h"
+#include "engine/author/jmespath_trial.h"
 #include "engine/cli/command.h"
 #include "engine/cli/rego_settings.h"
 #include "engine/report/report.h"
@@ -12,6 +13,7 @@ typedef struct {
     bool stdin_query;
     bool cel;
     bool cost;
+    bool jmespath;
     int format;
     bool strict_builtin_errors;
     bool fail;
@@ -36,6 +38,8 @@ static const cli_option options[] = {
     {"cel", 0, OPTION_FLAG(eval_settings, cel),
      .help = "The query is a CEL expression, and the input is its `object`, or an AdmissionReview."},
     {"cost", 0, OPTION_FLAG(eval_settings, cost), .help = "With --cel, print its cost on a second line."},
+    {"jmespath", 0, OPTION_FLAG(eval_settings, jmespath),
+     .help = "The query is a JMESPath expression, with Kyverno's functions, and the input is its root."},
     {"format", 'f', OPTION_CHOICE(eval_settings, format, formats), .preset = "json",
      .help = "How to print the solutions."},
     {"strict-builtin-errors", 0, OPTION_FLAG(eval_settings, strict_builtin_errors),
@@ -72,8 +76,12 @@ static const char *find_misuse(const eval_settings *settings, cli_strings argume
         return "--fail cannot be combined with --fail-defined";
     if (settings->cost && !settings->cel)
         return "--cost needs --cel";
-    if (settings->cel && (settings->data.count || settings->fail || settings->fail_defined))
-        return "--cel cannot be combined with --data, --fail or --fail-defined";
+    if (settings->cel && settings->jmespath)
+        return "--cel cannot be combined with --jmespath";
+    if ((settings->cel || settings->jmespath) &&
+        (settings->data.count || settings->fail || settings->fail_defined))
+        return settings->cel ? "--cel cannot be combined with --data, --fail or --fail-defined"
+                             : "--jmespath cannot be combined with --data, --fail or --fail-defined";
     return NULL;
 }
 
@@ -115,7 +123,7 @@ static void write_rows(void *context)
                      secrets_mask(job->secrets, job->rows));
 }
 
-static void evaluate(evaluation *job, const rego_program *program)
+static void mark_secrets(evaluation *job)
 {
     rego_value *documents[] = {&job->input, &job->workspace.data};
     rego_secrets secrets = {.arena = job->arena,
@@ -123,6 +131,11 @@ static void evaluate(evaluation *job, const rego_program *program)
                                                                   COUNT_OF(documents))};
     if (value_is_defined(secrets.watched))
         job->secrets = arena_copy(job->arena, &secrets, 1, sizeof secrets);
+}
+
+static void evaluate(evaluation *job, const rego_program *program)
+{
+    mark_secrets(job);
     rego_request request = {
         .secrets = job->secrets,
         .input = job->input,
@@ -184,6 +197,25 @@ static exit_code run_cel(evaluation *job, cli_strings arguments)
     return trial.is_error ? EXIT_FINDINGS : EXIT_CLEAN;
 }
 
+static exit_code run_jmespath(evaluation *job, cli_strings arguments)
+{
+    jmespath_trial trial = {.limits = rego_settings_limits(&job->settings->rego)};
+    if (read_input_and_query(job, arguments, &trial.expression)) {
+        mark_secrets(job);
+        trial.input = job->input;
+        trial.secrets = job->secrets;
+        jmespath_trial_run(job->arena, &trial, &job->diagnostics);
+    }
+    if (!terminal_report(&job->diagnostics))
+        return EXIT_TROUBLE;
+    if (trial.error) {
+        terminal_error("%s", trial.error);
+        return EXIT_FINDINGS;
+    }
+    terminal_print(trial.json);
+    return EXIT_CLEAN;
+}
+
 static exit_code run(rego_arena *arena, const void *options_given, cli_strings arguments)
 {
     const eval_settings *settings = options_given;
@@ -195,6 +227,8 @@ static exit_code run(rego_arena *arena, const void *options_given, cli_strings a
     evaluation job = {.arena = arena, .settings = settings, .out = {.arena = arena}};
     if (settings->cel)
         return run_cel(&job, arguments);
+    if (settings->jmespath)
+        return run_jmespath(&job, arguments);
     if (load(&job, arguments))
         compile_and_evaluate(&job);
     if (job.diagnostics.error_count) {
@@ -213,14 +247,15 @@ const cli_command command_eval = {
         {
             .name = "portcullis eval",
             .synopsis = "[OPTION]... QUERY",
-            .summary = "Evaluate a Rego query, as `opa eval` does, or a CEL expression.",
+            .summary = "Evaluate a Rego query, as `opa eval` does, or CEL or JMESPath.",
             .description = "Rego is read as v1 unless --v0-compatible is given. What print() writes goes to "
-                           "standard error. With --cel it prints the value as a CEL literal, and exits 1 if "
-                           "that is an error.",
+                           "standard error. With --cel it prints the value as a CEL literal, and with "
+                           "--jmespath as JSON. Both exit 1 if that is an error.",
             .examples =
                 "portcullis eval -f pretty '[x * 2 | some x in [1, 2, 3]]'\n"
                 "portcullis eval --v0-compatible -d policy.rego -i review.json data.labels.violation\n"
-                "portcullis eval --cel -i pod.yaml 'object.spec.containers.map(c, c.image)'\n",
+                "portcullis eval --cel -i pod.yaml 'object.spec.containers.map(c, c.image)'\n"
+                "portcullis eval --jmespath -i pod.yaml 'spec.containers[].image'\n",
             USAGE_OPTIONS(options),
             .most_arguments = 1,
             .arguments_hint = "put the query in quotes, so that it is one argument",

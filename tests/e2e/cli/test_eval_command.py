@@ -197,3 +197,30 @@ def test_open_brackets_without_end(evaluate):
                          ids=["arrays", "sum"])
 def test_the_deepest_terms_that_parse_also_evaluate(value_of, query):
     assert value_of("--stdin", stdin=query) == 1
+
+
+@pytest.mark.parametrize("expression, code, printed, told", [
+    ("spec.containers[].{n: name}", 0, '[{"n":"web"}]\n', ""),
+    ("spec.volumes || `[]`", 0, "[]\n", ""),
+    ("spec.volumes", 0, "null\n", 'a Kyverno policy would be in error here: Unknown key "volumes" in path'),
+    ("length(spec.volumes)", 1, "", "length(): argument 1 must be"),
+    ("spec.", 2, "", "at character 6"),
+    ("random('a')", 2, "", "Portcullis does not support the function random()"),
+    ("[@, @][] | " * 40 + "@", 2, "", "memory"),
+])
+def test_jmespath_prints_json_or_says_what_is_wrong(evaluate, expression, code, printed, told):
+    done = evaluate("--jmespath", "--memory=8Mi", "-I", expression, stdin="spec: {containers: [{name: web}]}")
+    assert (done.returncode, done.stdout) == (code, printed)
+    assert told in done.stderr and bool(told) == bool(done.stderr)
+
+
+@pytest.mark.parametrize("flags, printed", [([], '"[hidden]"\n'), (["--show-secrets"], '"hunter22"\n')])
+def test_jmespath_hides_a_secret(evaluate, flags, printed):
+    secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {password: aHVudGVyMjI=}}"
+    assert evaluate("--jmespath", *flags, "-I", "base64_decode(data.password)", stdin=secret).stdout == printed
+
+
+@pytest.mark.parametrize("flag", ["--cel", "--fail", "--data=."])
+def test_jmespath_refuses_the_options_of_other_languages(evaluate, flag):
+    done = evaluate("--jmespath", flag, "a")
+    assert done.returncode == 2 and "cannot be combined" in done.stderr
