@@ -154,7 +154,7 @@ test-threads:
 
 conformance: $(BUILD)/portcullis
 	@tests/conformance/run --engine $< $(if $(LIBRARY),--library '$(LIBRARY)') $(if $(OPA_CASES),--opa-cases '$(OPA_CASES)') \
-	    $(if $(CEL_SPEC),--cel-spec '$(CEL_SPEC)')
+	    $(if $(CEL_SPEC),--cel-spec '$(CEL_SPEC)') $(if $(JMESPATH_CASES),--jmespath-cases '$(JMESPATH_CASES)')
 
 conformance-cluster: all
 	@.ci/setup test
