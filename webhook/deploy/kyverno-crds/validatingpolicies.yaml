@@ -1,0 +1,54 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: validatingpolicies.policies.kyverno.io
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kapp.k14s.io/delete-strategy: orphan
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: policies.kyverno.io
+  scope: Cluster
+  names: {kind: ValidatingPolicy, plural: validatingpolicies, shortNames: [vpol], categories: [kyverno]}
+  versions:
+    - name: v1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      selectableFields: [{jsonPath: .spec.evaluation.mode}]
+      additionalPrinterColumns: &columns
+        - {name: AGE, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: READY, type: string, jsonPath: .status.conditionStatus.ready}
+      schema: &schema
+        openAPIV3Schema:
+          description: Validations in CEL, for objects anywhere in the cluster.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              # Nothing is pruned: the webhook checks all of it, and must see a field to refuse it.
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                evaluation:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    mode: {type: string, description: What it reviews. Only Kubernetes is enforced.}
+            status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      selectableFields: [{jsonPath: .spec.evaluation.mode}]
+      additionalPrinterColumns: *columns
+      schema: *schema
+    - name: v1alpha1
+      served: true
+      storage: false
+      deprecated: true
+      subresources: {status: {}}
+      selectableFields: [{jsonPath: .spec.evaluation.mode}]
+      additionalPrinterColumns: *columns
+      schema: *schema
