@@ -1,4 +1,4 @@
-/* engine/cel/cel.h: CEL, as Kubernetes gives it to admission policies.
+/* engine/cel/cel.h: CEL, as Kubernetes and Kyverno give it to admission policies.
  *
  * A program is one policy's variables and expressions. It lives in an arena, and once it is complete threads
  * share it. Compiling and evaluating allocate, so do both under a budget. */
@@ -43,13 +43,14 @@ typedef struct {
     uint64_t uses; /* The variables that it may use, as bits. */
 } cel_variable_code;
 
-/* Start with `{.arena = arena}`. */
+/* Start with `{.arena = arena}`, and the environment unless it is Kubernetes'. */
 typedef struct {
     rego_arena *arena;
     VECTOR(cel_expression) variables;
     VECTOR(cel_expression) expressions;
     VECTOR(cel_variable_code) variable_code;
     uint32_t local_count;
+    cel_environment environment;
     /* As bits, once it is folded: those that are neither constants nor just the name of an input. */
     uint64_t running_variables;
     uint64_t folded_cost;
@@ -68,6 +69,7 @@ typedef struct {
 typedef struct {
     const char *message; /* NULL if there is none. It lives in the program's arena. */
     uint32_t offset;     /* In the text. */
+    bool is_unsupported; /* It uses something that Kyverno has and Portcullis does not. */
 } cel_problem;
 
 /* Adds to the program's variables or expressions, even if it does not compile. */

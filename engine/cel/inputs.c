@@ -1,4 +1,4 @@
-/* The types that Kubernetes declares for a policy's inputs. */
+/* The types that Kubernetes and Kyverno declare for a policy's inputs. */
 #include "engine/cel/compile_private.h"
 #include "engine/cel/library.h"
 
@@ -50,6 +50,11 @@ static const cel_type namespace_status =
 static const cel_type namespace_object = RECORD("Namespace", {"metadata", &namespace_metadata},
                                                 {"spec", &namespace_spec}, {"status", &namespace_status});
 
+static const cel_type exceptions = {
+    .kind = CEL_RECORD,
+    .name = "libs.Exception",
+    .fields = (const cel_field[]){{"allowedImages", STRINGS}, {"allowedValues", STRINGS}, {0}}};
+
 /* Its fields are each program's own. */
 static const cel_type variables = {.kind = CEL_RECORD, .name = "kubernetes.variables"};
 
@@ -60,6 +65,7 @@ const cel_field cel_inputs[CEL_INPUT_COUNT] = {
     [CEL_NAMESPACE_OBJECT] = {"namespaceObject", &namespace_object},
     [CEL_PARAMS] = {"params", TYPE(DYN)},
     [CEL_ANY_OBJECT] = {"anyObject", TYPE(DYN)},
+    [CEL_EXCEPTIONS] = {"exceptions", &exceptions},
     [CEL_AUTHORIZER] = {"authorizer", &cel_authorizer_type},
     [CEL_VARIABLES] = {"variables", &variables},
 };

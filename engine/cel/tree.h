@@ -6,6 +6,13 @@
 #define ENGINE_CEL_TREE_H
 #include "engine/cel/type.h"
 
+/* Whose CEL a program is written in. Each has the functions of those before it. */
+typedef enum {
+    CEL_OF_KUBERNETES,
+    CEL_OF_KYVERNO_RULE,   /* A ClusterPolicy's `validate.cel`. */
+    CEL_OF_KYVERNO_POLICY, /* A ValidatingPolicy, and its PolicyExceptions. */
+} cel_environment;
+
 /* What a policy's expressions may name. */
 typedef enum {
     CEL_OBJECT,
@@ -14,6 +21,7 @@ typedef enum {
     CEL_NAMESPACE_OBJECT,
     CEL_PARAMS,
     CEL_ANY_OBJECT, /* The object, or on DELETE the old one. Only a dialect's own expressions name it. */
+    CEL_EXCEPTIONS, /* Kyverno's: an object with the lists `allowedImages` and `allowedValues`. */
     CEL_AUTHORIZER,
     CEL_VARIABLES,
     CEL_INPUT_COUNT,
