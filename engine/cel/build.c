@@ -148,6 +148,37 @@ static void make_macro(cel_parser *parser, cel_node *call, const macro_form *for
     call->kind = form->kind;
 }
 
+/* Kyverno's macros are known by their receiver too. */
+static bool is_kyverno_macro(const cel_parser *parser, const cel_node *call, const char *receiver,
+                             const char *const *names)
+{
+    const cel_node *first = node_operand(call, 0);
+    return parser->compiler->program->environment == CEL_OF_KYVERNO_POLICY && first->kind == NODE_NAME &&
+           text_is(first->name, receiver) && words_include(names, call->name);
+}
+
+/* cel.bind(name, value, body) is built as value.bind(name, body) would be. */
+static void make_binding(cel_parser *parser, cel_node *call)
+{
+    cel_node **operands = call->operands.items;
+    operands[0] = operands[2];
+    operands[2] = operands[3];
+    make_macro(parser, call, &(macro_form){"bind", 1, 1, NODE_BIND});
+}
+
+/* math.least() and math.greatest() take any number of operands. More than two become one list. */
+static void gather_numbers(cel_parser *parser, cel_node *call, cel_node *arguments)
+{
+    const cel_node *first = arguments->operands.count ? node_operand(arguments, 0) : arguments;
+    if (first->kind == NODE_LIST && !first->operands.count)
+        compile_fail(parser->compiler, first->place, "math.%.*s() requires at least one number",
+                     TEXT_ARGUMENTS(call->name));
+    if (arguments->operands.count <= 2)
+        return;
+    call->operands.count = 1;
+    cel_build_add(parser, call, arguments);
+}
+
 static cel_node *make_test(cel_parser *parser, const cel_node *call)
 {
     cel_node *path = node_operand(call, 0);
@@ -172,6 +203,10 @@ cel_node *cel_build_call(cel_parser *parser, cel_node *receiver, cel_span name, 
         cel_build_add(parser, call, *argument);
     if (!receiver)
         return text_is(call->name, "has") && call->operands.count == 1 ? make_test(parser, call) : call;
+    if (is_kyverno_macro(parser, call, "cel", WORDS("bind")) && arguments->operands.count == 3)
+        make_binding(parser, call);
+    else if (is_kyverno_macro(parser, call, "math", WORDS("least", "greatest")))
+        gather_numbers(parser, call, arguments);
     for (const macro_form *form = macros; form < macros + COUNT_OF(macros); form++)
         if (text_is(call->name, form->name) &&
             arguments->operands.count == form->variable_count + form->body_count)

@@ -33,7 +33,8 @@ static rego_value carry_secrets(const cel_run *run, const cel_call *call, const 
 
 static bool has_literal_pattern(const cel_node *call)
 {
-    return call->patterns && node_operand(call, 1)->kind == NODE_CONSTANT;
+    return call->patterns && (call->overload->flags & CALL_PATTERN) &&
+           node_operand(call, 1)->kind == NODE_CONSTANT;
 }
 
 /* Kubernetes evaluates, and charges for, all of such a call. Any other ends at its first error. */

@@ -140,6 +140,6 @@ rego_value cel_evaluate(cel_run *run, const cel_operation *operations);
 /* Of a part of one's tree, once the locals that it names are set. */
 rego_value cel_evaluate_part(cel_run *run, const cel_node *part);
 
-/* Sets a macro's locals for one item of its range, which is a list or a map. */
+/* Sets a macro's locals for one item of its range, which is a list or a map; or for cel.bind(), the value. */
 void cel_bind(cel_run *run, const cel_node *macro, rego_value range, size_t index);
 #endif

@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     cel_compiler *compiler;
     rego_arena *arena;
+    cel_environment environment;
     cel_solver solver;
     VECTOR(local_variable) locals; /* Those in scope, the innermost last. */
 } checker;
@@ -90,10 +91,11 @@ static _Noreturn void refuse_operands(const checker *state, const call_shape *ca
 /* Several overloads may suit operands that are dyn. If they differ in their results, that is dyn too. */
 static resolution resolve(checker *state, const call_shape *call)
 {
-    cel_overloads overloads = library_find(call->name);
+    cel_overloads overloads = library_find(state->environment, call->name);
     if (!overloads.count) {
+        compile_refuse_unsupported_function(state->compiler, call->name, call->place);
         text_suggestion suggestion = {.wanted = call->name};
-        library_suggest(&suggestion);
+        library_suggest(state->environment, &suggestion);
         refuse_undeclared(state, call->place, &suggestion);
     }
     resolution found = {0};
@@ -152,9 +154,9 @@ static const cel_type *check_name(checker *state, cel_node *node)
             return local->type;
         }
     }
+    unsigned inputs = compile_visible_inputs(state->compiler);
     for (cel_input input = 0; input < CEL_INPUT_COUNT; input++) {
-        if ((state->compiler->source.inputs & CEL_INPUT_BIT(input)) &&
-            text_is(node->name, cel_inputs[input].name)) {
+        if ((inputs & CEL_INPUT_BIT(input)) && text_is(node->name, cel_inputs[input].name)) {
             node->kind = NODE_INPUT;
             node->slot = input;
             node->value = value_integer((int64_t)state->compiler->program->variables.count);
@@ -164,8 +166,9 @@ static const cel_type *check_name(checker *state, cel_node *node)
     cel_kind kind;
     if (find_type_name(node->name, &kind))
         return become_type(state, node, kind);
+    compile_refuse_unsupported_name(state->compiler, node->name, node->place);
     for (cel_input input = 0; input < CEL_INPUT_COUNT; input++)
-        if (state->compiler->source.inputs & CEL_INPUT_BIT(input))
+        if (inputs & CEL_INPUT_BIT(input))
             text_suggest(&suggestion, text_of(cel_inputs[input].name));
     VECTOR_EACH(local, &state->locals)
         text_suggest(&suggestion, local->name);
@@ -201,6 +204,8 @@ static void absorb_steps(cel_node *path, size_t count)
 /* Kubernetes declares a variable's type only as far as a schema could say it. */
 static const cel_type *as_declared(const checker *state, const cel_type *type)
 {
+    if (state->environment == CEL_OF_KYVERNO_POLICY)
+        return type;
     if (type->kind == CEL_LIST || type->kind == CEL_MAP)
         return cel_type_new(state->arena, type->kind, as_declared(state, type->parameters[0]),
                             type->kind == CEL_MAP ? as_declared(state, type->parameters[1]) : NULL);
@@ -225,6 +230,16 @@ static const cel_type *become_variable(const checker *state, cel_node *root, con
                  hint(state, &suggestion));
 }
 
+/* In a ValidatingPolicy, request.object and request.oldObject are other names for those inputs. */
+static bool become_object(const checker *state, cel_node *root, const cel_step *step)
+{
+    if (state->environment != CEL_OF_KYVERNO_POLICY || root->slot != CEL_REQUEST ||
+        !words_include(WORDS("object", "oldObject"), step->name))
+        return false;
+    root->slot = text_is(step->name, "object") ? CEL_OBJECT : CEL_OLD_OBJECT;
+    return true;
+}
+
 /* Some names have dots in them, and so take in the path's first steps. Returns the type so far. */
 static const cel_type *check_root(checker *state, cel_node *path)
 {
@@ -244,6 +259,8 @@ static const cel_type *check_root(checker *state, cel_node *path)
         type = &cel_resource_check_type;
     else if (root->slot == CEL_VARIABLES)
         type = become_variable(state, root, first);
+    else if (become_object(state, root, first))
+        type = TYPE(DYN);
     else
         return type;
     root->type = type;
@@ -307,10 +324,13 @@ static void absorb_namespace(const checker *state, cel_node *call)
     const cel_node *receiver = node_operand(call, 0);
     if (receiver->kind != NODE_NAME)
         return;
-    cel_overloads overloads = library_find(text_of(arena_format(
-        state->compiler->scratch, "%.*s.%.*s", TEXT_ARGUMENTS(receiver->name), TEXT_ARGUMENTS(call->name))));
-    if (!overloads.count)
+    rego_text name = text_of(arena_format(state->compiler->scratch, "%.*s.%.*s",
+                                          TEXT_ARGUMENTS(receiver->name), TEXT_ARGUMENTS(call->name)));
+    cel_overloads overloads = library_find(state->environment, name);
+    if (!overloads.count) {
+        compile_refuse_unsupported_function(state->compiler, name, receiver->place);
         return;
+    }
     call->name = text_of(overloads.items[0]->name);
     call->is_method = false;
     call->operands.items++;
@@ -329,7 +349,7 @@ static const cel_type *check_call(checker *state, cel_node *call)
         resolve(state, &(call_shape){call->name, call->is_method, operands, count, call->place});
     call->kind = found.first->becomes;
     call->overload = found.first;
-    call->overloads = library_find(call->name);
+    call->overloads = library_find(state->environment, call->name);
     call->is_resolved = found.count == 1;
     return found.type;
 }
@@ -369,11 +389,12 @@ static const cel_type *check_literal(checker *state, const cel_node *literal)
 
 static void declare(checker *state, const cel_node *macro, size_t index, const cel_type *type)
 {
-    bool is_unwrapped = macro->kind >= NODE_MAP_OPTIONAL;
+    node_kind kind = macro->kind == NODE_BIND           ? NODE_BOUND
+                     : macro->kind >= NODE_MAP_OPTIONAL ? NODE_UNWRAPPED
+                                                        : NODE_LOCAL;
     VECTOR_PUSH(state->compiler->scratch, &state->locals,
-                {macro->bound[index], type, macro->slot + (uint32_t)index,
-                 is_unwrapped ? NODE_UNWRAPPED : NODE_LOCAL});
-    state->compiler->program->local_count += 1U + is_unwrapped;
+                {macro->bound[index], type, macro->slot + (uint32_t)index, kind});
+    state->compiler->program->local_count += 1U + (kind == NODE_UNWRAPPED);
 }
 
 static const cel_type *resolve_method(checker *state, const cel_node *macro, const char *name,
@@ -386,7 +407,9 @@ static const cel_type *resolve_method(checker *state, const cel_node *macro, con
 static const cel_type *declare_variables(checker *state, const cel_node *macro, const cel_type *range)
 {
     const cel_type *key = TYPE(DYN), *item = TYPE(DYN);
-    if (macro->kind >= NODE_MAP_OPTIONAL) {
+    if (macro->kind == NODE_BIND) {
+        key = range;
+    } else if (macro->kind >= NODE_MAP_OPTIONAL) {
         (void)resolve_method(state, macro, "hasValue", range);
         key = resolve_method(state, macro, "value", range);
     } else if (range->kind == CEL_LIST) {
@@ -453,6 +476,8 @@ static const cel_type *check_macro(checker *state, cel_node *macro)
     case NODE_FLAT_MAP_OPTIONAL:
         expect(state, body, new_optional(state, new_unknown(state)));
         return body->type;
+    case NODE_BIND:
+        return body->type;
     default:
         return TYPE(BOOL);
     }
@@ -501,7 +526,8 @@ static void finish(const checker *state, cel_node *node)
 
 void compile_check(cel_compiler *compiler, cel_node *tree)
 {
-    checker state = {compiler, compiler->arena, .solver.arena = compiler->scratch};
+    checker state = {compiler, compiler->arena, compiler->program->environment,
+                     .solver.arena = compiler->scratch};
     (void)check(&state, tree);
     finish(&state, tree);
 }

@@ -8,8 +8,8 @@ void compile_fail(cel_compiler *compiler, uint32_t offset, const char *format, .
 {
     va_list arguments;
     va_start(arguments, format);
-    compiler->problem =
-        (cel_problem){.message = arena_format_list(compiler->arena, format, arguments), .offset = offset};
+    compiler->problem.message = arena_format_list(compiler->arena, format, arguments);
+    compiler->problem.offset = offset;
     va_end(arguments);
     budget_leave();
 }

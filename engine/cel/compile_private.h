@@ -20,6 +20,10 @@ cel_node *compile_parse(cel_compiler *compiler);
 /* Resolves names and overloads, and gives each node its type. */
 void compile_check(cel_compiler *compiler, cel_node *tree);
 
+/* Each fails the compilation if the name is one that only Kyverno has, and otherwise returns. */
+void compile_refuse_unsupported_name(cel_compiler *compiler, rego_text name, uint32_t place);
+void compile_refuse_unsupported_function(cel_compiler *compiler, rego_text name, uint32_t place);
+
 /* Refuses the literals that Kubernetes does, though their types fit. */
 void compile_validate(cel_compiler *compiler, const cel_node *tree);
 
@@ -28,4 +32,7 @@ void compile_prepare(cel_compiler *compiler, cel_node *tree);
 
 /* The name of an input, and its type. */
 extern const cel_field cel_inputs[CEL_INPUT_COUNT];
+
+/* As bits: those that the source asks for, and that its environment has. */
+unsigned compile_visible_inputs(const cel_compiler *compiler);
 #endif

@@ -79,7 +79,7 @@ __attribute__((noinline)) rego_value run_variable(cel_run *run, size_t index)
     uint64_t cost, used;
     rego_value *value = &run->variables[index];
     *value = run_expression(run, variable->operations, &cost, &used);
-    if (UNLIKELY(cel_is_error(*value)))
+    if (UNLIKELY(cel_is_error(*value)) && run->program->environment != CEL_OF_KYVERNO_POLICY)
         *value = cel_error(run->arena, "composited variable \"%.*s\" fails to evaluate: %.*s",
                            TEXT_ARGUMENTS(run->program->variables.items[index].name),
                            TEXT_ARGUMENTS(cel_text(*value)));
@@ -228,10 +228,10 @@ rego_value evaluate_fallback(cel_run *run, const cel_operation *operation)
 {
     rego_value first = evaluate(run, operation + 1);
     if (first.kind != CEL_OPTIONAL)
-        return first;
+        return operation->kind == NODE_CHECKED_FALLBACK && !cel_is_error(first) ? CEL_NO_OVERLOAD : first;
     if (!first.length)
         return evaluate(run, operation_after(operation + 1));
-    return operation->kind == NODE_FALLBACK ? first : first.items[0];
+    return operation->kind == NODE_FALLBACK_VALUE ? first.items[0] : first;
 }
 
 /* Runs. */

@@ -108,7 +108,8 @@ cel_handler evaluate_call, evaluate_unary_call, evaluate_binary_call, evaluate_i
     evaluate_size, evaluate_emptiness;
 
 /* macros.c */
-cel_handler evaluate_all, evaluate_exists, evaluate_filter_or_map, evaluate_macro;
+cel_handler evaluate_all, evaluate_exists, evaluate_filter_or_map, evaluate_macro, evaluate_bind,
+    evaluate_bound;
 
 /* == or !=, with its cost. */
 rego_value evaluate_compare(cel_run *run, rego_value left, rego_value right, bool wants_equal);

@@ -160,6 +160,14 @@ static void explain_macro(explainer state, const cel_node *macro, rego_value val
     }
 }
 
+static void explain_binding(explainer state, const cel_node *binding)
+{
+    const cel_node *source = node_operand(binding, 0);
+    explain(state, source);
+    cel_bind(state.run, binding, value_of(state, source), 0);
+    explain(state, node_operand(binding, 1));
+}
+
 static void explain(explainer state, const cel_node *node)
 {
     if (*state.line_count > MOST_LINES || node->kind == NODE_CONSTANT || node->kind == NODE_LOCAL)
@@ -176,6 +184,8 @@ static void explain(explainer state, const cel_node *node)
             explain(state, node_operand(node, test.integer ? 1 : 2));
     } else if (node->kind == NODE_VARIABLE) {
         explain_variable(write_node(state, node, value), node->slot, value);
+    } else if (node->kind == NODE_BIND) {
+        explain_binding(state, node);
     } else if (node_is_macro(node)) {
         explain_macro(write_node(state, node, value), node, value);
     } else {

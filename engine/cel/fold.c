@@ -72,6 +72,7 @@ static dependence own_dependence(const folder *state, const cel_node *node)
         return (dependence){state->variable_inputs[node->slot], UINT32_MAX};
     case NODE_LOCAL:
     case NODE_UNWRAPPED:
+    case NODE_BOUND:
         return (dependence){state->local_inputs[node->slot], node->slot};
     default:
         return (dependence){0, UINT32_MAX};
@@ -126,7 +127,8 @@ static dependence fold(folder *state, cel_node **place)
             (void)settle(state, *node_child(node, i));
     if (node->kind == NODE_PATH)
         skip_alias(state, node_operand(node, 0));
-    if (node->kind == NODE_CALL && (node->overload->flags & CALL_PATTERN) && !node->patterns)
+    if (node->kind == NODE_CALL && (node->overload->flags & (CALL_PATTERN | CALL_LATE_PATTERN)) &&
+        !node->patterns)
         compile_patterns(state, node, parts[1]);
     return needs;
 }

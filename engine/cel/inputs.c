@@ -70,6 +70,17 @@ const cel_field cel_inputs[CEL_INPUT_COUNT] = {
     [CEL_VARIABLES] = {"variables", &variables},
 };
 
+unsigned compile_visible_inputs(const cel_compiler *compiler)
+{
+    enum { NOT_KYVERNOS = CEL_INPUT_BIT(CEL_PARAMS) | CEL_INPUT_BIT(CEL_AUTHORIZER) };
+    static const unsigned missing[] = {
+        [CEL_OF_KUBERNETES] = CEL_INPUT_BIT(CEL_EXCEPTIONS),
+        [CEL_OF_KYVERNO_RULE] = CEL_INPUT_BIT(CEL_EXCEPTIONS) | NOT_KYVERNOS,
+        [CEL_OF_KYVERNO_POLICY] = NOT_KYVERNOS,
+    };
+    return compiler->source.inputs & ~missing[compiler->program->environment];
+}
+
 static rego_value or_null(rego_value value)
 {
     return value_is_defined(value) ? value : value_null();

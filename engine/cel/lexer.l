@@ -36,6 +36,7 @@ raw      [rR](\"[^"\n\r]*\"|'[^'\n\r]*'|\"{3}(\"{0,2}[^"])*\"{3}|'{3}('{0,2}[^']
 "null"                       ADD(CEL_TOKEN_NULL);
 "in"                         ADD(CEL_TOKEN_IN);
 [A-Za-z_][A-Za-z0-9_]*       ADD(CEL_TOKEN_NAME);
+`[-A-Za-z0-9_./ ]+`          ADD(CEL_TOKEN_QUOTED_NAME);
 
 {integer}                    ADD(CEL_TOKEN_INT);
 {integer}[uU]                ADD(CEL_TOKEN_UINT);

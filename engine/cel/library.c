@@ -2,19 +2,27 @@
 
 #include <pthread.h>
 
-#define LIST_FAMILY(name) library_##name,
-static const cel_overload *const families[] = {CEL_FAMILIES(LIST_FAMILY)};
+#define LIST_FAMILY(name, environment) {library_##name, environment},
+static const struct {
+    const cel_overload *rows;
+    cel_environment environment;
+} families[] = {CEL_FAMILIES(LIST_FAMILY)};
 
-/* Every row, by name, and with a function's rows in their order. */
-static const cel_overload *rows[400];
-static size_t row_count;
+/* Every row: by the environment that adds it, then by name, and with a function's rows in their order. */
+static const cel_overload *rows[500];
+static size_t row_ends[CEL_OF_KYVERNO_POLICY + 1];
 static pthread_once_t rows_indexed = PTHREAD_ONCE_INIT;
 
-/* The index of the first row whose name is above this one. */
-static size_t find_end(rego_text name)
+static size_t first_row(cel_environment environment)
 {
-    size_t low = 0;
-    for (size_t high = row_count; low < high;) {
+    return environment == CEL_OF_KUBERNETES ? 0 : row_ends[environment - 1];
+}
+
+/* The index of the first of the environment's own rows whose name is above this one. */
+static size_t find_end(cel_environment environment, rego_text name)
+{
+    size_t low = first_row(environment);
+    for (size_t high = row_ends[environment]; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (text_compare(text_of(rows[middle]->name), name) <= 0)
             low = middle + 1;
@@ -26,29 +34,35 @@ static size_t find_end(rego_text name)
 
 static void index_rows(void)
 {
+    size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        for (const cel_overload *overload = families[i]; overload->name; overload++) {
-            assert(row_count < COUNT_OF(rows));
-            size_t at = find_end(text_of(overload->name));
-            memmove((void *)(rows + at + 1), (const void *)(rows + at), (row_count++ - at) * sizeof *rows);
+        cel_environment environment = families[i].environment;
+        row_ends[environment] = count;
+        for (const cel_overload *overload = families[i].rows; overload->name; overload++) {
+            assert(count < COUNT_OF(rows));
+            size_t at = find_end(environment, text_of(overload->name));
+            memmove((void *)(rows + at + 1), (const void *)(rows + at), (count - at) * sizeof *rows);
             rows[at] = overload;
+            row_ends[environment] = ++count;
         }
     }
 }
 
-cel_overloads library_find(rego_text name)
+cel_overloads library_find(cel_environment environment, rego_text name)
 {
     pthread_once(&rows_indexed, index_rows);
-    size_t end = find_end(name), start = end;
-    while (start && text_is(name, rows[start - 1]->name))
+    size_t end = find_end(environment, name), start = end;
+    while (start > first_row(environment) && text_is(name, rows[start - 1]->name))
         start--;
+    if (start == end && environment != CEL_OF_KUBERNETES)
+        return library_find(environment - 1, name);
     return (cel_overloads){rows + start, end - start};
 }
 
-void library_suggest(text_suggestion *suggestion)
+void library_suggest(cel_environment environment, text_suggestion *suggestion)
 {
     pthread_once(&rows_indexed, index_rows);
-    for (size_t i = 0; i < row_count; i++)
+    for (size_t i = 0; i < row_ends[environment]; i++)
         text_suggest(suggestion, text_of(rows[i]->name));
 }
 

@@ -23,11 +23,12 @@ enum {
     CALL_UNGUARDED = 1 << 1,     /* It gets operands of any kind, and checks them itself. */
     CALL_ALWAYS_PRICED = 1 << 2, /* Otherwise a call that the checker could not resolve costs 1. */
     CALL_PRICED_FIRST = 1 << 3,  /* Its work is quadratic, so it is not started unless it can be paid for. */
-    CALL_CONVERTS = 1 << 4,   /* Kubernetes makes the call while compiling, if its operand is a constant. */
-    CALL_PATTERN = 1 << 5,    /* Its second operand is a regular expression. */
-    CALL_STRUCTURAL = 1 << 6, /* It only moves values about, so secrets keep their marks: see secrets.h. */
-    CALL_FORMATS = 1 << 7,    /* Given masked operands, it gives a masked result. */
-    CALL_NEWEST = 1 << 8,     /* An API server of the release that we follow refuses it in a new policy. */
+    CALL_CONVERTS = 1 << 4,     /* Kubernetes makes the call while compiling, if its operand is a constant. */
+    CALL_PATTERN = 1 << 5,      /* Its second operand is a regular expression. */
+    CALL_STRUCTURAL = 1 << 6,   /* It only moves values about, so secrets keep their marks: see secrets.h. */
+    CALL_FORMATS = 1 << 7,      /* Given masked operands, it gives a masked result. */
+    CALL_NEWEST = 1 << 8,       /* An API server of the release that we follow refuses it in a new policy. */
+    CALL_LATE_PATTERN = 1 << 9, /* As CALL_PATTERN, but a wrong literal is an error only when it is called. */
 };
 
 struct cel_overload {
@@ -55,11 +56,12 @@ static inline size_t overload_arity(const cel_overload *overload)
     return count;
 }
 
-/* The rows of a function, which live for ever. There are none if there is no such function. */
-cel_overloads library_find(rego_text name);
+/* The rows of a function, which live for ever. There are none if there is no such function. An environment's
+ * own function hides one of the same name that it inherits. */
+cel_overloads library_find(cel_environment environment, rego_text name);
 
 /* Feeds the suggestion the name of each function. */
-void library_suggest(text_suggestion *suggestion);
+void library_suggest(cel_environment environment, text_suggestion *suggestion);
 
 /* The overload of a call that takes these operands, or NULL. */
 const cel_overload *library_choose(const cel_node *call, const rego_value *operands);
@@ -67,23 +69,28 @@ const cel_overload *library_choose(const cel_node *call, const rego_value *opera
 /* The error for operands that the call's function does not take. */
 rego_value library_refuse(const cel_call *call, const rego_value *operands);
 
-#define CEL_FAMILIES(FAMILY) \
-    FAMILY(operators)        \
-    FAMILY(conversions)      \
-    FAMILY(strings)          \
-    FAMILY(formatting)       \
-    FAMILY(regex)            \
-    FAMILY(lists)            \
-    FAMILY(optionals)        \
-    FAMILY(time)             \
-    FAMILY(quantity)         \
-    FAMILY(semver)           \
-    FAMILY(url)              \
-    FAMILY(network)          \
-    FAMILY(formats)          \
-    FAMILY(authorizer)
+/* Each with the first environment that has it, and in the order of those. */
+#define CEL_FAMILIES(FAMILY)               \
+    FAMILY(operators, CEL_OF_KUBERNETES)   \
+    FAMILY(conversions, CEL_OF_KUBERNETES) \
+    FAMILY(strings, CEL_OF_KUBERNETES)     \
+    FAMILY(formatting, CEL_OF_KUBERNETES)  \
+    FAMILY(regex, CEL_OF_KUBERNETES)       \
+    FAMILY(lists, CEL_OF_KUBERNETES)       \
+    FAMILY(optionals, CEL_OF_KUBERNETES)   \
+    FAMILY(time, CEL_OF_KUBERNETES)        \
+    FAMILY(quantity, CEL_OF_KUBERNETES)    \
+    FAMILY(semver, CEL_OF_KUBERNETES)      \
+    FAMILY(url, CEL_OF_KUBERNETES)         \
+    FAMILY(network, CEL_OF_KUBERNETES)     \
+    FAMILY(formats, CEL_OF_KUBERNETES)     \
+    FAMILY(authorizer, CEL_OF_KUBERNETES)  \
+    FAMILY(fallbacks, CEL_OF_KYVERNO_RULE) \
+    FAMILY(base64, CEL_OF_KYVERNO_POLICY)  \
+    FAMILY(math, CEL_OF_KYVERNO_POLICY)    \
+    FAMILY(regex_groups, CEL_OF_KYVERNO_POLICY)
 
-#define DECLARE_FAMILY(name) extern const cel_overload library_##name[];
+#define DECLARE_FAMILY(name, environment) extern const cel_overload library_##name[];
 CEL_FAMILIES(DECLARE_FAMILY)
 
 /* Prices that families share. Kubernetes works them out in floating point, so a tenth of 30 rounds up to
@@ -134,6 +141,9 @@ const char *format_check(rego_arena *arena, rego_text format, const cel_node *li
 /* Holds a call's compiled patterns. With a `constant` one it returns NULL, and an error, if that is wrong.
  * With an undefined one it remembers the first few that it meets, until the arena ends. */
 cel_patterns *patterns_new(rego_arena *arena, rego_value constant, const char **error);
+
+/* The call's pattern for this source. It lasts at least as long as the call's arena. */
+const rego_pattern *patterns_find(const cel_call *call, rego_text source);
 
 extern const cel_type cel_authorizer_type, cel_resource_check_type;
 #endif

@@ -52,7 +52,7 @@ static void remember(_Atomic(remembered_pattern *) *slot, rego_text source)
         *own = (rego_arena){0};
 }
 
-static const rego_pattern *find_pattern(const cel_call *call, rego_text source)
+const rego_pattern *patterns_find(const cel_call *call, rego_text source)
 {
     const cel_patterns *patterns = call->node->patterns;
     if (patterns && patterns->constant)
@@ -73,7 +73,7 @@ static rego_value matches(const cel_call *call, const rego_value *operands)
         return node_operand(call->node, 1)->kind == NODE_CONSTANT && operands[1].kind == CEL_STRING
                    ? CEL_NO_OVERLOAD
                    : library_refuse(call, operands);
-    const rego_pattern *pattern = find_pattern(call, cel_text(operands[1]));
+    const rego_pattern *pattern = patterns_find(call, cel_text(operands[1]));
     return pattern_error(pattern)
                ? cel_error(call->arena, "%s", pattern_error(pattern))
                : value_boolean(pattern_matches(call->arena, pattern, cel_text(operands[0])));
@@ -81,7 +81,7 @@ static rego_value matches(const cel_call *call, const rego_value *operands)
 
 static rego_value find_up_to(const cel_call *call, const rego_value *operands, size_t limit)
 {
-    const rego_pattern *pattern = find_pattern(call, cel_text(operands[1]));
+    const rego_pattern *pattern = patterns_find(call, cel_text(operands[1]));
     if (pattern_error(pattern))
         return cel_error(call->arena, "Illegal regex: %s", pattern_error(pattern));
     rego_text subject = cel_text(operands[0]);

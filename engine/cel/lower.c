@@ -151,6 +151,7 @@ static cel_handler *choose_handler(const cel_node *node, cel_operation *operatio
         [NODE_INPUT] = evaluate_input,
         [NODE_LOCAL] = evaluate_local,
         [NODE_UNWRAPPED] = evaluate_unwrapped,
+        [NODE_BOUND] = evaluate_bound,
         [NODE_VARIABLE] = evaluate_variable,
         [NODE_LIST] = evaluate_literal,
         [NODE_MAP] = evaluate_literal,
@@ -161,11 +162,13 @@ static cel_handler *choose_handler(const cel_node *node, cel_operation *operatio
         [NODE_EQUAL] = evaluate_equality,
         [NODE_NOT_EQUAL] = evaluate_equality,
         [NODE_FALLBACK] = evaluate_fallback,
+        [NODE_CHECKED_FALLBACK] = evaluate_fallback,
         [NODE_FALLBACK_VALUE] = evaluate_fallback,
         [NODE_ALL] = evaluate_all,
         [NODE_EXISTS] = evaluate_exists,
         [NODE_FILTER] = evaluate_filter_or_map,
         [NODE_MAP_TO_LIST] = evaluate_filter_or_map,
+        [NODE_BIND] = evaluate_bind,
     };
     if (node->kind == NODE_VARIABLE)
         operation->root_uses = variable_bit(node->slot);

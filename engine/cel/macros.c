@@ -31,8 +31,11 @@ INLINED void bind(cel_run *run, const cel_operation *macro, rego_value range, si
 
 void cel_bind(cel_run *run, const cel_node *macro, rego_value range, size_t index)
 {
-    bind(run, &(cel_operation){.slot = macro->slot, .has_two_variables = macro->bound[1].length > 0}, range,
-         index);
+    if (macro->kind == NODE_BIND)
+        run->locals[macro->slot] = evaluate_as_reference(run, range);
+    else
+        bind(run, &(cel_operation){.slot = macro->slot, .has_two_variables = macro->bound[1].length > 0},
+             range, index);
 }
 
 /* An item that settles the result does so whatever errors the others have. */
@@ -174,6 +177,23 @@ static rego_value map_optional(cel_run *run, const cel_operation *macro, rego_va
     rego_value value = evaluate(run, second_operand(macro));
     return evaluate_as_reference(
         run, macro->kind == NODE_MAP_OPTIONAL && !cel_is_error(value) ? cel_some(run->arena, value) : value);
+}
+
+/* Until its first use the local is undefined, and points at the operation that gives its value. */
+rego_value evaluate_bind(cel_run *run, const cel_operation *operation)
+{
+    run->avoids_branches = true; /* Starting one again would lose the charge for that use. */
+    run->locals[operation->slot] =
+        (rego_value){.kind = VALUE_UNDEFINED, .bytes = (const char *)(operation + 1)};
+    return evaluate(run, second_operand(operation));
+}
+
+rego_value evaluate_bound(cel_run *run, const cel_operation *operation)
+{
+    rego_value *local = &run->locals[operation->slot];
+    if (!value_is_defined(*local))
+        *local = evaluate_as_reference(run, evaluate(run, (const void *)local->bytes));
+    return *local;
 }
 
 static inline bool is_iterable(rego_value range)

@@ -49,6 +49,8 @@ static bool is_after_sign(const cel_parser *parser)
 void parse_add_token(cel_parser *parser, int kind, cel_span span)
 {
     budget_tick(4);
+    if (kind == CEL_TOKEN_QUOTED_NAME && parser->compiler->program->environment == CEL_OF_KUBERNETES)
+        parse_unexpected(parser, (cel_span){span.start, span.start + 1});
     if ((kind == '(' || kind == '[' || kind == '{') && ++parser->nesting >= CEL_DEPTH_LIMIT)
         parse_too_deep(parser, span);
     if ((kind == ')' || kind == ']' || kind == '}') && parser->nesting)

@@ -56,6 +56,6 @@ cel_node *cel_build_logic(cel_parser *parser, node_kind kind, cel_node *left, ce
 cel_node *cel_build_choice(cel_parser *parser, cel_node *test, cel_span symbol, cel_node *yes, cel_node *no);
 cel_node *cel_build_step(cel_parser *parser, cel_node *operand, cel_step step);
 
-/* `receiver` may be NULL. `arguments` holds them, and spans their brackets. It may be a macro. */
+/* `receiver` may be NULL. `arguments` is a list of them, and spans their brackets. It may be a macro. */
 cel_node *cel_build_call(cel_parser *parser, cel_node *receiver, cel_span name, cel_node *arguments);
 #endif

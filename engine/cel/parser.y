@@ -49,12 +49,13 @@ static cel_node *spanning(cel_node *node, cel_span span)
 }
 
 /* NAME to NULL can end an operand. */
-%token NAME INT UINT DOUBLE STRING TRUE "true" FALSE "false" NULL "null"
+%token NAME QUOTED_NAME INT UINT DOUBLE STRING TRUE "true" FALSE "false" NULL "null"
 %token IN "in" EQUAL "==" NOT_EQUAL "!=" AT_MOST "<=" AT_LEAST ">=" AND "&&" OR "||" END 0
 
 %type <cel_node *> expression disjunction conjunction relation sum product unary member primary name
 %type <cel_node *> arguments argument_list items item entries
 %type <const char *> comparison addition multiplication
+%type <rego_text> field
 %type <size_t> bangs minuses
 %type <bool> question
 
@@ -92,10 +93,14 @@ minuses: '-' { $$ = 1; } | minuses '-' { $$ = $1 + 1; };
 
 member:
     primary
-  | member '.' NAME { $$ = cel_build_step(parser, $1, (cel_step){parse_text(parser, @3), .span = SPAN(@2, @3)}); }
-  | member '.' '?' NAME { $$ = cel_build_step(parser, $1, (cel_step){parse_text(parser, @4), 0, true, SPAN(@2, @4)}); }
+  | member '.' field { $$ = cel_build_step(parser, $1, (cel_step){$3, .span = SPAN(@2, @3)}); }
+  | member '.' '?' field { $$ = cel_build_step(parser, $1, (cel_step){$4, 0, true, SPAN(@2, @4)}); }
   | member '.' NAME arguments { $$ = cel_build_call(parser, $1, @3, $4); }
   | member '[' question expression ']' { $$ = cel_build_step(parser, $1, (cel_step){{0}, $4, $3, SPAN(@2, @5)}); };
+
+field:
+    NAME { $$ = parse_text(parser, @1); }
+  | QUOTED_NAME { $$ = parse_text(parser, (cel_span){@1.start + 1, @1.end - 1}); };
 
 primary:
     name
@@ -115,9 +120,9 @@ primary:
 
 name: NAME { $$ = cel_build_name(parser, @1); } | '.' NAME { $$ = cel_build_name(parser, @2); };
 
-arguments: '(' ')' { $$ = cel_build_node(parser, NODE_CALL, @$); } | '(' argument_list ')' { $$ = spanning($2, @$); };
+arguments: '(' ')' { $$ = cel_build_node(parser, NODE_LIST, @$); } | '(' argument_list ')' { $$ = spanning($2, @$); };
 argument_list:
-    expression { $$ = ADD(cel_build_node(parser, NODE_CALL, @1), $1); }
+    expression { $$ = ADD(cel_build_node(parser, NODE_LIST, @1), $1); }
   | argument_list ',' expression { $$ = ADD($1, $3); };
 
 items: item { $$ = ADD(cel_build_node(parser, NODE_LIST, @1), $1); } | items ',' item { $$ = ADD($1, $3); };

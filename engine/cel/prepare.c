@@ -113,6 +113,7 @@ void compile_prepare(cel_compiler *compiler, cel_node *node)
     case NODE_INPUT:
     case NODE_LOCAL:
     case NODE_UNWRAPPED:
+    case NODE_BOUND:
     case NODE_NOT:
         node->cost = 1;
         break;

@@ -195,6 +195,7 @@ static const origin *follow(tracker *state, const cel_node *node)
         return follow_input(state, node);
     case NODE_LOCAL:
     case NODE_UNWRAPPED:
+    case NODE_BOUND:
         return state->locals[node->slot];
     case NODE_VARIABLE:
         return follow_variable(state, node->slot);

@@ -35,6 +35,7 @@ typedef enum {
     NODE_INPUT,     /* Its `slot` is a cel_input, and its `value` how many variables are defined before it. */
     NODE_LOCAL,     /* A macro's variable. */
     NODE_UNWRAPPED, /* That of .optMap(). The next slot has what its first use costs. */
+    NODE_BOUND,     /* That of cel.bind(), which is evaluated at its first use. */
     NODE_VARIABLE,  /* variables.NAME; its `slot` is the variable's index. */
     NODE_PATH,      /* An operand, then `steps`. With `is_test`, it is inside has(). */
     NODE_LIST,
@@ -48,8 +49,9 @@ typedef enum {
     NODE_NOT,
     NODE_EQUAL,
     NODE_NOT_EQUAL,
-    NODE_FALLBACK,       /* .or() */
-    NODE_FALLBACK_VALUE, /* .orValue() */
+    NODE_FALLBACK,         /* .or() */
+    NODE_CHECKED_FALLBACK, /* Kyverno's .or(), which takes only an optional. */
+    NODE_FALLBACK_VALUE,   /* Kubernetes' .orValue() */
 
     /* Macros. Their operands are the range, then any filter, then the body. */
     NODE_ALL,
@@ -60,8 +62,9 @@ typedef enum {
     NODE_MAP_VALUES,
     NODE_MAP_ENTRIES,
     NODE_SORT_BY,
-    NODE_MAP_OPTIONAL,
+    NODE_MAP_OPTIONAL, /* From here on they do not loop: their range is one value. */
     NODE_FLAT_MAP_OPTIONAL,
+    NODE_BIND,
 
     NODE_FOLDED, /* A constant that stands for some work: see fold.c. */
 } node_kind;
@@ -120,7 +123,7 @@ struct cel_node {
 
 static inline bool node_is_macro(const cel_node *node)
 {
-    return node->kind >= NODE_ALL && node->kind <= NODE_FLAT_MAP_OPTIONAL;
+    return node->kind >= NODE_ALL && node->kind <= NODE_BIND;
 }
 
 static inline cel_node *node_operand(const cel_node *node, size_t index)

@@ -341,7 +341,7 @@ static abstract_value follow_call(follower *state, const cel_node *call, const f
     if (!words_include(WORDS("dyn", "_+_", "or", "orValue", "value"), call->name))
         return (abstract_value){0};
     abstract_value value = either(state, operands[0], operands[1]);
-    value.is_optional &= call->kind == NODE_FALLBACK;
+    value.is_optional &= text_is(call->name, "or");
     return value;
 }
 
@@ -357,7 +357,7 @@ static abstract_value follow_macro(follower *state, const cel_node *macro, const
                 VECTOR_PUSH(state->arena, &lists.places, *each);
         item = step_into(state, lists, (rego_text){0});
     }
-    item.is_optional = false;
+    item.is_optional &= macro->kind == NODE_BIND;
     state->locals[macro->slot] = macro->bound[1].length ? (abstract_value){0} : item;
     if (macro->bound[1].length)
         state->locals[macro->slot + 1] = item;
@@ -404,6 +404,7 @@ static abstract_value follow(follower *state, const cel_node *node, const fact *
         return at_place(state, state->inputs[node->slot]);
     case NODE_LOCAL:
     case NODE_UNWRAPPED:
+    case NODE_BOUND:
         return state->locals[node->slot];
     case NODE_VARIABLE:
         return follow_variable(state, node->slot, known);
