@@ -1,6 +1,6 @@
-/* Any bytes as CEL: each line but the last defines a variable, v0 and so on. They are compiled and evaluated.
- * Besides not crashing, it must give the same value at the same cost when it is folded, takes branches,
- * shares variables with an earlier run, and sees only the fields that it is said to read. */
+/* Any bytes as CEL: each line but the last defines a variable, v0 and so on. They are compiled and evaluated,
+ * in each environment. Besides not crashing, it must give the same value at the same cost when it is folded,
+ * takes branches, shares variables with an earlier run, and sees only the fields that it is said to read. */
 #include "engine/cel/explain.h"
 #include "engine/cel/write.h"
 #include "engine/object/object.h"
@@ -17,6 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 typedef struct {
     rego_arena arena;
     rego_text text;
+    cel_environment environment;
 } trial;
 
 static void require(bool condition)
@@ -38,6 +39,8 @@ static rego_text outcome_of(rego_arena *arena, const cel_program *program, rego_
     run.avoids_branches = !shared;
     run.inputs[CEL_REQUEST] = value_null(); /* It holds the object, which would then count as read. */
     run.inputs[CEL_PARAMS] = params;
+    run.inputs[CEL_EXCEPTIONS] =
+        object_with(arena, value_undefined(), "allowedValues", value_field(params, "a"));
     rego_value value = cel_evaluate(&run, program->expressions.items[0].operations);
     if (cel_spent(&run) > CEL_COST_LIMIT)
         return TEXT("cancelled");
@@ -58,6 +61,7 @@ static void compile_and_evaluate(void *context)
     rego_arena *arena = &run->arena;
     cel_program *program = ARENA_NEW(arena, cel_program);
     program->arena = arena;
+    program->environment = run->environment;
     for (rego_text rest = run->text; !program->expressions.count;) {
         size_t end = size_min(text_find(rest, TEXT("\n"), 0), rest.length);
         rego_text name =
@@ -88,10 +92,12 @@ static void compile_and_evaluate(void *context)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    trial run = {.text = {(const char *)bytes, size}};
-    budget_status status = budget_run((budget_limits){.duration_ns = 200000000, .memory_bytes = 64 << 20},
-                                      compile_and_evaluate, &run);
-    (void)status; /* To overspend is no fault. */
-    arena_free(&run.arena);
+    for (cel_environment each = CEL_OF_KUBERNETES; each <= CEL_OF_KYVERNO_POLICY; each++) {
+        trial run = {.text = {(const char *)bytes, size}, .environment = each};
+        budget_status status = budget_run((budget_limits){.duration_ns = 200000000, .memory_bytes = 64 << 20},
+                                          compile_and_evaluate, &run);
+        (void)status; /* To overspend is no fault. */
+        arena_free(&run.arena);
+    }
     return 0;
 }
