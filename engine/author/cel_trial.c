@@ -3,6 +3,7 @@
 #include "engine/cel/cel.h"
 #include "engine/cel/secrets.h"
 #include "engine/cel/write.h"
+#include "engine/object/object.h"
 #include "engine/object/secret.h"
 #include "engine/review/subject.h"
 
@@ -14,6 +15,9 @@ typedef struct {
 
 static bool set_inputs(const trial_job *job, cel_run *run)
 {
+    rego_value none = value_empty(VALUE_ARRAY);
+    run->inputs[CEL_EXCEPTIONS] = object_with(
+        job->arena, object_with(job->arena, value_undefined(), "allowedImages", none), "allowedValues", none);
     rego_value input = job->trial->input;
     if (!value_is_defined(input))
         return true;
@@ -37,7 +41,7 @@ static void try_expression(void *context)
 {
     const trial_job *job = context;
     cel_trial *trial = job->trial;
-    cel_program program = {.arena = job->arena};
+    cel_program program = {.arena = job->arena, .environment = trial->environment};
     cel_problem problem = cel_compile(
         &program, (cel_source){.text = trial->expression, .inputs = ~CEL_INPUT_BIT(CEL_ANY_OBJECT)});
     if (problem.message) {

@@ -1,10 +1,11 @@
 /* engine/author/cel_trial.h: one CEL expression, tried on an object or a request. */
 #ifndef ENGINE_AUTHOR_CEL_TRIAL_H
 #define ENGINE_AUTHOR_CEL_TRIAL_H
-#include "rego/runtime.h"
+#include "engine/cel/tree.h"
 
 typedef struct {
     rego_text expression;
+    cel_environment environment;
     rego_value input; /* An object or an AdmissionReview; may be undefined. */
     budget_limits limits;
     bool show_secrets;

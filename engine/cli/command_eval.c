@@ -14,6 +14,7 @@ typedef struct {
     bool cel;
     bool cost;
     bool jmespath;
+    bool kyverno;
     int format;
     bool strict_builtin_errors;
     bool fail;
@@ -40,6 +41,8 @@ static const cli_option options[] = {
     {"cost", 0, OPTION_FLAG(eval_settings, cost), .help = "With --cel, print its cost on a second line."},
     {"jmespath", 0, OPTION_FLAG(eval_settings, jmespath),
      .help = "The query is a JMESPath expression, with Kyverno's functions, and the input is its root."},
+    {"kyverno", 0, OPTION_FLAG(eval_settings, kyverno),
+     .help = "With --cel, use the CEL of Kyverno's ValidatingPolicy."},
     {"format", 'f', OPTION_CHOICE(eval_settings, format, formats), .preset = "json",
      .help = "How to print the solutions."},
     {"strict-builtin-errors", 0, OPTION_FLAG(eval_settings, strict_builtin_errors),
@@ -82,6 +85,8 @@ static const char *find_misuse(const eval_settings *settings, cli_strings argume
         (settings->data.count || settings->fail || settings->fail_defined))
         return settings->cel ? "--cel cannot be combined with --data, --fail or --fail-defined"
                              : "--jmespath cannot be combined with --data, --fail or --fail-defined";
+    if (settings->kyverno && !settings->cel)
+        return "--kyverno needs --cel";
     return NULL;
 }
 
@@ -179,7 +184,8 @@ static void compile_and_evaluate(evaluation *job)
 static exit_code run_cel(evaluation *job, cli_strings arguments)
 {
     const eval_settings *settings = job->settings;
-    cel_trial trial = {.limits = rego_settings_limits(&settings->rego),
+    cel_trial trial = {.environment = settings->kyverno ? CEL_OF_KYVERNO_POLICY : CEL_OF_KUBERNETES,
+                       .limits = rego_settings_limits(&settings->rego),
                        .show_secrets = settings->rego.show_secrets};
     if (read_input_and_query(job, arguments, &trial.expression)) {
         trial.input = job->input;
