@@ -107,9 +107,10 @@ catalog_job catalog_job_for(const policy_catalog *catalog, const catalog_entry *
                         .is_stored = object_metadata(entry->document.value, "uid").length > 0},
                        entry->loaded};
     rego_value object = entry->document.value;
+    SCRATCH_ARENA(scratch);
     if (!job.earlier && catalog->options.previous)
         job.earlier = policy_set_resource(catalog->options.previous, entry->kind, object_type(object).kind,
-                                          resource_key(entry->kind, object));
+                                          resource_key(scratch, entry->kind, object));
     return job;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/dialects/kinds.h"
 
 #include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/kyverno/kyverno.h"
 #include "engine/dialects/vap/vap.h"
 
 #define UNLOADED(why, group_name, kind_name)                                   \
@@ -22,6 +23,13 @@ const resource_kind *const resource_kinds[] = {
     &provider_kind,
     &vap_kind,
     &binding_kind,
+    &cluster_policy_kind,
+    &namespaced_policy_kind,
+    &exception_kind,
+    &validating_policy_kind,
+    &namespaced_validating_policy_kind,
+    &cel_exception_kind,
+    UNLOADED(PASSIVE, KYVERNO_TEST_GROUP, NULL),
     UNLOADED(PASSIVE, "gvkmanifest.gatekeeper.sh", NULL),
     UNLOADED(PASSIVE, "status.gatekeeper.sh", NULL),
     UNLOADED(PASSIVE, "test.gatekeeper.sh", NULL),
@@ -29,17 +37,23 @@ const resource_kind *const resource_kinds[] = {
     UNLOADED(REFUSED, "admissionregistration.k8s.io", "MutatingAdmissionPolicy"),
     UNLOADED(REFUSED, "admissionregistration.k8s.io", "MutatingAdmissionPolicyBinding"),
     UNLOADED(REFUSED, "json.kyverno.io", NULL),
-    UNLOADED(REFUSED, "kyverno.io", "CleanupPolicy"),
-    UNLOADED(REFUSED, "kyverno.io", "ClusterCleanupPolicy"),
-    UNLOADED(REFUSED, "kyverno.io", "ClusterPolicy"),
-    UNLOADED(REFUSED, "kyverno.io", "Policy"),
-    UNLOADED(REFUSED, "kyverno.io", "PolicyException"),
-    UNLOADED(REFUSED, "policies.kyverno.io", NULL),
+    UNLOADED(REFUSED, KYVERNO_GROUP, "CleanupPolicy"),
+    UNLOADED(REFUSED, KYVERNO_GROUP, "ClusterCleanupPolicy"),
+    UNLOADED(REFUSED, KYVERNO_GROUP, "GlobalContextEntry"),
+    UNLOADED(REFUSED, KYVERNO_CEL_GROUP, "DeletingPolicy"),
+    UNLOADED(REFUSED, KYVERNO_CEL_GROUP, "NamespacedDeletingPolicy"),
+    UNLOADED(REFUSED, KYVERNO_CEL_GROUP, "GeneratingPolicy"),
+    UNLOADED(REFUSED, KYVERNO_CEL_GROUP, "NamespacedGeneratingPolicy"),
+    UNLOADED(REFUSED, KYVERNO_CEL_GROUP, "ImageValidatingPolicy"),
+    UNLOADED(REFUSED, KYVERNO_CEL_GROUP, "NamespacedImageValidatingPolicy"),
+    UNLOADED(REFUSED, KYVERNO_CEL_GROUP, "MutatingPolicy"),
+    UNLOADED(REFUSED, KYVERNO_CEL_GROUP, "NamespacedMutatingPolicy"),
     NULL,
 };
 
 /* For what has no row. */
 static const resource_kind misspelt = {.standing = STANDING_MISSPELT};
+static const resource_kind unknown_policy = {.standing = STANDING_REFUSED};
 static const resource_kind unknown_to_us = {.standing = STANDING_INERT};
 
 /* With no slash in the apiVersion, what was meant as the group is read as the version. */
@@ -78,7 +92,12 @@ static const resource_kind *find_nearest(group_version_kind type)
             continue;
         if (kind->is_native && text_is(type.kind, kind->name))
             return kind;
-        if (kind->is_native)
+        /* Kyverno's kinds have common names, and many more besides. */
+        if (kind->is_kyvernos && text_contains(suggestion.wanted, "verno") &&
+            text_equal_ignoring_case(type.kind, text_of(kind->name)) &&
+            (!nearest || text_is(suggestion.wanted, kind->group)))
+            nearest = kind;
+        if (kind->is_native || kind->is_kyvernos)
             continue;
         if (mentions_gatekeeper && kind->name && text_is(type.kind, kind->name) &&
             !text_is(suggestion.wanted, CONSTRAINT_GROUP))
@@ -100,9 +119,11 @@ const resource_kind *kinds_find(rego_value object)
             return *row;
     /* Looking for a near miss is slow, and a typo spares at least one of these. */
     rego_text group = intended_group(type);
-    if (!text_contains(group, "gate") && !text_contains(group, "keeper") &&
+    if (!text_contains(group, "gate") && !text_contains(group, "keeper") && !text_contains(group, "verno") &&
         !text_starts_with(type.kind, text_of(vap_kind.name)))
         return NULL;
+    if (text_is(group, KYVERNO_CEL_GROUP) && !find_nearest(type))
+        return &unknown_policy;
     return find_nearest(type) ? &misspelt : group_is_gatekeepers(group) ? &unknown_to_us : NULL;
 }
 

@@ -28,7 +28,7 @@ const cel_policy *validations_of(const policy_resource *resource);
 /* Whose kind it is, for messages. */
 static inline const char *kind_maker(const resource_kind *kind)
 {
-    return kind->is_native ? "Kubernetes" : "Gatekeeper";
+    return kind->is_native ? "Kubernetes" : kind->is_kyvernos ? "Kyverno" : "Gatekeeper";
 }
 
 /* The kind of a cluster's policies that is to be listed from this resource, or NULL. */

@@ -60,8 +60,10 @@ static void gather(load_state *state, const rego_document *documents, size_t cou
 static const char *title_of(rego_arena *arena, const load_item *item)
 {
     rego_value object = item->document->value;
+    rego_text name =
+        item->kind->is_namespaced ? resource_key(arena, item->kind, object) : object_metadata(object, "name");
     return arena_format(arena, "%.*s \"%.*s\"", TEXT_ARGUMENTS(object_type(object).kind),
-                        TEXT_ARGUMENTS(object_metadata(object, "name")));
+                        TEXT_ARGUMENTS(name));
 }
 
 static int rank_of(const load_item *item)
@@ -127,7 +129,7 @@ static void report_missing_parent(const load_state *state, const load_item *item
     text_suggestion suggestion = {.wanted = item->kind->parent_key(item->document->value)};
     VECTOR_EACH(other, &state->items)
         if (other->kind == parent && !other->is_replaced)
-            text_suggest(&suggestion, resource_key(parent, other->document->value));
+            text_suggest(&suggestion, resource_key(state->arena, parent, other->document->value));
     bool has_hint = suggestion.best.length > 0;
     const char *problem = parent->key
                               ? "none defines this kind"
@@ -153,7 +155,7 @@ static void enter(load_state *state, load_item *item)
     item->entry->context = item;
     (void)catalog_put(state->catalog, item->entry, *item->document);
     if (!parent)
-        *parent_slot(state, kind, resource_key(kind, object)) = item->entry;
+        *parent_slot(state, kind, resource_key(state->arena, kind, object)) = item->entry;
 }
 
 static void enter_all(load_state *state)

@@ -112,14 +112,15 @@ static review_answer get_object(kube_client *client, rego_arena *arena, const re
 {
     const kube_resource *resource = question->kind == ASK_NAMESPACE ? &kube_namespaces : &kube_definitions;
     kube_request request = {.path = kube_path(arena, resource, TEXT(""), question->key), .patience_ms = -1};
+    if (question->kind == ASK_PATH)
+        request.path = text_to_string(arena, question->key);
     if (deadline_ns)
         request.timeout_ms = later(1, (deadline_ns - budget_now()) / NANOSECONDS_PER_MILLISECOND);
     kube_response response = kube_call(client, arena, &request);
     if (!response.error && response.body.kind == VALUE_OBJECT)
         return (review_answer){.value = response.body};
-    return (review_answer){
-        .error = response.error ? response.error
-                                : arena_format(arena, "the API server's answer is not a %s", resource->kind)};
+    return (review_answer){.error = response.error ? response.error : "the API server's answer is no object",
+                           .status = response.status};
 }
 
 static void answer_from_cluster(void *client, rego_arena *arena, const review_question *questions,
@@ -132,6 +133,8 @@ static void answer_from_cluster(void *client, rego_arena *arena, const review_qu
 review_fetcher fetcher_new(kube_client *client, answer_source providers)
 {
     answer_source cluster = {client ? answer_from_cluster : NULL, client};
-    return (review_fetcher){
-        {[ASK_NAMESPACE] = cluster, [ASK_DEFINITION] = cluster, [ASK_PROVIDER] = providers}};
+    return (review_fetcher){{[ASK_NAMESPACE] = cluster,
+                             [ASK_DEFINITION] = cluster,
+                             [ASK_PATH] = cluster,
+                             [ASK_PROVIDER] = providers}};
 }

@@ -8,11 +8,12 @@
 #include "engine/kube/client.h"
 #include "engine/policy/provider.h"
 
-typedef enum { ASK_NAMESPACE, ASK_DEFINITION, ASK_PROVIDER, QUESTION_KIND_COUNT } question_kind;
+typedef enum { ASK_NAMESPACE, ASK_DEFINITION, ASK_PATH, ASK_PROVIDER, QUESTION_KIND_COUNT } question_kind;
 
 typedef struct {
     question_kind kind;
-    rego_text key; /* The name of a Namespace or a CustomResourceDefinition, or a Provider's key. */
+    /* The name of a Namespace or a CustomResourceDefinition, an API server's path, or a Provider's key. */
+    rego_text key;
 
     rego_text provider_name;
     const policy_provider *provider; /* NULL if the set has none of that name. It outlives the inquiry. */
@@ -28,7 +29,7 @@ typedef struct {
 
     /* How the call to a Provider went. One that failed is still an answer, since policies can handle it. */
     const char *failure;
-    long status; /* HTTP's, or 0 if there was no usable reply. */
+    long status; /* HTTP's, also of a path that is in error; or 0 if there was no usable reply. */
     bool is_idempotent;
 } review_answer;
 

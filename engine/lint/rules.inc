@@ -76,6 +76,11 @@ RULE(SUSPECT_REGO, "suspect-rego", false, "The Rego does not say what it seems t
      "import the keyword, or use Rego v1")
 RULE(INVALID_REGO, "invalid-rego", true, "The Rego does not compile.", "correct the Rego")
 RULE(INVALID_CEL, POLICY_INVALID_CEL, true, "The CEL does not compile.", "correct the expression")
+RULE(INVALID_JMESPATH, POLICY_INVALID_JMESPATH, true, "The JMESPath does not compile.", "correct the expression")
+RULE(UNKNOWN_VARIABLE, POLICY_UNKNOWN_VARIABLE, false, "A Kyverno rule names a variable that it does not have.",
+     "add it to the rule's context, or correct the name")
+RULE(KYVERNO_REFUSES, POLICY_KYVERNO_REFUSES, false, "Portcullis runs it, but Kyverno would refuse it.",
+     "change it if the file must load in Kyverno too")
 RULE(INVALID_RESOURCE, "invalid-resource", true, "A template, a constraint or the like does not load.",
      "correct the field")
 RULE(INVALID_WAIVER, "invalid-ignore", false, "A comment silences no known code.",

@@ -200,6 +200,25 @@ kind_vector known_kinds_built_in(rego_arena *arena)
     return kinds;
 }
 
+const known_kind *known_kinds_find(const kind_vector *kinds, group_version_kind type)
+{
+    VECTOR_EACH(kind, kinds)
+        if (text_equal(kind->name, type.kind) && text_equal(kind->group, type.group) &&
+            (!type.version.length || text_equal(kind->version, type.version)))
+            return kind;
+    return NULL;
+}
+
+bool plural_may_be_of(rego_text plural, rego_text kind)
+{
+    size_t stem = kind.length - text_ends_with(kind, TEXT("y"));
+    if (plural.length < stem ||
+        !text_equal_ignoring_case(text_slice(plural, 0, stem), text_slice(kind, 0, stem)))
+        return false;
+    return words_include(stem < kind.length ? WORDS("ies", "ys", "y") : WORDS("s", "es", ""),
+                         text_slice(plural, stem, plural.length));
+}
+
 bool known_kinds_include_group(rego_text group)
 {
     for (const kind_row *row = kind_rows; row < kind_rows + COUNT_OF(kind_rows); row++)

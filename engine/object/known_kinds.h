@@ -5,7 +5,7 @@
  * name of a record, whose row lists its fields as `name=TYPE`, each followed by a space. */
 #ifndef ENGINE_OBJECT_KNOWN_KINDS_H
 #define ENGINE_OBJECT_KNOWN_KINDS_H
-#include "rego/runtime.h"
+#include "engine/object/object.h"
 
 /* A type in the table's notation, or else an OpenAPI schema. Zeroed, it admits anything. */
 typedef struct {
@@ -66,6 +66,12 @@ typedef VECTOR(known_kind) kind_vector;
 
 /* A row for each version of each built-in kind. */
 kind_vector known_kinds_built_in(rego_arena *arena);
+
+/* In that version, unless it is empty. NULL if there is none. */
+const known_kind *known_kinds_find(const kind_vector *kinds, group_version_kind type);
+
+/* Whether a CRD might well give the kind this plural. */
+bool plural_may_be_of(rego_text plural, rego_text kind);
 
 bool known_kinds_include_group(rego_text group); /* Of the built-in ones. */
 

@@ -6,9 +6,12 @@
 
 #define LOAD_MEMORY_LIMIT ((size_t)1 << 30)
 
-rego_text resource_key(const resource_kind *kind, rego_value object)
+rego_text resource_key(rego_arena *arena, const resource_kind *kind, rego_value object)
 {
-    return kind->key ? kind->key(object) : object_metadata(object, "name");
+    rego_text name = kind->key ? kind->key(object) : object_metadata(object, "name");
+    rego_text home = kind->is_namespaced ? object_metadata(object, "namespace") : TEXT("");
+    return home.length ? text_of(arena_format(arena, "%.*s/%.*s", TEXT_ARGUMENTS(home), TEXT_ARGUMENTS(name)))
+                       : name;
 }
 
 typedef struct {
@@ -29,7 +32,7 @@ static void run_load(void *context)
     resource->object = resource->written = value_copy(arena, order->document.value);
     resource->kind_name = text_to_string(arena, object_type(resource->object).kind);
     resource->name = text_to_string(arena, object_metadata(resource->object, "name"));
-    resource->key = resource_key(order->kind, resource->object);
+    resource->key = resource_key(&resource->arena, order->kind, resource->object);
     resource->location.line = order->document.line;
     if (order->document.file)
         resource->location.file = text_to_string(arena, text_of(order->document.file));

@@ -11,6 +11,8 @@ typedef struct resource_kind resource_kind;
 typedef struct policy_resource policy_resource;
 typedef struct policy_loader policy_loader;
 typedef struct policy_parts policy_parts;
+typedef VECTOR(const policy_resource *) resource_vector;
+typedef VECTOR(const struct policy_rule *) rule_vector;
 
 /* What becomes of a resource that is found among the policies. */
 typedef enum {
@@ -46,6 +48,12 @@ struct resource_kind {
     /* Adds to a set's parts, whose lists live in the arena. May be NULL. */
     void (*contribute)(const policy_resource *resource, rego_arena *arena, policy_parts *parts);
 
+    /* Given all of a set's resources of this kind, replaces the rules that they change. May be NULL. */
+    void (*amend)(resource_vector resources, rego_arena *arena, rule_vector *rules);
+
+    bool is_namespaced; /* Two in different namespaces may have one name. */
+    bool is_kyvernos;   /* In a cluster it counts only when that is asked for. */
+
     bool gives_verdicts; /* It contributes rules, or holds their code. */
 
     bool is_mutator; /* Its struct is a policy_mutator. */
@@ -57,7 +65,7 @@ struct resource_kind {
 };
 
 /* The key that tells this resource from others of its kind. */
-rego_text resource_key(const resource_kind *kind, rego_value object);
+rego_text resource_key(rego_arena *arena, const resource_kind *kind, rego_value object);
 
 /* Zeroed, it compiles for speed. */
 typedef struct {
@@ -99,8 +107,6 @@ struct policy_resource {
     reference_count references;
 };
 
-typedef VECTOR(const policy_resource *) resource_vector;
-
 /* All of it is borrowed for the load. */
 typedef struct {
     const resource_kind *kind;
@@ -141,6 +147,9 @@ void **policy_slot(rego_arena *arena);
 #define POLICY_DUPLICATE "duplicate-resource"
 #define POLICY_DUPLICATE_KEY "duplicate-key"
 #define POLICY_INVALID_CEL "invalid-cel"
+#define POLICY_INVALID_JMESPATH "invalid-jmespath"
+#define POLICY_UNKNOWN_VARIABLE "unknown-variable"
+#define POLICY_KYVERNO_REFUSES "kyverno-refuses"
 #define POLICY_MISSING_POLICY "missing-policy"
 #define POLICY_NOT_ENFORCED "not-enforced"
 #define POLICY_UNKNOWN_FIELD "unknown-field"

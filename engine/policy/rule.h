@@ -1,13 +1,13 @@
 /* engine/policy/rule.h: what is enforced. Whatever follows loading sees only rules, and so works for every
  * dialect.
  *
- * A rule lives in its owner's arena, and never changes. */
+ * A rule lives in its owner's arena, or if another resource amends it, in its set's. It never changes. */
 #ifndef ENGINE_POLICY_RULE_H
 #define ENGINE_POLICY_RULE_H
 #include "engine/policy/action.h"
 #include "engine/policy/scope.h"
 
-typedef enum { LANGUAGE_REGO, LANGUAGE_CEL, LANGUAGE_COUNT } language_id;
+typedef enum { LANGUAGE_REGO, LANGUAGE_CEL, LANGUAGE_KYVERNO, LANGUAGE_COUNT } language_id;
 
 typedef struct rule_call rule_call; /* See engine/review/call.h. */
 
@@ -25,7 +25,12 @@ typedef struct {
 typedef enum { FAILURE_POLICY_DEFAULT, FAILURE_POLICY_FAIL, FAILURE_POLICY_IGNORE } failure_policy;
 
 /* What an UPDATE gets for a violation that the old object had too. */
-typedef enum { EXISTING_MAY_WIND_DOWN, EXISTING_ALLOWED, EXISTING_DENIED } existing_violations;
+typedef enum {
+    EXISTING_MAY_WIND_DOWN,
+    EXISTING_ALLOWED,
+    EXISTING_ALLOWED_BY_RULE, /* Its own code lets such an UPDATE pass. */
+    EXISTING_DENIED,
+} existing_violations;
 
 /* A kind that a rule reads from the inventory. An empty text is one that it leaves open. */
 typedef struct {
@@ -44,9 +49,12 @@ typedef struct {
     const struct rego_program *joins; /* The program whose joins the inventory should index, or NULL. */
     bool namespace_object;
     bool providers;
+    bool api_paths; /* It may ask an API server for a path. */
+    bool clock;
+    bool roles; /* It works out what the requester is bound to, from the inventory. */
 } rule_reads;
 
-typedef struct {
+typedef struct policy_rule {
     const policy_resource *owner;
     const char *kind; /* With the name, unique in a set. */
     const char *name;
@@ -56,6 +64,7 @@ typedef struct {
     unsigned actions[POINT_COUNT]; /* With none at a point, it is not evaluated there. */
     failure_policy on_failure;
     existing_violations existing;
+    int64_t timeout_ns; /* How long its author would have a request wait for it; 0 if that is not said. */
     rule_reads reads;
 
     const char *broken; /* NULL, or why it is in error for whatever it matches. It then has no code. */
@@ -66,8 +75,6 @@ typedef struct {
     rego_value definition;
     rego_text description; /* For reports; may be empty. */
 } policy_rule;
-
-typedef VECTOR(const policy_rule *) rule_vector;
 
 /* By kind, then name. */
 static inline int rule_compare(const policy_rule *left, const policy_rule *right)
@@ -87,6 +94,11 @@ static inline bool rule_is_akin(const policy_rule *left, const policy_rule *righ
 static inline bool rule_is_native(const policy_rule *rule)
 {
     return rule->owner->kind->is_native;
+}
+
+static inline bool rule_allows_existing(const policy_rule *rule)
+{
+    return rule->existing == EXISTING_ALLOWED || rule->existing == EXISTING_ALLOWED_BY_RULE;
 }
 
 /* Whether deciding it may take the Namespace of the object. */

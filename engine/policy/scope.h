@@ -33,6 +33,7 @@ typedef enum { SOURCE_ALL, SOURCE_ORIGINAL, SOURCE_GENERATED } match_source;
 typedef struct {
     VECTOR(match_kinds) kinds; /* Any may match; with none, every kind does. */
     unsigned operations;       /* See scope_has_operation(). */
+    text_vector subresources;  /* Those that it names, for the registration. Each may be "*". */
     scope_level level;
     text_vector namespaces; /* Globs, as are the next and `name`. */
     text_vector excluded_namespaces;

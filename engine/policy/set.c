@@ -38,6 +38,17 @@ static void sort_pointers(void *pointers, size_t count, int (*compare)(const voi
         qsort(pointers, count, sizeof(void *), compare);
 }
 
+static void amend_rules(policy_set *set)
+{
+    for (size_t i = 0; i < set->resources.count;) {
+        const resource_kind *kind = set->resources.items[i]->kind;
+        resource_vector of_kind = policy_set_resources_of(set, kind);
+        if (kind->amend)
+            kind->amend(of_kind, &set->arena, &set->parts.rules);
+        i += of_kind.count;
+    }
+}
+
 const policy_set *policy_set_new(resource_vector resources, bool expand_workloads,
                                  rego_diagnostics *diagnostics)
 {
@@ -55,6 +66,7 @@ const policy_set *policy_set_new(resource_vector resources, bool expand_workload
     sort_pointers((void *)set->resources.items, set->resources.count, compare_resources);
     sort_pointers((void *)set->parts.rules.items, set->parts.rules.count, compare_rules);
     sort_pointers((void *)set->parts.expansions.items, set->parts.expansions.count, compare_expansions);
+    amend_rules(set);
     set_build_index(set);
     policy_set_retain(set);
     return set;

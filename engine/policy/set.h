@@ -61,6 +61,7 @@ typedef struct {
     VECTOR(const policy_expansion *) workloads;
     bool has_native_rules;
     bool mutates_by_namespace;         /* What the mutators do can depend on it. */
+    bool asks_api_paths;               /* Some rule may. */
     bool asks_providers;               /* Some rule or mutator may. */
     const rego_paths *inventory_paths; /* What any rule can read of data.inventory, or NULL. */
 

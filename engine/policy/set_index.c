@@ -46,7 +46,7 @@ static void cover(rego_arena *arena, request_paths *paths, const policy_rule *ru
     paths->object = paths_merge(arena, paths->object, object);
     paths->old_object =
         paths_merge(arena, paths->old_object, paths_member(rule->reads.request, TEXT("oldObject")));
-    if (rule->existing == EXISTING_ALLOWED)
+    if (rule_allows_existing(rule))
         paths->old_object = paths_merge(arena, paths->old_object, object);
     paths->options = paths_merge(arena, paths->options, paths_member(rule->reads.request, TEXT("options")));
 }
@@ -153,6 +153,7 @@ static void find_general_paths(policy_set *set, const rego_paths *matched)
     VECTOR_EACH(rule, &set->parts.rules) {
         cover(&set->arena, &paths, *rule);
         set->has_native_rules |= rule_is_native(*rule);
+        set->asks_api_paths |= (*rule)->reads.api_paths;
         set->asks_providers |= (*rule)->reads.providers;
         inventory = paths_merge(&set->arena, inventory, (*rule)->reads.inventory);
     }

@@ -40,6 +40,17 @@ void rule_deny(rule_call *call)
     ((rule_turn *)call)->task->must_deny = true;
 }
 
+void rule_soften(rule_call *call, policy_action action)
+{
+    ((rule_turn *)call)->task->softened = action;
+}
+
+void rule_remark(rule_call *call, rego_value remarks)
+{
+    const rule_turn *turn = (rule_turn *)call;
+    turn->outcome->remarks = value_copy(turn->review->options->remarks, secrets_mask(call->secrets, remarks));
+}
+
 void rule_miss(rule_call *call, const char *why)
 {
     ((rule_turn *)call)->outcome->skip_reason = why;
@@ -110,6 +121,11 @@ review_answer rule_ask(rule_call *call, review_question question)
     return answer ? *answer : (review_answer){.error = "there is no answer"};
 }
 
+bool rule_can_ask(const rule_call *call, question_kind kind)
+{
+    return inquiry_takes(((const rule_turn *)call)->review->inquiry, kind);
+}
+
 const char *review_miss_namespace(review_state *review, review_task *task, const policy_rule *rule)
 {
     rego_text name = review->subject->namespace_name;
@@ -153,8 +169,9 @@ void rule_observe(rule_call *call, const rego_event *event)
 static rego_secrets *track_secrets(const review_state *review, const review_task *task,
                                    const policy_rule *rule)
 {
-    if (LIKELY(!task->watched && !(rule->reads.inventory && inventory_may_hold_secrets(review->inventory))) ||
-        review->options->show_secrets)
+    bool may_look_one_up =
+        rule->reads.api_paths || (rule->reads.inventory && inventory_may_hold_secrets(review->inventory));
+    if (LIKELY(!task->watched && !may_look_one_up) || review->options->show_secrets)
         return NULL;
     rego_secrets *secrets = ARENA_NEW(review->arena, rego_secrets);
     *secrets =
@@ -195,7 +212,9 @@ static bool take_turn(rule_turn *turn, review_state *review, review_task *task, 
                              .inventory = review->inventory,
                              .data = review->data,
                              .shared = *shared,
-                             .is_observed = review->options->observer != NULL};
+                             .given = review->options->given,
+                             .is_observed = review->options->observer != NULL,
+                             .wants_remarks = review->options->remarks != NULL};
     language->decide(rule->code, &turn->call);
 
     if (UNLIKELY(task->is_waiting))

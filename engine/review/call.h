@@ -21,8 +21,10 @@ struct rule_call {
     const review_inventory *inventory;
     rego_value data;
 
-    void *shared; /* From the language's `share`. */
+    void *shared;               /* From the language's `share`. */
+    const given_context *given; /* May be NULL. */
     bool is_observed;
+    bool wants_remarks;
 };
 
 /* The message is a string, and the details may be undefined. It allocates, so call it under a budget. */
@@ -33,6 +35,13 @@ void rule_violate_apart(rule_call *call, rego_value message, rego_value details,
 
 /* This turn's violations deny, whatever the rule's actions. */
 void rule_deny(rule_call *call);
+
+/* This turn's findings have these actions in place of the rule's, which deny. */
+void rule_soften(rule_call *call, policy_action action);
+
+/* For a call that `wants_remarks`: what its dialect's reports say of the outcome, whatever that is. It is
+ * masked and copied, so call it under a budget. */
+void rule_remark(rule_call *call, rego_value remarks);
 
 /* The rule does not match after all, for a reason that its scope cannot state. `why` lives as long as the
  * rule. */
@@ -60,6 +69,8 @@ MUST_USE bool rule_read_inventory(rule_call *call);
 /* Asks for something from outside. If there is no answer yet, the result has an error and this turn is void:
  * the rule may go on, to ask its other questions, and runs again once they have been fetched. */
 review_answer rule_ask(rule_call *call, review_question question);
+
+bool rule_can_ask(const rule_call *call, question_kind kind);
 
 /* The Namespace of the object: undefined if it is in none, or if there is no cluster to have one. False,
  * after failing the rule, if it cannot be found. */

@@ -19,6 +19,7 @@ static rego_value find_rows(const excuser *state, const review_subject *subject)
     review_options options = {.point = review->options->point,
                               .invent_namespaces =
                                   review->options->invent_namespaces && subject->namespace_name.length,
+                              .given = review->options->given,
                               .as_written = review->options->as_written,
                               .only = state->outcome->rule};
     review_state old = {.set = review->set,
@@ -158,7 +159,7 @@ rego_value review_excuse(review_state *review, review_task *task, budget_limits 
 {
     excuser state = {review, task, &review->verdict.outcomes.items[task->outcome], limits, .fields = {0}};
     existing_violations treatment = state.outcome->rule->existing;
-    if (treatment == EXISTING_DENIED || !(task->actions & ACTION_DENY) ||
+    if (treatment == EXISTING_DENIED || !(task->actions & ACTION_DENY) || task->softened ||
         review->subject->operation != OPERATION_UPDATE || !value_is_defined(review->subject->old_object))
         return value_undefined();
     rego_value rows = treatment == EXISTING_ALLOWED ? find_existing(&state) : value_undefined();

@@ -34,6 +34,8 @@ static void add_finding(review_verdict *verdict, const review_task *task, review
     finding.actions =
         task->must_deny ? (task->actions & ~(unsigned)ACTION_WARN) | ACTION_DENY : task->actions;
     finding.stated_action = task->must_deny ? ACTION_DENY : task->stated_action;
+    if (task->softened)
+        finding.actions = finding.stated_action = task->softened;
     if (finding.excused) {
         finding.actions = (finding.actions & ~(unsigned)ACTION_DENY) | ACTION_WARN;
         if (finding.stated_action == ACTION_DENY)

@@ -55,11 +55,13 @@ static void decide_again(review_state *review, review_task *task, budget_limits 
     review_task before = *task;
     task->error = outcome->skip_reason = NULL;
     task->violations = (finding_vector){0};
+    task->softened = 0;
     task->must_deny = task->needs_time = task->needs_memory = task->is_waiting = false;
     decide(review, task, limits);
     if (outcome->kind == OUTCOME_ERROR && before.violations.count) {
         task->violations = before.violations;
         task->must_deny = before.must_deny;
+        task->softened = before.softened;
         task->error = before.error;
         outcome->kind = OUTCOME_VIOLATED;
     }
@@ -257,7 +259,7 @@ review_verdict engine_review_fetching(const policy_set *set, const review_invent
                            .inquiry = fetcher ? inquiry_new(arena, fetcher) : options->inquiry,
                            .fetches = fetcher != NULL};
     /* An observer is not to see the turns that were void for want of an answer, so a rehearsal gets those. */
-    if (UNLIKELY(options->observer) && fetcher && set->asks_providers) {
+    if (UNLIKELY(options->observer) && fetcher && (set->asks_providers || set->asks_api_paths)) {
         review_options unobserved = *options;
         unobserved.observer = NULL;
         review_state rehearsal = review;

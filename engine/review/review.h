@@ -41,6 +41,7 @@ typedef struct review_outcome {
     rule_lapse lapse;        /* The first builtin that failed, and so made an expression undefined. */
     const char *skip_reason; /* Also of MISS_IN_RULE. It lives as long as the rule. */
     rego_value input;        /* Only with an observer: what the rule's code saw, masked. */
+    rego_value remarks;      /* Only if the options ask: see rule_remark(). */
     int64_t duration_ns;     /* Only with `timed`. */
 } review_outcome;
 
@@ -78,6 +79,12 @@ typedef void review_observer(const review_outcome *outcome, const rego_event *ev
 /* An answer may lead to further questions, but only so many times. */
 enum { REVIEW_MOST_FETCHES = 4 };
 
+/* What a test says in place of an API server, for a language that has variables. */
+typedef struct {
+    rego_value variables; /* An object. Its `request` is all that is known of the request. */
+    bool has_objects;     /* Otherwise nothing is looked up, since the variables stand in for that too. */
+} given_context;
+
 typedef struct {
     enforcement_point point;
     unsigned extra_operations; /* See scope_has_operation(); only the webhook's point asks. */
@@ -106,6 +113,9 @@ typedef struct {
 
     /* An unplaced manifest is in error if the namespace could decide whether it gets any action but these. */
     unsigned tolerated_actions;
+
+    const given_context *given; /* May be NULL. */
+    rego_arena *remarks; /* Where the outcomes' remarks go, which is not the review's own; NULL for none. */
 
     bool show_secrets;
     const policy_rule *only; /* If not NULL, the others are left out. */

@@ -20,10 +20,11 @@ typedef struct {
     unsigned actions;
     language_id language; /* The first, for a rule that is broken and has none. */
     policy_action stated_action;
-    bool must_deny;    /* See rule_deny(). */
-    bool needs_time;   /* It ran out of its share of the deadline, and may have another turn. */
-    bool needs_memory; /* It ran out, if only in reviewing the old object. */
-    bool is_waiting;   /* It asked a question that has no answer yet. */
+    policy_action softened; /* 0, or see rule_soften(). */
+    bool must_deny;         /* See rule_deny(). */
+    bool needs_time;        /* It ran out of its share of the deadline, and may have another turn. */
+    bool needs_memory;      /* It ran out, if only in reviewing the old object. */
+    bool is_waiting;        /* It asked a question that has no answer yet. */
     finding_vector violations;
     const char *error;
 } review_task;

@@ -98,7 +98,7 @@ static void record(comparison *compared, plan_effect effect, const review_findin
     const policy_rule *rule = result->rule;
     if (concerns(compared, rule))
         record_change(compared, effect,
-                      (plan_change){rule->kind, rule->name, rule->existing == EXISTING_ALLOWED,
+                      (plan_change){rule->kind, rule->name, rule_allows_existing(rule),
                                     .message = result->message, .before = before, .after = after});
 }
 

@@ -77,6 +77,7 @@ static void write_given_reasons(rego_buffer *out, const transcript_entry *entry,
 static void (*const reason_writers[])(rego_buffer *out, const transcript_entry *entry, size_t indentation) = {
     [LANGUAGE_REGO] = write_rego_reasons,
     [LANGUAGE_CEL] = write_given_reasons,
+    [LANGUAGE_KYVERNO] = write_given_reasons,
 };
 static_assert(COUNT_OF(reason_writers) == LANGUAGE_COUNT, "each language must explain its outcomes");
 

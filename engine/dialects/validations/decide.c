@@ -20,9 +20,6 @@ enum {
  * evaluated here only once the validations have spent one part in so many. */
 enum { NOTABLE_SHARE = 100 };
 
-#define OVER_BUDGET \
-    "validation failed due to running out of cost budget, no further validation rules will be run"
-
 typedef struct {
     const cel_code *code;
     const cel_policy *policy;
@@ -44,7 +41,8 @@ cel_code validations_prepare(policy_loader *loader, const cel_policy *policy, re
                              rule_reads *reads)
 {
     rego_arena *arena = loader->arena;
-    policy_compile_options compile = loader->resource->parent->compile;
+    const policy_resource *parent = loader->resource->parent;
+    policy_compile_options compile = (parent ? parent : loader->resource)->compile;
     cel_code code = {.policy = policy,
                      .program = policy->program,
                      .is_explained = compile.trace,
@@ -62,6 +60,7 @@ cel_code validations_prepare(policy_loader *loader, const cel_policy *policy, re
     add_reads(arena, request, "object", inputs[CEL_ANY_OBJECT]);
     add_reads(arena, request, "oldObject", inputs[CEL_OLD_OBJECT]);
     *reads = (rule_reads){.request = request, .namespace_object = inputs[CEL_NAMESPACE_OBJECT] != NULL};
+    code.reads_namespace = reads->namespace_object;
     code.params_reads = inputs[CEL_PARAMS];
     return code;
 }
@@ -73,10 +72,9 @@ static void observe(const evaluation *state, rego_event_kind kind, placed_expres
     rule_observe(state->call, &(rego_event){.kind = kind, .span = placed_span(placed), .value = value});
 }
 
-static void give_reason(const evaluation *state, const char *title, placed_expression placed,
-                        rego_value value)
+void validations_give_reason(rule_call *call, cel_run run, const char *title, placed_expression placed,
+                             rego_value value)
 {
-    cel_run run = state->run;
     rego_buffer lines = {.arena = run.arena};
     rego_location place = span_location(placed_span(placed));
     buffer_append_printable(&lines, text_of(title));
@@ -90,7 +88,7 @@ static void give_reason(const evaluation *state, const char *title, placed_expre
                   : value_is_true(value) ? "holds"
                                          : "is false");
     cel_explain(&lines, &run, &run.program->expressions.items[placed.index], REASON_INDENTATION);
-    rule_observe(state->call, &(rego_event){.kind = REGO_EVENT_REASON, .text = buffer_text(&lines)});
+    rule_observe(call, &(rego_event){.kind = REGO_EVENT_REASON, .text = buffer_text(&lines)});
 }
 
 static bool is_explained(const evaluation *state)
@@ -179,13 +177,13 @@ static bool try_conditions(evaluation *state, const named_expression **unmet)
     VECTOR_EACH(condition, &state->policy->conditions) {
         rego_value value = evaluate(state, condition->expression);
         if (is_explained(state) && !value_is_true(value))
-            give_reason(
-                state,
+            validations_give_reason(
+                state->call, state->run,
                 arena_format(errors.arena, "the match condition %.*s", TEXT_ARGUMENTS(condition->name)),
                 condition->expression, value);
         if (cel_has_spent_over(&state->run, CONDITIONS_BUDGET)) {
             *unmet = NULL;
-            fail_whole(state, condition->expression, OVER_BUDGET);
+            fail_whole(state, condition->expression, VALIDATIONS_OVER_BUDGET);
             return false;
         }
         if (value_is_false(value) && !*unmet)
@@ -229,8 +227,9 @@ static void word_messages(evaluation *state, rego_value *results)
     const cel_policy *policy = state->policy;
     size_t count = policy->validations.count;
     for (size_t i = 0; is_explained(state) && i < count; i++)
-        give_reason(state, arena_format(state->run.arena, "validation %zu", i + 1),
-                    policy->validations.items[i].test, results[i]);
+        validations_give_reason(state->call, state->run,
+                                arena_format(state->run.arena, "validation %zu", i + 1),
+                                policy->validations.items[i].test, results[i]);
     bool counts_messages = cel_has_spent_over(&state->run, policy->cost_budget / NOTABLE_SHARE);
     if (counts_messages)
         cel_forget_variables(&state->run);
@@ -253,8 +252,9 @@ static void report_validations(const evaluation *state, const rego_value *result
         if (LIKELY(value_is_true(message)))
             continue;
         if (message.kind != CEL_STRING) {
-            message = cel_is_error(message) ? value_string(text_of(describe_error(state, test, message)))
-                                            : VALUE_TEXT("failed messageExpression: " OVER_BUDGET);
+            message = cel_is_error(message)
+                          ? value_string(text_of(describe_error(state, test, message)))
+                          : VALUE_TEXT("failed messageExpression: " VALIDATIONS_OVER_BUDGET);
             if (!take_error(state, test, value_text(message)))
                 continue;
         }
@@ -275,7 +275,7 @@ static void annotate(evaluation *state)
     VECTOR_EACH(annotation, &state->policy->annotations) {
         rego_value value = evaluate(state, annotation->expression);
         if (cel_has_spent_over(&state->run, state->policy->cost_budget)) {
-            fail_whole(state, annotation->expression, OVER_BUDGET);
+            fail_whole(state, annotation->expression, VALIDATIONS_OVER_BUDGET);
             return;
         }
         if (cel_is_error(value))
@@ -315,7 +315,7 @@ static void run_validations(evaluation *state)
             observe_expression(state, state->policy->validations.items[i].test);
         all_hold &= value_is_true(results[i]);
         if (cel_has_spent_over(&state->run, code->cost_budget)) {
-            fail_whole(state, (placed_expression){0}, OVER_BUDGET);
+            fail_whole(state, (placed_expression){0}, VALIDATIONS_OVER_BUDGET);
             return;
         }
     }
@@ -346,7 +346,7 @@ const named_expression *validations_decide(const cel_code *code, rule_call *call
             return unmet;
         cel_clear_spending(&state.run);
     }
-    if (UNLIKELY(call->rule->reads.namespace_object)) {
+    if (UNLIKELY(code->reads_namespace)) {
         rego_value namespace_object;
         if (!rule_namespace(call, &namespace_object))
             return NULL;

@@ -21,10 +21,19 @@ static placed_expression compile(const policy_reader *reader, const policy_field
     else
         VECTOR_PUSH(program->arena, &reader->policy->expression_sources, placed.source);
     cel_problem problem = cel_compile(program, source);
-    if (problem.message && field_is_set(field) && source.text.length)
-        field_error_at(reader->loader, field, POLICY_INVALID_CEL,
+    if (problem.message && !problem.is_unsupported && reader->dialect->tolerates_invalid) {
+        field_report(reader->loader, field, SEVERITY_WARNING, POLICY_INVALID_CEL, "%s", problem.message);
+        reader->policy->invalid = problem.message;
+    } else if (problem.message && field_is_set(field) && source.text.length)
+        field_error_at(reader->loader, field,
+                       problem.is_unsupported ? POLICY_UNSUPPORTED : POLICY_INVALID_CEL,
                        (rego_span){placed.source, problem.offset, problem.offset}, "%s", problem.message);
     return placed;
+}
+
+static size_t count_of(const policy_field *list)
+{
+    return list ? value_count(list->value) : 0;
 }
 
 /* An item of a list, which must be an object with only those fields. */
@@ -37,7 +46,7 @@ static const policy_field *item_at(const policy_reader *reader, const policy_fie
     return item;
 }
 
-static void read_variables(const policy_reader *reader, const policy_field *spec)
+static void read_variables(const policy_reader *reader, const policy_field *list)
 {
     policy_loader *loader = reader->loader;
     cel_policy *policy = reader->policy;
@@ -46,8 +55,7 @@ static void read_variables(const policy_reader *reader, const policy_field *spec
         VECTOR_PUSH(loader->arena, &policy->variable_sources, NULL);
         *table_slot(&names, own->name) = policy;
     }
-    const policy_field *list = field_typed(loader, spec, "variables", VALUE_ARRAY);
-    for (size_t i = 0; i < value_count(list->value); i++) {
+    for (size_t i = 0; i < count_of(list); i++) {
         const policy_field *item = item_at(reader, list, i, WORDS("name", "expression"));
         const policy_field *field = field_required(loader, item, "name", VALUE_STRING);
         rego_text name = value_text(field->value);
@@ -70,7 +78,7 @@ static named_expressions read_named(const policy_reader *reader, const policy_fi
     policy_loader *loader = reader->loader;
     named_expressions all = {0};
     rego_table names = {.arena = &loader->scratch};
-    for (size_t i = 0; i < value_count(list->value); i++) {
+    for (size_t i = 0; i < count_of(list); i++) {
         const policy_field *item = item_at(reader, list, i, WORDS(name_field, expression_field));
         const policy_field *field = field_required(loader, item, name_field, VALUE_STRING);
         rego_text name = value_text(field->value);
@@ -117,34 +125,40 @@ static cel_validation read_validation(const policy_reader *reader, const policy_
     return validation;
 }
 
-void validations_read(policy_loader *loader, const policy_field *spec, const validations_dialect *dialect,
-                      cel_policy *policy)
+void validations_read_lists(policy_loader *loader, validations_lists lists,
+                            const validations_dialect *dialect, cel_policy *policy)
 {
     const policy_reader reader = {loader, dialect, policy};
-    const policy_field *field = field_member(loader, spec, "failurePolicy");
-    if (field_is_set(field))
-        policy->ignores_errors = field_choose(loader, field, WORDS("Fail", "Ignore")) == 1;
-    read_variables(&reader, spec);
-
-    field = field_typed(loader, spec, dialect->conditions_field, VALUE_ARRAY);
-    if (value_count(field->value) > MOST_CONDITIONS)
-        field_error(loader, field, "must have at most %d items", MOST_CONDITIONS);
+    read_variables(&reader, lists.variables);
+    if (count_of(lists.conditions) > MOST_CONDITIONS)
+        field_error(loader, lists.conditions, "must have at most %d items", MOST_CONDITIONS);
     policy->conditions =
-        read_named(&reader, field, "name", "expression",
+        read_named(&reader, lists.conditions, "name", "expression",
                    (cel_source){.inputs = dialect->condition_inputs, .wanted = CEL_WANT_BOOL});
     VECTOR_EACH(condition, &policy->conditions)
         condition->unmet = arena_format(loader->arena, "the match condition %s is false",
                                         loader_show(loader, value_string(condition->name)));
-    if (dialect->is_native)
-        policy->annotations = read_named(
-            &reader, field_typed(loader, spec, "auditAnnotations", VALUE_ARRAY), "key", "valueExpression",
-            (cel_source){.inputs = dialect->validation_inputs, .wanted = CEL_WANT_STRING_OR_NULL});
-
-    field = policy->annotations.count ? field_typed(loader, spec, "validations", VALUE_ARRAY)
-                                      : field_required(loader, spec, "validations", VALUE_ARRAY);
-    for (size_t i = 0; i < value_count(field->value); i++)
+    policy->annotations =
+        read_named(&reader, lists.annotations, "key", "valueExpression",
+                   (cel_source){.inputs = dialect->validation_inputs, .wanted = CEL_WANT_STRING_OR_NULL});
+    for (size_t i = 0; i < count_of(lists.validations); i++)
         VECTOR_PUSH(
             loader->arena, &policy->validations,
-            read_validation(&reader, item_at(&reader, field, i,
+            read_validation(&reader, item_at(&reader, lists.validations, i,
                                              WORDS("expression", "message", "messageExpression", "reason"))));
+}
+
+void validations_read(policy_loader *loader, const policy_field *spec, const validations_dialect *dialect,
+                      cel_policy *policy)
+{
+    const policy_field *field = field_member(loader, spec, "failurePolicy");
+    if (field_is_set(field))
+        policy->ignores_errors = field_choose(loader, field, WORDS("Fail", "Ignore")) == 1;
+    validations_lists lists = {.variables = field_typed(loader, spec, "variables", VALUE_ARRAY)};
+    lists.conditions = field_typed(loader, spec, dialect->conditions_field, VALUE_ARRAY);
+    if (dialect->is_native)
+        lists.annotations = field_typed(loader, spec, "auditAnnotations", VALUE_ARRAY);
+    lists.validations = (count_of(lists.annotations) ? field_typed : field_required)(
+        loader, spec, "validations", VALUE_ARRAY);
+    validations_read_lists(loader, lists, dialect, policy);
 }

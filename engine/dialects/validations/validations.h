@@ -40,6 +40,7 @@ typedef struct {
     named_expressions annotations;
     bool ignores_errors; /* Its failurePolicy is Ignore. */
     uint64_t cost_budget;
+    const char *invalid; /* Why it cannot run, if its dialect `tolerates_invalid` expressions. */
 } cel_policy;
 
 /* read.c */
@@ -50,13 +51,22 @@ typedef struct {
     unsigned condition_inputs;
     unsigned variable_inputs;
     unsigned validation_inputs; /* Messages have these but for the authorizer. */
-    bool is_native; /* It is held to an API server's rules, and may have reasons and annotations. */
+    bool is_native;         /* It is held to an API server's rules, and may have reasons and annotations. */
+    bool tolerates_invalid; /* An expression that does not compile gets just a warning. */
 } validations_dialect;
 
 /* Adds what `spec` has to the policy, whose budget and default for `ignores_errors` are set, as are any
  * variables of the dialect's own. */
 void validations_read(policy_loader *loader, const policy_field *spec, const validations_dialect *dialect,
                       cel_policy *policy);
+
+/* The same from lists that lie elsewhere. Each has been checked to be a list, and may be NULL or absent. */
+typedef struct {
+    const policy_field *variables, *conditions, *annotations, *validations;
+} validations_lists;
+
+void validations_read_lists(policy_loader *loader, validations_lists lists,
+                            const validations_dialect *dialect, cel_policy *policy);
 
 /* The whole expression. */
 static inline rego_span placed_span(placed_expression placed)
@@ -66,6 +76,9 @@ static inline rego_span placed_span(placed_expression placed)
 
 /* decide.c */
 
+#define VALIDATIONS_OVER_BUDGET \
+    "validation failed due to running out of cost budget, no further validation rules will be run"
+
 /* The `code` of a rule in LANGUAGE_CEL starts with this. */
 typedef struct {
     const cel_policy *policy;
@@ -73,7 +86,7 @@ typedef struct {
     bool is_explained;
 
     /* All of the policy that a request which passes needs: each pointer that is followed misses the cache. */
-    bool has_conditions, has_annotations;
+    bool has_conditions, has_annotations, reads_namespace;
     uint64_t cost_budget;
     VECTOR(const cel_operation *) tests;
 
@@ -95,6 +108,10 @@ typedef struct {
 /* Gives the call its violations. Returns NULL if the policy applied, and otherwise a match condition
  * that is false. Run it under the call's limits. */
 const named_expression *validations_decide(const cel_code *code, rule_call *call, validations_input input);
+
+/* Tells the call's observer why the expression, of a program that is not folded, gave that value. */
+void validations_give_reason(rule_call *call, cel_run run, const char *title, placed_expression placed,
+                             rego_value value);
 
 /* For a fault in how the policy is set up. It denies whatever the rule's actions, unless errors are
  * ignored. */

@@ -12,10 +12,16 @@ static rego_value details_for(const binding_code *code, rule_call *call, rego_va
                       value_field(value_field(params, "metadata"), "name"));
 }
 
+static request_matcher matcher_of(const binding_code *code)
+{
+    return (request_matcher){&code->policy->kinds, &code->policy->match, &code->match};
+}
+
 static void evaluate(const void *rule_code, rule_call *call)
 {
     const binding_code *code = rule_code;
-    rego_value request = match_request(code, call);
+    request_matcher matcher = matcher_of(code);
+    rego_value request = match_request(&matcher, call);
     if (!value_is_defined(request) || (call->rule->reads.inventory && !rule_read_inventory(call)))
         return;
     value_vector all_params = {0};
@@ -89,11 +95,12 @@ static void make_rule(policy_loader *loader, vap_binding *binding, unsigned acti
     const policy_resource *resource = &binding->resource;
     const vap_policy *policy = binding->code.policy;
     policy_rule *rule = &binding->rule;
+    request_matcher matcher = matcher_of(&binding->code);
     *rule = (policy_rule){
         .owner = resource,
         .kind = resource->kind_name,
         .name = resource->name,
-        .scope = match_to_scope(loader->arena, policy, &binding->code.match),
+        .scope = match_to_scope(loader->arena, &matcher),
         .stated_action = action_gravest(actions),
         .actions = {[POINT_AUDIT] = actions,
                     [POINT_GATOR] = actions,

@@ -48,8 +48,9 @@ static rego_value objects_in(const vap_policy *policy, rego_value part)
  * not. */
 static unsigned find_level(const vap_policy *policy, rego_value inventory)
 {
-    const known_kind *known = vap_find_kind(
-        policy, (group_version_kind){kube_group_of(policy->param_api_version), .kind = policy->param_kind});
+    const known_kind *known =
+        known_kinds_find(&policy->kinds, (group_version_kind){kube_group_of(policy->param_api_version),
+                                                              .kind = policy->param_kind});
     if (known)
         return known->traits & (KIND_NAMESPACED | KIND_CLUSTER);
     rego_value unplaced = objects_in(policy, value_field(inventory, "cluster"));

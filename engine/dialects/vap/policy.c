@@ -37,9 +37,10 @@ static void read_policy(policy_loader *loader)
                       (policy->param_kind.length ? CEL_INPUT_BIT(CEL_PARAMS) : 0);
     unsigned with_variables = inputs | CEL_INPUT_BIT(CEL_VARIABLES);
     policy->cel = (cel_policy){.program.arena = loader->arena, .cost_budget = COST_BUDGET};
-    validations_read(loader, spec,
-                     &(validations_dialect){"matchConditions", inputs, with_variables, with_variables, true},
-                     &policy->cel);
+    validations_read(
+        loader, spec,
+        &(validations_dialect){"matchConditions", inputs, with_variables, with_variables, .is_native = true},
+        &policy->cel);
 }
 
 const resource_kind vap_kind = {

@@ -3,34 +3,13 @@
  * for ownership. */
 #ifndef ENGINE_DIALECTS_VAP_VAP_H
 #define ENGINE_DIALECTS_VAP_VAP_H
+#include "engine/dialects/validations/match.h"
 #include "engine/dialects/validations/validations.h"
-#include "engine/object/known_kinds.h"
 #include "engine/policy/set.h"
 
 #define VAP_GROUP "admissionregistration.k8s.io"
 
 extern const resource_kind vap_kind, binding_kind;
-
-/* An item of resourceRules. Each list may hold "*". */
-typedef struct {
-    text_vector groups;
-    text_vector versions;
-    text_vector resources;
-    text_vector names; /* Empty for any. */
-    unsigned operations;
-    scope_level level;
-} resource_rule;
-
-typedef VECTOR(resource_rule) resource_rules;
-
-/* A policy's matchConstraints, or a binding's matchResources. */
-typedef struct {
-    resource_rules included; /* A binding may have none, and then narrows nothing. */
-    resource_rules excluded;
-    label_selector namespace_labels;
-    label_selector labels;
-    bool is_exact; /* Another version of a resource does not match. */
-} resource_match;
 
 /* An outline of either has its match, and no code. */
 

@@ -1,5 +1,5 @@
 /* From matchConstraints and matchResources to rules, and from those to a scope. */
-#include "engine/dialects/vap/vap_private.h"
+#include "engine/dialects/validations/match.h"
 #include "rego/library/ascii.h"
 
 enum { ALL_OPERATIONS = OPERATION_CREATE | OPERATION_UPDATE | OPERATION_DELETE | OPERATION_CONNECT };
@@ -96,17 +96,24 @@ static void add_kind(rego_arena *arena, rule_scope *scope, rego_text group, rego
     VECTOR_PUSH(arena, &scope->kinds, entry);
 }
 
+void match_add_subresource(rego_arena *arena, rule_scope *scope, rego_text subresource)
+{
+    if (subresource.length && !texts_include(&scope->subresources, subresource))
+        VECTOR_PUSH(arena, &scope->subresources, subresource);
+    for (size_t i = 0; i < COUNT_OF(subresource_kinds); i++)
+        if (text_is(subresource, "*") || text_is(subresource, subresource_kinds[i].subresource))
+            for (const char *const *kind = subresource_kinds[i].kinds; *kind; kind++)
+                add_kind(arena, scope, text_of(subresource_kinds[i].group), text_of(*kind));
+}
+
 /* A plural that is not built in may be a custom resource's, in any group that has a dot. */
-static void add_resource(rego_arena *arena, rule_scope *scope, const vap_policy *policy, rego_text group,
+static void add_resource(rego_arena *arena, rule_scope *scope, const kind_vector *known, rego_text group,
                          rego_text resource)
 {
     rego_text plural = ascii_cut(&resource, '/');
-    for (size_t i = 0; i < COUNT_OF(subresource_kinds); i++)
-        if (text_is(resource, "*") || text_is(resource, subresource_kinds[i].subresource))
-            for (const char *const *kind = subresource_kinds[i].kinds; *kind; kind++)
-                add_kind(arena, scope, text_of(subresource_kinds[i].group), text_of(*kind));
+    match_add_subresource(arena, scope, resource);
     bool is_known = false;
-    VECTOR_EACH(kind, &policy->kinds) {
+    VECTOR_EACH(kind, known) {
         if (!text_equal(kind->plural, plural) || !(text_is(group, "*") || text_equal(kind->group, group)))
             continue;
         if (!is_known)
@@ -133,27 +140,27 @@ static bool names_every_kind(const rule_scope *scope)
     return false;
 }
 
-static void add_kinds(rego_arena *arena, rule_scope *scope, const vap_policy *policy,
+static void add_kinds(rego_arena *arena, rule_scope *scope, const kind_vector *known,
                       const resource_match *match)
 {
     VECTOR_EACH(rule, &match->included)
         VECTOR_EACH(group, &rule->groups)
             VECTOR_EACH(resource, &rule->resources)
-                add_resource(arena, scope, policy, *group, *resource);
+                add_resource(arena, scope, known, *group, *resource);
     if (!scope->kinds.count) /* No resource has any of those names. */
         add_kind(arena, scope, TEXT(""), TEXT("-"));
 }
 
-rule_scope match_to_scope(rego_arena *arena, const vap_policy *policy, const resource_match *narrowing)
+rule_scope match_to_scope(rego_arena *arena, const request_matcher *matcher)
 {
-    const resource_match *own = &policy->match;
+    const resource_match *own = matcher->own, *narrowing = matcher->narrowing;
     unsigned operations = operations_of(own) & operations_of(narrowing);
     rule_scope scope = {.operations = operations ? operations : operations_of(own),
                         .labels = own->labels.terms.count ? own->labels : narrowing->labels};
-    add_kinds(arena, &scope, policy, own);
+    add_kinds(arena, &scope, matcher->kinds, own);
     if (narrowing->included.count && names_every_kind(&scope)) {
         scope.kinds.count = 0;
-        add_kinds(arena, &scope, policy, narrowing);
+        add_kinds(arena, &scope, matcher->kinds, narrowing);
     }
     const label_selector *selectors[] = {&own->namespace_labels, &narrowing->namespace_labels};
     for (size_t i = 0; i < COUNT_OF(selectors); i++) {

@@ -1,10 +1,10 @@
-/* Whether a binding applies to a request, as far as its rule's scope could not say. */
-#include "engine/dialects/vap/vap_private.h"
+/* Whether a policy applies to a request, as far as its rule's scope could not say. */
+#include "engine/dialects/validations/match.h"
 #include "engine/review/call.h"
 #include "rego/library/ascii.h"
 
 typedef struct {
-    const vap_policy *policy;
+    const kind_vector *kinds;
     rego_value request;
     group_version_kind type;
     rego_text group; /* These three are the resource's. */
@@ -17,29 +17,9 @@ typedef struct {
     unsigned operation;
 } request_facts;
 
-const known_kind *vap_find_kind(const vap_policy *policy, group_version_kind type)
-{
-    VECTOR_EACH(kind, &policy->kinds)
-        if (text_equal(kind->name, type.kind) && text_equal(kind->group, type.group) &&
-            (!type.version.length || text_equal(kind->version, type.version)))
-            return kind;
-    return NULL;
-}
-
 static bool admits(const text_vector *list, rego_text text)
 {
     return texts_include(list, text) || texts_include(list, TEXT("*"));
-}
-
-/* Whether a CRD might well give the kind this plural. */
-static bool is_plural_of(rego_text plural, rego_text kind)
-{
-    size_t stem = kind.length - text_ends_with(kind, TEXT("y"));
-    if (plural.length < stem ||
-        !text_equal_ignoring_case(text_slice(plural, 0, stem), text_slice(kind, 0, stem)))
-        return false;
-    return words_include(stem < kind.length ? WORDS("ies", "ys", "y") : WORDS("s", "es", ""),
-                         text_slice(plural, stem, plural.length));
 }
 
 static bool names_resource(const resource_rule *rule, const request_facts *facts)
@@ -47,7 +27,7 @@ static bool names_resource(const resource_rule *rule, const request_facts *facts
     VECTOR_EACH(written, &rule->resources) {
         rego_text subresource = *written, plural = ascii_cut(&subresource, '/');
         if ((text_is(subresource, "*") || text_equal(subresource, facts->subresource)) &&
-            (text_is(plural, "*") || (facts->is_guessed ? is_plural_of(plural, facts->type.kind)
+            (text_is(plural, "*") || (facts->is_guessed ? plural_may_be_of(plural, facts->type.kind)
                                                         : text_equal(plural, facts->plural))))
             return admits(&rule->groups, facts->group);
     }
@@ -65,10 +45,10 @@ static bool fits_but_for_version(const resource_rule *rule, const request_facts 
 static bool is_served(const request_facts *facts, rego_text version)
 {
     group_version_kind type = {facts->group, version, facts->type.kind};
-    const known_kind *kind = vap_find_kind(facts->policy, type);
+    const known_kind *kind = known_kinds_find(facts->kinds, type);
     type.version = TEXT("");
     return kind ? !(kind->traits & KIND_RETIRED)
-                : !facts->subresource.length && !vap_find_kind(facts->policy, type);
+                : !facts->subresource.length && !known_kinds_find(facts->kinds, type);
 }
 
 /* The version in which the rules match, or an empty text. */
@@ -110,7 +90,7 @@ static unmet_part test_match(const resource_match *match, const request_facts *f
 }
 
 /* Returns NULL, or why it does not match. */
-static const char *find_miss(const binding_code *code, const request_facts *facts, rego_text *version)
+static const char *find_miss(const request_matcher *matcher, const request_facts *facts, rego_text *version)
 {
 #define UNMET(field)                                                                                     \
     {                                                                                                    \
@@ -120,24 +100,24 @@ static const char *find_miss(const binding_code *code, const request_facts *fact
     }
     static const char *const of_policy[] = UNMET("matchConstraints");
     static const char *const of_binding[] = UNMET("matchResources");
-    const char *miss = of_policy[test_match(&code->policy->match, facts, version)];
-    return miss ? miss : of_binding[test_match(&code->match, facts, &(rego_text){0})];
+    const char *miss = of_policy[test_match(matcher->own, facts, version)];
+    return miss ? miss : of_binding[test_match(matcher->narrowing, facts, &(rego_text){0})];
 }
 
 /* Otherwise a policy could keep itself from being changed, or everyone from logging in. */
 static bool is_beyond_policies(const request_facts *facts)
 {
-    if (text_is(facts->group, VAP_GROUP))
+    if (text_is(facts->group, "admissionregistration.k8s.io"))
         return text_contains(facts->type.kind, "AdmissionPolicy");
     return words_include(WORDS("authentication.k8s.io", "authorization.k8s.io"), facts->group);
 }
 
-static request_facts read_facts(const binding_code *code, const rule_call *call)
+static request_facts read_facts(const request_matcher *matcher, const rule_call *call)
 {
     rego_value request = call->request, kind = value_field(request, "kind"),
                resource = value_field(request, "resource");
     request_facts facts = {
-        .policy = code->policy,
+        .kinds = matcher->kinds,
         .request = request,
         .type = {value_text_at(kind, "group"), value_text_at(kind, "version"), value_text_at(kind, "kind")},
         .group = value_text_at(resource, "group"),
@@ -157,7 +137,7 @@ static request_facts read_facts(const binding_code *code, const rule_call *call)
     facts.group = facts.type.group;
     facts.version = facts.type.version;
     const known_kind *known =
-        vap_find_kind(code->policy, (group_version_kind){facts.group, .kind = facts.type.kind});
+        known_kinds_find(matcher->kinds, (group_version_kind){facts.group, .kind = facts.type.kind});
     facts.plural = known ? known->plural : call->plural;
     facts.is_guessed = !facts.plural.length;
     facts.is_namespaced |= known && (known->traits & KIND_NAMESPACED);
@@ -202,7 +182,7 @@ static rego_value complete(rego_arena *arena, const request_facts *facts, bool r
 static rego_value convert(rule_call *call, const request_facts *facts, rego_value request, rego_text version)
 {
     rego_arena *arena = call->arena;
-    if (vap_find_kind(facts->policy, (group_version_kind){facts->group, version, facts->type.kind})) {
+    if (known_kinds_find(facts->kinds, (group_version_kind){facts->group, version, facts->type.kind})) {
         rule_fail(call,
                   (rule_error){.cause = arena_format(
                                    arena,
@@ -227,18 +207,18 @@ static bool reads_beyond_objects(const rego_paths *request)
     return request->whole || request->each;
 }
 
-rego_value match_request(const binding_code *code, rule_call *call)
+rego_value match_request(const request_matcher *matcher, rule_call *call)
 {
-    request_facts facts = read_facts(code, call);
+    request_facts facts = read_facts(matcher, call);
     rego_text version = facts.version;
     const char *miss = "an API server never shows this kind to a policy";
     if (!is_beyond_policies(&facts)) {
         /* An object that is no request is taken as being created, or failing that, written again as it is. */
         bool is_request = facts.operation != 0;
         facts.operation = is_request ? facts.operation : OPERATION_CREATE;
-        if ((miss = find_miss(code, &facts, &version)) && !is_request) {
+        if ((miss = find_miss(matcher, &facts, &version)) && !is_request) {
             facts.operation = OPERATION_UPDATE;
-            miss = find_miss(code, &facts, &version) ? miss : NULL;
+            miss = find_miss(matcher, &facts, &version) ? miss : NULL;
         }
     }
     if (miss) {

@@ -1,0 +1,45 @@
+/* engine/dialects/kyverno/kyverno.h: Kyverno's validation policies and their exceptions.
+ *
+ * A rule of a ClusterPolicy gives one policy_rule, which also holds the forms that autogen makes of it. A
+ * ValidatingPolicy gives one in all. A violation's details have `policy`, and for a ClusterPolicy the `rule`
+ * under its autogen name. */
+#ifndef ENGINE_DIALECTS_KYVERNO_KYVERNO_H
+#define ENGINE_DIALECTS_KYVERNO_KYVERNO_H
+#include "engine/policy/rule.h"
+
+#define KYVERNO_GROUP "kyverno.io"
+#define KYVERNO_CEL_GROUP "policies.kyverno.io"
+#define KYVERNO_TEST_GROUP "cli.kyverno.io"
+
+extern const resource_kind cluster_policy_kind, namespaced_policy_kind, exception_kind;
+extern const resource_kind validating_policy_kind, namespaced_validating_policy_kind, cel_exception_kind;
+
+/* A policy of any of the four kinds. */
+typedef struct {
+    policy_resource resource;
+    VECTOR(policy_rule) rules;
+    bool is_scanned; /* Its `background`. */
+    bool is_scored;  /* Otherwise its reports say `warn` for `fail`. */
+} kyverno_policy;
+
+/* NULL for an exception, and for any resource that is not Kyverno's. */
+static inline const kyverno_policy *kyverno_policy_of(const policy_resource *resource)
+{
+    return resource->kind->is_kyvernos && resource->kind->gives_verdicts ? (const kyverno_policy *)resource
+                                                                         : NULL;
+}
+
+static inline bool kind_is_validating_policy(const resource_kind *kind)
+{
+    return kind == &validating_policy_kind || kind == &namespaced_validating_policy_kind;
+}
+
+/* An outcome's `remarks` are a list of Kyverno's results, and are undefined where it has none. Each is an
+ * object with these members, and perhaps `properties`, an object of strings. */
+#define REMARK_RULE "rule"     /* Empty for a ValidatingPolicy. */
+#define REMARK_RESULT "result" /* pass, fail, warn, error or skip. */
+#define REMARK_MESSAGE "message"
+
+/* What autogen calls a rule's form for workloads, or for CronJobs. */
+rego_text autogen_name(rego_arena *arena, rego_text rule_name, bool for_cron_jobs);
+#endif
