@@ -1,10 +1,11 @@
-/* engine/author/suite.h: gator's Suites, and what came of running them.
+/* engine/author/suite.h: gator's Suites and Kyverno's Tests, and what came of running them.
  *
  * A suite is a tree of tests and cases, all in one arena. Reading makes the tree, and running fills in each
  * part's `outcome`. Different threads may read and run different suites. */
 #ifndef ENGINE_AUTHOR_SUITE_H
 #define ENGINE_AUTHOR_SUITE_H
 #include "engine/author/suite_coverage.h"
+#include "engine/files/files.h"
 #include "engine/inventory/questions.h"
 #include "engine/policy/location.h"
 #include "rego/runtime.h"
@@ -72,6 +73,9 @@ typedef struct {
     const char *path;
     bool skip;
     VECTOR(suite_test) tests;
+    /* NULL for a Suite. Otherwise its tests get their cases when it runs. */
+    const struct kyverno_test *kyverno;
+    VECTOR(suite_file) files; /* Those that it names outside its tests. */
 
     suite_outcome outcome;
 } test_suite;
@@ -91,6 +95,19 @@ typedef struct {
 
 /* From `PATTERN` or `TEST//CASE`. Returns NULL, or what is wrong with it. */
 MUST_USE const char *suite_filter_parse(rego_arena *arena, const char *text, suite_filter *filter);
+
+bool suite_filter_takes(rego_arena *arena, const suite_filter *filter, rego_text test_name,
+                        rego_text case_name);
+
+static inline void suite_raise_status(suite_outcome *outcome, suite_status status)
+{
+    if (status > outcome->status)
+        outcome->status = status;
+}
+
+/* Appends the file's objects to the list, which has its arena. False, after an error, if there are none. */
+MUST_USE bool suite_read_objects(suite_file file, bool positions, document_list *list,
+                                 rego_diagnostics *diagnostics);
 
 typedef struct {
     suite_filter filter;

@@ -1,130 +1,29 @@
 /* From a Suite's document to its tree, refusing whatever would make a case check less than it seems to. */
-#include "engine/author/suite.h"
+#include "engine/author/kyverno_test.h"
 #include "engine/files/files.h"
 #include "rego/runtime.h"
-
-typedef struct {
-    rego_arena *arena;
-    const char *path;
-    suite_vector *suites;
-    size_t suite_count;
-    rego_diagnostics diagnostics;
-    rego_diagnostics *warnings;
-} suite_reader;
-
-static void complain(suite_reader *reader, const document_node *node, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-
-static void complain(suite_reader *reader, const document_node *node, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    diagnostics_add_list(&reader->diagnostics, SEVERITY_ERROR, NULL, node_key_location(node), format,
-                         arguments);
-    va_end(arguments);
-}
-
-static bool is_absent(const document_node *node)
-{
-    return node_value(node).kind <= VALUE_NULL;
-}
-
-/* An unknown field that resembles no known one may be a remark, which gator allows. */
-static bool check_fields(suite_reader *reader, const document_node *node, const char *what,
-                         const char *const *known)
-{
-    rego_value object = node_value(node);
-    if (object.kind != VALUE_OBJECT) {
-        complain(reader, node, "%s must be a mapping", what);
-        return false;
-    }
-    for (size_t i = 0; i < object.length; i++) {
-        text_suggestion suggestion = {.wanted = value_text(value_key_at(object, i))};
-        const char *const *name = known;
-        for (; *name && !text_is(suggestion.wanted, *name); name++)
-            text_suggest(&suggestion, text_of(*name));
-        if (*name)
-            continue;
-        if (suggestion.best.length)
-            complain(reader, node_at(node, i), "%s has no field `%.*s`: did you mean `%.*s`?", what,
-                     TEXT_ARGUMENTS(suggestion.wanted), TEXT_ARGUMENTS(suggestion.best));
-        else
-            diagnostics_add(reader->warnings, SEVERITY_WARNING, NULL, node_key_location(node_at(node, i)),
-                            "%s has no field `%.*s`, so it is ignored", what,
-                            TEXT_ARGUMENTS(suggestion.wanted));
-    }
-    return true;
-}
-
-/* As it was written, so that a case may be named `no` or `404`. */
-static rego_text scalar_text(const document_node *node)
-{
-    return node->value.kind == VALUE_STRING ? value_text(node->value) : node->spelling;
-}
-
-static rego_text read_text(suite_reader *reader, const document_node *node, const char *name)
-{
-    if (is_absent(node))
-        return TEXT("");
-    if (value_is_collection(node->value))
-        complain(reader, node, "`%s` must be a string", name);
-    return scalar_text(node);
-}
-
-static bool read_flag(suite_reader *reader, const document_node *parent, const char *name)
-{
-    const document_node *node = node_field(parent, name);
-    if (!is_absent(node) && node->value.kind != VALUE_BOOLEAN)
-        complain(reader, node, "`%s` must be true or false", name);
-    return value_is_true(node_value(node));
-}
-
-/* The list's node, or NULL. */
-static const document_node *read_list(suite_reader *reader, const document_node *parent, const char *name)
-{
-    const document_node *node = node_field(parent, name);
-    if (node_value(node).kind == VALUE_ARRAY)
-        return node;
-    if (!is_absent(node))
-        complain(reader, node, "`%s` must be a list: start each item with a dash", name);
-    return NULL;
-}
-
-static suite_file read_file(suite_reader *reader, const document_node *node, const char *name)
-{
-    rego_text relative = read_text(reader, node, name);
-    if (!relative.length)
-        return (suite_file){0};
-    const char *slash = strrchr(reader->path, '/');
-    rego_text folder = {reader->path, slash ? (size_t)(slash + 1 - reader->path) : 0};
-    if (!folder.length && (relative.bytes[0] == '/' || text_is(relative, "-")))
-        folder = TEXT("./");
-    return (suite_file){
-        arena_format(reader->arena, "%.*s%.*s", TEXT_ARGUMENTS(folder), TEXT_ARGUMENTS(relative)),
-        node_location(node)};
-}
 
 static suite_file require_file(suite_reader *reader, const document_node *parent, const char *what,
                                const char *name, bool skipped)
 {
-    suite_file file = read_file(reader, node_field(parent, name), name);
+    suite_file file = suite_read_file(reader, node_field(parent, name), name);
     if (!file.path && !skipped)
-        complain(reader, parent, "%s needs `%s`, the path of a file", what, name);
+        suite_complain(reader, parent, "%s needs `%s`, the path of a file", what, name);
     return file;
 }
 
 static void read_expectation(suite_reader *reader, const document_node *node, suite_assertion *assertion)
 {
     int64_t count;
-    if (is_absent(node) || text_is(scalar_text(node), "yes")) {
+    if (node_is_absent(node) || text_is(node_scalar_text(node), "yes")) {
         assertion->expectation = EXPECT_SOME;
-    } else if (text_is(scalar_text(node), "no")) {
+    } else if (text_is(node_scalar_text(node), "no")) {
         assertion->expectation = EXPECT_NONE;
     } else if (number_to_integer(node->value, &count) && count >= 0) {
         assertion->expectation = EXPECT_EXACTLY;
         assertion->count = (size_t)count;
     } else {
-        complain(reader, node, "`violations` must be yes, no, or a count with no quotes");
+        suite_complain(reader, node, "`violations` must be yes, no, or a count with no quotes");
     }
 }
 
@@ -132,13 +31,14 @@ static void read_location(suite_reader *reader, const document_node *node, suite
 {
     const document_node *at = node_field(node, "at"), *equals = node_field(node, "equals");
     const char *problem =
-        at && equals ? location_parse(reader->arena, read_text(reader, at, "at"), &assertion->location)
+        at && equals ? location_parse(reader->arena, suite_read_text(reader, at, "at"), &assertion->location)
                      : NULL;
     if (!at || !equals)
-        complain(reader, node, "`at` and `equals` go together; `equals: null` says that nothing is there");
+        suite_complain(reader, node,
+                       "`at` and `equals` go together; `equals: null` says that nothing is there");
     else if (problem)
-        complain(reader, at, "`at` is no location: %s", problem);
-    assertion->expected = is_absent(equals) ? value_undefined() : node_value(equals);
+        suite_complain(reader, at, "`at` is no location: %s", problem);
+    assertion->expected = node_is_absent(equals) ? value_undefined() : node_value(equals);
 }
 
 static suite_assertion read_mutation_assertion(suite_reader *reader, const document_node *node)
@@ -154,7 +54,7 @@ static suite_assertion read_mutation_assertion(suite_reader *reader, const docum
     else if (value_is_false(mutated->value) || value_is_text(mutated->value, "no"))
         assertion.expectation = EXPECT_NONE;
     else if (!value_is_true(mutated->value) && !value_is_text(mutated->value, "yes"))
-        complain(reader, mutated, "`mutated` must be yes or no");
+        suite_complain(reader, mutated, "`mutated` must be yes or no");
     return assertion;
 }
 
@@ -163,29 +63,30 @@ static suite_assertion read_assertion(suite_reader *reader, const document_node 
     static const char *const fields[] = {"violations", "message", "mutated", "mutatedTo",
                                          "at",         "equals",  NULL};
     suite_assertion assertion = {0};
-    if (!check_fields(reader, node, "an assertion", fields))
+    if (!suite_check_fields(reader, node, "an assertion", fields))
         return assertion;
     int about_mutation = !!node_field(node, "mutated") + !!node_field(node, "mutatedTo") +
                          (node_field(node, "at") || node_field(node, "equals"));
     if (about_mutation + (node_field(node, "violations") || node_field(node, "message")) > 1)
-        complain(reader, node,
-                 "an assertion is about one of `violations`, `mutated`, `mutatedTo` and `at`: start another "
-                 "with a dash");
+        suite_complain(
+            reader, node,
+            "an assertion is about one of `violations`, `mutated`, `mutatedTo` and `at`: start another "
+            "with a dash");
     else if (about_mutation && !test->mutators.path && !test->skip)
-        complain(reader, node, "this assertion is about mutation, and its test has no `mutators`");
+        suite_complain(reader, node, "this assertion is about mutation, and its test has no `mutators`");
     else if (!about_mutation && test->mutators.path && !test->constraint.path)
-        complain(reader, node, "this assertion is about violations, and its test has no `constraint`");
+        suite_complain(reader, node, "this assertion is about violations, and its test has no `constraint`");
     if (about_mutation)
         return read_mutation_assertion(reader, node);
     read_expectation(reader, node_field(node, "violations"), &assertion);
     const document_node *message = node_field(node, "message");
-    if (is_absent(message))
+    if (node_is_absent(message))
         return assertion;
-    assertion.message = read_text(reader, message, "message");
+    assertion.message = suite_read_text(reader, message, "message");
     assertion.pattern = pattern_compile(reader->arena, assertion.message);
     if (pattern_error(assertion.pattern))
-        complain(reader, message, "`message` is not a regular expression: %s",
-                 pattern_error(assertion.pattern));
+        suite_complain(reader, message, "`message` is not a regular expression: %s",
+                       pattern_error(assertion.pattern));
     return assertion;
 }
 
@@ -194,24 +95,24 @@ static suite_case read_case(suite_reader *reader, const document_node *node, con
     static const char *const fields[] = {"name",       "object", "inventory", "providerAnswers",
                                          "assertions", "skip",   NULL};
     suite_case item = {.location = node_location(node)};
-    if (!check_fields(reader, node, "a case", fields))
+    if (!suite_check_fields(reader, node, "a case", fields))
         return item;
-    item.name = read_text(reader, node_field(node, "name"), "name");
-    item.skip = read_flag(reader, node, "skip") || test->skip || test->invalid;
-    item.answers = read_file(reader, node_field(node, "providerAnswers"), "providerAnswers");
+    item.name = suite_read_text(reader, node_field(node, "name"), "name");
+    item.skip = suite_read_flag(reader, node, "skip") || test->skip || test->invalid;
+    item.answers = suite_read_file(reader, node_field(node, "providerAnswers"), "providerAnswers");
     item.object = require_file(reader, node, "a case", "object", item.skip);
 
-    const document_node *inventory = read_list(reader, node, "inventory");
+    const document_node *inventory = suite_read_list(reader, node, "inventory");
     for (size_t i = 0; node_at(inventory, i); i++) {
-        suite_file file = read_file(reader, node_at(inventory, i), "inventory[]");
+        suite_file file = suite_read_file(reader, node_at(inventory, i), "inventory[]");
         if (file.path)
             VECTOR_PUSH(reader->arena, &item.inventory, file);
     }
-    const document_node *assertions = read_list(reader, node, "assertions");
+    const document_node *assertions = suite_read_list(reader, node, "assertions");
     for (size_t i = 0; node_at(assertions, i); i++)
         VECTOR_PUSH(reader->arena, &item.assertions, read_assertion(reader, node_at(assertions, i), test));
     if (!item.assertions.count && !item.skip)
-        complain(reader, node, "a case needs `assertions`, such as `- violations: no`");
+        suite_complain(reader, node, "a case needs `assertions`, such as `- violations: no`");
     return item;
 }
 
@@ -221,21 +122,21 @@ static suite_test read_test(suite_reader *reader, const document_node *node, boo
         "name",  "template", "constraint", "expansion", "mutators", "providerAnswers",
         "cases", "invalid",  "skip",       NULL};
     suite_test test = {0};
-    if (!check_fields(reader, node, "a test", fields))
+    if (!suite_check_fields(reader, node, "a test", fields))
         return test;
-    test.name = read_text(reader, node_field(node, "name"), "name");
-    test.skip = read_flag(reader, node, "skip") || skipped;
-    test.invalid = read_flag(reader, node, "invalid");
-    test.mutators = read_file(reader, node_field(node, "mutators"), "mutators");
-    test.answers = read_file(reader, node_field(node, "providerAnswers"), "providerAnswers");
+    test.name = suite_read_text(reader, node_field(node, "name"), "name");
+    test.skip = suite_read_flag(reader, node, "skip") || skipped;
+    test.invalid = suite_read_flag(reader, node, "invalid");
+    test.mutators = suite_read_file(reader, node_field(node, "mutators"), "mutators");
+    test.answers = suite_read_file(reader, node_field(node, "providerAnswers"), "providerAnswers");
     bool only_mutates = test.mutators.path && !test.invalid && !node_field(node, "template") &&
                         !node_field(node, "constraint");
     test.template = require_file(reader, node, "a test", "template", test.skip || only_mutates);
     test.constraint = require_file(reader, node, "a test", "constraint", test.skip || only_mutates);
-    test.expansion = read_file(reader, node_field(node, "expansion"), "expansion");
-    const document_node *cases = read_list(reader, node, "cases");
+    test.expansion = suite_read_file(reader, node_field(node, "expansion"), "expansion");
+    const document_node *cases = suite_read_list(reader, node, "cases");
     if (!node_at(cases, 0) && !test.skip && !test.invalid)
-        complain(reader, node, "a test needs `cases`, or else `invalid: true` or `skip: true`");
+        suite_complain(reader, node, "a test needs `cases`, or else `invalid: true` or `skip: true`");
     for (size_t i = 0; node_at(cases, i); i++)
         VECTOR_PUSH(reader->arena, &test.cases, read_case(reader, node_at(cases, i), &test));
     return test;
@@ -262,15 +163,17 @@ static bool read_suite(void *context, const rego_document *document)
 {
     static const char *const fields[] = {"apiVersion", "kind", "metadata", "tests", "skip", NULL};
     suite_reader *reader = context;
+    if (kyverno_test_read(reader, document))
+        return true;
     if (!is_suite(reader, document))
         return reader->suite_count > 0;
-    check_fields(reader, document->node, "a Suite", fields);
-    test_suite suite = {.path = reader->path, .skip = read_flag(reader, document->node, "skip")};
-    const document_node *tests = read_list(reader, document->node, "tests");
+    suite_check_fields(reader, document->node, "a Suite", fields);
+    test_suite suite = {.path = reader->path, .skip = suite_read_flag(reader, document->node, "skip")};
+    const document_node *tests = suite_read_list(reader, document->node, "tests");
     for (size_t i = 0; node_at(tests, i); i++)
         VECTOR_PUSH(reader->arena, &suite.tests, read_test(reader, node_at(tests, i), suite.skip));
     if (!suite.tests.count && !suite.skip)
-        complain(reader, document->node, "a Suite needs `tests`, or else `skip: true`");
+        suite_complain(reader, document->node, "a Suite needs `tests`, or else `skip: true`");
     if (!suite_outcome_take(&suite.outcome, reader->arena, &reader->diagnostics, reader->warnings))
         suite.tests.count = 0;
     VECTOR_PUSH(reader->arena, reader->suites, suite);
@@ -325,4 +228,13 @@ const char *suite_filter_parse(rego_arena *arena, const char *text, suite_filter
     filter->each_case = divider ? pattern_compile(arena, text_of(divider + 2)) : NULL;
     const char *error = pattern_error(filter->test);
     return error || !divider ? error : pattern_error(filter->each_case);
+}
+
+bool suite_filter_takes(rego_arena *arena, const suite_filter *filter, rego_text test_name,
+                        rego_text case_name)
+{
+    bool by_test = !filter->test || pattern_matches(arena, filter->test, test_name);
+    if (filter->each_case)
+        return by_test && pattern_matches(arena, filter->each_case, case_name);
+    return by_test || pattern_matches(arena, filter->test, case_name);
 }

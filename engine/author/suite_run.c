@@ -1,16 +1,13 @@
 /* Running a suite: each test has a policy set of its own, and each case a fresh inventory. */
 #include "engine/author/explain.h"
+#include "engine/author/kyverno_test.h"
 #include "engine/author/mutated.h"
-#include "engine/author/suite.h"
 #include "engine/author/suite_mutation.h"
 #include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/dialects/vap/vap.h"
 #include "engine/engine.h"
 #include "engine/providers/providers.h"
 #include "rego/rego.h"
-
-#include <errno.h>
-#include <unistd.h>
 
 typedef struct {
     rego_arena *arena;  /* The suite's: for what its outcomes hold. */
@@ -32,24 +29,8 @@ typedef struct {
 
 static bool read_objects(suite_runner *runner, suite_file file, bool positions, document_list *list)
 {
-    size_t errors_before = runner->diagnostics.error_count;
-    size_t count_before = list->documents.count;
-    if (access(file.path, R_OK) != 0) {
-        diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, file.location, "cannot read %s: %s",
-                        file.path, strerror(errno));
-        return false;
-    }
     list->arena = &runner->scratch;
-    document_reader reader = document_list_reader(list, positions, &runner->diagnostics);
-    object_stream *stream = object_stream_open(&file.path, 1);
-    object_stream_allow_fragments(stream);
-    while (object_stream_next(stream, &reader, NULL))
-        continue;
-    object_stream_close(stream);
-    if (runner->diagnostics.error_count == errors_before && list->documents.count == count_before)
-        diagnostics_add(&runner->diagnostics, SEVERITY_ERROR, NULL, file.location, "%s holds no objects",
-                        file.path);
-    return runner->diagnostics.error_count == errors_before;
+    return suite_read_objects(file, positions, list, &runner->diagnostics);
 }
 
 /* The first of its kind, so one file may hold both a template and a constraint. With no kind, it is the first
@@ -346,18 +327,9 @@ static void run_case(suite_runner *runner, const policy_set *set, const suite_te
     inventory_release(inventory);
 }
 
-static bool name_matches(suite_runner *runner, const rego_pattern *pattern, rego_text name)
-{
-    return !pattern || pattern_matches(&runner->scratch, pattern, name);
-}
-
 static bool selects_case(suite_runner *runner, const suite_test *test, const suite_case *item)
 {
-    const suite_filter *filter = &runner->options->filter;
-    bool by_test = name_matches(runner, filter->test, test->name);
-    if (filter->each_case)
-        return by_test && name_matches(runner, filter->each_case, item->name);
-    return by_test || name_matches(runner, filter->test, item->name);
+    return suite_filter_takes(&runner->scratch, &runner->options->filter, test->name, item->name);
 }
 
 static bool selects_test(suite_runner *runner, const suite_test *test)
@@ -365,13 +337,8 @@ static bool selects_test(suite_runner *runner, const suite_test *test)
     VECTOR_EACH(item, &test->cases)
         if (selects_case(runner, test, item))
             return true;
-    return name_matches(runner, runner->options->filter.test, test->name);
-}
-
-static void raise_status(suite_outcome *outcome, suite_status status)
-{
-    if (status > outcome->status)
-        outcome->status = status;
+    const rego_pattern *pattern = runner->options->filter.test;
+    return !pattern || pattern_matches(&runner->scratch, pattern, test->name);
 }
 
 /* Ends a case or a test that began at `start_ns`, with the scratch arena at `mark`. */
@@ -394,7 +361,7 @@ static void run_cases(suite_runner *runner, suite_test *test, const policy_resou
             arena_mark mark = arena_save(&runner->scratch);
             run_case(runner, set, test, item);
             finish(runner, &item->outcome, start_ns, mark);
-            raise_status(&test->outcome, item->outcome.status);
+            suite_raise_status(&test->outcome, item->outcome.status);
         }
     }
     policy_set_release(set);
@@ -439,6 +406,10 @@ static void run_test(suite_runner *runner, suite_test *test)
 
 void suite_run(rego_arena *arena, test_suite *suite, const suite_options *options, rego_diagnostics *warnings)
 {
+    if (suite->kyverno) {
+        kyverno_test_run(arena, suite, options, warnings);
+        return;
+    }
     suite_runner runner = {.arena = arena, .options = options, .warnings = warnings};
     VECTOR_EACH(test, &suite->tests) {
         if (test->skip || !selects_test(&runner, test))
@@ -447,7 +418,7 @@ void suite_run(rego_arena *arena, test_suite *suite, const suite_options *option
         arena_mark mark = arena_save(&runner.scratch);
         run_test(&runner, test);
         finish(&runner, &test->outcome, start_ns, mark);
-        raise_status(&suite->outcome, test->outcome.status);
+        suite_raise_status(&suite->outcome, test->outcome.status);
         suite->outcome.duration_ns += test->outcome.duration_ns;
     }
     policy_release(runner.template);

@@ -1,4 +1,4 @@
-/* portcullis verify: runs Suites, as `gator verify` does. */
+/* portcullis verify: runs Suites as `gator verify` does, and Tests as `kyverno test` does. */
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
 #include "engine/cli/provider_options.h"
@@ -247,6 +247,8 @@ static void watch_path(watched_paths *watched, const char *path)
 
 static void watch_suite(watched_paths *watched, const test_suite *suite)
 {
+    VECTOR_EACH(file, &suite->files)
+        watch_path(watched, file->path);
     VECTOR_EACH(test, &suite->tests) {
         watch_path(watched, test->template.path);
         watch_path(watched, test->constraint.path);
@@ -327,7 +329,7 @@ static exit_code run_verify(rego_arena *arena, const void *given, cli_strings ar
 const cli_command command_verify = {
     .usage = {.name = "portcullis verify",
               .synopsis = "[OPTION]... PATH...",
-              .summary = "Run Suites of tests on templates and constraints.",
+              .summary = "Run Suites of tests on policies, and kyverno-test.yaml files.",
               .description =
                   "A PATH is a Suite's file, a folder, or FOLDER/... for a folder and all below it. "
                   "Exits 1 if a case fails, and 2 if something could not be run, or nothing was.",

@@ -99,6 +99,13 @@ void context_enter(rule_evaluation *evaluation, const context_entries *entries)
     }
 }
 
+jmespath_result context_fall_back(rule_evaluation *evaluation, const context_entry *entry, const char *cause)
+{
+    if (UNLIKELY(evaluation->call->is_observed))
+        evaluation_explain(evaluation, "%.*s takes its default: %s", TEXT_ARGUMENTS(entry->name), cause);
+    return template_fill(evaluation, entry->fallback);
+}
+
 static jmespath_result load_variable(rule_evaluation *evaluation, const context_entry *entry)
 {
     jmespath_result result = entry->value ? template_fill(evaluation, entry->value) : (jmespath_result){0};
@@ -107,7 +114,7 @@ static jmespath_result load_variable(rule_evaluation *evaluation, const context_
     if (entry->query)
         result = query_run(evaluation, entry->query, result.value);
     if (entry->fallback && (result.error || (!entry->value && result.value.kind == VALUE_NULL)))
-        result = template_fill(evaluation, entry->fallback);
+        result = context_fall_back(evaluation, entry, result.error ? result.error : "it is null");
     return result.error || result.value.kind != VALUE_NULL ? result
                                                            : (jmespath_result){.error = "it is null"};
 }

@@ -34,6 +34,13 @@ static inline bool kind_is_validating_policy(const resource_kind *kind)
     return kind == &validating_policy_kind || kind == &namespaced_validating_policy_kind;
 }
 
+/* As it is written. It is empty for a rule that stands for a whole policy. */
+static inline rego_text kyverno_rule_name(const policy_rule *rule)
+{
+    rego_text name = text_of(rule->name);
+    return text_slice(name, size_min(rule->owner->key.length + 1, name.length), name.length);
+}
+
 /* An outcome's `remarks` are a list of Kyverno's results, and are undefined where it has none. Each is an
  * object with these members, and perhaps `properties`, an object of strings. */
 #define REMARK_RULE "rule"     /* Empty for a ValidatingPolicy. */

@@ -200,7 +200,7 @@ jmespath_result lookup_load(rule_evaluation *evaluation, const context_entry *en
         return result;
     result = fetch(evaluation, entry, buffer_text(&path));
     if (result.error)
-        return entry->fallback ? template_fill(evaluation, entry->fallback) : result;
+        return entry->fallback ? context_fall_back(evaluation, entry, result.error) : result;
     if (entry->kind == ENTRY_API_CALL)
         return entry->query ? query_run(evaluation, entry->query, result.value) : result;
     rego_value data = value_field(result.value, "data"), metadata = value_field(result.value, "metadata");

@@ -87,6 +87,9 @@ void context_declare(rule_reader *reader, rego_text name);
 void context_enter(rule_evaluation *evaluation, const context_entries *entries);
 void context_bind(rule_evaluation *evaluation, rego_text name, rego_value value);
 
+/* The `default` of an entry that has one. */
+jmespath_result context_fall_back(rule_evaluation *evaluation, const context_entry *entry, const char *cause);
+
 /* Its value is undefined if there is no such variable. */
 jmespath_result context_look_up(rule_evaluation *evaluation, rego_text name);
 
