@@ -104,6 +104,7 @@ static bool review(const audit_source *source, source_object *object)
                               .inquiry = source->workers[object->worker].inquiry,
                               .mutates = pass->as_creations && !object->subject.is_request,
                               .tolerated_actions = source->options.tolerated_actions,
+                              .now = source->options.now,
                               .show_secrets = source->options.show_secrets,
                               .as_written = as_written,
                               .invent_namespaces = files && !object_metadata(subject.object, "uid").length};

@@ -23,6 +23,7 @@ typedef struct {
     text_vector namespaces;     /* If there are any, only these and what is in them are visited. */
     int64_t page_size;          /* See kube_selection. */
     unsigned tolerated_actions; /* See review_options. */
+    int64_t now;                /* Likewise. */
     bool show_secrets;
 } source_options;
 

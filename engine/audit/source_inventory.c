@@ -63,7 +63,10 @@ static gathering start_gathering(const audit_source *source, rego_arena *scratch
         const policy_rule *rule = *each;
         if (!rule->actions[source->pass->point])
             continue;
-        into.selects_namespaces |= rule_wants_namespace(rule);
+        const exemption_index *exemptions =
+            policy_set_exemptions(set, (size_t)(each - set->parts.rules.items));
+        into.selects_namespaces |=
+            rule_wants_namespace(rule) || (exemptions && exemptions->selects_namespaces);
         if (!rule->reads.needs.count)
             continue;
         reader added = {rule, resolve(source, rule, &synced)};

@@ -283,6 +283,7 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
                               .invent_namespaces = true,
                               .as_written = !pass->corpus->destination,
                               .tolerated_actions = ~(unsigned)ACTION_DENY,
+                              .now = pass->options->now,
                               .every_rule = true,
                               .only = pass->only,
                               .show_secrets = pass->options->show_secrets};

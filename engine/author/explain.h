@@ -19,6 +19,7 @@ void explain_miss(rego_buffer *out, const finished_review *review, const review_
 typedef struct {
     const char *rule;      /* NAME or KIND/NAME; NULL for all. */
     bool without_findings; /* Leaves out violations and errors. */
+    int64_t now;           /* See review_options. */
     bool show_secrets;
     bool colour;
 } explain_options;

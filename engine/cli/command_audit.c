@@ -8,6 +8,7 @@
 typedef struct {
     cli_inputs inputs;
     provider_settings providers;
+    int64_t now;
     manifest_settings manifests;
     bool expand_workloads;
     kube_options cluster;
@@ -48,6 +49,7 @@ static const cli_option options[] = {
     FAIL_ON_OPTION(audit_command_settings),
     {"all", 0, OPTION_FLAG(audit_command_settings, all),
      .help = "In text, leave out no workload, namespace or error."},
+    NOW_OPTION(audit_command_settings),
     PROVIDER_OPTIONS(audit_command_settings),
     SHOW_SECRETS_OPTION(audit_command_settings, show_secrets),
 };
@@ -141,6 +143,7 @@ static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arg
     *arena_defer(arena, free_diagnostics) = remarks;
     source_options chosen = {.page_size = settings->chunk_size ? settings->chunk_size : -1,
                              .tolerated_actions = ~inputs_failing_actions(settings->fail_on),
+                             .now = settings->now,
                              .show_secrets = settings->show_secrets};
     manifest_settings manifests = settings->manifests;
     if (!inputs_choose_namespaces(arena, settings->namespaces, &chosen.namespaces, &manifests) ||

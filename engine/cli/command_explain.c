@@ -7,6 +7,7 @@
 typedef struct {
     cli_inputs inputs;
     provider_settings providers;
+    int64_t now;
     manifest_settings manifests;
     bool expand_workloads;
     const char *rule;
@@ -23,6 +24,7 @@ static const cli_option options[] = {
      .help = "Explain only this constraint. KIND/NAME tells two of one name apart."},
     {"object", 0, OPTION_STRING(explain_settings, object), .placeholder = "KIND/NAME",
      .help = "Explain only this object. KIND/NAMESPACE/NAME tells two of one name apart."},
+    NOW_OPTION(explain_settings),
     PROVIDER_OPTIONS(explain_settings),
     SHOW_SECRETS_OPTION(explain_settings, show_secrets),
 };
@@ -61,6 +63,7 @@ static exit_code run_explain(rego_arena *arena, const void *given, cli_strings a
         return EXIT_TROUBLE;
 
     explain_options wanted = {.rule = settings->rule,
+                              .now = settings->now,
                               .show_secrets = settings->show_secrets,
                               .colour = terminal_has_colour(stdout)};
     rego_diagnostics diagnostics = {0};

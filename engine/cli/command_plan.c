@@ -12,6 +12,7 @@ typedef struct {
     cli_strings to;
     cli_inputs inputs;
     provider_settings providers;
+    int64_t now;
     manifest_settings manifests;
     cli_strings namespaces;
     bool expand_workloads;
@@ -37,6 +38,7 @@ static const cli_option options[] = {
     CLUSTER_OPTIONS(plan_settings),
     {"output", 'o', OPTION_CHOICE(plan_settings, format, format_names), .preset = "text",
      .help = "The format."},
+    NOW_OPTION(plan_settings),
     PROVIDER_OPTIONS(plan_settings),
     SHOW_SECRETS_OPTION(plan_settings, show_secrets),
 };
@@ -122,6 +124,7 @@ static exit_code run_plan(rego_arena *arena, const void *given, cli_strings argu
     const policy_set *to =
         check_settings(settings) ? load_files(arena, settings, settings->to, &loading) : NULL;
     source_options where = {.tolerated_actions = ~(unsigned)ACTION_DENY,
+                            .now = settings->now,
                             .show_secrets = settings->show_secrets};
     if (!to || !inputs_can_work(to) || !choose_source(arena, settings, &where))
         return EXIT_TROUBLE;

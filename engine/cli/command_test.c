@@ -11,6 +11,7 @@
 typedef struct {
     cli_inputs inputs;
     provider_settings providers;
+    int64_t now;
     manifest_settings manifests;
     bool expand_workloads;
     const char *output;
@@ -58,6 +59,7 @@ static const cli_option options[] = {
     {"verbose", 'v', OPTION_FLAG(test_settings, verbose),
      .help = "Show on stderr what the policies print()."},
     {"stats", 0, OPTION_FLAG(test_settings, stats), .help = "Add each template's time to json and yaml."},
+    NOW_OPTION(test_settings),
     PROVIDER_OPTIONS(test_settings),
     SHOW_SECRETS_OPTION(test_settings, show_secrets),
 };
@@ -163,6 +165,7 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
                                         .invent_namespaces = true,
                                         .as_written = settings->manifests.as_written,
                                         .tolerated_actions = ~inputs_failing_actions(settings->fail_on),
+                                        .now = settings->now,
                                         .timed = settings->stats,
                                         .show_secrets = settings->show_secrets},
                              .needs = lint_request_needs(arena, corpus->set, POINT_GATOR),

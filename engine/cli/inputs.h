@@ -53,6 +53,11 @@ typedef struct {
     {"context", 0, OPTION_STRING(settings, cluster.context), .placeholder = "NAME", \
      .help = "Use this context of the kubeconfig."}
 
+/* For a field `now` of type int64_t: see review_options. */
+#define NOW_OPTION(settings) \
+    {"now", 0, OPTION_TIME(settings, now), \
+     .help = "Judge exemptions as at this time: 2027-01-09, 2027-01-09T12:00:00Z, or 30d from now."}
+
 /* For a field `fail_on` of type int. */
 #define FAIL_ON_OPTION(settings) \
     {"fail-on", 0, OPTION_CHOICE(settings, fail_on, inputs_fail_on_names), .preset = "deny", \

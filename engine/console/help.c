@@ -36,6 +36,8 @@ const char *option_placeholder(const cli_option *option)
     case OPTION_KIND_INTEGER:
     case OPTION_KIND_REAL:
         return "N";
+    case OPTION_KIND_TIME:
+        return "TIME";
     case OPTION_KIND_DURATION:
         return "DURATION";
     case OPTION_KIND_SIZE:

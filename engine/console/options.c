@@ -16,6 +16,24 @@ static bool read_duration(rego_arena *arena, const char *value, int64_t *nanosec
            *nanoseconds >= 0;
 }
 
+bool option_read_time(rego_arena *arena, const char *value, int64_t now, int64_t *seconds)
+{
+    enum { MOST_DAY_DIGITS = 5 };
+    size_t digits = strspn(value, DIGITS);
+    calendar_instant instant;
+    int64_t nanoseconds;
+    if (rfc3339_parse(text_of(value), &instant) ||
+        rfc3339_parse(text_of(arena_format(arena, "%sT00:00:00Z", value)), &instant))
+        *seconds = instant.seconds;
+    else if (digits && digits <= MOST_DAY_DIGITS && !strcmp(value + digits, "d"))
+        *seconds = now + strtoll(value, NULL, 10) * SECONDS_PER_DAY;
+    else if (duration_parse(text_of(value), &nanoseconds))
+        *seconds = now + nanoseconds / NANOSECONDS_PER_SECOND;
+    else
+        return false;
+    return *seconds > 0;
+}
+
 static bool read_size(const char *value, size_t *bytes)
 {
     static const struct {
@@ -163,6 +181,10 @@ static void store(parser *p, const cli_option *option, const char *value)
     case OPTION_KIND_DURATION:
         if (!read_duration(p->arena, value, field))
             refuse_value(p, option, text_of(value), "a duration such as 500ms, 10s or 1h30m");
+        break;
+    case OPTION_KIND_TIME:
+        if (!option_read_time(p->arena, value, calendar_now().seconds, field))
+            refuse_value(p, option, text_of(value), OPTION_TIME_FORMS);
         break;
     case OPTION_KIND_SIZE:
         if (!read_size(value, field))

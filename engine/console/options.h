@@ -20,6 +20,7 @@ typedef enum {
     OPTION_KIND_INTEGER,
     OPTION_KIND_REAL,
     OPTION_KIND_DURATION,
+    OPTION_KIND_TIME,
     OPTION_KIND_SIZE,
     OPTION_KIND_CHOICE,
     OPTION_KIND_CHOICES,
@@ -61,6 +62,12 @@ typedef struct {
 
 /* Nanoseconds, from Go's "1m30s" or "250ms". A bare number is seconds. Never negative. */
 #define OPTION_DURATION(settings, field) OPTION_FIELD(OPTION_KIND_DURATION, settings, field, int64_t)
+
+/* Seconds since 1970, and never 0 once it is given: from RFC 3339, from a date, which starts in UTC, or from
+ * a time to wait, such as "30d" or "12h". */
+#define OPTION_TIME(settings, field) OPTION_FIELD(OPTION_KIND_TIME, settings, field, int64_t)
+#define OPTION_TIME_FORMS \
+    "a time such as 2027-01-09 or 2027-01-09T12:00:00Z, or one from now such as 30d or 12h"
 
 /* Bytes, from Kubernetes' "512Ki", "64Mi" or "1G", with or without a closing "B". */
 #define OPTION_SIZE(settings, field) OPTION_FIELD(OPTION_KIND_SIZE, settings, field, size_t)
@@ -113,6 +120,9 @@ typedef struct {
  * borrow from the words; lists and the error live in `arena`. Prints nothing: see terminal_read_options(). */
 options_result options_parse(rego_arena *arena, const cli_usage *usage, size_t word_count, char *const *words,
                              void *settings);
+
+/* As OPTION_TIME reads it, with a time to wait counted from `now`. */
+MUST_USE bool option_read_time(rego_arena *arena, const char *value, int64_t now, int64_t *seconds);
 
 bool option_takes_value(const cli_option *option);
 

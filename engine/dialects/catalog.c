@@ -161,7 +161,7 @@ void catalog_settle(policy_catalog *catalog, catalog_entry *entry, const policy_
             loaded = resource_load(&order, NULL);
         }
     }
-    if (loaded) {
+    if (loaded || entry->kind->is_exemption) {
         policy_release(entry->loaded);
         entry->loaded = loaded;
     }

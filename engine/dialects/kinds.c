@@ -1,5 +1,6 @@
 #include "engine/dialects/kinds.h"
 
+#include "engine/dialects/exemption/exemption.h"
 #include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/dialects/kyverno/kyverno.h"
 #include "engine/dialects/vap/vap.h"
@@ -29,6 +30,7 @@ const resource_kind *const resource_kinds[] = {
     &validating_policy_kind,
     &namespaced_validating_policy_kind,
     &cel_exception_kind,
+    &exemption_kind,
     UNLOADED(PASSIVE, KYVERNO_TEST_GROUP, NULL),
     UNLOADED(PASSIVE, "gvkmanifest.gatekeeper.sh", NULL),
     UNLOADED(PASSIVE, "status.gatekeeper.sh", NULL),
@@ -97,7 +99,10 @@ static const resource_kind *find_nearest(group_version_kind type)
             text_equal_ignoring_case(type.kind, text_of(kind->name)) &&
             (!nearest || text_is(suggestion.wanted, kind->group)))
             nearest = kind;
-        if (kind->is_native || kind->is_kyvernos)
+        if (kind->is_exemption && text_starts_with(suggestion.wanted, TEXT("portcullis")) &&
+            (text_is(suggestion.wanted, kind->group) || text_is(type.kind, kind->name)))
+            return kind;
+        if (kind->is_native || kind->is_kyvernos || kind->is_exemption)
             continue;
         if (mentions_gatekeeper && kind->name && text_is(type.kind, kind->name) &&
             !text_is(suggestion.wanted, CONSTRAINT_GROUP))
@@ -120,7 +125,7 @@ const resource_kind *kinds_find(rego_value object)
     /* Looking for a near miss is slow, and a typo spares at least one of these. */
     rego_text group = intended_group(type);
     if (!text_contains(group, "gate") && !text_contains(group, "keeper") && !text_contains(group, "verno") &&
-        !text_starts_with(type.kind, text_of(vap_kind.name)))
+        !text_starts_with(group, TEXT("portcullis")) && !text_starts_with(type.kind, text_of(vap_kind.name)))
         return NULL;
     if (text_is(group, KYVERNO_CEL_GROUP) && !find_nearest(type))
         return &unknown_policy;
@@ -155,7 +160,7 @@ const resource_kind *kinds_of_resource(const kube_resource *resource)
 
 bool kind_may_be_withheld(const resource_kind *kind)
 {
-    return kind->is_native || kind->is_mutator || kind == &provider_kind;
+    return kind->is_native || kind->is_mutator || kind->is_exemption || kind == &provider_kind;
 }
 
 bool kinds_are_loaded_from(rego_text group)

@@ -28,6 +28,8 @@ const cel_policy *validations_of(const policy_resource *resource);
 /* Whose kind it is, for messages. */
 static inline const char *kind_maker(const resource_kind *kind)
 {
+    if (kind->is_exemption)
+        return "Portcullis";
     return kind->is_native ? "Kubernetes" : kind->is_kyvernos ? "Kyverno" : "Gatekeeper";
 }
 

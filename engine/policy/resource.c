@@ -1,6 +1,8 @@
 #include "engine/policy/resource.h"
 
 #include "engine/policy/fields.h"
+#include "engine/policy/set.h"
+#include "rego/library/url.h"
 
 #include <stdlib.h>
 
@@ -12,6 +14,48 @@ rego_text resource_key(rego_arena *arena, const resource_kind *kind, rego_value 
     rego_text home = kind->is_namespaced ? object_metadata(object, "namespace") : TEXT("");
     return home.length ? text_of(arena_format(arena, "%.*s/%.*s", TEXT_ARGUMENTS(home), TEXT_ARGUMENTS(name)))
                        : name;
+}
+
+/* What RFC 3986 allows, so that a link needs no escaping in a message or a header. */
+#define URL_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~:/?#[]@!$&'()*+,;=%"
+enum { LONGEST_HELP = 512 };
+
+static void read_help(policy_loader *loader)
+{
+    const policy_field *metadata = field_member(loader, loader->root, "metadata");
+    const policy_field *field =
+        field_member(loader, field_member(loader, metadata, "annotations"), HELP_ANNOTATION);
+    if (!value_is_defined(field->value))
+        return;
+    rego_text text = value_text(field->value);
+    url_parts url;
+    if ((text_starts_with(text, TEXT("https://")) || text_starts_with(text, TEXT("http://"))) &&
+        text.length <= LONGEST_HELP && text_span(text, 0, URL_BYTES) == text.length &&
+        !url_parse(&loader->scratch, text, &url) && url.hostname.length && !url.raw_user.length)
+        loader->resource->help = text;
+    else
+        field_error(
+            loader, field,
+            "must be an http or https URL of at most %d bytes, percent-encoded and with no user in it, "
+            "not %s",
+            LONGEST_HELP, loader_show(loader, field->value));
+}
+
+/* Whatever the dialect, its rules are in the resource's arena, and are not yet shared. */
+static void give_help(policy_loader *loader)
+{
+    policy_resource *resource = loader->resource;
+    if (resource->broken)
+        read_help(loader);
+    else
+        loader_check_for_flaws(loader, read_help);
+    if (!resource->help.length && resource->parent)
+        resource->help = resource->parent->help;
+    policy_parts parts = {0};
+    if (resource->help.length && resource->kind->contribute)
+        resource->kind->contribute(resource, &loader->scratch, &parts);
+    VECTOR_EACH(rule, &parts.rules)
+        ((policy_rule *)*rule)->help = resource->help;
 }
 
 typedef struct {
@@ -42,6 +86,8 @@ static void run_load(void *context)
     *root = (policy_field){.value = resource->object, .node = order->document.node};
     loader->root = root;
     order->kind->read(loader);
+    if (order->kind->gives_verdicts)
+        give_help(loader);
     field_refuse_duplicate_keys(loader, root);
 }
 

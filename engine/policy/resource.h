@@ -58,11 +58,17 @@ struct resource_kind {
 
     bool is_mutator; /* Its struct is a policy_mutator. */
 
+    /* Its struct is a policy_exemption. No last good version outlives one that does not load. */
+    bool is_exemption;
+
     bool is_native; /* It is Kubernetes' own: the API server checks it, and enforces it. */
 
     /* One that a cluster stores and that does not load must not pass for absent: see load_order. */
     bool has_stand_in;
 };
+
+/* On a policy or its parent: where those whom it denies can read more. */
+#define HELP_ANNOTATION "portcullis/help"
 
 /* The key that tells this resource from others of its kind. */
 rego_text resource_key(rego_arena *arena, const resource_kind *kind, rego_value object);
@@ -101,6 +107,7 @@ struct policy_resource {
     const policy_resource *parent; /* Held by the resource. May be NULL in an outline. */
     const char *broken;            /* Of a stand-in: why the resource does not load. */
     const char *flaw; /* Of one that a cluster stores: why it would be refused now. May be NULL. */
+    rego_text help;   /* See policy_rule. */
     policy_compile_options compile;
 
     rego_arena arena;

@@ -74,6 +74,7 @@ typedef struct policy_rule {
     /* Two rules whose definitions are equal have the same scope, actions and code. */
     rego_value definition;
     rego_text description; /* For reports; may be empty. */
+    rego_text help;        /* Empty, or an http or https URL of plain ASCII: see HELP_ANNOTATION. */
 } policy_rule;
 
 /* By kind, then name. */

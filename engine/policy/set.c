@@ -26,10 +26,10 @@ static int compare_rules(const void *left, const void *right)
     return rule_compare(*(const policy_rule *const *)left, *(const policy_rule *const *)right);
 }
 
-static int compare_expansions(const void *left, const void *right)
+static int compare_names(const void *left, const void *right)
 {
-    return strcmp((*(const policy_expansion *const *)left)->resource.name,
-                  (*(const policy_expansion *const *)right)->resource.name);
+    return strcmp((*(const policy_resource *const *)left)->name,
+                  (*(const policy_resource *const *)right)->name);
 }
 
 static void sort_pointers(void *pointers, size_t count, int (*compare)(const void *, const void *))
@@ -65,8 +65,11 @@ const policy_set *policy_set_new(resource_vector resources, bool expand_workload
     set_arrange_mutators(set, diagnostics);
     sort_pointers((void *)set->resources.items, set->resources.count, compare_resources);
     sort_pointers((void *)set->parts.rules.items, set->parts.rules.count, compare_rules);
-    sort_pointers((void *)set->parts.expansions.items, set->parts.expansions.count, compare_expansions);
+    sort_pointers((void *)set->parts.expansions.items, set->parts.expansions.count, compare_names);
+    sort_pointers((void *)set->parts.exemptions.items, set->parts.exemptions.count, compare_names);
     amend_rules(set);
+    if (set->parts.exemptions.count)
+        set->exempted = exemptions_index(&set->arena, &set->parts.exemptions, &set->parts.rules);
     set_build_index(set);
     policy_set_retain(set);
     return set;

@@ -5,6 +5,7 @@
 #ifndef ENGINE_POLICY_SET_H
 #define ENGINE_POLICY_SET_H
 #include "engine/policy/config.h"
+#include "engine/policy/exemption.h"
 #include "engine/policy/expansion.h"
 #include "engine/policy/mutator.h"
 #include "engine/policy/provider.h"
@@ -15,6 +16,7 @@ struct policy_parts {
     rule_vector rules;
     VECTOR(const policy_expansion *) expansions;
     mutator_vector mutators;
+    exemption_vector exemptions; /* Expired ones too. */
     VECTOR(const policy_provider *) providers;
     const policy_config *config; /* May be NULL. */
     type_vector synced;          /* Kinds to keep in the inventory, besides the Config's. */
@@ -65,6 +67,7 @@ typedef struct {
     bool asks_providers;               /* Some rule or mutator may. */
     const rego_paths *inventory_paths; /* What any rule can read of data.inventory, or NULL. */
 
+    const exemption_index **exempted; /* See policy_set_exemptions(). NULL if there are no exemptions. */
     rego_table kinds;
     policy_kind other_kinds;
     const rego_paths *admission_paths; /* For a request of any kind. */
@@ -92,6 +95,12 @@ const policy_rule *policy_set_rule(const policy_set *set, const char *kind, cons
 const policy_provider *policy_set_provider(const policy_set *set, rego_text name);
 const policy_resource *policy_set_resource(const policy_set *set, const resource_kind *kind,
                                            rego_text kind_name, rego_text key);
+
+/* The exemptions that name the rule with this index in `parts.rules`; NULL if none does. */
+static inline const exemption_index *policy_set_exemptions(const policy_set *set, size_t rule_index)
+{
+    return set->exempted ? set->exempted[rule_index] : NULL;
+}
 
 /* A part of the set's `resources`. */
 resource_vector policy_set_resources_of(const policy_set *set, const resource_kind *kind);

@@ -40,6 +40,11 @@ void rule_deny(rule_call *call)
     ((rule_turn *)call)->task->must_deny = true;
 }
 
+void rule_blame_error(rule_call *call)
+{
+    ((rule_turn *)call)->task->violates_by_error = true;
+}
+
 void rule_soften(rule_call *call, policy_action action)
 {
     ((rule_turn *)call)->task->softened = action;

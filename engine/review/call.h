@@ -36,6 +36,9 @@ void rule_violate_apart(rule_call *call, rego_value message, rego_value details,
 /* This turn's violations deny, whatever the rule's actions. */
 void rule_deny(rule_call *call);
 
+/* One of this turn's violations stands for an error, so no exemption covers them. */
+void rule_blame_error(rule_call *call);
+
 /* This turn's findings have these actions in place of the rule's, which deny. */
 void rule_soften(rule_call *call, policy_action action);
 

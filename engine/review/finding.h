@@ -2,7 +2,7 @@
  * report. */
 #ifndef ENGINE_REVIEW_FINDING_H
 #define ENGINE_REVIEW_FINDING_H
-#include "engine/policy/rule.h"
+#include "engine/policy/exemption.h"
 
 /* The one member of details that are too large to return. */
 #define REVIEW_LEFT_OUT_KEY "portcullis/left-out"
@@ -24,6 +24,11 @@ typedef struct {
     policy_action stated_action;
     bool excused;
     bool is_error;
+
+    /* NULL, or the exemption that covers this violation, which then has warn in place of deny too. Like the
+     * rule it lives as long as the set. An error is never exempt. */
+    const policy_exemption *exemption;
+    const policy_exemption *expired_exemption; /* If it has none: NULL, or one that would have covered it. */
 
     /* Only in a verdict. */
     const struct review_outcome *outcome;

@@ -36,7 +36,7 @@ static void add_finding(review_verdict *verdict, const review_task *task, review
     finding.stated_action = task->must_deny ? ACTION_DENY : task->stated_action;
     if (task->softened)
         finding.actions = finding.stated_action = task->softened;
-    if (finding.excused) {
+    if (finding.excused || (finding.exemption && (finding.actions & ACTION_DENY))) {
         finding.actions = (finding.actions & ~(unsigned)ACTION_DENY) | ACTION_WARN;
         if (finding.stated_action == ACTION_DENY)
             finding.stated_action = ACTION_WARN;

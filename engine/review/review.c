@@ -56,11 +56,13 @@ static void decide_again(review_state *review, review_task *task, budget_limits 
     task->error = outcome->skip_reason = NULL;
     task->violations = (finding_vector){0};
     task->softened = 0;
-    task->must_deny = task->needs_time = task->needs_memory = task->is_waiting = false;
+    task->must_deny = task->violates_by_error = task->needs_time = task->needs_memory = task->is_waiting =
+        false;
     decide(review, task, limits);
     if (outcome->kind == OUTCOME_ERROR && before.violations.count) {
         task->violations = before.violations;
         task->must_deny = before.must_deny;
+        task->violates_by_error = before.violates_by_error;
         task->softened = before.softened;
         task->error = before.error;
         outcome->kind = OUTCOME_VIOLATED;
@@ -213,6 +215,17 @@ static void decide_all(review_state *review)
     decide_group(review, false, review->tasks.count - review->denying_count, whole);
 }
 
+static void apply_exemptions(review_state *review)
+{
+    if (!review_exempt(review))
+        return;
+    review->verdict.is_waiting = true;
+    if (!review->fetches)
+        return;
+    fetch(review, FETCH_SHARE);
+    (void)review_exempt(review);
+}
+
 void review_run(review_state *review)
 {
     find_namespace(review);
@@ -221,6 +234,8 @@ void review_run(review_state *review)
         select_with_answers(review);
     if (review->tasks.count) {
         decide_all(review);
+        if (UNLIKELY(review->set->exempted))
+            apply_exemptions(review);
         review_report_findings(review);
     }
 }

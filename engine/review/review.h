@@ -114,6 +114,8 @@ typedef struct {
     /* An unplaced manifest is in error if the namespace could decide whether it gets any action but these. */
     unsigned tolerated_actions;
 
+    int64_t now; /* For exemptions, in seconds since 1970; 0 for the wall clock. */
+
     const given_context *given; /* May be NULL. */
     rego_arena *remarks; /* Where the outcomes' remarks go, which is not the review's own; NULL for none. */
 

@@ -5,6 +5,7 @@
  *   call.c     one rule's turn, as its language sees it
  *   excuse.c   which violations the old object had too
  *   keep.c     bounding and masking what a rule found
+ *   exempt.c   which violations an exemption covers
  *   results.c  the verdict's findings, in order
  *   unplaced.c whether a manifest's verdict depends on the namespace that it does not name */
 #ifndef ENGINE_REVIEW_REVIEW_PRIVATE_H
@@ -22,6 +23,7 @@ typedef struct {
     policy_action stated_action;
     policy_action softened; /* 0, or see rule_soften(). */
     bool must_deny;         /* See rule_deny(). */
+    bool violates_by_error; /* See rule_blame_error(). */
     bool needs_time;        /* It ran out of its share of the deadline, and may have another turn. */
     bool needs_memory;      /* It ran out, if only in reviewing the old object. */
     bool is_waiting;        /* It asked a question that has no answer yet. */
@@ -80,6 +82,9 @@ typedef struct {
  * `garbage`. If even that overspends, the task gets only their number: a violation never becomes an error. */
 budget_status review_keep(const review_state *review, review_task *task, found_violations found,
                           arena_mark garbage, budget_limits limits);
+
+/* Gives the tasks' violations their exemptions. Returns whether it has noted a question for the Namespace. */
+bool review_exempt(review_state *review);
 
 /* The message, with "[Implied by NAME] " in front if the target is generated. */
 rego_text review_attribute(rego_arena *arena, const review_target *target, rego_text message);

@@ -11,7 +11,7 @@ static unsigned violated_actions(const review_verdict *verdict, const policy_rul
 {
     unsigned actions = 0;
     VECTOR_EACH(finding, &verdict->findings)
-        actions |= finding->rule == rule && !finding->is_error ? finding->actions : 0;
+        actions |= finding->rule == rule && !finding->is_error && !finding->exemption ? finding->actions : 0;
     return actions;
 }
 
@@ -26,7 +26,7 @@ static unsigned try_namespace(review_state *review, const policy_rule *rule, reg
     subject.object = object_with(arena, subject.object, "metadata.namespace", value_string(name));
     subject.review = object_with(arena, subject.review, "object", subject.object);
     subject.review = object_with(arena, subject.review, "namespace", value_string(name));
-    review_options options = {.point = review->options->point, .only = rule};
+    review_options options = {.point = review->options->point, .now = review->options->now, .only = rule};
     review_state trial = {.set = review->set,
                           .inventory = review->inventory,
                           .arena = arena,

@@ -6,7 +6,8 @@
 
 static void refuse_if_meant_for_us(policy_loader *loader, const policy_field *annotation, bool knows_existing)
 {
-    const char *const known[] = {FAILURE_POLICY, knows_existing ? ALLOW_EXISTING_ANNOTATION : NULL, NULL};
+    const char *const known[] = {FAILURE_POLICY, knows_existing ? ALLOW_EXISTING_ANNOTATION : NULL,
+                                 HELP_ANNOTATION, NULL};
     rego_text key = value_text(annotation->key);
     size_t slash = text_find(key, TEXT("/"), 0);
     if (slash == TEXT_NOT_FOUND)
@@ -17,7 +18,8 @@ static void refuse_if_meant_for_us(policy_loader *loader, const policy_field *an
     if (text_is(prefix.wanted, ANNOTATION_PREFIX) || (prefix.best.length && *hint))
         field_error(loader, annotation, "unknown annotation%s",
                     *hint            ? hint
-                    : knows_existing ? "; there are " FAILURE_POLICY " and " ALLOW_EXISTING_ANNOTATION
+                    : knows_existing ? "; there are " FAILURE_POLICY ", " HELP_ANNOTATION
+                                       " and " ALLOW_EXISTING_ANNOTATION
                                      : "; there is only " FAILURE_POLICY);
 }
 
@@ -34,7 +36,7 @@ void annotations_read(policy_loader *loader, failure_policy *on_failure, existin
         } else if (existing && value_is_text(annotation->key, ALLOW_EXISTING_ANNOTATION)) {
             bool allows = field_choose(loader, annotation, WORDS("true", "false")) == 0;
             *existing = allows ? EXISTING_ALLOWED : EXISTING_DENIED;
-        } else {
+        } else if (!existing || !value_is_text(annotation->key, HELP_ANNOTATION)) {
             refuse_if_meant_for_us(loader, annotation, existing != NULL);
         }
     }

@@ -20,8 +20,10 @@ static void violate(const rule_evaluation *evaluation, rego_text rule_name, rule
     rego_value details = with_text(arena, value_undefined(), "policy", text_of(call->rule->owner->name));
     if (rule_name.length)
         details = with_text(arena, details, "rule", rule_name);
-    if (result.kind == RESULT_ERROR)
+    if (result.kind == RESULT_ERROR) {
         details = value_with(arena, details, VALUE_TEXT("error"), value_boolean(true));
+        rule_blame_error(call);
+    }
     rule_violate(call, value_string(text_of(result.message)), details);
 }
 

@@ -134,6 +134,8 @@ static bool take_error(const evaluation *state, placed_expression placed, rego_t
     if (state->policy->ignores_errors)
         rule_note_lapse(state->call,
                         (rule_lapse){"an expression", "failurePolicy Ignore lets it pass", place});
+    else
+        rule_blame_error(state->call);
     return !state->policy->ignores_errors;
 }
 

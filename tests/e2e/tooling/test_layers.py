@@ -11,7 +11,7 @@ LAYERS = """
     engine/object engine/files engine/console engine/cel engine/jmespath engine/kube engine/image
     engine/policy engine/inventory engine/providers engine/review
     engine/dialects/validations engine/dialects/gatekeeper engine/dialects/vap engine/dialects/kyverno
-    engine/dialects engine/engine.h
+    engine/dialects/exemption engine/dialects engine/engine.h
     engine/trace engine/audit engine/lint engine/rollout engine/author engine/report engine/cli
     webhook/telemetry webhook/certificates webhook/server/http webhook/server
     webhook/controller/replica webhook/controller/registration webhook/controller/generation
