@@ -224,7 +224,7 @@ static void test_constraints(void **state)
          "did you mean \"portcullis/failure-policy\"?"},
         {"a misspelt prefix", ANNOTATED("portculis/failure-policy: Fail"), REFUSED, "unknown annotation"},
         {"an unknown annotation", ANNOTATED("portcullis/x: Fail"), REFUSED,
-         "there are portcullis/failure-policy and"},
+         "there are portcullis/failure-policy, portcullis/help and"},
         {"a bad failure policy", ANNOTATED("portcullis/failure-policy: ignore"), REFUSED,
          "did you mean \"Ignore\"?"},
         {"an unquoted true", ANNOTATED("portcullis/allow-existing-violations: true"), REFUSED,
