@@ -154,7 +154,8 @@ test-threads:
 
 conformance: $(BUILD)/portcullis
 	@tests/conformance/run --engine $< $(if $(LIBRARY),--library '$(LIBRARY)') $(if $(OPA_CASES),--opa-cases '$(OPA_CASES)') \
-	    $(if $(CEL_SPEC),--cel-spec '$(CEL_SPEC)') $(if $(JMESPATH_CASES),--jmespath-cases '$(JMESPATH_CASES)')
+	    $(if $(CEL_SPEC),--cel-spec '$(CEL_SPEC)') $(if $(JMESPATH_CASES),--jmespath-cases '$(JMESPATH_CASES)') \
+	    $(if $(KYVERNO_LIBRARY),--kyverno-library '$(KYVERNO_LIBRARY)')
 
 conformance-cluster: all
 	@.ci/setup test

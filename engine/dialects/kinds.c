@@ -83,8 +83,34 @@ static bool is_nearer(const resource_kind *kind, const resource_kind *so_far, re
     return text_is(name, kind->name) || text_is(suggestion.best, kind->name);
 }
 
+static bool mentions_kyverno(rego_text group)
+{
+    return text_contains(group, "kyv") || text_contains(group, "verno");
+}
+
+/* Kyverno has many kinds that are no policies, so here it is the name that must be near. */
+static const resource_kind *find_nearest_of_kyverno(group_version_kind type)
+{
+    text_suggestion suggestion = {.wanted = type.kind};
+    const resource_kind *nearest = NULL;
+    for (const resource_kind *const *row = resource_kinds; *row; row++) {
+        if (!(*row)->is_kyvernos)
+            continue;
+        if (text_is(type.kind, (*row)->name))
+            suggestion = (text_suggestion){type.kind, type.kind, 0};
+        text_suggest(&suggestion, text_of((*row)->name));
+        bool is_twin = nearest && !strcmp(nearest->name, (*row)->name);
+        if (text_is(suggestion.best, (*row)->name) &&
+            (!is_twin || text_is(intended_group(type), (*row)->group)))
+            nearest = *row;
+    }
+    return nearest;
+}
+
 static const resource_kind *find_nearest(group_version_kind type)
 {
+    if (mentions_kyverno(intended_group(type)))
+        return find_nearest_of_kyverno(type);
     text_suggestion suggestion = {.wanted = intended_group(type)};
     bool mentions_gatekeeper = text_contains(suggestion.wanted, "gatekeeper");
     const resource_kind *nearest = NULL;
@@ -94,11 +120,6 @@ static const resource_kind *find_nearest(group_version_kind type)
             continue;
         if (kind->is_native && text_is(type.kind, kind->name))
             return kind;
-        /* Kyverno's kinds have common names, and many more besides. */
-        if (kind->is_kyvernos && text_contains(suggestion.wanted, "verno") &&
-            text_equal_ignoring_case(type.kind, text_of(kind->name)) &&
-            (!nearest || text_is(suggestion.wanted, kind->group)))
-            nearest = kind;
         if (kind->is_exemption && text_starts_with(suggestion.wanted, TEXT("portcullis")) &&
             (text_is(suggestion.wanted, kind->group) || text_is(type.kind, kind->name)))
             return kind;
@@ -124,7 +145,7 @@ const resource_kind *kinds_find(rego_value object)
             return *row;
     /* Looking for a near miss is slow, and a typo spares at least one of these. */
     rego_text group = intended_group(type);
-    if (!text_contains(group, "gate") && !text_contains(group, "keeper") && !text_contains(group, "verno") &&
+    if (!text_contains(group, "gate") && !text_contains(group, "keeper") && !mentions_kyverno(group) &&
         !text_starts_with(group, TEXT("portcullis")) && !text_starts_with(type.kind, text_of(vap_kind.name)))
         return NULL;
     if (text_is(group, KYVERNO_CEL_GROUP) && !find_nearest(type))

@@ -260,7 +260,10 @@ static rule_result run_cel(check_place place, const cel_code *code)
         result.message = "cel preconditions not met";
     else if (result.kind == RESULT_PASS)
         result = expressions_validate(&run, code, call);
-    result.kind = result.kind == RESULT_ERROR ? RESULT_FAIL : result.kind;
+    if (result.kind == RESULT_ERROR) {
+        rule_blame_error(call);
+        result.kind = RESULT_FAIL;
+    }
     return result.kind == RESULT_PASS ? passed(place, 'V', "") : result;
 }
 

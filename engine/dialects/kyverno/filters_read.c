@@ -25,7 +25,8 @@ kind_selector kind_selector_parse(rego_text written)
     kind_selector selector = {written, any, any, {0}, {0}, false};
     const rego_text *part = parts;
     bool is_of_any_kind = count == 2 && text_is(parts[0], "*") && !ascii_is_upper(ascii_at(parts[1], 0));
-    if (count == MOST_PARTS || (count == 3 && !is_version(*part)))
+    if (count == MOST_PARTS ||
+        (count == 3 && (!is_version(parts[0]) || (is_version(parts[1]) && !text_is(parts[1], "*")))))
         selector.group = *part++;
     if (count > 2 || (count == 2 && is_version(*part) && !is_of_any_kind))
         selector.version = *part++;

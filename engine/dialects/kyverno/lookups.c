@@ -98,7 +98,7 @@ void lookup_read_api_call(rule_reader *reader, const policy_field *field, contex
 static bool stays_in_place(rego_text written, rego_text value, rego_text after)
 {
     if (!text_contains(written, "?"))
-        return value.length && ascii_all_word_or(value, "._-:@+");
+        return text_span(value, 0, ".") < value.length && ascii_all_word_or(value, "._-:@+");
     bool is_whole_parameter =
         text_ends_with(written, TEXT("Selector=")) && (!after.length || after.bytes[0] == '&');
     return is_whole_parameter || ascii_all_word_or(value, "._-:@+/");

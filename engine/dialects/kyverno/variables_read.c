@@ -4,6 +4,8 @@
 
 enum { NESTING_LIMIT = 8 };
 
+#define TOO_DEEP SIZE_MAX
+
 typedef struct {
     rule_reader *reader;
     const policy_field *field;
@@ -19,14 +21,16 @@ static bool has_at(rego_text text, size_t at, const char *part)
  * in them. */
 static size_t find_end(rego_text text, size_t at, int depth)
 {
-    if (!has_at(text, at, "{{") || depth > NESTING_LIMIT)
+    if (!has_at(text, at, "{{"))
         return 0;
+    if (depth == NESTING_LIMIT)
+        return TOO_DEEP;
     bool in_group = false;
     for (at += 2; at < text.length;) {
         budget_tick(1);
         if (has_at(text, at, "{{")) {
-            if (!(at = find_end(text, at, depth + 1)))
-                return 0;
+            if (!(at = find_end(text, at, depth + 1)) || at == TOO_DEEP)
+                return at;
         } else if (text.bytes[at] == '}' && !in_group) {
             return has_at(text, at, "}}") ? at + 2 : 0;
         } else if (text.bytes[at] == '{' && in_group) {
@@ -136,7 +140,10 @@ static text_template read_text(const text_reader *source, rego_text text)
     rego_buffer literal = {.arena = arena};
     for (size_t at = 0; at < text.length;) {
         size_t end = find_end(text, at, 0);
-        if (end) {
+        if (end == TOO_DEEP) {
+            field_error(source->reader->loader, source->field, "has variables nested more than %d deep",
+                        NESTING_LIMIT);
+        } else if (end) {
             VECTOR_PUSH(arena, &result.variables,
                         {buffer_text(&literal), read_variable(source, text_slice(text, at + 2, end - 2))});
             literal = (rego_buffer){.arena = arena};

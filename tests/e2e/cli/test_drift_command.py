@@ -19,7 +19,7 @@ def kubeconfig(write):
 @pytest.mark.parametrize("documents, error", [
     ([pod()], "no policies"),
     ([{"apiVersion": "future.gatekeeper.sh/v1", "kind": "Novelty"}], "does not implement Novelty"),
-    ([{"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy"}], "unsupported-policy: ClusterPolicy"),
+    ([{"apiVersion": "kyverno.io/v2", "kind": "CleanupPolicy"}], "unsupported-policy: CleanupPolicy"),
     ([constraint(), "kind: [\n"], "policies.yaml:"),
 ])
 def test_files_that_cannot_be_compared(portcullis, write, kubeconfig, documents, error):

@@ -9,7 +9,7 @@ from support.webhook import Webhook, wait_until
 
 @pytest.fixture
 def foreign():
-    return thing("kyverno.io/v1", "ClusterPolicy", "never", None, spec={"rules": []})
+    return thing("kyverno.io/v2", "ClusterCleanupPolicy", "never", None, spec={"schedule": "* * * * *"})
 
 
 def refusal(document):
