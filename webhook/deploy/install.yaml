@@ -793,6 +793,7 @@ rules:
       - expansion.gatekeeper.sh
       - externaldata.gatekeeper.sh
       - mutations.gatekeeper.sh
+      - portcullis.internal
       - syncset.gatekeeper.sh
       - templates.gatekeeper.sh
     resources: ["*"]
@@ -803,6 +804,7 @@ rules:
       - expansion.gatekeeper.sh
       - externaldata.gatekeeper.sh
       - mutations.gatekeeper.sh
+      - portcullis.internal
       - templates.gatekeeper.sh
     resources: ["*/status"]
     verbs: [patch]

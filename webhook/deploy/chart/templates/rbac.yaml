@@ -24,6 +24,7 @@ rules:
       - expansion.gatekeeper.sh
       - externaldata.gatekeeper.sh
       - mutations.gatekeeper.sh
+      - portcullis.internal
       - syncset.gatekeeper.sh
       - templates.gatekeeper.sh
     resources: ["*"]
@@ -34,6 +35,7 @@ rules:
       - expansion.gatekeeper.sh
       - externaldata.gatekeeper.sh
       - mutations.gatekeeper.sh
+      - portcullis.internal
       - templates.gatekeeper.sh
     resources: ["*/status"]
     verbs: [patch]
