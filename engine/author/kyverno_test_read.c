@@ -63,6 +63,9 @@ static suite_file read_file(suite_reader *reader, const document_node *node, con
                             test_suite *suite)
 {
     suite_file file = suite_read_file(reader, node, name);
+    if (file.path &&
+        text_starts_with(node_scalar_text(node), TEXT("/"))) /* Unlike gator's, a path may be absolute. */
+        file.path = text_to_string(reader->arena, node_scalar_text(node));
     VECTOR_PUSH(reader->arena, &suite->files, file);
     return file;
 }

@@ -1,54 +1,63 @@
 """Kyverno's policies, and requests for them, as data."""
 import json
 import re
+import subprocess
+from pathlib import Path
+from typing import Any, Callable, Optional, Sequence
+
+Document = dict[str, Any]
+Program = Callable[..., "subprocess.CompletedProcess[str]"]
 
 POD_KINDS = {"any": [{"resources": {"kinds": ["Pod"]}}]}
 
 
-def rule(validate, name="r", match=POD_KINDS, **more):
+def rule(validate: Document, name: str = "r", match: Document = POD_KINDS, **more: Any) -> Document:
     return {"name": name, "match": match, "validate": validate, **more}
 
 
-def policy(*rules, name="p", namespace=None, annotations=None, **spec):
+def policy(*rules: Document, name: str = "p", namespace: str = "", annotations: Optional[Document] = None,
+           **spec: Any) -> Document:
     metadata = {"name": name, "annotations": annotations or {}, **({"namespace": namespace} if namespace else {})}
     return {"apiVersion": "kyverno.io/v1", "kind": "Policy" if namespace else "ClusterPolicy", "metadata": metadata,
             "spec": {"validationFailureAction": "Enforce", **spec, "rules": list(rules)}}
 
 
-def validating(*expressions, name="v", **spec):
+def validating(*expressions: str, name: str = "v", **spec: Any) -> Document:
     pods = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": ["pods"]}
     return {"apiVersion": "policies.kyverno.io/v1", "kind": "ValidatingPolicy", "metadata": {"name": name},
             "spec": {"matchConstraints": {"resourceRules": [pods]},
                      "validations": [{"expression": each} for each in expressions], **spec}}
 
 
-def deny(key, operator, value, **more):
+def deny(key: Any, operator: str, value: Any, **more: Any) -> Document:
     return {"deny": {"conditions": {"all": [{"key": key, "operator": operator, "value": value}]}}, **more}
 
 
-def kinds(*names, **more):
+def kinds(*names: str, **more: Any) -> Document:
     return {"any": [{"resources": {"kinds": list(names), **more}}]}
 
 
-def pod(name="web", namespace="shop", labels=None, annotations=None, **spec):
+def pod(name: str = "web", namespace: str = "shop", labels: Optional[Document] = None,
+        annotations: Optional[Document] = None, **spec: Any) -> Document:
     metadata = {"name": name, "namespace": namespace, "labels": labels, "annotations": annotations}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": {key: value for key, value in metadata.items() if value},
             "spec": {"containers": [{"name": "main", "image": "nginx:1.27"}], **spec}}
 
 
-def workload(kind, inner):
+def workload(kind: str, inner: Document) -> Document:
     spec = {"template": {"metadata": {"labels": inner["metadata"].get("labels", {})}, "spec": inner["spec"]}}
     return {"apiVersion": "batch/v1" if kind.endswith("Job") else "apps/v1", "kind": kind,
             "metadata": {key: inner["metadata"][key] for key in ("name", "namespace")},
             "spec": {"jobTemplate": {"spec": spec}} if kind == "CronJob" else spec}
 
 
-def namespace(name, **labels):
+def namespace(name: str, **labels: str) -> Document:
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
 
 
-def request(operation, new=None, old=None, user="alice", groups=(), **more):
-    subject = new or old
+def request(operation: str, new: Optional[Document] = None, old: Optional[Document] = None, user: str = "alice",
+            groups: Sequence[str] = (), **more: Any) -> Document:
+    subject = new or old or {}
     group, _, version = subject["apiVersion"].rpartition("/")
     metadata = subject.get("metadata", {})
     return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview",
@@ -58,16 +67,18 @@ def request(operation, new=None, old=None, user="alice", groups=(), **more):
                         "userInfo": {"username": user, "groups": list(groups)}, **more}}
 
 
-def stream(*documents):
+def stream(*documents: Document) -> str:
     return "\n---\n".join(map(json.dumps, documents))
 
 
-def kyverno_test(*results, **more):
+def kyverno_test(*results: Document, **more: Any) -> Document:
     return {"apiVersion": "cli.kyverno.io/v1alpha1", "kind": "Test", "metadata": {"name": "it"},
             "policies": ["policies.yaml"], "resources": ["resources.yaml"], "results": list(results), **more}
 
 
-def results_of(portcullis, write, policies, resources, operation=None, **more):
+def results_of(portcullis: Program, write: Callable[[str, str], Path], policies: list[Document],
+               resources: list[Document], operation: Optional[str] = None,
+               **more: Any) -> dict[tuple[str, str, str], tuple[str, str]]:
     """Kyverno's results, as {(policy, rule, resource): (result, message)}. No rule here warns, so verify shows all."""
     write("policies.yaml", stream(*policies))
     write("resources.yaml", stream(*resources))
@@ -86,7 +97,7 @@ def results_of(portcullis, write, policies, resources, operation=None, **more):
     return found
 
 
-def findings_of(portcullis, *documents, options=()):
+def findings_of(portcullis: Program, *documents: Document, options: Sequence[str] = ()) -> list[tuple[str, str]]:
     """What `test` finds, as sorted (action, message) pairs. An error fails the test."""
     done = portcullis("test", "-f", "-", "-o", "json", *options, stdin=stream(*documents))
     assert done.returncode != 2, done.stderr

@@ -41,7 +41,7 @@ void tally_add(result_tally *tally, const rule_evaluation *evaluation, rego_text
     if (LIKELY(!evaluation->is_wordy))
         return;
     const char *name = name_result(kyverno_policy_of(call->rule->owner), result.kind);
-    const char *message = result.message ? result.message : result.why;
+    const char *message = result.message ? result.message : result.why ? result.why : "";
     if (call->is_observed)
         evaluation_explain(evaluation, "%.*s%s%s: %s", TEXT_ARGUMENTS(rule_name),
                            rule_name.length ? " gives " : "", name, message);

@@ -131,7 +131,8 @@ def test_only_the_first_rule_that_applies(portcullis):
 
 
 def test_match_conditions(portcullis):
-    only = policy(rule(NEVER), webhookConfiguration={"matchConditions": [{"name": "n", "expression": "object.metadata.name == 'db'"}]})
+    conditions = [{"name": "n", "expression": "object.metadata.name == 'db'"}]
+    only = policy(rule(NEVER), webhookConfiguration={"matchConditions": conditions})
     assert actions(portcullis, only, pod(), pod("db")) == ["deny"]
 
 

@@ -156,4 +156,5 @@ def test_a_secrets_values_are_hidden(portcullis, validate):
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "namespace": "shop"},
               "data": {"key": "aHVudGVyMg=="}}
     done = portcullis("explain", "-f", "-", stdin=stream(policy(rule(validate, match=kinds("Secret"))), secret))
-    assert "[hidden]" in done.stdout and "aHVudGVy" not in done.stdout + done.stderr and "hunter" not in done.stdout + done.stderr
+    assert "[hidden]" in done.stdout
+    assert "aHVudGVy" not in done.stdout + done.stderr and "hunter" not in done.stdout + done.stderr

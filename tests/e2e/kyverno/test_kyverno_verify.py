@@ -1,6 +1,7 @@
 """`verify` on kyverno-test.yaml files."""
 import pytest
-from support.kyverno_policies import deny, kinds, kyverno_test, pod, policy, results_of, rule, stream, validating, workload
+from support.kyverno_policies import (deny, kinds, kyverno_test, pod, policy, results_of, rule, stream, validating,
+                                      workload)
 
 NO_PID = policy(rule({"pattern": {"spec": {"=(hostPID)": False}}}))
 SERVICE = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "front"}}
@@ -25,7 +26,8 @@ def test_expectations_hold_or_fail(verify):
     done = verify(expect("pass", "web"), expect("fail", "shop/bad", "job"), expect("fail", "job", rule="autogen-r"))
     assert (done.returncode, done.stderr) == (0, "1 suite: 4 cases passed, 0 failed\n")
     done = verify(expect("pass", "web", "job"))
-    assert done.returncode == 1 and "--- FAIL: Job shop/job" in done.stdout and "want pass, got fail from autogen-r" in done.stdout
+    assert done.returncode == 1 and "--- FAIL: Job shop/job" in done.stdout
+    assert "want pass, got fail from autogen-r" in done.stdout
     assert verify(expect("pass", "web", "job"), options=("--run", "p/r//web")).returncode == 0
     assert verify(expect("pass")).returncode == 1
 
@@ -38,6 +40,10 @@ def test_expectations_hold_or_fail(verify):
 def test_an_expectation_that_could_not_fail_is_named(verify, result, warning):
     done = verify(result)
     assert done.returncode == 0 and warning in done.stderr and "kyverno-test.yaml:1" in done.stderr
+
+
+def test_a_path_may_be_absolute(verify, tmp_path):
+    assert verify(expect("pass", "web"), resources=[str(tmp_path / "resources.yaml")]).returncode == 0
 
 
 def test_what_is_not_found_fails(verify):
@@ -73,7 +79,8 @@ def test_cel_that_does_not_compile_fails_as_in_kyverno(verify):
 
 
 def test_values_stand_in_for_lookups(portcullis, write):
-    message = "{{map.data.a}} {{map.data.\"b.c\"}} {{request.object.metadata.labels.d}} {{request.operation}} {{request.roles}}"
+    message = ('{{map.data.a}} {{map.data."b.c"}} {{request.object.metadata.labels.d}} {{request.operation}} '
+               "{{request.roles}}")
     only = rule({"message": message, **deny("{{request.userInfo.username}}", "Equals", "alice")},
                 match=kinds("Pod", namespaceSelector={"matchLabels": {"tier": "gold"}}),
                 context=[{"name": "map", "configMap": {"name": "m"}}])
