@@ -135,6 +135,7 @@ static void draft_rule(policy_reader *state, const policy_field *field, const fi
         .wording.name = value_text_at(field->value, "name"), .match = blocks[0], .exclude = blocks[1]};
     read_action(state, validate, &form);
     read_check(&state->reader, field, &form);
+    VECTOR_PUSH(loader->arena, &((kyverno_policy *)loader->resource)->expressions, form.check.expressions);
     bool tolerates = tolerates_existing(state, validate);
     form.allows_existing = tolerates && form.enforces && form.check.kind != CHECK_CEL;
     if (form.allows_existing || !draft->written.count)

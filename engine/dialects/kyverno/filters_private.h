@@ -3,12 +3,7 @@
 #ifndef ENGINE_DIALECTS_KYVERNO_FILTERS_PRIVATE_H
 #define ENGINE_DIALECTS_KYVERNO_FILTERS_PRIVATE_H
 #include "engine/dialects/kyverno/evaluation_private.h"
-
-typedef struct {
-    rego_text written;
-    rego_text group, version, kind, subresource;
-    bool is_wild; /* Its kind is. */
-} kind_selector;
+#include "engine/dialects/kyverno/kyverno.h"
 
 typedef VECTOR(kind_selector) kind_selectors;
 
@@ -45,7 +40,6 @@ typedef enum { BLOCK_MATCH, BLOCK_EXCLUDE, BLOCK_EXCEPTION } block_role;
 
 filter_block filters_read(rule_reader *reader, const policy_field *field, block_role role);
 wild_selector wild_selector_read(rule_reader *reader, const policy_field *owner, const char *name);
-kind_selector kind_selector_parse(rego_text written);
 
 /* filters_scope.c */
 

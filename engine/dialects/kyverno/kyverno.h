@@ -5,7 +5,8 @@
  * under its autogen name. */
 #ifndef ENGINE_DIALECTS_KYVERNO_KYVERNO_H
 #define ENGINE_DIALECTS_KYVERNO_KYVERNO_H
-#include "engine/policy/rule.h"
+#include "engine/dialects/validations/match.h"
+#include "engine/dialects/validations/validations.h"
 
 #define KYVERNO_GROUP "kyverno.io"
 #define KYVERNO_CEL_GROUP "policies.kyverno.io"
@@ -20,6 +21,10 @@ typedef struct {
     VECTOR(policy_rule) rules;
     bool is_scanned; /* Its `background`. */
     bool is_scored;  /* Otherwise its reports say `warn` for `fail`. */
+
+    /* For lint: the CEL of each rule as it was written, or NULL; and a ValidatingPolicy's match. */
+    VECTOR(const cel_code *) expressions;
+    const resource_match *match;
 } kyverno_policy;
 
 /* NULL for an exception, and for any resource that is not Kyverno's. */
@@ -46,6 +51,15 @@ static inline rego_text kyverno_rule_name(const policy_rule *rule)
 #define REMARK_RULE "rule"     /* Empty for a ValidatingPolicy. */
 #define REMARK_RESULT "result" /* pass, fail, warn, error or skip. */
 #define REMARK_MESSAGE "message"
+
+/* An item of a filter's `kinds`. */
+typedef struct {
+    rego_text written;
+    rego_text group, version, kind, subresource;
+    bool is_wild; /* Its kind is. */
+} kind_selector;
+
+kind_selector kind_selector_parse(rego_text written);
 
 /* What autogen calls a rule's form for workloads, or for CronJobs. */
 rego_text autogen_name(rego_arena *arena, rego_text rule_name, bool for_cron_jobs);

@@ -194,6 +194,9 @@ static void read_policy(policy_loader *loader)
     rule_reader reader = {.loader = loader, .kinds = terms.kinds};
     validating_body *body = ARENA_NEW(loader->arena, validating_body);
     *body = (validating_body){match_read(loader, match), terms.kinds, {read_form(&reader, terms.spec)}};
+    kyverno_policy *policy = (kyverno_policy *)loader->resource;
+    policy->match = arena_copy(loader->arena, &body->match, 1, sizeof body->match);
+    VECTOR_PUSH(loader->arena, &policy->expressions, body->forms[FORM_AS_WRITTEN]);
     add_autogen_forms(&reader, terms.spec, body);
     request_matcher matcher = matcher_of(body);
     policy_rule rule = {.name = text_to_string(loader->arena, loader->resource->key),
