@@ -46,7 +46,7 @@ static exit_code run_lint(rego_arena *arena, const void *given, cli_strings argu
     lint_report report = lint_files(arena, found.files, found.starters,
                                     inputs_compile_options(&inputs, false, false), &unread);
     bool is_empty =
-        !report.template_count && !report.constraint_count && !report.mutator_count && !report.error_count;
+        !report.template_count && !report.constraint_count && !report.mutator_count && !report.kyverno_policies.count && !report.exception_count && !report.error_count;
     if (is_empty && !unread.error_count)
         diagnostics_add(
             &unread, SEVERITY_ERROR, NULL, (rego_location){0},
@@ -71,6 +71,7 @@ const cli_command command_lint = {
              "Checks the Rego or the CEL against the schema of its parameters and against the kinds that its "
              "constraints "
              "match, so give templates together with their constraints, and with the CRDs of custom kinds. "
+             "Of Kyverno's policies it also tells which would run, and why the others would not. "
              "The comment `# portcullis:ignore CODE`, on a line or above it, silences a finding there. "
              "Exits 1 if there is an error, and 2 if anything could not be read.",
          .examples = "portcullis lint -f templates -f constraints/starter\n"

@@ -244,7 +244,7 @@ static void check_step(const follower *state, const abstract_value *holders, con
     }
     if (holder_exists && !exists)
         report_unknown(state, holders, span, name);
-    else if (exists && !is_safe)
+    else if (exists && !is_safe && !state->linted->is_only_for_paths)
         linter_add(state->linter, LINT_WARNING(UNGUARDED_FIELD, .span = span),
                    "`%.*s` may be absent, and then this %s", TEXT_ARGUMENTS(span_text(span)),
                    state->linted->policy->ignores_errors ? "passes unchecked, under failurePolicy Ignore"

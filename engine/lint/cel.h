@@ -15,8 +15,12 @@ typedef struct {
     cel_subject params;
     rego_value parameters_schema; /* Of a template's variables.params; undefined if there is none. */
     bool is_for_api_server;
+    bool is_only_for_paths; /* Nothing is said of the fields that are read without a test. */
 } linted_cel;
 
 /* Finds the fields that are not there, and the optional ones that are read without a test. */
 void lint_cel(policy_linter *linter, const linted_cel *linted);
+
+/* native.c: checks the `resourceRules` under the node, and gives the kinds that they match. */
+cel_subject lint_resource_rules(policy_linter *linter, const resource_match *match, const document_node *node);
 #endif

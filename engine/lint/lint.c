@@ -1,6 +1,6 @@
 /* Gathers the policies, and runs each check on them. */
 #include "engine/files/held.h"
-#include "engine/lint/linter.h"
+#include "engine/lint/kyverno.h"
 #include "rego/runtime.h"
 
 #include <sys/stat.h>
@@ -126,7 +126,38 @@ static void report_near_miss(policy_linter *linter, const rego_document *documen
                TEXT_ARGUMENTS(value_text(node_value(version))));
 }
 
-static document_vector read_sources(policy_linter *linter, path_vector files, rego_diagnostics *diagnostics)
+/* Such as a chart's values or a package's description: well-formed, and with no sign of being an object. */
+static bool is_other_yaml(const lint_source *source, const rego_diagnostics *said)
+{
+    VECTOR_EACH(diagnostic, &said->list)
+        if (diagnostic->severity == SEVERITY_ERROR &&
+            !text_starts_with(text_of(diagnostic->message), TEXT("not a Kubernetes object")))
+            return false;
+    VECTOR_EACH(line, &source->text.lines)
+        if (text_starts_with(*line, TEXT("kind")) || text_starts_with(*line, TEXT("spec:")) ||
+            text_contains(*line, "\"spec\""))
+            return false;
+    return !source->objects.count;
+}
+
+typedef struct {
+    rego_diagnostics *errors;
+    path_vector files;
+} other_yaml;
+
+/* A repository of Kyverno's policies keeps such files beside each one. */
+static void report_other_yaml(const lint_report *report, const other_yaml *others, rego_diagnostics *diagnostics)
+{
+    if (!report->kyverno_policies.count)
+        diagnostics_append(diagnostics, others->errors);
+    else if (others->files.count)
+        diagnostics_add(diagnostics, SEVERITY_NOTE, NULL, (rego_location){0},
+                        "passed over %zu file%s with no Kubernetes object: %s%s", others->files.count,
+                        others->files.count > 1 ? "s" : "", others->files.items[0],
+                        others->files.count > 1 ? ", ..." : "");
+}
+
+static document_vector read_sources(policy_linter *linter, path_vector files, other_yaml *others, rego_diagnostics *diagnostics)
 {
     document_vector documents = {0};
     VECTOR_EACH(path, &files) {
@@ -139,7 +170,10 @@ static document_vector read_sources(policy_linter *linter, path_vector files, re
             diagnostics_add(&said, SEVERITY_ERROR, NULL, (rego_location){.file = source->name},
                             FILES_EMPTY_PIPE);
         if (said.error_count) {
-            diagnostics_append(diagnostics, &said);
+            bool is_other = is_other_yaml(source, &said);
+            if (is_other)
+                VECTOR_PUSH(linter->arena, &others->files, source->name);
+            diagnostics_append(is_other ? others->errors : diagnostics, &said);
             diagnostics_free(&said);
         }
         linter_adopt(linter, &said);
@@ -194,7 +228,8 @@ lint_report lint_files(rego_arena *arena, path_vector files, path_vector replace
     lint_run run = start_run(arena);
     run.starters = replaceable;
     run.compile = compile;
-    document_vector documents = read_sources(&run.linter, files, diagnostics);
+    other_yaml others = {.errors = diagnostics_new(arena)};
+    document_vector documents = read_sources(&run.linter, files, &others, diagnostics);
     VECTOR_EACH(document, &documents) {
         known_kinds_add_definition(arena, &run.linter.kinds, document->value);
         if (kinds_find(document->value) == &template_kind)
@@ -219,6 +254,8 @@ lint_report lint_files(rego_arena *arena, path_vector files, path_vector replace
     policy_set_release(policy_load(documents.items, documents.count, &options, &said));
     linter_adopt(&run.linter, &said);
     lint_native_files(&run, &documents);
+    lint_kyverno_files(&run.linter, &documents);
+    report_other_yaml(&run.linter.report, &others, diagnostics);
     return finish_run(&run);
 }
 
@@ -288,6 +325,26 @@ static void lint_native_share(policy_linter *linter, set_share share, bool from_
     }
 }
 
+/* Kyverno runs a policy whatever is found here, so nothing that is found stops a command. */
+static void lint_kyverno_loaded(policy_linter *linter, const policy_set *set, bool from_files)
+{
+    rego_table policies = {.arena = linter->arena};
+    VECTOR_EACH(each, &set->resources)
+        if (kyverno_policy_of(*each))
+            lint_kyverno_enter(&policies, (*each)->kind, (*each)->object);
+    linter->only_warns = true;
+    VECTOR_EACH(each, &set->resources) {
+        if (!(*each)->kind->is_kyvernos || (*each)->broken || object_metadata((*each)->object, "uid").length)
+            continue;
+        const document_node *node = node_of(linter, *each, from_files);
+        if (kyverno_policy_of(*each))
+            lint_kyverno_policy(linter, kyverno_policy_of(*each), node);
+        else
+            lint_kyverno_exception(linter, &policies, node);
+    }
+    linter->only_warns = false;
+}
+
 static lint_report lint_share(rego_arena *arena, set_share share, bool from_files)
 {
     lint_run run = start_run(arena);
@@ -303,6 +360,8 @@ static lint_report lint_share(rego_arena *arena, set_share share, bool from_file
             add_constraint(&run, (linted_constraint){(const policy_constraint *)*each,
                                                      node_of(&run.linter, *each, from_files)});
     lint_native_share(&run.linter, share, from_files);
+    if (!share.index)
+        lint_kyverno_loaded(&run.linter, share.set, from_files);
     VECTOR_EACH(each, &share.set->parts.mutators)
         if (is_in_share(share, (*each)->resource.name))
             lint_mutator(&run.linter, *each, node_of(&run.linter, &(*each)->resource, from_files));

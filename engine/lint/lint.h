@@ -24,6 +24,15 @@ typedef struct {
     bool is_urgent;
 } lint_finding;
 
+/* What would become of one of Kyverno's policies, if it were loaded by itself. */
+typedef struct {
+    const char *kind;
+    const char *name; /* With its namespace, if it has one. */
+    const char *file;
+    uint32_t line;
+    VECTOR(const char *) reasons; /* Why it would not run. With none, it would. */
+} lint_fate;
+
 typedef struct {
     VECTOR(lint_finding) findings; /* In order of file, line and column. */
     size_t error_count;
@@ -31,6 +40,9 @@ typedef struct {
     size_t template_count;   /* With ValidatingAdmissionPolicies. */
     size_t constraint_count; /* With bindings. */
     size_t mutator_count;
+    VECTOR(lint_fate) kyverno_policies;
+    size_t running_count; /* Of those. */
+    size_t exception_count;
 } lint_report;
 
 /* Every check, on the files that files_find() gave. `replaceable` is as in policy_load_options. `diagnostics`

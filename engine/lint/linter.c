@@ -78,6 +78,10 @@ void linter_add(policy_linter *linter, lint_remark remark, const char *format, .
         return;
     }
     take_excerpt(&location, source);
+    if (linter->only_warns && remark.severity == SEVERITY_ERROR) {
+        remark.severity = SEVERITY_WARNING;
+        remark.is_urgent = true;
+    }
     linter->report.error_count += remark.severity == SEVERITY_ERROR;
     VECTOR_PUSH(
         arena, &linter->report.findings,
@@ -114,7 +118,8 @@ static lint_code classify(const rego_diagnostic *diagnostic)
     }
     if (text_is(code, POLICY_UNSUPPORTED) || text_is(code, POLICY_DUPLICATE) ||
         text_is(code, POLICY_DUPLICATE_KEY) || text_is(code, POLICY_NEAR_MISS) ||
-        text_is(code, POLICY_INVALID_CEL) || text_is(code, POLICY_MISSING_POLICY))
+        text_is(code, POLICY_INVALID_CEL) || text_is(code, POLICY_MISSING_POLICY) ||
+ text_is(code, POLICY_INVALID_JMESPATH) || text_is(code, POLICY_UNKNOWN_VARIABLE))
         return find_code(code);
     if (is_error)
         return strstr(diagnostic->message, ": missing ConstraintTemplate") ? LINT_MISSING_TEMPLATE

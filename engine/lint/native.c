@@ -118,7 +118,7 @@ static void report_dead(policy_linter *linter, const rule_survey *survey, const 
                dead->lacks_version ? "apiVersions" : "apiGroups");
 }
 
-static cel_subject check_rules(policy_linter *linter, const resource_match *match, const document_node *node)
+cel_subject lint_resource_rules(policy_linter *linter, const resource_match *match, const document_node *node)
 {
     rule_survey survey = {0};
     for (size_t i = 0; i < match->included.count; i++) {
@@ -136,7 +136,7 @@ void lint_native_policy(policy_linter *linter, const vap_policy *policy, const d
 {
     linted_cel subject = {
         &policy->cel,
-        check_rules(linter, &policy->match, node_field(node_field(node, "spec"), "matchConstraints")),
+        lint_resource_rules(linter, &policy->match, node_field(node_field(node, "spec"), "matchConstraints")),
         .is_for_api_server = true};
     VECTOR_EACH(kind, &linter->kinds)
         if (text_equal(kind->name, policy->param_kind) &&
@@ -150,7 +150,7 @@ void lint_binding(policy_linter *linter, const vap_binding *binding, const docum
 {
     const document_node *spec = node_field(node, "spec");
     const vap_policy *policy = binding->code.policy;
-    (void)check_rules(linter, &binding->code.match, node_field(spec, "matchResources"));
+    (void)lint_resource_rules(linter, &binding->code.match, node_field(spec, "matchResources"));
     if (binding->code.params.is_given && !policy->param_kind.length)
         linter_add(linter,
                    LINT_WARNING(UNGIVEN_PARAMETERS, node_key_location(node_field(spec, "paramRef")),

@@ -79,6 +79,8 @@ RULE(INVALID_CEL, POLICY_INVALID_CEL, true, "The CEL does not compile.", "correc
 RULE(INVALID_JMESPATH, POLICY_INVALID_JMESPATH, true, "The JMESPath does not compile.", "correct the expression")
 RULE(UNKNOWN_VARIABLE, POLICY_UNKNOWN_VARIABLE, false, "A Kyverno rule names a variable that it does not have.",
      "add it to the rule's context, or correct the name")
+RULE(IDLE_EXCEPTION, "idle-exception", false, "A PolicyException names no policy, or no rule of it.",
+     "correct the name, or add the policy's file with -f")
 RULE(KYVERNO_REFUSES, POLICY_KYVERNO_REFUSES, false, "Portcullis runs it, but Kyverno would refuse it.",
      "change it if the file must load in Kyverno too")
 RULE(INVALID_RESOURCE, "invalid-resource", true, "A template, a constraint or the like does not load.",

@@ -24,6 +24,31 @@ static void write_message(rego_buffer *out, const lint_finding *finding)
     diagnostics_write(out, &(rego_diagnostics){.list = {&shown, 1, 1}});
 }
 
+static void write_fate(rego_buffer *out, const lint_fate *fate)
+{
+    rego_buffer line = {.arena = out->arena};
+    buffer_format(&line, "  %s/%s (%s:%u)", fate->kind, fate->name, fate->file, fate->line);
+    if (fate->reasons.count) {
+        rego_text reason = text_of(fate->reasons.items[0]);
+        reason.length = size_min(text_find(reason, TEXT("\n"), 0), reason.length);
+        buffer_format(&line, ": %.*s", TEXT_ARGUMENTS(reason));
+    }
+    if (fate->reasons.count > 1)
+        buffer_format(&line, " (and %zu more)", fate->reasons.count - 1);
+    buffer_append_printable(out, buffer_text(&line));
+    buffer_append_byte(out, '\n');
+}
+
+static void write_fates(rego_buffer *out, const lint_report *report, bool runs, bool colour)
+{
+    style_append(out, colour, INK_BOLD,
+                 runs ? TEXT("\nKyverno policies that would run:") : TEXT("\nKyverno policies that would not run:"));
+    buffer_append_byte(out, '\n');
+    VECTOR_EACH(fate, &report->kyverno_policies)
+        if (runs == !fate->reasons.count)
+            write_fate(out, fate);
+}
+
 void lint_write_text(rego_buffer *out, const lint_report *report, bool colour)
 {
     VECTOR_EACH(finding, &report->findings) {
@@ -38,9 +63,25 @@ void lint_write_text(rego_buffer *out, const lint_report *report, bool colour)
         style_append(out, colour, INK_GREEN, text_of(finding->fix));
         buffer_append_byte(out, '\n');
     }
+    if (report->running_count == report->kyverno_policies.count)
+        return;
+    if (report->running_count)
+        write_fates(out, report, true, colour);
+    write_fates(out, report, false, colour);
 }
 
-void lint_write_summary(rego_buffer *out, const lint_report *report)
+static void write_kyverno_counts(rego_buffer *out, const lint_report *report)
+{
+    size_t count = report->kyverno_policies.count;
+    buffer_format(out, "%zu of %zu Kyverno %s would run", report->running_count, count,
+                  count == 1 ? "policy" : "policies");
+    if (report->exception_count) {
+        buffer_append_string(out, ", with ");
+        style_append_count(out, report->exception_count, "exception");
+    }
+}
+
+static void write_other_counts(rego_buffer *out, const lint_report *report)
 {
     style_append_count(out, report->template_count, "template");
     buffer_append_string(out, report->mutator_count ? ", " : " and ");
@@ -49,6 +90,17 @@ void lint_write_summary(rego_buffer *out, const lint_report *report)
         buffer_append_string(out, " and ");
         style_append_count(out, report->mutator_count, "mutator");
     }
+}
+
+void lint_write_summary(rego_buffer *out, const lint_report *report)
+{
+    bool has_kyverno = report->kyverno_policies.count || report->exception_count;
+    if (!has_kyverno || report->template_count || report->constraint_count || report->mutator_count) {
+        write_other_counts(out, report);
+        buffer_append_string(out, has_kyverno ? "; " : "");
+    }
+    if (has_kyverno)
+        write_kyverno_counts(out, report);
     buffer_append_string(out, ": ");
     style_append_count(out, report->error_count, "error");
     buffer_append_string(out, ", ");
@@ -69,6 +121,21 @@ static gap_vector gaps_of(rego_arena *arena, const rego_diagnostics *unread)
     return gaps;
 }
 
+static void compose_fates(cJSON *list, const lint_report *report)
+{
+    VECTOR_EACH(fate, &report->kyverno_policies) {
+        cJSON *item = compose_object(list, NULL);
+        compose_string(item, "kind", fate->kind);
+        compose_string(item, "name", fate->name);
+        compose_string(item, "file", fate->file);
+        compose_count(item, "line", fate->line);
+        compose_value(item, "runs", value_boolean(!fate->reasons.count));
+        cJSON *reasons = compose_array(item, "reasons");
+        VECTOR_EACH(reason, &fate->reasons)
+            compose_string(reasons, NULL, *reason);
+    }
+}
+
 void lint_write_json(rego_buffer *out, const lint_report *report, const rego_diagnostics *unread)
 {
     cJSON *root = compose_document(out->arena);
@@ -83,6 +150,8 @@ void lint_write_json(rego_buffer *out, const lint_report *report, const rego_dia
         compose_string(item, "message", finding->message);
         compose_string(item, "fix", finding->fix);
     }
+    if (report->kyverno_policies.count)
+        compose_fates(compose_array(root, "kyverno"), report);
     cJSON *summary = compose_object(root, "summary");
     compose_count(summary, "templates", report->template_count);
     compose_count(summary, "constraints", report->constraint_count);
