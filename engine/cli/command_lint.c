@@ -45,8 +45,8 @@ static exit_code run_lint(rego_arena *arena, const void *given, cli_strings argu
 
     lint_report report = lint_files(arena, found.files, found.starters,
                                     inputs_compile_options(&inputs, false, false), &unread);
-    bool is_empty =
-        !report.template_count && !report.constraint_count && !report.mutator_count && !report.kyverno_policies.count && !report.exception_count && !report.error_count;
+    bool is_empty = !report.template_count && !report.constraint_count && !report.mutator_count &&
+                    !report.kyverno_policies.count && !report.exception_count && !report.error_count;
     if (is_empty && !unread.error_count)
         diagnostics_add(
             &unread, SEVERITY_ERROR, NULL, (rego_location){0},

@@ -22,5 +22,6 @@ typedef struct {
 void lint_cel(policy_linter *linter, const linted_cel *linted);
 
 /* native.c: checks the `resourceRules` under the node, and gives the kinds that they match. */
-cel_subject lint_resource_rules(policy_linter *linter, const resource_match *match, const document_node *node);
+cel_subject lint_resource_rules(policy_linter *linter, const resource_match *match,
+                                const document_node *node);
 #endif

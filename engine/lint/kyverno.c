@@ -8,8 +8,9 @@
 static const document_node *list_at(policy_linter *linter, rego_text item, const document_node *place)
 {
     rego_value value = value_string(item);
-    document_node list = node_invent(
-        linter->arena, value_array(arena_copy(linter->arena, &value, 1, sizeof value), 1), node_location(place));
+    document_node list =
+        node_invent(linter->arena, value_array(arena_copy(linter->arena, &value, 1, sizeof value), 1),
+                    node_location(place));
     return arena_copy(linter->arena, &list, 1, sizeof list);
 }
 
@@ -88,18 +89,17 @@ void lint_kyverno_policy(policy_linter *linter, const kyverno_policy *policy, co
 /* A ValidatingPolicy is named by its kind and name, and the others by their key. */
 static rego_text reference_to(rego_arena *arena, rego_text kind, rego_text name)
 {
-    return text_of(
-        arena_format(arena, "%.*s%s%.*s", TEXT_ARGUMENTS(kind), kind.length ? " " : "", TEXT_ARGUMENTS(name)));
+    return text_of(arena_format(arena, "%.*s%s%.*s", TEXT_ARGUMENTS(kind), kind.length ? " " : "",
+                                TEXT_ARGUMENTS(name)));
 }
 
 void lint_kyverno_enter(rego_table *policies, const resource_kind *kind, rego_value object)
 {
     rego_arena *arena = policies->arena;
     bool is_validating = !strcmp(kind->group, KYVERNO_CEL_GROUP);
-    void **slot =
-        table_slot(policies, is_validating
-                                 ? reference_to(arena, object_type(object).kind, object_metadata(object, "name"))
-                                 : resource_key(arena, kind, object));
+    void **slot = table_slot(policies, is_validating ? reference_to(arena, object_type(object).kind,
+                                                                    object_metadata(object, "name"))
+                                                     : resource_key(arena, kind, object));
     text_vector *names = *slot = *slot ? *slot : ARENA_NEW(arena, text_vector);
     rego_value rules = value_at(object, "spec.rules");
     for (size_t i = 0; i < value_count(rules); i++) {
@@ -137,7 +137,8 @@ static void report_no_policy(policy_linter *linter, const rego_table *policies, 
     }
     linter_add(linter,
                LINT_WARNING(IDLE_EXCEPTION, node_location(node),
-                            .fix = linter_hint(linter, placed.length ? placed : near.best), .is_urgent = true),
+                            .fix = linter_hint(linter, placed.length ? placed : near.best),
+                            .is_urgent = true),
                "no policy among the inputs is \"%.*s\", so this excepts nothing", TEXT_ARGUMENTS(wanted));
 }
 

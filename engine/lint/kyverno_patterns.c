@@ -13,9 +13,10 @@ typedef struct {
 static void report_null(policy_linter *linter, const document_node *node, rego_text key)
 {
     rego_text name = key;
-    const char *fix = anchor_take(&name) == ANCHOR_NEGATION
-                          ? "write \"null\", in quotes"
-                          : "give it a value, or indent what belongs under it; X(key): \"null\" forbids a key";
+    const char *fix =
+        anchor_take(&name) == ANCHOR_NEGATION
+            ? "write \"null\", in quotes"
+            : "give it a value, or indent what belongs under it; X(key): \"null\" forbids a key";
     linter_add(linter, LINT_WARNING(PRUNED_NULL, node_key_location(node), .fix = fix, .is_urgent = true),
                "`%.*s` is null, so `kubectl apply` would drop it, and a cluster would not check it",
                TEXT_ARGUMENTS(key));
@@ -24,8 +25,8 @@ static void report_null(policy_linter *linter, const document_node *node, rego_t
 static pattern_subject member_of(policy_linter *linter, const pattern_subject *holder, rego_text name)
 {
     rego_arena *arena = linter->scratch;
-    pattern_subject member = {
-        .path = arena_format(arena, "%s%s%.*s", holder->path, *holder->path ? "." : "", TEXT_ARGUMENTS(name))};
+    pattern_subject member = {.path = arena_format(arena, "%s%s%.*s", holder->path, *holder->path ? "." : "",
+                                                   TEXT_ARGUMENTS(name))};
     value_shape inner;
     if (holder->is_resource && words_include(WORDS("apiVersion", "kind", "metadata"), name))
         shapes_add(arena, &member.shapes, text_is(name, "metadata") ? SHAPE("ObjectMeta") : SHAPE("string"));

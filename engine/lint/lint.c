@@ -146,7 +146,8 @@ typedef struct {
 } other_yaml;
 
 /* A repository of Kyverno's policies keeps such files beside each one. */
-static void report_other_yaml(const lint_report *report, const other_yaml *others, rego_diagnostics *diagnostics)
+static void report_other_yaml(const lint_report *report, const other_yaml *others,
+                              rego_diagnostics *diagnostics)
 {
     if (!report->kyverno_policies.count)
         diagnostics_append(diagnostics, others->errors);
@@ -157,7 +158,8 @@ static void report_other_yaml(const lint_report *report, const other_yaml *other
                         others->files.count > 1 ? ", ..." : "");
 }
 
-static document_vector read_sources(policy_linter *linter, path_vector files, other_yaml *others, rego_diagnostics *diagnostics)
+static document_vector read_sources(policy_linter *linter, path_vector files, other_yaml *others,
+                                    rego_diagnostics *diagnostics)
 {
     document_vector documents = {0};
     VECTOR_EACH(path, &files) {

@@ -119,7 +119,7 @@ static lint_code classify(const rego_diagnostic *diagnostic)
     if (text_is(code, POLICY_UNSUPPORTED) || text_is(code, POLICY_DUPLICATE) ||
         text_is(code, POLICY_DUPLICATE_KEY) || text_is(code, POLICY_NEAR_MISS) ||
         text_is(code, POLICY_INVALID_CEL) || text_is(code, POLICY_MISSING_POLICY) ||
- text_is(code, POLICY_INVALID_JMESPATH) || text_is(code, POLICY_UNKNOWN_VARIABLE))
+        text_is(code, POLICY_INVALID_JMESPATH) || text_is(code, POLICY_UNKNOWN_VARIABLE))
         return find_code(code);
     if (is_error)
         return strstr(diagnostic->message, ": missing ConstraintTemplate") ? LINT_MISSING_TEMPLATE

@@ -32,7 +32,7 @@ typedef struct {
     rego_table seen;     /* The findings so far, by code, place and message. */
     rego_table claimed;  /* Places whose finding says more than the loader's error there would. */
     rego_table patterns; /* By regular expression: its compile error, or "". */
-    bool only_warns; /* What would be an error is an urgent warning. */
+    bool only_warns;     /* What would be an error is an urgent warning. */
     lint_report report;
 } policy_linter;
 

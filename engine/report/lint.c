@@ -42,7 +42,8 @@ static void write_fate(rego_buffer *out, const lint_fate *fate)
 static void write_fates(rego_buffer *out, const lint_report *report, bool runs, bool colour)
 {
     style_append(out, colour, INK_BOLD,
-                 runs ? TEXT("\nKyverno policies that would run:") : TEXT("\nKyverno policies that would not run:"));
+                 runs ? TEXT("\nKyverno policies that would run:")
+                      : TEXT("\nKyverno policies that would not run:"));
     buffer_append_byte(out, '\n');
     VECTOR_EACH(fate, &report->kyverno_policies)
         if (runs == !fate->reasons.count)
