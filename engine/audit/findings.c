@@ -124,9 +124,10 @@ text_vector report_request_fields(rego_arena *arena, const policy_rule *rule)
 {
     static const char *const names[] = {"userInfo", "oldObject", "operation"};
     text_vector read = {0};
+    bool is_kyvernos = rule->owner->kind->is_kyvernos; /* Kyverno defines a scan as a CREATE. */
     for (size_t i = 0; rule->reads.request && i < COUNT_OF(names); i++)
         VECTOR_EACH(field, &rule->reads.request->fields)
-            if (text_is(field->name, names[i]))
+            if (text_is(field->name, names[i]) && !(is_kyvernos && text_is(field->name, "operation")))
                 VECTOR_PUSH(arena, &read, field->name);
     return read;
 }
