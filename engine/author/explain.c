@@ -1,6 +1,7 @@
 #include "engine/author/explain.h"
 
 #include "engine/audit/scan.h"
+#include "engine/author/explain_kyverno.h"
 #include "engine/author/filled_in.h"
 #include "engine/author/mutated.h"
 
@@ -103,6 +104,8 @@ void explain_miss(rego_buffer *out, const finished_review *review, const review_
     }
     if (rule_is_native(outcome->rule)) {
         write_native_side(out, outcome);
+    } else if (outcome->rule->owner->kind->is_kyvernos) {
+        explain_kyverno_scope(out, outcome);
     } else {
         const char *field = match_result_name(outcome->match);
         buffer_format(out, "match.%s is ", field);
@@ -118,7 +121,8 @@ bool explain_selects(const char *wanted, const policy_rule *rule)
     size_t length = strlen(rule->kind);
     if (wanted && !strncasecmp(wanted, rule->kind, length) && wanted[length] == '/')
         wanted += length + 1;
-    return !wanted || !strcmp(wanted, rule->name);
+    return !wanted || !strcmp(wanted, rule->name) ||
+           (rule->owner->kind->is_kyvernos && text_is(rule->owner->key, wanted));
 }
 
 static void write_label(rego_buffer *out, const explain_options *options, text_ink ink, const char *label,
@@ -155,7 +159,10 @@ static void write_evaluated(rego_buffer *out, const finished_review *review, con
         buffer_append_printable(out, result->message);
         buffer_append_string(out, result->excused ? " (excused: the old object had it too)\n" : "\n");
     }
-    transcript_write_reasons(out, review->transcript, outcome, INDENTATION);
+    if (outcome->rule->owner->kind->is_kyvernos)
+        explain_kyverno_reasons(out, review, outcome, options->show_secrets);
+    else
+        transcript_write_reasons(out, review->transcript, outcome, INDENTATION);
     style_append_lines(out, "    printed: ", transcript_printed(review->transcript, outcome));
 }
 
@@ -185,7 +192,8 @@ static void write_misses(rego_buffer *out, const finished_review *review, const 
     for (size_t i = 0; i < count; i++) {
         if (!reasons[i].length)
             continue;
-        write_label(out, options, INK_DIM, "no match", &outcomes[i]);
+        write_label(out, options, INK_DIM, explain_kyverno_skips(&outcomes[i]) ? "skipped" : "no match",
+                    &outcomes[i]);
         for (size_t other = i + 1; other < count; other++) {
             if (!text_equal(buffer_text(&reasons[other]), buffer_text(&reasons[i])))
                 continue;
@@ -279,7 +287,9 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
     const report_object *object = scan_describe(scratch, document, &subject);
     if (pass->object && !selects_object(scratch, pass->object, object))
         return NULL;
+    SCRATCH_ARENA(remarks);
     review_options options = {.point = POINT_GATOR,
+                              .remarks = remarks,
                               .invent_namespaces = true,
                               .as_written = !pass->corpus->destination,
                               .tolerated_actions = ~(unsigned)ACTION_DENY,
