@@ -1,4 +1,4 @@
-# The table of docs/reference/performance.md. docs/internals/benchmarks.md describes LIBRARY, GATOR, GATEKEEPER and ROWS.
+# The table of docs/reference/performance.md. docs/internals/benchmarks.md describes LIBRARY, KYVERNO_LIBRARY, GATOR, GATEKEEPER and ROWS.
 PYTHON ?= /usr/bin/python3
 option = $(if $(2),--$(1) '$(2)')
 
@@ -7,7 +7,8 @@ bench:
 	@.ci/setup build bench $(if $(GATEKEEPER),test)
 	@$(MAKE) $(SUBMAKE) MODE=release all build/empty_handler build/bench-formats >&2
 	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests:tests/cluster $(PYTHON) tests/bench/run --build build \
-	    $(call option,library,$(LIBRARY)) $(call option,gator,$(GATOR)) $(call option,gatekeeper,$(GATEKEEPER)) $(ROWS)
+	    $(call option,library,$(LIBRARY)) $(call option,kyverno-library,$(KYVERNO_LIBRARY)) \
+	    $(call option,gator,$(GATOR)) $(call option,gatekeeper,$(GATEKEEPER)) $(ROWS)
 
 $(BUILD)/empty_handler: $(call objects,tests/bench/empty_handler.c) $(ARCHIVE)
 	@echo LINK $@

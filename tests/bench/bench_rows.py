@@ -24,6 +24,7 @@ class Bench:
     workload: Workload
     gator: Optional[Path]
     gatekeeper: Optional[Path]
+    kyverno_library: Optional[Path]
 
     @property
     def portcullis(self) -> Path:
@@ -83,6 +84,23 @@ def cel(bench: Bench) -> list[Line]:
         lines.append(faster(f"`test`, {OBJECT_COUNT:,} objects against those, in CEL", run_seconds(runs),
                             "gator, in CEL", peer.seconds))
     return lines
+
+
+def kyverno(bench: Bench) -> list[Line]:
+    workload = bench.workload
+    if not bench.kyverno_library:
+        return [Line("A review by Kyverno's policies", "needs KYVERNO_LIBRARY")]
+    policies = [path for level in ("baseline", "restricted")
+                for path in sorted(bench.kyverno_library.glob(f"pod-security/{level}/*/*.yaml"))
+                if path.stem == path.parent.name]
+    require(bool(policies), f"{bench.kyverno_library} has no policies under pod-security/")
+    files = [f"--filename={path}" for path in (*policies, workload.namespaces)]
+    patterns, in_rego = in_turns(7, *(partial(bench.reviews, each, workload.reviews, "--iterations=5")
+                                      for each in (files, workload.files())))
+    require(patterns[0]["violations"] > 0 and all(rule["matched"] for rule in patterns[0]["by_constraint"]),
+            "not all of Kyverno's rules ran")
+    return [within(f"One Pod review against Kyverno's {len(policies)} Pod Security policies", review_seconds(patterns),
+                   "The standard review", review_seconds(in_rego), 1)]
 
 
 def mutation(bench: Bench) -> list[Line]:
@@ -229,6 +247,7 @@ def unique_host(bench: Bench) -> list[Line]:
 
 
 ROWS: dict[str, Callable[[Bench], list[Line]]] = {
-    "review": review, "cel": cel, "mutation": mutation, "webhook": webhook, "json": test_json, "yaml": test_yaml,
-    "verify": verify, "one": test_one, "audit": audit, "constraints": constraints, "hosts": unique_host,
+    "review": review, "cel": cel, "kyverno": kyverno, "mutation": mutation, "webhook": webhook, "json": test_json,
+    "yaml": test_yaml, "verify": verify, "one": test_one, "audit": audit, "constraints": constraints,
+    "hosts": unique_host,
 }
