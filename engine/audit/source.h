@@ -11,7 +11,7 @@
 #define ENGINE_AUDIT_SOURCE_H
 #include "engine/audit/corpus.h"
 #include "engine/audit/findings.h"
-#include "engine/kube/client.h"
+#include "engine/audit/kyverno_use.h"
 
 typedef struct audit_source audit_source;
 
@@ -25,6 +25,9 @@ typedef struct {
     unsigned tolerated_actions; /* See review_options. */
     int64_t now;                /* Likewise. */
     bool show_secrets;
+
+    kyverno_use kyverno;     /* What it leaves unsaid is taken from the cluster's registration. */
+    bool leaves_out_kyverno; /* Unless `kyverno` itself is enabled. */
 } source_options;
 
 /* The source ends with the arena. */

@@ -2,6 +2,7 @@
 #include "engine/audit/source_private.h"
 #include "engine/audit/targets.h"
 #include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/kyverno/kyverno.h"
 #include "engine/dialects/vap/vap.h"
 #include "engine/kube/list.h"
 #include "rego/runtime.h"
@@ -48,7 +49,9 @@ static void list_policies(audit_source *source, const kube_resource *resource, r
     kube_list list = source_start_list(source, resource, NULL);
     for (rego_value items; kube_list_next(&list, arena, &items);)
         for (size_t i = 0; i < items.length; i++) {
-            rego_text name = object_metadata(items.items[i], "name");
+            const resource_kind *kind = kinds_of_resource(resource);
+            rego_text name = kind->is_namespaced ? resource_key(arena, kind, items.items[i])
+                                                 : object_metadata(items.items[i], "name");
             const char *title = arena_format(source->arena, "%s/%.*s", resource->kind, TEXT_ARGUMENTS(name));
             if (!vap_is_internal(items.items[i]))
                 VECTOR_PUSH(arena, documents, {.value = items.items[i], .file = title});
@@ -61,6 +64,83 @@ static void list_policies(audit_source *source, const kube_resource *resource, r
         source_finish_list(source, &list);
     }
 }
+
+/* Kyverno's resources. */
+
+typedef struct {
+    kyverno_use use;
+    const char *unread; /* Why the registration cannot be read, or NULL. */
+    size_t left_out_count;
+} kyverno_choice;
+
+static bool serves_kyverno(const kube_discovery *discovery)
+{
+    VECTOR_EACH(gap, &discovery->gaps)
+        if (text_ends_with(text_of(gap->group), TEXT(KYVERNO_GROUP)))
+            return true;
+    VECTOR_EACH(resource, &discovery->resources)
+        if (text_ends_with(text_of(resource->group), TEXT(KYVERNO_GROUP)))
+            return true;
+    return false;
+}
+
+static kyverno_choice choose_kyverno(const audit_source *source)
+{
+    kyverno_choice choice = {.use = source->options.kyverno};
+    bool is_settled =
+        choice.use.is_enabled ? choice.use.exception_namespace != NULL : source->options.leaves_out_kyverno;
+    if (!is_settled && serves_kyverno(source->discovery))
+        choice.unread = kyverno_use_find(&choice.use, source->arena, source->options.client);
+    return choice;
+}
+
+/* What is not to count need not be readable. */
+static size_t count_stored(const audit_source *source, const kube_resource *resource)
+{
+    SCRATCH_ARENA(arena);
+    kube_list list = source_start_list(source, resource, paths_add(arena, NULL, "metadata.name"));
+    size_t count = 0;
+    for (rego_value items; kube_list_next(&list, arena, &items);)
+        count += items.length;
+    kube_list_free(&list);
+    return count;
+}
+
+static void list_kyvernos(audit_source *source, const kube_resource *resource, kyverno_choice *choice,
+                          rego_arena *arena, document_vector *documents)
+{
+    bool is_exception = !kinds_of_resource(resource)->gives_verdicts;
+    if (!choice->use.is_enabled || (is_exception && !choice->use.exception_namespace)) {
+        choice->left_out_count += count_stored(source, resource);
+        return;
+    }
+    document_vector listed = {0};
+    list_policies(source, resource, arena, &listed);
+    VECTOR_EACH(document, &listed)
+        if (!is_exception || kyverno_use_has_exception(&choice->use, document->value))
+            VECTOR_PUSH(arena, documents, *document);
+        else
+            choice->left_out_count++;
+}
+
+static void note_left_out(audit_source *source, const kyverno_choice *choice)
+{
+    const char *home = choice->use.exception_namespace, *why;
+    if (choice->use.is_enabled)
+        why = home ? arena_format(source->arena, "exceptions count only in the namespace %s", home)
+                   : "exceptions count only with --exception-namespace";
+    else if (source->options.leaves_out_kyverno)
+        why = "the new policies have none; give --enable-kyverno if they are to go";
+    else
+        why = choice->unread
+                  ? "the webhook's registration cannot be read; give --enable-kyverno to count them"
+                  : "the webhook does not enforce them; give --enable-kyverno to count them";
+    if (choice->left_out_count)
+        diagnostics_add(&source->warnings, SEVERITY_NOTE, NULL, (rego_location){0},
+                        "left out %zu of the cluster's Kyverno resources: %s", choice->left_out_count, why);
+}
+
+/* The set. */
 
 static int rank_config(const rego_document *document)
 {
@@ -99,14 +179,20 @@ const policy_set *source_cluster_policies(audit_source *source, const policy_loa
                         discovery->error);
         return NULL;
     }
+    kyverno_choice kyverno = choose_kyverno(source);
     VECTOR_EACH(gap, &discovery->gaps)
-        if (kinds_are_loaded_from(text_of(gap->group)))
+        if (kinds_are_loaded_from(text_of(gap->group), kyverno.use.is_enabled))
             VECTOR_PUSH(source->arena, &source->gaps, target_discovery_gap(source->arena, gap));
     rego_arena pages = {0};
     document_vector documents = {0};
-    VECTOR_EACH(resource, &discovery->resources)
-        if (kinds_of_resource(resource) && (with_native || strcmp(resource->group, VAP_GROUP) != 0))
+    VECTOR_EACH(resource, &discovery->resources) {
+        const resource_kind *kind = kinds_of_resource(resource);
+        if (kind && kind->is_kyvernos)
+            list_kyvernos(source, resource, &kyverno, &pages, &documents);
+        else if (kind && (with_native || !kind->is_native))
             list_policies(source, resource, &pages, &documents);
+    }
+    note_left_out(source, &kyverno);
 
     keep_one_config(source, &documents);
     policy_load_options loading = *options;

@@ -12,6 +12,7 @@ typedef struct {
     manifest_settings manifests;
     bool expand_workloads;
     kube_options cluster;
+    kyverno_use kyverno;
     bool live;
     cli_strings namespaces;
     int64_t chunk_size;
@@ -38,6 +39,7 @@ static const cli_option options[] = {
     STARTER_OPTION(audit_command_settings),
     MANIFEST_OPTIONS(audit_command_settings),
     CLUSTER_OPTIONS(audit_command_settings),
+    KYVERNO_OPTIONS(audit_command_settings),
     {"cluster", 0, OPTION_FLAG(audit_command_settings, live),
      .help = "Audit the cluster's objects even though the files hold some."},
     {"namespace", 'n', OPTION_LIST(audit_command_settings, namespaces), .placeholder = "NAME",
@@ -151,6 +153,7 @@ static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arg
         !providers_open(arena, &settings->providers, &loading.providers))
         return EXIT_TROUBLE;
     chosen.providers = loading.providers;
+    chosen.kyverno = settings->kyverno;
     bool has_files = inputs.paths.count || inputs.starter;
     file_corpus *corpus = has_files ? inputs_open_partly(arena, &inputs, &loading, remarks) : NULL;
     if ((has_files && !corpus) || !choose_source(arena, settings, corpus, &chosen)) {

@@ -17,6 +17,7 @@ typedef struct {
     cli_strings namespaces;
     bool expand_workloads;
     kube_options cluster;
+    kyverno_use kyverno;
     int format;
     bool show_secrets;
 } plan_settings;
@@ -36,6 +37,7 @@ static const cli_option options[] = {
      .help = "Apply the constraints on Pods to workloads too, before and after."},
     CEL_OPTIONS(plan_settings),
     CLUSTER_OPTIONS(plan_settings),
+    KYVERNO_OPTIONS(plan_settings),
     {"output", 'o', OPTION_CHOICE(plan_settings, format, format_names), .preset = "text",
      .help = "The format."},
     NOW_OPTION(plan_settings),
@@ -128,6 +130,10 @@ static exit_code run_plan(rego_arena *arena, const void *given, cli_strings argu
                             .show_secrets = settings->show_secrets};
     if (!to || !inputs_can_work(to) || !choose_source(arena, settings, &where))
         return EXIT_TROUBLE;
+    where.kyverno = settings->kyverno;
+    where.leaves_out_kyverno = true;
+    VECTOR_EACH(resource, &to->resources)
+        where.leaves_out_kyverno &= !(*resource)->kind->is_kyvernos;
     audit_source *source = source_open(arena, &where);
     const policy_set *from = settings->from.count ? load_files(arena, settings, settings->from, &loading)
                                                   : load_cluster(source, &loading, to);

@@ -13,6 +13,7 @@ typedef struct {
     provider_settings providers;
     bool expand_workloads;
     kube_options cluster;
+    kyverno_use kyverno;
     const char *user;
     cli_strings groups;
     cli_strings webhooks;
@@ -30,6 +31,7 @@ static const cli_option options[] = {
      .help = "Apply the constraints on Pods to workloads too, as a webhook with this flag does."},
     CEL_OPTIONS(probe_settings),
     CLUSTER_OPTIONS(probe_settings),
+    KYVERNO_OPTIONS(probe_settings),
     {"as", 0, OPTION_STRING(probe_settings, user), .placeholder = "USER",
      .help = "Create the objects as this user, or as system:serviceaccount:NAMESPACE:NAME."},
     {"as-group", 0, OPTION_LIST(probe_settings, groups), .placeholder = "GROUP",
@@ -75,13 +77,16 @@ static bool aim_at_files(rego_arena *arena, const probe_settings *settings, cons
 
 /* The verdicts come from the cluster. Its policies only explain them, so being unable to read them is no
  * error. */
-static void read_cluster_policies(rego_arena *arena, const policy_load_options *load, dry_run_target *target)
+static void read_cluster_policies(rego_arena *arena, kyverno_use kyverno, const policy_load_options *load,
+                                  dry_run_target *target)
 {
-    audit_source *source = source_open(arena, &(source_options){.client = target->client});
+    audit_source *source =
+        source_open(arena, &(source_options){.client = target->client, .kyverno = kyverno});
     rego_diagnostics diagnostics = {0};
     const policy_set *set = source_cluster_policies(source, load, true, &diagnostics);
     diagnostics_free(&diagnostics);
     gap_vector gaps = source_gaps(source);
+    terminal_report(source_warnings(source));
     if (gaps.count)
         terminal_warning("%s: %s", gaps.items[0].subject, gaps.items[0].cause);
     if (!set || gaps.count)
@@ -111,7 +116,7 @@ static bool aim(rego_arena *arena, const probe_settings *settings, dry_run_targe
     if (error)
         terminal_error("cannot probe %s: %s", kube_client_server(target->client), error);
     else if (target->client)
-        read_cluster_policies(arena, &load, target);
+        read_cluster_policies(arena, settings->kyverno, &load, target);
     return !error;
 }
 

@@ -58,6 +58,13 @@ typedef struct {
     {"now", 0, OPTION_TIME(settings, now), \
      .help = "Judge exemptions as at this time: 2027-01-09, 2027-01-09T12:00:00Z, or 30d from now."}
 
+/* For a field `kyverno` of type kyverno_use. */
+#define KYVERNO_OPTIONS(settings) \
+    {"enable-kyverno", 0, OPTION_FLAG(settings, kyverno.is_enabled), \
+     .help = "Count the Kyverno policies that the cluster stores, even if the webhook does not."}, \
+    {"exception-namespace", 0, OPTION_STRING(settings, kyverno.exception_namespace), .placeholder = "NAME", \
+     .help = "Count the PolicyExceptions that are stored there, and not in the webhook's namespace for them."}
+
 /* For a field `fail_on` of type int. */
 #define FAIL_ON_OPTION(settings) \
     {"fail-on", 0, OPTION_CHOICE(settings, fail_on, inputs_fail_on_names), .preset = "deny", \

@@ -181,13 +181,15 @@ const resource_kind *kinds_of_resource(const kube_resource *resource)
 
 bool kind_may_be_withheld(const resource_kind *kind)
 {
-    return kind->is_native || kind->is_mutator || kind->is_exemption || kind == &provider_kind;
+    return kind->is_native || kind->is_kyvernos || kind->is_mutator || kind->is_exemption ||
+           kind == &provider_kind;
 }
 
-bool kinds_are_loaded_from(rego_text group)
+bool kinds_are_loaded_from(rego_text group, bool with_kyverno)
 {
     for (const resource_kind *const *row = resource_kinds; *row; row++)
-        if ((*row)->standing == STANDING_LOADED && text_is(group, (*row)->group))
+        if ((*row)->standing == STANDING_LOADED && text_is(group, (*row)->group) &&
+            (with_kyverno || !(*row)->is_kyvernos))
             return true;
     return false;
 }

@@ -41,7 +41,7 @@ const resource_kind *kinds_of_resource(const kube_resource *resource);
 bool kind_may_be_withheld(const resource_kind *kind);
 
 /* Whether the group has a kind that is loaded. */
-bool kinds_are_loaded_from(rego_text group);
+bool kinds_are_loaded_from(rego_text group, bool with_kyverno);
 
 /* Names an object that is inert, refused or misspelt, with the severity that is due. */
 void kinds_report_no_effect(const rego_document *document, rego_diagnostics *diagnostics);

@@ -45,8 +45,7 @@ static void write_detail(rego_buffer *out, const char *lead, rego_text text)
 static void write_reasons(rego_buffer *out, const probe_run *run, const probe_check *check)
 {
     VECTOR_EACH(remark, &check->answer.remarks)
-        if (remark->action == ACTION_DENY ||
-            (check->defect && probe_names(check->defect, remark->kind, remark->name)))
+        if (remark->action == ACTION_DENY || (check->defect && probe_names(check->defect, remark)))
             write_detail(out,
                          arena_format(out->arena, "%s [%.*s] ",
                                       remark->is_error ? "error" : action_name(remark->action),
@@ -68,13 +67,13 @@ static const char *describe_outcome(rego_arena *arena, const probe_check *check)
     const probe_defect *defect = check->defect;
     const char *words = outcomes[check->outcome].words;
     if (check->outcome == PROBE_PASSED)
-        return defect ? arena_format(arena, "denied by %.*s", TEXT_ARGUMENTS(defect->constraint_name))
+        return defect ? arena_format(arena, "denied by %.*s", TEXT_ARGUMENTS(probe_shown_name(defect)))
                       : "admitted";
     if (defect && check->outcome == PROBE_WRONG_MESSAGE)
         return arena_format(arena, "%s `%.*s`", words, TEXT_ARGUMENTS(defect->message));
     if (defect && check->outcome == PROBE_ADMITTED)
         return arena_format(arena, "%s, though %.*s must deny it", words,
-                            TEXT_ARGUMENTS(defect->constraint_name));
+                            TEXT_ARGUMENTS(probe_shown_name(defect)));
     if (check->answer.kind != ANSWER_DENIED && check->answer.who.length)
         return arena_format(arena, "%s: %.*s", words, TEXT_ARGUMENTS(check->answer.who));
     return words;
@@ -158,7 +157,7 @@ static void compose_check(cJSON *item, const probe_check *check)
     if (check->defect) {
         compose_text(item, "name", check->defect->name);
         compose_integer(item, "line", check->defect->line);
-        compose_text(item, "constraint", check->defect->constraint_name);
+        compose_text(item, "constraint", probe_shown_name(check->defect));
     }
     compose_string(item, "outcome", outcomes[check->outcome].code);
     if (check->answer.who.length)

@@ -1,6 +1,7 @@
 #include "engine/audit/targets.h"
 #include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/dialects/kinds.h"
+#include "engine/dialects/kyverno/kyverno.h"
 #include "engine/dialects/vap/vap.h"
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
@@ -111,12 +112,13 @@ static void take_stored(drift_search *search, const kube_resource *resource, reg
                     {.title = title, .stored = object, .state = DRIFT_EXTRA});
 }
 
-/* A ValidatingAdmissionPolicy and a binding count as one kind. */
-static bool has_written(const drift_search *search, const resource_kind *kind)
+/* A ValidatingAdmissionPolicy and a binding count as one kind, and so do all of Kyverno's `as_family`. */
+static bool has_written(const drift_search *search, const resource_kind *kind, bool as_family)
 {
     VECTOR_EACH(policy, &search->report.policies) {
         const resource_kind *written = policy->written ? kinds_find(policy->written->value) : NULL;
-        if (written && (written == kind || (written->is_native && kind->is_native)))
+        if (written && (written == kind || (written->is_native && kind->is_native) ||
+                        (as_family && written->is_kyvernos && kind->is_kyvernos)))
             return true;
     }
     return false;
@@ -126,14 +128,15 @@ static void list_stored(drift_search *search, const kube_resource *resource)
 {
     rego_arena *arena = search->arena;
     const resource_kind *kind = kinds_of_resource(resource);
-    /* Files with no ValidatingAdmissionPolicy or binding do not mean that the cluster should have none. */
-    if (!kind || (kind->is_native && !has_written(search, kind)))
+    /* Files with none of Kubernetes' own policies, or of Kyverno's, do not mean that the cluster should have
+     * none. */
+    if (!kind || ((kind->is_native || kind->is_kyvernos) && !has_written(search, kind, true)))
         return;
     kube_list list = {.client = search->client, .selection.resource = *resource};
     for (rego_value items; kube_list_next(&list, arena, &items);)
         for (size_t i = 0; i < items.length; i++)
             take_stored(search, resource, items.items[i]);
-    if (list.status == KUBE_FORBIDDEN && kind_may_be_withheld(kind) && !has_written(search, kind)) {
+    if (list.status == KUBE_FORBIDDEN && kind_may_be_withheld(kind) && !has_written(search, kind, false)) {
         VECTOR_PUSH(arena, &search->report.withheld, target_resource_name(arena, resource));
     } else if (list.error) {
         *table_slot(&search->unlisted, text_of(resource->kind)) = search;
@@ -186,14 +189,14 @@ drift_report drift_find(rego_arena *arena, kube_client *client, const document_v
         drift_add_gap(&search, kube_client_server(client), search.discovery.error);
         return search.report;
     }
-    VECTOR_EACH(gap, &search.discovery.gaps)
-        if (kinds_are_loaded_from(text_of(gap->group)))
-            drift_add_gap(&search, arena_format(arena, "the API %s/%s", gap->group, gap->version),
-                          gap->error);
     VECTOR_EACH(document, written)
         VECTOR_PUSH(arena, &search.report.policies,
                     {.written = document,
                      .title = title_of(&search, resource_of(&search, document->value), document->value)});
+    VECTOR_EACH(gap, &search.discovery.gaps)
+        if (kinds_are_loaded_from(text_of(gap->group), has_written(&search, &cluster_policy_kind, true)))
+            drift_add_gap(&search, arena_format(arena, "the API %s/%s", gap->group, gap->version),
+                          gap->error);
     VECTOR_EACH(resource, &search.discovery.resources)
         list_stored(&search, resource);
     VECTOR_EACH(policy, &search.report.policies)

@@ -40,7 +40,8 @@ typedef struct {
 } drift_report;
 
 /* Templates, constraints, ExpansionTemplates, Configs, SyncSets, mutators, Providers,
- * ValidatingAdmissionPolicies, their bindings, and what was meant to be one of those. */
+ * ValidatingAdmissionPolicies, their bindings, Kyverno's policies and exceptions, and what was meant to be
+ * one of those. */
 bool drift_compares(rego_value object);
 
 /* `written` holds only documents that drift_compares(). */

@@ -1,5 +1,7 @@
 #include "engine/rollout/drift_diff.h"
 
+#include "engine/dialects/kyverno/anchor.h"
+
 #include <ctype.h>
 
 typedef struct {
@@ -108,6 +110,14 @@ static const char *describe_undeclared(rego_arena *arena, rego_value schema, reg
                         TEXT_ARGUMENTS(suggestion.best));
 }
 
+static const char *describe_null(rego_value key)
+{
+    rego_text name = value_text(key);
+    return anchor_take(&name) == ANCHOR_NEGATION
+               ? "a bare null is dropped, so this anchor forbids nothing: write \"null\", in quotes"
+               : "a bare null is dropped: write a value";
+}
+
 static void compare(comparison *state, counterparts here, const counterparts *parent, rego_value key)
 {
     if (value_equal(here.written, here.stored))
@@ -116,7 +126,7 @@ static void compare(comparison *state, counterparts here, const counterparts *pa
     if (!value_is_defined(here.written)) {
         record(state, is_default(state->arena, &here) ? FIELD_DEFAULTED : FIELD_ADDED, &here, NULL);
     } else if (here.written.kind == VALUE_NULL && (!is_stored || is_default(state->arena, &here))) {
-        record(state, FIELD_PRUNED, &here, "a bare null is dropped: write a value");
+        record(state, FIELD_PRUNED, &here, describe_null(key));
     } else if (!is_stored && !value_is_defined(here.schema) && !parent->keeps_unknown) {
         record(state, FIELD_PRUNED, &here, describe_undeclared(state->arena, parent->schema, key));
     } else if (here.written.kind == here.stored.kind &&
@@ -146,7 +156,9 @@ static bool is_meant(rego_value key, bool is_written)
     if (is_written)
         return !value_is_text(key, "kubectl.kubernetes.io/last-applied-configuration");
     return text_starts_with(value_text(key), TEXT("portcullis/")) ||
-           value_is_text(key, "metadata.gatekeeper.sh/requires-sync-data");
+           words_include(WORDS("metadata.gatekeeper.sh/requires-sync-data", "policies.kyverno.io/scored",
+                               "pod-policies.kyverno.io/autogen-controllers"),
+                         value_text(key));
 }
 
 static void compare_metadata(comparison *state, const counterparts *root, const char *field)

@@ -1,6 +1,7 @@
 /* Stored is not enforced: the replicas must have loaded this very version, and the API server must call
  * them. */
 #include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/kyverno/kyverno.h"
 #include "engine/dialects/vap/vap.h"
 #include "engine/kube/list.h"
 #include "engine/kube/object.h"
@@ -80,10 +81,12 @@ static reason_vector check_registration(drift_search *search, bool is_mutating)
     for (rego_value items; kube_list_next(&list, arena, &items);)
         for (size_t i = 0; i < items.length; i++) {
             found |= calls_us(items.items[i], is_mutating);
+            kyverno_use_take(&search->kyverno, arena, items.items[i]);
             bypass_windows windows = bypass_read(arena, items.items[i]);
             VECTOR_EACH(window, &windows)
                 VECTOR_PUSH(arena, &reasons, bypass_describe(arena, *window));
         }
+    search->has_read_registration |= !is_mutating && !list.error;
     if (list.error)
         drift_add_gap(search, list.selection.resource.name,
                       arena_format(arena, "cannot be listed: %s", list.error));
@@ -130,6 +133,64 @@ static void check_binding(const drift_search *search, drift_policy *binding)
                                 TEXT_ARGUMENTS(name)));
 }
 
+/* Kyverno's kinds have one status for all replicas. */
+static const char *find_unreadiness(rego_arena *arena, rego_value stored, const resource_kind *kind)
+{
+    bool is_validating = kind_is_validating_policy(kind);
+    rego_value status = value_at(stored, is_validating ? "status.conditionStatus" : "status");
+    rego_value conditions = value_field(status, "conditions");
+    bool is_ready = is_validating && value_is_true(value_field(status, "ready"));
+    for (size_t i = 0; i < value_count(conditions); i++) {
+        rego_value condition = value_item_at(conditions, i),
+                   seen = value_field(condition, "observedGeneration");
+        if (!is_validating && !value_is_text(value_field(condition, "type"), "Ready"))
+            continue;
+        if (value_is_defined(seen) && !value_equal(seen, value_at(stored, "metadata.generation")))
+            return "no replica has reported loading this version";
+        if (!is_ready && !value_is_text(value_field(condition, "status"), "True"))
+            return arena_format(arena, "it is not ready: %.*s",
+                                TEXT_ARGUMENTS(value_text_at(condition, "message")));
+        is_ready |= !is_validating;
+    }
+    if (is_ready)
+        return NULL;
+    return value_is_false(value_field(status, "ready"))
+               ? arena_format(arena, "it is not ready: %.*s",
+                              TEXT_ARGUMENTS(value_text_at(status, "message")))
+               : "no replica has reported loading it";
+}
+
+static bool acts_at_webhook(rego_value stored, const resource_kind *kind)
+{
+    SCRATCH_ARENA(arena);
+    const policy_resource *loaded = *policy_slot(arena) = (void *)resource_load(
+        &(load_order){.kind = kind, .document.value = stored, .is_stored = true}, diagnostics_new(arena));
+    if (loaded)
+        VECTOR_EACH(rule, &kyverno_policy_of(loaded)->rules)
+            if (rule->actions[POINT_WEBHOOK] & (ACTION_DENY | ACTION_WARN))
+                return true;
+    return false;
+}
+
+static void check_kyverno(const drift_search *search, drift_policy *policy, const reason_vector *uncalled)
+{
+    rego_arena *arena = search->arena;
+    const resource_kind *kind = kinds_find(policy->stored);
+    const char *home = search->kyverno.exception_namespace, *reason = NULL;
+    if (search->has_read_registration && !search->kyverno.is_enabled)
+        reason = "no webhook is registered that runs with --enable-kyverno";
+    else if (kind->gives_verdicts)
+        reason = find_unreadiness(arena, policy->stored, kind);
+    else if (search->has_read_registration && !kyverno_use_has_exception(&search->kyverno, policy->stored))
+        reason = home ? arena_format(arena, "exceptions count only in the namespace %s", home)
+                      : "no exception counts, since the webhook has no --exception-namespace";
+    if (reason)
+        add_reason(arena, policy, reason);
+    else if (kind->gives_verdicts && uncalled->count && acts_at_webhook(policy->stored, kind))
+        VECTOR_EACH(each, uncalled)
+            add_reason(arena, policy, *each);
+}
+
 void drift_check_enforcement(drift_search *search)
 {
     bool has_ours[2] = {false, false}; /* Both are by whether it is for mutators. */
@@ -142,8 +203,11 @@ void drift_check_enforcement(drift_search *search)
         uncalled[kind->is_mutator] = check_registration(search, kind->is_mutator);
     }
     VECTOR_EACH(policy, &search->report.policies) {
-        if (policy->written && kinds_find(policy->stored) == &binding_kind)
+        const resource_kind *kind = policy->written ? kinds_find(policy->stored) : NULL;
+        if (kind == &binding_kind)
             check_binding(search, policy);
+        else if (kind && kind->is_kyvernos)
+            check_kyverno(search, policy, &uncalled[0]);
         else if (policy->written)
             check_policy(search->arena, policy, &uncalled[kinds_find(policy->written->value)->is_mutator]);
     }

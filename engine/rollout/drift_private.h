@@ -1,6 +1,7 @@
 /* engine/rollout/drift_private.h: one search for drift under way, shared by its steps. */
 #ifndef ENGINE_ROLLOUT_DRIFT_PRIVATE_H
 #define ENGINE_ROLLOUT_DRIFT_PRIVATE_H
+#include "engine/audit/kyverno_use.h"
 #include "engine/kube/discovery.h"
 #include "engine/rollout/drift.h"
 #include "rego/runtime.h"
@@ -12,6 +13,8 @@ typedef struct {
     kube_discovery discovery;
     rego_table definitions; /* Responses, by the CRD's name. */
     rego_table unlisted;    /* The kinds that could not be listed. */
+    kyverno_use kyverno;    /* What the registration says, once that has been read. */
+    bool has_read_registration;
     drift_report report;
 } drift_search;
 

@@ -1,4 +1,4 @@
-#include "engine/rollout/dry_run.h"
+#include "engine/rollout/dry_run_private.h"
 
 #include "engine/audit/findings.h"
 #include "engine/kube/object.h"
@@ -79,9 +79,13 @@ static dry_run_answer ask_policies(const dry_run_target *target, rego_arena *are
             answer.kind = ANSWER_DENIED;
         else if (action == ACTION_DENY)
             action = ACTION_WARN;
-        VECTOR_PUSH(arena, &answer.remarks,
-                    {text_of(result->rule->kind), text_of(result->rule->name), result->message, action,
-                     result->is_error, false});
+        dry_run_remark remark = dry_run_remark_of_rule(result->rule);
+        remark.message = result->message;
+        remark.action = action;
+        remark.is_error = result->is_error;
+        if (remark.is_kyvernos)
+            dry_run_add_kyverno_details(arena, &remark, result);
+        VECTOR_PUSH(arena, &answer.remarks, remark);
     }
     return answer;
 }
@@ -108,7 +112,10 @@ static dry_run_answer ask_cluster(const dry_run_target *target, rego_arena *aren
                             .body = json_encode(arena, object),
                             .as = target->as};
     kube_response response = kube_call(target->client, arena, &request);
-    return dry_run_read_response(arena, &response, &target->webhooks);
+    dry_run_answer answer = dry_run_read_response(arena, &response, &target->webhooks);
+    VECTOR_EACH(remark, &answer.remarks)
+        remark->home = object_metadata(object, "namespace");
+    return answer;
 }
 
 dry_run_answer dry_run_create(const dry_run_target *target, rego_arena *arena, rego_value object)

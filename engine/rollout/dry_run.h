@@ -26,7 +26,14 @@ typedef struct {
     policy_action action;
     bool is_error;
     bool is_generated; /* The name is that of a binding which a constraint may have generated. */
+
+    /* Then the name is "policy" or "policy/rule", where the rule may have its autogen name. */
+    bool is_kyvernos;
+    rego_text home; /* The policy's namespace. A cluster does not say, so there it is the object's. */
 } dry_run_remark;
+
+/* With just its kind and names. */
+dry_run_remark dry_run_remark_of_rule(const policy_rule *rule);
 
 typedef struct {
     answer_kind kind;

@@ -1,18 +1,9 @@
 /* Who refused a creation. An API server says so only in its message, so this reads its wording. */
 #include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/kube/object.h"
-#include "engine/rollout/dry_run.h"
+#include "engine/rollout/dry_run_private.h"
 
 enum { HTTP_SERVER_ERROR = 500 };
-
-/* Gives what precedes `divider` and leaves what follows it; with no divider, gives all and leaves nothing. */
-static rego_text take_until(rego_text *text, rego_text divider)
-{
-    size_t end = size_min(text_find(*text, divider, 0), text->length);
-    rego_text taken = text_slice(*text, 0, end);
-    *text = text_slice(*text, size_min(end + divider.length, text->length), text->length);
-    return taken;
-}
 
 /* "[name] message". */
 static bool read_remark(rego_text line, policy_action action, dry_run_remark *remark)
@@ -56,20 +47,26 @@ static bool read_warning(rego_text line, dry_run_remark *remark)
 /* A line that names no constraint continues the message above it. Returns false if the first names none. */
 static bool read_denials(rego_arena *arena, rego_text lines, dry_run_answer *answer)
 {
-    dry_run_remark *last = NULL;
+    size_t first = answer->remarks.count;
+    const char *end = NULL; /* Of the last line that was not empty. */
     while (lines.length) {
         rego_text line = take_until(&lines, TEXT("\n"));
         dry_run_remark remark;
+        if (!line.length)
+            continue;
         if (read_remark(line, ACTION_DENY, &remark)) {
             VECTOR_PUSH(arena, &answer->remarks, remark);
-            last = &answer->remarks.items[answer->remarks.count - 1];
-        } else if (last) {
-            last->message.length += 1 + line.length;
-        } else {
-            break;
+        } else if (!dry_run_read_kyverno_denials(arena, line, &lines, answer)) {
+            if (answer->remarks.count == first)
+                break;
+            rego_text *message = &answer->remarks.items[answer->remarks.count - 1].message;
+            if (message->bytes + message->length != end)
+                continue;
+            message->length = (size_t)(line.bytes + line.length - message->bytes);
         }
+        end = line.bytes + line.length;
     }
-    return last != NULL;
+    return answer->remarks.count > first;
 }
 
 bool dry_run_is_our_webhook(rego_text name, const text_vector *webhooks)
@@ -126,7 +123,7 @@ dry_run_answer dry_run_read_response(rego_arena *arena, const kube_response *res
     dry_run_answer answer = {.kind = ANSWER_ADMITTED};
     dry_run_remark remark;
     VECTOR_EACH(warning, &response->warnings)
-        if (read_warning(*warning, &remark))
+        if (read_warning(*warning, &remark) || dry_run_read_kyverno_warning(arena, *warning, &remark))
             VECTOR_PUSH(arena, &answer.remarks, remark);
     if (!response->error)
         return answer;

@@ -1,6 +1,7 @@
 #include "engine/rollout/probe.h"
 
 #include "engine/policy/fields.h"
+#include "rego/library/ascii.h"
 
 typedef struct {
     policy_loader *loader;
@@ -65,18 +66,28 @@ static rego_value read_patch(probe_reader *reader, const policy_field *defect)
     return patched;
 }
 
+/* Only a Kyverno rule's own name, which comes last, may be any text. */
+static bool is_name(rego_text text)
+{
+    if (text_ends_with(text, TEXT("/")))
+        return false;
+    rego_text first = ascii_cut(&text, '/');
+    return is_dns_subdomain(first) || (first.length && is_dns_subdomain(ascii_cut(&text, '/')));
+}
+
 static void read_constraint(policy_loader *loader, const policy_field *item, probe_defect *defect)
 {
     const policy_field *field = field_required(loader, item, "constraint", VALUE_STRING);
     rego_text text = value_text(field->value);
     size_t slash = text_find(text, TEXT("/"), 0);
-    defect->constraint_name = text;
+    defect->constraint = defect->constraint_name = text;
     if (slash != TEXT_NOT_FOUND) {
         defect->constraint_kind = text_slice(text, 0, slash);
         defect->constraint_name = text_slice(text, slash + 1, text.length);
     }
-    if (text.length && (!slash || !is_dns_subdomain(defect->constraint_name)))
-        field_error(loader, field, "must be a constraint's name, or Kind/name, not %s",
+    if (text.length && !is_name(text))
+        field_error(loader, field,
+                    "must be a constraint's name, or Kind/name, or Kyverno's policy/rule, not %s",
                     loader_show(loader, field->value));
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     rego_value object;         /* The good one, patched. */
     rego_text constraint_kind; /* Empty if only the name was given. */
     rego_text constraint_name;
+    rego_text constraint; /* As it was written. A slash in it may also be part of a Kyverno rule's name. */
     rego_text message;
     const rego_pattern *pattern; /* NULL without a message. */
 } probe_defect;

@@ -8,19 +8,6 @@ static const probe_outcome refusals[] = {
     [ANSWER_NONE] = PROBE_ERROR,
 };
 
-bool probe_names(const probe_defect *defect, rego_text kind, rego_text name)
-{
-    return text_equal(defect->constraint_name, name) &&
-           (!kind.length || !defect->constraint_kind.length || text_equal(defect->constraint_kind, kind));
-}
-
-static bool names_remark(const probe_defect *defect, const dry_run_remark *remark)
-{
-    size_t prefix = remark->is_generated ? strlen(GENERATED_NAME_PREFIX) : 0;
-    return probe_names(defect, remark->kind, remark->name) ||
-           probe_names(defect, remark->kind, text_slice(remark->name, prefix, remark->name.length));
-}
-
 static probe_outcome judge_good(const policy_probe *probe, const dry_run_answer *answer)
 {
     if (answer->kind != ANSWER_DENIED)
@@ -30,7 +17,7 @@ static probe_outcome judge_good(const policy_probe *probe, const dry_run_answer 
         if (remark->action != ACTION_DENY || remark->is_error)
             continue;
         VECTOR_EACH(defect, &probe->defects)
-            if (names_remark(defect, remark))
+            if (probe_names(defect, remark))
                 return PROBE_DENIED;
         outcome = PROBE_OTHER_CONSTRAINT;
     }
@@ -43,7 +30,7 @@ static probe_outcome judge_defect(rego_arena *arena, const probe_defect *defect,
         return refusals[answer->kind];
     probe_outcome outcome = answer->kind == ANSWER_ADMITTED ? PROBE_ADMITTED : PROBE_OTHER_CONSTRAINT;
     VECTOR_EACH(remark, &answer->remarks) {
-        if (!names_remark(defect, remark))
+        if (!probe_names(defect, remark))
             continue;
         if (remark->is_error)
             outcome = PROBE_ERROR;
@@ -60,7 +47,7 @@ static probe_outcome judge_defect(rego_arena *arena, const probe_defect *defect,
 static const char *describe_missing(const dry_run_target *target, rego_arena *arena,
                                     const probe_defect *defect)
 {
-    text_suggestion suggestion = {.wanted = defect->constraint_name};
+    text_suggestion suggestion = {.wanted = probe_shown_name(defect)};
     VECTOR_EACH(rule, &target->set->parts.rules) {
         const char *name = (*rule)->name;
         if (text_is(defect->constraint_name, name))
@@ -71,7 +58,7 @@ static const char *describe_missing(const dry_run_target *target, rego_arena *ar
     bool near = suggestion.best.length > 0;
     return arena_format(arena, "%s no constraint %.*s%s%.*s%s",
                         target->client ? "the cluster has" : "the policies have",
-                        TEXT_ARGUMENTS(defect->constraint_name), near ? "; did you mean " : "",
+                        TEXT_ARGUMENTS(suggestion.wanted), near ? "; did you mean " : "",
                         TEXT_ARGUMENTS(suggestion.best), near ? "?" : "");
 }
 
@@ -83,10 +70,30 @@ static const policy_rule *find_rule(const policy_set *set, const probe_defect *d
     return NULL;
 }
 
+/* Of a policy's several rules, the one that has most to say of the object. */
+static const policy_rule *find_nearest_rule(const dry_run_target *target, rego_arena *arena,
+                                            const probe_defect *defect)
+{
+    const policy_rule *nearest = find_rule(target->set, defect);
+    outcome_kind gravest = OUTCOME_NOT_MATCHED;
+    VECTOR_EACH(rule, &target->set->parts.rules) {
+        if (!(*rule)->owner->kind->is_kyvernos || !probe_names_rule(defect, *rule))
+            continue;
+        review_verdict verdict =
+            dry_run_review(target, arena, defect->object, (review_options){.only = *rule});
+        VECTOR_EACH(outcome, &verdict.outcomes)
+            if (outcome->kind > gravest) {
+                gravest = outcome->kind;
+                nearest = *rule;
+            }
+    }
+    return nearest;
+}
+
 /* Why the named constraint did not deny. */
 static const char *find_hint(const dry_run_target *target, rego_arena *arena, const probe_defect *defect)
 {
-    const policy_rule *rule = find_rule(target->set, defect);
+    const policy_rule *rule = find_nearest_rule(target, arena, defect);
     if (!rule)
         return describe_missing(target, arena, defect);
     const char *name = rule->name;
@@ -98,6 +105,10 @@ static const char *find_hint(const dry_run_target *target, rego_arena *arena, co
         dry_run_review(target, arena, defect->object, (review_options){.only = rule, .every_rule = true});
     if (verdict.excluded)
         return "the Config excludes this namespace";
+    VECTOR_EACH(finding, &verdict.findings)
+        if (!finding->is_error && !(finding->actions & ACTION_DENY) && rule->owner->kind->is_kyvernos)
+            return arena_format(arena, "%s does not deny: its action in this namespace is %s", name,
+                                action_name(finding->actions));
     if (verdict.findings.count > verdict.error_count)
         return arena_format(arena, "as it is stored, %s denies this: %s", name,
                             rule_is_native(rule) ? "the API server has not loaded it"
@@ -119,7 +130,8 @@ static bool is_impostor(const dry_run_target *target, const probe_defect *defect
 {
     if (!target->client || !target->set || find_rule(target->set, defect))
         return false;
-    return find_rule(target->set, &(probe_defect){.constraint_name = defect->constraint_name}) != NULL;
+    rego_text name = defect->constraint_name;
+    return find_rule(target->set, &(probe_defect){.constraint_name = name, .constraint = name}) != NULL;
 }
 
 /* A ValidatingAdmissionPolicy that the probe does not name is just a part of the API server. Only such

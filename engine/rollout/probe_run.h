@@ -57,11 +57,12 @@ void probe_run_add(probe_run *run, rego_arena *arena, const policy_probe *probe)
 /* The target must have a set, compiled with `trace`. */
 void probe_find_unproven(probe_run *run, rego_arena *arena);
 
-/* An empty kind, on either side, agrees with any. */
-bool probe_names(const probe_defect *defect, rego_text kind, rego_text name);
+/* probe_names.c */
 
-static inline bool probe_names_rule(const probe_defect *defect, const policy_rule *rule)
-{
-    return probe_names(defect, text_of(rule->kind), text_of(rule->name));
-}
+/* An empty kind, on either side, agrees with any. A Kyverno policy's name stands for each of its rules. */
+bool probe_names(const probe_defect *defect, const dry_run_remark *remark);
+bool probe_names_rule(const probe_defect *defect, const policy_rule *rule);
+
+/* The name in the defect, without any kind. */
+rego_text probe_shown_name(const probe_defect *defect);
 #endif

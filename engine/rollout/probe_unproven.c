@@ -128,9 +128,33 @@ static void survey_template(probe_run *run, rego_arena *arena, const policy_reso
                 VECTOR_PUSH(arena, &run->untripped, each->shown);
 }
 
+/* A defect that names a whole policy proves only the rules that denied it. */
+static bool is_probed_by(const probe_check *check, const policy_rule *rule)
+{
+    if (!check->defect || !probe_names_rule(check->defect, rule))
+        return false;
+    VECTOR_EACH(remark, &check->answer.remarks)
+        if (probe_names(&(probe_defect){.constraint = text_of(rule->name)}, remark) && remark->is_kyvernos)
+            return true;
+    return check->outcome != PROBE_PASSED;
+}
+
+static void survey_kyverno_rule(probe_run *run, rego_arena *arena, const policy_rule *rule)
+{
+    VECTOR_EACH(result, &run->results)
+        VECTOR_EACH(check, &result->checks)
+            if (is_probed_by(check, rule))
+                return;
+    VECTOR_PUSH(arena, &run->unprobed, rule);
+}
+
 void probe_find_unproven(probe_run *run, rego_arena *arena)
 {
     VECTOR_EACH(resource, &run->target->set->resources)
-        if ((*resource)->kind->gives_verdicts && !(*resource)->kind->parent)
+        if ((*resource)->kind->gives_verdicts && !(*resource)->kind->parent &&
+            !(*resource)->kind->is_kyvernos)
             survey_template(run, arena, *resource);
+    VECTOR_EACH(rule, &run->target->set->parts.rules)
+        if ((*rule)->owner->kind->is_kyvernos)
+            survey_kyverno_rule(run, arena, *rule);
 }
