@@ -23,6 +23,7 @@ typedef struct ledger_entry {
     const char *plural;     /* Its shelf's. */
     kept_finding *findings; /* One block, with their messages after them. Sorted by identity. */
     size_t finding_count;
+    object_remarks remarks;
     bool reads_inventory;
     bool changed;
     bool awaits_pass;
@@ -55,6 +56,7 @@ struct audit_ledger {
     size_t object_count;
     _Atomic uint64_t reviews;
     _Atomic uint64_t generation;
+    _Atomic uint64_t remarks_generation;
 };
 
 /* Objects. */
@@ -116,7 +118,7 @@ void ledger_put(audit_ledger *ledger, kube_object *object, const char *plural)
     ledger_entry *entry = *slot;
     entry->plural = shelf->plural;
     kube_object *before = entry->object;
-    entry->object = kube_object_retain(object);
+    entry->remarks.object = entry->object = kube_object_retain(object);
     if (!before || !value_equal(before->value, object->value))
         mark_changed(ledger, entry);
     ledger->generation += before && entry->finding_count && !text_equal(before->uid, object->uid);
@@ -127,6 +129,7 @@ static void free_entry(ledger_entry *entry)
 {
     kube_object_release(entry->object);
     free(entry->findings);
+    free(entry->remarks.items);
     free(entry);
 }
 
@@ -149,6 +152,7 @@ void ledger_remove(audit_ledger *ledger, const kube_object *object)
     leave_queue(ledger, entry);
     ledger->object_count--;
     ledger->generation += entry->finding_count > 0;
+    ledger->remarks_generation += entry->remarks.count > 0;
     free_entry(entry);
     if (!shelf->entries.count)
         free_shelf(table_remove(&ledger->shelves, key));
@@ -177,8 +181,8 @@ typedef struct {
     VECTOR(ledger_task) tasks;
     VECTOR(suspect) suspects;
     struct round_worker {
-        rego_arena scratch;
-        review_inquiry *inquiry; /* NULL unless the policies ask Providers. */
+        rego_arena scratch, remarks;
+        review_inquiry *inquiry; /* NULL unless the policies ask Providers or an API server. */
     } * workers;
     bool runs_seconds;
     bool may_wait; /* A task whose review lacks an answer is left for after the next fetch. */
@@ -272,7 +276,8 @@ static verdict_vector review(const ledger_round *round, struct round_worker *wor
     review_options options = {.point = POINT_AUDIT,
                               .overruns = ledger->overruns,
                               .abandoned = ledger->options.abandoned,
-                              .inquiry = worker->inquiry};
+                              .inquiry = worker->inquiry,
+                              .remarks = ledger->options.keeps_remarks ? &worker->remarks : NULL};
     verdict_vector verdicts = {0};
     if (task->whole)
         VECTOR_PUSH(arena, &verdicts, engine_review(basis.set, basis.inventory, arena, subject, &options));
@@ -285,6 +290,23 @@ static verdict_vector review(const ledger_round *round, struct round_worker *wor
     return verdicts;
 }
 
+static bool is_retained(const ledger_round *round, const ledger_task *task, const policy_rule *rule)
+{
+    return !task->whole && staleness_spares(round->ledger->basis.set, rule) && !runs_again(round, task, rule);
+}
+
+static void keep_remarks(const ledger_round *round, rego_arena *arena, const ledger_task *task,
+                         const verdict_vector *verdicts)
+{
+    remarks_vector remarks = {0};
+    VECTOR_EACH(kept, &task->entry->remarks)
+        if (is_retained(round, task, kept->rule))
+            VECTOR_PUSH(arena, &remarks, *kept);
+    VECTOR_EACH(verdict, verdicts)
+        remarks_gather(arena, verdict, &remarks);
+    round->ledger->remarks_generation += remarks_replace(&task->entry->remarks, &remarks);
+}
+
 static void keep_verdicts(const ledger_round *round, rego_arena *arena, const ledger_task *task,
                           const review_subject *subject, const verdict_vector *verdicts)
 {
@@ -292,15 +314,15 @@ static void keep_verdicts(const ledger_round *round, rego_arena *arena, const le
     ledger_entry *entry = task->entry;
     kept_findings findings = {0};
     entry->reads_inventory &= !task->whole;
-    for (size_t i = 0; !task->whole && i < entry->finding_count; i++) {
-        const policy_rule *rule = entry->findings[i].finding.rule;
-        if (staleness_spares(ledger->basis.set, rule) && !runs_again(round, task, rule))
+    for (size_t i = 0; i < entry->finding_count; i++)
+        if (is_retained(round, task, entry->findings[i].finding.rule))
             VECTOR_PUSH(arena, &findings, entry->findings[i]);
-    }
     VECTOR_EACH(verdict, verdicts)
         take_verdict(ledger, arena, task, subject, *verdict, &findings);
     ledger->reviews += task->whole || task->causes;
     replace_findings(ledger, entry, &findings);
+    if (ledger->options.keeps_remarks)
+        keep_remarks(round, arena, task, verdicts);
 }
 
 static bool is_abandoned(const audit_ledger *ledger)
@@ -324,6 +346,7 @@ static void do_task(void *context, size_t number, size_t index)
     if (task->is_done)
         keep_verdicts(round, &worker->scratch, task, &subject, &verdicts);
     arena_reset(&worker->scratch);
+    arena_reset(&worker->remarks);
 }
 
 static void do_tasks(ledger_round *round, size_t worker_count)
@@ -336,7 +359,7 @@ static void do_tasks(ledger_round *round, size_t worker_count)
         has_asked = false;
         for (size_t i = 0; i < worker_count && round->may_wait; i++) {
             review_inquiry *inquiry = round->workers[i].inquiry;
-            if (inquiry && inquiry_awaits(inquiry, ASK_PROVIDER)) {
+            if (inquiry && (inquiry_awaits(inquiry, ASK_PROVIDER) || inquiry_awaits(inquiry, ASK_PATH))) {
                 inquiry_fetch(inquiry, 0);
                 has_asked = true;
             }
@@ -349,6 +372,7 @@ static review_inquiry *start_inquiry(audit_ledger *ledger, rego_arena *arena)
     if (!ledger->answers.answer)
         ledger->answers = remembered_answers(&ledger->answers_arena, ledger->options.providers);
     review_fetcher fetcher = fetcher_new(NULL, ledger->answers);
+    fetcher.sources[ASK_PATH] = fetcher_new(ledger->options.client, ledger->answers).sources[ASK_PATH];
     return inquiry_new(arena, &fetcher);
 }
 
@@ -369,7 +393,10 @@ static void finish_round(ledger_round *round)
     round->workers = ARENA_ZEROED(owner, struct round_worker, count);
     for (size_t i = 0; i < count && round->tasks.count; i++) {
         arena_adopt(owner, &round->workers[i].scratch);
-        round->workers[i].inquiry = ledger->basis.set->asks_providers ? start_inquiry(ledger, owner) : NULL;
+        arena_adopt(owner, &round->workers[i].remarks);
+        const policy_set *set = ledger->basis.set;
+        round->workers[i].inquiry =
+            set->asks_providers || set->asks_api_paths ? start_inquiry(ledger, owner) : NULL;
     }
     bool has_seconds = false;
     VECTOR_EACH(task, &round->tasks) {
@@ -399,6 +426,9 @@ static bool has_stale_finding(const ledger_entry *entry, const policy_set *set)
 {
     for (size_t i = 0; i < entry->finding_count; i++)
         if (!staleness_spares(set, entry->findings[i].finding.rule))
+            return true;
+    VECTOR_EACH(kept, &entry->remarks)
+        if (!staleness_spares(set, kept->rule))
             return true;
     return false;
 }
@@ -537,9 +567,19 @@ review_report ledger_report(const audit_ledger *ledger, rego_arena *arena)
     return report;
 }
 
+void ledger_visit_remarks(const audit_ledger *ledger,
+                          void (*visit)(void *context, const object_remarks *remarks), void *context)
+{
+    TABLE_EACH(shelf, &ledger->shelves)
+        TABLE_EACH(item, &((const ledger_shelf *)shelf->value)->entries)
+            if (((const ledger_entry *)item->value)->remarks.count)
+                visit(context, &((const ledger_entry *)item->value)->remarks);
+}
+
 ledger_counts ledger_get_counts(const audit_ledger *ledger)
 {
-    return (ledger_counts){ledger->object_count, ledger->reviews, ledger->generation};
+    return (ledger_counts){ledger->object_count, ledger->reviews, ledger->generation,
+                           ledger->remarks_generation};
 }
 
 audit_ledger *ledger_new(const ledger_options *options)

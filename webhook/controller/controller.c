@@ -4,6 +4,7 @@
 #include "webhook/controller/policies/policy_worker.h"
 #include "webhook/controller/policies/status_worker.h"
 #include "webhook/controller/registration/recovery.h"
+#include "webhook/controller/registration/resource_rules.h"
 #include "webhook/controller/registration/worker.h"
 #include "webhook/controller/replica/events.h"
 #include "webhook/telemetry/log.h"
@@ -77,6 +78,18 @@ static void notice_provider(void *context)
     worker_wake(&((controller *)context)->statuses.worker);
 }
 
+static const char *warn_of_exception(const controller_settings *settings, rego_arena *arena,
+                                     rego_text namespace)
+{
+    const char *home = settings->exception_namespace;
+    if (!home)
+        return "this PolicyException has no effect: none counts until --exception-namespace names a "
+               "namespace";
+    return !strcmp(home, "*") || text_is(namespace, home)
+               ? NULL
+               : arena_format(arena, "this PolicyException has no effect: only those in %s count", home);
+}
+
 static const char *warn_of_policy(void *context, rego_arena *arena, const admission_request *request)
 {
     controller_replica *replica = &((controller *)context)->replica;
@@ -85,6 +98,10 @@ static const char *warn_of_policy(void *context, rego_arena *arena, const admiss
     if (kind && kind->is_mutator && !settings_has_duty(replica->settings, DUTY_MUTATION_WEBHOOK))
         return "this mutator has no effect: mutation is off, by the chart's disableMutation or by "
                "--operation";
+    if (kind && kind->is_kyvernos && !kind->gives_verdicts)
+        return warn_of_exception(replica->settings, arena, request->subject.namespace_name);
+    if (kind && kind->standing == STANDING_REFUSED)
+        return "Portcullis does not run this kind of policy";
     if (!view || kind != &config_kind)
         return NULL;
     return replica_why_config_is_void(replica, arena, request->subject.namespace_name, view->has_own_config);
@@ -139,7 +156,10 @@ static bool start_threads(controller *control)
 static bool start_admission(controller *control, rego_diagnostics *diagnostics)
 {
     webhook_server *server = control->replica.server;
+    bool runs_kyverno = control->replica.settings->runs_kyverno;
     server_hooks hooks = {.context = control,
+                          .runs_kyverno = runs_kyverno,
+                          .is_only_for_kyverno = runs_kyverno ? resource_rules_is_unusual : NULL,
                           .fetcher = fetcher_new(control->replica.client, server_providers(server)),
                           .spares_for_recovery = spares_for_recovery,
                           .keeps_failure_policy = keeps_failure_policy,

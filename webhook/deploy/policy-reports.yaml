@@ -1,5 +1,5 @@
-# CRDs for --emit-policy-reports, in a cluster that has none. Where a dashboard or another policy engine has
-# installed its own, keep those: these describe only the fields that Portcullis writes, and let any others pass.
+# CRDs for --emit-policy-reports, in a cluster that has none; --enable-kyverno creates them itself. Where a dashboard or
+# another policy engine has installed its own, keep those: these let the fields that they do not describe pass.
 apiVersion: v1
 kind: List
 items:
@@ -16,15 +16,24 @@ items:
           served: true
           storage: true
           additionalPrinterColumns:
+            - {name: Kind, type: string, jsonPath: .scope.kind}
+            - {name: Name, type: string, jsonPath: .scope.name}
+            - {name: Pass, type: integer, jsonPath: .summary.pass}
             - {name: Fail, type: integer, jsonPath: .summary.fail}
             - {name: Warn, type: integer, jsonPath: .summary.warn}
             - {name: Error, type: integer, jsonPath: .summary.error}
+            - {name: Skip, type: integer, jsonPath: .summary.skip}
             - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
           schema:
             openAPIV3Schema:
               type: object
               x-kubernetes-preserve-unknown-fields: true
               properties:
+                scope:
+                  type: object
+                  description: The object that all the results are about, if there is only one.
+                  x-kubernetes-map-type: atomic
+                  additionalProperties: {type: string}
                 summary:
                   type: object
                   description: How many of the results are of each kind.

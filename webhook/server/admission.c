@@ -98,14 +98,32 @@ static admission_response refuse_overspent(admission *call, budget_status status
                : refuse(call, REFUSAL_MALFORMED, HTTP_BAD_REQUEST, budget_describe(status));
 }
 
+static bool group_has_policies(rego_text group)
+{
+    return group_is_gatekeepers(group) || group_is_kyvernos(group);
+}
+
 static void decode(void *context)
 {
     admission *call = context;
     const policy_set *set = call->snapshot ? call->snapshot->policies.set : call->service->no_policies;
+    group_test *wants_whole = call->service->hooks.runs_kyverno ? group_has_policies : group_is_gatekeepers;
     call->decoding_error =
         call->route == ROUTE_MUTATE
             ? admission_decode_for_mutation(set, call->arena, call->http->body, &call->request)
-            : admission_decode(set, call->arena, call->http->body, group_is_gatekeepers, &call->request);
+            : admission_decode(set, call->arena, call->http->body, wants_whole, &call->request);
+}
+
+/* A Kyverno policy on pods/status must not put each kubelet's writes before the constraints on Pods. */
+static void keep_only_kyvernos(review_verdict *verdict)
+{
+    size_t count = verdict->error_count = 0;
+    VECTOR_EACH(finding, &verdict->findings)
+        if (finding->rule->owner->kind->is_kyvernos) {
+            verdict->error_count += finding->is_error;
+            verdict->findings.items[count++] = *finding;
+        }
+    verdict->findings.count = count;
 }
 
 static void evaluate(void *context)
@@ -123,8 +141,10 @@ static void evaluate(void *context)
                               .timed = true};
     call->verdict = engine_review_fetching(policies->set, policies->inventory, call->arena,
                                            &call->request.subject, &options, &call->service->hooks.fetcher);
-    reviewed_call reviewed = {settings, &call->service->hooks, &call->request,
-                              call->route == ROUTE_IGNORE_LANE};
+    const server_hooks *hooks = &call->service->hooks;
+    if (hooks->is_only_for_kyverno && hooks->is_only_for_kyverno(&call->request))
+        keep_only_kyvernos(&call->verdict);
+    reviewed_call reviewed = {settings, hooks, &call->request, call->route == ROUTE_IGNORE_LANE};
     call->decision = decide_verdict(call->arena, &reviewed, &call->verdict);
 }
 
@@ -137,7 +157,7 @@ static int64_t halfway_to_deadline(const admission *call)
 
 static admission_response check_own_resource(admission *call)
 {
-    if (!applies_own_resource(&call->request))
+    if (!applies_own_resource(&call->request, call->service->hooks.runs_kyverno))
         return (admission_response){.allowed = true};
     budget_limits limits = pool_begin_stage(&call->share);
     limits.deadline_ns = halfway_to_deadline(call);

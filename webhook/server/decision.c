@@ -1,6 +1,8 @@
 #include "webhook/server/decision.h"
 
+#include "engine/dialects/kyverno/kyverno.h"
 #include "engine/lint/lint.h"
+#include "webhook/server/kyverno_reply.h"
 
 enum { OWN_NAME_LIMIT = 63 };
 
@@ -61,19 +63,28 @@ admission_decision decide_verdict(rego_arena *arena, const reviewed_call *call, 
     admission_response response = {0};
     bool violated = false;
     bool ignored_any = false;
+    kyverno_findings kyvernos = {0};
     VECTOR_EACH(result, &verdict->findings) {
         bool denies = result->actions & ACTION_DENY;
         bool ignored = denies && result->is_error && ignores_error(call, result->rule);
         result_lines lines = {.result = result};
         if (call->settings->audit_annotations)
             add_result(arena, result->is_error ? &response.errors : &response.violations, &lines, true);
-        if (denies && !ignored)
-            add_result(arena, &response.message, &lines, false);
-        if (ignored || (result->actions & ACTION_WARN))
-            add_result(arena, &response.warnings, &lines, false);
         violated |= denies && !result->is_error;
         ignored_any |= ignored;
+        bool warns = ignored || (result->actions & ACTION_WARN);
+        if (result->rule->owner->kind->is_kyvernos) {
+            finding_vector *list = denies && !ignored ? &kyvernos.denials : &kyvernos.warnings;
+            if (denies || warns)
+                VECTOR_PUSH(arena, list, *result);
+            continue;
+        }
+        if (denies && !ignored)
+            add_result(arena, &response.message, &lines, false);
+        if (warns)
+            add_result(arena, &response.warnings, &lines, false);
     }
+    kyverno_reply_add(arena, &response, &call->request->subject, &kyvernos);
     response.allowed = !response.message.count;
     if (response.allowed)
         response.code = response.warnings.count ? CODE_ADMITTED_WITH_WARNINGS : HTTP_OK;
@@ -109,13 +120,20 @@ admission_response decide_ignore_label(rego_arena *arena, const server_settings 
                                  "Only exempt namespace can have the " IGNORE_LABEL " label");
 }
 
-bool applies_own_resource(const admission_request *request)
+bool group_is_kyvernos(rego_text group)
+{
+    return text_is(group, KYVERNO_GROUP) || text_is(group, KYVERNO_CEL_GROUP);
+}
+
+bool applies_own_resource(const admission_request *request, bool runs_kyverno)
 {
     const review_subject *subject = &request->subject;
     /* Only the API server can start a deletion, so only the old object's word for it counts. */
     bool is_leaving = subject->operation == OPERATION_DELETE ||
                       object_metadata(subject->old_object, "deletionTimestamp").length;
-    return group_is_gatekeepers(subject->type.group) && !request->sub_resource.length && !is_leaving;
+    bool is_own = group_is_gatekeepers(subject->type.group) ||
+                  (runs_kyverno && group_is_kyvernos(subject->type.group) && kinds_find(subject->object));
+    return is_own && !request->sub_resource.length && !is_leaving;
 }
 
 static bool has_unknown_action(rego_value object)
@@ -156,7 +174,7 @@ admission_response decide_own_resource(rego_arena *arena, const server_settings 
     const resource_kind *kind = kinds_find(object);
     size_t name_length = object_metadata(object, "name").length;
     if (name_length > OWN_NAME_LIMIT && !kinds_has_standing(object, STANDING_PASSIVE) &&
-        kind != &sync_set_kind)
+        kind != &sync_set_kind && !group_is_kyvernos(object_type(object).group))
         return response_with_message(
             arena, HTTP_INTERNAL_ERROR,
             arena_format(arena, "resource cannot have metadata.name larger than 63 char; length: %zu",

@@ -26,9 +26,11 @@ admission_decision decide_verdict(rego_arena *arena, const reviewed_call *call,
 admission_response decide_ignore_label(rego_arena *arena, const server_settings *settings,
                                        const admission_request *request);
 
-/* Whether this applies one of Gatekeeper's resources, which must then be valid. Removing one never needs
- * to. */
-bool applies_own_resource(const admission_request *request);
+bool group_is_kyvernos(rego_text group);
+
+/* Whether this applies one of Gatekeeper's resources, or with `runs_kyverno` one of Kyverno's, which must
+ * then be valid. Removing one never needs to. */
+bool applies_own_resource(const admission_request *request, bool runs_kyverno);
 
 /* Admits it if it proves valid within the limits. Call it outside any budget. */
 admission_response decide_own_resource(rego_arena *arena, const server_settings *settings,

@@ -21,6 +21,13 @@ typedef struct {
 typedef struct {
     void *context;
 
+    /* The cluster's Kyverno resources count, so they are checked when they are applied. */
+    bool runs_kyverno;
+
+    /* Whether the request is for a subresource that only Kyverno's policies have sent here. It may run inside
+     * a budget. */
+    bool (*is_only_for_kyverno)(const admission_request *request);
+
     /* For Providers, and what the inventory lacks. It runs inside the review's budget. */
     review_fetcher fetcher;
 

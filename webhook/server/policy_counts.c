@@ -58,7 +58,8 @@ void policy_counts_update(metrics_registry *metrics, const server_policies *poli
         size_t active = 0;
         size_t broken = 0;
         VECTOR_EACH(rule, &parts->rules)
-            if ((*rule)->stated_action == actions[i] && !rule_is_native(*rule))
+            if ((*rule)->stated_action == actions[i] && !rule_is_native(*rule) &&
+                !(*rule)->owner->kind->is_kyvernos)
                 ++*((*rule)->broken ? &broken : &active);
         set_gauge(metrics, &constraints_family, METRIC_VALUES(action_name(actions[i]), "active"), active);
         set_gauge(metrics, &constraints_family, METRIC_VALUES(action_name(actions[i]), "error"), broken);

@@ -286,7 +286,7 @@ static void compose_statuses(audit_export *export, rego_arena *scratch)
         const char *path = kube_path(scratch, &connection_resource, object->namespace, object->name);
         VECTOR_PUSH(&outbox->arena, &outbox->items,
                     {arena_format(&outbox->arena, "%s/status", path), text_copy(&outbox->arena, patch),
-                     text_hash(patch), export->pass_count});
+                     text_hash(patch), .stamp = export->pass_count});
     }
 }
 

@@ -76,7 +76,8 @@ static bool attempt(outbox_turn *turn, stored_object *stored, const char *path, 
     arena_mark mark = arena_save(turn->scratch);
     kube_request request = {.method = "DELETE", .path = path};
     if (item && outbox->owns_objects)
-        request = kube_apply_request(turn->scratch, path, item->body);
+        request = kube_apply_request(
+            turn->scratch, path, outbox->compose ? outbox->compose(turn->scratch, item->source) : item->body);
     else if (item)
         request = (kube_request){
             .method = "PATCH", .path = path, .body = item->body, .content_type = KUBE_MERGE_PATCH};

@@ -7,15 +7,19 @@
 typedef struct {
     const char *path;
     rego_text body;
-    uint64_t content; /* A hash of what matters. */
-    uint64_t stamp;   /* If only this differs, it is written after the others. */
+    uint64_t content;   /* A hash of what matters. */
+    uint64_t stamp;     /* If only this differs, it is written after the others. */
+    const void *source; /* For the outbox's `compose`. */
 } outbox_item;
 
-/* Zeroed but for the first three. */
+/* Zeroed but for the first four. */
 typedef struct {
     kube_client *client;
     const char *noun;  /* For the log. */
     bool owns_objects; /* True to apply objects whole and delete those no longer wanted; false to patch. */
+
+    /* May be NULL. Makes a body only when it is sent, for items that are too many to hold. */
+    rego_text (*compose)(rego_arena *arena, const void *source);
 
     rego_arena arena; /* For the items. */
     VECTOR(outbox_item) items;

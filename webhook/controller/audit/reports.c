@@ -10,7 +10,7 @@ static const kube_resource resources[] = {
     {.group = POLICY_REPORT_GROUP, .version = POLICY_REPORT_VERSION, .name = "policyreports"},
 };
 
-static const char *path_of(rego_arena *arena, rego_text namespace, rego_text name)
+const char *audit_report_path(rego_arena *arena, rego_text namespace, rego_text name)
 {
     return kube_path(arena, &resources[namespace.length > 0], namespace, name);
 }
@@ -21,19 +21,18 @@ static uint64_t content_of(rego_arena *arena, rego_value report)
            text_hash(json_encode(arena, value_field(report, "summary")));
 }
 
-static bool survey_resource(audit_outbox *outbox, const kube_resource *resource)
+static bool survey_resource(audit_outbox *outbox, const kube_resource *resource, const report_survey *survey)
 {
-    kube_list list = {.client = outbox->client,
-                      .selection = {.resource = *resource,
-                                    .label_selector = POLICY_REPORT_LABEL "=" POLICY_REPORT_MANAGER,
-                                    .page_size = REPORTS_PER_PAGE}};
+    kube_list list = {.client = outbox->client, .selection = survey->selection};
+    list.selection.resource = *resource;
     rego_arena page = {0};
     for (rego_value items; kube_list_next(&list, &page, &items); arena_reset(&page))
         for (size_t i = 0; i < items.length; i++) {
             rego_value report = items.items[i];
             outbox_note(outbox,
-                        path_of(&page, object_metadata(report, "namespace"), object_metadata(report, "name")),
-                        content_of(&page, report), 0);
+                        audit_report_path(&page, object_metadata(report, "namespace"),
+                                          object_metadata(report, "name")),
+                        survey->content_of(&page, report), 0);
         }
     bool listed = !list.error;
     if (!listed)
@@ -43,10 +42,17 @@ static bool survey_resource(audit_outbox *outbox, const kube_resource *resource)
     return listed;
 }
 
-bool audit_reports_survey(audit_outbox *outbox)
+bool audit_reports_survey_by(audit_outbox *outbox, const report_survey *survey)
 {
     outbox_forget(outbox);
-    return survey_resource(outbox, &resources[0]) && survey_resource(outbox, &resources[1]);
+    return survey_resource(outbox, &resources[0], survey) && survey_resource(outbox, &resources[1], survey);
+}
+
+bool audit_reports_survey(audit_outbox *outbox)
+{
+    kube_selection ours = {.label_selector = POLICY_REPORT_LABEL "=" POLICY_REPORT_MANAGER,
+                           .page_size = REPORTS_PER_PAGE};
+    return audit_reports_survey_by(outbox, &(report_survey){ours, content_of});
 }
 
 static void add_item(void *context, const policy_report *part)
@@ -57,7 +63,7 @@ static void add_item(void *context, const policy_report *part)
     if (!json_decode(&scratch, part->json, &report, NULL))
         budget_fail(BUDGET_DEPTH); /* It is our own JSON. */
     VECTOR_PUSH(&outbox->arena, &outbox->items,
-                {.path = path_of(&outbox->arena, part->namespace_name, text_of(part->name)),
+                {.path = audit_report_path(&outbox->arena, part->namespace_name, text_of(part->name)),
                  .body = text_copy(&outbox->arena, part->json),
                  .content = content_of(&scratch, report)});
     arena_free(&scratch);

@@ -102,7 +102,7 @@ static void add_patch(audit_outbox *outbox, rego_arena *scratch, const audit_res
     compose_text(status, "auditTimestamp", buffer_text(&time));
     VECTOR_PUSH(&outbox->arena, &outbox->items,
                 {arena_format(&outbox->arena, "%s/status", record->path),
-                 compose_to_text(&outbox->arena, patch), content, results->pass_count});
+                 compose_to_text(&outbox->arena, patch), content, .stamp = results->pass_count});
 }
 
 void audit_status_compose(audit_outbox *outbox, rego_arena *scratch, const audit_results *results)

@@ -1,6 +1,8 @@
 #include "webhook/controller/audit/worker.h"
 
+#include "engine/report/policy_report.h"
 #include "webhook/controller/audit/export.h"
+#include "webhook/controller/audit/kyverno_reports.h"
 #include "webhook/controller/audit/log.h"
 #include "webhook/controller/audit/reports.h"
 #include "webhook/controller/audit/status.h"
@@ -36,8 +38,8 @@ typedef struct {
     audit_ledger *ledger;
     audit_watches watches;
     audit_outbox statuses;
-    audit_outbox reports;
-    bool reports_surveyed;
+    audit_outbox reports, kyverno_reports;
+    bool reports_surveyed, kyverno_reports_surveyed;
     uint64_t planned_serial;
 
     bool in_pass;
@@ -50,6 +52,7 @@ typedef struct {
     uint64_t composed_view;
     uint64_t composed_generation;
     uint64_t composed_gaps;
+    uint64_t composed_remarks;
 } audit_term;
 
 struct audit_worker {
@@ -79,7 +82,8 @@ static void begin_term(audit_worker *self)
     const controller_settings *settings = self->replica->settings;
     kube_client *client = self->replica->client;
     audit_ledger *ledger = ledger_new(&(ledger_options){notice_finding, self, &self->worker.stopping,
-                                                        server_providers(self->replica->server)});
+                                                        server_providers(self->replica->server), client,
+                                                        settings->runs_kyverno});
     self->term = heap_allocate(1, sizeof *self->term);
     *self->term = (audit_term){
         .ledger = ledger,
@@ -88,6 +92,7 @@ static void begin_term(audit_worker *self)
                     .page_size = settings->audit_chunk_size ? settings->audit_chunk_size : -1},
         .statuses = {.client = client, .noun = "a constraint's audit results"},
         .reports = {.client = client, .noun = "PolicyReports", .owns_objects = true},
+        .kyverno_reports = kyverno_reports_outbox(client),
     };
 
     /* On Linux this is for one thread, and those that it starts. Where it is refused, nothing is lost. */
@@ -106,6 +111,7 @@ static void end_term(audit_worker *self)
     ledger_free(term->ledger);
     outbox_free(&term->statuses);
     outbox_free(&term->reports);
+    outbox_free(&term->kyverno_reports);
     free(term);
     self->term = NULL;
     metric_set(self->failing_statuses, 0);
@@ -152,7 +158,7 @@ static bool review_objects(audit_worker *self, const audit_input *input)
     if (ended && self->export && !self->worker.stopping)
         export_end_pass(self->export);
     if (ended) {
-        term->in_pass = term->reports_surveyed = false;
+        term->in_pass = term->reports_surveyed = term->kyverno_reports_surveyed = false;
         term->pass_count++;
         term->pass_due_ms =
             kube_now_ms() + self->replica->settings->audit_interval / NANOSECONDS_PER_MILLISECOND;
@@ -193,6 +199,25 @@ static void compose_results(audit_worker *self, rego_arena *scratch, const clust
     term->composed_gaps = gaps;
 }
 
+/* The CRDs are the admission leader's to create, and their coming changes the view. */
+static int64_t write_kyverno_reports(audit_term *term, rego_arena *scratch, const cluster_view *view)
+{
+    audit_outbox *outbox = &term->kyverno_reports;
+    uint64_t generation = ledger_get_counts(term->ledger).remarks_generation;
+    if (generation != term->composed_remarks)
+        kyverno_reports_compose(outbox, term->ledger);
+    term->composed_remarks = generation;
+    bool is_served =
+        kube_find_kind(&view->survey->discovery, TEXT(POLICY_REPORT_GROUP), TEXT(""), TEXT("PolicyReport"));
+    if (view->kyverno_writes || (!is_served && !outbox->items.count)) {
+        outbox->failing = term->kyverno_reports_surveyed = false;
+        return WORKER_IDLE_MS;
+    }
+    if (!term->kyverno_reports_surveyed && kube_now_ms() >= outbox->retry_at_ms)
+        term->kyverno_reports_surveyed = kyverno_reports_survey(outbox);
+    return term->kyverno_reports_surveyed ? outbox_flush(outbox, scratch) : WORKER_RETRY_MS;
+}
+
 static int64_t write_results(audit_worker *self, rego_arena *scratch, const cluster_view *view)
 {
     audit_term *term = self->term;
@@ -203,6 +228,8 @@ static int64_t write_results(audit_worker *self, rego_arena *scratch, const clus
         wait_ms = outbox_flush(&term->statuses, scratch);
     if (self->export)
         wait_ms = sooner(wait_ms, export_report(self->export, scratch, !view->gatekeeper_writes));
+    if (self->replica->settings->runs_kyverno)
+        wait_ms = sooner(wait_ms, write_kyverno_reports(term, scratch, view));
     if (!self->replica->settings->emit_policy_reports)
         return wait_ms;
     if (!term->reports_surveyed && kube_now_ms() >= term->reports.retry_at_ms)
@@ -245,7 +272,7 @@ static int64_t step(void *context, rego_arena *scratch)
     int64_t rest_ms = sooner(SHORTEST_REST_MS + REST_PER_WORK * (kube_now_ms() - began_ms), LONGEST_REST_MS);
     int64_t wait_ms = write_results(self, scratch, view);
     metric_set(self->failing_statuses, term->statuses.failing && !view->gatekeeper_writes);
-    metric_set(self->failing_reports, term->reports.failing);
+    metric_set(self->failing_reports, term->reports.failing || term->kyverno_reports.failing);
     if (term->in_pass)
         return 0;
     term->rested_at_ms = kube_now_ms() + rest_ms;

@@ -31,6 +31,14 @@ static const metric_family standing_aside = {
     .name = "portcullis_standing_aside",
     .help = "1 while statuses and existing CRDs are left to a Gatekeeper that is running.",
     .type = METRIC_GAUGE};
+static const metric_family unready_policies = {
+    .name = "portcullis_kyverno_policies_not_ready",
+    .help = "Kyverno policies whose stored version is not in force at admission.",
+    .type = METRIC_GAUGE};
+static const metric_family kyverno_registered = {
+    .name = "portcullis_kyverno_still_registered",
+    .help = "1 while Kyverno's own webhooks are registered, so that statuses and reports are left to it.",
+    .type = METRIC_GAUGE};
 static const metric_family failing_watches = {
     .name = "portcullis_watches_failing",
     .help = "Watches of policies and inventory that are failing, so that what they hold may be stale.",
@@ -61,10 +69,11 @@ struct policy_worker {
 static void describe_gaps(cluster_view *view, const review_inventory *inventory)
 {
     VECTOR_EACH(record, &view->records) {
-        if (record->kind != &constraint_kind)
-            continue;
-        rego_text gap = inventory_gap(inventory, record_rule(record));
-        record->gap = gap.length ? text_to_string(&view->arena, gap) : NULL;
+        rule_span rules = record_rules(record);
+        for (size_t i = 0; i < rules.count && !record->gap; i++) {
+            rego_text gap = inventory_gap(inventory, &rules.items[i]);
+            record->gap = gap.length ? text_to_string(&view->arena, gap) : NULL;
+        }
     }
 }
 
@@ -104,6 +113,20 @@ static void announce(policy_worker *self, const cluster_view *view)
                     self->replica->settings->gatekeeper_namespace);
 }
 
+static void announce_kyverno(const policy_worker *self, const cluster_view *view)
+{
+    int64_t unready_count = 0;
+    VECTOR_EACH(record, &view->records)
+        unready_count += record_is_kyverno_policy(record) && (record->error || !record_is_enforced(record));
+    metric_set(replica_metric(self->replica, &unready_policies), unready_count);
+    metric_set(replica_metric(self->replica, &kyverno_registered), view->kyverno_writes);
+    if (view->kyverno_writes && !(self->view && self->view->kyverno_writes))
+        log_message(
+            LOG_LEVEL_WARNING, "controller",
+            "Kyverno's own webhooks are still registered, so both enforce its policies: leaving their "
+            "statuses and reports to it until those are gone");
+}
+
 static void publish(policy_worker *self)
 {
     controller_replica *replica = self->replica;
@@ -120,6 +143,8 @@ static void publish(policy_worker *self)
         coverage_describe(&self->coverage, view);
         wishes_describe(replica->settings, view);
         announce(self, view);
+        if (replica->settings->runs_kyverno)
+            announce_kyverno(self, view);
     }
     /* The server first: no status or registration may speak of a policy that is not yet in force. */
     server_publish_policies(replica->server, &(server_policies){.set = state->set,
@@ -157,6 +182,7 @@ static int64_t step(void *context, rego_arena *scratch)
     const cluster_survey *survey = (const cluster_survey *)version_hold(scratch, &self->discovery.latest);
     if (!state->set || !survey || !has_answered(self->pods.gatekeepers) || !has_answered(self->pods.own) ||
         !has_answered(self->coverage.validating) ||
+        (self->coverage.others && !has_answered(self->coverage.others)) ||
         (self->coverage.mutating && !has_answered(self->coverage.mutating)))
         return WORKER_IDLE_MS;
     if (state->serial + survey->serial != self->planned_serial) {

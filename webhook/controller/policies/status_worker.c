@@ -1,6 +1,8 @@
 #include "webhook/controller/policies/status_worker.h"
 
 #include "webhook/controller/policies/crd.h"
+#include "webhook/controller/policies/kyverno_crds.h"
+#include "webhook/controller/policies/kyverno_status.h"
 #include "webhook/controller/policies/pods.h"
 #include "webhook/controller/policies/status.h"
 #include "webhook/controller/replica/attempts.h"
@@ -71,6 +73,17 @@ static void write_crd(reporting_turn *turn, const policy_record *template, polic
     attempt_keep_error(&memo->crd_error, &response);
 }
 
+static void create_kyverno_crds(reporting_turn *turn)
+{
+    const cluster_survey *survey = turn->view->survey;
+    write_memo *memo = &turn->self->kyverno_crds;
+    if (!attempt_is_due(memo, survey->serial, &turn->wait_ms))
+        return;
+    kube_response response =
+        kyverno_crds_create(turn->self->replica->client, turn->arena, &survey->discovery);
+    attempt_note(memo, survey->serial, &response, "the CRDs for Kyverno's kinds", &turn->wait_ms);
+}
+
 /* Statuses. */
 
 /* An entry that has become untrue does not wait for a leader. A replica that runs outside the cluster has no
@@ -125,11 +138,26 @@ static merged_status merge_entries(const reporting_turn *turn, const policy_reco
     return merged;
 }
 
-static void note_written(const policy_record *record, policy_memo *memo, const merged_status *merged)
+static void note_entry(policy_memo *memo, uint64_t entry, int64_t patience)
 {
-    if (merged->own_differs && ++memo->rewrites > FREE_REWRITES)
+    if (entry == memo->entry)
+        return;
+    memo->entry = entry;
+    memo->rewrites = 0;
+    memo->rewrite_ms = kube_now_ms() + patience;
+}
+
+static void note_rewrite(policy_memo *memo)
+{
+    if (++memo->rewrites > FREE_REWRITES)
         memo->rewrite_ms =
             kube_now_ms() + attempt_backoff_ms(memo->rewrites - FREE_REWRITES, LONGEST_REWRITE_PAUSE_MS);
+}
+
+static void note_written(const policy_record *record, policy_memo *memo, const merged_status *merged)
+{
+    if (merged->own_differs)
+        note_rewrite(memo);
     if (!merged->dropped.length)
         return;
     memo->dropped.length = 0;
@@ -153,10 +181,8 @@ static int64_t patience_ms(const reporting_turn *turn, const policy_record *reco
 }
 
 /* The first entry to say `enforced: true` speaks for every replica, so it must not have missed one. */
-static bool may_vouch(reporting_turn *turn, const policy_record *record)
+static bool knows_every_replica(reporting_turn *turn)
 {
-    if (!record_reports_enforcement(record) || !record_is_enforced(record) || record_is_vouched_for(record))
-        return true;
     if (!turn->pods_checked)
         turn->pods_are_current = pods_are_current(turn->self->replica, turn->arena, turn->view);
     turn->pods_checked = true;
@@ -165,18 +191,45 @@ static bool may_vouch(reporting_turn *turn, const policy_record *record)
     return turn->pods_are_current;
 }
 
+/* Returns whether it was written. */
+static bool send_status(reporting_turn *turn, const policy_record *record, policy_memo *memo,
+                        const cJSON *patch, bool vouches)
+{
+    rego_text body = compose_to_text(turn->arena, patch);
+    if (!attempt_is_due(&memo->status, text_hash(body), &turn->wait_ms) ||
+        (vouches && !knows_every_replica(turn)))
+        return false;
+    const char *path = arena_format(turn->arena, "%s/status", record->path);
+    kube_response response = kube_patch(turn->self->replica->client, turn->arena, path, body);
+    attempt_note(&memo->status, text_hash(body), &response, path, &turn->wait_ms);
+    return !response.error;
+}
+
+static void write_kyverno_status(reporting_turn *turn, const policy_record *record, policy_memo *memo)
+{
+    if (!record_is_kyverno_policy(record))
+        return;
+    kyverno_status wanted =
+        kyverno_status_of(turn->arena, turn->self->replica, turn->view, record, turn->leads);
+    note_entry(memo, wanted.gist, wanted.is_ready ? LEARNING_MS : wanted.may_pass ? REGISTERING_MS : 0);
+    memo->status.is_refused &= value_is_defined(wanted.status);
+    if (!value_is_defined(wanted.status) || !moment_has_come(memo->rewrite_ms, &turn->wait_ms))
+        return;
+    cJSON *patch = compose_patch(turn->arena, record->object->resource_version, NULL);
+    compose_value(patch, "status", wanted.status);
+    if (send_status(turn, record, memo, patch, wanted.is_ready))
+        note_rewrite(memo);
+}
+
 static void write_status(reporting_turn *turn, const policy_record *record, policy_memo *memo)
 {
+    if (record->kind->is_kyvernos)
+        return;
     rego_arena *arena = turn->arena;
     const controller_replica *replica = turn->self->replica;
     leader_errors errors = {memo->crd_error, generation_error(&turn->self->generator, record)};
     rego_value own = status_entry(arena, replica, record, turn->leads ? errors : (leader_errors){0});
-    uint64_t entry = text_hash(json_encode(arena, own));
-    if (entry != memo->entry) {
-        memo->entry = entry;
-        memo->rewrites = 0;
-        memo->rewrite_ms = kube_now_ms() + patience_ms(turn, record);
-    }
+    note_entry(memo, text_hash(json_encode(arena, own)), patience_ms(turn, record));
     merged_status merged = merge_entries(turn, record, memo, own);
     rego_value created = value_undefined();
     if (record->kind == &template_kind && turn->leads)
@@ -192,13 +245,9 @@ static void write_status(reporting_turn *turn, const policy_record *record, poli
     cJSON *status = compose_object(patch, "status");
     compose_value(status, "byPod", merged.entries);
     compose_value(status, "created", created);
-    rego_text body = compose_to_text(arena, patch);
-    if (!attempt_is_due(&memo->status, text_hash(body), &turn->wait_ms) || !may_vouch(turn, record))
-        return;
-    const char *path = arena_format(arena, "%s/status", record->path);
-    kube_response response = kube_patch(replica->client, arena, path, body);
-    attempt_note(&memo->status, text_hash(body), &response, path, &turn->wait_ms);
-    if (!response.error)
+    bool vouches =
+        record_reports_enforcement(record) && record_is_enforced(record) && !record_is_vouched_for(record);
+    if (send_status(turn, record, memo, patch, vouches))
         note_written(record, memo, &merged);
 }
 
@@ -259,7 +308,7 @@ static bool visit_records(reporting_turn *turn, bool templates_only,
 
 static void count_failures(const reporting_turn *turn)
 {
-    int64_t crds = 0, statuses = 0;
+    int64_t crds = turn->self->kyverno_crds.is_refused, statuses = 0;
     TABLE_EACH(item, &turn->self->memos) {
         crds += ((const policy_memo *)item->value)->crd.is_refused;
         statuses += ((const policy_memo *)item->value)->status.is_refused;
@@ -285,6 +334,11 @@ static int64_t step(void *context, rego_arena *scratch)
         is_done = !turn.leads || generation_write(&self->generator, self->replica, turn.view, scratch,
                                                   kube_now_ms() + TURN_MS, &turn.wait_ms);
         is_done = visit_records(&turn, false, write_status) && is_done;
+    }
+    if (self->replica->settings->runs_kyverno && !turn.view->kyverno_writes) {
+        if (turn.leads)
+            create_kyverno_crds(&turn);
+        is_done = visit_records(&turn, false, write_kyverno_status) && is_done;
     }
     count_failures(&turn);
     return is_done ? turn.wait_ms : 0;

@@ -6,6 +6,7 @@
 #ifndef WEBHOOK_CONTROLLER_POLICIES_STATUS_WORKER_H
 #define WEBHOOK_CONTROLLER_POLICIES_STATUS_WORKER_H
 #include "webhook/controller/generation/writer.h"
+#include "webhook/controller/replica/attempts.h"
 
 typedef struct {
     controller_worker worker; /* Wake it when the view or the leadership changes. */
@@ -14,6 +15,7 @@ typedef struct {
     rego_table podless; /* The ids of replicas that have no Pod, and yet run. */
     uint64_t pass;
     generation_writer generator;
+    write_memo kyverno_crds;
     metric_series *failing_crds, *failing_vaps, *failing_statuses;
 } status_worker;
 

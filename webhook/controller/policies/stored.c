@@ -1,5 +1,6 @@
 #include "webhook/controller/policies/stored.h"
 
+#include "engine/dialects/exemption/exemption.h"
 #include "engine/dialects/vap/vap.h"
 #include "webhook/controller/policies/crd.h"
 #include "webhook/server/policy_counts.h"
@@ -33,13 +34,14 @@ struct stored_policies {
     background_loader *loader;
     uint64_t loadings_seen; /* Of the loader's `done_count`. */
     rego_arena arena;
-    rego_paths *policy_paths, *native_paths;
+    rego_paths *policy_paths, *native_paths, *kyverno_paths;
 
     policy_catalog *catalog;
     VECTOR(policy_shelf) shelves; /* One for each kind that has a resource of its own. */
     policy_shelf *templates, *configs, *vaps, *bindings;
     kube_informer *crds;
     uint64_t crd_generation;
+    bool awaits_discovery; /* It says in which versions Kyverno's kinds are served. */
 
     bool changed;
     bool outdated; /* The state no longer agrees with the catalog. */
@@ -54,6 +56,8 @@ static void log_policy(log_level level, const char *message, const stored_policy
     log_line line = log_begin(level, "controller", text_of(message));
     log_text(&line, "kind", value_text_at(policy->object->value, "kind"));
     log_text(&line, "name", policy->object->name);
+    if (policy->entry->kind->is_namespaced)
+        log_text(&line, "namespace", policy->object->namespace);
     if (policy->entry->error)
         log_string(&line, "error", policy->entry->error);
     log_end(&line);
@@ -125,7 +129,10 @@ static policy_shelf open_shelf(const stored_policies *stored, const resource_kin
                                catalog_entry *parent, const char *plural)
 {
     kube_informer_options options = {
-        .selection = {.resource = {.group = kind->group, .version = kind->watched_version, .name = plural},
+        .selection = {.resource = {.group = kind->group,
+                                   .version = kind->watched_version,
+                                   .name = plural,
+                                   .kind = kind->name},
                       .field_selector = kind == &config_kind ? "metadata.name=config" : NULL,
                       .keep = kind->is_native ? stored->native_paths : stored->policy_paths},
         .relists = parent != NULL};
@@ -247,6 +254,57 @@ static void update_shelf(stored_policies *stored, policy_shelf *shelf, rego_aren
     }
 }
 
+/* Kyverno's kinds, whose CRDs may be anybody's, of any age, or not there yet. */
+
+static rego_text crd_name_of(rego_arena *arena, const resource_kind *kind)
+{
+    return text_of(arena_format(arena, "%s.%s", kind->plural, kind->group));
+}
+
+static bool is_served(const kube_discovery *discovery, const resource_kind *kind, const char *version)
+{
+    return kube_find_kind(discovery, text_of(kind->group), text_of(version), text_of(kind->name)) != NULL;
+}
+
+static const char *choose_version(const kube_discovery *discovery, const resource_kind *kind,
+                                  const char *current)
+{
+    if (is_served(discovery, kind, current))
+        return current;
+    for (const char *const *version = kind->versions; *version; version++)
+        if (is_served(discovery, kind, *version))
+            return *version;
+    return current;
+}
+
+/* A change of version keeps the policies in force until the new list is whole. */
+static void update_kyverno_shelf(stored_policies *stored, policy_shelf *shelf, rego_arena *scratch)
+{
+    const resource_kind *kind = shelf->kind;
+    const cluster_survey *survey = (const cluster_survey *)version_hold(scratch, &stored->discovery->latest);
+    stored->awaits_discovery |= !survey;
+    if (!survey || !table_get(&kube_informer_store(stored->crds)->objects, crd_name_of(scratch, kind))) {
+        close_shelf(stored, shelf);
+        return;
+    }
+    kube_informer *old = shelf->informer;
+    const char *current = old ? kube_informer_selection(old)->resource.version : kind->watched_version;
+    const char *version = choose_version(&survey->discovery, kind, current);
+    if (!old || version != current) {
+        const char *home = kind->gives_verdicts ? "*" : stored->replica->settings->exception_namespace;
+        kube_informer_options options = {
+            .selection = {.resource = {.group = kind->group, .version = version, .name = kind->plural},
+                          .namespace = strcmp(home, "*") != 0 ? home : NULL,
+                          .keep = stored->kyverno_paths},
+            .relists = true};
+        shelf->informer = kube_informer_start(stored->watcher, &options);
+        shelf->generation = 0;
+        kube_informer_stop(old);
+    }
+    if (kube_informer_store(shelf->informer)->synced)
+        update_shelf(stored, shelf, scratch);
+}
+
 /* Templates and their CRDs. */
 
 static kube_object *find_crd(const stored_policies *stored, const stored_policy *template, rego_arena *arena)
@@ -276,6 +334,11 @@ static void notice_crd(void *context, const kube_change *change)
     rego_text suffix = TEXT("." CONSTRAINT_GROUP);
     if (!text_ends_with(name, suffix)) {
         discovery_worker_ask(stored->discovery);
+        SCRATCH_ARENA(scratch);
+        VECTOR_EACH(shelf, &stored->shelves)
+            if (shelf->kind->is_kyvernos && shelf->informer &&
+                text_equal(name, crd_name_of(scratch, shelf->kind)))
+                kube_informer_note_redefinition(shelf->informer);
         return;
     }
     /* It may just have been established. */
@@ -294,7 +357,7 @@ static bool can_do_without(const policy_shelf *shelf)
     const kube_store *store = kube_informer_store(shelf->informer);
     return shelf->kind->is_native
                ? store->error != NULL
-               : (shelf->kind->is_mutator || shelf->kind->is_exemption || shelf->kind == &provider_kind) &&
+               : (shelf->kind->is_mutator || shelf->kind->is_exemption || shelf->kind == &provider_kind || shelf->kind == &exemption_kind) &&
                      store->status == KUBE_FORBIDDEN;
 }
 
@@ -306,7 +369,8 @@ static bool has_read_everything(const stored_policies *stored)
     VECTOR_EACH(shelf, &stored->shelves)
         if (!is_settled(shelf->informer) && !can_do_without(shelf))
             return false;
-    return !stored->catalog->behind_count && kube_informer_store(stored->templates->informer)->synced &&
+    return !stored->awaits_discovery && !stored->catalog->behind_count &&
+           kube_informer_store(stored->templates->informer)->synced &&
            kube_informer_store(stored->crds)->synced;
 }
 
@@ -361,8 +425,9 @@ bool stored_update(stored_policies *stored, rego_arena *scratch)
     bool crds_changed = stored->changed =
         kube_informer_store(stored->crds)->generation != stored->crd_generation;
     stored->crd_generation = kube_informer_store(stored->crds)->generation;
+    stored->awaits_discovery = false;
     VECTOR_EACH(shelf, &stored->shelves)
-        update_shelf(stored, shelf, scratch);
+        (shelf->kind->is_kyvernos ? update_kyverno_shelf : update_shelf)(stored, shelf, scratch);
     TABLE_EACH(item, &stored->templates->policies)
         update_constraints(stored, item->value, crds_changed, scratch);
     uint64_t done_count = stored->loader->done_count;
@@ -428,7 +493,7 @@ static void describe_shelf(const stored_policies *stored, const policy_shelf *sh
 {
     TABLE_EACH(item, &shelf->policies) {
         const stored_policy *policy = item->value;
-        if (shelf->kind->status_uid_field && !policy->entry->is_behind)
+        if ((shelf->kind->status_uid_field || shelf->kind->is_kyvernos) && !policy->entry->is_behind)
             VECTOR_PUSH(&view->arena, &view->records, record_of(stored, shelf, policy, view));
         describe_shelf(stored, &policy->constraints, view);
     }
@@ -462,6 +527,13 @@ static rego_paths *paths_of(rego_arena *arena, const char *const *dotted_paths)
     return paths;
 }
 
+static bool is_wanted(const controller_settings *settings, const resource_kind *kind)
+{
+    if (kind->is_kyvernos)
+        return settings->runs_kyverno && (kind->gives_verdicts || settings->exception_namespace);
+    return kind->plural && (!kind->is_mutator || settings_has_duty(settings, DUTY_MUTATORS));
+}
+
 stored_policies *stored_new(const controller_replica *replica, kube_watcher *watcher,
                             discovery_worker *discovery, background_loader *loader)
 {
@@ -491,14 +563,20 @@ stored_policies *stored_new(const controller_replica *replica, kube_watcher *wat
     stored->native_paths = paths_merge(
         &stored->arena, paths_of(&stored->arena, WORDS("metadata.ownerReferences", "metadata.finalizers")),
         stored->policy_paths);
+    stored->kyverno_paths = paths_merge(
+        &stored->arena,
+        paths_of(&stored->arena, WORDS("status.conditions", "status.rulecount", "status.conditionStatus")),
+        stored->policy_paths);
     const server_settings *settings = server_get_settings(replica->server);
     catalog_options loading = {.compile = settings_compile_options(settings),
                                .expand_workloads = settings->expand_workloads,
                                .wants_stand_ins = true};
     stored->catalog = catalog_new(&stored->arena, loading);
     for (const resource_kind *const *kind = resource_kinds; *kind; kind++)
-        if ((*kind)->plural && (!(*kind)->is_mutator || settings_has_duty(replica->settings, DUTY_MUTATORS)))
-            VECTOR_PUSH(&stored->arena, &stored->shelves, open_shelf(stored, *kind, NULL, (*kind)->plural));
+        if (is_wanted(replica->settings, *kind))
+            VECTOR_PUSH(&stored->arena, &stored->shelves,
+                        (*kind)->is_kyvernos ? (policy_shelf){.kind = *kind}
+                                             : open_shelf(stored, *kind, NULL, (*kind)->plural));
     VECTOR_EACH(shelf, &stored->shelves) {
         stored->templates = shelf->kind == &template_kind ? shelf : stored->templates;
         stored->configs = shelf->kind == &config_kind ? shelf : stored->configs;

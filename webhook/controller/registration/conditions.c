@@ -125,6 +125,17 @@ static bool spares_vital_kinds(const request_route *route)
     return false;
 }
 
+/* See with_all_subresources() in registration.c. */
+static void and_subresources(rego_buffer *out, const text_vector *named)
+{
+    if (texts_include(named, TEXT("*")))
+        return;
+    buffer_append_string(out, " && (!has(request.subResource) || request.kind.kind == \"Service\" || "
+                              "request.subResource in ");
+    texts_write(out, named);
+    buffer_append_byte(out, ')');
+}
+
 /* All but a single group, which routes that are otherwise alike share one list of. */
 static rego_text clause_of(rego_arena *arena, const request_route *route, const label_selector *region)
 {
@@ -137,6 +148,8 @@ static rego_text clause_of(rego_arena *arena, const request_route *route, const 
         buffer_append_string(&out,
                              text_is(route->group, ANY_GROUP) ? " && !vital && !" IS_POLICY : " && !vital");
     and_match(&out, route, region);
+    if (route->fails_closed && route->subresources.count)
+        and_subresources(&out, &route->subresources);
     if (text_is(route->group, CUSTOM_GROUPS))
         buffer_append_string(&out, " && " IS_CUSTOM);
     else if (text_is(route->group, POLICY_GROUPS))

@@ -21,12 +21,37 @@ typedef struct coverage_basis {
     bypass_windows bypasses;
 } coverage_basis;
 
+static kube_informer *watch_others(kube_watcher *watcher)
+{
+    SCRATCH_ARENA(scratch);
+    kube_informer_options options = {
+        .selection = {.resource = kube_registrations, .keep = paths_add(scratch, NULL, "webhooks.*.name")}};
+    return kube_informer_start(watcher, &options);
+}
+
+/* The one for its policies has webhooks even while there is no policy. */
+static bool has_kyvernos_webhooks(const kube_informer *others)
+{
+    TABLE_EACH(item, &kube_informer_store(others)->objects) {
+        rego_value webhooks = value_field(((const kube_object *)item->value)->value, "webhooks");
+        bool is_named = words_include(
+            WORDS("kyverno-resource-validating-webhook-cfg", "kyverno-policy-validating-webhook-cfg"),
+            item->key);
+        for (size_t i = 0; i < value_count(webhooks); i++)
+            if (is_named ||
+                text_contains(value_text_at(value_item_at(webhooks, i), "name"), "validate.kyverno.svc"))
+                return true;
+    }
+    return false;
+}
+
 admission_coverage coverage_watch(const controller_replica *replica, kube_watcher *watcher)
 {
     const controller_settings *settings = replica->settings;
     return (admission_coverage){
         .replica = replica,
         .validating = watch_named(watcher, &kube_registrations, "", settings->registration_name, "webhooks"),
+        .others = settings->runs_kyverno ? watch_others(watcher) : NULL,
         .mutating = settings_has_duty(settings, DUTY_MUTATORS)
                         ? watch_named(watcher, &kube_mutating_registrations, "",
                                       settings->mutating_registration_name, "webhooks")
@@ -42,7 +67,8 @@ bool coverage_has_changed(admission_coverage *coverage)
 {
     uint64_t before = coverage->generation;
     coverage->generation = kube_informer_store(coverage->validating)->generation +
-                           (coverage->mutating ? kube_informer_store(coverage->mutating)->generation : 0);
+                           (coverage->mutating ? kube_informer_store(coverage->mutating)->generation : 0) +
+                           (coverage->others ? kube_informer_store(coverage->others)->generation : 0);
     if (coverage->generation != before)
         coverage->basis = NULL;
     return coverage->generation != before;
@@ -133,6 +159,15 @@ static bool is_registered(const coverage_basis *basis, request_route route)
            resource_rules_cover(basis->arena, rules, &route, &basis->served);
 }
 
+/* The audit then does all that is asked of them. */
+static bool only_reports(rule_span rules)
+{
+    VECTOR_EACH(rule, &rules)
+        if (rule->actions[POINT_AUDIT] != ACTION_DRYRUN)
+            return false;
+    return true;
+}
+
 static policy_lapse find_lapse(const coverage_basis *basis, const policy_record *record)
 {
     rego_arena *arena = basis->arena;
@@ -140,8 +175,9 @@ static policy_lapse find_lapse(const coverage_basis *basis, const policy_record 
     route_vector all = {0}, live = {0};
     if (mutator)
         routes_add_for_mutator(arena, &all, basis->set, mutator);
-    else
-        routes_add(arena, &all, basis->set, record_rule(record), basis->defaults);
+    rule_span rules = record_rules(record);
+    VECTOR_EACH(rule, &rules)
+        routes_add(arena, &all, basis->set, rule, basis->defaults);
     const char *idleness = mutator
                                ? "no kind that is ever mutated fits both its applyTo and its match"
                                : "it matches only what workloads expand to, and nothing expands to its kinds";
@@ -152,6 +188,10 @@ static policy_lapse find_lapse(const coverage_basis *basis, const policy_record 
         else
             VECTOR_PUSH(arena, &live, *route);
     }
+    if (!live.count && record->kind->is_kyvernos)
+        return only_reports(rules)
+                   ? (policy_lapse){0}
+                   : (policy_lapse){LAPSE_VOID, "nothing that it matches is ever sent to the webhook"};
     if (!live.count)
         return (policy_lapse){LAPSE_VOID, idleness};
     if (basis->fault)
@@ -201,8 +241,9 @@ static policy_lapse await_replicas(const controller_replica *replica, cluster_vi
 static bool needs_registering(const policy_record *record)
 {
     const policy_mutator *mutator = record_mutator(record);
+    rule_span rules = record_rules(record);
     return mutator ? mutator->scope.source != SOURCE_GENERATED
-                   : record_rule(record) && record_rule(record)->actions[POINT_WEBHOOK];
+                   : rules.count && rules.items->actions[POINT_WEBHOOK];
 }
 
 void coverage_describe(admission_coverage *coverage, cluster_view *view)
@@ -217,6 +258,7 @@ void coverage_describe(admission_coverage *coverage, cluster_view *view)
         if (coverage->mutating)
             make_basis(coverage, view, served, true);
     }
+    view->kyverno_writes = coverage->others && has_kyvernos_webhooks(coverage->others);
     VECTOR_EACH(window, &coverage->basis->bypasses)
         VECTOR_PUSH(&view->arena, &view->bypassed, text_copy(&view->arena, window->namespace));
     VECTOR_EACH(record, &view->records) {
@@ -225,7 +267,7 @@ void coverage_describe(admission_coverage *coverage, cluster_view *view)
         record->lapse = remembered_lapse(coverage, record);
         if (record->lapse.kind)
             record->lapse.cause = text_to_string(&view->arena, text_of(record->lapse.cause));
-        else if (!view->gatekeeper_writes)
+        else if (!view->gatekeeper_writes && !record->kind->is_kyvernos)
             record->lapse = await_replicas(coverage->replica, view, record);
     }
 }

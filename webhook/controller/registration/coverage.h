@@ -11,7 +11,8 @@ typedef struct {
     const controller_replica *replica;
     kube_informer *validating;
     kube_informer *mutating; /* NULL unless the replica has mutators. */
-    uint64_t generation;     /* Of their stores. */
+    kube_informer *others; /* All the validating ones, to find Kyverno's. NULL unless we run its policies. */
+    uint64_t generation;   /* Of their stores. */
 
     /* A cache for one registration and one view's serial. A mere change of status changes neither. */
     uint64_t serial;
@@ -26,6 +27,6 @@ void coverage_free(admission_coverage *coverage);
 /* Whether either registration has changed since the last call. */
 bool coverage_has_changed(admission_coverage *coverage);
 
-/* Sets each one's `lapse`, in a view that has its Pods. */
+/* Sets each one's `lapse`, and `kyverno_writes`, in a view that has its Pods. */
 void coverage_describe(admission_coverage *coverage, cluster_view *view);
 #endif

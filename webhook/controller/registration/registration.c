@@ -5,6 +5,7 @@
 #include "webhook/controller/registration/regions.h"
 #include "webhook/controller/registration/resource_rules.h"
 #include "webhook/controller/registration/widening.h"
+#include "webhook/server/decision.h"
 
 /* Routes are written out three times at least, and the Config's exclusions more often. */
 enum { ROUTING_BYTES = REGISTRATION_BYTES / 3, LAST_EXCLUSIONS_BYTES = 16 << 10 };
@@ -83,6 +84,15 @@ typedef struct {
     const route_vector *routes;
 } webhook_outline;
 
+static int64_t longest_timeout(const registration_input *input)
+{
+    int64_t timeout_ns = input->settings->webhook_timeout;
+    VECTOR_EACH(rule, &input->set->parts.rules)
+        if (!input->is_mutating && (*rule)->actions[POINT_WEBHOOK])
+            timeout_ns = later(timeout_ns, (*rule)->timeout_ns);
+    return timeout_ns;
+}
+
 /* Returns its `matchConditions`. */
 static cJSON *add_webhook(const registrant *self, webhook_outline outline)
 {
@@ -99,7 +109,7 @@ static cJSON *add_webhook(const registrant *self, webhook_outline outline)
         compose_string(webhook, "reinvocationPolicy", "Never");
     compose_string(webhook, "sideEffects",
                    settings->emit_admission_events && !self->input->is_mutating ? "NoneOnDryRun" : "None");
-    compose_integer(webhook, "timeoutSeconds", settings->webhook_timeout / NANOSECONDS_PER_SECOND);
+    compose_integer(webhook, "timeoutSeconds", longest_timeout(self->input) / NANOSECONDS_PER_SECOND);
     COMPOSE_STRINGS(webhook, "admissionReviewVersions", "v1", "v1beta1");
     return compose_array(webhook, "matchConditions");
 }
@@ -137,11 +147,32 @@ static void count_last_webhook(registrant *self)
     self->bytes += stored_size(compose_to_text(self->arena, last));
 }
 
+/* Once an unusual subresource is registered, a closed route's condition must list all those that it takes.
+ * Otherwise a rule on Pods would keep pods/status from the open lane, or make it fail closed. */
+static route_vector with_all_subresources(const registrant *self, const route_vector *closed)
+{
+    bool has_unusual = false;
+    VECTOR_EACH(route, &self->routing->open)
+        has_unusual |= route->subresources.count > 0;
+    if (!has_unusual)
+        return *closed;
+    route_vector routes = {0};
+    VECTOR_EACH(route, closed) {
+        request_route copy = *route;
+        copy.subresources = resource_rules_usual(self->arena);
+        VECTOR_EACH(name, &route->subresources)
+            VECTOR_PUSH(self->arena, &copy.subresources, *name);
+        VECTOR_PUSH(self->arena, &routes, copy);
+    }
+    return routes;
+}
+
 /* Returns its condition. */
 static rego_text add_closed_lane(registrant *self, const label_selector *region, const route_vector *closed)
 {
+    route_vector routes = with_all_subresources(self, closed);
     rego_text condition =
-        condition_fails_closed(self->arena, closed, &self->routing->excluded, region,
+        condition_fails_closed(self->arena, &routes, &self->routing->excluded, region,
                                self->region_count == 1 ? self->input->settings->service_account : NULL);
     cJSON *conditions = add_lane(self, true, region, closed);
     add_condition(conditions, "fails-closed", condition);
@@ -260,11 +291,16 @@ static route_vector routes_of_rules(rego_arena *arena, const registration_input 
 {
     route_vector all = {0};
     /* Policies are checked as they are applied. */
-    for (const resource_kind *const *kind = resource_kinds; *kind; kind++)
-        if ((*kind)->standing == STANDING_LOADED && !(*kind)->is_native)
-            VECTOR_PUSH(
-                arena, &all,
-                {.group = text_of((*kind)->group), .operations = OPERATION_CREATE | OPERATION_UPDATE});
+    for (const resource_kind *const *kind = resource_kinds; *kind; kind++) {
+        request_route route = {.group = text_of((*kind)->group),
+                               .operations = OPERATION_CREATE | OPERATION_UPDATE};
+        bool is_kyvernos = group_is_kyvernos(route.group);
+        if (is_kyvernos) /* Its groups also hold what Kyverno writes for itself. */
+            VECTOR_PUSH(arena, &route.kinds, text_of((*kind)->name));
+        if (is_kyvernos ? input->settings->runs_kyverno
+                        : (*kind)->standing == STANDING_LOADED && !(*kind)->is_native)
+            VECTOR_PUSH(arena, &all, route);
+    }
     VECTOR_EACH(rule, &input->set->parts.rules) {
         if ((*rule)->actions[POINT_WEBHOOK])
             routes_add(arena, &all, input->set, *rule, input->defaults);

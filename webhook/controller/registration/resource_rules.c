@@ -1,5 +1,7 @@
 #include "webhook/controller/registration/resource_rules.h"
 
+#include "rego/library/ascii.h"
+
 #include <stdlib.h>
 
 /* The subresources that are reviewed, and the kind that a request for each carries. */
@@ -68,6 +70,42 @@ static const served_resources *resources_of(rego_arena *arena, const served_kind
     return found ? found : &none;
 }
 
+/* Subresources. */
+
+static rego_text subresource_name(size_t index)
+{
+    return text_of(strchr(subresources[index].name, '/') + 1);
+}
+
+text_vector resource_rules_usual(rego_arena *arena)
+{
+    text_vector names = {0};
+    for (size_t i = 0; i < COUNT_OF(subresources); i++)
+        if (!text_is(subresource_name(i), "status"))
+            VECTOR_PUSH(arena, &names, subresource_name(i));
+    return texts_sorted(arena, &names);
+}
+
+text_vector resource_rules_unusual(rego_arena *arena, const text_vector *names)
+{
+    if (!names->count)
+        return *names;
+    text_vector usual = resource_rules_usual(arena), unusual = {0};
+    VECTOR_EACH(name, names)
+        if (!texts_sorted_include(&usual, *name))
+            VECTOR_PUSH(arena, &unusual, *name);
+    return texts_sorted(arena, &unusual);
+}
+
+bool resource_rules_is_unusual(const admission_request *request)
+{
+    for (size_t i = 0; i < COUNT_OF(subresources) && request->sub_resource.length; i++)
+        if (text_equal(request->sub_resource, subresource_name(i)) &&
+            text_is(request->request_type.kind, subresources[i].sent_kind))
+            return false;
+    return request->sub_resource.length > 0;
+}
+
 /* Building. */
 
 static void add_entry(rule_builder *builder, rego_text group, rego_text resource, unsigned operations)
@@ -91,25 +129,35 @@ static bool is_never_a_resource(rego_text kind)
     return false;
 }
 
-static void add_kind(rule_builder *builder, rego_text group, rego_text kind, unsigned operations)
+static void add_resource(rule_builder *builder, const request_route *route, rego_text group,
+                         const char *plural)
+{
+    /* Only subresources have CONNECT. */
+    add_entry(builder, group, text_of(plural), route->operations & ~(unsigned)OPERATION_CONNECT);
+    VECTOR_EACH(name, &route->subresources)
+        add_entry(builder, group,
+                  text_of(arena_format(builder->arena, "%s/%.*s", plural, TEXT_ARGUMENTS(*name))),
+                  route->operations);
+}
+
+static void add_kind(rule_builder *builder, const request_route *route, rego_text group, rego_text kind)
 {
     const served_resources *resources = resources_of(builder->arena, builder->served, group, kind);
     VECTOR_EACH(resource, resources)
-        add_entry(builder, group, text_of((*resource)->name), operations);
+        add_resource(builder, route, group, (*resource)->name);
     /* A CRD, whose group has a dot, could bring the kind at any moment under a plural that nobody knows. */
     bool could_come = text_is(group, ANY_GROUP) ? !is_never_a_resource(kind) : text_contains(group, ".");
     if (!resources->count && (could_come || kube_find_gap(builder->served->discovery, group, TEXT(""))))
-        add_entry(builder, group, TEXT("*"), operations);
+        add_resource(builder, route, group, "*");
 }
 
 static void add_route(rule_builder *builder, const request_route *route)
 {
-    unsigned operations = route->operations & ~(unsigned)OPERATION_CONNECT; /* Only subresources have that. */
     rego_text group = text_contains(route->group, "*") ? TEXT(ANY_GROUP) : route->group;
     if (!route->kinds.count)
-        add_entry(builder, group, TEXT("*"), operations);
+        add_resource(builder, route, group, "*");
     VECTOR_EACH(kind, &route->kinds)
-        add_kind(builder, group, *kind, operations);
+        add_kind(builder, route, group, *kind);
     for (size_t i = 0; i < COUNT_OF(subresources); i++)
         if (route_reaches_group(route, text_of(subresources[i].sent_group)) &&
             (!route->kinds.count || texts_include(&route->kinds, text_of(subresources[i].sent_kind))))
@@ -117,14 +165,17 @@ static void add_route(rule_builder *builder, const request_route *route)
                       route->operations & subresources[i].operation);
 }
 
-/* The operations for which wildcard entries cover this entry's resource: none for a subresource or a
- * wildcard. */
+/* The operations for which wildcard entries cover this entry's resource: none for a wildcard itself. */
 static unsigned wildcard_operations(rego_arena *arena, const rego_table *entries, const rule_entry *entry)
 {
     const rego_text groups[] = {TEXT(ANY_GROUP), entry->group};
     unsigned operations = 0;
-    for (size_t i = 0; i < COUNT_OF(groups) && !text_contains(entry->resource, "/"); i++) {
-        const rule_entry *wildcard = table_get(entries, pair_key(arena, groups[i], TEXT("*")));
+    rego_text subresource = entry->resource;
+    (void)ascii_cut(&subresource, '/');
+    rego_text any =
+        text_of(arena_format(arena, "*%s%.*s", subresource.length ? "/" : "", TEXT_ARGUMENTS(subresource)));
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        const rule_entry *wildcard = table_get(entries, pair_key(arena, groups[i], any));
         operations |= wildcard && wildcard != entry ? wildcard->operations : 0;
     }
     return operations;
@@ -141,6 +192,12 @@ static int compare_entries(const void *left, const void *right)
     int order = compare_rules(left, right);
     return order ? order
                  : text_compare(((const rule_entry *)left)->resource, ((const rule_entry *)right)->resource);
+}
+
+/* The API server refuses many a neighbour for a subresource that has a wildcard. */
+static bool stands_alone(const rule_entry *entry)
+{
+    return text_contains(entry->resource, "/") && text_contains(entry->resource, "*");
 }
 
 /* Returns the rule's `resources`. */
@@ -179,7 +236,8 @@ void resource_rules_add(rego_arena *arena, cJSON *webhook, const route_vector *r
     cJSON *rules = compose_array(webhook, "rules");
     cJSON *resources = NULL;
     VECTOR_EACH(entry, &entries) {
-        if (!resources || compare_rules(entry - 1, entry) != 0)
+        if (!resources || compare_rules(entry - 1, entry) != 0 || stands_alone(entry) ||
+            stands_alone(entry - 1))
             resources = add_rule(arena, rules, entry);
         compose_text(resources, NULL, entry->resource);
     }
@@ -238,7 +296,9 @@ bool resource_rules_cover(rego_arena *arena, const rego_table *stored, const req
         const rule_entry *entry = item->value, *same = table_get(stored, item->key);
         unsigned operations = (same ? same->operations : 0) | wildcard_operations(arena, stored, entry);
         /* Whoever wrote the rules may already know the plural for which this is a wildcard. */
-        if (!text_is(entry->resource, "*") && (entry->operations & ~operations))
+        bool is_guess = route->subresources.count ? text_starts_with(entry->resource, TEXT("*"))
+                                                  : text_is(entry->resource, "*");
+        if (!is_guess && (entry->operations & ~operations))
             return false;
     }
     return true;

@@ -13,6 +13,13 @@ typedef struct {
 
 served_kinds resource_rules_index(rego_arena *arena, const kube_discovery *discovery);
 
+/* The usual subresources are sent for any rule on the kind that they carry, and others only for a rule that
+ * names them. These give the usual ones' names, but for `status`, which is usual only of a Service; those of
+ * `names` that are not among them, sorted; and whether a request is for an unusual one. */
+text_vector resource_rules_usual(rego_arena *arena);
+text_vector resource_rules_unusual(rego_arena *arena, const text_vector *names);
+bool resource_rules_is_unusual(const admission_request *request);
+
 /* Adds `rules` to a webhook. They may cover more kinds than the routes do, never fewer. */
 void resource_rules_add(rego_arena *arena, cJSON *webhook, const route_vector *routes,
                         const served_kinds *served);

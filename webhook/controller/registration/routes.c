@@ -1,6 +1,7 @@
 #include "webhook/controller/registration/routes.h"
 
 #include "webhook/controller/registration/recovery.h"
+#include "webhook/controller/registration/resource_rules.h"
 
 #include <stdlib.h>
 
@@ -118,8 +119,10 @@ void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set, 
         if (scope_has_operation(match, operation, defaults.extra_operations))
             route.operations |= operation;
 
+    route.subresources = resource_rules_unusual(arena, &match->subresources);
     if (match->source != SOURCE_GENERATED)
         add_for_scope(arena, routes, route, match);
+    route.subresources = (text_vector){0};
     /* What a workload implies has labels of its own, and is created even when the workload is only
      * changed. */
     route.match.level = SCOPE_ANY;
@@ -290,7 +293,7 @@ bool routes_cover(rego_arena *arena, const route_vector *routes, const request_r
     route_vector wider = {0};
     VECTOR_EACH(each, routes)
         if (!(route->operations & ~each->operations) && route_reaches_group(each, route->group) &&
-            match_covers(&each->match, route))
+            sorted_has_all(&each->subresources, &route->subresources) && match_covers(&each->match, route))
             VECTOR_PUSH(arena, &wider, *each);
     VECTOR_EACH(kind, &route->kinds)
         if (!some_has_kind(&wider, route->group, *kind))
@@ -329,6 +332,7 @@ void route_write(rego_buffer *out, const request_route *route)
     if (route->match.level != SCOPE_ANY)
         buffer_format(out, ",\"scope\":%d", (int)route->match.level);
     write_list(out, "kinds", &route->kinds);
+    write_list(out, "subresources", &route->subresources);
     write_list(out, "namespaces", &route->match.namespaces);
     write_list(out, "excluded", &route->match.excluded_namespaces);
     write_selector(out, "labels", &route->match.labels);
@@ -361,6 +365,7 @@ request_route route_read(rego_arena *arena, rego_value value, bool fails_closed)
         .kinds = texts_read(arena, value_field(value, "kinds")),
         .operations = read_number(value_field(value, "operations")),
         .fails_closed = fails_closed,
+        .subresources = texts_read(arena, value_field(value, "subresources")),
         .match = {.level = (scope_level)read_number(value_field(value, "scope")),
                   .namespaces = texts_read(arena, value_field(value, "namespaces")),
                   .excluded_namespaces = texts_read(arena, value_field(value, "excluded")),

@@ -20,6 +20,9 @@ typedef struct {
      * (recovery.h), and with ANY_GROUP the policies' groups too. */
     bool fails_closed;
     rule_scope match; /* Only its scope, namespaces and selectors. */
+
+    /* Those that it needs besides the usual ones (resource_rules.h). Each may be "*". */
+    text_vector subresources;
 } request_route;
 
 typedef VECTOR(request_route) route_vector;

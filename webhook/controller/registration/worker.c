@@ -8,6 +8,10 @@
 
 #define ENFORCER_OFF "admissions.enforcer/disabled" /* Or AKS rewrites our namespaceSelectors for ever. */
 
+/* From these two the commands tell which of a cluster's Kyverno resources count. */
+#define KYVERNO_ANNOTATION "portcullis/kyverno"
+#define EXCEPTIONS_ANNOTATION "portcullis/exception-namespace"
+
 static const metric_family registered = {
     .name = "portcullis_registered",
     .help = "1 if the ValidatingWebhookConfiguration exists and has webhooks. At 0 nothing is enforced.",
@@ -144,7 +148,11 @@ static void write_registration(registering_turn *turn, kept_registration *kept)
     kept->is_widened = made.is_widened;
     if (kept->is_mutating && !turn->stored)
         made.webhooks = value_empty(VALUE_ARRAY);
+    bool says_kyverno = replica->settings->runs_kyverno && !kept->is_mutating;
+    const char *exceptions = says_kyverno ? replica->settings->exception_namespace : NULL;
     rego_member members[] = {
+        {VALUE_TEXT(KYVERNO_ANNOTATION), says_kyverno ? VALUE_TEXT("true") : value_null()},
+        {VALUE_TEXT(EXCEPTIONS_ANNOTATION), exceptions ? value_string(text_of(exceptions)) : value_null()},
         {VALUE_TEXT(ENFORCER_OFF), VALUE_TEXT("true")},
         {VALUE_TEXT(BYPASS_ANNOTATION), bypass_annotation(arena, &windows)},
         {VALUE_TEXT(ROUTING_ANNOTATION), value_string(made.routing)},

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-enum { LONGEST_WEBHOOK_TIMEOUT_SECONDS = 30 }; /* The API server's own limit. */
+enum { LONGEST_WEBHOOK_TIMEOUT_SECONDS = 30, LONGEST_NAMESPACE = 63 }; /* The API server's own limits. */
 
 static const char *const operation_names[] = {
     "webhook",  "audit", "mutation-webhook", "mutation-status", "mutation-controller", "status",
@@ -53,6 +53,11 @@ const cli_option controller_options[] = {
      .preset = "30", .help = "How long after a template's CRD its first binding is generated."},
     {"sync-vap-enforcement-scope", 0, OPTION_IGNORED_FLAG,
      .help = "Changes nothing: a generated policy always keeps within what the webhook reviews."},
+
+    {"enable-kyverno", 0, OPTION_FLAG(controller_settings, runs_kyverno),
+     .help = "Run the Kyverno policies that the cluster stores, and write their statuses and reports."},
+    {"exception-namespace", 0, OPTION_STRING(controller_settings, exception_namespace), .placeholder = "NAME",
+     .help = "The namespace whose PolicyExceptions count, or * for all. By default none does."},
 
     {"emit-admission-events", 0, OPTION_FLAG(controller_settings, emit_admission_events),
      .help = "Send a Kubernetes Event for each violation at admission."},
@@ -107,6 +112,13 @@ static bool is_one_name(const char *name)
            strlen(name) <= NAME_MAX;
 }
 
+static bool is_namespace_name(const char *name)
+{
+    size_t length = strlen(name);
+    return length && length <= LONGEST_NAMESPACE &&
+           strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-") == length;
+}
+
 const char *controller_settings_check(const controller_settings *settings)
 {
     if (!settings_has_duty(settings, DUTY_WEBHOOK | DUTY_AUDIT))
@@ -126,6 +138,11 @@ const char *controller_settings_check(const controller_settings *settings)
     if (settings->rotation.certificate_lifetime / 2 < settings->rotation.renew_before ||
         settings->rotation.authority_lifetime / 2 < settings->rotation.renew_before)
         return "--ca-lifetime and --cert-lifetime must be at least twice --cert-renew-before";
+    const char *exceptions = settings->exception_namespace;
+    if (exceptions && !settings->runs_kyverno)
+        return "--exception-namespace needs --enable-kyverno";
+    if (exceptions && strcmp(exceptions, "*") != 0 && !is_namespace_name(exceptions))
+        return "--exception-namespace must be the name of one namespace, or *";
     if (settings->export_violations && !is_one_name(settings->export_connection))
         return "--audit-connection must be the name of a Connection, without its namespace";
     if (settings->export_violations && !is_one_name(settings->export_channel))

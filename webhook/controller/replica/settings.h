@@ -35,6 +35,9 @@ typedef struct {
     bool generate_bindings;
     int64_t binding_delay;
 
+    bool runs_kyverno;
+    const char *exception_namespace; /* NULL for none, or "*" for all. */
+
     bool emit_admission_events;
     bool admission_events_involved_namespace;
 

@@ -45,6 +45,13 @@ const policy_rule *record_rule(const policy_record *record)
     return record->kind == &constraint_kind ? &((const policy_constraint *)record->loaded)->rule : NULL;
 }
 
+rule_span record_rules(const policy_record *record)
+{
+    const kyverno_policy *policy = record->loaded ? kyverno_policy_of(record->loaded) : NULL;
+    return policy ? (rule_span){policy->rules.items, policy->rules.count}
+                  : (rule_span){record_rule(record), record_rule(record) != NULL};
+}
+
 const policy_mutator *record_mutator(const policy_record *record)
 {
     return record->kind->is_mutator ? (const policy_mutator *)record->loaded : NULL;

@@ -3,6 +3,7 @@
 #ifndef WEBHOOK_CONTROLLER_REPLICA_VIEW_H
 #define WEBHOOK_CONTROLLER_REPLICA_VIEW_H
 #include "engine/dialects/gatekeeper/gatekeeper.h"
+#include "engine/dialects/kyverno/kyverno.h"
 #include "engine/engine.h"
 #include "engine/kube/kube.h"
 #include "rego/runtime.h"
@@ -35,16 +36,16 @@ typedef struct {
     bool is_done;              /* It is stored, and made from the version that is in force. */
 } generated_state;
 
-/* A stored policy resource that has a status. */
+/* A stored policy resource that has a status, or is Kyverno's. */
 typedef struct {
     const resource_kind *kind;
-    kube_object *object; /* Its spec, some metadata, status.byPod and status.created. */
+    kube_object *object; /* Its spec, some metadata, and what we write of its status. */
     const char *path;    /* On the API server. */
 
     const policy_resource *loaded; /* As in a catalog_entry. */
     const char *error;             /* Why the stored version does not load. */
     const char *defect;            /* Why some of it cannot work, though it loads. */
-    const char *gap;               /* Of a constraint: why inventory that it reads is missing. */
+    const char *gap;               /* Why inventory that one of its rules reads is missing. */
     policy_lapse lapse;
     unsigned idle_operations; /* Of a constraint: see lint_idle_operations(). */
 
@@ -87,6 +88,7 @@ typedef struct {
 
     own_pods pods;
     bool gatekeeper_writes; /* It has Pods that write statuses and CRDs too. */
+    bool kyverno_writes;    /* It is still registered, so its statuses and reports are left to it. */
 } cluster_view;
 
 /* Empty, with no holder yet: publish it. */
@@ -98,6 +100,19 @@ published_version *version_hold(rego_arena *arena, published_slot *slot);
 
 /* The rule of a constraint's record, and NULL for any other. */
 const policy_rule *record_rule(const policy_record *record);
+
+/* The rules that are in force for a constraint or a Kyverno policy, before any exception amends them. */
+typedef struct {
+    const policy_rule *items;
+    size_t count;
+} rule_span;
+
+rule_span record_rules(const policy_record *record);
+
+static inline bool record_is_kyverno_policy(const policy_record *record)
+{
+    return record->kind->is_kyvernos && record->kind->gives_verdicts;
+}
 
 /* The mutator that is in force for a record, and NULL for any other. */
 const policy_mutator *record_mutator(const policy_record *record);

@@ -32,6 +32,12 @@ enableViolationExport: false
 # disk, or empty to apply a Connection of your own.
 exportBackend: disk
 
+kyverno:
+  # Run the Kyverno policies that the cluster stores, and create their CRDs if there are none.
+  enabled: false
+  # The namespace whose PolicyExceptions count, or "*" for all. Whoever may write one there can exempt anything.
+  exceptionNamespace: ""
+
 webhook:
   replicas: 3
   # Fail or Ignore, for constraints that have no portcullis/failure-policy annotation.
@@ -98,7 +104,7 @@ certificates:
   registrationAnnotations: {}
 
 rbac:
-  # What policies may read from data.inventory, and what audit may list. Narrow it to the kinds that you use.
+  # What policies may read from data.inventory or by apiCall, and what audit may list. Narrow it to the kinds that you use.
   read:
     - apiGroups: ["*"]
       resources: ["*"]

@@ -149,7 +149,7 @@ static void drop(const char *resource, const char *key)
 }
 
 static const char *const optional_resources[] = {"assign", "assignimage", "assignmetadata", "modifyset",
-                                                 "providers"};
+                                                 "providers", "exemptions"};
 
 static void list_all_but_constraints(void)
 {

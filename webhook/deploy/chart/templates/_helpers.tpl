@@ -84,6 +84,12 @@ spec:
             {{- if $values.expandWorkloads }}
             - --expand-workloads
             {{- end }}
+            {{- if ($values.kyverno).enabled }}
+            - --enable-kyverno
+            {{- with $values.kyverno.exceptionNamespace }}
+            - {{ print "--exception-namespace=" . | quote }}
+            {{- end }}
+            {{- end }}
             {{- if $values.preferCEL }}
             - --enable-k8s-native-validation=true
             {{- end }}

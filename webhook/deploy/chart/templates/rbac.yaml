@@ -70,7 +70,26 @@ rules:
   - apiGroups: [connection.gatekeeper.sh]
     resources: [connections/status]
     verbs: [patch]
-  {{- if .Values.audit.policyReports }}
+  {{- if (.Values.kyverno).enabled }}
+  - apiGroups: [kyverno.io, policies.kyverno.io]
+    resources: [clusterpolicies, policies, validatingpolicies, namespacedvalidatingpolicies, policyexceptions]
+    verbs: [get, list, watch]
+  - apiGroups: [kyverno.io, policies.kyverno.io]
+    resources: [clusterpolicies/status, policies/status, validatingpolicies/status, namespacedvalidatingpolicies/status]
+    verbs: [patch]
+  # For `configMap` entries, and for `roles` and `clusterRoles`.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings, clusterrolebindings]
+    verbs: [list, watch]
+  # To tell whether Kyverno itself is still registered.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if or .Values.audit.policyReports (.Values.kyverno).enabled }}
   - apiGroups: [wgpolicyk8s.io]
     resources: [policyreports, clusterpolicyreports]
     verbs: [get, list, watch, create, patch, delete]
