@@ -134,14 +134,26 @@ static void write_label(rego_buffer *out, const explain_options *options, text_i
     style_append(out, options->colour, INK_CYAN, text_of(outcome->rule->name));
 }
 
+static void write_exemption(rego_buffer *out, const review_finding *finding)
+{
+    const policy_exemption *exemption = finding->exemption ? finding->exemption : finding->expired_exemption;
+    if (exemption)
+        style_append_line(out, "    %s: the exemption %s %s %s (%s: %s)",
+                          finding->exemption ? "exempt" : "not exempt", exemption->resource.name,
+                          finding->exemption ? "covers it until" : "would cover it, but ended at",
+                          exemption->expires, exemption->owner, exemption->reason);
+}
+
 static void write_evaluated(rego_buffer *out, const finished_review *review, const review_outcome *outcome,
                             const explain_options *options)
 {
     unsigned actions = 0;
     VECTOR_EACH(result, &review->verdict->findings)
-        actions |= result->outcome == outcome ? result->actions : 0;
+        actions |= result->outcome == outcome && !result->exemption ? result->actions : 0;
     unsigned action = action_gravest(actions);
-    if (outcome->kind == OUTCOME_VIOLATED)
+    if (outcome->kind == OUTCOME_VIOLATED && !actions)
+        write_label(out, options, INK_YELLOW, "exempt", outcome);
+    else if (outcome->kind == OUTCOME_VIOLATED)
         write_label(out, options, report_action_ink(action), action_name(action), outcome);
     else if (outcome->kind == OUTCOME_ERROR)
         write_label(out, options, INK_RED, "error", outcome);
@@ -158,6 +170,7 @@ static void write_evaluated(rego_buffer *out, const finished_review *review, con
         buffer_format(out, "    %s", result->is_error ? "" : "message: ");
         buffer_append_printable(out, result->message);
         buffer_append_string(out, result->excused ? " (excused: the old object had it too)\n" : "\n");
+        write_exemption(out, result);
     }
     if (outcome->rule->owner->kind->is_kyvernos)
         explain_kyverno_reasons(out, review, outcome, options->show_secrets);

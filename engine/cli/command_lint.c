@@ -7,6 +7,7 @@ typedef struct {
     cli_inputs inputs;
     int output;
     bool strict;
+    int64_t now;
 } lint_settings;
 
 enum { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_SARIF };
@@ -16,6 +17,7 @@ static const cli_option options[] = {
     FILE_OPTIONS(lint_settings, 'f', "policies or CRDs"),
     CEL_OPTIONS(lint_settings),
     STARTER_OPTION(lint_settings),
+    NOW_OPTION(lint_settings),
     {"output", 'o', OPTION_CHOICE(lint_settings, output, output_names), .placeholder = "FORMAT",
      .preset = "text", .help = "How to show the findings."},
     {"strict", 0, OPTION_FLAG(lint_settings, strict), .help = "Exit 1 for warnings too."},
@@ -44,9 +46,10 @@ static exit_code run_lint(rego_arena *arena, const void *given, cli_strings argu
     bool found_all = inputs_find(arena, &inputs, &found, &unread); /* What was found can still be checked. */
 
     lint_report report = lint_files(arena, found.files, found.starters,
-                                    inputs_compile_options(&inputs, false, false), &unread);
+                                    inputs_compile_options(&inputs, false, false), settings->now, &unread);
     bool is_empty = !report.template_count && !report.constraint_count && !report.mutator_count &&
-                    !report.kyverno_policies.count && !report.exception_count && !report.error_count;
+                    !report.kyverno_policies.count && !report.exception_count && !report.exemption_count &&
+                    !report.error_count;
     if (is_empty && !unread.error_count)
         diagnostics_add(
             &unread, SEVERITY_ERROR, NULL, (rego_location){0},

@@ -225,7 +225,7 @@ static void lint_native_files(lint_run *run, const document_vector *documents)
 }
 
 lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable,
-                       policy_compile_options compile, rego_diagnostics *diagnostics)
+                       policy_compile_options compile, int64_t now, rego_diagnostics *diagnostics)
 {
     lint_run run = start_run(arena);
     run.starters = replaceable;
@@ -258,6 +258,7 @@ lint_report lint_files(rego_arena *arena, path_vector files, path_vector replace
     lint_native_files(&run, &documents);
     lint_kyverno_files(&run.linter, &documents);
     report_other_yaml(&run.linter.report, &others, diagnostics);
+    lint_exemptions(&run.linter, &documents, now);
     return finish_run(&run);
 }
 

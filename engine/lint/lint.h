@@ -43,12 +43,13 @@ typedef struct {
     VECTOR(lint_fate) kyverno_policies;
     size_t running_count; /* Of those. */
     size_t exception_count;
+    size_t exemption_count;
 } lint_report;
 
 /* Every check, on the files that files_find() gave. `replaceable` is as in policy_load_options. `diagnostics`
- * gets what could not be read. */
+ * gets what could not be read. `now` is as in review_options. */
 lint_report lint_files(rego_arena *arena, path_vector files, path_vector replaceable,
-                       policy_compile_options compile, rego_diagnostics *diagnostics);
+                       policy_compile_options compile, int64_t now, rego_diagnostics *diagnostics);
 
 /* Adds the errors of policies that are already loaded, each with its code and fix, and of warnings only those
  * that are `is_urgent`. It is cheap: only if it finds some does it read the policies' files, for their

@@ -76,6 +76,7 @@ void lint_scope(policy_linter *linter, const rule_scope *match, const document_n
 void lint_kinds(policy_linter *linter, match_kinds types, const document_node *groups,
                 const document_node *kinds);
 void lint_mutator(policy_linter *linter, const policy_mutator *mutator, const document_node *node);
+void lint_exemptions(policy_linter *linter, const document_vector *documents, int64_t now);
 void lint_template_cel(policy_linter *linter, const linted_template *linted);
 
 /* The node may be an invented one. */

@@ -35,6 +35,12 @@ RULE(KIND_CONFLICT, "kind-conflict", false, "A template's kind is the name of an
 RULE(UNBOUND_POLICY, "unbound-policy", false, "A ValidatingAdmissionPolicy has no binding.",
      "write a ValidatingAdmissionPolicyBinding, or add its file with -f")
 RULE(MISSING_POLICY, POLICY_MISSING_POLICY, true, "A binding has no policy.", "add the policy's file with -f")
+RULE(EXPIRED_EXEMPTION, "expired-exemption", false, "An exemption has ended.",
+     "remove it, or give it a later `expires`")
+RULE(UNKNOWN_POLICY, "unknown-policy", false, "An exemption names no policy.",
+     "correct the name, or add the policy's file with -f")
+RULE(UNHEEDED_EXEMPTION, "unheeded-exemption", false, "The API server enforces an exempted constraint.",
+     "have the constraint deny at validation.gatekeeper.sh too")
 RULE(UNGUARDED_FIELD, "unguarded-field", false, "The CEL reads an optional field without has().",
      "test it with has() first, or read it with .? and give .orValue() a default")
 RULE(UNGIVEN_PARAMETERS, "ungiven-parameters", false, "A binding and its policy disagree about parameters.",

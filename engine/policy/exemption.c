@@ -2,22 +2,15 @@
 
 /* Matching. */
 
-/* What follows the policy's key in the rule's name. It is empty if the policy gives one rule in all. */
-static rego_text part_of(const policy_rule *rule)
-{
-    rego_text name = text_of(rule->name);
-    return text_slice(name, size_min(name.length, rule->owner->key.length + 1), name.length);
-}
-
 bool exempted_policy_names(const exempted_policy *policy, const policy_rule *rule)
 {
     const policy_resource *owner = rule->owner;
-    if (rule_is_native(rule) || !text_is(policy->kind, owner->kind_name) ||
+    if (!rule_can_be_exempted(rule) || !text_is(policy->kind, owner->kind_name) ||
         !text_is(policy->name, owner->name))
         return false;
     rego_text home = owner->kind->is_namespaced ? object_metadata(owner->object, "namespace") : TEXT("");
     return (!home.length || text_equal(home, policy->namespace_name)) &&
-           (!policy->rule.length || !part_of(rule).length || text_equal(policy->rule, part_of(rule)));
+           (!policy->rule.length || !rule_part(rule).length || text_equal(policy->rule, rule_part(rule)));
 }
 
 /* A namespaced policy sees only its own namespace, so the object says where the policy is, even when the
@@ -27,7 +20,7 @@ static bool names_violation(const exempted_policy *policy, const exemption_case 
     if (policy->namespace_name.length &&
         (violation->is_unplaced || !text_equal(policy->namespace_name, violation->facts.namespace_name)))
         return false;
-    return !policy->rule.length || part_of(violation->rule).length ||
+    return !policy->rule.length || rule_part(violation->rule).length ||
            texts_include(&policy->forms, value_text(value_field(violation->details, "rule")));
 }
 

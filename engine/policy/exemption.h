@@ -37,6 +37,13 @@ static inline bool exemption_has_expired(const policy_exemption *exemption, int6
     return now >= exemption->end;
 }
 
+/* As much of a generateName as the generated name is sure to start with. */
+static inline rego_text exemption_generated_stem(rego_text generate_name)
+{
+    enum { KEPT_BYTES = 58 };
+    return utf8_truncate(generate_name, KEPT_BYTES);
+}
+
 /* Whether the item names the rule, or a part of it. */
 bool exempted_policy_names(const exempted_policy *policy, const policy_rule *rule);
 

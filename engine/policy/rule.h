@@ -84,6 +84,13 @@ static inline int rule_compare(const policy_rule *left, const policy_rule *right
     return order ? order : strcmp(left->name, right->name);
 }
 
+/* What follows its owner's key in its name. It is empty if the owner gives one rule in all. */
+static inline rego_text rule_part(const policy_rule *rule)
+{
+    rego_text name = text_of(rule->name);
+    return text_slice(name, size_min(name.length, rule->owner->key.length + 1), name.length);
+}
+
 /* Whether they have their code from one parent, in any of its versions. */
 static inline bool rule_is_akin(const policy_rule *left, const policy_rule *right)
 {
@@ -95,6 +102,13 @@ static inline bool rule_is_akin(const policy_rule *left, const policy_rule *righ
 static inline bool rule_is_native(const policy_rule *rule)
 {
     return rule->owner->kind->is_native;
+}
+
+/* An exemption cannot lift a denial that only the API server gives. */
+static inline bool rule_can_be_exempted(const policy_rule *rule)
+{
+    return !rule_is_native(rule) &&
+           !(rule->actions[POINT_ADMISSION] & ~rule->actions[POINT_WEBHOOK] & ACTION_DENY);
 }
 
 static inline bool rule_allows_existing(const policy_rule *rule)

@@ -83,7 +83,7 @@ rule_scope scope_read(policy_loader *loader, const policy_field *field)
     match.namespace_labels = scope_read_selector(loader, field, "namespaceSelector");
     const policy_field *name = field_typed(loader, field, "name", VALUE_STRING);
     match.name = value_text(name->value);
-    if (text_contains(match.name, "."))
+    if (text_contains(match.name, ".") && !loader->resource->kind->is_exemption)
         field_report(loader, name, SEVERITY_NOTE, POLICY_GATEKEEPER_REFUSES,
                      "Gatekeeper would refuse a name with a dot in it");
     rego_value source = value_field(field->value, "source");

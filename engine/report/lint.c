@@ -102,6 +102,10 @@ void lint_write_summary(rego_buffer *out, const lint_report *report)
     }
     if (has_kyverno)
         write_kyverno_counts(out, report);
+    if (report->exemption_count) {
+        buffer_append_string(out, ", with ");
+        style_append_count(out, report->exemption_count, "exemption");
+    }
     buffer_append_string(out, ": ");
     style_append_count(out, report->error_count, "error");
     buffer_append_string(out, ", ");
@@ -158,6 +162,8 @@ void lint_write_json(rego_buffer *out, const lint_report *report, const rego_dia
     compose_count(summary, "constraints", report->constraint_count);
     if (report->mutator_count)
         compose_count(summary, "mutators", report->mutator_count);
+    if (report->exemption_count)
+        compose_count(summary, "exemptions", report->exemption_count);
     compose_count(summary, "errors", report->error_count);
     compose_count(summary, "warnings", report->findings.count - report->error_count);
     compose_count(summary, "silenced", report->silenced_count);

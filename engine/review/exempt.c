@@ -1,9 +1,6 @@
 /* Which of the violations that were found an exemption covers. */
 #include "engine/review/review_private.h"
 
-/* An API server keeps this much of a generateName. */
-enum { GENERATED_STEM_BYTES = 58 };
-
 static void describe_name(const review_state *review, const review_target *target, match_facts *facts)
 {
     const review_subject *subject = review->subject;
@@ -19,7 +16,7 @@ static void describe_name(const review_state *review, const review_target *targe
     if (name.length && !target->implied_by)
         facts->name = name;
     else
-        facts->generate_name = text_slice(stem, 0, size_min(stem.length, GENERATED_STEM_BYTES));
+        facts->generate_name = exemption_generated_stem(stem);
 }
 
 static exemption_case describe_case(const review_state *review, const review_task *task)

@@ -24,6 +24,7 @@ typedef struct {
     policy_action stated_action;
     bool excused;
     bool is_error;
+    bool stands_for_error; /* It is a violation, but see rule_blame_error(). */
 
     /* NULL, or the exemption that covers this violation, which then has warn in place of deny too. Like the
      * rule it lives as long as the set. An error is never exempt. */

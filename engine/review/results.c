@@ -31,6 +31,7 @@ static void add_finding(review_verdict *verdict, const review_task *task, review
     const review_outcome *outcome = &verdict->outcomes.items[task->outcome];
     finding.rule = outcome->rule;
     finding.outcome = outcome;
+    finding.stands_for_error = task->violates_by_error;
     finding.actions =
         task->must_deny ? (task->actions & ~(unsigned)ACTION_WARN) | ACTION_DENY : task->actions;
     finding.stated_action = task->must_deny ? ACTION_DENY : task->stated_action;

@@ -1,5 +1,5 @@
-/* From an Exemption's spec to an exemption. Whatever is doubtful is refused, since a field that was passed over
- * would make it cover more than its author meant. */
+/* From an Exemption's spec to an exemption. Whatever is doubtful is refused, since a field that was passed
+ * over would make it cover more than its author meant. */
 #include "engine/dialects/exemption/exemption.h"
 
 #include "engine/dialects/kyverno/kyverno.h"

@@ -38,7 +38,7 @@ def checkout(repository, portcullis_binary, webhook_binary, tmp_path):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/guides/authoring.md", "docs/guides/installing.md",
-                                  "docs/reference/cel.md", "docs/reference/mutation.md",
+                                  "docs/guides/exemptions.md", "docs/reference/cel.md", "docs/reference/mutation.md",
                                   "docs/reference/external-data.md"])
 def test_the_commands_on_a_page(repository, checkout, page):
     makefiles = "".join(path.read_text() for path in [repository / "Makefile", *repository.glob("tests/*/*.mk")])
