@@ -150,16 +150,19 @@ static exit_code run_exempt(rego_arena *arena, const void *given, cli_strings ar
         !providers_open(arena, &settings->providers, &loading.providers))
         return EXIT_TROUBLE;
     where.providers = loading.providers;
-    file_corpus *corpus = NULL;
-    if ((inputs.paths.count || inputs.starter) && !(corpus = inputs_open(arena, &inputs, &loading)))
+    bool has_files = inputs.paths.count || inputs.starter;
+    file_corpus *corpus = has_files ? inputs_open(arena, &inputs, &loading) : NULL;
+    if (has_files && !corpus)
         return EXIT_TROUBLE;
     const policy_set *set = corpus && corpus->has_policies ? corpus->set : NULL;
     where.files = corpus && corpus->has_objects ? corpus : NULL;
-    if (!(set && where.files) && !(where.client = inputs_connect(arena, settings->cluster)))
+    bool needs_cluster = !set || !where.files;
+    where.client = needs_cluster ? inputs_connect(arena, settings->cluster) : NULL;
+    if (needs_cluster && !where.client)
         return EXIT_TROUBLE;
     audit_source *source = source_open(arena, &where);
     rego_diagnostics diagnostics = {0};
-    if (!set && corpus && corpus->set->parts.exemptions.count)
+    if (corpus && !corpus->has_policies && corpus->set->parts.exemptions.count)
         terminal_warning("the files' Exemptions are not used, since the policies come from the cluster");
     set = set ? set : source_cluster_policies(source, &loading.load, true, &diagnostics);
     if (!terminal_report(&diagnostics) || !set || !has_policies(set, &terms.policies))

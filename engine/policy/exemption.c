@@ -47,6 +47,8 @@ static match_result test_scope(const rule_scope *scope, const exemption_case *vi
  * does not grow with their product. */
 enum { MOST_CROSSED = 16 };
 
+enum { LONGEST_STEM = 63 };
+
 typedef struct {
     const policy_exemption *exemption;
     const exempted_policy *policy;
@@ -56,14 +58,14 @@ typedef VECTOR(index_entry) entry_vector;
 
 typedef struct {
     rego_table stems;
-    VECTOR(size_t) stem_lengths; /* Each once. */
+    uint64_t stem_lengths; /* A bit for each. */
 } index_shelf;
 
 /* What every name that the glob matches starts with. */
 static rego_text stem_of(rego_text glob)
 {
     size_t star = text_find(glob, TEXT("*"), 0);
-    return star == TEXT_NOT_FOUND ? glob : text_slice(glob, 0, star);
+    return text_slice(glob, 0, size_min(star == TEXT_NOT_FOUND ? glob.length : star, LONGEST_STEM));
 }
 
 static void file_under(exemption_index *index, rego_text namespace_name, index_entry entry)
@@ -76,10 +78,7 @@ static void file_under(exemption_index *index, rego_text namespace_name, index_e
     slot = table_slot(&shelf->stems, stem);
     entry_vector *entries = *slot = *slot ? *slot : ARENA_NEW(arena, entry_vector);
     VECTOR_PUSH(arena, entries, entry);
-    VECTOR_EACH(length, &shelf->stem_lengths)
-        if (*length == stem.length)
-            return;
-    VECTOR_PUSH(arena, &shelf->stem_lengths, stem.length);
+    shelf->stem_lengths |= UINT64_C(1) << stem.length;
 }
 
 static void add_entry(exemption_index *index, index_entry entry)
@@ -155,8 +154,8 @@ static void search_shelf(const index_shelf *shelf, const exemption_case *violati
                          exemption_choice *choice)
 {
     rego_text name = violation->facts.name.length ? violation->facts.name : violation->facts.generate_name;
-    for (size_t i = 0; shelf && i < shelf->stem_lengths.count; i++) {
-        size_t length = shelf->stem_lengths.items[i];
+    for (uint64_t rest = shelf ? shelf->stem_lengths : 0; rest; rest &= rest - 1) {
+        size_t length = (size_t)__builtin_ctzll(rest);
         const entry_vector *entries =
             length <= name.length ? table_get(&shelf->stems, text_slice(name, 0, length)) : NULL;
         for (size_t j = 0; entries && j < entries->count; j++)
