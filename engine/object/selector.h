@@ -17,6 +17,9 @@ typedef struct {
     VECTOR(selector_term) terms;
 } label_selector;
 
+/* As `kubectl --selector` takes one. It checks only the syntax, so that it serves for fields too. */
+MUST_USE bool selector_parse(rego_arena *arena, rego_text text, label_selector *selector);
+
 bool selector_selects(const label_selector *selector, rego_value labels);
 
 /* Every Namespace has its name as a label, so such a selector needs nothing more of one. */

@@ -2,7 +2,6 @@
 #include "engine/kube/resource.h"
 #include "engine/object/selector.h"
 #include "rego/library/ascii.h"
-#include "rego/library/unicode.h"
 #include "rego/library/url.h"
 
 /* Parsing. */
@@ -78,49 +77,6 @@ const known_kind *api_path_kind(const kind_vector *kinds, const api_path *path)
 
 /* Selectors. */
 
-static text_vector split_values(rego_arena *arena, rego_text list)
-{
-    text_vector values = {0};
-    do
-        VECTOR_PUSH(arena, &values, unicode_trim(ascii_cut(&list, ',')));
-    while (list.length);
-    return values;
-}
-
-/* Takes one of `k`, `!k`, `k=v`, `k==v`, `k!=v`, `k in (a,b)` and `k notin (a,b)`. */
-static bool take_term(rego_arena *arena, rego_text *rest, selector_term *term)
-{
-    *rest = unicode_trim(*rest);
-    *term = (selector_term){.test = ascii_accept(rest, "!") ? SELECT_DOES_NOT_EXIST : SELECT_EXISTS};
-    size_t length = 0;
-    while (length < rest->length && ascii_is_word_or(rest->bytes[length], "._-/"))
-        length++;
-    term->key = ascii_take(rest, length);
-    *rest = unicode_trim(*rest);
-    if (!rest->length || ascii_accept(rest, ",") || term->test == SELECT_DOES_NOT_EXIST)
-        return length > 0;
-    term->test = ascii_accept(rest, "!") || ascii_accept(rest, "not") ? SELECT_NOT_IN : SELECT_IN;
-    if (ascii_accept(rest, "==") || ascii_accept(rest, "=")) {
-        term->values = split_values(arena, ascii_cut(rest, ','));
-        return length > 0;
-    }
-    if (!text_is(unicode_trim(ascii_cut(rest, '(')), "in"))
-        return false;
-    term->values = split_values(arena, ascii_cut(rest, ')'));
-    return !unicode_trim(ascii_cut(rest, ',')).length;
-}
-
-static bool parse_selector(rego_arena *arena, rego_text text, label_selector *selector)
-{
-    *selector = (label_selector){0};
-    for (selector_term term; text.length;) {
-        if (!take_term(arena, &text, &term))
-            return false;
-        VECTOR_PUSH(arena, &selector->terms, term);
-    }
-    return true;
-}
-
 static bool has_fields(rego_arena *arena, const label_selector *fields, rego_value object)
 {
     VECTOR_EACH(term, &fields->terms) {
@@ -170,8 +126,8 @@ const char *api_path_answer(rego_arena *arena, const kind_vector *kinds, const a
     if (!path->plural.length || text_is(path->subresource, "scale"))
         return "only an API server can answer that";
     object_search search = {.arena = arena, .path = path, .kind = api_path_kind(kinds, path)};
-    if (!parse_selector(arena, path->label_selector, &search.labels) ||
-        !parse_selector(arena, path->field_selector, &search.fields))
+    if (!selector_parse(arena, path->label_selector, &search.labels) ||
+        !selector_parse(arena, path->field_selector, &search.fields))
         return "its selector does not parse";
     rego_value namespaces = value_field(inventory, "namespace");
     search_part(&search, path->namespace_name.length
