@@ -150,7 +150,7 @@ static void visit_value(object_walk *walk, const document_node *node, rego_docum
             continue;
         const document_node *item = node_at(items_node, i);
         rego_document inner = {items.items[i], walk->reader->positions ? item : NULL, document.file,
-                               item ? item->line : document.line, 0};
+                               item ? item->line : document.line, 0, document.rendered_from};
         if (inner.value.kind != VALUE_NULL)
             visit_value(walk, item, inner, of_items);
     }
@@ -279,6 +279,7 @@ size_t objects_visit(object_batch *batch, const document_reader *reader, object_
     for (size_t i = 0; i < batch->documents.count && !walk.stopped; i++) {
         rego_document document = batch->documents.items[i];
         const document_node *node = document.node;
+        document.rendered_from = batch->rendered_from;
         document.node = reader->positions ? node : NULL;
         if (document.value.kind != VALUE_NULL)
             visit_value(&walk, node, document, batch->implied);

@@ -37,6 +37,9 @@ struct object_stream {
     stream_file *current; /* NULL between files. */
     document_splitter documents;
     open_list list;
+    const char *rendered_from; /* Of the current document, in `templates`. */
+    rego_table templates;      /* The names that `# Source:` comments gave, in `names`. */
+    rego_arena names;
     uint64_t batch_count;
     bool stopped;
     bool allows_empty_stdin;
@@ -50,6 +53,7 @@ object_stream *object_stream_open(const char *const *files, size_t count)
     /* Cutting a piece takes less time than waking a thread, so one that waits for the lock spins first. */
     stream->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     stream->file_count = count;
+    stream->templates.arena = &stream->names;
     for (size_t i = 0; i < count; i++)
         stream->files[i].path = files[i];
     return stream;
@@ -173,14 +177,42 @@ static void take_item(object_stream *stream, const document_reader *reader, obje
         (void)piece_decode(&batch->piece, batch->file, reader, NULL, &list->anchors, &batch->documents);
 }
 
+/* `helm template` names each document's template in the comments that come before it. */
+static const char *find_template(object_stream *stream, rego_text comments)
+{
+    const rego_text mark = TEXT("# Source: ");
+    size_t separator = 0;
+    for (size_t at = 0; (at = text_find(comments, TEXT("\n---"), at)) != TEXT_NOT_FOUND;)
+        separator = ++at; /* What came before belongs to a template that gave no document. */
+    size_t start = text_find(comments, mark, separator);
+    if (start == TEXT_NOT_FOUND || (start && comments.bytes[start - 1] != '\n'))
+        return NULL;
+    size_t end = start += mark.length;
+    while (end < comments.length && (unsigned char)comments.bytes[end] >= ' ')
+        end++;
+    rego_text name = text_slice(comments, start, end);
+    if (!text_contains(name, "/templates/") && !text_contains(name, "/crds/"))
+        return NULL;
+    if (text_contains(name, "://")) /* People also note where they copied a manifest from. */
+        return NULL;
+    void **slot = table_slot(&stream->templates, name);
+    if (!*slot)
+        *slot = text_to_string(&stream->names, name);
+    return *slot;
+}
+
 static bool next_piece_of_file(object_stream *stream, document_piece *piece)
 {
     for (;;) {
         if (stream->list.is_open && split_item(&stream->list.items, piece))
             return true;
         end_list(&stream->list);
+        const char *start = stream->documents.text.bytes;
+        size_t previous_end = stream->documents.offset;
         if (!split_document(&stream->documents, piece))
             return false;
+        stream->rendered_from = find_template(
+            stream, text_slice(stream->documents.text, previous_end, (size_t)(piece->text.bytes - start)));
         if (piece->list.length <= LONG_LIST_BYTES || !begin_list(stream, piece))
             return true;
     }
@@ -234,6 +266,7 @@ static void take_batch(void *context)
     *batch = (object_batch){.rules = stream->rules,
                             .piece = piece_copy(reader->arena, &piece),
                             .file = content_name(stream->current->path),
+                            .rendered_from = stream->rendered_from,
                             .order = stream->batch_count++ << ORDER_BITS_PER_BATCH};
     if (stream->list.is_open)
         take_item(stream, reader, batch);
@@ -285,6 +318,7 @@ void object_stream_close(object_stream *stream)
     end_list(&stream->list);
     for (size_t i = 0; i < stream->file_count; i++)
         content_close(&stream->files[i].content);
+    arena_free(&stream->names);
     pthread_mutex_destroy(&stream->lock);
     free(stream);
 }

@@ -49,7 +49,7 @@ bool piece_decode(const document_piece *piece, const char *file, const document_
         return fail_as_json(reader, file, piece->json_fault_place, piece->json_fault);
     VECTOR_EACH(root, &loaded.roots)
         VECTOR_PUSH(reader->arena, documents,
-                    {root->value, reader->positions ? root : NULL, file, root->line, 0});
+                    {root->value, reader->positions ? root : NULL, file, root->line, 0, NULL});
     if (loaded.error)
         diagnostics_add(reader->diagnostics, SEVERITY_ERROR, NULL, loaded.error_location, "%s", loaded.error);
     return !loaded.error;
