@@ -189,6 +189,8 @@ void source_offer(audit_source *source, source_object object)
     if (chosen->count && !subject->is_unplaced &&
         !texts_include(chosen, type_is_namespace(subject->type) ? subject->name : subject->namespace_name))
         return;
+    if (source->pass->admits && !source->pass->admits(source->pass->context, subject))
+        return;
     if (!review(source, &object)) {
         hand_over(source, object);
         return;

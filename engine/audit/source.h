@@ -58,7 +58,8 @@ typedef struct {
     enforcement_point point;
     bool as_creations; /* Mutates and reviews even a stored object as a request to create it. */
 
-    /* Called on several threads at once, in no fixed order. */
+    /* Both are called on several threads at once, in no fixed order. With no `admits`, all are reviewed. */
+    bool (*admits)(void *context, const review_subject *subject);
     void (*visit)(void *context, const source_object *object);
     void *context;
     source_progress *progress; /* May be NULL. */
@@ -69,6 +70,12 @@ text_vector source_namespaces(const audit_source *source);
 
 /* Gathers each set's inventory, then reviews and visits each object. Returns how many objects it visited. */
 size_t source_visit(audit_source *source, const source_pass *pass);
+
+/* Visits the names, labels and owners of the objects of these kinds, whatever the policies match. It is one
+ * thread at a time, and the object ends with the call. Returns NULL, or why some could not be read. */
+typedef void metadata_visitor(void *context, rego_value object);
+const char *source_read_metadata(audit_source *source, const text_vector *kinds, metadata_visitor *visit,
+                                 void *context);
 
 /* Copies both. Only for the thread that opened the source. */
 void source_add_gap(audit_source *source, const char *subject, const char *cause);
