@@ -66,6 +66,7 @@ void report_sort(review_report *report)
         qsort((void *)report->objects.items, report->objects.count, sizeof(const report_object *),
               compare_objects);
     sort_findings(&report->violations, compare_as_gator);
+    sort_findings(&report->exempt, compare_as_gator);
     sort_findings(&report->errors, compare_by_object);
 }
 
@@ -76,6 +77,36 @@ finding_vector report_by_object(rego_arena *arena, const finding_vector *finding
         VECTOR_PUSH(arena, &copy, *finding);
     sort_findings(&copy, compare_by_object);
     return copy;
+}
+
+finding_vector report_with_exempt(rego_arena *arena, const review_report *report)
+{
+    finding_vector all = {0};
+    VECTOR_RESERVE(arena, &all, report->violations.count + report->exempt.count);
+    VECTOR_EACH(violation, &report->violations)
+        VECTOR_PUSH(arena, &all, *violation);
+    VECTOR_EACH(exempt, &report->exempt)
+        VECTOR_PUSH(arena, &all, *exempt);
+    return all;
+}
+
+finding_vector report_without_known(rego_arena *arena, const finding_vector *findings)
+{
+    finding_vector fresh = {0};
+    VECTOR_EACH(finding, findings)
+        if (!evidence_of(finding).is_known)
+            VECTOR_PUSH(arena, &fresh, *finding);
+    return fresh;
+}
+
+report_object report_workload(const report_object *object)
+{
+    bool is_owned = object->top_kind.length;
+    return (report_object){.kind = is_owned ? object->top_kind : object->kind,
+                           .namespace_name = object->namespace_name,
+                           .name = is_owned              ? object->top_name
+                                   : object->name.length ? object->name
+                                                         : object->generate_name};
 }
 
 void report_write_name(rego_buffer *out, const report_object *object)
@@ -165,7 +196,21 @@ const char *report_limits(rego_arena *arena, const review_report *report)
                                                                      : " only the namespace ");
         buffer_append_printable(&limits, *name);
     }
+    if (report->selector) {
+        buffer_append_string(&limits, limits.length ? ", and there only what matches " : " only what matches ");
+        buffer_append_printable(&limits, text_of(report->selector));
+    }
     return buffer_string(&limits);
+}
+
+const char *report_rule_noun(const policy_set *set)
+{
+    VECTOR_EACH(resource, &set->resources) {
+        const resource_kind *kind = (*resource)->kind;
+        if (kind->gives_verdicts && (kind->is_native || kind->is_kyvernos))
+            return "rule";
+    }
+    return "constraint";
 }
 
 const char *report_rule_title(rego_arena *arena, const policy_rule *rule)

@@ -1,5 +1,6 @@
 #include "engine/audit/scan.h"
 
+#include "engine/audit/relatives.h"
 #include "engine/audit/twins.h"
 #include "engine/object/owner.h"
 #include "engine/object/workloads.h"
@@ -20,11 +21,11 @@ typedef struct {
     size_t worker_count;
     const scan_options *options;
     const file_corpus *corpus; /* Only of a test. */
+    calendar_instant start;
 } scan;
 
 static const rego_paths *select_reviewed(void *context, rego_arena *arena, rego_value type)
 {
-    (void)arena;
     const scan *s = context;
     if (s->options->whole_objects || s->options->transcribe || object_is_admission_review(type))
         return &paths_everything;
@@ -32,7 +33,9 @@ static const rego_paths *select_reviewed(void *context, rego_arena *arena, rego_
 
     /* Policies are objects too, but parsing them again is a waste when nothing could come of it. */
     bool is_idle_policy = kinds_find(type) && !kind->rules.count && !kind->expands;
-    return is_idle_policy && !s->corpus->drew_warnings ? NULL : kind->object_paths;
+    if (is_idle_policy && !s->corpus->drew_warnings)
+        return NULL;
+    return owner_paths(arena, paths_merge(arena, NULL, kind->object_paths));
 }
 
 report_object *scan_describe(rego_arena *arena, const rego_document *document, const review_subject *subject)
@@ -59,12 +62,35 @@ report_object *scan_describe(rego_arena *arena, const rego_document *document, c
         .owner_kind = text_copy(arena, owner.kind),
         .owner_name = text_copy(arena, owner.name),
         .file = document->file,
+        .rendered_from = document->rendered_from,
         .line = document->line,
         .order = document->order,
         .is_request = subject->is_request && !is_manifest,
         .is_manifest = is_manifest,
+        .omits_namespace = is_manifest && !object_metadata(subject->manifest, "namespace").length,
         .is_policy = kinds_find(document->value) != NULL};
+    if (!object->name.length)
+        object->generate_name = text_copy(arena, object_metadata(subject->object, "generateName"));
+    relatives_guess_top(object);
     return object;
+}
+
+static report_object *keep_description(const scan *s, scan_worker *worker, const rego_document *document,
+                                       const review_subject *subject)
+{
+    report_object *object = scan_describe(&worker->arena, document, subject);
+    if (s->options->group_label)
+        object->group = text_copy(
+            &worker->arena,
+            value_text(value_field(value_at(subject->object, "metadata.labels"), s->options->group_label)));
+    VECTOR_PUSH(&worker->arena, &worker->part.objects, object);
+    return object;
+}
+
+static bool admits(void *context, const review_subject *subject)
+{
+    const scan *s = context;
+    return !s->options->narrowing || narrowing_admits(s->options->narrowing, subject);
 }
 
 static void keep_finding(scan_worker *worker, const report_object *object, const review_finding *found)
@@ -94,17 +120,33 @@ static unsigned unmet_needs(const review_subject *subject, enforcement_point poi
            (value_count(value_field(subject->review, "userInfo")) ? 0 : NEEDS_USER);
 }
 
+static bool is_skip(const scan *s, const review_outcome *outcome, unsigned unmet)
+{
+    unsigned lacking =
+        s->options->needs[outcome->rule_index] & unmet & (outcome->target->creator ? ~(unsigned)NEEDS_USER : ~0U);
+    return outcome->kind == OUTCOME_SKIPPED || (outcome->kind == OUTCOME_PASSED && lacking);
+}
+
+static void tell_baseline(const scan *s, rego_arena *scratch, const report_object *object,
+                          const review_verdict *verdict, unsigned unmet)
+{
+    if (verdict->excluded || !baseline_note_object(s->options->baseline, scratch, object))
+        return;
+    VECTOR_EACH(outcome, &verdict->outcomes)
+        if (outcome->kind != OUTCOME_NOT_MATCHED)
+            baseline_note_outcome(s->options->baseline, scratch, object, outcome->rule,
+                                  !is_skip(s, outcome, unmet));
+}
+
 static void keep_verdict(const scan *s, scan_worker *worker, const report_object *object,
                          const review_verdict *verdict, unsigned unmet)
 {
     VECTOR_EACH(outcome, &verdict->outcomes) {
         report_tally *tally = &worker->part.tallies[outcome->rule_index];
-        unsigned lacking = s->options->needs[outcome->rule_index] & unmet &
-                           (outcome->target->creator ? ~(unsigned)NEEDS_USER : ~0U);
         tally->matched += outcome->kind != OUTCOME_NOT_MATCHED;
         tally->violating += outcome->kind == OUTCOME_VIOLATED;
         tally->undecided += outcome->kind == OUTCOME_ERROR;
-        tally->skipped += outcome->kind == OUTCOME_SKIPPED || (outcome->kind == OUTCOME_PASSED && lacking);
+        tally->skipped += is_skip(s, outcome, unmet);
         tally->duration_ns += outcome->duration_ns;
         if (outcome->lapse.function)
             VECTOR_PUSH(&worker->arena, &worker->part.lapses, {outcome->rule, object, outcome->lapse});
@@ -146,7 +188,7 @@ static void keep_object(scan_worker *worker, rego_arena *scratch, const review_s
             shown = value_copy(&worker->arena,
                                show_secrets ? object : secret_hide(scratch, subject->type, object));
         review_finding *violation = &worker->part.violations.items[first + i];
-        report_evidence evidence = {evidence_of(violation).trace, shown};
+        report_evidence evidence = {.trace = evidence_of(violation).trace, .shown_object = shown};
         violation->evidence = arena_copy(&worker->arena, &evidence, 1, sizeof evidence);
     }
 }
@@ -158,7 +200,7 @@ static const char *review_document(void *context, size_t number, rego_arena *scr
     scan_worker *worker = &s->workers[number];
     review_subject subject;
     const char *error = corpus_subject(s->corpus, scratch, document->value, &subject);
-    if (error)
+    if (error || !admits(context, &subject))
         return error;
     review_options options = s->options->review;
     if (s->options->transcribe)
@@ -168,15 +210,17 @@ static const char *review_document(void *context, size_t number, rego_arena *scr
     if (verdict.failures.count)
         return mutation_describe_failure(scratch, verdict.failures.items);
 
-    report_object *object = scan_describe(&worker->arena, document, &subject);
-    VECTOR_PUSH(&worker->arena, &worker->part.objects, object);
+    report_object *object = keep_description(s, worker, document, &subject);
     if (worker->transcript.printed.length)
         object->printed = text_copy(&worker->arena, buffer_text(&worker->transcript.printed));
     object->hides_pods = hides_pods(s->set, &subject, &verdict);
     worker->part.object_count += !object->is_policy && !verdict.excluded;
     worker->part.excluded_count += verdict.excluded;
     size_t first = worker->part.violations.count;
-    keep_verdict(s, worker, object, &verdict, unmet_needs(&subject, options.point));
+    unsigned unmet = unmet_needs(&subject, options.point);
+    keep_verdict(s, worker, object, &verdict, unmet);
+    if (s->options->baseline)
+        tell_baseline(s, scratch, object, &verdict, unmet);
     if (s->options->whole_objects && first < worker->part.violations.count)
         keep_object(worker, scratch, &subject, first, options.show_secrets);
     return NULL;
@@ -189,7 +233,7 @@ static void merge_part(rego_arena *arena, review_report *report, const review_re
     VECTOR_EACH(object, &part->objects)
         VECTOR_PUSH(arena, &report->objects, *object);
     VECTOR_EACH(violation, &part->violations)
-        VECTOR_PUSH(arena, &report->violations, *violation);
+        VECTOR_PUSH(arena, violation->exemption ? &report->exempt : &report->violations, *violation);
     VECTOR_EACH(error, &part->errors)
         VECTOR_PUSH(arena, &report->errors, *error);
     VECTOR_EACH(lapse, &part->lapses)
@@ -246,7 +290,8 @@ static scan start_scan(rego_arena *arena, const policy_set *set, size_t worker_c
     scan s = {.set = set,
               .workers = ARENA_ZEROED(arena, scan_worker, worker_count),
               .worker_count = worker_count,
-              .options = options};
+              .options = options,
+              .start = calendar_now()};
     for (size_t i = 0; i < worker_count; i++) {
         scan_worker *worker = &s.workers[i];
         *arena_defer(arena, free_worker) = worker;
@@ -260,9 +305,15 @@ static review_report merge_parts(rego_arena *arena, const scan *s, enforcement_p
 {
     review_report report = {.set = s->set,
                             .point = point,
+                            .time = s->start,
+                            .group_label = s->options->group_label,
                             .tallies = ARENA_ZEROED(arena, report_tally, s->set->parts.rules.count)};
     for (size_t i = 0; i < s->worker_count; i++)
         merge_part(arena, &report, &s->workers[i].part);
+    if (s->options->narrowing) {
+        report.namespaces = s->options->narrowing->namespaces;
+        report.selector = s->options->narrowing->written_selector;
+    }
     return report;
 }
 
@@ -289,13 +340,16 @@ static void audit_object(void *context, const source_object *visited)
         is_worth_keeping |= outcome->lapse.function != NULL;
     report_object *object = NULL;
     if (is_worth_keeping) {
-        object = scan_describe(&worker->arena, visited->document, &visited->subject);
+        object = keep_description(s, worker, visited->document, &visited->subject);
         object->hides_pods = is_hiding;
-        VECTOR_PUSH(&worker->arena, &worker->part.objects, object);
     }
     worker->part.object_count += !verdict.excluded;
     worker->part.excluded_count += verdict.excluded;
-    keep_verdict(s, worker, object, &verdict, unmet_needs(&visited->subject, POINT_AUDIT));
+    unsigned unmet = unmet_needs(&visited->subject, POINT_AUDIT);
+    keep_verdict(s, worker, object, &verdict, unmet);
+    if (s->options->baseline)
+        tell_baseline(s, visited->scratch, scan_describe(visited->scratch, visited->document, &visited->subject),
+                      &verdict, unmet);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -318,13 +372,15 @@ review_report scan_source(rego_arena *arena, audit_source *source, const policy_
     source_visit(source, &(source_pass){.sets = &set,
                                         .set_count = 1,
                                         .point = POINT_AUDIT,
+                                        .admits = admits,
                                         .visit = audit_object,
                                         .progress = progress,
                                         .context = &s});
     review_report report = merge_parts(arena, &s, POINT_AUDIT);
     twins_merge(arena, &report);
     report.gaps = source_gaps(source);
-    report.namespaces = source_namespaces(source);
+    if (!report.namespaces.count)
+        report.namespaces = source_namespaces(source);
     if (report.objects.count && !report.objects.items[0]->file)
         order_by_name(&report);
     report_sort(&report);

@@ -54,5 +54,6 @@ static void merge_findings(rego_arena *arena, review_report *report, finding_vec
 void twins_merge(rego_arena *arena, review_report *report)
 {
     merge_findings(arena, report, &report->violations);
+    merge_findings(arena, report, &report->exempt);
     merge_findings(arena, report, &report->errors);
 }

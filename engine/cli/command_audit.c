@@ -1,8 +1,8 @@
 /* portcullis audit: every violation in files or in a live cluster. */
-#include "engine/audit/scan.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
 #include "engine/cli/provider_options.h"
+#include "engine/cli/report_options.h"
 #include "engine/lint/lint.h"
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     int64_t chunk_size;
     int output;
     int fail_on;
-    bool all;
+    report_settings report;
     bool show_secrets;
 } audit_command_settings;
 
@@ -32,7 +32,7 @@ static const struct {
 } formats[] = {{report_write_audit_text, false}, {report_write_json, true},
                {report_write_csv, true},         {report_write_sarif, true},
                {report_write_junit, false},      {report_write_policy_reports, false},
-               {report_write_html, false}};
+               {report_write_html, true}};
 
 static const cli_option options[] = {
     INPUT_OPTIONS(audit_command_settings, 'f'),
@@ -43,14 +43,13 @@ static const cli_option options[] = {
     {"cluster", 0, OPTION_FLAG(audit_command_settings, live),
      .help = "Audit the cluster's objects even though the files hold some."},
     {"namespace", 'n', OPTION_LIST(audit_command_settings, namespaces), .placeholder = "NAME",
-     .help = "Audit only this Namespace and what is in it. Manifests that name none go there."},
+     .help = "Audit only this Namespace, or those like 'team-*'. Manifests that name none go there."},
     {"chunk-size", 0, OPTION_INTEGER(audit_command_settings, chunk_size, 0, INT32_MAX), .preset = "500",
      .help = "List this many objects at a time; 0 for all at once."},
     {"output", 'o', OPTION_CHOICE(audit_command_settings, output, format_names), .preset = "text",
      .help = "The report's format."},
     FAIL_ON_OPTION(audit_command_settings),
-    {"all", 0, OPTION_FLAG(audit_command_settings, all),
-     .help = "In text, leave out no workload, namespace or error."},
+    REPORT_OPTIONS(audit_command_settings),
     NOW_OPTION(audit_command_settings),
     PROVIDER_OPTIONS(audit_command_settings),
     SHOW_SECRETS_OPTION(audit_command_settings, show_secrets),
@@ -67,15 +66,6 @@ static bool objects_are_in_files(const audit_command_settings *settings, const f
         return true;
     terminal_note("the cluster's objects are audited, and those in the files are not");
     return false;
-}
-
-static const char *describe_files(rego_arena *arena, const cli_inputs *inputs)
-{
-    rego_buffer names = {.arena = arena};
-    VECTOR_EACH(path, &inputs->paths)
-        buffer_format(&names, "%s%s", names.length ? ", " : "",
-                      strcmp(*path, "-") ? *path : FILES_STDIN_NAME);
-    return buffer_string(&names);
 }
 
 /* False, after saying why, if the run needs a cluster and has none. */
@@ -107,32 +97,44 @@ static void add_gap_if_idle(rego_arena *arena, review_report *report, bool from_
 {
     if (report->gaps.count)
         return;
+    const char *noun = report_rule_noun(report->set);
     if (!report->set->parts.rules.count)
         VECTOR_PUSH(arena, &report->gaps,
-                    {"the policies", "there are no constraints, so nothing was checked"});
+                    {"the policies", arena_format(arena, "there are no %ss, so nothing was checked", noun)});
     else if (from_files && !report->object_count && !report->excluded_count)
         VECTOR_PUSH(arena, &report->gaps,
-                    {"the files", "they hold no objects that a constraint could match"});
+                    {"the files", arena_format(arena, "they hold no objects that a %s could match", noun)});
 }
 
 static exit_code show_report(rego_arena *arena, const audit_command_settings *settings,
                              const review_report *report)
 {
-    report_output out = {.buffer.arena = arena,
-                         .drain = terminal_drain,
-                         .colour = terminal_has_colour(stdout),
-                         .failing = inputs_failing_actions(settings->fail_on),
-                         .every_row = settings->all};
-    formats[settings->output].write(&out, report);
+    report_output out = reporting_output(arena, &settings->report, settings->fail_on);
+    reporting_write(formats[settings->output].write, &out, report);
     out.drain = inputs_drain_to_stderr;
     out.colour = terminal_has_colour(stderr);
     report_write_audit_summary(&out, report);
-    return inputs_verdict(report, settings->fail_on);
+    return reporting_verdict(arena, report, settings->fail_on);
 }
 
 static void free_diagnostics(void *diagnostics)
 {
     diagnostics_free(diagnostics);
+}
+
+static bool narrow(rego_arena *arena, const audit_command_settings *settings, scan_options *scanning,
+                   source_options *chosen, corpus_options *loading)
+{
+    manifest_settings manifests = settings->manifests;
+    text_vector namespaces = {0};
+    if (!inputs_choose_namespaces(arena, settings->namespaces, &namespaces, &manifests) ||
+        !reporting_prepare(arena, &settings->report, namespaces, scanning))
+        return false;
+    if (narrowing_has_globs(scanning->narrowing))
+        manifests.namespace_name = NULL;
+    else
+        chosen->namespaces = namespaces;
+    return inputs_aim(arena, manifests, loading);
 }
 
 static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arguments)
@@ -147,9 +149,8 @@ static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arg
                              .tolerated_actions = ~inputs_failing_actions(settings->fail_on),
                              .now = settings->now,
                              .show_secrets = settings->show_secrets};
-    manifest_settings manifests = settings->manifests;
-    if (!inputs_choose_namespaces(arena, settings->namespaces, &chosen.namespaces, &manifests) ||
-        !inputs_aim(arena, manifests, &loading) ||
+    scan_options scanning = {.details = formats[settings->output].details};
+    if (!narrow(arena, settings, &scanning, &chosen, &loading) ||
         !providers_open(arena, &settings->providers, &loading.providers))
         return EXIT_TROUBLE;
     chosen.providers = loading.providers;
@@ -169,14 +170,16 @@ static exit_code run_audit(rego_arena *arena, const void *given, cli_strings arg
     lint_loaded(set, remarks);
     source_take_errors(source, remarks);
 
-    scan_options scanning = {.needs = lint_request_needs(arena, set, POINT_AUDIT),
-                             .details = formats[settings->output].details};
+    scanning.needs = lint_request_needs(arena, set, POINT_AUDIT);
     review_report report = scan_source(arena, source, set, &scanning, inputs_progress());
     inputs_end_progress();
     lint_unchecked(arena, &report, source_warnings(source));
     terminal_report(source_warnings(source));
-    report.origin = chosen.files ? describe_files(arena, &inputs) : kube_client_server(chosen.client);
+    report.origin = chosen.files ? reporting_origin(arena, &inputs) : kube_client_server(chosen.client);
+    reporting_relate(arena, &scanning, source, true, &report);
     add_gap_if_idle(arena, &report, chosen.files != NULL);
+    if (scanning.baseline)
+        baseline_compare(scanning.baseline, &report);
     return show_report(arena, settings, &report);
 }
 
@@ -190,6 +193,7 @@ const cli_command command_audit = {
                   "if anything could not be listed, loaded or decided.",
               .examples = "portcullis audit\n"
                           "portcullis audit --starter --context staging -n shop\n"
+                          "portcullis audit --baseline last-week.json --group-by team\n"
                           "portcullis audit -f policies -f dump.json -o html >report.html\n",
               USAGE_OPTIONS(options),
               .most_arguments = SIZE_MAX},

@@ -1,10 +1,11 @@
 /* portcullis test: gives the verdict that a cluster would give on manifests. */
-#include "engine/audit/scan.h"
 #include "engine/author/explain.h"
 #include "engine/cli/command.h"
 #include "engine/cli/inputs.h"
 #include "engine/cli/provider_options.h"
+#include "engine/cli/report_options.h"
 #include "engine/lint/lint.h"
+#include "rego/library/wildcard.h"
 
 #include <strings.h>
 
@@ -16,6 +17,7 @@ typedef struct {
     bool expand_workloads;
     const char *output;
     int fail_on;
+    report_settings report;
     bool deny_only;
     bool strict;
     bool trace;
@@ -30,7 +32,7 @@ typedef struct {
     bool whole_objects;
 } test_format;
 
-static const char *const format_names[] = {"default", "text", "json", "yaml", "sarif", "junit", NULL};
+static const char *const format_names[] = {"default", "text", "json", "yaml", "sarif", "junit", "report", NULL};
 
 /* In the order of the names. */
 static const test_format formats[] = {
@@ -40,6 +42,7 @@ static const test_format formats[] = {
     {report_write_gator_yaml, .details = true, .whole_objects = true},
     {report_write_sarif, .details = true},
     {.write = report_write_junit},
+    {report_write_json, .details = true},
 };
 
 static const cli_option options[] = {
@@ -50,9 +53,10 @@ static const cli_option options[] = {
     {"output", 'o', OPTION_STRING(test_settings, output), .placeholder = "FORMAT", .choices = format_names,
      .help = "Without it, a terminal gets text, with file and line, and anything else gets gator's default."},
     FAIL_ON_OPTION(test_settings),
+    REPORT_OPTIONS(test_settings),
     {"deny-only", 0, OPTION_FLAG(test_settings, deny_only), .help = "Show only the violations that deny."},
     {"strict", 0, OPTION_FLAG(test_settings, strict),
-     .help = "Exit 1 if a constraint matches nothing, lacks a user or skips a workload's Pods, or a builtin "
+     .help = "Exit 1 if a policy matches nothing, lacks a user or skips a workload's Pods, or a builtin "
              "fails."},
     {"trace", 't', OPTION_FLAG(test_settings, trace),
      .help = "Explain each violation beside it, and each pass on stderr, as `portcullis explain` does."},
@@ -83,16 +87,22 @@ static bool has_objects(const review_report *report)
             return true;
 
     /* A constraint may be about Gatekeeper's own resources, and then those are the objects. */
-    return report->violations.count || report->errors.count;
+    return report->violations.count || report->exempt.count || report->errors.count;
 }
 
-static finding_vector denials(rego_arena *arena, const review_report *report)
+static void keep_denials(rego_arena *arena, review_report *report)
 {
     finding_vector denied = {0};
     VECTOR_EACH(violation, &report->violations)
         if (violation->actions & ACTION_DENY)
             VECTOR_PUSH(arena, &denied, *violation);
-    return denied;
+    report->violations = denied;
+    report->exempt.count = 0;
+    if (!report->changes)
+        return;
+    report_changes *changes = arena_copy(arena, report->changes, 1, sizeof *changes);
+    changes->new_count = report_without_known(arena, &denied).count;
+    report->changes = changes;
 }
 
 /* gator's formats have a place only for violations. */
@@ -122,13 +132,10 @@ static exit_code show_report(rego_arena *arena, const test_settings *settings, t
 {
     review_report shown = *report;
     if (settings->deny_only)
-        shown.violations = denials(arena, report);
-    report_output results = {.buffer.arena = arena,
-                             .drain = terminal_drain,
-                             .colour = terminal_has_colour(stdout),
-                             .stats = settings->stats,
-                             .failing = inputs_failing_actions(settings->fail_on)};
-    format.write(&results, &shown);
+        keep_denials(arena, &shown);
+    report_output results = reporting_output(arena, &settings->report, settings->fail_on);
+    results.stats = settings->stats;
+    reporting_write(format.write, &results, &shown);
 
     /* gator's JSON has no closing newline. */
     if (format.write == report_write_gator_json && terminal_is_interactive(stderr))
@@ -137,13 +144,35 @@ static exit_code show_report(rego_arena *arena, const test_settings *settings, t
         explain_passes(corpus, settings->show_secrets);
     bool has_omissions = tell_omissions(arena, report);
     report_output remarks = {
-        .buffer.arena = arena, .drain = inputs_drain_to_stderr, .colour = terminal_has_colour(stderr)};
+        .buffer.arena = arena, .drain = inputs_drain_to_stderr, .colour = terminal_has_colour(stderr), .every_row = settings->report.all};
     report_write_test_summary(&remarks, report);
-    exit_code verdict = inputs_verdict(report, settings->fail_on);
+    exit_code verdict = reporting_verdict(arena, report, settings->fail_on);
     if (verdict != EXIT_CLEAN || !settings->strict || !has_omissions)
         return verdict;
     terminal_error("--strict fails this run, because of what is reported above");
     return EXIT_FINDINGS;
+}
+
+/* A namespace's name says where manifests go. A glob cannot, so it narrows the run. */
+static bool narrow(rego_arena *arena, const test_settings *settings, scan_options *scanning, corpus_options *loading)
+{
+    manifest_settings manifests = settings->manifests;
+    text_vector globs = {0};
+    if (manifests.namespace_name && wildcard_is_in(text_of(manifests.namespace_name))) {
+        VECTOR_PUSH(arena, &globs, text_of(manifests.namespace_name));
+        manifests.namespace_name = NULL;
+    }
+    return reporting_prepare(arena, &settings->report, globs, scanning) && inputs_aim(arena, manifests, loading);
+}
+
+/* gator's formats have no place for a gap, so one ends the run. Returns whether there is none. */
+static bool relate(rego_arena *arena, const scan_options *scanning, file_corpus *corpus, review_report *report)
+{
+    audit_source *source = source_open(arena, &(source_options){.files = corpus});
+    reporting_relate(arena, scanning, source, scanning->details, report);
+    VECTOR_EACH(gap, &report->gaps)
+        terminal_error("%s: %s", gap->subject, gap->cause);
+    return !report->gaps.count;
 }
 
 static exit_code run_test(rego_arena *arena, const void *given, cli_strings arguments)
@@ -154,13 +183,6 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
     corpus_options loading = {
         .load = {.compile = inputs_compile_options(&inputs, settings->verbose, settings->trace),
                  .expand_workloads = settings->expand_workloads}};
-    inputs.and_stdin = true;
-    bool is_ready = inputs_aim(arena, settings->manifests, &loading) &&
-                    providers_open(arena, &settings->providers, &loading.providers);
-    file_corpus *corpus = is_ready ? inputs_open(arena, &inputs, &loading) : NULL;
-    if (!corpus || !inputs_can_work(corpus->set))
-        return EXIT_TROUBLE;
-
     scan_options scanning = {.review = {.point = POINT_GATOR,
                                         .invent_namespaces = true,
                                         .as_written = settings->manifests.as_written,
@@ -168,27 +190,37 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
                                         .now = settings->now,
                                         .timed = settings->stats,
                                         .show_secrets = settings->show_secrets},
-                             .needs = lint_request_needs(arena, corpus->set, POINT_GATOR),
                              .details = format.details,
                              .whole_objects = format.whole_objects,
                              .transcribe = settings->verbose || settings->trace};
+    inputs.and_stdin = true;
+    bool is_ready = narrow(arena, settings, &scanning, &loading) &&
+                    providers_open(arena, &settings->providers, &loading.providers);
+    file_corpus *corpus = is_ready ? inputs_open(arena, &inputs, &loading) : NULL;
+    if (!corpus || !inputs_can_work(corpus->set))
+        return EXIT_TROUBLE;
+
+    scanning.needs = lint_request_needs(arena, corpus->set, POINT_GATOR);
     rego_diagnostics diagnostics = {0};
     review_report report;
     bool complete = scan_corpus(arena, corpus, &scanning, &report, &diagnostics);
-    if (!terminal_report(&diagnostics) || !complete || !inputs_have_rules(corpus))
+    if (!terminal_report(&diagnostics) || !complete || !inputs_have_rules(corpus) || !relate(arena, &scanning, corpus, &report))
         return EXIT_TROUBLE;
     if (!has_objects(&report)) {
         terminal_error(
             "the input has policies but no objects to review: add manifests with -f, or pipe them in");
         return EXIT_TROUBLE;
     }
+    report.origin = reporting_origin(arena, &inputs);
+    if (scanning.baseline)
+        baseline_compare(scanning.baseline, &report);
     return show_report(arena, settings, format, corpus, &report);
 }
 
 const cli_command command_test = {
     .usage = {.name = "portcullis test",
               .synopsis = "[OPTION]... [-f] PATH...",
-              .summary = "Review manifests against templates and constraints.",
+              .summary = "Review manifests against policies.",
               .description =
                   "A manifest is reviewed as a cluster would meet it: as a CREATE, mutated, with its "
                   "defaults and the Pods that it implies. "

@@ -1,7 +1,8 @@
 /* An audit as one page. Users' text enters it only as JSON data, which page/report.js shows as text, and its
  * security policy lets no other script run and nothing be fetched. */
+#include "engine/audit/fingerprint.h"
 #include "engine/object/compose.h"
-#include "engine/report/report.h"
+#include "engine/report/notes.h"
 #include "rego/runtime.h"
 
 #include <openssl/sha.h>
@@ -79,56 +80,128 @@ static void write_rules(report_output *out, rego_arena *arena, const review_repo
                               count_cell(tally->violating),
                               count_cell(tally->undecided),
                               count_cell(tally->skipped),
-                              string_cell(report_caveat(arena, report, i))};
+                              string_cell(report_caveat(arena, report, i)),
+ value_string(rule->description), value_string(rule->help)};
         write_item(out, i, cells, COUNT_OF(cells));
     }
 }
 
-static void write_findings(report_output *out, rego_arena *arena, const review_report *report,
-                           const finding_vector *findings)
+/* The rules and exemptions are written once, and findings give their indexes. */
+typedef struct {
+    report_output *out;
+    const review_report *report;
+    size_t written;
+    rego_table indexes; /* Of the exemptions, by name. */
+    exemption_vector exemptions;
+} finding_rows;
+
+static rego_value exemption_cell(finding_rows *rows, const policy_exemption *exemption)
 {
-    const finding_vector *groups = report_by_rule(arena, report->set, findings);
-    size_t written = 0;
-    for (size_t i = 0; i < report->set->parts.rules.count; i++)
+    if (!exemption)
+        return value_null();
+    rego_arena *arena = rows->indexes.arena;
+    void **slot = table_slot(&rows->indexes, text_of(exemption->resource.name));
+    if (!*slot) {
+        *slot = arena_copy(arena, &rows->exemptions.count, 1, sizeof(size_t));
+        VECTOR_PUSH(arena, &rows->exemptions, exemption);
+    }
+    return count_cell(*(const size_t *)*slot);
+}
+
+static rego_value object_cell(rego_arena *arena, const report_object *object)
+{
+    rego_value cells[] = {value_string(object->namespace_name), value_string(object->kind),
+                          value_string(object->name),           value_string(object->top_kind),
+                          value_string(object->top_name),       value_string(object->group),
+                          string_cell(object->file),            count_cell(object->line),
+                          string_cell(object->rendered_from)};
+    return value_array(arena_copy(arena, cells, COUNT_OF(cells), sizeof *cells), COUNT_OF(cells));
+}
+
+static void write_findings(finding_rows *rows, const finding_vector *findings)
+{
+    SCRATCH_ARENA(arena);
+    const finding_vector *groups = report_by_rule(arena, rows->report->set, findings);
+    for (size_t i = 0; i < rows->report->set->parts.rules.count; i++)
         VECTOR_EACH(finding, &groups[i]) {
-            const report_object *object = finding->object;
-            rego_value cells[] = {count_cell(i),
-                                  action_cell(finding->actions),
-                                  value_string(object->namespace_name),
-                                  value_string(object->kind),
-                                  value_string(object->name),
-                                  value_string(object->owner_kind),
-                                  value_string(object->owner_name),
-                                  string_cell(object->file),
-                                  count_cell(object->line),
-                                  value_string(finding->message)};
-            write_item(out, written++, cells, COUNT_OF(cells));
+            SCRATCH_ARENA(scratch);
+            finding_fingerprint fingerprint = finding->is_error ? (finding_fingerprint){0} : fingerprint_of(finding);
+            /* Details go as text, since JavaScript would round their numbers. */
+            bool has_details = finding->details.kind > VALUE_NULL &&
+                               !value_equal(finding->details, value_empty(VALUE_OBJECT));
+            rego_value cells[] = {
+                count_cell(i),
+                string_cell(finding->is_error ? "error" : report_action_of(finding)),
+                object_cell(scratch, finding->object),
+                value_string(finding->message),
+                string_cell(fingerprint.digits),
+                string_cell(notes_novelty(rows->report, finding)),
+                value_string(has_details ? json_encode(scratch, finding->details) : TEXT("")),
+                exemption_cell(rows, finding->exemption ? finding->exemption : finding->expired_exemption)};
+            write_item(rows->out, rows->written++, cells, COUNT_OF(cells));
         }
+}
+
+static void write_fixed(finding_rows *rows, const former_violation *former)
+{
+    SCRATCH_ARENA(scratch);
+    finding_fingerprint fingerprint =
+        fingerprint_of_parts(former->rule_kind, former->rule_name, &former->object, former->message);
+    rego_value rule[] = {value_string(former->rule_kind), value_string(former->rule_name)};
+    rego_value cells[] = {value_array(rule, COUNT_OF(rule)),     string_cell("fixed"),
+                          object_cell(scratch, &former->object), value_string(former->message),
+                          string_cell(fingerprint.digits),       string_cell("fixed")};
+    write_item(rows->out, rows->written++, cells, COUNT_OF(cells));
+}
+
+static void write_rows(report_output *out, rego_arena *arena, const review_report *report)
+{
+    finding_rows rows = {out, report, .indexes.arena = arena};
+    write_findings(&rows, &report->errors);
+    write_findings(&rows, &report->violations);
+    write_findings(&rows, &report->exempt);
+    for (size_t i = 0; report->changes && i < report->changes->fixed.count; i++)
+        write_fixed(&rows, report->changes->fixed.items[i]);
+    buffer_append_string(&out->buffer, "],\"exemptions\":[");
+    for (size_t i = 0; i < rows.exemptions.count; i++) {
+        const policy_exemption *exemption = rows.exemptions.items[i];
+        rego_value cells[] = {string_cell(exemption->resource.name), string_cell(exemption->owner),
+                              string_cell(exemption->reason), string_cell(exemption->expires)};
+        write_item(out, i, cells, COUNT_OF(cells));
+    }
+}
+
+static cJSON *summary_of(rego_arena *arena, const review_report *report)
+{
+    cJSON *summary = compose_document(arena);
+    const char *limits = report_limits(arena, report);
+    rego_buffer time = {.arena = arena};
+    rfc3339_write(&time, report->time, 0);
+    compose_text(summary, "source", text_of(arena_format(arena, "%s%s%s", report->origin, *limits ? "," : "", limits)));
+    compose_text(summary, "time", buffer_text(&time));
+    compose_count(summary, "objects", report->object_count);
+    compose_string(summary, "noun", report_rule_noun(report->set));
+    if (report->group_label)
+        compose_string(summary, "groupBy", report->group_label);
+    if (report->changes) {
+        cJSON *baseline = compose_object(summary, "baseline");
+        compose_text(baseline, "file", text_of(report->changes->file));
+        compose_text(baseline, "time", report->changes->time);
+        compose_count(baseline, "unchecked", report->changes->unchecked_count);
+    }
+    compose_gaps(summary, &report->gaps);
+    return summary;
 }
 
 static void write_data(report_output *out, rego_arena *arena, const review_report *report)
 {
     rego_buffer *text = &out->buffer;
-    buffer_append_string(text, "{\"source\":");
-    json_write_string(
-        text,
-        text_of(arena_format(arena, "%s%s%s", report->origin, report->namespaces.count ? "," : "",
-                             report_limits(arena, report))),
-        true);
-    buffer_append_string(text, ",\"time\":\"");
-    rfc3339_write(text, calendar_now(), 0);
-    buffer_format(text, "\",\"objects\":%zu,\"gaps\":[", report->object_count);
-    for (size_t i = 0; i < report->gaps.count; i++) {
-        rego_value cells[] = {string_cell(report->gaps.items[i].subject),
-                              string_cell(report->gaps.items[i].cause)};
-        write_item(out, i, cells, COUNT_OF(cells));
-    }
-    buffer_append_string(text, "],\"constraints\":[");
+    buffer_append_string(text, "{\"summary\":");
+    json_write(text, compose_to_value(arena, summary_of(arena, report)), inside_html);
+    buffer_append_string(text, ",\"rules\":[");
     write_rules(out, arena, report);
-    buffer_append_string(text, "],\"errors\":[");
-    write_findings(out, arena, report, &report->errors);
-    buffer_append_string(text, "],\"violations\":[");
-    write_findings(out, arena, report, &report->violations);
+    buffer_append_string(text, "],\"findings\":[");
+    write_rows(out, arena, report);
     buffer_append_string(text, "]}");
 }
 

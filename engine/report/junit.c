@@ -43,7 +43,13 @@ static void write_case(rego_buffer *out, const junit_suite *suite, const junit_c
                                            [JUNIT_SKIPPED] = "skipped"};
     buffer_append_string(out, "    <testcase");
     write_attribute(out, "name", text_of(test->name));
-    write_attribute(out, "classname", text_of(suite->name));
+    buffer_append_string(out, " classname=\"");
+    if (test->package) {
+        write_escaped(out, text_of(test->package), true);
+        buffer_append_byte(out, '.');
+    }
+    write_escaped(out, text_of(suite->name), true);
+    buffer_append_byte(out, '"');
     if (test->file)
         write_attribute(out, "file", text_of(test->file));
     if (test->file && test->line)

@@ -181,7 +181,7 @@ void lint_write_sarif(rego_buffer *out, const lint_report *report, const rego_di
         void **slot = table_slot(&listed, text_of(finding->rule->code));
         if (!*slot)
             VECTOR_PUSH(arena, &rules,
-                        {finding->rule->code, text_of(finding->rule->summary), finding->severity});
+                        {finding->rule->code, text_of(finding->rule->summary), finding->severity, TEXT("")});
         *slot = finding;
     }
     sarif_log log = sarif_begin(out, rules.items, rules.count);

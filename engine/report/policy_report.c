@@ -1,16 +1,16 @@
 #include "engine/report/policy_report.h"
 
 #include "engine/object/compose.h"
-#include "engine/report/report.h"
+#include "engine/report/notes.h"
 
 #include <stdlib.h>
 
 /* etcd takes 1.5 MiB, but a plain `kubectl apply` copies the object into an annotation of at most 256 KiB. */
 enum { REPORT_BYTES = 192 * 1024, MESSAGE_BYTES = 4096 };
 
-typedef enum { RESULT_FAIL, RESULT_WARN, RESULT_ERROR, RESULT_COUNT } result_kind;
+typedef enum { RESULT_FAIL, RESULT_WARN, RESULT_ERROR, RESULT_SKIP, RESULT_COUNT } result_kind;
 
-static const char *const result_names[] = {"fail", "warn", "error"};
+static const char *const result_names[] = {"fail", "warn", "error", "skip"};
 
 typedef struct {
     void (*visit)(void *context, const policy_report *part);
@@ -43,7 +43,6 @@ static void finish_part(report_splitter *splitter)
         compose_count(summary, result_names[kind], splitter->counts[kind]);
         splitter->counts[kind] = 0;
     }
-    compose_integer(summary, "skip", 0);
     compose_encoded(document, "results", arena_format(arena, "[%s]", buffer_string(&splitter->results)));
     splitter->results.length = 0;
     part.json = compose_to_text(arena, document);
@@ -73,7 +72,24 @@ static void add_result(report_splitter *splitter, result_kind kind, const cJSON 
     arena_reset(&splitter->scratch);
 }
 
-static void add_finding(report_splitter *splitter, const review_finding *finding)
+/* The schema allows only strings here. */
+static void add_properties(cJSON *properties, const review_report *report, const review_finding *finding)
+{
+    compose_string(properties, "enforcementAction", report_action_of(finding));
+    if (notes_novelty(report, finding))
+        compose_string(properties, "baseline", notes_novelty(report, finding));
+    if (report->group_label)
+        compose_text(properties, "group", finding->object->group);
+    if (finding->exemption) {
+        compose_string(properties, "exemption", finding->exemption->resource.name);
+        compose_string(properties, "exemptionOwner", finding->exemption->owner);
+        compose_string(properties, "exemptionExpires", finding->exemption->expires);
+    }
+    if (finding->rule->help.length)
+        compose_text(properties, "help", finding->rule->help);
+}
+
+static void add_finding(report_splitter *splitter, const review_report *report, const review_finding *finding)
 {
     const report_object *object = finding->object;
     if (!text_equal(object->namespace_name, splitter->namespace_name)) {
@@ -83,8 +99,8 @@ static void add_finding(report_splitter *splitter, const review_finding *finding
     }
     unsigned action = action_gravest(finding->actions);
     result_kind kind = action == ACTION_WARN ? RESULT_WARN : RESULT_FAIL;
-    if (finding->is_error)
-        kind = RESULT_ERROR;
+    if (finding->is_error || finding->exemption)
+        kind = finding->is_error ? RESULT_ERROR : RESULT_SKIP;
     cJSON *result = start_result(&splitter->scratch, kind, finding->rule->name, finding->message);
     compose_string(result, "category", finding->rule->kind);
     cJSON *resource = compose_object(compose_array(result, "resources"), NULL);
@@ -95,7 +111,7 @@ static void add_finding(report_splitter *splitter, const review_finding *finding
     compose_text(resource, "name", object->name);
     if (object->uid.length)
         compose_text(resource, "uid", object->uid);
-    compose_string(compose_object(result, "properties"), "enforcementAction", action_name(action));
+    add_properties(compose_object(result, "properties"), report, finding);
     add_result(splitter, kind, result);
 }
 
@@ -121,16 +137,13 @@ void policy_reports_visit(const review_report *report,
         add_result(&splitter, RESULT_ERROR,
                    start_result(&splitter.scratch, RESULT_ERROR, "incomplete-audit", text_of(message)));
     }
-    finding_vector findings = {0};
-    VECTOR_RESERVE(&arena, &findings, report->violations.count + report->errors.count);
-    VECTOR_EACH(violation, &report->violations)
-        VECTOR_PUSH(&arena, &findings, *violation);
+    finding_vector findings = report_with_exempt(&arena, report);
     VECTOR_EACH(error, &report->errors)
         VECTOR_PUSH(&arena, &findings, *error);
     if (findings.count)
         qsort(findings.items, findings.count, sizeof *findings.items, compare_findings);
     VECTOR_EACH(finding, &findings)
-        add_finding(&splitter, finding);
+        add_finding(&splitter, report, finding);
     finish_part(&splitter);
     arena_free(&splitter.scratch);
     arena_free(&arena);

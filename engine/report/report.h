@@ -27,7 +27,8 @@ typedef struct {
     bool colour;
     bool stats;       /* Adds the time that each template took, in the formats that have a place for it. */
     unsigned failing; /* The actions that fail the run, for the formats that tell failures from the rest. */
-    bool every_row;   /* The summary leaves nothing out. */
+    bool every_row;   /* The summary leaves nothing out, not even what the baseline has. */
+    const char *chart; /* The folder of the chart that `# Source:` comments are about. May be NULL. */
 } report_output;
 
 typedef void report_writer(report_output *out, const review_report *report);
@@ -47,10 +48,13 @@ void report_write_junit(report_output *out, const review_report *report);
 void report_write_policy_reports(report_output *out, const review_report *report);
 void report_write_html(report_output *out, const review_report *report);
 
+/* The most that GitHub takes in one run. report_write_sarif() keeps the gravest, and says what it left out. */
+enum { SARIF_MOST_RESULTS = 25000 };
+
 /* For stderr after an audit: each gap, the first errors, the caveats, and then the totals. */
 void report_write_audit_summary(report_output *out, const review_report *report);
 
-/* For stderr after a test: what the policies printed, each error, and then the totals. */
+/* For stderr after a test: what the policies printed, each error, what was fixed, and then the totals. */
 void report_write_test_summary(report_output *out, const review_report *report);
 
 /* `plan`. */

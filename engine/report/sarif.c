@@ -75,6 +75,8 @@ sarif_log sarif_begin(rego_buffer *out, const sarif_rule *rules, size_t rule_cou
         compose_string(rule, "id", rules[i].id);
         if (rules[i].description.length)
             add_message(&arena, rule, "shortDescription", rules[i].description);
+        if (rules[i].help.length)
+            compose_text(rule, "helpUri", rules[i].help);
         compose_string(compose_object(rule, "defaultConfiguration"), "level", level_names[rules[i].level]);
     }
     buffer_append_string(
@@ -86,6 +88,24 @@ sarif_log sarif_begin(rego_buffer *out, const sarif_rule *rules, size_t rule_cou
     return (sarif_log){.out = out};
 }
 
+static void add_history(cJSON *item, const sarif_result *result)
+{
+    if (result->fingerprint) {
+        cJSON *fingerprints = compose_object(item, "partialFingerprints");
+        compose_string(fingerprints, "portcullis/v1", result->fingerprint);
+        if (result->is_placed_roughly)
+            compose_string(fingerprints, "primaryLocationLineHash", result->fingerprint);
+    }
+    if (result->baseline_state)
+        compose_string(item, "baselineState", result->baseline_state);
+    if (result->suppression) {
+        cJSON *suppression = compose_object(compose_array(item, "suppressions"), NULL);
+        compose_string(suppression, "kind", "external");
+        compose_string(suppression, "status", "accepted");
+        compose_string(suppression, "justification", result->suppression);
+    }
+}
+
 void sarif_add(sarif_log *log, const sarif_result *result)
 {
     rego_arena arena = {0};
@@ -94,6 +114,7 @@ void sarif_add(sarif_log *log, const sarif_result *result)
     compose_string(item, "level", level_names[result->level]);
     add_message(&arena, item, "message", result->message);
     add_location(&arena, item, result);
+    add_history(item, result);
     compose_value(item, "properties", result->properties);
     buffer_append_string(log->out, log->count++ ? ",\n" : "\n");
     compose_write_json(log->out, item, JSON_COMPACT);
@@ -105,7 +126,17 @@ void sarif_end(sarif_log *log, const gap_vector *gaps)
     rego_arena arena = {0};
     cJSON *invocation = compose_document(&arena);
     compose_boolean(invocation, "executionSuccessful", !gaps || !gaps->count);
+    if (log->start) {
+        rego_buffer time = {.arena = &arena};
+        rfc3339_write(&time, *log->start, 0);
+        compose_text(invocation, "startTimeUtc", buffer_text(&time));
+    }
     cJSON *notifications = compose_array(invocation, "toolExecutionNotifications");
+    if (log->warning) {
+        cJSON *notification = compose_object(notifications, NULL);
+        compose_string(notification, "level", "warning");
+        add_message(&arena, notification, "message", text_of(log->warning));
+    }
     for (size_t i = 0; gaps && i < gaps->count; i++) {
         cJSON *notification = compose_object(notifications, NULL);
         compose_string(notification, "level", "error");

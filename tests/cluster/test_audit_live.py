@@ -11,6 +11,7 @@ from audit_world import (REPORTS, TEMPLATES, account_with, config_map, findings,
 from installation import collection_of
 from support.documents import kinds, thing
 from support.puppet import constraint, write_policies
+from support.teams import gatekeeper
 from support.webhook import wait_until
 
 HOMES = ["live-a", "live-b"]
@@ -156,3 +157,41 @@ def test_an_api_server_accepts_the_policy_reports(populated, portcullis, policie
     assert stored["results"] == list(yaml.safe_load_all(done.stdout))[1]["results"]
     assert populated.get(f"{REPORTS}/clusterpolicyreports/portcullis")["summary"]["error"] == 1
     populated.kubectl("delete", "-f", "-", input=done.stdout)
+
+
+def test_a_clusters_findings_have_teams_top_owners_and_places(populated, portcullis, tmp_path):
+    cluster, policies = populated, write_policies(tmp_path / "p.json", gatekeeper())
+    spec = {"hostPID": True, "restartPolicy": "Never", "containers": [{"name": "run", "image": "busybox"}]}
+
+    def create(version, kind, plural, name, owner_version, owner_kind, owner, body):
+        made = thing(version, kind, name, "live-jobs", {"app": "nightly"}, spec=body)
+        made["metadata"]["ownerReferences"] = [{"apiVersion": owner_version, "kind": owner_kind, "name": owner, "uid": owner}]
+        cluster.must("POST", f"/api{'s' if '/' in version else ''}/{version}/namespaces/live-jobs/{plural}", made)
+
+    def start_job(name):
+        create("batch/v1", "Job", "jobs", name, "batch/v1", "CronJob", "nightly", {"template": {"spec": spec}})
+        create("v1", "Pod", "pods", f"{name}-x", "batch/v1", "Job", name, spec)
+
+    def audit(*arguments, kubeconfig=cluster.kubeconfig):
+        return portcullis("audit", "--kubeconfig", kubeconfig, "-f", policies, *arguments)
+
+    cluster.create_namespace("live-jobs", {"team": "batch"})
+    start_job("by-hand")
+    for narrowing in (["-n", "live-jobs"], ["-n", "live-j*"], ["-l", "app=nightly"]):
+        saved = audit(*narrowing, "--group-by", "team", "-o", "json").stdout
+        found, = json.loads(saved)["violations"]
+        assert (found["group"], found["object"]["topOwner"]) == ("batch", {"kind": "CronJob", "name": "nightly"})
+    (tmp_path / "old.json").write_text(saved)
+
+    cluster.must("DELETE", "/api/v1/namespaces/live-jobs/pods/by-hand-x")
+    start_job("nightly-29000000")
+    only_pods = account_with(cluster, "only-pods", [{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}])
+    for kubeconfig in (cluster.kubeconfig, only_pods):
+        done = audit("-n", "live-j*", "--baseline", tmp_path / "old.json", "-o", "sarif", kubeconfig=kubeconfig)
+        assert done.returncode == 0 and "0 new, 1 known, 0 fixed" in done.stderr, done.stderr
+        result, = json.loads(done.stdout)["runs"][0]["results"]
+        assert result["locations"][0]["physicalLocation"] == {
+            "artifactLocation": {"uri": "cluster/live-jobs/CronJob/nightly"}, "region": {"startLine": 1}}
+    assert "known only by their names, since jobs.batch cannot be listed" in done.stderr
+    done = audit("-n", "live-j*", "--group-by", "team", kubeconfig=only_pods)
+    assert done.returncode == 2 and "gap: the labels of the Namespaces: namespaces cannot be listed" in done.stderr

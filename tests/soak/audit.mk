@@ -2,7 +2,7 @@
 .PHONY: soak-audit
 soak: soak-audit
 soak-audit:
-	@.ci/setup build test browser
+	@.ci/setup build test
 	@$(MAKE) $(SUBMAKE) MODE=release all
 	PORTCULLIS_BUILD=build LIBRARY='$(LIBRARY)' PYTHONPATH=tests/cluster $(PYTHON) -m pytest -v -s -rs -p no:cacheprovider \
 	    tests/soak/soak_audit.py

@@ -60,6 +60,7 @@ def test_json_has_totals_and_places(audit):
                   constraint("idle", match={"namespaces": ["nowhere"], "kinds": [{"kinds": ["Pod"]}]})], "-o", "json")
     report = json.loads(done.stdout)
     assert (done.returncode, report["complete"], report["objects"], report["gaps"]) == (1, True, 2, [])
+    assert re.fullmatch("[0-9a-f]{32}", report["violations"][0].pop("fingerprint"))
     assert report["violations"] == [{
         "constraint": {"kind": "Rule", "name": "owned"}, "enforcementAction": "deny", "actions": ["deny"],
         "object": {"apiVersion": "v1", "kind": "Pod", "namespace": "shop", "name": "bad", "file": "all.yaml",
@@ -176,7 +177,7 @@ def test_hostile_text_stays_text(hostile):
     assert not re.search("[\x00\x1b\r]", hostile("text"))
     assert HOSTILE[0] in ElementTree.fromstring(hostile("junit")).find(".//failure").text
     messages = [each["message"]["text"] for each in json.loads(hostile("sarif"))["runs"][0]["results"]]
-    assert r"\[click\](https://example.com)" in messages and all(messages)
+    assert r"Pod shop/=web<b>: \[click\](https://example.com)" in messages and "Pod shop/=web<b>: (no message)" in messages
     page = hostile("html")
     assert page.count("<script") == page.count("</script") == 2 and "<img" not in page and "<!--" not in page
 
@@ -202,7 +203,7 @@ def test_sarif_has_rules_levels_and_lines(portcullis, write, tmp_path, command):
     assert {rule["id"]: rule["defaultConfiguration"]["level"] for rule in run["tool"]["driver"]["rules"]} == levels
     assert {result["ruleId"]: result["level"] for result in run["results"]} == levels
     for result in run["results"]:
-        assert result["message"] == {"text": 'needs an "owner" <label>'}
+        assert result["message"] == {"text": 'Pod shop/bad: needs an "owner" <label>'}
         assert result["locations"] == [{
             "physicalLocation": {"artifactLocation": {"uri": "my%20pods/%231.yaml"}, "region": {"startLine": 4}},
             "logicalLocations": [{"fullyQualifiedName": "Pod shop/bad", "kind": "resource"}]}]

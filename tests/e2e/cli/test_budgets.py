@@ -95,7 +95,7 @@ def test_a_large_object_is_not_repeated_for_each_of_very_many_violations(review)
                                            ("audit", "json"), ("audit", "csv"), ("audit", "html")])
 def test_details_that_share_their_parts_leave_a_violation(review, command, form):
     done = review(DOUBLING, pod(), "-o", form, command=command)
-    assert done.returncode == 1 and ("too large" in done.stdout) == (form not in ("default", "html"))
+    assert done.returncode == 1 and ("too large" in done.stdout) == (form != "default")
 
 
 def test_violations_beyond_what_a_constraint_may_return_are_counted(review):
