@@ -280,12 +280,10 @@ static void release_inventory(void *inventory)
 
 /* The manifests are in it as their cluster will store them. Namespaces go first, since mutators select by
  * them. */
-static const review_inventory *make_inventory(const file_corpus *corpus, const policy_set *set,
-                                              document_vector documents)
+static void put_documents(const file_corpus *corpus, const policy_set *set, inventory_store *store,
+                          document_vector documents)
 {
     SCRATCH_ARENA(owner);
-    inventory_store *store = inventory_store_new(owner, set->inventory_paths);
-    inventory_store_index(store, set);
     mutation_options mutating = {.inquiry = inquiry_new(owner, &corpus->fetcher), .invent_namespaces = true};
     for (int takes_namespaces = 1; takes_namespaces >= 0; takes_namespaces--) {
         VECTOR_EACH(document, &documents) {
@@ -298,6 +296,15 @@ static const review_inventory *make_inventory(const file_corpus *corpus, const p
             mutating.inventory = *slot = (void *)inventory_snapshot(store);
         }
     }
+}
+
+static const review_inventory *make_inventory(const file_corpus *corpus, const policy_set *set,
+                                              document_vector documents)
+{
+    SCRATCH_ARENA(owner);
+    inventory_store *store = inventory_store_new(owner, set->inventory_paths);
+    inventory_store_index(store, set);
+    put_documents(corpus, set, store, documents);
     return inventory_snapshot(store);
 }
 
@@ -321,16 +328,25 @@ static bool read_definitions(file_corpus *corpus, manifest_destination *destinat
     return is_clean;
 }
 
+bool corpus_fill_store(file_corpus *corpus, const policy_set *set, inventory_store *store,
+                       rego_diagnostics *diagnostics)
+{
+    pass_run run = {.corpus = corpus,
+                    .pass = &(corpus_pass){.select = select_inventory, .context = (void *)set}};
+    bool is_clean = run_early_pass(&run, diagnostics);
+    if (is_clean)
+        put_documents(corpus, set, store, kept_documents(&run));
+    finish_pass(&run);
+    return is_clean;
+}
+
 const review_inventory *corpus_read_inventory(file_corpus *corpus, const policy_set *set,
                                               rego_diagnostics *diagnostics)
 {
-    const review_inventory *inventory = NULL;
-    pass_run run = {.corpus = corpus,
-                    .pass = &(corpus_pass){.select = select_inventory, .context = (void *)set}};
-    if (run_early_pass(&run, diagnostics))
-        inventory = make_inventory(corpus, set, kept_documents(&run));
-    finish_pass(&run);
-    return inventory;
+    SCRATCH_ARENA(owner);
+    inventory_store *store = inventory_store_new(owner, set->inventory_paths);
+    inventory_store_index(store, set);
+    return corpus_fill_store(corpus, set, store, diagnostics) ? inventory_snapshot(store) : NULL;
 }
 
 bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *options,
@@ -338,6 +354,7 @@ bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *o
 {
     *corpus = (file_corpus){.destination = options->destination,
                             .fetcher = fetcher_new(NULL, options->providers),
+                            .over_base = options->base ? files : (path_vector){0},
                             .worker_count = thread_core_count(),
                             .stream = object_stream_open(files.items, files.count)};
     object_stream_expect_rewind(corpus->stream);
@@ -354,7 +371,9 @@ bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *o
         corpus->has_objects = atomic_load(&search.saw_objects);
         VECTOR_EACH(document, &documents)
             corpus->has_policies |= gives_verdicts(kinds_find(document->value));
-        corpus->set = policy_load(documents.items, documents.count, &options->load, diagnostics);
+        corpus->set = options->base
+                          ? overlay_load(options->base, documents, &options->load, diagnostics)
+                          : policy_load(documents.items, documents.count, &options->load, diagnostics);
 
         /* Unless some policy reads the inventory, it needs only the Namespaces, which are here already. */
         if (corpus->set && !corpus->set->inventory_paths)

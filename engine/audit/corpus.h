@@ -4,12 +4,14 @@
  * each passing over the kinds that it does not need. No pass holds all of the objects. */
 #ifndef ENGINE_AUDIT_CORPUS_H
 #define ENGINE_AUDIT_CORPUS_H
+#include "engine/audit/overlay.h"
 #include "engine/engine.h"
 #include "engine/review/manifest.h"
 
 typedef struct {
     policy_load_options load;
-    bool only_expansions; /* Leaves the policies that give verdicts unloaded. */
+    const policy_base *base; /* If not NULL, the files' policies are laid over these. */
+    bool only_expansions;    /* Leaves the policies that give verdicts unloaded. */
     answer_source providers;
     bool allows_empty_stdin;
 
@@ -25,7 +27,9 @@ typedef struct {
     bool has_objects;   /* Something is no policy resource. */
     bool drew_warnings; /* Reading the policies gave warnings, which only a later pass over them reports. */
     const manifest_destination *destination;
-    review_fetcher fetcher; /* It has only the options' Providers. */
+    review_fetcher fetcher; /* It has only the options' Providers, unless its owner adds a cluster. */
+    path_vector over_base;  /* With a base, the files; otherwise empty. */
+    bool lacks_policies;    /* For its owner to set: some of the base's could not be read. */
     size_t worker_count;
     object_stream *stream;
 } file_corpus;
@@ -33,7 +37,8 @@ typedef struct {
 /* For engine_review_fetching(). */
 static inline const review_fetcher *corpus_fetcher(const file_corpus *corpus)
 {
-    return corpus->set->asks_providers ? &corpus->fetcher : NULL;
+    bool has_cluster = corpus->fetcher.sources[ASK_NAMESPACE].answer != NULL;
+    return has_cluster || corpus->set->asks_providers ? &corpus->fetcher : NULL;
 }
 
 /* Loads the policies and the inventory. Borrows the files' names. Close it even if this returns false. */
@@ -48,6 +53,10 @@ MUST_USE const char *corpus_subject(const file_corpus *corpus, rego_arena *arena
 /* The objects as an inventory for any set. The caller releases it. NULL after an error. */
 const review_inventory *corpus_read_inventory(file_corpus *corpus, const policy_set *set,
                                               rego_diagnostics *diagnostics);
+
+/* The same, into a store that may hold others already. */
+MUST_USE bool corpus_fill_store(file_corpus *corpus, const policy_set *set, inventory_store *store,
+                                rego_diagnostics *diagnostics);
 
 /* Both functions run on several threads at once. `worker` is below the corpus's `worker_count`, and no two
  * threads share one. What is put in `scratch` ends with the call, as the document does. */

@@ -104,13 +104,13 @@ static bool review(const audit_source *source, source_object *object)
                               .inquiry = source->workers[object->worker].inquiry,
                               .mutates = pass->as_creations && !object->subject.is_request,
                               .tolerated_actions = source->options.tolerated_actions,
-                              .now = source->options.now,
                               .show_secrets = source->options.show_secrets,
                               .as_written = as_written,
                               .invent_namespaces = files && !object_metadata(subject.object, "uid").length};
     review_verdict *verdicts = ARENA_ARRAY(object->scratch, review_verdict, pass->set_count);
     bool is_waiting = false;
     for (size_t i = 0; i < pass->set_count; i++) {
+        options.now = i + 1 == pass->set_count ? source->options.now : 0;
         verdicts[i] =
             engine_review(pass->sets[i], source->inventories[i], object->scratch, &subject, &options);
         is_waiting |= verdicts[i].is_waiting;
@@ -225,6 +225,40 @@ static void finish_workers(audit_source *source)
         VECTOR_EACH(gap, &source->workers[i].gaps)
             VECTOR_PUSH(source->arena, &source->gaps, *gap);
     }
+}
+
+void source_lay_over(audit_source *source, file_corpus *added)
+{
+    source->added = added;
+}
+
+void source_finish_inventory(audit_source *source, size_t index, inventory_store *store)
+{
+    const policy_set *set = source->pass->sets[index];
+    if (source->added && source->added->set == set &&
+        !corpus_fill_store(source->added, set, store, &source->warnings))
+        source_take_errors(source, &source->warnings);
+    source->inventories[index] = inventory_snapshot(store);
+}
+
+static void release_inventory(void *inventory)
+{
+    inventory_release(inventory);
+}
+
+const review_inventory **source_read_inventories(audit_source *source, const source_pass *pass)
+{
+    source->pass = pass;
+    source->inventories = ARENA_ZEROED(source->arena, const review_inventory *, pass->set_count);
+    if (source->options.files)
+        source_prepare_files(source);
+    else
+        (void)source_prepare_cluster(source); /* A failure is a gap. */
+    source_take_errors(source, &source->warnings);
+    for (size_t i = 0; i < pass->set_count; i++)
+        *arena_defer(source->arena, release_inventory) = (void *)source->inventories[i];
+    source->pass = NULL;
+    return source->inventories;
 }
 
 size_t source_visit(audit_source *source, const source_pass *pass)

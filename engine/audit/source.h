@@ -23,7 +23,7 @@ typedef struct {
     text_vector namespaces;     /* If there are any, only these and what is in them are visited. */
     int64_t page_size;          /* See kube_selection. */
     unsigned tolerated_actions; /* See review_options. */
-    int64_t now;                /* Likewise. */
+    int64_t now;                /* Likewise, for the last of a pass's sets. Any other is of today. */
     bool show_secrets;
 
     kyverno_use kyverno;     /* What it leaves unsaid is taken from the cluster's registration. */
@@ -38,6 +38,13 @@ audit_source *source_open(rego_arena *arena, const source_options *options);
  * the reason, if the cluster cannot be asked at all. */
 const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options,
                                           bool with_native, rego_diagnostics *diagnostics);
+
+/* What that set would be loaded from, as a base to lay files over. It lives as long as the source, and the
+ * errors that it gets become gaps with source_take_errors(source, base->errors). NULL as above. */
+policy_base *source_cluster_base(audit_source *source, rego_diagnostics *diagnostics);
+
+/* From now on, the inventory of the corpus's own set has its objects too, in place of any of their names. */
+void source_lay_over(audit_source *source, file_corpus *added);
 
 /* One object, while it is visited. What is put in `scratch` ends with the visit. */
 typedef struct {
@@ -76,6 +83,10 @@ size_t source_visit(audit_source *source, const source_pass *pass);
 typedef void metadata_visitor(void *context, rego_value object);
 const char *source_read_metadata(audit_source *source, const text_vector *kinds, metadata_visitor *visit,
                                  void *context);
+
+/* Only the inventories, one for each set, for a caller that has subjects of its own. They end with the
+ * source, and one is NULL if there is a gap in its place. */
+const review_inventory **source_read_inventories(audit_source *source, const source_pass *pass);
 
 /* Copies both. Only for the thread that opened the source. */
 void source_add_gap(audit_source *source, const char *subject, const char *cause);

@@ -169,32 +169,48 @@ static void keep_one_config(audit_source *source, document_vector *documents)
                         TEXT_ARGUMENTS(object_metadata(chosen.value, "namespace")));
 }
 
-const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options,
-                                          bool with_native, rego_diagnostics *diagnostics)
+static bool list_all_policies(audit_source *source, bool with_native, rego_arena *pages,
+                              document_vector *documents, rego_diagnostics *diagnostics)
 {
     const kube_discovery *discovery = discover(source);
     if (discovery->error) {
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0},
                         "cannot read the policies of %s: %s", kube_client_server(source->options.client),
                         discovery->error);
-        return NULL;
+        return false;
     }
     kyverno_choice kyverno = choose_kyverno(source);
     VECTOR_EACH(gap, &discovery->gaps)
         if (kinds_are_loaded_from(text_of(gap->group), kyverno.use.is_enabled))
             VECTOR_PUSH(source->arena, &source->gaps, target_discovery_gap(source->arena, gap));
-    rego_arena pages = {0};
-    document_vector documents = {0};
     VECTOR_EACH(resource, &discovery->resources) {
         const resource_kind *kind = kinds_of_resource(resource);
         if (kind && kind->is_kyvernos)
-            list_kyvernos(source, resource, &kyverno, &pages, &documents);
+            list_kyvernos(source, resource, &kyverno, pages, documents);
         else if (kind && (with_native || !kind->is_native))
-            list_policies(source, resource, &pages, &documents);
+            list_policies(source, resource, pages, documents);
     }
     note_left_out(source, &kyverno);
+    keep_one_config(source, documents);
+    return true;
+}
 
-    keep_one_config(source, &documents);
+policy_base *source_cluster_base(audit_source *source, rego_diagnostics *diagnostics)
+{
+    policy_base *base = ARENA_NEW(source->arena, policy_base);
+    *base = (policy_base){.config_is_chosen = true, .errors = diagnostics_new(source->arena)};
+    rego_arena *pages = ARENA_NEW(source->arena, rego_arena);
+    arena_adopt(source->arena, pages);
+    return list_all_policies(source, true, pages, &base->documents, diagnostics) ? base : NULL;
+}
+
+const policy_set *source_cluster_policies(audit_source *source, const policy_load_options *options,
+                                          bool with_native, rego_diagnostics *diagnostics)
+{
+    SCRATCH_ARENA(pages);
+    document_vector documents = {0};
+    if (!list_all_policies(source, with_native, pages, &documents, diagnostics))
+        return NULL;
     policy_load_options loading = *options;
     loading.partial = true;
     loading.config_is_chosen = true;
@@ -203,7 +219,6 @@ const policy_set *source_cluster_policies(audit_source *source, const policy_loa
     *slot = (void *)set;
     source->synced = set->parts.synced;
     source_take_errors(source, &source->warnings);
-    arena_free(&pages);
     return set;
 }
 
@@ -300,20 +315,27 @@ static void plan_lists(listing *all, const kube_resource *resource)
     }
 }
 
-void source_visit_cluster(audit_source *source)
+bool source_prepare_cluster(audit_source *source)
 {
     const source_pass *pass = source->pass;
     const kube_discovery *discovery = discover(source);
     if (discovery->error) {
         source_add_gap(source, kube_client_server(source->options.client), discovery->error);
-        return;
+        return false;
     }
     VECTOR_EACH(gap, &discovery->gaps)
         for (size_t i = 0; i < pass->set_count; i++)
             if (targets_include_group(pass->sets[i], pass->point, text_of(gap->group)))
                 VECTOR_PUSH(source->arena, &source->gaps, target_discovery_gap(source->arena, gap));
     source_gather_inventories(source);
+    return true;
+}
 
+void source_visit_cluster(audit_source *source)
+{
+    if (!source_prepare_cluster(source))
+        return;
+    const kube_discovery *discovery = discover(source);
     size_t count = source->worker_count;
     listing all = {.source = source, .workers = ARENA_ZEROED(source->arena, struct list_worker, count)};
     VECTOR_EACH(resource, &discovery->resources)

@@ -65,17 +65,27 @@ static const char *offer(void *context, size_t worker, rego_arena *scratch, cons
     return NULL;
 }
 
-void source_visit_files(audit_source *source)
+void source_prepare_files(audit_source *source)
 {
     file_corpus *corpus = source->options.files;
     for (size_t i = 0; i < source->pass->set_count; i++) {
         if (source->pass->sets[i] == corpus->set) {
             inventory_retain(corpus->inventory);
             source->inventories[i] = corpus->inventory;
-        } else {
-            source->inventories[i] = corpus_read_inventory(corpus, source->pass->sets[i], &source->warnings);
+            continue;
         }
+        SCRATCH_ARENA(owner);
+        inventory_store *store = inventory_store_new(owner, source->pass->sets[i]->inventory_paths);
+        inventory_store_index(store, source->pass->sets[i]);
+        if (corpus_fill_store(corpus, source->pass->sets[i], store, &source->warnings))
+            source_finish_inventory(source, i, store);
     }
+}
+
+void source_visit_files(audit_source *source)
+{
+    source_prepare_files(source);
+    file_corpus *corpus = source->options.files;
     const text_vector *chosen = &source->options.namespaces;
     file_visit visit = {source, ARENA_ZEROED(source->arena, atomic_bool, chosen->count)};
     bool complete = corpus_visit(corpus, &(corpus_pass){select_audited, offer, &visit}, &source->warnings);

@@ -56,6 +56,7 @@ static gathering start_gathering(const audit_source *source, rego_arena *scratch
 {
     gathering into = {.set = set, .store = inventory_store_new(scratch, set->inventory_paths)};
     inventory_store_index(into.store, set);
+    into.selects_namespaces = source->pass->point == POINT_ADMISSION && set->mutates_by_namespace;
     type_vector synced = policy_set_synced(set, source->arena);
     VECTOR_EACH(type, &source->synced)
         VECTOR_PUSH(source->arena, &synced, *type);
@@ -158,5 +159,5 @@ void source_gather_inventories(audit_source *source)
     VECTOR_EACH(resource, &source->discovery->resources)
         list_resource(source, resource, all);
     for (size_t i = 0; i < pass->set_count; i++)
-        source->inventories[i] = inventory_snapshot(all[i].store);
+        source_finish_inventory(source, i, all[i].store);
 }

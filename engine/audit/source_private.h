@@ -25,6 +25,7 @@ struct audit_source {
     rego_diagnostics warnings;
     const kube_discovery *discovery; /* NULL until it is needed. */
     type_vector synced;              /* What the cluster's SyncSets name. */
+    file_corpus *added;              /* See source_lay_over(); may be NULL. */
 
     /* Of the pass under way. */
     const source_pass *pass;
@@ -38,7 +39,14 @@ struct audit_source {
  * review lacks an answer, the object is set aside, so that one batch of questions serves many. */
 void source_offer(audit_source *source, source_object object);
 
-/* Each fills in the inventories, and then offers every object. */
+/* Each fills in the inventories. The second returns false if the cluster cannot be asked. */
+void source_prepare_files(audit_source *source);
+bool source_prepare_cluster(audit_source *source);
+
+/* The inventory of that set of the pass, from a store that has the source's own objects. */
+void source_finish_inventory(audit_source *source, size_t index, inventory_store *store);
+
+/* Each does that, and then offers every object. */
 void source_visit_files(audit_source *source);
 void source_visit_cluster(audit_source *source);
 

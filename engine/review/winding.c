@@ -88,6 +88,30 @@ static rego_value without_bookkeeping(rego_arena *arena, rego_value object)
     return with_part(arena, object, "metadata", with_part(arena, metadata, "annotations", annotations));
 }
 
+static bool fits(size_t row, group_version_kind type)
+{
+    return !windings[row].kind ||
+           (text_is(type.group, windings[row].group) && text_is(type.kind, windings[row].kind));
+}
+
+rego_paths *winding_paths(rego_arena *arena, rego_paths *into, group_version_kind type)
+{
+    for (size_t i = 0; i < COUNT_OF(windings); i++)
+        if (fits(i, type))
+            into = paths_add(arena, into,
+                             arena_format(arena, "%s.%s", windings[i].field.section, windings[i].field.name));
+    return into;
+}
+
+rego_value winding_rest(rego_arena *arena, rego_value object)
+{
+    group_version_kind type = object_type(object);
+    for (size_t i = 0; i < COUNT_OF(windings); i++)
+        if (fits(i, type))
+            object = winding_without(arena, object, windings[i].field);
+    return without_bookkeeping(arena, object);
+}
+
 wound_fields winding_find(rego_arena *arena, rego_value before, rego_value after)
 {
     group_version_kind type = object_type(after);
@@ -96,9 +120,7 @@ wound_fields winding_find(rego_arena *arena, rego_value before, rego_value after
         wound_field field = windings[i].field;
         rego_value was = value_field(value_field(before, field.section), field.name);
         rego_value is = value_field(value_field(after, field.section), field.name);
-        bool fits = !windings[i].kind ||
-                    (text_is(type.group, windings[i].group) && text_is(type.kind, windings[i].kind));
-        if (!fits || value_equal(was, is) || !windings[i].winds_down(was, is))
+        if (!fits(i, type) || value_equal(was, is) || !windings[i].winds_down(was, is))
             continue;
         VECTOR_PUSH(arena, &fields, field);
         before = winding_without(arena, before, field);
