@@ -1,7 +1,7 @@
 /* portcullis explain: why each verdict came out as it did. */
 #include "engine/author/explain.h"
 #include "engine/cli/command.h"
-#include "engine/cli/inputs.h"
+#include "engine/cli/inputs_cluster.h"
 #include "engine/cli/provider_options.h"
 
 typedef struct {
@@ -10,6 +10,7 @@ typedef struct {
     int64_t now;
     manifest_settings manifests;
     bool expand_workloads;
+    over_cluster_settings over;
     const char *rule;
     const char *object;
     bool show_secrets;
@@ -20,6 +21,7 @@ static const cli_option options[] = {
     STARTER_OPTION(explain_settings),
     NAMESPACE_OPTION(explain_settings),
     MANIFEST_OPTIONS(explain_settings),
+    OVER_CLUSTER_OPTIONS(explain_settings),
     {"constraint", 0, OPTION_STRING(explain_settings, rule), .placeholder = "NAME",
      .help = "Explain only this constraint. KIND/NAME tells two of one name apart."},
     {"object", 0, OPTION_STRING(explain_settings, object), .placeholder = "KIND/NAME",
@@ -58,7 +60,7 @@ static exit_code run_explain(rego_arena *arena, const void *given, cli_strings a
     inputs.and_stdin = true;
     bool is_ready = inputs_aim(arena, settings->manifests, &loading) &&
                     providers_open(arena, &settings->providers, &loading.providers);
-    file_corpus *corpus = is_ready ? inputs_open(arena, &inputs, &loading) : NULL;
+    file_corpus *corpus = is_ready ? inputs_open_over(arena, &inputs, &loading, &settings->over) : NULL;
     if (!corpus || !inputs_have_rules(corpus) || (settings->rule && !has_rule(corpus->set, settings->rule)))
         return EXIT_TROUBLE;
 
@@ -69,7 +71,8 @@ static exit_code run_explain(rego_arena *arena, const void *given, cli_strings a
     rego_diagnostics diagnostics = {0};
     explain_totals totals;
     bool complete = explain_corpus(corpus, settings->object, &wanted, terminal_print, &totals, &diagnostics);
-    if (!terminal_report(&diagnostics) || !inputs_can_work(corpus->set) || !complete || totals.undecided)
+    if (!terminal_report(&diagnostics) || !inputs_can_work(corpus) || !complete || totals.undecided ||
+        corpus->lacks_policies)
         return EXIT_TROUBLE;
     if (totals.object_count)
         return totals.denied ? EXIT_FINDINGS : EXIT_CLEAN;

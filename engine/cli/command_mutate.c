@@ -170,7 +170,7 @@ static exit_code run_mutate(rego_arena *arena, const void *given, cli_strings ar
     bool is_ready = inputs_aim(arena, settings->manifests, &loading) &&
                     providers_open(arena, &settings->providers, &loading.providers);
     file_corpus *corpus = is_ready ? inputs_open(arena, &inputs, &loading) : NULL;
-    if (!corpus || !inputs_can_work(corpus->set))
+    if (!corpus || !inputs_can_work(corpus))
         return EXIT_TROUBLE;
     if (corpus->set->parts.mutators.count)
         return mutate_corpus(arena, settings, corpus);

@@ -1,7 +1,7 @@
 /* portcullis test: gives the verdict that a cluster would give on manifests. */
 #include "engine/author/explain.h"
 #include "engine/cli/command.h"
-#include "engine/cli/inputs.h"
+#include "engine/cli/inputs_cluster.h"
 #include "engine/cli/provider_options.h"
 #include "engine/cli/report_options.h"
 #include "engine/lint/lint.h"
@@ -15,6 +15,7 @@ typedef struct {
     int64_t now;
     manifest_settings manifests;
     bool expand_workloads;
+    over_cluster_settings over;
     const char *output;
     int fail_on;
     report_settings report;
@@ -50,6 +51,7 @@ static const cli_option options[] = {
     STARTER_OPTION(test_settings),
     NAMESPACE_OPTION(test_settings),
     MANIFEST_OPTIONS(test_settings),
+    OVER_CLUSTER_OPTIONS(test_settings),
     {"output", 'o', OPTION_STRING(test_settings, output), .placeholder = "FORMAT", .choices = format_names,
      .help = "Without it, a terminal gets text, with file and line, and anything else gets gator's default."},
     FAIL_ON_OPTION(test_settings),
@@ -196,8 +198,8 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
     inputs.and_stdin = true;
     bool is_ready = narrow(arena, settings, &scanning, &loading) &&
                     providers_open(arena, &settings->providers, &loading.providers);
-    file_corpus *corpus = is_ready ? inputs_open(arena, &inputs, &loading) : NULL;
-    if (!corpus || !inputs_can_work(corpus->set))
+    file_corpus *corpus = is_ready ? inputs_open_over(arena, &inputs, &loading, &settings->over) : NULL;
+    if (!corpus || !inputs_can_work(corpus))
         return EXIT_TROUBLE;
 
     scanning.needs = lint_request_needs(arena, corpus->set, POINT_GATOR);
@@ -214,7 +216,8 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
     report.origin = reporting_origin(arena, &inputs);
     if (scanning.baseline)
         baseline_compare(scanning.baseline, &report);
-    return show_report(arena, settings, format, corpus, &report);
+    exit_code verdict = show_report(arena, settings, format, corpus, &report);
+    return corpus->lacks_policies ? EXIT_TROUBLE : verdict;
 }
 
 const cli_command command_test = {

@@ -143,10 +143,22 @@ file_corpus *inputs_open_partly(rego_arena *arena, const cli_inputs *inputs, con
     return open_corpus(arena, inputs, partly, errors);
 }
 
-bool inputs_can_work(const policy_set *set)
+static bool is_from(const file_corpus *corpus, const char *file)
+{
+    return !file || !strcmp(file, FILES_STDIN_NAME) || files_include(&corpus->over_base, file);
+}
+
+bool inputs_can_work(const file_corpus *corpus)
 {
     rego_diagnostics errors = {0};
-    lint_loaded(set, &errors);
+    lint_loaded(corpus->set, &errors);
+    /* What is in force already is not for this run to refuse. */
+    VECTOR_EACH(error, &errors.list)
+        if (corpus->over_base.count && error->severity == SEVERITY_ERROR &&
+            !is_from(corpus, error->location.file)) {
+            error->severity = SEVERITY_WARNING;
+            errors.error_count--;
+        }
     bool is_sound = terminal_report(&errors);
     if (!is_sound)
         terminal_error("a policy cannot work as it is written, so a clean result would mean nothing");

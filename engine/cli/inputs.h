@@ -47,10 +47,11 @@ typedef struct {
      .preset = "Fail", .help = "For a template's CEL that has no failurePolicy."}
 
 /* For a field `cluster` of type kube_options. */
-#define CLUSTER_OPTIONS(settings) \
-    {"kubeconfig", 0, OPTION_STRING(settings, cluster.kubeconfig), .placeholder = "FILE", \
+#define CLUSTER_OPTIONS(settings) CLUSTER_OPTIONS_AT(settings, cluster)
+#define CLUSTER_OPTIONS_AT(settings, field) \
+    {"kubeconfig", 0, OPTION_STRING(settings, field.kubeconfig), .placeholder = "FILE", \
      .help = "Use this kubeconfig, not kubectl's own or the Pod's credentials."}, \
-    {"context", 0, OPTION_STRING(settings, cluster.context), .placeholder = "NAME", \
+    {"context", 0, OPTION_STRING(settings, field.context), .placeholder = "NAME", \
      .help = "Use this context of the kubeconfig."}
 
 /* For a field `now` of type int64_t: see review_options. */
@@ -59,10 +60,11 @@ typedef struct {
      .help = "Judge exemptions as at this time: 2027-01-09, 2027-01-09T12:00:00Z, or 30d from now."}
 
 /* For a field `kyverno` of type kyverno_use. */
-#define KYVERNO_OPTIONS(settings) \
-    {"enable-kyverno", 0, OPTION_FLAG(settings, kyverno.is_enabled), \
+#define KYVERNO_OPTIONS(settings) KYVERNO_OPTIONS_AT(settings, kyverno)
+#define KYVERNO_OPTIONS_AT(settings, field) \
+    {"enable-kyverno", 0, OPTION_FLAG(settings, field.is_enabled), \
      .help = "Count the Kyverno policies that the cluster stores, even if the webhook does not."}, \
-    {"exception-namespace", 0, OPTION_STRING(settings, kyverno.exception_namespace), .placeholder = "NAME", \
+    {"exception-namespace", 0, OPTION_STRING(settings, field.exception_namespace), .placeholder = "NAME", \
      .help = "Count the PolicyExceptions that are stored there, and not in the webhook's namespace for them."}
 
 /* For a field `fail_on` of type int. */
@@ -114,8 +116,8 @@ file_corpus *inputs_open(rego_arena *arena, const cli_inputs *inputs, const corp
 file_corpus *inputs_open_partly(rego_arena *arena, const cli_inputs *inputs, const corpus_options *options,
                                 rego_diagnostics *errors);
 
-/* False, with the errors on stderr, if lint proves that some policy cannot work. */
-MUST_USE bool inputs_can_work(const policy_set *set);
+/* False, with the errors on stderr, if lint proves that some policy of the files cannot work. */
+MUST_USE bool inputs_can_work(const file_corpus *corpus);
 
 /* False, with a message on stderr, if the corpus has no rules. */
 MUST_USE bool inputs_have_rules(const file_corpus *corpus);

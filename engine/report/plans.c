@@ -1,7 +1,7 @@
 #include "engine/report/report.h"
 
-/* GitHub takes comments of up to 65,536 characters, and there are up to nine tables. */
-enum { MARKDOWN_TABLE_BYTES = 6000, MARKDOWN_CELL_BYTES = 1000 };
+/* GitHub takes comments of up to 65,536 characters, and there are up to eleven tables. */
+enum { MARKDOWN_TABLE_BYTES = 4800, MARKDOWN_CELL_BYTES = 1000 };
 
 static const struct {
     const char *heading;
@@ -16,6 +16,7 @@ static const struct {
 };
 
 #define CLEAN_HEADING "Namespaces that could be enforced today"
+#define DENIED_HEADING "Who would have been denied"
 #define EXCUSED "existing violations are allowed, so these can be updated but not created again"
 
 /* What the formats share. */
@@ -31,6 +32,18 @@ typedef struct {
 static const char *action_or_none(unsigned action)
 {
     return action ? action_name(action) : "none";
+}
+
+static const char *noun_of(const policy_plan *plan)
+{
+    return plan->replay ? "request" : "object";
+}
+
+static void describe_requests(rego_buffer *out, const plan_request *request)
+{
+    buffer_format(out, " (%zu %s%s%.*s by %.*s)", *request->alike_count, request->operation,
+                  request->subresource.length ? " of " : "", TEXT_ARGUMENTS(request->subresource),
+                  TEXT_ARGUMENTS(request->user.length ? request->user : TEXT("an unknown user")));
 }
 
 /* Reads the row at `*next`, and moves past it. */
@@ -54,7 +67,9 @@ static workload_row take_row(rego_arena *arena, const plan_changes *changes, siz
     rego_buffer title = {.arena = arena};
     buffer_format(&title, "%.*s/%.*s", TEXT_ARGUMENTS(first->workload_kind),
                   TEXT_ARGUMENTS(first->workload_name));
-    if (objects > 1 || first->object->owner_name.length) {
+    if (first->request) {
+        describe_requests(&title, first->request);
+    } else if (objects > 1 || first->object->owner_name.length) {
         buffer_append_string(&title, " (");
         style_append_count(&title, objects,
                            one_kind && !text_ends_with(first->object->kind, TEXT("s"))
@@ -68,7 +83,12 @@ static workload_row take_row(rego_arena *arena, const plan_changes *changes, siz
 
 static const char *describe_transition(rego_arena *arena, const plan_change *change)
 {
-    return arena_format(arena, "%s -> %s", action_or_none(change->before), action_or_none(change->after));
+    const char *actions =
+        arena_format(arena, "%s -> %s", action_or_none(change->before), action_or_none(change->after));
+    if (!change->exemption)
+        return actions;
+    return arena_format(arena, "%s, %sexempt by %s", actions, change->is_exempt ? "" : "no longer ",
+                        change->exemption->resource.name);
 }
 
 static bool has_transition(plan_effect effect)
@@ -97,11 +117,39 @@ static const char *describe_mutator(rego_arena *arena, const plan_mutator *entry
                         entry->caveat ? entry->caveat : "");
 }
 
+static const policy_exemption *either_exemption(const plan_exemption *entry)
+{
+    return entry->after ? entry->after : entry->before;
+}
+
+static const char *describe_exemption(rego_arena *arena, const plan_exemption *entry)
+{
+    const char *end = either_exemption(entry)->expires;
+    if (entry->before && entry->after && entry->before->end != entry->after->end)
+        end = arena_format(arena, "%s -> %s", entry->before->expires, end);
+    return arena_format(arena, "%s (until %s)%s%s", entry->change, end, entry->caveat ? "; it " : "",
+                        entry->caveat ? entry->caveat : "");
+}
+
+static const char *describe_obstacles(rego_arena *arena, const plan_replay *replay)
+{
+    rego_buffer heading = {.arena = arena};
+    buffer_append_string(&heading, "Not replayable: ");
+    style_append_count(&heading, replay->unreplayable_count, "request");
+    return buffer_string(&heading);
+}
+
+static const char *place_of(rego_arena *arena, const plan_obstacle *obstacle)
+{
+    return obstacle->first.file ? arena_format(arena, "%s:%u", obstacle->first.file, obstacle->first.line)
+                                : "";
+}
+
 static const char *describe_effect(rego_arena *arena, const policy_plan *plan, plan_effect effect)
 {
     rego_buffer heading = {.arena = arena};
     buffer_format(&heading, "%s: ", effects[effect].heading);
-    style_append_count(&heading, plan->object_counts[effect], "object");
+    style_append_count(&heading, plan->object_counts[effect], noun_of(plan));
     return buffer_string(&heading);
 }
 
@@ -154,18 +202,41 @@ static bool any_rule(const policy_plan *plan, bool (*test)(const plan_rule *entr
     return false;
 }
 
+static void write_passed_over(rego_buffer *out, const plan_replay *replay)
+{
+    const struct {
+        size_t count;
+        const char *what;
+    } parts[] = {{replay->passed_over.reads, "that wrote nothing"},
+                 {replay->passed_over.refused, "refused before admission"},
+                 {replay->passed_over.repeated, "logged twice"},
+                 {replay->unconcerned_count, "without an object, which the change cannot affect"}};
+    size_t start = out->length;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].count)
+            buffer_format(out, "%s%zu %s", out->length > start ? "; " : "Passed over: ", parts[i].count,
+                          parts[i].what);
+    if (out->length > start)
+        buffer_append_string(out, ".\n");
+}
+
 void plans_write_summary(rego_buffer *out, const policy_plan *plan)
 {
     const size_t *counts = plan->object_counts;
-    buffer_append_string(out, plan->gaps.count || counts[PLAN_ERROR] ? "Incomplete. Of " : "Of ");
-    style_append_count(out, plan->object_count, "object");
+    buffer_append_string(out, plan_is_complete(plan) ? "Of " : "Incomplete. Of ");
+    style_append_count(out, plan->object_count + (plan->replay ? plan->replay->unreplayable_count : 0),
+                       noun_of(plan));
     buffer_format(out, ": %zu newly denied, %zu newly warned, %zu no longer enforced", counts[PLAN_DENIED],
                   counts[PLAN_WARNED], counts[PLAN_RELAXED]);
     if (plan->has_mutators)
         buffer_format(out, ", %zu mutated differently", counts[PLAN_MUTATED]);
     if (counts[PLAN_ERROR])
         buffer_format(out, ", %zu not decided", counts[PLAN_ERROR]);
+    if (plan->replay)
+        buffer_format(out, ", %zu not replayable", plan->replay->unreplayable_count);
     buffer_append_string(out, ".\n");
+    if (plan->replay)
+        write_passed_over(out, plan->replay);
 }
 
 /* Text. */
@@ -194,6 +265,20 @@ static void write_text_changes(rego_buffer *out, const policy_plan *plan, plan_e
     }
 }
 
+static void write_text_replay(rego_buffer *out, const plan_replay *replay, bool colour)
+{
+    if (replay->denied.count)
+        style_append_heading(out, colour, DENIED_HEADING);
+    VECTOR_EACH(entry, &replay->denied)
+        style_append_line(out, "  %6zu  %.*s", entry->count,
+                          TEXT_ARGUMENTS(entry->user.length ? entry->user : TEXT("(unknown)")));
+    if (replay->obstacles.count)
+        style_append_heading(out, colour, describe_obstacles(out->arena, replay));
+    VECTOR_EACH(entry, &replay->obstacles)
+        style_append_line(out, "  %6zu  %s: %s%s%s", entry->count, entry->requests, entry->cause,
+                          entry->first.file ? "; first at " : "", place_of(out->arena, entry));
+}
+
 void plans_write_text(rego_buffer *out, const policy_plan *plan, bool colour)
 {
     rego_arena *arena = out->arena;
@@ -211,9 +296,16 @@ void plans_write_text(rego_buffer *out, const policy_plan *plan, bool colour)
     VECTOR_EACH(entry, &plan->mutators)
         style_append_line(out, "  %s: %s", mutator_title(arena, either_mutator(entry)),
                           describe_mutator(arena, entry));
+    if (plan->exemptions.count)
+        style_append_heading(out, colour, "Exemptions");
+    VECTOR_EACH(entry, &plan->exemptions)
+        style_append_line(out, "  %s, of %s: %s", either_exemption(entry)->resource.name,
+                          either_exemption(entry)->owner, describe_exemption(arena, entry));
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
         if (plan->changes[effect].count)
             write_text_changes(out, plan, effect, colour);
+    if (plan->replay)
+        write_text_replay(out, plan->replay, colour);
     if (any_rule(plan, has_namespaces))
         style_append_heading(out, colour, CLEAN_HEADING);
     VECTOR_EACH(entry, &plan->rules)
@@ -355,6 +447,42 @@ static void write_markdown_mutators(rego_buffer *out, const policy_plan *plan)
     finish_table(&table);
 }
 
+static void write_markdown_exemptions(rego_buffer *out, const policy_plan *plan)
+{
+    markdown_table table = start_table(out, "Exemptions", "| Exemption | Owner | Change |");
+    VECTOR_EACH(entry, &plan->exemptions)
+        if (has_room(&table)) {
+            write_cell(out, text_of(either_exemption(entry)->resource.name));
+            write_cell(out, text_of(either_exemption(entry)->owner));
+            buffer_format(out, "| %s |\n", describe_exemption(out->arena, entry));
+        }
+    finish_table(&table);
+}
+
+static void write_markdown_requesters(rego_buffer *out, const plan_replay *replay)
+{
+    markdown_table table = start_table(out, DENIED_HEADING, "| User | Requests |");
+    VECTOR_EACH(entry, &replay->denied)
+        if (has_room(&table)) {
+            write_cell(out, entry->user);
+            buffer_format(out, "| %zu |\n", entry->count);
+        }
+    finish_table(&table);
+}
+
+static void write_markdown_obstacles(rego_buffer *out, const plan_replay *replay)
+{
+    markdown_table table =
+        start_table(out, describe_obstacles(out->arena, replay), "| What | First at | Requests | Why |");
+    VECTOR_EACH(entry, &replay->obstacles)
+        if (has_room(&table)) {
+            write_cell(out, text_of(entry->requests));
+            write_cell(out, text_of(place_of(out->arena, entry)));
+            buffer_format(out, "| %zu | %s |\n", entry->count, entry->cause);
+        }
+    finish_table(&table);
+}
+
 static void write_markdown_namespaces(rego_buffer *out, const policy_plan *plan)
 {
     markdown_table table = start_table(out, CLEAN_HEADING, "| Constraint | Clean | Not yet |");
@@ -378,9 +506,15 @@ void plans_write_markdown(rego_buffer *out, const policy_plan *plan)
         write_markdown_rules(out, plan);
     if (plan->mutators.count)
         write_markdown_mutators(out, plan);
+    if (plan->exemptions.count)
+        write_markdown_exemptions(out, plan);
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
         if (plan->changes[effect].count)
             write_markdown_changes(out, plan, effect);
+    if (plan->replay && plan->replay->denied.count)
+        write_markdown_requesters(out, plan->replay);
+    if (plan->replay && plan->replay->obstacles.count)
+        write_markdown_obstacles(out, plan->replay);
     if (any_rule(plan, has_namespaces))
         write_markdown_namespaces(out, plan);
 }
@@ -393,6 +527,23 @@ static cJSON *compose_named(cJSON *parent, const char *key, rego_text kind, rego
     compose_text(item, "kind", kind);
     compose_text(item, "name", name);
     return item;
+}
+
+static void compose_request(cJSON *item, const plan_request *request)
+{
+    compose_text(item, "id", request->id);
+    compose_text(item, "user", request->user);
+    compose_string(item, "operation", request->operation);
+    if (request->subresource.length)
+        compose_text(item, "subresource", request->subresource);
+    if (request->impersonator.length)
+        compose_text(item, "impersonatedBy", request->impersonator);
+    if (request->time.length)
+        compose_text(item, "time", request->time);
+    if (request->status)
+        compose_integer(item, "status", request->status);
+    compose_boolean(item, "dryRun", request->is_dry_run);
+    compose_count(item, "alike", *request->alike_count);
 }
 
 static void compose_change(cJSON *item, const plan_change *change, plan_effect effect)
@@ -408,8 +559,13 @@ static void compose_change(cJSON *item, const plan_change *change, plan_effect e
         compose_integer(object, "line", change->object->line);
     }
     compose_text(item, "message", change->message);
+    if (change->request)
+        compose_request(compose_object(item, "request"), change->request);
     if (!has_transition(effect))
         return;
+    if (change->exemption)
+        compose_string(item, change->is_exempt ? "exemption" : "formerExemption",
+                       change->exemption->resource.name);
     compose_string(item, "from", action_or_none(change->before));
     compose_string(item, "to", action_or_none(change->after));
     if (effect == PLAN_DENIED)
@@ -445,17 +601,63 @@ static void compose_mutator(cJSON *list, const plan_mutator *entry)
         compose_string(item, "caveat", entry->caveat);
 }
 
+static void compose_exemption(cJSON *item, const plan_exemption *entry)
+{
+    const policy_exemption *exemption = either_exemption(entry);
+    compose_string(item, "name", exemption->resource.name);
+    compose_string(item, "change", entry->change);
+    compose_string(item, "owner", exemption->owner);
+    compose_string(item, "expires", exemption->expires);
+    if (entry->caveat)
+        compose_string(item, "caveat", entry->caveat);
+}
+
+static void compose_replay(cJSON *parent, const policy_plan *plan)
+{
+    const plan_replay *replay = plan->replay;
+    compose_count(parent, "replayed", plan->object_count);
+    compose_count(parent, "newlyDenied", plan->object_counts[PLAN_DENIED]);
+    compose_count(parent, "notReplayable", replay->unreplayable_count);
+    compose_count(parent, "reads", replay->passed_over.reads);
+    compose_count(parent, "refusedBeforeAdmission", replay->passed_over.refused);
+    compose_count(parent, "repeated", replay->passed_over.repeated);
+    compose_count(parent, "unaffected", replay->unconcerned_count);
+    cJSON *users = compose_array(parent, "deniedUsers");
+    VECTOR_EACH(entry, &replay->denied) {
+        cJSON *item = compose_object(users, NULL);
+        compose_text(item, "user", entry->user);
+        compose_count(item, "count", entry->count);
+    }
+    cJSON *obstacles = compose_array(parent, "obstacles");
+    VECTOR_EACH(entry, &replay->obstacles) {
+        cJSON *item = compose_object(obstacles, NULL);
+        compose_string(item, "requests", entry->requests);
+        compose_string(item, "cause", entry->cause);
+        compose_count(item, "count", entry->count);
+        if (!entry->first.file)
+            continue;
+        compose_string(item, "file", entry->first.file);
+        compose_integer(item, "line", entry->first.line);
+    }
+}
+
 void plans_write_json(rego_buffer *out, const policy_plan *plan)
 {
     cJSON *root = compose_document(out->arena);
-    compose_boolean(root, "complete", !plan->gaps.count && !plan->object_counts[PLAN_ERROR]);
-    compose_count(root, "objects", plan->object_count);
+    compose_boolean(root, "complete", plan_is_complete(plan));
+    if (plan->replay)
+        compose_replay(compose_object(root, "requests"), plan);
+    else
+        compose_count(root, "objects", plan->object_count);
     cJSON *rules = compose_array(root, "constraints");
     VECTOR_EACH(entry, &plan->rules)
         compose_rule(rules, entry);
     cJSON *mutators = compose_array(root, "mutators");
     VECTOR_EACH(entry, &plan->mutators)
         compose_mutator(mutators, entry);
+    cJSON *exemptions = compose_array(root, "exemptions");
+    VECTOR_EACH(entry, &plan->exemptions)
+        compose_exemption(compose_object(exemptions, NULL), entry);
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++) {
         cJSON *list = compose_array(root, effects[effect].key);
         VECTOR_EACH(change, &plan->changes[effect])

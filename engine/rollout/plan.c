@@ -1,46 +1,11 @@
 #include "engine/rollout/plan.h"
 
 #include "engine/audit/scan.h"
+#include "engine/object/owner.h"
 #include "engine/review/subject.h"
 #include "engine/rollout/plan_private.h"
 
 #include <stdlib.h>
-
-enum { FROM, TO, SET_COUNT };
-
-/* What one worker saw of one of the new rules. */
-typedef struct {
-    bool matched;
-    rego_table clean;     /* The namespaces in which something passed. */
-    rego_table violating; /* And those in which something did not. */
-} rule_survey;
-
-typedef struct {
-    rego_arena arena;
-    plan_changes changes[PLAN_EFFECT_COUNT];
-    size_t object_counts[PLAN_EFFECT_COUNT];
-    rule_survey *surveys;
-    bool *undecided; /* For each of the old rules. */
-} plan_worker;
-
-typedef struct {
-    rego_arena *arena;
-    const policy_set *sets[SET_COUNT];
-    rego_table namespaces;
-    plan_worker *workers;
-    size_t worker_count;
-    bool show_secrets;
-} planning;
-
-/* One object under both sets. */
-typedef struct {
-    plan_worker *worker;
-    const source_object *object;
-    rego_text namespace_name;
-    const report_object *description; /* Made for its first change. */
-    bool is_exempt;   /* From the webhook, which leaves only the rules that the API server enforces. */
-    unsigned effects; /* A bit for each that it has. */
-} comparison;
 
 /* Reviewing. */
 
@@ -69,37 +34,89 @@ static int weight(unsigned action)
     return action == ACTION_DENY ? 2 : action == ACTION_WARN;
 }
 
-static bool concerns(const comparison *compared, const policy_rule *rule)
+/* Of the subresources, the webhook is registered for these and for those that a rule names. */
+static bool is_registered(const logged_request *request, const policy_rule *rule)
 {
-    return !compared->is_exempt || rule_is_native(rule);
+    rego_text name = request->subresource;
+    return !name.length || request->operation == OPERATION_CONNECT ||
+           words_include(WORDS("ephemeralcontainers", "resize", "binding", "eviction", "scale"), name) ||
+           (text_is(name, "status") && text_is(request->address.resource, "services") &&
+            !request->address.group.length) ||
+           texts_include(&rule->scope.subresources, name) ||
+           texts_include(&rule->scope.subresources, TEXT("*"));
+}
+
+bool plan_concerns(const comparison *compared, const policy_rule *rule)
+{
+    return rule_is_native(rule) ||
+           (!compared->is_exempt && (!compared->request || is_registered(compared->request, rule)));
+}
+
+/* A log has any number of names that were generated from one stem. */
+static void find_workload(const comparison *compared, plan_change *change)
+{
+    const review_subject *subject = compared->subject;
+    object_owner owner = owner_of(subject->object);
+    rego_text stem = compared->request ? object_metadata(subject->object, "generateName") : TEXT("");
+    change->workload_kind = owner.name.length ? owner.kind : subject->type.kind;
+    if (owner.name.length)
+        change->workload_name = owner.name;
+    else if (stem.length)
+        change->workload_name = text_of(arena_format(compared->scratch, "%.*s*", TEXT_ARGUMENTS(stem)));
+    else
+        change->workload_name =
+            subject_is_manifest(subject) ? object_metadata(subject->manifest, "name") : subject->name;
 }
 
 /* `change` has all but what concerns the object. */
 static void record_change(comparison *compared, plan_effect effect, plan_change change)
 {
+    if (compared->only_denials && effect != PLAN_DENIED)
+        return;
     plan_worker *worker = compared->worker;
     rego_arena *arena = &worker->arena;
-    if (!compared->description)
-        compared->description = scan_describe(arena, compared->object->document, &compared->object->subject);
-    const report_object *object = change.object = compared->description;
-    bool owned = object->owner_name.length > 0;
-    change.namespace_name = text_copy(arena, compared->namespace_name);
-    change.workload_kind = owned ? object->owner_kind : object->kind;
-    change.workload_name = owned ? object->owner_name : object->name;
-    change.message = text_copy(arena, change.message);
-    VECTOR_PUSH(arena, &worker->changes[effect], change);
+    change.namespace_name = compared->namespace_name;
+    find_workload(compared, &change);
+    bool is_kept = !compared->request || plan_count_request(compared, effect, &change);
     worker->object_counts[effect] += !(compared->effects & (1U << effect));
     compared->effects |= 1U << effect;
+    if (!is_kept)
+        return;
+    if (!compared->description)
+        compared->description = scan_describe(arena, compared->document, compared->subject);
+    change.object = compared->description;
+    change.namespace_name = text_copy(arena, change.namespace_name);
+    change.workload_kind = text_copy(arena, change.workload_kind);
+    change.workload_name = text_copy(arena, change.workload_name);
+    change.message = text_copy(arena, change.message);
+    VECTOR_PUSH(arena, &worker->changes[effect], change);
 }
 
-static void record(comparison *compared, plan_effect effect, const review_finding *result, unsigned before,
-                   unsigned after)
+/* The exemption under which the verdict admits that violation, or NULL. */
+static const policy_exemption *exemption_in(const review_verdict *verdict, const review_finding *violation)
+{
+    VECTOR_EACH(result, &verdict->findings)
+        if (result->exemption && is_same_rule(result, violation))
+            return result->exemption;
+    return NULL;
+}
+
+static void record(comparison *compared, plan_effect effect, const review_finding *result,
+                   const review_verdict *old, const review_verdict *new)
 {
     const policy_rule *rule = result->rule;
-    if (concerns(compared, rule))
-        record_change(compared, effect,
-                      (plan_change){rule->kind, rule->name, rule_allows_existing(rule),
-                                    .message = result->message, .before = before, .after = after});
+    if (!plan_concerns(compared, rule))
+        return;
+    plan_change change = {rule->kind, rule->name, rule_allows_existing(rule), .message = result->message};
+    if (effect == PLAN_ERROR) {
+        change.after = action_gravest(result->actions);
+    } else {
+        change.before = consequence(old, result);
+        change.after = consequence(new, result);
+        change.exemption = exemption_in(effect == PLAN_DENIED ? old : new, result);
+        change.is_exempt = change.exemption && effect != PLAN_DENIED;
+    }
+    record_change(compared, effect, change);
 }
 
 static void find_tightened(comparison *compared, const review_verdict *old, const review_verdict *new)
@@ -108,9 +125,9 @@ static void find_tightened(comparison *compared, const review_verdict *old, cons
         unsigned after = action_gravest(result->actions);
         unsigned before = result->is_error ? 0 : consequence(old, result);
         if (result->is_error)
-            record(compared, PLAN_ERROR, result, 0, after);
+            record(compared, PLAN_ERROR, result, old, new);
         else if (weight(after) > weight(before) && after == consequence(new, result))
-            record(compared, after == ACTION_DENY ? PLAN_DENIED : PLAN_WARNED, result, before, after);
+            record(compared, after == ACTION_DENY ? PLAN_DENIED : PLAN_WARNED, result, old, new);
     }
 }
 
@@ -118,50 +135,78 @@ static void find_relaxed(comparison *compared, const review_verdict *old, const 
 {
     VECTOR_EACH(result, &old->findings) {
         if (result->is_error) {
-            compared->worker->undecided[result->outcome->rule_index] |= concerns(compared, result->rule);
+            compared->worker->undecided[result->outcome->rule_index] |= plan_concerns(compared, result->rule);
             continue;
         }
         unsigned before = action_gravest(result->actions);
         unsigned after = consequence(new, result);
         if (weight(after) < weight(before) && before == consequence(old, result))
-            record(compared, PLAN_RELAXED, result, before, after);
+            record(compared, PLAN_RELAXED, result, old, new);
     }
+}
+
+/* Whether it would be admitted, if the rule denied. */
+static bool is_clean(const review_verdict *verdict, const review_outcome *outcome)
+{
+    if (outcome->kind != OUTCOME_VIOLATED)
+        return outcome->kind == OUTCOME_PASSED;
+    VECTOR_EACH(result, &verdict->findings)
+        if (result->outcome == outcome && !result->exemption)
+            return false;
+    return true;
 }
 
 static void survey(const comparison *compared, const review_verdict *new)
 {
     VECTOR_EACH(outcome, &new->outcomes) {
         rule_survey *seen = &compared->worker->surveys[outcome->rule_index];
-        if (!outcome_applies(outcome) || !concerns(compared, outcome->rule))
+        if (!outcome_applies(outcome) || !plan_concerns(compared, outcome->rule))
             continue;
         seen->matched = true;
-        if (compared->namespace_name.length && !(outcome->rule->actions[POINT_ADMISSION] & ACTION_DENY))
-            *table_slot(outcome->kind == OUTCOME_PASSED ? &seen->clean : &seen->violating,
-                        compared->namespace_name) = seen;
+        if (!compared->request && compared->namespace_name.length &&
+            !(outcome->rule->actions[POINT_ADMISSION] & ACTION_DENY))
+            *table_slot(is_clean(new, outcome) ? &seen->clean : &seen->violating, compared->namespace_name) =
+                seen;
     }
+}
+
+void plan_compare(comparison *compared, const review_verdict *old, const review_verdict *new)
+{
+    find_tightened(compared, old, new);
+    find_relaxed(compared, old, new);
+    survey(compared, new);
+    if (compared->is_exempt)
+        return;
+    plan_changes mutations = plan_compare_mutations(compared->scratch, old->mutation, new->mutation,
+                                                    compared->state->where->show_secrets);
+    VECTOR_EACH(change, &mutations)
+        record_change(compared, PLAN_MUTATED, *change);
 }
 
 static void visit(void *context, const source_object *object)
 {
-    const planning *state = context;
+    planning *state = context;
     const review_subject *subject = &object->subject;
-    comparison compared = {&state->workers[object->worker], object,
+    comparison compared = {state,
+                           &state->workers[object->worker],
+                           object->document,
+                           subject,
+                           object->scratch,
                            .namespace_name =
                                type_is_namespace(subject->type) ? subject->name : subject->namespace_name};
     compared.is_exempt = plan_namespace_is_exempt(&state->namespaces, compared.namespace_name);
-    const review_verdict *old = &object->verdicts[FROM], *new = &object->verdicts[TO];
-    find_tightened(&compared, old, new);
-    find_relaxed(&compared, old, new);
-    survey(&compared, new);
-    if (compared.is_exempt)
-        return;
-    plan_changes mutations =
-        plan_compare_mutations(object->scratch, old->mutation, new->mutation, state->show_secrets);
-    VECTOR_EACH(change, &mutations)
-        record_change(&compared, PLAN_MUTATED, *change);
+    plan_compare(&compared, &object->verdicts[FROM], &object->verdicts[TO]);
 }
 
 /* Gathering. */
+
+static int compare_requests(const plan_request *left, const plan_request *right)
+{
+    int order = text_compare(left->user, right->user);
+    if (!order)
+        order = strcmp(left->operation, right->operation);
+    return order ? order : text_compare(left->subresource, right->subresource);
+}
 
 /* Sets `*kinship` to how far they agree. */
 static int compare_groups(const plan_change *left, const plan_change *right, plan_kinship *kinship)
@@ -179,6 +224,8 @@ static int compare_groups(const plan_change *left, const plan_change *right, pla
     order = text_compare(left->workload_kind, right->workload_kind);
     if (!order)
         order = text_compare(left->workload_name, right->workload_name);
+    if (!order && left->request && right->request)
+        order = compare_requests(left->request, right->request);
     *kinship = order ? SHARES_NAMESPACE : SHARES_WORKLOAD;
     return order;
 }
@@ -281,6 +328,10 @@ static const char *find_caveat(const planning *state, size_t old_index, size_t n
         return NULL;
     if (!entry->after->actions[POINT_ADMISSION])
         return "is not evaluated at the webhook";
+    if (state->is_replay && matched && entry->after->reads.needs.count)
+        return "reads other objects, which are taken as they are now";
+    if (state->is_replay)
+        return matched ? NULL : "matches no request that was replayed";
     if (!scope_has_operation(&entry->after->scope, OPERATION_CREATE, 0))
         return "does not review creations, so its effect is not predicted";
     text_vector fields = report_request_fields(state->arena, entry->after);
@@ -291,7 +342,7 @@ static const char *find_caveat(const planning *state, size_t old_index, size_t n
     return matched ? NULL : "matches no existing object";
 }
 
-static bool differs(const policy_rule *before, const policy_rule *after)
+bool plan_rules_differ(const policy_rule *before, const policy_rule *after)
 {
     return !before || !after || before->broken || !value_equal(before->definition, after->definition) ||
            before->existing != after->existing || before->on_failure != after->on_failure;
@@ -307,10 +358,10 @@ static void gather_rules(const planning *state, policy_plan *plan)
             order = rule_compare(old->rules.items[i], new->rules.items[j]);
         plan_rule entry = {.before = order <= 0 ? old->rules.items[i] : NULL,
                            .after = order >= 0 ? new->rules.items[j] : NULL};
-        entry.differs = differs(entry.before, entry.after);
+        entry.differs = plan_rules_differ(entry.before, entry.after);
         entry.caveat = find_caveat(state, i, j, &entry);
         find_abandoned(state, &entry);
-        if (entry.after && !plan->gaps.count)
+        if (entry.after && !plan->gaps.count && !state->is_replay)
             sort_namespaces(state, j, &entry);
         VECTOR_PUSH(state->arena, &plan->rules, entry);
         i += order <= 0;
@@ -329,13 +380,17 @@ static void start_worker(const planning *state, plan_worker *worker)
 }
 
 policy_plan plan_make(rego_arena *arena, audit_source *source, const source_options *where,
-                      const policy_set *from, const policy_set *to, source_progress *progress)
+                      const plan_terms *terms)
 {
     planning state = {arena,
-                      {from, to},
+                      {terms->from, terms->to},
                       plan_read_namespaces(arena, source, where),
-                      .worker_count = source_worker_count(source),
-                      .show_secrets = where->show_secrets};
+                      .worker_count = terms->requests.count ? 1 : source_worker_count(source),
+                      .where = where,
+                      .is_replay = terms->requests.count > 0,
+                      .request_groups.arena = arena,
+                      .requesters.arena = arena,
+                      .obstacles.arena = arena};
     state.workers = ARENA_ZEROED(arena, plan_worker, state.worker_count);
     for (size_t i = 0; i < state.worker_count; i++)
         start_worker(&state, &state.workers[i]);
@@ -345,12 +400,17 @@ policy_plan plan_make(rego_arena *arena, audit_source *source, const source_opti
                         .as_creations = true,
                         .visit = visit,
                         .context = &state,
-                        .progress = progress};
-    policy_plan plan = {.object_count = source_visit(source, &pass)};
+                        .progress = terms->progress};
+    policy_plan plan = {0};
+    plan_gather_exemptions(&state, &plan);
+    if (state.is_replay)
+        plan_replay_requests(&state, &plan, source, terms);
+    else
+        plan.object_count = source_visit(source, &pass);
     plan.gaps = source_gaps(source);
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
         gather_changes(&state, &plan, effect);
     gather_rules(&state, &plan);
-    plan_gather_mutators(arena, &plan, from, to);
+    plan_gather_mutators(arena, &plan, terms->from, terms->to);
     return plan;
 }

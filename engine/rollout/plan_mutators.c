@@ -67,10 +67,14 @@ plan_changes plan_compare_mutations(rego_arena *arena, const mutation_result *ol
     return changes;
 }
 
-static const char *find_caveat(rego_arena *arena, const rego_table *with_changes, const plan_mutator *entry)
+static const char *find_caveat(rego_arena *arena, const rego_table *with_changes, const plan_mutator *entry,
+                               bool is_replay)
 {
     if (table_get(with_changes, text_of(mutator_title(arena, entry->after ? entry->after : entry->before))))
         return NULL;
+    if (is_replay)
+        return entry->before ? "changes no request, but a log's objects already have what it wrote"
+                             : "changes no request that was replayed";
     return entry->before
                ? "changes no object, but stored ones already have what it wrote: plan against manifests too"
                : "changes no existing object";
@@ -93,7 +97,7 @@ void plan_gather_mutators(rego_arena *arena, policy_plan *plan, const policy_set
         plan_mutator entry = {order <= 0 ? old->items[i++] : NULL, order >= 0 ? new->items[j++] : NULL, NULL};
         if (!order && mutator_acts_like(entry.before, entry.after))
             continue;
-        entry.caveat = find_caveat(arena, &with_changes, &entry);
+        entry.caveat = find_caveat(arena, &with_changes, &entry, plan->replay != NULL);
         VECTOR_PUSH(arena, &plan->mutators, entry);
     }
 }

@@ -110,11 +110,12 @@ class Cluster:
         return self.kubectl("apply", "-f", "-", *arguments, input=documents, check=check)
 
     def request(self, method: str, path: str, body: Union[Document, list[Any], bytes, None] = None,
-                content_type: Optional[str] = None, accept: str = "*/*") -> Reply:
+                content_type: Optional[str] = None, accept: str = "*/*",
+                more_headers: Optional[dict[str, str]] = None) -> Reply:
         """One call as the administrator, far cheaper than kubectl. A PATCH is a merge patch by default."""
         default_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": content_type or default_type,
-                   "Accept": accept}
+                   "Accept": accept, **(more_headers or {})}
         payload = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=self._tls, timeout=90)
         try:

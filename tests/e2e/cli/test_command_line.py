@@ -26,7 +26,7 @@ def test_version(portcullis):
     ([], "Usage: portcullis COMMAND"),
     (["verfiy"], "did you mean verify?"),
     (["test", "--deny-onyl"], "did you mean --deny-only?"),
-    (["plan", "pod.yaml"], "put --from, --to or -f before each file"),
+    (["plan", "pod.yaml"], "put --add, --from, --to or -f before each file"),
     (["test", "--as-group", "dev"], "--as-group needs --as"),
     (["test", "--as-written", "-n", "shop"], "leave out --as, --as-group and --namespace"),
     (["test", "-n", "Shop"], "--namespace needs a namespace's name"),
