@@ -87,6 +87,8 @@ static const policy_set *choose_policies(audit_source *source, const file_corpus
 {
     if (corpus && corpus->has_policies)
         return corpus->set;
+    if (corpus && corpus->set->parts.exemptions.count)
+        terminal_warning("the files' Exemptions are not used, since the policies come from the cluster");
     rego_diagnostics diagnostics = {0};
     const policy_set *set = source_cluster_policies(source, loading, true, &diagnostics);
     return terminal_report(&diagnostics) ? set : NULL;

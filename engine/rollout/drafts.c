@@ -1,11 +1,9 @@
 /* What each violation needs of an Exemption. */
+#include "engine/audit/relatives.h"
 #include "engine/dialects/kyverno/kyverno.h"
 #include "engine/object/owner.h"
 #include "engine/object/workloads.h"
 #include "engine/rollout/drafts_private.h"
-
-/* A CronJob names each Job after the minute for which it is due. */
-enum { LEAST_MINUTE_DIGITS = 8 };
 
 /* Labels that say what a workload is. Others, such as its version, would end the exemption at a rollout. */
 static const char *const identifying_labels[] = {"app", "k8s-app", "app.kubernetes.io/name",
@@ -37,15 +35,12 @@ bool drafts_select(rego_text wanted, const policy_rule *rule)
 static object_owner find_maker(rego_value object)
 {
     object_owner owner = owner_of(object);
-    bool is_built_in = false;
+    report_object owned = {.owner_kind = owner.kind, .owner_name = owner.name};
+    relatives_guess_top(&owned);
     for (size_t i = 0; i < WORKLOAD_KIND_COUNT; i++)
-        is_built_in |= text_is(owner.kind, workload_kinds[i].kind);
-    size_t stem = owner.name.length;
-    while (text_is(owner.kind, "Job") && stem && text_span(owner.name, stem - 1, "0123456789"))
-        stem--;
-    if (owner.name.length - stem >= LEAST_MINUTE_DIGITS && stem > 1 && owner.name.bytes[stem - 1] == '-')
-        return (object_owner){TEXT("CronJob"), text_slice(owner.name, 0, stem - 1)};
-    return is_built_in ? owner : (object_owner){0};
+        if (text_is(owned.top_kind, workload_kinds[i].kind))
+            return (object_owner){owned.top_kind, owned.top_name};
+    return (object_owner){0};
 }
 
 static bool is_called(rego_arena *arena, rego_text wanted, rego_text home, object_owner object)

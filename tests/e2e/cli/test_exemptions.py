@@ -298,5 +298,5 @@ def test_each_of_many_covers_its_own(portcullis):
     found = json.loads(portcullis("test", "-f", "-", "-o", "json", stdin=stream(template(), constraint(), *drafts,
                                                                                 *pods)).stdout)
     assert sorted(json.dumps(each["violatingObject"]["metadata"][key]) for key in ("name", "namespace")
-                  for each in found if each["enforcementAction"] == "warn") == sorted(
+                  for each in found if each["enforcementAction"] == "exempt") == sorted(
         json.dumps(each["metadata"][key]) for key in ("name", "namespace") for each in pods[::3])
