@@ -91,16 +91,31 @@ static bool wants_namespaces(const policy_set *set)
     return set->mutates_by_namespace;
 }
 
-/* Any other that is missing is an error in the review, but `default` is supposed there to have no labels. */
-static void check_namespaces(file_corpus *corpus, const text_vector *names)
+static bool is_absent(rego_arena *arena, const gap_vector *gaps, rego_text name)
 {
-    VECTOR_EACH(name, names) {
+    const char *subject = arena_format(arena, "the namespace %.*s", TEXT_ARGUMENTS(name));
+    VECTOR_EACH(gap, gaps)
+        if (!strcmp(gap->subject, subject))
+            return true;
+    return false;
+}
+
+/* Any other that is missing is an error in the review, but `default` is supposed there to have no labels. */
+static void check_namespaces(const file_corpus *corpus, audit_source *source)
+{
+    SCRATCH_ARENA(scratch);
+    text_vector names = source_namespaces(source);
+    gap_vector gaps = source_gaps(source);
+    VECTOR_EACH(name, &names) {
         rego_value object = inventory_namespace(corpus->inventory, *name);
         if (value_is_defined(value_field(value_at(object, "metadata.labels"), IGNORE_LABEL)))
             terminal_warning("the namespace %.*s is labelled " IGNORE_LABEL
                              ", so the webhook will not review what is reviewed here",
                              TEXT_ARGUMENTS(*name));
-        if (!value_is_defined(object) && text_is(*name, "default") && wants_namespaces(corpus->set))
+        if (!value_is_defined(object) && is_absent(scratch, &gaps, *name))
+            terminal_warning("the namespace %.*s is neither in the cluster nor in the files",
+                             TEXT_ARGUMENTS(*name));
+        else if (!value_is_defined(object) && text_is(*name, "default") && wants_namespaces(corpus->set))
             terminal_warning("the Namespace default cannot be read, so it is taken to have no labels: name "
                              "your own namespace with -n, or add the Namespace with -f");
     }
@@ -130,7 +145,7 @@ static void read_inventory(rego_arena *arena, file_corpus *corpus, const corpus_
     inventory_release(corpus->inventory);
     corpus->inventory = inventory;
     corpus->fetcher = fetcher_new(client, options->providers);
-    check_namespaces(corpus, &where.namespaces);
+    check_namespaces(corpus, source);
 }
 
 static bool tell_gaps(audit_source *source)

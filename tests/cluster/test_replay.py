@@ -9,7 +9,9 @@ from control_plane import Cluster, require_programs
 from installation import NAMESPACE, Installation, collection_of, path_of
 from support.cel_documents import binding, resource_rule, vap
 from support.documents import config, constraint_of, custom_resource_definition, kinds, stream, template_of, thing
+from support.kyverno_documents import cluster_policy, needs_label
 from support.webhook import wait_until
+from test_kyverno import apply_chart, delete_policies, enforce
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs/guides/rollout.md"
 RBAC = "rbac.authorization.k8s.io"
@@ -66,12 +68,14 @@ NEW_POLICIES = [
         on=resource_rule("pods/status", operations=["UPDATE"])),
     binding("no-failures", "Deny"),
 ]
+KYVERNO = cluster_policy("teams", needs_label("team", "ConfigMap", names=["team-*"]))
 
 
 def populate(cluster, where):
     cluster.create_namespace(where, {"guarded": "yes"})
     for document in [*(config_map(name, owner="a") for name in ("put", "merged", "mine", "applied", "dry", "twice")),
                      config_map("tiered", labels={"tier": "1"}), config_map("loose"),
+                     config_map("team-old"), config_map("team-good", labels={"team": "a"}),
                      config_map("kept", labels={"protected": "yes"}),
                      config_map("batch-1", labels={"batch": "1"}),
                      config_map("batch-2", labels={"batch": "2", "protected": "yes"}),
@@ -135,6 +139,9 @@ def requests(where):
         ("exec-get", True, "bob", "GET", f"{pods}/plain/exec?command=env&command=sh%20-i&tty=1&stdout=1", None),
         ("exec-no-tty", False, "bob", "POST", f"{pods}/plain/exec?command=sh+-i&tty=false&stdout=1", None),
         ("evict", True, "bob", "POST", f"{pods}/evicted/eviction", eviction),
+        ("kyverno", True, "alice", "POST", maps, config_map("team-new")),
+        ("kyverno-existing", False, "alice", "PATCH", f"{maps}/team-old", {"data": {"a": "b"}}),
+        ("kyverno-worse", True, "alice", "PATCH", f"{maps}/team-good", {"metadata": {"labels": {"team": None}}}),
         ("read", False, "bob", "GET", f"{pods}/old", None),
     ]
 
@@ -171,6 +178,7 @@ def cluster(tmp_path_factory):
 @pytest.fixture(scope="module")
 def installation(cluster, webhook_binary, tmp_path_factory):
     with Installation(cluster, webhook_binary, tmp_path_factory.mktemp("replay")) as installed:
+        apply_chart(cluster, "kyverno.enabled=true")
         installed.start()
         yield installed
 
@@ -179,12 +187,14 @@ def installation(cluster, webhook_binary, tmp_path_factory):
 def against(portcullis, cluster, installation):
     yield lambda *arguments, kubeconfig=cluster.kubeconfig: portcullis(*arguments, "--kubeconfig", kubeconfig)
     installation.delete_policies()
+    delete_policies(cluster)
 
 
-def logged_since(cluster, start, last):
+def logged_since(cluster, start, rounds):
+    """Once it has the last write of so many rounds of send()."""
     def read():
         events = cluster.audit_events()[start:]
-        return events if any(event["auditID"] == last for event in events) else None
+        return events if sum(event["auditID"] == "sent:kyverno-worse" for event in events) == rounds else None
 
     return "".join(json.dumps(event) + "\n" for event in wait_until(read, "the audit log"))
 
@@ -195,8 +205,8 @@ def test_a_replay_predicts_exactly_the_requests_that_are_then_denied(cluster, in
     populate(cluster, "second")
     populate(cluster, "first")
     assert send(cluster, "first") == set()
-    log = write("audit.log", logged_since(cluster, start, "sent:evict"))
-    policies = write("new.yaml", stream(*NEW_POLICIES))
+    log = write("audit.log", logged_since(cluster, start, 1))
+    policies = write("new.yaml", stream(*NEW_POLICIES, KYVERNO))
 
     done = against("plan", "--add", policies, "--requests", log, "-o", "json")
     plan = json.loads(done.stdout)
@@ -205,6 +215,7 @@ def test_a_replay_predicts_exactly_the_requests_that_are_then_denied(cluster, in
     installation.create(*NEW_POLICIES[:-2:2])  # The templates first, so that their CRDs are made side by side.
     cluster.apply(NEW_POLICIES[-2:])
     installation.enforce(*NEW_POLICIES[1:-2:2])
+    enforce(cluster, KYVERNO)
     failing = ("PATCH", "/api/v1/namespaces/second/pods/plain/status?dryRun=All", {"status": {"phase": "Failed"}})
     wait_until(lambda: not cluster.request(*failing).ok, "the binding")
     denied = send(cluster, "second")
@@ -214,7 +225,7 @@ def test_a_replay_predicts_exactly_the_requests_that_are_then_denied(cluster, in
                      for user in ("alice", "bob", "ivan", ROBOT)}
 
     # The way back: the log now has the denials, which a plan without the policies ends.
-    events = [json.loads(line) for line in logged_since(cluster, start, "sent:evict").splitlines()]
+    events = [json.loads(line) for line in logged_since(cluster, start, 2).splitlines()]
     log = write("denials.log", "".join(json.dumps(each) + "\n" for each in events if "/second" in each["requestURI"]))
     lenient = write("lenient.yaml", stream(*({**each, "spec": {**each["spec"], "enforcementAction": "dryrun"}}
                                              for each in NEW_POLICIES if each["apiVersion"].startswith("constraints"))))
@@ -274,6 +285,10 @@ def test_a_developer_gets_the_clusters_verdict_or_is_told_what_is_missing(cluste
     milder = write("milder.yaml", stream(constraint_of("BadImages", "badimages", enforcementAction="warn",
                                                        match={"kinds": PODS})))
     assert verdicts("-n", "mine", bad, milder)[:2] == (0, ["badimages"])
+    assert "nowhere is neither in the cluster nor in the files" in verdicts("-n", "nowhere", taken)[2]
+    cluster.store("namespaces/ignored",
+                  thing("v1", "Namespace", "ignored", None, {"admission.gatekeeper.sh/ignore": "x"}))
+    assert "the webhook will not review" in verdicts("-n", "ignored", taken)[2]
     explained = against("explain", "--cluster", "-n", "theirs", bad)
     assert explained.returncode == 0 and "namespaceSelector" in explained.stdout
 
