@@ -1,5 +1,6 @@
 #include "webhook/controller/registration/worker.h"
 
+#include "engine/audit/kyverno_use.h"
 #include "engine/rollout/bypass.h"
 #include "webhook/controller/registration/registration.h"
 #include "webhook/telemetry/log.h"
@@ -7,10 +8,6 @@
 #include <inttypes.h>
 
 #define ENFORCER_OFF "admissions.enforcer/disabled" /* Or AKS rewrites our namespaceSelectors for ever. */
-
-/* From these two the commands tell which of a cluster's Kyverno resources count. */
-#define KYVERNO_ANNOTATION "portcullis/kyverno"
-#define EXCEPTIONS_ANNOTATION "portcullis/exception-namespace"
 
 static const metric_family registered = {
     .name = "portcullis_registered",
@@ -152,7 +149,7 @@ static void write_registration(registering_turn *turn, kept_registration *kept)
     const char *exceptions = says_kyverno ? replica->settings->exception_namespace : NULL;
     rego_member members[] = {
         {VALUE_TEXT(KYVERNO_ANNOTATION), says_kyverno ? VALUE_TEXT("true") : value_null()},
-        {VALUE_TEXT(EXCEPTIONS_ANNOTATION), exceptions ? value_string(text_of(exceptions)) : value_null()},
+        {VALUE_TEXT(EXCEPTION_NAMESPACE_ANNOTATION), exceptions ? value_string(text_of(exceptions)) : value_null()},
         {VALUE_TEXT(ENFORCER_OFF), VALUE_TEXT("true")},
         {VALUE_TEXT(BYPASS_ANNOTATION), bypass_annotation(arena, &windows)},
         {VALUE_TEXT(ROUTING_ANNOTATION), value_string(made.routing)},
