@@ -149,7 +149,8 @@ static void write_registration(registering_turn *turn, kept_registration *kept)
     const char *exceptions = says_kyverno ? replica->settings->exception_namespace : NULL;
     rego_member members[] = {
         {VALUE_TEXT(KYVERNO_ANNOTATION), says_kyverno ? VALUE_TEXT("true") : value_null()},
-        {VALUE_TEXT(EXCEPTION_NAMESPACE_ANNOTATION), exceptions ? value_string(text_of(exceptions)) : value_null()},
+        {VALUE_TEXT(EXCEPTION_NAMESPACE_ANNOTATION),
+         exceptions ? value_string(text_of(exceptions)) : value_null()},
         {VALUE_TEXT(ENFORCER_OFF), VALUE_TEXT("true")},
         {VALUE_TEXT(BYPASS_ANNOTATION), bypass_annotation(arena, &windows)},
         {VALUE_TEXT(ROUTING_ANNOTATION), value_string(made.routing)},

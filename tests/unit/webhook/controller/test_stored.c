@@ -148,8 +148,8 @@ static void drop(const char *resource, const char *key)
     update();
 }
 
-static const char *const optional_resources[] = {"assign", "assignimage", "assignmetadata", "modifyset",
-                                                 "providers", "exemptions"};
+static const char *const optional_resources[] = {"assign",    "assignimage", "assignmetadata",
+                                                 "modifyset", "providers",   "exemptions"};
 
 static void list_all_but_constraints(void)
 {
