@@ -1,6 +1,5 @@
 #include "webhook/controller/policies/stored.h"
 
-#include "engine/dialects/exemption/exemption.h"
 #include "engine/dialects/vap/vap.h"
 #include "webhook/controller/policies/crd.h"
 #include "webhook/server/policy_counts.h"
@@ -355,10 +354,10 @@ static void notice_crd(void *context, const kube_change *change)
 static bool can_do_without(const policy_shelf *shelf)
 {
     const kube_store *store = kube_informer_store(shelf->informer);
-    return shelf->kind->is_native ? store->error != NULL
-                                  : (shelf->kind->is_mutator || shelf->kind->is_exemption ||
-                                     shelf->kind == &provider_kind || shelf->kind == &exemption_kind) &&
-                                        store->status == KUBE_FORBIDDEN;
+    return shelf->kind->is_native
+               ? store->error != NULL
+               : (shelf->kind->is_mutator || shelf->kind->is_exemption || shelf->kind == &provider_kind) &&
+                     store->status == KUBE_FORBIDDEN;
 }
 
 static bool has_read_everything(const stored_policies *stored)
