@@ -40,12 +40,14 @@ static void sort_pointers(void *pointers, size_t count, int (*compare)(const voi
 
 static void amend_rules(policy_set *set)
 {
-    for (size_t i = 0; i < set->resources.count;) {
-        const resource_kind *kind = set->resources.items[i]->kind;
-        resource_vector of_kind = policy_set_resources_of(set, kind);
+    const policy_resource **all = set->resources.items;
+    for (size_t start = 0, end = 1; end <= set->resources.count; end++) {
+        const resource_kind *kind = all[start]->kind;
+        if (end < set->resources.count && all[end]->kind == kind)
+            continue;
         if (kind->amend)
-            kind->amend(of_kind, &set->arena, &set->parts.rules);
-        i += of_kind.count;
+            kind->amend((resource_vector){all + start, end - start, 0}, &set->arena, &set->parts.rules);
+        start = end;
     }
 }
 

@@ -126,6 +126,12 @@ review_answer rule_ask(rule_call *call, review_question question)
     return answer ? *answer : (review_answer){.error = "there is no answer"};
 }
 
+int64_t rule_now(const rule_call *call)
+{
+    int64_t stated = ((const rule_turn *)call)->review->options->now;
+    return stated ? stated : calendar_now().seconds;
+}
+
 bool rule_can_ask(const rule_call *call, question_kind kind)
 {
     return inquiry_takes(((const rule_turn *)call)->review->inquiry, kind);

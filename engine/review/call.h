@@ -73,6 +73,9 @@ MUST_USE bool rule_read_inventory(rule_call *call);
  * the rule may go on, to ask its other questions, and runs again once they have been fetched. */
 review_answer rule_ask(rule_call *call, review_question question);
 
+/* The time by which exemptions and exceptions end, in seconds since 1970. */
+int64_t rule_now(const rule_call *call);
+
 bool rule_can_ask(const rule_call *call, question_kind kind);
 
 /* The Namespace of the object: undefined if it is in none, or if there is no cluster to have one. False,

@@ -222,7 +222,7 @@ exception_effect exceptions_for_policy(rule_evaluation *evaluation, const resour
         const policy_exception *exception = (const policy_exception *)*resource;
         const cel_code *code = exception->expressions;
         cel_run run;
-        if (exception->expires && !call->given && calendar_now().seconds >= exception->end.seconds)
+        if (exception->expires && !call->given && rule_now(call) >= exception->end.seconds)
             continue;
         if (!code || (expressions_start(&run, code, call, request) &&
                       expressions_match(&run, code, call).kind == RESULT_PASS))

@@ -203,6 +203,8 @@ def test_a_validating_policys_exception(portcullis, spec, covers):
                  "spec": {"policyRefs": [{"name": "v", "kind": "ValidatingPolicy"}], **spec}}
     only = validating("object.spec.containers.all(c, c.image in exceptions.allowedImages)")
     assert actions(portcullis, only, excepting, pod()) == ["deny"] * (not covers)
+    if "expiresAt" in spec:
+        assert not findings_of(portcullis, only, excepting, pod(), options=("--now", "2000-01-01T00:00:00Z"))
 
 
 def beside_a_good_rule(**bad):
