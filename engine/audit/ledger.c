@@ -190,7 +190,12 @@ typedef struct {
 
 static uint64_t identify(const review_finding *result)
 {
+    const policy_exemption *exemption = result->exemption;
     rego_value parts[] = {value_string(text_of(result->rule->kind)),
+                          value_string(result->rule->help),
+                          value_string(text_of(exemption ? exemption->resource.name : "")),
+                          value_string(text_of(exemption ? exemption->owner : "")),
+                          value_integer(exemption ? exemption->end : 0),
                           value_string(text_of(result->rule->name)),
                           value_integer(result->stated_action),
                           value_integer(result->actions),
@@ -275,6 +280,7 @@ static verdict_vector review(const ledger_round *round, struct round_worker *wor
     rego_arena *arena = &worker->scratch;
     review_options options = {.point = POINT_AUDIT,
                               .overruns = ledger->overruns,
+                              .now = basis.now,
                               .abandoned = ledger->options.abandoned,
                               .inquiry = worker->inquiry,
                               .remarks = ledger->options.keeps_remarks ? &worker->remarks : NULL};
@@ -433,13 +439,21 @@ static bool has_stale_finding(const ledger_entry *entry, const policy_set *set)
     return false;
 }
 
+static bool violates_exempted_rule(const ledger_round *round, const ledger_entry *entry)
+{
+    for (size_t i = 0; i < entry->finding_count; i++)
+        if (runs_again(round, &(ledger_task){.causes = CAUSE_EXEMPTION}, entry->findings[i].finding.rule))
+            return true;
+    return false;
+}
+
 static void search_shelf(ledger_round *round, audit_basis before, const ledger_shelf *shelf)
 {
     audit_basis after = round->ledger->basis;
     const kube_object *sample = ((const ledger_entry *)table_next(&shelf->entries, NULL)->value)->object;
     group_version_kind type = object_type(sample->value);
-    unsigned possible =
-        CAUSE_RULE | CAUSE_INVENTORY | staleness_of_namespace(before, after, sample->namespace);
+    unsigned possible = CAUSE_RULE | CAUSE_INVENTORY | CAUSE_EXEMPTION |
+                        staleness_of_namespace(before, after, sample->namespace);
     unsigned causes = 0;
     VECTOR_EACH(each, &round->suspects)
         if ((each->causes & possible & ~causes) && policy_set_reaches(after.set, each->rule, type))
@@ -449,6 +463,8 @@ static void search_shelf(ledger_round *round, audit_basis before, const ledger_s
     TABLE_EACH(item, &shelf->entries) {
         ledger_entry *entry = item->value;
         unsigned own = entry->reads_inventory ? causes : causes & ~(unsigned)CAUSE_INVENTORY;
+        if ((own & CAUSE_EXEMPTION) && !violates_exempted_rule(round, entry))
+            own &= ~(unsigned)CAUSE_EXEMPTION;
         if (!entry->changed && (own || has_stale_finding(entry, after.set)))
             VECTOR_PUSH(&round->arena, &round->tasks, {.entry = entry, .causes = own});
     }
@@ -501,11 +517,15 @@ void ledger_settle(audit_ledger *ledger, const policy_set *set, const review_inv
     audit_basis before = ledger->basis;
     policy_set_retain(set);
     inventory_retain(inventory);
-    ledger->basis = (audit_basis){set, inventory};
+    int64_t now = ledger->options.now ? *ledger->options.now : calendar_now().seconds;
+    ledger->basis = (audit_basis){set, inventory, now};
+    /* The clock may have been set back. */
+    bool crosses_expiry =
+        before.set && policy_set_next_expiry(set, sooner(before.now, now)) <= later(before.now, now);
     if (before.set != set)
         carry_overruns(ledger, before.set, set);
     ledger_round round = {.ledger = ledger};
-    if (before.set && (before.set != set || before.inventory != inventory))
+    if (before.set && (before.set != set || before.inventory != inventory || crosses_expiry))
         search_shelves(&round, before);
     take_from_queue(&round, &ledger->changed, SIZE_MAX);
     finish_round(&round);
@@ -564,6 +584,14 @@ review_report ledger_report(const audit_ledger *ledger, rego_arena *arena)
             if (((const ledger_entry *)item->value)->finding_count)
                 report_entry(arena, &report, item->value);
     twins_merge(arena, &report);
+    size_t kept = 0;
+    VECTOR_EACH(violation, &report.violations) {
+        if (violation->exemption)
+            VECTOR_PUSH(arena, &report.exempt, *violation);
+        else
+            report.violations.items[kept++] = *violation;
+    }
+    report.violations.count = kept;
     return report;
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     answer_source providers;
     kube_client *client; /* For the paths that rules ask for. */
     bool keeps_remarks;
+    const int64_t *now; /* The time for exemptions, read at each settling. NULL for the wall clock. */
 } ledger_options;
 
 audit_ledger *ledger_new(const ledger_options *options);

@@ -22,7 +22,7 @@ static void add(rego_arena *arena, remarks_vector *remarks, const policy_rule *r
     rego_value annotations = value_at(rule->owner->object, "metadata.annotations");
     arena_mark start = arena_save(arena);
     rego_buffer all = {.arena = arena};
-    buffer_format(&all, "%s %s", rule->kind, rule->name);
+    buffer_format(&all, "%s %s %.*s", rule->kind, rule->name, TEXT_ARGUMENTS(rule->help));
     json_write(&all, list, JSON_COMPACT);
     for (const char *const *name = WORDS(SCORED_ANNOTATION, CATEGORY_ANNOTATION, SEVERITY_ANNOTATION); *name;
          name++)
@@ -42,11 +42,40 @@ static rego_value remark_of_error(rego_arena *arena, const review_finding *error
     return value_array(arena_copy(arena, &remark, 1, sizeof remark), 1);
 }
 
+/* It is a skip, as a failure that one of Kyverno's own exceptions covers is. */
+static rego_value as_exempt(rego_arena *arena, rego_value remark, const policy_exemption *exemption)
+{
+    const char *const fields[][2] = {{REMARK_RESULT, "skip"},
+                                     {"properties.exemption", exemption->resource.name},
+                                     {"properties.exemptionOwner", exemption->owner},
+                                     {"properties.exemptionExpires", exemption->expires}};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        remark = object_with(arena, remark, fields[i][0], value_string(text_of(fields[i][1])));
+    return remark;
+}
+
+static rego_value with_exemptions(rego_arena *arena, const review_verdict *verdict,
+                                  const review_outcome *outcome)
+{
+    rego_value list = outcome->remarks;
+    for (size_t i = 0; outcome->kind == OUTCOME_VIOLATED && i < verdict->findings.count; i++) {
+        const review_finding *finding = &verdict->findings.items[i];
+        if (finding->outcome != outcome || !finding->exemption)
+            continue;
+        rego_value *items = arena_copy(arena, list.items, list.length, sizeof *items);
+        for (size_t j = 0; j < list.length; j++)
+            if (text_equal(value_text_at(items[j], REMARK_RULE), value_text_at(finding->details, "rule")))
+                items[j] = as_exempt(arena, items[j], finding->exemption);
+        list = value_array(items, list.length);
+    }
+    return list;
+}
+
 void remarks_gather(rego_arena *arena, const review_verdict *verdict, remarks_vector *remarks)
 {
     VECTOR_EACH(outcome, &verdict->outcomes)
         if (value_count(outcome->remarks) && !outcome->target->implied_by)
-            add(arena, remarks, outcome->rule, outcome->remarks);
+            add(arena, remarks, outcome->rule, with_exemptions(arena, verdict, outcome));
     VECTOR_EACH(finding, &verdict->findings)
         if (finding->is_error && finding->rule->owner->kind->is_kyvernos &&
             !value_count(finding->outcome->remarks) && !finding->outcome->target->implied_by)

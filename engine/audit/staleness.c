@@ -73,6 +73,21 @@ static bool inventory_differs(audit_basis before, audit_basis after, const polic
                           value_field(inventory_data(after.inventory), "inventory"));
 }
 
+static unsigned staleness_of_exemptions(audit_basis before, audit_basis after, const policy_rule *rule)
+{
+    const exemption_index *old = policy_set_exemptions(before.set, policy_set_rule_index(before.set, rule));
+    const exemption_index *new = policy_set_exemptions(after.set, policy_set_rule_index(after.set, rule));
+    if (!old || !new)
+        return old || new ? CAUSE_EXEMPTION : 0;
+    bool differs = old->all.count != new->all.count;
+    for (size_t i = 0; !differs && i < old->all.count; i++) {
+        const policy_exemption *each = old->all.items[i];
+        differs = each != new->all.items[i] ||
+                  exemption_has_expired(each, before.now) != exemption_has_expired(each, after.now);
+    }
+    return (differs ? CAUSE_EXEMPTION : 0) | (new->selects_namespaces ? CAUSE_NAMESPACE_LABELS : 0);
+}
+
 unsigned staleness_of_rule(audit_basis before, audit_basis after, const policy_rule *rule)
 {
     if (!rule->actions[POINT_AUDIT])
@@ -80,6 +95,7 @@ unsigned staleness_of_rule(audit_basis before, audit_basis after, const policy_r
     if (!staleness_spares(before.set, rule))
         return CAUSE_RULE;
     unsigned causes = rule->reads.namespace_object ? CAUSE_NAMESPACE : 0;
+    causes |= staleness_of_exemptions(before, after, rule);
     if (value_is_defined(rule->scope.namespace_labels.written) ||
         (after.set->mutates_by_namespace && after.set->parts.expansions.count))
         causes |= CAUSE_NAMESPACE_LABELS;

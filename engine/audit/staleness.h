@@ -6,6 +6,7 @@
 typedef struct {
     const policy_set *set;
     const review_inventory *inventory;
+    int64_t now; /* See review_options. */
 } audit_basis;
 
 /* Why a rule may have to run again on an object. */
@@ -14,6 +15,7 @@ enum {
     CAUSE_INVENTORY = 2,        /* Only if the object's review read the inventory. */
     CAUSE_NAMESPACE_LABELS = 4, /* Only if those of the object's Namespace have changed. */
     CAUSE_NAMESPACE = 8,        /* Only if anything of it has. */
+    CAUSE_EXEMPTION = 16, /* One has come, gone, changed or ended. Only if the object violates the rule. */
 };
 
 /* Whether the Config or the expansions differ, which can change any finding. */

@@ -131,6 +131,24 @@ const policy_rule *policy_set_rule(const policy_set *set, const char *kind, cons
     return found ? *found : NULL;
 }
 
+size_t policy_set_rule_index(const policy_set *set, const policy_rule *rule)
+{
+    const rule_vector *rules = &set->parts.rules;
+    const policy_rule **found = (const policy_rule **)bsearch((const void *)&rule, (const void *)rules->items,
+                                                              rules->count, sizeof(void *), compare_rules);
+    assert(found);
+    return (size_t)(found - rules->items);
+}
+
+int64_t policy_set_next_expiry(const policy_set *set, int64_t now)
+{
+    int64_t next = INT64_MAX;
+    VECTOR_EACH(exemption, &set->parts.exemptions)
+        if (!exemption_has_expired(*exemption, now))
+            next = sooner(next, (*exemption)->end);
+    return next;
+}
+
 /* The index of the first resource that is not below that one. */
 static size_t find_position(const policy_set *set, const resource_kind *kind, rego_text kind_name,
                             rego_text key)

@@ -102,6 +102,12 @@ static inline const exemption_index *policy_set_exemptions(const policy_set *set
     return set->exempted ? set->exempted[rule_index] : NULL;
 }
 
+/* Of one that is among the set's `parts.rules`. */
+size_t policy_set_rule_index(const policy_set *set, const policy_rule *rule);
+
+/* The first end of an exemption that is after `now`; INT64_MAX if there is none. */
+int64_t policy_set_next_expiry(const policy_set *set, int64_t now);
+
 /* A part of the set's `resources`. */
 resource_vector policy_set_resources_of(const policy_set *set, const resource_kind *kind);
 

@@ -12,7 +12,22 @@ typedef enum { RESULT_FAIL, RESULT_WARN, RESULT_ERROR, RESULT_SKIP, RESULT_COUNT
 
 static const char *const result_names[] = {"fail", "warn", "error", "skip"};
 
+const report_api report_apis[REPORT_API_COUNT] = {
+    {"wgpolicyk8s.io",
+     "v1alpha2",
+     {"ClusterPolicyReport", "PolicyReport"},
+     {"clusterpolicyreports", "policyreports"}},
+    {"openreports.io", "v1alpha1", {"ClusterReport", "Report"}, {"clusterreports", "reports"}},
+};
+
+cJSON *policy_report_start(rego_arena *arena, const report_api *api, rego_text namespace_name)
+{
+    return compose_manifest(arena, arena_format(arena, "%s/%s", api->group, api->version),
+                            api->kinds[namespace_name.length > 0]);
+}
+
 typedef struct {
+    const report_api *api;
     void (*visit)(void *context, const policy_report *part);
     void *context;
     rego_text namespace_name;
@@ -30,8 +45,7 @@ static void finish_part(report_splitter *splitter)
     policy_report part = {splitter->namespace_name,
                           .name = splitter->number++ ? arena_format(arena, "portcullis-%zu", splitter->number)
                                                      : "portcullis"};
-    cJSON *document = compose_manifest(arena, POLICY_REPORT_GROUP "/" POLICY_REPORT_VERSION,
-                                       part.namespace_name.length ? "PolicyReport" : "ClusterPolicyReport");
+    cJSON *document = policy_report_start(arena, splitter->api, part.namespace_name);
     cJSON *metadata = compose_object(document, "metadata");
     compose_string(metadata, "name", part.name);
     if (part.namespace_name.length)
@@ -127,11 +141,11 @@ static int compare_findings(const void *left_item, const void *right_item)
     return order ? order : (int)left->actions - (int)right->actions;
 }
 
-void policy_reports_visit(const review_report *report,
+void policy_reports_visit(const review_report *report, const report_api *api,
                           void (*visit)(void *context, const policy_report *part), void *context)
 {
     rego_arena arena = {0};
-    report_splitter splitter = {.visit = visit, .context = context, .results.arena = &arena};
+    report_splitter splitter = {.api = api, .visit = visit, .context = context, .results.arena = &arena};
     VECTOR_EACH(gap, &report->gaps) {
         const char *message = arena_format(&splitter.scratch, "%s: %s", gap->subject, gap->cause);
         add_result(&splitter, RESULT_ERROR,
@@ -160,5 +174,5 @@ static void write_part(void *context, const policy_report *part)
 
 void report_write_policy_reports(report_output *out, const review_report *report)
 {
-    policy_reports_visit(report, write_part, out);
+    policy_reports_visit(report, &report_apis[REPORT_API_WORKING_GROUP], write_part, out);
 }

@@ -30,7 +30,7 @@ CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 TEMPLATES = "/apis/templates.gatekeeper.sh/v1/constrainttemplates"
 OTHER_POLICIES = ("/apis/config.gatekeeper.sh/v1alpha1/configs", "/apis/syncset.gatekeeper.sh/v1alpha1/syncsets",
                   "/apis/expansion.gatekeeper.sh/v1alpha1/expansiontemplate",
-                  "/apis/externaldata.gatekeeper.sh/v1beta1/providers",
+                  "/apis/externaldata.gatekeeper.sh/v1beta1/providers", "/apis/portcullis.internal/v1/exemptions",
                   *(f"/apis/mutations.gatekeeper.sh/v1alpha1/{plural}"
                     for plural in ("assign", "assignimage", "assignmetadata", "modifyset")))
 LISTENER_OPTIONS = ("--port=", "--health-addr=", "--prometheus-port=")

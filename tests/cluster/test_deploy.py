@@ -252,5 +252,5 @@ def test_helm_installs_with_narrowed_reads_and_uninstalls_no_crd(fresh_cluster, 
         crds = [item["metadata"]["uid"] for item in cluster.get(CRDS)["items"]]
         run(*helm, "uninstall", "portcullis", env=environment)
         wait_for_admission(installed, thing("v1", "ServiceAccount"))
-        assert [item["metadata"]["uid"] for item in cluster.get(CRDS)["items"]] == crds and len(crds) == 12
+        assert [item["metadata"]["uid"] for item in cluster.get(CRDS)["items"]] == crds and len(crds) == 13
         assert cluster.get(path_of(reader))

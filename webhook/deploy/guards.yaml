@@ -23,7 +23,7 @@ spec:
         "expansiontemplate.expansion.gatekeeper.sh", "syncsets.syncset.gatekeeper.sh",
         "assign.mutations.gatekeeper.sh", "assignimage.mutations.gatekeeper.sh", "assignmetadata.mutations.gatekeeper.sh",
         "modifyset.mutations.gatekeeper.sh", "providers.externaldata.gatekeeper.sh",
-        "connections.connection.gatekeeper.sh"]) ||
+        "connections.connection.gatekeeper.sh", "exemptions.portcullis.internal"]) ||
         (has(oldObject.metadata.annotations) && "portcullis/may-delete" in oldObject.metadata.annotations)
       message: it is kept, since every policy of its kind would go with it; if you mean that, annotate it portcullis/may-delete=true
 ---

@@ -100,14 +100,15 @@ static admission_response refuse_overspent(admission *call, budget_status status
 
 static bool group_has_policies(rego_text group)
 {
-    return group_is_gatekeepers(group) || group_is_kyvernos(group);
+    return group_is_always_checked(group) || group_is_kyvernos(group);
 }
 
 static void decode(void *context)
 {
     admission *call = context;
     const policy_set *set = call->snapshot ? call->snapshot->policies.set : call->service->no_policies;
-    group_test *wants_whole = call->service->hooks.runs_kyverno ? group_has_policies : group_is_gatekeepers;
+    group_test *wants_whole =
+        call->service->hooks.runs_kyverno ? group_has_policies : group_is_always_checked;
     call->decoding_error =
         call->route == ROUTE_MUTATE
             ? admission_decode_for_mutation(set, call->arena, call->http->body, &call->request)

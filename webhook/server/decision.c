@@ -1,7 +1,9 @@
 #include "webhook/server/decision.h"
 
+#include "engine/dialects/exemption/exemption.h"
 #include "engine/dialects/kyverno/kyverno.h"
 #include "engine/lint/lint.h"
+#include "webhook/server/finding_text.h"
 #include "webhook/server/kyverno_reply.h"
 
 enum { OWN_NAME_LIMIT = 63 };
@@ -25,7 +27,7 @@ static rego_text describe_result(rego_arena *arena, const review_finding *result
     buffer_append_string(&line, "] ");
     if (result->is_error)
         buffer_append_string(&line, error_lead);
-    buffer_append(&line, result->message);
+    finding_write_for_requester(&line, result);
     *shown = text_slice(buffer_text(&line), start, line.length);
     return buffer_text(&line);
 }
@@ -120,6 +122,11 @@ admission_response decide_ignore_label(rego_arena *arena, const server_settings 
                                  "Only exempt namespace can have the " IGNORE_LABEL " label");
 }
 
+bool group_is_always_checked(rego_text group)
+{
+    return group_is_gatekeepers(group) || text_is(group, EXEMPTION_GROUP);
+}
+
 bool group_is_kyvernos(rego_text group)
 {
     return text_is(group, KYVERNO_GROUP) || text_is(group, KYVERNO_CEL_GROUP);
@@ -131,7 +138,7 @@ bool applies_own_resource(const admission_request *request, bool runs_kyverno)
     /* Only the API server can start a deletion, so only the old object's word for it counts. */
     bool is_leaving = subject->operation == OPERATION_DELETE ||
                       object_metadata(subject->old_object, "deletionTimestamp").length;
-    bool is_own = group_is_gatekeepers(subject->type.group) ||
+    bool is_own = group_is_always_checked(subject->type.group) ||
                   (runs_kyverno && group_is_kyvernos(subject->type.group) && kinds_find(subject->object));
     return is_own && !request->sub_resource.length && !is_leaving;
 }

@@ -26,6 +26,8 @@ admission_decision decide_verdict(rego_arena *arena, const reviewed_call *call,
 admission_response decide_ignore_label(rego_arena *arena, const server_settings *settings,
                                        const admission_request *request);
 
+/* Gatekeeper's groups, and our own. */
+bool group_is_always_checked(rego_text group);
 bool group_is_kyvernos(rego_text group);
 
 /* Whether this applies one of Gatekeeper's resources, or with `runs_kyverno` one of Kyverno's, which must

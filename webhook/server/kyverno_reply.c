@@ -2,6 +2,7 @@
 
 #include "engine/dialects/kyverno/kyverno.h"
 #include "rego/library/ascii.h"
+#include "webhook/server/finding_text.h"
 
 static bool is_of_validating_policy(const review_finding *finding)
 {
@@ -27,7 +28,7 @@ static rego_text describe(rego_arena *arena, const review_finding *finding)
         buffer_format(&line, "Policy %s %s: ", policy, word);
     else
         buffer_format(&line, "policy %s.%.*s: ", policy, TEXT_ARGUMENTS(rule_name_of(finding)));
-    buffer_append(&line, finding->message);
+    finding_write_for_requester(&line, finding);
     return buffer_text(&line);
 }
 
@@ -49,7 +50,7 @@ static rego_value texts_by_policy(rego_arena *arena, const finding_vector *denia
         rego_buffer *text =
             find_or_make(rules, rule_name_of(finding), &(rego_buffer){.arena = arena}, sizeof *text);
         buffer_append_string(text, text->length ? "; " : "");
-        buffer_append(text, finding->message);
+        finding_write_for_requester(text, finding);
     }
     member_vector members = {0};
     TABLE_EACH(policy, &policies) {

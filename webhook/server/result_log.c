@@ -45,6 +45,8 @@ static void log_result(rego_arena *arena, const admission_request *request, cons
     if (!result->is_error && !type_is_secret(request->subject.type))
         log_json(&line, "details", json_encode(arena, result->details));
     log_constraint(&line, arena, result);
+    if (result->exemption)
+        log_string(&line, "exemption", result->exemption->resource.name);
     log_request(&line, request);
     log_end(&line);
 }

@@ -38,11 +38,15 @@ static const metric_family mutator_families[MUTATOR_METER_COUNT] = {
                       .labels = {"kind", "name"}},
 };
 
+static const metric_family expiry_family = {"portcullis_exemption_expiry_timestamp_seconds",
+                                            "When the exemption ends.", METRIC_GAUGE,
+                                            .labels = {"name", "owner"}};
+
 struct metered_set {
     published_version version;
     metrics_registry *metrics;
     size_t count;
-    metric_series *series[][METER_COUNT]; /* The rules', and then the mutators'. */
+    metric_series *series[][METER_COUNT]; /* The rules', the mutators', and then the exemptions'. */
 };
 
 static void meters_free(published_version *version)
@@ -56,12 +60,19 @@ static void meters_free(published_version *version)
 
 static metered_set *meters_new(metrics_registry *metrics, const policy_set *set)
 {
-    size_t rule_count = set->parts.rules.count, count = rule_count + set->parts.mutators.count;
+    size_t rule_count = set->parts.rules.count, mutators_end = rule_count + set->parts.mutators.count;
+    size_t count = mutators_end + set->parts.exemptions.count;
     metered_set *meters = heap_allocate(1, sizeof *meters + count * sizeof meters->series[0]);
     meters->version.destroy = meters_free;
     meters->metrics = metrics;
     meters->count = count;
-    for (size_t i = rule_count; i < count; i++) {
+    for (size_t i = mutators_end; i < count; i++) {
+        const policy_exemption *exemption = set->parts.exemptions.items[i - mutators_end];
+        meters->series[i][0] = metrics_series(metrics, &expiry_family,
+                                              METRIC_VALUES(exemption->resource.name, exemption->owner));
+        metric_set(meters->series[i][0], exemption->end);
+    }
+    for (size_t i = rule_count; i < mutators_end; i++) {
         const policy_resource *mutator = &set->parts.mutators.items[i - rule_count]->resource;
         for (size_t meter = 0; meter < MUTATOR_METER_COUNT; meter++)
             meters->series[i][meter] = metrics_series(metrics, &mutator_families[meter],

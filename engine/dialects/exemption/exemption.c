@@ -206,7 +206,7 @@ static void read_end(policy_loader *loader, const policy_field *field, policy_ex
 static void read_exemption(policy_loader *loader)
 {
     policy_exemption *exemption = (policy_exemption *)loader->resource;
-    loader_check_long_name(loader);
+    loader_check_name(loader);
     const policy_field *home =
         field_member(loader, field_member(loader, loader->root, "metadata"), "namespace");
     if (value_text(home->value).length)
@@ -238,6 +238,7 @@ const resource_kind exemption_kind = {
     .versions = {"v1"},
     .plural = "exemptions",
     .watched_version = "v1",
+    .status_uid_field = "exemptionUID",
     .size = sizeof(policy_exemption),
     .read = read_exemption,
     .contribute = contribute_exemption,

@@ -59,7 +59,10 @@ static rego_text compose_result(rego_arena *arena, const policy_resource *policy
     rego_text severity = value_text(value_field(annotations, SEVERITY_ANNOTATION));
     if (words_include(WORDS("critical", "high", "medium", "low", "info"), severity))
         compose_text(result, "severity", severity);
-    compose_value(result, "properties", properties_of(arena, remark));
+    rego_value properties = properties_of(arena, remark);
+    if (policy->help.length)
+        properties = object_with(arena, properties, "help", value_string(policy->help));
+    compose_value(result, "properties", properties);
     cJSON *timestamp = compose_object(result, "timestamp");
     compose_integer(timestamp, "seconds", calendar_now().seconds);
     compose_integer(timestamp, "nanos", 0);
@@ -96,12 +99,11 @@ static cJSON *refer_to(cJSON *reference, const kube_object *object)
     return reference;
 }
 
-static rego_text compose_report(rego_arena *arena, const void *source)
+static rego_text compose_report(rego_arena *arena, const void *api, const void *source)
 {
     const object_remarks *remarks = source;
     const kube_object *object = remarks->object;
-    cJSON *report = compose_manifest(arena, POLICY_REPORT_GROUP "/" POLICY_REPORT_VERSION,
-                                     object->namespace.length ? "PolicyReport" : "ClusterPolicyReport");
+    cJSON *report = policy_report_start(arena, api, object->namespace);
     cJSON *metadata = compose_object(report, "metadata");
     compose_text(metadata, "name", object->uid);
     compose_string(compose_object(metadata, "labels"), POLICY_REPORT_LABEL, MANAGER);
@@ -131,13 +133,13 @@ static uint64_t stored_digest(rego_arena *arena, rego_value report)
     return strtoull(text_to_string(arena, value_text(digest)), NULL, 16);
 }
 
-bool kyverno_reports_survey(audit_outbox *outbox)
+bool kyverno_reports_survey(audit_outbox *outbox, report_destination destination)
 {
     SCRATCH_ARENA(scratch);
     kube_selection selection = {.label_selector = POLICY_REPORT_LABEL "=" MANAGER,
                                 .keep = paths_add(scratch, NULL, "metadata"),
                                 .page_size = REPORTS_PER_PAGE};
-    return audit_reports_survey_by(outbox, &(report_survey){selection, stored_digest});
+    return audit_reports_survey_by(outbox, destination, &(report_survey){selection, stored_digest});
 }
 
 /* Under a policy on every kind, reports on reports would have no end. Kyverno leaves out Events too. */
@@ -145,7 +147,10 @@ static bool gets_report(const kube_object *object)
 {
     group_version_kind type = object_type(object->value);
     bool is_event = text_is(type.kind, "Event") && words_include(WORDS("", "events.k8s.io"), type.group);
-    return object->uid.length && !is_event && !text_is(type.group, POLICY_REPORT_GROUP);
+    for (size_t i = 0; i < REPORT_API_COUNT; i++)
+        if (text_is(type.group, report_apis[i].group))
+            return false;
+    return object->uid.length && !is_event;
 }
 
 static void add_item(void *context, const object_remarks *remarks)
@@ -153,14 +158,16 @@ static void add_item(void *context, const object_remarks *remarks)
     audit_outbox *outbox = context;
     const kube_object *object = remarks->object;
     if (gets_report(object))
-        VECTOR_PUSH(&outbox->arena, &outbox->items,
-                    {.path = audit_report_path(&outbox->arena, object->namespace, object->uid),
-                     .content = remarks->digest,
-                     .source = remarks});
+        VECTOR_PUSH(
+            &outbox->arena, &outbox->items,
+            {.path = audit_report_path(&outbox->arena, outbox->context, object->namespace, object->uid),
+             .content = remarks->digest,
+             .source = remarks});
 }
 
-void kyverno_reports_compose(audit_outbox *outbox, const audit_ledger *ledger)
+void kyverno_reports_compose(audit_outbox *outbox, const report_api *api, const audit_ledger *ledger)
 {
     outbox_clear(outbox);
+    outbox->context = api;
     ledger_visit_remarks(ledger, add_item, outbox);
 }

@@ -114,6 +114,8 @@ static void log_result(const audit_log *log, rego_arena *arena, const review_sub
     log_constraint(&line, result->rule, action_name(result->stated_action));
     log_json(&line, "constraint_enforcement_actions",
              value_is_defined(scoped) ? json_encode(arena, scoped) : TEXT("[]"));
+    if (result->exemption)
+        log_string(&line, "exemption", result->exemption->resource.name);
     log_json(&line, "constraint_annotations", json_encode(arena, annotations));
     log_text(&line, "resource_group", subject->type.group);
     log_text(&line, "resource_api_version", subject->type.version);
@@ -136,7 +138,8 @@ void audit_log_found(const audit_log *log, const review_subject *subject, const 
     log_result(log, &arena, subject, &shortened);
 
     /* An Event about an Event could go on for ever. */
-    if (settings->emit_audit_events && is_new && !result->is_error && !text_is(subject->type.kind, "Event"))
+    if (settings->emit_audit_events && is_new && !result->is_error && !result->exemption &&
+        !text_is(subject->type.kind, "Event"))
         events_send(log->events,
                     &(violation_event){.component = "gatekeeper-audit",
                                        .process = "audit",

@@ -77,7 +77,8 @@ static bool attempt(outbox_turn *turn, stored_object *stored, const char *path, 
     kube_request request = {.method = "DELETE", .path = path};
     if (item && outbox->owns_objects)
         request = kube_apply_request(
-            turn->scratch, path, outbox->compose ? outbox->compose(turn->scratch, item->source) : item->body);
+            turn->scratch, path,
+            outbox->compose ? outbox->compose(turn->scratch, outbox->context, item->source) : item->body);
     else if (item)
         request = (kube_request){
             .method = "PATCH", .path = path, .body = item->body, .content_type = KUBE_MERGE_PATCH};

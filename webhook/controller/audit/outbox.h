@@ -19,7 +19,8 @@ typedef struct {
     bool owns_objects; /* True to apply objects whole and delete those no longer wanted; false to patch. */
 
     /* May be NULL. Makes a body only when it is sent, for items that are too many to hold. */
-    rego_text (*compose)(rego_arena *arena, const void *source);
+    rego_text (*compose)(rego_arena *arena, const void *context, const void *source);
+    const void *context; /* For whoever composes the items. */
 
     rego_arena arena; /* For the items. */
     VECTOR(outbox_item) items;

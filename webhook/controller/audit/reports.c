@@ -1,18 +1,32 @@
 #include "webhook/controller/audit/reports.h"
 
-#include "engine/report/policy_report.h"
-
 enum { REPORTS_PER_PAGE = 20 };
 
-/* At cluster scope, then in a namespace. */
-static const kube_resource resources[] = {
-    {.group = POLICY_REPORT_GROUP, .version = POLICY_REPORT_VERSION, .name = "clusterpolicyreports"},
-    {.group = POLICY_REPORT_GROUP, .version = POLICY_REPORT_VERSION, .name = "policyreports"},
-};
-
-const char *audit_report_path(rego_arena *arena, rego_text namespace, rego_text name)
+bool report_api_is_served(const report_api *api, const kube_discovery *discovery)
 {
-    return kube_path(arena, &resources[namespace.length > 0], namespace, name);
+    return kube_find_kind(discovery, text_of(api->group), text_of(api->version), text_of(api->kinds[0])) &&
+           kube_find_kind(discovery, text_of(api->group), text_of(api->version), text_of(api->kinds[1]));
+}
+
+report_destination audit_reports_aim(const kube_discovery *discovery, const report_api *chosen)
+{
+    const report_api *older = &report_apis[REPORT_API_WORKING_GROUP],
+                     *newer = &report_apis[REPORT_API_OPEN_REPORTS];
+    if (!chosen)
+        chosen = report_api_is_served(newer, discovery) ? newer : older;
+    const report_api *other = chosen == newer ? older : newer;
+    return (report_destination){chosen, report_api_is_served(other, discovery) ? other : NULL};
+}
+
+static kube_resource resource_of(const report_api *api, bool in_namespace)
+{
+    return (kube_resource){.group = api->group, .version = api->version, .name = api->plurals[in_namespace]};
+}
+
+const char *audit_report_path(rego_arena *arena, const report_api *api, rego_text namespace, rego_text name)
+{
+    kube_resource resource = resource_of(api, namespace.length > 0);
+    return kube_path(arena, &resource, namespace, name);
 }
 
 static uint64_t content_of(rego_arena *arena, rego_value report)
@@ -21,38 +35,43 @@ static uint64_t content_of(rego_arena *arena, rego_value report)
            text_hash(json_encode(arena, value_field(report, "summary")));
 }
 
-static bool survey_resource(audit_outbox *outbox, const kube_resource *resource, const report_survey *survey)
+static bool survey_resource(audit_outbox *outbox, const report_api *api, bool in_namespace,
+                            const report_survey *survey, bool is_needed)
 {
     kube_list list = {.client = outbox->client, .selection = survey->selection};
-    list.selection.resource = *resource;
+    list.selection.resource = resource_of(api, in_namespace);
     rego_arena page = {0};
     for (rego_value items; kube_list_next(&list, &page, &items); arena_reset(&page))
         for (size_t i = 0; i < items.length; i++) {
             rego_value report = items.items[i];
             outbox_note(outbox,
-                        audit_report_path(&page, object_metadata(report, "namespace"),
+                        audit_report_path(&page, api, object_metadata(report, "namespace"),
                                           object_metadata(report, "name")),
                         survey->content_of(&page, report), 0);
         }
     bool listed = !list.error;
-    if (!listed)
+    if (!listed && is_needed)
         outbox_fail(outbox, list.status == KUBE_NOT_FOUND ? "their CRDs are not installed" : list.error);
     arena_free(&page);
     kube_list_free(&list);
     return listed;
 }
 
-bool audit_reports_survey_by(audit_outbox *outbox, const report_survey *survey)
+bool audit_reports_survey_by(audit_outbox *outbox, report_destination destination,
+                             const report_survey *survey)
 {
     outbox_forget(outbox);
-    return survey_resource(outbox, &resources[0], survey) && survey_resource(outbox, &resources[1], survey);
+    if (destination.other && survey_resource(outbox, destination.other, false, survey, false))
+        (void)survey_resource(outbox, destination.other, true, survey, false);
+    return survey_resource(outbox, destination.api, false, survey, true) &&
+           survey_resource(outbox, destination.api, true, survey, true);
 }
 
-bool audit_reports_survey(audit_outbox *outbox)
+bool audit_reports_survey(audit_outbox *outbox, report_destination destination)
 {
     kube_selection ours = {.label_selector = POLICY_REPORT_LABEL "=" POLICY_REPORT_MANAGER,
                            .page_size = REPORTS_PER_PAGE};
-    return audit_reports_survey_by(outbox, &(report_survey){ours, content_of});
+    return audit_reports_survey_by(outbox, destination, &(report_survey){ours, content_of});
 }
 
 static void add_item(void *context, const policy_report *part)
@@ -63,14 +82,16 @@ static void add_item(void *context, const policy_report *part)
     if (!json_decode(&scratch, part->json, &report, NULL))
         budget_fail(BUDGET_DEPTH); /* It is our own JSON. */
     VECTOR_PUSH(&outbox->arena, &outbox->items,
-                {.path = audit_report_path(&outbox->arena, part->namespace_name, text_of(part->name)),
+                {.path = audit_report_path(&outbox->arena, outbox->context, part->namespace_name,
+                                           text_of(part->name)),
                  .body = text_copy(&outbox->arena, part->json),
                  .content = content_of(&scratch, report)});
     arena_free(&scratch);
 }
 
-void audit_reports_compose(audit_outbox *outbox, const review_report *report)
+void audit_reports_compose(audit_outbox *outbox, const report_api *api, const review_report *report)
 {
     outbox_clear(outbox);
-    policy_reports_visit(report, add_item, outbox);
+    outbox->context = api;
+    policy_reports_visit(report, api, add_item, outbox);
 }

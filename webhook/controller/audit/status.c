@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* However high the limit, a constraint must still fit in etcd. */
-enum { LIST_BYTES = 512 * 1024, GAPS_SHOWN = 50 };
+enum { LIST_BYTES = 512 * 1024, EXEMPT_LIST_BYTES = 128 * 1024, GAPS_SHOWN = 50 };
 
 static int compare_entries(const void *left_item, const void *right_item)
 {
@@ -40,12 +40,18 @@ static rego_text compose_entry(rego_arena *arena, const review_finding *finding)
     compose_string(entry, "enforcementAction", action_name(finding->stated_action));
     compose_value(entry, "enforcementActions",
                   audit_scoped_actions(arena, finding->stated_action, finding->actions));
+    if (finding->exemption) {
+        compose_string(entry, "exemption", finding->exemption->resource.name);
+        compose_string(entry, "exemptionExpires", finding->exemption->expires);
+    }
+    if (finding->rule->help.length)
+        compose_text(entry, "help", finding->rule->help);
     return compose_to_text(arena, entry);
 }
 
 /* As Gatekeeper does, it keeps the first entries and lists them last first. In a patch, null removes. */
 static void add_entries(rego_arena *arena, cJSON *status, const char *name, finding_vector *findings,
-                        size_t limit)
+                        size_t limit, size_t most_bytes)
 {
     if (!findings->count || !limit) {
         compose_value(status, name, value_null());
@@ -53,7 +59,7 @@ static void add_entries(rego_arena *arena, cJSON *status, const char *name, find
     }
     qsort(findings->items, findings->count, sizeof *findings->items, compare_entries);
     cJSON *list = compose_array(status, name);
-    for (size_t i = 0, bytes = 0; i < size_min(limit, findings->count) && bytes < LIST_BYTES; i++) {
+    for (size_t i = 0, bytes = 0; i < size_min(limit, findings->count) && bytes < most_bytes; i++) {
         rego_text json = compose_entry(arena, &findings->items[i]);
         cJSON *entry = cJSON_CreateRaw(text_to_string(arena, json));
         if (!cJSON_InsertItemInArray(list, 0, entry))
@@ -78,7 +84,8 @@ static rego_value gaps_of(rego_arena *arena, const audit_results *results, const
 }
 
 static void add_patch(audit_outbox *outbox, rego_arena *scratch, const audit_results *results,
-                      const policy_record *record, finding_vector *violations, finding_vector *errors)
+                      const policy_record *record, finding_vector *violations, finding_vector *exempt,
+                      finding_vector *errors)
 {
     const policy_rule *rule = record_rule(record);
     cJSON *patch = compose_document(scratch);
@@ -87,10 +94,13 @@ static void add_patch(audit_outbox *outbox, rego_arena *scratch, const audit_res
     compose_text(compose_object(patch, "metadata"), "uid", record->object->uid);
     cJSON *status = compose_object(patch, "status");
     compose_integer(status, "totalViolations", (int64_t)violations->count);
-    add_entries(scratch, status, "violations", violations, results->limit);
+    add_entries(scratch, status, "violations", violations, results->limit, LIST_BYTES);
+    compose_value(status, "totalExempt",
+                  exempt->count ? value_integer((int64_t)exempt->count) : value_null());
+    add_entries(scratch, status, "exemptViolations", exempt, results->limit, EXEMPT_LIST_BYTES);
     compose_value(status, "totalErrors",
                   errors->count ? value_integer((int64_t)errors->count) : value_null());
-    add_entries(scratch, status, "auditErrors", errors, results->limit);
+    add_entries(scratch, status, "auditErrors", errors, results->limit, LIST_BYTES);
     compose_value(status, "auditGaps", gaps_of(scratch, results, rule));
 
     /* A changed constraint gets a new timestamp, even if it finds the same. */
@@ -113,6 +123,7 @@ void audit_status_compose(audit_outbox *outbox, rego_arena *scratch, const audit
         if (record_rule(record))
             *table_slot(&records, text_of(report_rule_title(scratch, record_rule(record)))) = record;
     finding_vector *violations = report_by_rule(scratch, set, &results->report->violations);
+    finding_vector *exempt = report_by_rule(scratch, set, &results->report->exempt);
     finding_vector *errors = report_by_rule(scratch, set, &results->report->errors);
     outbox_clear(outbox);
     for (size_t i = 0; i < set->parts.rules.count; i++) {
@@ -120,7 +131,7 @@ void audit_status_compose(audit_outbox *outbox, rego_arena *scratch, const audit
         const policy_record *record =
             table_get(&records, text_of(report_rule_title(scratch, set->parts.rules.items[i])));
         if (record)
-            add_patch(outbox, scratch, results, record, &violations[i], &errors[i]);
+            add_patch(outbox, scratch, results, record, &violations[i], &exempt[i], &errors[i]);
         arena_rewind(scratch, mark);
     }
 }

@@ -1,11 +1,13 @@
 #include "webhook/controller/audit/worker.h"
 
 #include "engine/report/policy_report.h"
+#include "webhook/controller/audit/exemption_status.h"
 #include "webhook/controller/audit/export.h"
 #include "webhook/controller/audit/kyverno_reports.h"
 #include "webhook/controller/audit/log.h"
 #include "webhook/controller/audit/reports.h"
 #include "webhook/controller/audit/status.h"
+#include "webhook/controller/audit/violation_series.h"
 #include "webhook/telemetry/log.h"
 
 #include <stdlib.h>
@@ -40,6 +42,8 @@ typedef struct {
     audit_outbox statuses;
     audit_outbox reports, kyverno_reports;
     bool reports_surveyed, kyverno_reports_surveyed;
+    report_destination destination;
+    violation_series series;
     uint64_t planned_serial;
 
     bool in_pass;
@@ -53,6 +57,8 @@ typedef struct {
     uint64_t composed_generation;
     uint64_t composed_gaps;
     uint64_t composed_remarks;
+    int64_t composed_expiry;
+    const report_api *composed_api, *composed_kyverno_api;
 } audit_term;
 
 struct audit_worker {
@@ -63,6 +69,7 @@ struct audit_worker {
     metric_series *leader, *failing_statuses, *failing_reports;
     audit_log log;
     audit_export *export; /* NULL unless it is asked for. */
+    int64_t now;          /* In Unix seconds: the time by which the ledger was last settled. */
     audit_term *term;     /* NULL unless it leads. */
 };
 
@@ -83,7 +90,7 @@ static void begin_term(audit_worker *self)
     kube_client *client = self->replica->client;
     audit_ledger *ledger = ledger_new(&(ledger_options){notice_finding, self, &self->worker.stopping,
                                                         server_providers(self->replica->server), client,
-                                                        settings->runs_kyverno});
+                                                        settings->runs_kyverno, &self->now});
     self->term = heap_allocate(1, sizeof *self->term);
     *self->term = (audit_term){
         .ledger = ledger,
@@ -93,6 +100,8 @@ static void begin_term(audit_worker *self)
         .statuses = {.client = client, .noun = "a constraint's audit results"},
         .reports = {.client = client, .noun = "PolicyReports", .owns_objects = true},
         .kyverno_reports = kyverno_reports_outbox(client),
+        .series = {server_get_metrics(self->replica->server),
+                   .limit = (size_t)settings->violation_series_limit},
     };
 
     /* On Linux this is for one thread, and those that it starts. Where it is refused, nothing is lost. */
@@ -112,6 +121,7 @@ static void end_term(audit_worker *self)
     outbox_free(&term->statuses);
     outbox_free(&term->reports);
     outbox_free(&term->kyverno_reports);
+    violation_series_update(&term->series, &(review_report){0});
     free(term);
     self->term = NULL;
     metric_set(self->failing_statuses, 0);
@@ -152,6 +162,7 @@ static bool review_objects(audit_worker *self, const audit_input *input)
             export_begin_pass(self->export, buffer_text(&self->log.id));
         ledger_begin_pass(term->ledger);
     }
+    self->now = calendar_now().seconds;
     ledger_settle(term->ledger, input->view->set, input->inventory);
     bool ended = term->in_pass && ledger_continue_pass(term->ledger, OBJECTS_PER_STEP);
     /* A worker that is stopping skips reviews, so its pass is not whole. */
@@ -176,12 +187,16 @@ static void compose_results(audit_worker *self, rego_arena *scratch, const clust
     uint64_t gaps = hash_gaps(watches);
     uint64_t policies = hash_view(view);
     bool findings_changed = generation != term->composed_generation || gaps != term->composed_gaps;
-    if (!pass_ended && !findings_changed && policies == term->composed_view)
+    int64_t expiry = policy_set_next_expiry(view->set, self->now);
+    bool has_moved = term->composed_api != term->destination.api;
+    if (!pass_ended && !findings_changed && !has_moved && policies == term->composed_view &&
+        expiry == term->composed_expiry)
         return;
     review_report report = ledger_report(term->ledger, scratch);
     VECTOR_EACH(each, &watches->gaps)
         VECTOR_PUSH(scratch, &report.gaps, each->gap);
     audit_log_totals(&self->log, &report);
+    violation_series_update(&term->series, &report);
     if (pass_ended || gaps != term->composed_gaps)
         audit_log_gaps(&self->log, &report);
     if (pass_ended)
@@ -192,8 +207,11 @@ static void compose_results(audit_worker *self, rego_arena *scratch, const clust
     audit_status_compose(&term->statuses, scratch,
                          &(audit_results){view, &report, watches, (size_t)settings->violations_limit,
                                           term->as_of, term->pass_count});
-    if (settings->emit_policy_reports && findings_changed)
-        audit_reports_compose(&term->reports, &report);
+    exemption_status_compose(&term->statuses, scratch, view, &report, self->now);
+    if (settings->emit_policy_reports && (findings_changed || has_moved))
+        audit_reports_compose(&term->reports, term->destination.api, &report);
+    term->composed_api = term->destination.api;
+    term->composed_expiry = expiry;
     term->composed_view = policies;
     term->composed_generation = generation;
     term->composed_gaps = gaps;
@@ -204,17 +222,17 @@ static int64_t write_kyverno_reports(audit_term *term, rego_arena *scratch, cons
 {
     audit_outbox *outbox = &term->kyverno_reports;
     uint64_t generation = ledger_get_counts(term->ledger).remarks_generation;
-    if (generation != term->composed_remarks)
-        kyverno_reports_compose(outbox, term->ledger);
+    if (generation != term->composed_remarks || term->composed_kyverno_api != term->destination.api)
+        kyverno_reports_compose(outbox, term->destination.api, term->ledger);
+    term->composed_kyverno_api = term->destination.api;
     term->composed_remarks = generation;
-    bool is_served =
-        kube_find_kind(&view->survey->discovery, TEXT(POLICY_REPORT_GROUP), TEXT(""), TEXT("PolicyReport"));
+    bool is_served = report_api_is_served(term->destination.api, &view->survey->discovery);
     if (view->kyverno_writes || (!is_served && !outbox->items.count)) {
         outbox->failing = term->kyverno_reports_surveyed = false;
         return WORKER_IDLE_MS;
     }
     if (!term->kyverno_reports_surveyed && kube_now_ms() >= outbox->retry_at_ms)
-        term->kyverno_reports_surveyed = kyverno_reports_survey(outbox);
+        term->kyverno_reports_surveyed = kyverno_reports_survey(outbox, term->destination);
     return term->kyverno_reports_surveyed ? outbox_flush(outbox, scratch) : WORKER_RETRY_MS;
 }
 
@@ -233,8 +251,25 @@ static int64_t write_results(audit_worker *self, rego_arena *scratch, const clus
     if (!self->replica->settings->emit_policy_reports)
         return wait_ms;
     if (!term->reports_surveyed && kube_now_ms() >= term->reports.retry_at_ms)
-        term->reports_surveyed = audit_reports_survey(&term->reports);
+        term->reports_surveyed = audit_reports_survey(&term->reports, term->destination);
     return sooner(wait_ms, term->reports_surveyed ? outbox_flush(&term->reports, scratch) : WORKER_RETRY_MS);
+}
+
+static void aim_reports(audit_term *term, const controller_settings *settings, const cluster_view *view)
+{
+    report_destination found = audit_reports_aim(
+        &view->survey->discovery, settings->report_api ? &report_apis[settings->report_api - 1] : NULL);
+    if (found.api != term->destination.api || found.other != term->destination.other)
+        term->reports_surveyed = term->kyverno_reports_surveyed = false;
+    term->destination = found;
+}
+
+/* Nothing is written when an exemption ends, so no watch will wake the worker. */
+static int64_t until_expiry_ms(int64_t expiry)
+{
+    calendar_instant now = calendar_now();
+    return later(0, sooner(expiry - now.seconds, SECONDS_PER_MINUTE) * 1000 -
+                        now.nanoseconds / NANOSECONDS_PER_MILLISECOND);
 }
 
 static bool leads(const audit_worker *self)
@@ -268,6 +303,7 @@ static int64_t step(void *context, rego_arena *scratch)
     bool pass_ended = review_objects(self, input);
     if (!leads(self))
         return 0;
+    aim_reports(term, self->replica->settings, view);
     compose_results(self, scratch, view, &watches, pass_ended);
     int64_t rest_ms = sooner(SHORTEST_REST_MS + REST_PER_WORK * (kube_now_ms() - began_ms), LONGEST_REST_MS);
     int64_t wait_ms = write_results(self, scratch, view);
@@ -276,6 +312,8 @@ static int64_t step(void *context, rego_arena *scratch)
     if (term->in_pass)
         return 0;
     term->rested_at_ms = kube_now_ms() + rest_ms;
+    if (term->composed_expiry != INT64_MAX)
+        wait_ms = sooner(wait_ms, until_expiry_ms(term->composed_expiry));
     return sooner(sooner(wait_ms, term->pass_due_ms - kube_now_ms()),
                   watches.failing ? WORKER_RETRY_MS : WORKER_IDLE_MS);
 }

@@ -41,7 +41,8 @@ static bool conditions_read_namespace(const policy_template *template)
 }
 
 /* NULL, or why a binding would not give the constraint's verdicts. */
-static const char *binding_obstacle(const policy_template *template, const policy_record *record)
+static const char *binding_obstacle(const policy_set *set, const policy_template *template,
+                                    const policy_record *record)
 {
     const policy_rule *rule = record_rule(record);
     const char *obstacle = template_generation_obstacle(template);
@@ -53,19 +54,22 @@ static const char *binding_obstacle(const policy_template *template, const polic
         return "it matches only what workloads expand to, and an API server expands nothing";
     if (rule->existing == EXISTING_ALLOWED && !rule->actions[POINT_WEBHOOK])
         return "only the webhook can tell an existing violation from a new one";
+    if (rule->actions[POINT_WEBHOOK] && policy_set_rule(set, rule->kind, rule->name) &&
+        policy_set_exemptions(set, policy_set_rule_index(set, rule)))
+        return "an Exemption names it, and only the webhook reads those";
     /* The binding would read the stored version, and the webhook keeps to the last good one. */
     return record->error && rule->actions[POINT_WEBHOOK] ? "it does not load" : NULL;
 }
 
-static void wish_binding(const controller_settings *settings, const policy_template *template,
-                         policy_record *record)
+static void wish_binding(const controller_settings *settings, const policy_set *set,
+                         const policy_template *template, policy_record *record)
 {
     const policy_constraint *constraint = (const policy_constraint *)record->loaded;
     bool by_default =
         settings->generate_bindings || value_is_true(value_field(template->cel_source, "generateVAP"));
     if (!constraint->names_vap && !(by_default && constraint->rule.actions[POINT_VAP]))
         return;
-    record->generated.obstacle = binding_obstacle(template, record);
+    record->generated.obstacle = binding_obstacle(set, template, record);
     record->generated.wish = record->generated.obstacle ? WISH_NONE : record->error ? WISH_KEEP : WISH_WRITE;
 }
 
@@ -88,7 +92,7 @@ static void wish_pair(const controller_settings *settings, cluster_view *view, p
     record->generated.is_done = is_current(&view->arena, record);
     VECTOR_EACH(constraint, &constraints) {
         if (is_asked)
-            wish_binding(settings, template, constraint);
+            wish_binding(settings, view->set, template, constraint);
         constraint->generated.is_done = record->generated.is_done && is_current(&view->arena, constraint);
     }
 }

@@ -253,7 +253,12 @@ static void update_shelf(stored_policies *stored, policy_shelf *shelf, rego_aren
     }
 }
 
-/* Kyverno's kinds, whose CRDs may be anybody's, of any age, or not there yet. */
+/* Kinds whose CRDs may not be there yet. Kyverno's may also be anybody's, and of any age. */
+
+static bool follows_its_crd(const resource_kind *kind)
+{
+    return kind->is_kyvernos || kind->is_exemption;
+}
 
 static rego_text crd_name_of(rego_arena *arena, const resource_kind *kind)
 {
@@ -277,7 +282,7 @@ static const char *choose_version(const kube_discovery *discovery, const resourc
 }
 
 /* A change of version keeps the policies in force until the new list is whole. */
-static void update_kyverno_shelf(stored_policies *stored, policy_shelf *shelf, rego_arena *scratch)
+static void update_following_shelf(stored_policies *stored, policy_shelf *shelf, rego_arena *scratch)
 {
     const resource_kind *kind = shelf->kind;
     const cluster_survey *survey = (const cluster_survey *)version_hold(scratch, &stored->discovery->latest);
@@ -290,11 +295,12 @@ static void update_kyverno_shelf(stored_policies *stored, policy_shelf *shelf, r
     const char *current = old ? kube_informer_selection(old)->resource.version : kind->watched_version;
     const char *version = choose_version(&survey->discovery, kind, current);
     if (!old || version != current) {
-        const char *home = kind->gives_verdicts ? "*" : stored->replica->settings->exception_namespace;
+        const char *home =
+            kind->gives_verdicts || kind->is_exemption ? "*" : stored->replica->settings->exception_namespace;
         kube_informer_options options = {
             .selection = {.resource = {.group = kind->group, .version = version, .name = kind->plural},
                           .namespace = strcmp(home, "*") != 0 ? home : NULL,
-                          .keep = stored->kyverno_paths},
+                          .keep = kind->is_kyvernos ? stored->kyverno_paths : stored->policy_paths},
             .relists = true};
         shelf->informer = kube_informer_start(stored->watcher, &options);
         shelf->generation = 0;
@@ -335,7 +341,7 @@ static void notice_crd(void *context, const kube_change *change)
         discovery_worker_ask(stored->discovery);
         SCRATCH_ARENA(scratch);
         VECTOR_EACH(shelf, &stored->shelves)
-            if (shelf->kind->is_kyvernos && shelf->informer &&
+            if (follows_its_crd(shelf->kind) && shelf->informer &&
                 text_equal(name, crd_name_of(scratch, shelf->kind)))
                 kube_informer_note_redefinition(shelf->informer);
         return;
@@ -426,7 +432,7 @@ bool stored_update(stored_policies *stored, rego_arena *scratch)
     stored->crd_generation = kube_informer_store(stored->crds)->generation;
     stored->awaits_discovery = false;
     VECTOR_EACH(shelf, &stored->shelves)
-        (shelf->kind->is_kyvernos ? update_kyverno_shelf : update_shelf)(stored, shelf, scratch);
+        (follows_its_crd(shelf->kind) ? update_following_shelf : update_shelf)(stored, shelf, scratch);
     TABLE_EACH(item, &stored->templates->policies)
         update_constraints(stored, item->value, crds_changed, scratch);
     uint64_t done_count = stored->loader->done_count;
@@ -574,8 +580,8 @@ stored_policies *stored_new(const controller_replica *replica, kube_watcher *wat
     for (const resource_kind *const *kind = resource_kinds; *kind; kind++)
         if (is_wanted(replica->settings, *kind))
             VECTOR_PUSH(&stored->arena, &stored->shelves,
-                        (*kind)->is_kyvernos ? (policy_shelf){.kind = *kind}
-                                             : open_shelf(stored, *kind, NULL, (*kind)->plural));
+                        follows_its_crd(*kind) ? (policy_shelf){.kind = *kind}
+                                               : open_shelf(stored, *kind, NULL, (*kind)->plural));
     VECTOR_EACH(shelf, &stored->shelves) {
         stored->templates = shelf->kind == &template_kind ? shelf : stored->templates;
         stored->configs = shelf->kind == &config_kind ? shelf : stored->configs;

@@ -29,6 +29,7 @@ const recovery_object recovery_own_objects[] = {
     {CRD_GROUP, CRD_KIND, "configs.config.gatekeeper.sh"},
     {CRD_GROUP, CRD_KIND, "connections.connection.gatekeeper.sh"},
     {CRD_GROUP, CRD_KIND, "constrainttemplates.templates.gatekeeper.sh"},
+    {CRD_GROUP, CRD_KIND, "exemptions.portcullis.internal"},
     {CRD_GROUP, CRD_KIND, "expansiontemplate.expansion.gatekeeper.sh"},
     {CRD_GROUP, CRD_KIND, "modifyset.mutations.gatekeeper.sh"},
     {CRD_GROUP, CRD_KIND, "providers.externaldata.gatekeeper.sh"},

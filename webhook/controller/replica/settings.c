@@ -8,6 +8,8 @@ static const char *const operation_names[] = {
     "webhook",  "audit", "mutation-webhook", "mutation-status", "mutation-controller", "status",
     "generate", NULL};
 
+static const char *const report_api_names[] = {"auto", "wgpolicyk8s.io", "openreports.io", NULL};
+
 const cli_option controller_options[] = {
     {"kubeconfig", 0, OPTION_STRING(controller_settings, kubeconfig), .placeholder = "FILE",
      .help = "The cluster to run against. By default KUBECONFIG, ~/.kube/config, or the Pod's own."},
@@ -77,6 +79,11 @@ const cli_option controller_options[] = {
      .help = "Put those Events in the object's namespace, not in ours."},
     {"emit-policy-reports", 0, OPTION_FLAG(controller_settings, emit_policy_reports),
      .help = "Keep the audit's findings in PolicyReports and ClusterPolicyReports."},
+    {"policy-report-api", 0, OPTION_CHOICE(controller_settings, report_api, report_api_names),
+     .preset = "auto",
+     .help = "Where reports go. With auto it is openreports.io if the cluster serves that."},
+    {"violation-series-limit", 0, OPTION_INTEGER(controller_settings, violation_series_limit, 0, INT32_MAX),
+     .preset = "1000", .help = "How many series of portcullis_violations may name a namespace."},
     {"enable-violation-export", 0, OPTION_FLAG(controller_settings, export_violations),
      .help = "Write all the violations of each full pass to a file, where a Connection says."},
     {"audit-connection", 0, OPTION_STRING(controller_settings, export_connection), .placeholder = "NAME",

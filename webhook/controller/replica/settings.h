@@ -46,6 +46,8 @@ typedef struct {
     int64_t audit_chunk_size;
     bool emit_audit_events;
     bool audit_events_involved_namespace;
+    int report_api; /* 0 to choose by what is served; otherwise one more than an index of report_apis. */
+    int64_t violation_series_limit;
     bool emit_policy_reports;
     bool export_violations;
     const char *export_connection;

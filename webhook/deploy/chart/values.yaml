@@ -70,8 +70,10 @@ audit:
   replicas: 1
   emitEvents: false
   eventsInInvolvedNamespace: false
-  # Needs the wgpolicyk8s.io CRDs, which this chart does not install.
+  # Needs the CRDs of openreports.io or wgpolicyk8s.io, which this chart does not install.
   policyReports: false
+  # wgpolicyk8s.io or openreports.io. By default the second, where the cluster serves it.
+  policyReportAPI: ""
   # With enableViolationExport: the Connection's name, and the folder for the files inside its path.
   connection: audit-connection
   channel: audit-channel
@@ -104,6 +106,10 @@ certificates:
   registrationAnnotations: {}
 
 rbac:
+  # Let whoever can view a namespace read its reports.
+  aggregateReports: true
+  # Let every authenticated user read the policies, and so the violations that their statuses list from all namespaces.
+  everyoneReadsPolicies: false
   # What policies may read from data.inventory or by apiCall, and what audit may list. Narrow it to the kinds that you use.
   read:
     - apiGroups: ["*"]

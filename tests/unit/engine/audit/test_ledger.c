@@ -21,8 +21,13 @@ static const char templates[] = NAMED_TEMPLATE(
                        "x = 1 { true }\n\n    x = 2 { input.review.object.metadata.labels.colour == \"blue\" "
                        "}\n\n    violation[{\"msg\": \"no\"}] { x == 3 }");
 
+#define EXEMPTION(match, second)                                                                            \
+    "---\n{apiVersion: portcullis.internal/v1, kind: Exemption, metadata: {name: grace}, spec: {policies: " \
+    "[{kind: Colour, name: red}], owner: a, reason: b, expires: \"1970-01-01T00:00:0" second                \
+    "Z\", match: " match "}}\n"
+
 /* A slot holds one of its variants at a time, or nothing. */
-enum { RED, SELECTIVE, UNIQUE, HOMELY, TORN, EXPANDING, EXCLUDING, SLOT_COUNT };
+enum { RED, SELECTIVE, UNIQUE, HOMELY, TORN, EXPANDING, EXCLUDING, EXEMPTING, SLOT_COUNT };
 
 static const char *const variants[SLOT_COUNT][2] = {
     {CONSTRAINT_WITH("Colour", "name: red", "parameters: {shunned: red}, match: {" OF_KIND("Pod") "}"),
@@ -47,6 +52,8 @@ static const char *const variants[SLOT_COUNT][2] = {
      EXPANSION("pods", "apps", "Deployment", TO_PODS ", enforcementAction: warn")},
     {CONFIG("match: [{excludedNamespaces: [n0], processes: [audit]}]"),
      CONFIG("match: [{excludedNamespaces: [n2], processes: [audit]}]")},
+    {EXEMPTION("{namespaces: [n3]}", "2"),
+     EXEMPTION("{namespaceSelector: {matchLabels: {colour: blue}}}", "3")},
 };
 
 enum {
@@ -66,6 +73,7 @@ typedef struct {
     const policy_set *set;
     const char *slots[SLOT_COUNT];
     kube_object *objects[KIND_COUNT][NAME_COUNT];
+    int64_t now;
     atomic_size_t new_count, pass_count;
 } world;
 
@@ -141,7 +149,8 @@ static rego_value describe(rego_arena *arena, rego_text kind, rego_text name, co
 {
     return value_string(text_of(arena_format(
         arena, "%.*s %.*s %s %s %d %.*s", TEXT_ARGUMENTS(kind), TEXT_ARGUMENTS(name), finding->rule->name,
-        action_name(finding->stated_action), is_error, TEXT_ARGUMENTS(finding->message))));
+        finding->exemption ? finding->exemption->expires : action_name(finding->stated_action), is_error,
+        TEXT_ARGUMENTS(finding->message))));
 }
 
 static const char *join_sorted(rego_arena *arena, value_vector *lines)
@@ -158,11 +167,13 @@ static const char *audit_afresh(const world *w, rego_arena *arena, const review_
         if (!object)
             continue;
         review_subject subject = subject_of_object(arena, object->value);
-        review_verdict verdict =
-            engine_review(w->set, inventory, arena, &subject, &(review_options){.point = POINT_AUDIT});
+        review_verdict verdict = engine_review(w->set, inventory, arena, &subject,
+                                               &(review_options){.point = POINT_AUDIT, .now = w->now});
         VECTOR_EACH(result, &verdict.findings) {
-            review_finding finding = {
-                .rule = result->rule, .message = result->message, .stated_action = result->stated_action};
+            review_finding finding = {.rule = result->rule,
+                                      .message = result->message,
+                                      .stated_action = result->stated_action,
+                                      .exemption = result->exemption};
             VECTOR_PUSH(arena, &lines,
                         describe(arena, subject.type.kind, subject.name, &finding, result->is_error));
         }
@@ -175,6 +186,8 @@ static const char *read_ledger(const world *w, rego_arena *arena)
     value_vector lines = {0};
     review_report report = ledger_report(w->ledger, arena);
     VECTOR_EACH(each, &report.violations)
+        VECTOR_PUSH(arena, &lines, describe(arena, each->object->kind, each->object->name, each, false));
+    VECTOR_EACH(each, &report.exempt)
         VECTOR_PUSH(arena, &lines, describe(arena, each->object->kind, each->object->name, each, false));
     VECTOR_EACH(each, &report.errors)
         VECTOR_PUSH(arena, &lines, describe(arena, each->object->kind, each->object->name, each, true));
@@ -209,7 +222,8 @@ static world *start_world(void **state)
 {
     world *w = ARENA_NEW(*state, world);
     w->arena = *state;
-    w->ledger = ledger_new(&(ledger_options){.found = count_finding, .context = w});
+    w->now = 1;
+    w->ledger = ledger_new(&(ledger_options){.found = count_finding, .context = w, .now = &w->now});
     w->store = inventory_store_new(w->arena, &paths_everything);
     *arena_defer(w->arena, end_world) = w;
     for (size_t slot = RED; slot <= UNIQUE; slot++)
@@ -263,6 +277,22 @@ static void test_a_change_redoes_only_what_depends_on_it(void **state)
     inventory_set_gap(w->store, RULE_NAMED("Unique", "unique"), "no Services");
     assert_int_equal(settle(w), 8);
     assert_int_equal(ledger_report(w->ledger, w->arena).errors.count, 8);
+}
+
+static void test_an_exemption_redoes_only_the_violators(void **state)
+{
+    world *w = start_world(state);
+    put_object(w, POD_KIND, 2, "red", 0);
+    put_object(w, POD_KIND, 3, "red", 0);
+    assert_int_equal(settle(w), 2);
+    choose(w, EXEMPTING, variants[EXEMPTING][0]);
+    assert_int_equal(settle(w), 2);
+    assert_int_equal(ledger_report(w->ledger, w->arena).exempt.count, 1);
+    w->now = 2;
+    assert_int_equal(settle(w), 2);
+    assert_int_equal(ledger_report(w->ledger, w->arena).violations.count, 2);
+    w->now = 3;
+    assert_int_equal(settle(w), 0);
 }
 
 static void test_a_pass_goes_in_slices_and_finds_nothing_new(void **state)
@@ -334,6 +364,7 @@ static void change_something(world *w, unsigned *seed)
     unsigned slot = pick(seed, SLOT_COUNT);
     unsigned variant = pick(seed, 3);
     unsigned choice = pick(seed, 20);
+    w->now = 1 + pick(seed, 3);
     if (choice < 3)
         choose(w, slot, variant < 2 ? variants[slot][variant] : NULL);
     else if (choice < 6)
@@ -362,6 +393,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_changed_object_is_all_that_is_reviewed),
         cmocka_unit_test(test_a_change_redoes_only_what_depends_on_it),
+        cmocka_unit_test(test_an_exemption_redoes_only_the_violators),
         cmocka_unit_test(test_a_pass_goes_in_slices_and_finds_nothing_new),
         cmocka_unit_test(test_an_event_is_found_once_whichever_form_comes_first),
         cmocka_unit_test(test_random_changes_leave_what_a_fresh_audit_finds),

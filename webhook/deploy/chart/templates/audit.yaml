@@ -4,6 +4,7 @@
 {{- if $own.emitEvents }}{{ $args = append $args "--emit-audit-events" }}{{ end }}
 {{- if $own.eventsInInvolvedNamespace }}{{ $args = append $args "--audit-events-involved-namespace" }}{{ end }}
 {{- if $own.policyReports }}{{ $args = append $args "--emit-policy-reports" }}{{ end }}
+{{- with $own.policyReportAPI }}{{ $args = append $args (print "--policy-report-api=" .) }}{{ end }}
 {{- /* It offers the certificate to Providers. */}}
 {{- if .Values.certificates.existingSecret }}{{ $args = append $args "--disable-cert-rotation" }}{{ end }}
 {{- $parts := dict "root" . "name" "audit" "tlsSecret" .Values.certificates.existingSecret }}

@@ -93,6 +93,9 @@ rules:
   - apiGroups: [wgpolicyk8s.io]
     resources: [policyreports, clusterpolicyreports]
     verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [openreports.io]
+    resources: [reports, clusterreports]
+    verbs: [get, list, watch, create, patch, delete]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
