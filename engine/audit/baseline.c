@@ -3,10 +3,12 @@
 #include "engine/audit/fingerprint.h"
 #include "engine/audit/relatives.h"
 #include "engine/audit/saved_report.h"
+#include "engine/audit/targets.h"
 #include "engine/files/files.h"
 #include "rego/library/wildcard.h"
 
 #include <stdatomic.h>
+#include <unistd.h>
 
 /* How far a chain of owners could be followed depends on what each run could read. So a violation is known by
  * its top owner and by its nearest, and either will do. */
@@ -23,6 +25,7 @@ typedef atomic_bool sighting;
 typedef struct {
     const former_violation *violation;
     sighting *again[MOST_VIEWS + 1]; /* By each of its fingerprints; the rest are NULL. */
+    sighting *reviewed[MOST_VIEWS];  /* Its workload. */
     sighting *decided[MOST_VIEWS];   /* Its rule on its workload. */
     sighting *skipped[MOST_VIEWS];
     sighting *file;  /* Where its object was. Either may be NULL. */
@@ -149,7 +152,7 @@ static baseline_entry make_entry(report_baseline *baseline, const saved_violatio
         entry.again[i] = watch_for(baseline, text_of(fingerprint.digits));
         entry.decided[i] = watch_for(baseline, workload_key(scratch, decided, view));
         entry.skipped[i] = watch_for(baseline, workload_key(scratch, skipped, view));
-        watch_for(baseline, workload_key(scratch, "workload", view));
+        entry.reviewed[i] = watch_for(baseline, workload_key(scratch, "workload", view));
     }
 
     /* JSON cannot hold a message that is not UTF-8, so that one is known only by what was stored. */
@@ -197,8 +200,8 @@ bool baseline_note_object(report_baseline *baseline, rego_arena *scratch, const 
 void baseline_note_outcome(report_baseline *baseline, rego_arena *scratch, const report_object *object,
                            const policy_rule *rule, bool was_decided)
 {
-    const char *topic =
-        rule_topic(scratch, was_decided ? "decided" : "skipped", text_of(rule->kind), rule_name_in(baseline, rule));
+    const char *topic = rule_topic(scratch, was_decided ? "decided" : "skipped", text_of(rule->kind),
+                                   rule_name_in(baseline, rule));
     object_views views = views_of_present(baseline, object);
     for (size_t i = 0; i < views.count; i++)
         sight(baseline, workload_key(scratch, topic, &views.items[i]));
@@ -210,8 +213,9 @@ static bool sight_finding(const report_baseline *baseline, const review_finding 
     object_views views = views_of_present(baseline, finding->object);
     bool is_known = false;
     for (size_t i = 0; i < views.count; i++) {
-        finding_fingerprint fingerprint = fingerprint_of_parts(
-            text_of(finding->rule->kind), rule_name_in(baseline, finding->rule), &views.items[i], finding->message);
+        finding_fingerprint fingerprint =
+            fingerprint_of_parts(text_of(finding->rule->kind), rule_name_in(baseline, finding->rule),
+                                 &views.items[i], finding->message);
         is_known |= sight(baseline, text_of(fingerprint.digits));
     }
     return is_known;
@@ -245,20 +249,32 @@ static bool is_in_namespaces(const review_report *report, const report_object *o
     return !report->namespaces.count;
 }
 
+/* Whether this run looked where the object was. A file that is still there may have been ignored. */
+static bool covers_place(const report_baseline *baseline, const review_report *report,
+                         const baseline_entry *entry)
+{
+    const report_object *object = &entry->violation->object;
+    if (any_sighted(&entry->file, 1) || (report->point == POINT_AUDIT && any_sighted(&entry->peers, 1)))
+        return true;
+    return *report->origin && text_is(baseline->saved.origin, report->origin) && !was_piped(object) &&
+           (!object->file || access(object->file, F_OK) != 0);
+}
+
 static bool would_be_found(const report_baseline *baseline, const review_report *report,
                            const baseline_entry *entry)
 {
-    if (report->gaps.count || any_sighted(entry->skipped, MOST_VIEWS))
+    const report_object *object = &entry->violation->object;
+    group_version_kind type = {kube_group_of(object->api_version), kube_version_of(object->api_version),
+                               object->kind};
+    if (report->gaps.count || any_sighted(entry->skipped, MOST_VIEWS) ||
+        (object->uid.length && !targets_include_type(report->set, report->point, type)))
         return false;
-    if (any_sighted(entry->decided, MOST_VIEWS))
-        return true;
+    if (any_sighted(entry->reviewed, MOST_VIEWS))
+        return any_sighted(entry->decided, MOST_VIEWS);
 
-    /* Its workload was not reviewed, so it has been deleted or else was left out. A report has no labels to
-     * tell whether a selector would do that. */
-    if (report->selector || !is_in_namespaces(report, &entry->violation->object))
-        return false;
-    return any_sighted(&entry->file, 1) || (report->point == POINT_AUDIT && any_sighted(&entry->peers, 1)) ||
-           (!was_piped(&entry->violation->object) && text_is(baseline->saved.origin, report->origin));
+    /* Its workload has been deleted, or else was left out. A report has no labels to tell whether a selector
+     * would do that. */
+    return !report->selector && is_in_namespaces(report, object) && covers_place(baseline, report, entry);
 }
 
 void baseline_compare(report_baseline *baseline, review_report *report)

@@ -17,7 +17,7 @@ bool baseline_note_object(report_baseline *baseline, rego_arena *scratch, const 
 void baseline_note_outcome(report_baseline *baseline, rego_arena *scratch, const report_object *object,
                            const policy_rule *rule, bool was_decided);
 
-/* Marks the violations that the baseline has, and sets the report's `changes`. Call it once the report has its
- * origin, its gaps and its top owners. */
+/* Marks the violations that the baseline has, and sets the report's `changes`. Call it once the report has
+ * its origin, its gaps and its top owners. */
 void baseline_compare(report_baseline *baseline, review_report *report);
 #endif

@@ -197,7 +197,8 @@ const char *report_limits(rego_arena *arena, const review_report *report)
         buffer_append_printable(&limits, *name);
     }
     if (report->selector) {
-        buffer_append_string(&limits, limits.length ? ", and there only what matches " : " only what matches ");
+        buffer_append_string(&limits,
+                             limits.length ? ", and there only what matches " : " only what matches ");
         buffer_append_printable(&limits, text_of(report->selector));
     }
     return buffer_string(&limits);

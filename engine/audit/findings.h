@@ -35,8 +35,8 @@ typedef struct report_object {
     rego_text owner_name;
     rego_text top_kind; /* The last in the chain of its owners; empty if it has none. See relatives.h. */
     rego_text top_name;
-    rego_text group;           /* Its value of the report's `group_label`, or its Namespace's. May be empty. */
-    const char *file;          /* NULL if it came from a cluster. */
+    rego_text group;  /* Its value of the report's `group_label`, or its Namespace's. May be empty. */
+    const char *file; /* NULL if it came from a cluster. */
     const char *rendered_from; /* The chart's template, or NULL. */
     uint32_t line;
     uint64_t order; /* Its place in the input. */

@@ -29,8 +29,8 @@ static size_t measure_name(rego_text rest, const rego_text *names, size_t count)
         text_span(rest, volume.length, "abcdefghijklmnopqrstuvwxyz0123456789") == RANDOM_LETTERS)
         longest = volume.length + RANDOM_LETTERS;
     for (size_t i = 0; i < count; i++)
-        if (names[i].length > longest && names[i].length <= LONGEST_NAME && text_starts_with(rest, names[i]) &&
-            !is_in_word(rest, names[i].length))
+        if (names[i].length > longest && names[i].length <= LONGEST_NAME &&
+            text_starts_with(rest, names[i]) && !is_in_word(rest, names[i].length))
             longest = names[i].length;
     return longest;
 }
@@ -38,14 +38,15 @@ static size_t measure_name(rego_text rest, const rego_text *names, size_t count)
 /* A workload's manifest and its Pods in a cluster then have the same violations. */
 static rego_text without_implier(rego_text message)
 {
-    size_t end = text_starts_with(message, TEXT("[Implied by ")) ? text_find(message, TEXT("] "), 0)
-                                                                 : TEXT_NOT_FOUND;
+    size_t end =
+        text_starts_with(message, TEXT("[Implied by ")) ? text_find(message, TEXT("] "), 0) : TEXT_NOT_FOUND;
     return end == TEXT_NOT_FOUND ? message : text_slice(message, end + 2, message.length);
 }
 
 static void append_without_names(rego_buffer *out, const report_object *object, rego_text message)
 {
-    const rego_text names[] = {object->name, stem_of(object), object->owner_name, object->top_name, object->uid};
+    const rego_text names[] = {object->name, stem_of(object), object->owner_name, object->top_name,
+                               object->uid};
     for (size_t at = 0; at < message.length;) {
         size_t length = at && is_in_word(message, at - 1)
                             ? 0
@@ -55,8 +56,8 @@ static void append_without_names(rego_buffer *out, const report_object *object, 
     }
 }
 
-finding_fingerprint fingerprint_of_parts(rego_text rule_kind, rego_text rule_name, const report_object *object,
-                                         rego_text message)
+finding_fingerprint fingerprint_of_parts(rego_text rule_kind, rego_text rule_name,
+                                         const report_object *object, rego_text message)
 {
     SCRATCH_ARENA(scratch);
     rego_buffer hashed = {.arena = scratch};

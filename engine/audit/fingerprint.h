@@ -12,8 +12,8 @@ typedef struct {
     char digits[FINGERPRINT_DIGITS + 1];
 } finding_fingerprint;
 
-finding_fingerprint fingerprint_of_parts(rego_text rule_kind, rego_text rule_name, const report_object *object,
-                                         rego_text message);
+finding_fingerprint fingerprint_of_parts(rego_text rule_kind, rego_text rule_name,
+                                         const report_object *object, rego_text message);
 
 /* Of a finding in a report. */
 static inline finding_fingerprint fingerprint_of(const review_finding *finding)

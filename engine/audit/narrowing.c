@@ -8,7 +8,8 @@ static const char *check_selector(rego_arena *arena, const char *written, label_
     for (const char *at = written; *at; at++)
         depth += (size_t)((*at == '(') - (*at == ')'));
     if (depth || !selector_parse(arena, text_of(written), selector) || !selector->terms.count)
-        return "write terms such as `team=shop`, `tier!=test`, `env in (a,b)` or `!legacy`, with commas between";
+        return "write terms such as `team=shop`, `tier!=test`, `env in (a,b)` or `!legacy`, with commas "
+               "between";
     VECTOR_EACH(term, &selector->terms) {
         if (!is_label_key(term->key))
             return arena_format(arena, "no label has the key \"%.*s\"", TEXT_ARGUMENTS(term->key));
@@ -71,11 +72,13 @@ void narrowing_add_gaps(rego_arena *arena, const scan_narrowing *narrowing, audi
             has_listed = true;
         }
         if (!narrowing->was_met[i])
-            VECTOR_PUSH(arena, &report->gaps,
-                        {arena_format(arena, "the namespace %.*s", TEXT_ARGUMENTS(narrowing->namespaces.items[i])),
-                         cause ? cause : "matches none that is there"});
+            VECTOR_PUSH(
+                arena, &report->gaps,
+                {arena_format(arena, "the namespace %.*s", TEXT_ARGUMENTS(narrowing->namespaces.items[i])),
+                 cause ? cause : "matches none that is there"});
     }
-    if (narrowing->written_selector && !report->gaps.count && !report->object_count && !report->excluded_count)
+    if (narrowing->written_selector && !report->gaps.count && !report->object_count &&
+        !report->excluded_count)
         VECTOR_PUSH(arena, &report->gaps,
                     {arena_format(arena, "the selector %s", narrowing->written_selector),
                      "leaves no object to review"});

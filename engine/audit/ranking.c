@@ -16,8 +16,9 @@ static ranking_row *row_of(rego_table *rows, const report_object *object, rankin
     rego_text name = name_of(scratch, object, subject);
     void **slot = table_slot(rows, name);
     if (!*slot)
-        *slot = arena_copy(rows->arena, &(ranking_row){.name = text_copy(rows->arena, name), .object = object}, 1,
-                           sizeof(ranking_row));
+        *slot =
+            arena_copy(rows->arena, &(ranking_row){.name = text_copy(rows->arena, name), .object = object}, 1,
+                       sizeof(ranking_row));
     return *slot;
 }
 

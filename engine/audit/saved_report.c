@@ -18,23 +18,23 @@ static bool read_our_record(rego_arena *arena, rego_value record, saved_violatio
 {
     rego_value object = value_field(record, "object");
     rego_text file = value_text_at(object, "file");
-    *saved = (saved_violation){
-        .violation = {.rule_kind = value_text_at(record, "constraint.kind"),
-                      .rule_name = value_text_at(record, "constraint.name"),
-                      .object = {.api_version = value_text_at(object, "apiVersion"),
-                                 .kind = value_text_at(object, "kind"),
-                                 .namespace_name = value_text_at(object, "namespace"),
-                                 .name = value_text_at(object, "name"),
-                                 .generate_name = value_text_at(object, "generateName"),
-                                 .uid = value_text_at(object, "uid"),
-                                 .owner_kind = value_text_at(object, "owner.kind"),
-                                 .owner_name = value_text_at(object, "owner.name"),
-                                 .top_kind = value_text_at(object, "topOwner.kind"),
-                                 .top_name = value_text_at(object, "topOwner.name"),
-                                 .group = value_text_at(record, "group"),
-                                 .file = file.length ? text_to_string(arena, file) : NULL},
-                      .message = value_text_at(record, "message")},
-        .fingerprint = value_text_at(record, "fingerprint")};
+    *saved =
+        (saved_violation){.violation = {.rule_kind = value_text_at(record, "constraint.kind"),
+                                        .rule_name = value_text_at(record, "constraint.name"),
+                                        .object = {.api_version = value_text_at(object, "apiVersion"),
+                                                   .kind = value_text_at(object, "kind"),
+                                                   .namespace_name = value_text_at(object, "namespace"),
+                                                   .name = value_text_at(object, "name"),
+                                                   .generate_name = value_text_at(object, "generateName"),
+                                                   .uid = value_text_at(object, "uid"),
+                                                   .owner_kind = value_text_at(object, "owner.kind"),
+                                                   .owner_name = value_text_at(object, "owner.name"),
+                                                   .top_kind = value_text_at(object, "topOwner.kind"),
+                                                   .top_name = value_text_at(object, "topOwner.name"),
+                                                   .group = value_text_at(record, "group"),
+                                                   .file = file.length ? text_to_string(arena, file) : NULL},
+                                        .message = value_text_at(record, "message")},
+                          .fingerprint = value_text_at(record, "fingerprint")};
     return are_strings(record,
                        WORDS("constraint.kind", "constraint.name", "object.kind", "object.name", "message"));
 }
@@ -43,17 +43,18 @@ static bool read_gators_record(rego_value record, saved_violation *saved)
 {
     rego_value object = value_field(record, "violatingObject");
     object_owner owner = owner_of(object);
-    *saved = (saved_violation){.violation = {.rule_kind = value_text_at(record, "constraint.kind"),
-                                             .rule_name = value_text_at(record, "constraint.metadata.name"),
-                                             .object = {.api_version = value_text_at(object, "apiVersion"),
-                                                        .kind = value_text_at(object, "kind"),
-                                                        .namespace_name = object_metadata(object, "namespace"),
-                                                        .name = object_metadata(object, "name"),
-                                                        .generate_name = object_metadata(object, "generateName"),
-                                                        .uid = object_metadata(object, "uid"),
-                                                        .owner_kind = owner.kind,
-                                                        .owner_name = owner.name},
-                                             .message = value_text_at(record, "msg")}};
+    *saved =
+        (saved_violation){.violation = {.rule_kind = value_text_at(record, "constraint.kind"),
+                                        .rule_name = value_text_at(record, "constraint.metadata.name"),
+                                        .object = {.api_version = value_text_at(object, "apiVersion"),
+                                                   .kind = value_text_at(object, "kind"),
+                                                   .namespace_name = object_metadata(object, "namespace"),
+                                                   .name = object_metadata(object, "name"),
+                                                   .generate_name = object_metadata(object, "generateName"),
+                                                   .uid = object_metadata(object, "uid"),
+                                                   .owner_kind = owner.kind,
+                                                   .owner_name = owner.name},
+                                        .message = value_text_at(record, "msg")}};
     return are_strings(record, WORDS("target", "constraint.kind", "constraint.metadata.name")) &&
            object.kind == VALUE_OBJECT;
 }
@@ -93,7 +94,8 @@ static const char *read_report(rego_arena *arena, rego_value root, saved_report 
     for (size_t i = 0; i < value_count(records); i++) {
         rego_value record = records.items[i];
         saved_violation saved;
-        if (!(report->is_gators ? read_gators_record(record, &saved) : read_our_record(arena, record, &saved)))
+        if (!(report->is_gators ? read_gators_record(record, &saved)
+                                : read_our_record(arena, record, &saved)))
             return arena_format(arena, "violation %zu lacks its policy, its object or its message", i + 1);
         if (!saved.violation.object.top_kind.length)
             relatives_guess_top(&saved.violation.object);
@@ -108,7 +110,8 @@ static void close_content(void *content)
     content_close(content);
 }
 
-bool saved_report_read(rego_arena *arena, const char *path, saved_report *report, rego_diagnostics *diagnostics)
+bool saved_report_read(rego_arena *arena, const char *path, saved_report *report,
+                       rego_diagnostics *diagnostics)
 {
     SCRATCH_ARENA(scratch);
     file_content *content = ARENA_NEW(scratch, file_content);
@@ -133,6 +136,7 @@ bool saved_report_read(rego_arena *arena, const char *path, saved_report *report
     if (!content_is_intact(path, content, diagnostics))
         return false;
     if (fault)
-        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, place, "this is no report, since %s: " REMEDY, fault);
+        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, place, "this is no report, since %s: " REMEDY,
+                        fault);
     return !fault;
 }

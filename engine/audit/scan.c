@@ -122,8 +122,8 @@ static unsigned unmet_needs(const review_subject *subject, enforcement_point poi
 
 static bool is_skip(const scan *s, const review_outcome *outcome, unsigned unmet)
 {
-    unsigned lacking =
-        s->options->needs[outcome->rule_index] & unmet & (outcome->target->creator ? ~(unsigned)NEEDS_USER : ~0U);
+    unsigned lacking = s->options->needs[outcome->rule_index] & unmet &
+                       (outcome->target->creator ? ~(unsigned)NEEDS_USER : ~0U);
     return outcome->kind == OUTCOME_SKIPPED || (outcome->kind == OUTCOME_PASSED && lacking);
 }
 
@@ -348,8 +348,8 @@ static void audit_object(void *context, const source_object *visited)
     unsigned unmet = unmet_needs(&visited->subject, POINT_AUDIT);
     keep_verdict(s, worker, object, &verdict, unmet);
     if (s->options->baseline)
-        tell_baseline(s, visited->scratch, scan_describe(visited->scratch, visited->document, &visited->subject),
-                      &verdict, unmet);
+        tell_baseline(s, visited->scratch,
+                      scan_describe(visited->scratch, visited->document, &visited->subject), &verdict, unmet);
 }
 
 static int compare_names(const void *left, const void *right)

@@ -27,7 +27,8 @@ MUST_USE bool scan_corpus(rego_arena *arena, file_corpus *corpus, const scan_opt
                           review_report *report, rego_diagnostics *diagnostics);
 
 /* An audit, which keeps only the objects that it has something to say of. The report lives as long as
- * `arena`, the source and the set. It takes no `review`, `whole_objects` or `transcribe`. `progress` may be NULL. */
+ * `arena`, the source and the set. It takes no `review`, `whole_objects` or `transcribe`. `progress` may be
+ * NULL. */
 review_report scan_source(rego_arena *arena, audit_source *source, const policy_set *set,
                           const scan_options *options, source_progress *progress);
 

@@ -33,7 +33,8 @@ typedef struct {
     bool whole_objects;
 } test_format;
 
-static const char *const format_names[] = {"default", "text", "json", "yaml", "sarif", "junit", "report", NULL};
+static const char *const format_names[] = {"default", "text",  "json",   "yaml",
+                                           "sarif",   "junit", "report", NULL};
 
 /* In the order of the names. */
 static const test_format formats[] = {
@@ -145,8 +146,10 @@ static exit_code show_report(rego_arena *arena, const test_settings *settings, t
     if (settings->trace)
         explain_passes(corpus, settings->show_secrets);
     bool has_omissions = tell_omissions(arena, report);
-    report_output remarks = {
-        .buffer.arena = arena, .drain = inputs_drain_to_stderr, .colour = terminal_has_colour(stderr), .every_row = settings->report.all};
+    report_output remarks = {.buffer.arena = arena,
+                             .drain = inputs_drain_to_stderr,
+                             .colour = terminal_has_colour(stderr),
+                             .every_row = settings->report.all};
     report_write_test_summary(&remarks, report);
     exit_code verdict = reporting_verdict(arena, report, settings->fail_on);
     if (verdict != EXIT_CLEAN || !settings->strict || !has_omissions)
@@ -156,7 +159,8 @@ static exit_code show_report(rego_arena *arena, const test_settings *settings, t
 }
 
 /* A namespace's name says where manifests go. A glob cannot, so it narrows the run. */
-static bool narrow(rego_arena *arena, const test_settings *settings, scan_options *scanning, corpus_options *loading)
+static bool narrow(rego_arena *arena, const test_settings *settings, scan_options *scanning,
+                   corpus_options *loading)
 {
     manifest_settings manifests = settings->manifests;
     text_vector globs = {0};
@@ -164,11 +168,13 @@ static bool narrow(rego_arena *arena, const test_settings *settings, scan_option
         VECTOR_PUSH(arena, &globs, text_of(manifests.namespace_name));
         manifests.namespace_name = NULL;
     }
-    return reporting_prepare(arena, &settings->report, globs, scanning) && inputs_aim(arena, manifests, loading);
+    return reporting_prepare(arena, &settings->report, globs, scanning) &&
+           inputs_aim(arena, manifests, loading);
 }
 
 /* gator's formats have no place for a gap, so one ends the run. Returns whether there is none. */
-static bool relate(rego_arena *arena, const scan_options *scanning, file_corpus *corpus, review_report *report)
+static bool relate(rego_arena *arena, const scan_options *scanning, file_corpus *corpus,
+                   review_report *report)
 {
     audit_source *source = source_open(arena, &(source_options){.files = corpus});
     reporting_relate(arena, scanning, source, scanning->details, report);
@@ -206,7 +212,8 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
     rego_diagnostics diagnostics = {0};
     review_report report;
     bool complete = scan_corpus(arena, corpus, &scanning, &report, &diagnostics);
-    if (!terminal_report(&diagnostics) || !complete || !inputs_have_rules(corpus) || !relate(arena, &scanning, corpus, &report))
+    if (!terminal_report(&diagnostics) || !complete || !inputs_have_rules(corpus) ||
+        !relate(arena, &scanning, corpus, &report))
         return EXIT_TROUBLE;
     if (!has_objects(&report)) {
         terminal_error(

@@ -10,7 +10,8 @@ bool reporting_prepare(rego_arena *arena, const report_settings *settings, text_
         return false;
     }
     if ((settings->baseline && !*settings->baseline) || (settings->chart && !*settings->chart)) {
-        terminal_error("%s", settings->chart && !*settings->chart ? "--chart needs a folder" : "--baseline needs a file");
+        terminal_error("%s", settings->chart && !*settings->chart ? "--chart needs a folder"
+                                                                  : "--baseline needs a file");
         return false;
     }
     scan_narrowing *narrowing = ARENA_NEW(arena, scan_narrowing);
@@ -31,12 +32,13 @@ const char *reporting_origin(rego_arena *arena, const cli_inputs *inputs)
 {
     rego_buffer names = {.arena = arena};
     VECTOR_EACH(path, &inputs->paths)
-        buffer_format(&names, "%s%s", names.length ? ", " : "", strcmp(*path, "-") ? *path : FILES_STDIN_NAME);
+        buffer_format(&names, "%s%s", names.length ? ", " : "",
+                      strcmp(*path, "-") ? *path : FILES_STDIN_NAME);
     return buffer_string(&names);
 }
 
-void reporting_relate(rego_arena *arena, const scan_options *options, audit_source *source, bool names_workloads,
-                      review_report *report)
+void reporting_relate(rego_arena *arena, const scan_options *options, audit_source *source,
+                      bool names_workloads, review_report *report)
 {
     narrowing_add_gaps(arena, options->narrowing, source, report);
     const char *cause = options->group_label ? relatives_find_groups(arena, source, report) : NULL;
@@ -62,9 +64,10 @@ void reporting_write(report_writer *write, report_output *out, const review_repo
     write(out, report);
     size_t count = report->violations.count + report->exempt.count;
     if (write == report_write_sarif && count > SARIF_MOST_RESULTS)
-        terminal_warning("the SARIF has only the gravest %d of %zu results, which is all that code scanning takes: "
-                         "-n and --selector can divide the run",
-                         SARIF_MOST_RESULTS, count);
+        terminal_warning(
+            "the SARIF has only the gravest %d of %zu results, which is all that code scanning takes: "
+            "-n and --selector can divide the run",
+            SARIF_MOST_RESULTS, count);
 }
 
 exit_code reporting_verdict(rego_arena *arena, const review_report *report, int fail_on)

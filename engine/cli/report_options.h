@@ -37,8 +37,8 @@ const char *reporting_origin(rego_arena *arena, const cli_inputs *inputs);
 
 /* After the scan: finds the objects' groups, and with `names_workloads` or a baseline their top owners. What
  * cannot be read for that, and a narrowing that met nothing, become gaps or notes. */
-void reporting_relate(rego_arena *arena, const scan_options *options, audit_source *source, bool names_workloads,
-                      review_report *report);
+void reporting_relate(rego_arena *arena, const scan_options *options, audit_source *source,
+                      bool names_workloads, review_report *report);
 
 /* Where a format writes to stdout. */
 report_output reporting_output(rego_arena *arena, const report_settings *settings, int fail_on);

@@ -149,8 +149,12 @@ static void visit_value(object_walk *walk, const document_node *node, rego_docum
         if (!is_list && !is_known(type_of(items.items[i])))
             continue;
         const document_node *item = node_at(items_node, i);
-        rego_document inner = {items.items[i], walk->reader->positions ? item : NULL, document.file,
-                               item ? item->line : document.line, 0, document.rendered_from};
+        rego_document inner = {items.items[i],
+                               walk->reader->positions ? item : NULL,
+                               document.file,
+                               item ? item->line : document.line,
+                               0,
+                               document.rendered_from};
         if (inner.value.kind != VALUE_NULL)
             visit_value(walk, item, inner, of_items);
     }

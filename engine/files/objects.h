@@ -22,9 +22,9 @@ typedef struct {
     document_piece piece; /* Its text is in the reader's arena. */
     const char *file;
     const char *rendered_from; /* May be NULL. */
-    uint64_t order;       /* Of its first object. */
-    written_type implied; /* By the list that it was cut from. */
-    bool is_decoded;      /* Because it shares anchors with other pieces; into `documents`. */
+    uint64_t order;            /* Of its first object. */
+    written_type implied;      /* By the list that it was cut from. */
+    bool is_decoded;           /* Because it shares anchors with other pieces; into `documents`. */
     document_vector documents;
 } object_batch;
 

@@ -16,7 +16,7 @@ static int compare_workloads(const report_object *left, const report_object *rig
         order = text_compare(left->top_name, right->top_name);
     if (!order)
         order = left->top_kind.length ? text_compare(left->kind, right->kind)
-                                        : report_compare_objects(left, right);
+                                      : report_compare_objects(left, right);
     if (!order && left->file)
         order = strcmp(left->file, right->file);
     if (!order && !left->top_kind.length)
@@ -52,8 +52,8 @@ static size_t count_objects(rego_arena *arena, const review_finding *findings, s
 }
 
 /* The findings are those of one object, or of all that one owner has of one kind. */
-static void write_workload(report_output *out, rego_arena *arena, const review_report *report, const review_finding *findings,
-                           size_t count)
+static void write_workload(report_output *out, rego_arena *arena, const review_report *report,
+                           const review_finding *findings, size_t count)
 {
     rego_buffer *text = &out->buffer;
     const report_object *object = findings->object;
@@ -99,7 +99,8 @@ static void write_action(report_output *out, unsigned actions)
     buffer_repeat(&out->buffer, ' ', sizeof "dryrun" - strlen(name));
 }
 
-static void write_rule(report_output *out, rego_arena *arena, const review_report *report, finding_vector *violations)
+static void write_rule(report_output *out, rego_arena *arena, const review_report *report,
+                       finding_vector *violations)
 {
     rego_buffer *text = &out->buffer;
     unsigned actions = 0;
@@ -193,7 +194,8 @@ typedef struct {
     size_t most_rows;
 } ranking_table;
 
-static void write_ranking(report_output *out, rego_arena *arena, const review_report *report, ranking_table table)
+static void write_ranking(report_output *out, rego_arena *arena, const review_report *report,
+                          ranking_table table)
 {
     rego_buffer *text = &out->buffer;
     ranking_vector rows = report_rank(arena, report, table.subject);
@@ -207,9 +209,10 @@ static void write_ranking(report_output *out, rego_arena *arena, const review_re
         width = widen(width, rows.items[i].name);
     }
     write_cell(out, INK_BOLD, text_of(table.heading), width);
-    style_append(text, out->colour, INK_BOLD,
-                 text_of(arena_format(arena, "    DENY     WARN   DRYRUN%s%s", report->changes ? "      NEW" : "",
-                                      report->exempt.count ? "   EXEMPT" : "")));
+    style_append(
+        text, out->colour, INK_BOLD,
+        text_of(arena_format(arena, "    DENY     WARN   DRYRUN%s%s", report->changes ? "      NEW" : "",
+                             report->exempt.count ? "   EXEMPT" : "")));
     buffer_append_byte(text, '\n');
     for (const ranking_row *row = rows.items; row < rows.items + shown; row++) {
         write_cell(out, INK_PLAIN, row->name, width);
@@ -235,9 +238,11 @@ void report_write_audit_text(report_output *out, const review_report *report)
     if (report->changes && report->changes->fixed.count)
         buffer_append_byte(&out->buffer, '\n');
     if (report->group_label)
-        write_ranking(out, &arena, report, (ranking_table){RANK_GROUPS, report->group_label, "(none)", SIZE_MAX});
+        write_ranking(out, &arena, report,
+                      (ranking_table){RANK_GROUPS, report->group_label, "(none)", SIZE_MAX});
     write_ranking(out, &arena, report, (ranking_table){RANK_WORKLOADS, "WORKLOAD", "", WORKLOADS_SHOWN});
-    write_ranking(out, &arena, report, (ranking_table){RANK_NAMESPACES, "NAMESPACE", "(cluster)", NAMESPACES_SHOWN});
+    write_ranking(out, &arena, report,
+                  (ranking_table){RANK_NAMESPACES, "NAMESPACE", "(cluster)", NAMESPACES_SHOWN});
     if (report->set->parts.rules.count)
         write_rule_table(out, &arena, report);
 

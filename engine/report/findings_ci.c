@@ -14,7 +14,8 @@ static rego_severity level_of(unsigned actions)
 
 static sarif_rule rule_of(rego_arena *arena, const policy_rule *rule, enforcement_point point)
 {
-    return (sarif_rule){report_rule_title(arena, rule), rule->description, level_of(rule->actions[point]), rule->help};
+    return (sarif_rule){report_rule_title(arena, rule), rule->description, level_of(rule->actions[point]),
+                        rule->help};
 }
 
 /* GitHub refuses a log in which any result has no file, though the file need not exist. */
@@ -32,14 +33,15 @@ static rego_location place_of(rego_arena *arena, const report_object *object, co
     if (object->file)
         return (rego_location){.file = object->file, .line = object->line};
     report_object workload = report_workload(object);
-    return (rego_location){.file = arena_format(arena, "cluster/%.*s%s%.*s/%.*s", TEXT_ARGUMENTS(workload.namespace_name),
+    return (rego_location){.file = arena_format(arena, "cluster/%.*s%s%.*s/%.*s",
+                                                TEXT_ARGUMENTS(workload.namespace_name),
                                                 workload.namespace_name.length ? "/" : "",
                                                 TEXT_ARGUMENTS(workload.kind), TEXT_ARGUMENTS(workload.name)),
                            .line = 1};
 }
 
-static void add_result(sarif_log *log, rego_arena *arena, const report_output *out, const review_report *report,
-                       const review_finding *violation)
+static void add_result(sarif_log *log, rego_arena *arena, const report_output *out,
+                       const review_report *report, const review_finding *violation)
 {
     const report_object *object = violation->object;
     cJSON *notes = compose_document(arena);
@@ -59,17 +61,18 @@ static void add_result(sarif_log *log, rego_arena *arena, const report_output *o
 
     finding_fingerprint fingerprint = fingerprint_of(violation);
     const char *state = evidence_of(violation).is_known ? "unchanged" : "new";
-    sarif_add(log, &(sarif_result){.rule_id = report_rule_title(arena, violation->rule),
-                                   .level = violation->exemption ? SEVERITY_NOTE : level_of(violation->actions),
-                                   .message = buffer_text(&message),
-                                   .location = place_of(arena, object, out->chart),
-                                   .resource = title,
-                                   .properties = properties,
-                                   .fingerprint = fingerprint.digits,
-                                   .baseline_state = notes_novelty(report, violation) ? state : NULL,
-                                   .suppression = violation->exemption ? violation->exemption->reason : NULL,
-                                   .is_placed_roughly = !object->file || object->rendered_from ||
-                                                        !strcmp(object->file, FILES_STDIN_NAME)});
+    sarif_add(log,
+              &(sarif_result){.rule_id = report_rule_title(arena, violation->rule),
+                              .level = violation->exemption ? SEVERITY_NOTE : level_of(violation->actions),
+                              .message = buffer_text(&message),
+                              .location = place_of(arena, object, out->chart),
+                              .resource = title,
+                              .properties = properties,
+                              .fingerprint = fingerprint.digits,
+                              .baseline_state = notes_novelty(report, violation) ? state : NULL,
+                              .suppression = violation->exemption ? violation->exemption->reason : NULL,
+                              .is_placed_roughly = !object->file || object->rendered_from ||
+                                                   !strcmp(object->file, FILES_STDIN_NAME)});
 }
 
 /* What is new comes first, by level; then what is known; and last what is exempt. */
@@ -102,11 +105,12 @@ static const char *keep_most_urgent(rego_arena *arena, finding_vector *findings)
         }
     }
     findings->count = kept;
-    return arena_format(arena,
-                        "%zu of %zu results are left out (%zu deny, %zu warn, %zu dryrun, %zu exempt), since code "
-                        "scanning takes no more than %d",
-                        total - kept, total, left_out[SEVERITY_ERROR], left_out[SEVERITY_WARNING],
-                        left_out[SEVERITY_NOTE], left_out[LEVEL_COUNT], SARIF_MOST_RESULTS);
+    return arena_format(
+        arena,
+        "%zu of %zu results are left out (%zu deny, %zu warn, %zu dryrun, %zu exempt), since code "
+        "scanning takes no more than %d",
+        total - kept, total, left_out[SEVERITY_ERROR], left_out[SEVERITY_WARNING], left_out[SEVERITY_NOTE],
+        left_out[LEVEL_COUNT], SARIF_MOST_RESULTS);
 }
 
 void report_write_sarif(report_output *out, const review_report *report)
@@ -165,7 +169,8 @@ static void add_cases(rego_arena *arena, junit_suite *suite, const review_report
             if (status != JUNIT_PASSED &&
                 (test.status == JUNIT_PASSED || (test.status == JUNIT_SKIPPED && status != JUNIT_SKIPPED))) {
                 test.status = status;
-                test.message = finding->exemption ? text_of(notes_exemption(arena, finding)) : finding->message;
+                test.message =
+                    finding->exemption ? text_of(notes_exemption(arena, finding)) : finding->message;
             }
             if (object->file)
                 buffer_format(&body, "%s:%u: ", object->file, object->line);

@@ -97,7 +97,8 @@ static cJSON *ranking_record(rego_arena *arena, const review_report *report, ran
     return record;
 }
 
-static cJSON *rule_record(rego_arena *arena, const review_report *report, size_t index, size_t violations, size_t exempt)
+static cJSON *rule_record(rego_arena *arena, const review_report *report, size_t index, size_t violations,
+                          size_t exempt)
 {
     const policy_rule *rule = report->set->parts.rules.items[index];
     const report_tally *tally = &report->tallies[index];
@@ -133,7 +134,8 @@ static void write_record(report_output *out, rego_arena *arena, size_t index, co
     arena_reset(arena);
 }
 
-static void write_findings(report_output *out, const review_report *report, const char *name, const finding_vector *findings)
+static void write_findings(report_output *out, const review_report *report, const char *name,
+                           const finding_vector *findings)
 {
     rego_arena arena = {0};
     rego_arena scratch = {0};
@@ -211,7 +213,8 @@ void report_write_json(report_output *out, const review_report *report)
     const finding_vector *violations = report_by_rule(&arena, report->set, &report->violations);
     const finding_vector *exempt = report_by_rule(&arena, report->set, &report->exempt);
     for (size_t i = 0; i < report->set->parts.rules.count; i++)
-        write_record(out, &scratch, i, rule_record(&scratch, report, i, violations[i].count, exempt[i].count));
+        write_record(out, &scratch, i,
+                     rule_record(&scratch, report, i, violations[i].count, exempt[i].count));
     if (report->group_label)
         write_ranking(out, report, "groups", RANK_GROUPS);
     write_ranking(out, report, "workloads", RANK_WORKLOADS);
@@ -265,9 +268,30 @@ static void write_row(report_output *out, rego_arena *scratch, const rego_text *
 
 /* In the order of the heading. Scripts count on the places, so a new one goes last. */
 enum {
-    CSV_RESULT, CSV_ACTION, CSV_RULE_KIND, CSV_RULE, CSV_API_VERSION, CSV_KIND, CSV_NAMESPACE, CSV_NAME,
-    CSV_OWNER_KIND, CSV_OWNER, CSV_MESSAGE, CSV_DETAILS, CSV_FILE, CSV_LINE, CSV_TOP_KIND, CSV_TOP, CSV_GROUP,
-    CSV_FINGERPRINT, CSV_BASELINE, CSV_EXEMPTION, CSV_EXEMPTION_OWNER, CSV_EXPIRES, CSV_HELP, CSV_COLUMNS
+    CSV_RESULT,
+    CSV_ACTION,
+    CSV_RULE_KIND,
+    CSV_RULE,
+    CSV_API_VERSION,
+    CSV_KIND,
+    CSV_NAMESPACE,
+    CSV_NAME,
+    CSV_OWNER_KIND,
+    CSV_OWNER,
+    CSV_MESSAGE,
+    CSV_DETAILS,
+    CSV_FILE,
+    CSV_LINE,
+    CSV_TOP_KIND,
+    CSV_TOP,
+    CSV_GROUP,
+    CSV_FINGERPRINT,
+    CSV_BASELINE,
+    CSV_EXEMPTION,
+    CSV_EXEMPTION_OWNER,
+    CSV_EXPIRES,
+    CSV_HELP,
+    CSV_COLUMNS
 };
 
 static void fill_object(rego_arena *scratch, rego_text *cells, const report_object *object)
@@ -291,18 +315,20 @@ static void write_finding_rows(report_output *out, rego_arena *scratch, const re
     rego_arena arena = {0};
     finding_vector sorted = report_by_object(&arena, findings);
     VECTOR_EACH(finding, &sorted) {
-        finding_fingerprint fingerprint = finding->is_error ? (finding_fingerprint){0} : fingerprint_of(finding);
+        finding_fingerprint fingerprint =
+            finding->is_error ? (finding_fingerprint){0} : fingerprint_of(finding);
         const char *novelty = notes_novelty(report, finding);
-        rego_text cells[CSV_COLUMNS] = {
-            [CSV_RESULT] = text_of(result),
-            [CSV_ACTION] = text_of(report_action_of(finding)),
-            [CSV_RULE_KIND] = text_of(finding->rule->kind),
-            [CSV_RULE] = text_of(finding->rule->name),
-            [CSV_MESSAGE] = finding->message,
-            [CSV_DETAILS] = value_is_defined(finding->details) ? json_encode(scratch, finding->details) : TEXT(""),
-            [CSV_FINGERPRINT] = text_of(fingerprint.digits),
-            [CSV_BASELINE] = text_of(novelty ? novelty : ""),
-            [CSV_HELP] = finding->rule->help};
+        rego_text cells[CSV_COLUMNS] = {[CSV_RESULT] = text_of(result),
+                                        [CSV_ACTION] = text_of(report_action_of(finding)),
+                                        [CSV_RULE_KIND] = text_of(finding->rule->kind),
+                                        [CSV_RULE] = text_of(finding->rule->name),
+                                        [CSV_MESSAGE] = finding->message,
+                                        [CSV_DETAILS] = value_is_defined(finding->details)
+                                                            ? json_encode(scratch, finding->details)
+                                                            : TEXT(""),
+                                        [CSV_FINGERPRINT] = text_of(fingerprint.digits),
+                                        [CSV_BASELINE] = text_of(novelty ? novelty : ""),
+                                        [CSV_HELP] = finding->rule->help};
         fill_object(scratch, cells, finding->object);
         if (finding->exemption) {
             cells[CSV_EXEMPTION] = text_of(finding->exemption->resource.name);

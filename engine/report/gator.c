@@ -61,7 +61,8 @@ static void add_object_and_trace(cJSON *item, const review_finding *finding)
                                                     : value_null());
 }
 
-static void add_notes(rego_arena *arena, cJSON *item, const review_report *report, const review_finding *finding)
+static void add_notes(rego_arena *arena, cJSON *item, const review_report *report,
+                      const review_finding *finding)
 {
     if (!*notes_line(arena, report, finding))
         return;

@@ -81,7 +81,8 @@ static void write_rules(report_output *out, rego_arena *arena, const review_repo
                               count_cell(tally->undecided),
                               count_cell(tally->skipped),
                               string_cell(report_caveat(arena, report, i)),
- value_string(rule->description), value_string(rule->help)};
+                              value_string(rule->description),
+                              value_string(rule->help)};
         write_item(out, i, cells, COUNT_OF(cells));
     }
 }
@@ -110,10 +111,14 @@ static rego_value exemption_cell(finding_rows *rows, const policy_exemption *exe
 
 static rego_value object_cell(rego_arena *arena, const report_object *object)
 {
-    rego_value cells[] = {value_string(object->namespace_name), value_string(object->kind),
-                          value_string(object->name),           value_string(object->top_kind),
-                          value_string(object->top_name),       value_string(object->group),
-                          string_cell(object->file),            count_cell(object->line),
+    rego_value cells[] = {value_string(object->namespace_name),
+                          value_string(object->kind),
+                          value_string(object->name),
+                          value_string(object->top_kind),
+                          value_string(object->top_name),
+                          value_string(object->group),
+                          string_cell(object->file),
+                          count_cell(object->line),
                           string_cell(object->rendered_from)};
     return value_array(arena_copy(arena, cells, COUNT_OF(cells), sizeof *cells), COUNT_OF(cells));
 }
@@ -125,7 +130,8 @@ static void write_findings(finding_rows *rows, const finding_vector *findings)
     for (size_t i = 0; i < rows->report->set->parts.rules.count; i++)
         VECTOR_EACH(finding, &groups[i]) {
             SCRATCH_ARENA(scratch);
-            finding_fingerprint fingerprint = finding->is_error ? (finding_fingerprint){0} : fingerprint_of(finding);
+            finding_fingerprint fingerprint =
+                finding->is_error ? (finding_fingerprint){0} : fingerprint_of(finding);
             /* Details go as text, since JavaScript would round their numbers. */
             bool has_details = finding->details.kind > VALUE_NULL &&
                                !value_equal(finding->details, value_empty(VALUE_OBJECT));
@@ -177,7 +183,8 @@ static cJSON *summary_of(rego_arena *arena, const review_report *report)
     const char *limits = report_limits(arena, report);
     rego_buffer time = {.arena = arena};
     rfc3339_write(&time, report->time, 0);
-    compose_text(summary, "source", text_of(arena_format(arena, "%s%s%s", report->origin, *limits ? "," : "", limits)));
+    compose_text(summary, "source",
+                 text_of(arena_format(arena, "%s%s%s", report->origin, *limits ? "," : "", limits)));
     compose_text(summary, "time", buffer_text(&time));
     compose_count(summary, "objects", report->object_count);
     compose_string(summary, "noun", report_rule_noun(report->set));

@@ -8,7 +8,8 @@ typedef enum { JUNIT_PASSED, JUNIT_FAILED, JUNIT_ERROR, JUNIT_SKIPPED } junit_st
 
 typedef struct {
     const char *name;
-    const char *package; /* Goes before its classname, with a dot, where CI servers group by it. May be NULL. */
+    /* Goes before its classname, with a dot, where CI servers group by it. May be NULL. */
+    const char *package;
     junit_status status;
     rego_text message; /* One line on why it did not pass. */
     rego_text body;    /* The rest. Of a case that passed, its output. */

@@ -70,7 +70,8 @@ void notes_compose(cJSON *parent, const review_report *report, const review_find
 
 const char *notes_former_rule(rego_arena *arena, const former_violation *former)
 {
-    return arena_format(arena, "%.*s/%.*s", TEXT_ARGUMENTS(former->rule_kind), TEXT_ARGUMENTS(former->rule_name));
+    return arena_format(arena, "%.*s/%.*s", TEXT_ARGUMENTS(former->rule_kind),
+                        TEXT_ARGUMENTS(former->rule_name));
 }
 
 void notes_write_sections(report_output *out, const review_report *report, section_writer *write)
@@ -110,7 +111,9 @@ void notes_write_sections(report_output *out, const review_report *report, secti
 
 void notes_write_fixed(report_output *out, const review_report *report)
 {
-    size_t count = report->changes ? report->changes->fixed.count : 0;
+    if (!report->changes)
+        return;
+    size_t count = report->changes->fixed.count;
     size_t shown = out->every_row ? count : size_min(count, FIXED_SHOWN);
     for (size_t i = 0; i < shown; i++) {
         SCRATCH_ARENA(scratch);
@@ -121,7 +124,12 @@ void notes_write_fixed(report_output *out, const review_report *report)
         buffer_append_printable(&out->buffer, former->message);
         buffer_append_string(&out->buffer, " [");
         style_append(&out->buffer, out->colour, INK_CYAN, former->rule_name);
-        buffer_append_string(&out->buffer, "]\n");
+        buffer_append_byte(&out->buffer, ']');
+        if (former->object.group.length)
+            style_append(
+                &out->buffer, out->colour, INK_DIM,
+                text_of(arena_format(scratch, " (%s)", notes_group(scratch, report, former->object.group))));
+        buffer_append_byte(&out->buffer, '\n');
         out->drain(&out->buffer);
     }
     if (shown < count)

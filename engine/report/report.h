@@ -25,9 +25,9 @@ typedef struct {
     rego_buffer buffer;
     void (*drain)(rego_buffer *buffer); /* Takes the bytes and empties the buffer. */
     bool colour;
-    bool stats;       /* Adds the time that each template took, in the formats that have a place for it. */
-    unsigned failing; /* The actions that fail the run, for the formats that tell failures from the rest. */
-    bool every_row;   /* The summary leaves nothing out, not even what the baseline has. */
+    bool stats;        /* Adds the time that each template took, in the formats that have a place for it. */
+    unsigned failing;  /* The actions that fail the run, for the formats that tell failures from the rest. */
+    bool every_row;    /* The summary leaves nothing out, not even what the baseline has. */
     const char *chart; /* The folder of the chart that `# Source:` comments are about. May be NULL. */
 } report_output;
 
@@ -48,7 +48,8 @@ void report_write_junit(report_output *out, const review_report *report);
 void report_write_policy_reports(report_output *out, const review_report *report);
 void report_write_html(report_output *out, const review_report *report);
 
-/* The most that GitHub takes in one run. report_write_sarif() keeps the gravest, and says what it left out. */
+/* The most that GitHub takes in one run. report_write_sarif() keeps the gravest, and says what it left
+ * out. */
 enum { SARIF_MOST_RESULTS = 25000 };
 
 /* For stderr after an audit: each gap, the first errors, the caveats, and then the totals. */

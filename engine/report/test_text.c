@@ -22,7 +22,8 @@ static void write_violation(report_output *out, const review_report *report, con
     const char *action = report_action_of(finding), *exemption = notes_exemption(scratch, finding);
     buffer_append_string(text, "  ");
     style_append(text, out->colour,
-                 finding->exemption ? INK_DIM : report_action_ink(action_gravest(finding->actions)), text_of(action));
+                 finding->exemption ? INK_DIM : report_action_ink(action_gravest(finding->actions)),
+                 text_of(action));
     buffer_repeat(text, ' ', sizeof "dryrun" - strlen(action));
     if (notes_novelty(report, finding))
         buffer_format(text, "%s: ", notes_novelty(report, finding));
@@ -72,7 +73,8 @@ static void write_error(report_output *out, const review_report *report, const r
     write_heading(out, error->object);
     buffer_append_string(&out->buffer, ": ");
     style_append(&out->buffer, out->colour, INK_RED, TEXT("error:"));
-    buffer_format(&out->buffer, " %s %s could not be decided: ", report_rule_noun(report->set), error->rule->name);
+    buffer_format(&out->buffer, " %s %s could not be decided: ", report_rule_noun(report->set),
+                  error->rule->name);
     buffer_append_printable(&out->buffer, error->message);
     buffer_append_byte(&out->buffer, '\n');
     style_append_lines(&out->buffer, "      ", evidence_of(error).trace);
@@ -99,7 +101,8 @@ static void write_lapses(report_output *out, const review_report *report)
         if (i + 1 < report->lapses.count && each[1].rule == each->rule)
             continue;
         if (count > LAPSES_SHOWN && !out->every_row)
-            buffer_format(text, "... and for %zu more in that %s\n", count - LAPSES_SHOWN, report_rule_noun(report->set));
+            buffer_format(text, "... and for %zu more in that %s\n", count - LAPSES_SHOWN,
+                          report_rule_noun(report->set));
         count = 0;
         out->drain(text);
     }

@@ -12,7 +12,8 @@ typedef struct {
     const char *file;          /* Borrowed from whoever named the file. */
     uint32_t line;
     uint64_t order; /* Rises through the input, with gaps: sort by it after reading on several threads. */
-    const char *rendered_from; /* The template that a `# Source:` comment names, or NULL. Borrowed likewise. */
+    /* The template that a `# Source:` comment names, or NULL. Borrowed likewise. */
+    const char *rendered_from;
 } rego_document;
 
 static inline rego_location document_location(const rego_document *document)

@@ -165,7 +165,8 @@ def test_a_clusters_findings_have_teams_top_owners_and_places(populated, portcul
 
     def create(version, kind, plural, name, owner_version, owner_kind, owner, body):
         made = thing(version, kind, name, "live-jobs", {"app": "nightly"}, spec=body)
-        made["metadata"]["ownerReferences"] = [{"apiVersion": owner_version, "kind": owner_kind, "name": owner, "uid": owner}]
+        made["metadata"]["ownerReferences"] = [{"apiVersion": owner_version, "kind": owner_kind, "name": owner,
+                                                "uid": owner}]
         cluster.must("POST", f"/api{'s' if '/' in version else ''}/{version}/namespaces/live-jobs/{plural}", made)
 
     def start_job(name):

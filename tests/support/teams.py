@@ -6,9 +6,10 @@ from support.documents import PODS, Document, constraint_of, template_of, thing
 
 # Each names the Pod in its message, as the policies of Gatekeeper's library do.
 REGO = """package host
-violation[{"msg": sprintf("%s is set, pod: %s", [field, input.review.object.metadata.name]), "details": {"field": field}}] {
+violation[{"msg": msg, "details": {"field": field}}] {
   field := ["hostPID", "hostIPC"][_]
   input.review.object.spec[field]
+  msg := sprintf("%s is set, pod: %s", [field, input.review.object.metadata.name])
 }
 """
 FIELDS = ("hostPID", "hostIPC")

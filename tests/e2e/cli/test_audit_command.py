@@ -177,7 +177,8 @@ def test_hostile_text_stays_text(hostile):
     assert not re.search("[\x00\x1b\r]", hostile("text"))
     assert HOSTILE[0] in ElementTree.fromstring(hostile("junit")).find(".//failure").text
     messages = [each["message"]["text"] for each in json.loads(hostile("sarif"))["runs"][0]["results"]]
-    assert r"Pod shop/=web<b>: \[click\](https://example.com)" in messages and "Pod shop/=web<b>: (no message)" in messages
+    assert r"Pod shop/=web<b>: \[click\](https://example.com)" in messages
+    assert "Pod shop/=web<b>: (no message)" in messages
     page = hostile("html")
     assert page.count("<script") == page.count("</script") == 2 and "<img" not in page and "<!--" not in page
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from support.documents import config, stream, thing
+from support.documents import config, constraint_of, kinds, stream, thing
 from support.teams import DIALECTS, REGO, exemption, gatekeeper, job_run, namespace, replicas, stored
 
 HOST = DIALECTS["gatekeeper"]
@@ -94,19 +94,23 @@ def test_all_that_a_rollout_renames_is_left_out_of_the_message(since):
 
 
 def test_a_chain_of_owners_is_followed_to_its_top(run):
-    chain = [stored("Pod", "p", owner=("ReplicaSet", "r"), hostPID=True), stored("ReplicaSet", "r", owner=("Rollout", "o")),
+    chain = [stored("Pod", "p", owner=("ReplicaSet", "r"), hostPID=True),
+             stored("ReplicaSet", "r", owner=("Rollout", "o")),
              stored("Rollout", "o", owner=("App", "top")), stored("Pod", "loop", owner=("Pod", "loop"), hostPID=True),
              stored("Pod", "timed", owner=("Job", "backup-29000000"), hostPID=True),
-             stored("Pod", "dated", owner=("Job", "migrate-20270109"), hostPID=True), *job_run("nightly", 1, hostPID=True)]
+             stored("Pod", "dated", owner=("Job", "migrate-20270109"), hostPID=True),
+             *job_run("nightly", 1, hostPID=True)]
     found = json.loads(run([*HOST, *chain], "-o", "json").stdout)["violations"]
     assert [" ".join([each["object"]["owner"]["kind"], *each["object"]["topOwner"].values()]) for each in found] == [
         "ReplicaSet App top", "Pod Pod loop", "Job CronJob backup", "Job Job migrate-20270109", "Job CronJob nightly"]
-    assert re.findall(r"(?m)^  (\w.*)", run([*HOST, *ROLLED_OUT[3:7]]).stdout) == ["CronJob shop/nightly (2 Pods in all.yaml)"]
+    assert re.findall(r"(?m)^  (\w.*)",
+                      run([*HOST, *ROLLED_OUT[3:7]]).stdout) == ["CronJob shop/nightly (2 Pods in all.yaml)"]
 
 
 def test_a_longer_chain_in_one_run_makes_nothing_new(since):
     operated = [*HOST, *LAST_WEEK, stored("Deployment", "web", owner=("App", "store"))]
-    assert changes(since([*HOST, *LAST_WEEK], operated)[1]) == changes(since(operated, [*HOST, *LAST_WEEK])[1]) == [0, 0, 0]
+    assert changes(since([*HOST, *LAST_WEEK], operated)[1]) == [0, 0, 0]
+    assert changes(since(operated, [*HOST, *LAST_WEEK])[1]) == [0, 0, 0]
 
 
 def test_a_report_of_the_last_release_is_a_baseline(run, write):
@@ -116,16 +120,16 @@ def test_a_report_of_the_last_release_is_a_baseline(run, write):
                            "owner": {"kind": kind, "name": owner}},
                 "message": f"hostPID is set, pod: {name}", "details": {}}
 
-    write("old.json", json.dumps({
-        "complete": True, "source": "https://127.0.0.1:6443", "objects": 3, "excluded": 0, "gaps": [], "constraints": [],
-        "errors": [], "violations": [record("web-5d9-x", "Deployment", "web"), record("nightly-111-x", "Job", "nightly-111"),
-                                     record("db-0", "StatefulSet", "db", "lab")]}))
+    records = [record("web-5d9-x", "Deployment", "web"), record("nightly-111-x", "Job", "nightly-111"),
+               record("db-0", "StatefulSet", "db", "lab")]
+    write("old.json", json.dumps({"complete": True, "source": "https://127.0.0.1:6443", "objects": 3, "excluded": 0,
+                                  "gaps": [], "constraints": [], "errors": [], "violations": records}))
     done = run([*HOST, *ROLLED_OUT], "--baseline", "old.json")
     assert done.returncode == 0 and "Since old.json: 0 new, 6 known, 0 fixed\n" in done.stderr
 
 
 def test_an_audit_is_a_baseline_for_the_manifests_of_its_workloads(run, write):
-    rego = 'package host\nviolation[{"msg": sprintf("container %s", [input.review.object.spec.containers[_].name])}] { true }'
+    rego = 'package host\nviolation[{"msg": each.name}] { each := input.review.object.spec.containers[_] }'
     spec = {"containers": [{"name": "web", "image": "nginx"}]}
     write("old.json", run([*gatekeeper(rego=rego), *replicas("web", "5d9", **spec), *replicas("other", "5d9", **spec)],
                           "-o", "json").stdout)
@@ -156,6 +160,7 @@ def test_what_was_mended_or_deleted_is_fixed_once(since, web, file):
 
 CLEAN_SHOP = [*replicas("web", "7c4", labels={"tier": "front"}), *job_run("nightly", 222)]
 FAILS = REGO + "name = 1 { input.review }\nname = 2 { input.review }\nviolation[{\"msg\": \"\"}] { name == 3 }\n"
+BY_LABEL = gatekeeper(rego='package host\nviolation[{"msg": "no"}] { input.review.object.metadata.labels.bad }')[0]
 BY_USER = REGO.replace("  field :=", '  input.review.userInfo.username == "eve"\n  field :=')
 
 
@@ -165,12 +170,16 @@ BY_USER = REGO.replace("  field :=", '  input.review.userInfo.username == "eve"\
     ([*HOST, *CLEAN_SHOP, LAST_WEEK[-1]], ["-n", "sh*"], (0, [0, 2, 1])),
     ([*HOST, *CLEAN_SHOP, LAST_WEEK[-1]], ["-l", "tier=front"], (0, [0, 1, 2])),
     ([*HOST, *CLEAN_SHOP, LAST_WEEK[-1],
-      config("gatekeeper-system", match=[{"excludedNamespaces": ["lab"], "processes": ["audit"]}])], [], (0, [0, 2, 1])),
+      config("gatekeeper-system", match=[{"excludedNamespaces": ["lab"], "processes": ["audit"]}])], [],
+     (0, [0, 2, 1])),
     ([*gatekeeper(name="renamed"), *CLEAN_SHOP], [], (0, [0, 0, 3])),
+    ([BY_LABEL, constraint_of("Host", "host", match={"kinds": kinds("batch", "Job")}), *LAST_WEEK], [], (0, [0, 0, 3])),
+    ([HOST[0], constraint_of("Host", "host", match={"namespaces": ["lab"]}), *LAST_WEEK], [], (0, [0, 0, 2])),
     ([*HOST, *CLEAN_SHOP], ["-n", "shop", "-n", "typo"], (2, [0, 0, 3])),
     ([*gatekeeper(rego=FAILS), *LAST_WEEK], [], (2, [0, 0, 3])),
     ([*gatekeeper(rego=BY_USER), *LAST_WEEK], [], (0, [0, 0, 3])),
-], ids=["whole", "namespace", "glob", "selector", "excluded", "no policy", "gap", "error", "skipped"])
+], ids=["whole", "namespace", "glob", "selector", "excluded", "no policy", "other kinds", "other match", "gap", "error",
+        "skipped"])
 def test_what_a_run_did_not_look_at_is_not_fixed(since, after, arguments, expected):
     code, report = since([*HOST, *LAST_WEEK], after, *arguments)
     assert (code, changes(report)) == expected
@@ -179,6 +188,25 @@ def test_what_a_run_did_not_look_at_is_not_fixed(since, after, arguments, expect
 def test_a_test_of_some_files_says_nothing_of_the_others(since):
     code, report = since([*HOST, *LAST_WEEK], [*HOST, *CLEAN_SHOP[:2]], command="test", file="web.yaml")
     assert (code, changes(report)) == (0, [0, 1, 2])
+
+
+def test_a_file_that_is_ignored_is_not_fixed_and_one_that_is_deleted_is(portcullis, write, tmp_path):
+    write("repo/all.yaml", stream(*HOST, *CLEAN_SHOP))
+    faulty = write("repo/db.yaml", stream(LAST_WEEK[-1]))
+    write("old.json", portcullis("test", "repo", "-o", "report", cwd=tmp_path).stdout)
+    arguments = ("test", "repo", "--baseline", "old.json")
+    assert "0 fixed, 1 not checked" in portcullis(*arguments, "--ignore", "db.yaml", cwd=tmp_path).stderr
+    faulty.unlink()
+    assert "1 fixed\n" in portcullis(*arguments, cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("output", ["json", "report"])
+def test_one_pipe_says_nothing_of_another(portcullis, write, output):
+    def pipe(name, *arguments):
+        return portcullis("test", "--starter", *arguments, stdin=stream(stored("Pod", name, hostPID=True)))
+
+    done = pipe("b", "--baseline", write("old.json", pipe("a", "-o", output).stdout))
+    assert done.returncode == 1 and re.search(r"0 fixed, \d+ not checked", done.stderr)
 
 
 @pytest.mark.parametrize("command", ["audit", "test"])
@@ -210,7 +238,8 @@ def test_every_format_tells_new_from_known(run, write):
     expected = ["known", "known", "new"]
     assert sorted(each["baseline"] for each in json.loads(output("json"))["violations"]) == expected
     assert sorted(each["portcullis"]["baseline"] for each in json.loads(output("json", command="test"))) == expected
-    assert sorted(each["properties"]["baseline"] for each in yaml.safe_load(output("policyreport"))["results"]) == expected
+    assert sorted(each["properties"]["baseline"]
+                  for each in yaml.safe_load(output("policyreport"))["results"]) == expected
     assert sorted(each["baselineState"] for each in json.loads(output("sarif"))["runs"][0]["results"]) == [
         "new", "unchanged", "unchanged"]
     assert sorted((row["result"], row["baseline"]) for row in csv.DictReader(io.StringIO(output("csv")))) == [
@@ -225,8 +254,10 @@ def test_every_format_tells_new_from_known(run, write):
 
 @pytest.mark.parametrize("command", ["audit", "test"])
 @pytest.mark.parametrize("content, words", [
-    ("", "it is empty"), ('{"complete": true,\n "violations": [', "old.json:2:"), ("result,action\r\n", "it is not JSON"),
-    ("{}", "no list of violations"), ('"text"', "no list of violations"), ('{"complete": true}', "no list of violations"),
+    ("", "it is empty"), ('{"complete": true,\n "violations": [', "old.json:2:"),
+    ("result,action\r\n", "it is not JSON"),
+    ("{}", "no list of violations"), ('"text"', "no list of violations"),
+    ('{"complete": true}', "no list of violations"),
     ('{"version": "2.1.0", "runs": []}', "no list of violations"), (json.dumps([LAST_WEEK[0]]), "violation 1 lacks"),
     ('{"complete": true, "violations": [{"message": "x"}]}', "violation 1 lacks"), (None, "No such file")])
 def test_a_file_that_is_no_report_is_refused(run, write, command, content, words):

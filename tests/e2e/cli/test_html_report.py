@@ -30,8 +30,10 @@ def browser(tmp_path_factory, downloads):
     options.binary_location = program
     for flag in ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
                  "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--no-proxy-server",
-                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1", "--window-size=1280,900",
-                 f"--user-data-dir={tmp_path_factory.mktemp('profile')}", *(["--no-sandbox"] if os.geteuid() == 0 else [])):
+                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+                 "--window-size=1280,900",
+                 f"--user-data-dir={tmp_path_factory.mktemp('profile')}",
+                 *(["--no-sandbox"] if os.geteuid() == 0 else [])):
         options.add_argument(flag)
     options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
@@ -86,7 +88,8 @@ def show(browser, downloads, audit, write):
 
 
 def test_a_team_finds_its_findings_among_26000_reloads_and_exports_them(show, audit, browser):
-    rego = 'package host\nviolation[{"msg": sprintf("fault %d", [n]), "details": {"n": n}}] { n := numbers.range(1, 13)[_] }'
+    rego = ('package host\nviolation[{"msg": sprintf("fault %d", [n]), "details": {"n": n}}] '
+            '{ n := numbers.range(1, 13)[_] }')
     documents = [*gatekeeper(rego=rego), *(namespace(f"ns{n}", team=f"team-{n % 20}") for n in range(100)),
                  *(pod for n in range(500) for pod in replicas(f"app{n}", "5d9", 4, f"ns{n % 100}"))]
     page = show(documents, "--group-by", "team")
@@ -120,7 +123,8 @@ def varied(show, audit, write):
     policies = gatekeeper({"portcullis/help": HELP, "description": "Keeps Pods out of the node's namespaces."})
     known = [*replicas("web", "5d9", hostPID=True), namespace("shop", team="store"), namespace("lab")]
     write("old.json", audit([*policies, *known, stored("Pod", "gone", hostPID=True)], "-o", "json"))
-    today = [*policies, *known, stored("Pod", "fresh-" + "x" * 60, hostIPC=True), stored("Pod", "agent", "lab", hostPID=True),
+    today = [*policies, *known, stored("Pod", "fresh-" + "x" * 60, hostIPC=True),
+             stored("Pod", "agent", "lab", hostPID=True),
              exemption(namespaces=["lab"])]
     return show(today, "--baseline", "old.json", "--group-by", "team")
 
@@ -135,8 +139,8 @@ def test_it_shows_what_is_new_fixed_and_exempt(varied):
     varied.choose("result", "exempt")
     varied.find("#findings summary").click()
     row = varied.find("#findings tbody tr").text
-    assert all(each in row for each in ("Exempt by grace (ops@example.com) until 2999-01-01T00:00:00Z", "the fix ships soon",
-                                        "Keeps Pods out", '{"field":"hostPID"}', "(none)"))
+    assert "Exempt by grace (ops@example.com) until 2999-01-01T00:00:00Z" in row
+    assert all(each in row for each in ("the fix ships soon", "Keeps Pods out", '{"field":"hostPID"}', "(none)"))
     assert varied.find("#findings a").get_property("href") == HELP
 
 
@@ -176,7 +180,8 @@ def test_a_link_to_a_team_with_no_findings_shows_none(show):
 def test_users_text_stays_text_on_the_page_and_in_a_spreadsheet(show, browser):
     rego = REGO + f'violation[{{"msg": msg, "details": {{"says": msg}}}}] {{ msg := {json.dumps(HOSTILE)}[_] }}'
     broken = {**gatekeeper(name="broken")[1], "kind": "Missing"}
-    page = show([*gatekeeper({"description": HOSTILE[0]}, rego), broken, stored("Pod", "=web<b>", labels={"team": "@<i>"})],
+    page = show([*gatekeeper({"description": HOSTILE[0]}, rego), broken,
+                 stored("Pod", "=web<b>", labels={"team": "@<i>"})],
                 "--group-by", "team")
     assert sorted(page.texts("#findings .message")) == sorted(HOSTILE) and page.find("#incomplete").is_displayed()
     assert browser.title == "Portcullis audit" and page.texts("img, b, i") == []
@@ -184,4 +189,5 @@ def test_users_text_stays_text_on_the_page_and_in_a_spreadsheet(show, browser):
     rows = [row for row in exported if row["result"] != "gap"]
     assert len(exported) - len(rows) == len(page.texts("#gaps li")) > 0
     assert {(row["name"], row["group"]) for row in rows} == {("'=web<b>", "'@<i>")}
-    assert {row["message"] for row in rows} == {HOSTILE[0], "'=HYPERLINK(1)", "' +1", "'\\t@a", 'a,"b"\\r\\n=c', HOSTILE[5]}
+    assert {row["message"] for row in rows} == {HOSTILE[0], "'=HYPERLINK(1)", "' +1", "'\\t@a", 'a,"b"\\r\\n=c',
+                                                HOSTILE[5]}

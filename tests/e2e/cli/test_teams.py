@@ -12,7 +12,8 @@ from support.documents import stream, thing
 from support.teams import DIALECTS, HELP, exemption, gatekeeper, namespace, replicas, stored
 
 HOST = DIALECTS["gatekeeper"]
-WORLD = [stored("Pod", "stray", "lab", hostPID=True), *replicas("web", "5d9", 3, "team-a", {"tier": "front"}, hostPID=True),
+WORLD = [stored("Pod", "stray", "lab", hostPID=True),
+         *replicas("web", "5d9", 3, "team-a", {"tier": "front"}, hostPID=True),
          *replicas("pay", "7c4", 2, "team-a", {"team": "money", "tier": "back"}, hostPID=True),
          namespace("team-a", team="store"), namespace("team-empty"), namespace("lab")]
 FORMATS = [*(("audit", name) for name in ("text", "json", "csv", "sarif", "junit", "policyreport", "html")),
@@ -21,7 +22,8 @@ FORMATS = [*(("audit", name) for name in ("text", "json", "csv", "sarif", "junit
 
 @pytest.fixture
 def run(portcullis):
-    return lambda documents, *arguments, command="audit": portcullis(command, "-f", "-", *arguments, stdin=stream(*documents))
+    return lambda documents, *arguments, command="audit": portcullis(command, "-f", "-", *arguments,
+                                                                     stdin=stream(*documents))
 
 
 @pytest.mark.parametrize("command, output", [("audit", "json"), ("test", "report")])
@@ -29,8 +31,10 @@ def run(portcullis):
 def test_groups_and_workloads_are_ranked(run, dialect, command, output):
     report = json.loads(run([*DIALECTS[dialect], *WORLD], "--group-by", "team", "-o", output, command=command).stdout)
     assert [(each["group"], each["deny"]) for each in report["groups"]] == [("store", 3), ("money", 2), ("", 1)]
-    assert [[each[key] for key in ("kind", "namespace", "name", "group", "violations")] for each in report["workloads"]] == [
-        ["Deployment", "team-a", "web", "store", 3], ["Deployment", "team-a", "pay", "money", 2], ["Pod", "lab", "stray", "", 1]]
+    assert [[each[key] for key in ("kind", "namespace", "name", "group", "violations")]
+            for each in report["workloads"]] == [
+        ["Deployment", "team-a", "web", "store", 3], ["Deployment", "team-a", "pay", "money", 2],
+        ["Pod", "lab", "stray", "", 1]]
 
 
 def test_every_format_has_the_group(run):
@@ -57,7 +61,8 @@ def test_every_format_has_the_group(run):
 
 @pytest.mark.parametrize("command, output", [("audit", "json"), ("test", "report")])
 @pytest.mark.parametrize("arguments, expected", [
-    (["-l", "tier=front"], {"web"}), (["-l", "tier in (front, back),team!=money"], {"web"}), (["-l", "!tier"], {"stray"}),
+    (["-l", "tier=front"], {"web"}), (["-l", "tier in (front, back),team!=money"], {"web"}),
+    (["-l", "!tier"], {"stray"}),
     (["-l", "tier notin (front)"], {"pay", "stray"}), (["-n", "team-*"], {"web", "pay"}), (["-n", "l?b"], {"stray"}),
     (["-n", "*", "-l", "team"], {"pay"})])
 def test_a_run_is_narrowed_and_says_so(run, command, output, arguments, expected):
@@ -77,7 +82,8 @@ def test_a_glob_may_meet_only_empty_namespaces(run):
     (["-n", "taem-*"], "the namespace taem-*: matches none"), (["-l", "tier=frnot"], "leaves no object"),
     (["-l", ""], "is no label selector"), (["-l", "tier in (a"], "is no label selector"),
     (["-l", "tier=a b"], 'no label has the value "a b"'), (["-l", "tier:front"], "is no label selector"),
-    (["--group-by", "team=a"], "--group-by needs the key of one label"), (["--baseline", ""], "--baseline needs a file")])
+    (["--group-by", "team=a"], "--group-by needs the key of one label"),
+    (["--baseline", ""], "--baseline needs a file")])
 def test_a_slip_is_not_a_clean_run(run, command, arguments, words):
     done = run([*HOST, *WORLD], *arguments, "--fail-on", "never", command=command)
     assert done.returncode == 2 and words in done.stderr, done.stderr
@@ -114,7 +120,8 @@ def test_each_format_has_its_own_word_for_exempt(run, dialect, kind):
 
 
 @pytest.mark.parametrize("command", ["audit", "test"])
-@pytest.mark.parametrize("dialect, words", [("gatekeeper", "1 constraint:"), ("vap", "1 rule:"), ("kyverno", "2 rules:")])
+@pytest.mark.parametrize("dialect, words",
+                         [("gatekeeper", "1 constraint:"), ("vap", "1 rule:"), ("kyverno", "2 rules:")])
 def test_summaries_say_constraint_only_of_constraints(run, command, dialect, words):
     done = run([*DIALECTS[dialect], *WORLD], "-o", "text", command=command)
     assert words in done.stderr and ("constraint" in (done.stdout + done.stderr).lower()) == (dialect == "gatekeeper")
@@ -132,7 +139,8 @@ def test_sarif_points_at_the_template_that_helm_names(portcullis, write, command
         return yaml.safe_dump(thing("v1", "Pod", name, spec={"hostPID": True}))
 
     rendered = ("---\n# Source: web/templates/a.yaml\n# A comment.\n" + pod("a") +
-                "---\n# Source: web/templates/empty.yaml\n---\n# Source: web/charts/db/templates/b c.yaml\n" + pod("b") +
+                "---\n# Source: web/templates/empty.yaml\n"
+                "---\n# Source: web/charts/db/templates/b c.yaml\n" + pod("b") +
                 "---\n# Source: web/templates/empty.yaml\n---\n" + pod("c") +
                 "---\n# Source: https://example.com/templates/d.yaml\n" + pod("d")).replace("\n", newline)
     arguments = (command, "-f", write("p.yaml", stream(*HOST)), "-f", "-", "-o", "sarif")
