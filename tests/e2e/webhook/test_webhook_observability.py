@@ -56,6 +56,8 @@ def test_promtool_accepts_the_metrics_and_the_documented_alerts(webhook_binary, 
     ('portcullis_connections{listener="admission"}', "1 1 stale", "PortcullisDown"),
     ('apiserver_admission_webhook_rejection_count{name="region-2.validation.gatekeeper.sh",'
      'error_type="calling_webhook_error"}', "0+9x30", "PortcullisFailingClosed"),
+    *(('portcullis_exemption_expiry_timestamp_seconds{name="a",owner="b"}', f"{end}x30", alert)
+      for end, alert in ((60, None), (6 * 86400, "PortcullisExemptionEnding"), (8 * 86400, None))),
     ("portcullis_registered", "0x30", "PortcullisUnregistered"),
     ("portcullis_bypasses_open", "1x30", "PortcullisBypassed"),
     ("portcullis_constraints_not_enforced", "1x30", "PortcullisNotEnforcing"),
