@@ -91,6 +91,7 @@ static const char *read_report(rego_arena *arena, rego_value root, saved_report 
         records = value_is_defined(value_field(root, "stats")) ? value_field(root, "results") : root;
     if (records.kind != VALUE_ARRAY && !(report->is_gators && records.kind == VALUE_NULL))
         return "it has no list of violations";
+    VECTOR_RESERVE(arena, &report->violations, value_count(records));
     for (size_t i = 0; i < value_count(records); i++) {
         rego_value record = records.items[i];
         saved_violation saved;

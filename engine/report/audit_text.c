@@ -138,11 +138,11 @@ static void write_rule(report_output *out, rego_arena *arena, const review_repor
 static void write_rules(report_output *out, const review_report *report, const finding_vector *findings)
 {
     SCRATCH_ARENA(scratch);
-    finding_vector parts[2] = {0};
-    VECTOR_EACH(finding, findings)
-        VECTOR_PUSH(scratch, &parts[finding->exemption != NULL], *finding);
-    for (size_t part = 0; part < COUNT_OF(parts); part++) {
-        finding_vector *by_rule = report_by_rule(scratch, report->set, &parts[part]);
+    for (size_t first = 0, end = 0; first < findings->count; first = end) {
+        while (end < findings->count && !findings->items[end].exemption == !findings->items[first].exemption)
+            end++;
+        finding_vector part = {.items = findings->items + first, .count = end - first};
+        finding_vector *by_rule = report_by_rule(scratch, report->set, &part);
         for (size_t i = 0; i < report->set->parts.rules.count; i++)
             if (by_rule[i].count)
                 write_rule(out, scratch, report, &by_rule[i]);

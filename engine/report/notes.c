@@ -77,8 +77,8 @@ const char *notes_former_rule(rego_arena *arena, const former_violation *former)
 void notes_write_sections(report_output *out, const review_report *report, section_writer *write)
 {
     SCRATCH_ARENA(scratch);
-    finding_vector listed = report_with_exempt(scratch, report);
-    if (!out->every_row)
+    finding_vector listed = report->exempt.count ? report_with_exempt(scratch, report) : report->violations;
+    if (report->changes && !out->every_row)
         listed = report_without_known(scratch, &listed);
     if (!report->group_label) {
         write(out, report, &listed);

@@ -22,8 +22,9 @@ void notes_compose(cJSON *parent, const review_report *report, const review_find
 /* "Kind/name" of its rule. */
 const char *notes_former_rule(rego_arena *arena, const former_violation *former);
 
-/* For the formats that people read: hands over the violations and the exempt findings, without those that the
- * baseline has unless `every_row` is set. With groups, it does so for each in turn, under a heading. */
+/* For the formats that people read: hands over the violations and then the exempt findings, without those
+ * that the baseline has unless `every_row` is set. With groups, it does so for each in turn, under a
+ * heading. */
 typedef void section_writer(report_output *out, const review_report *report, const finding_vector *findings);
 void notes_write_sections(report_output *out, const review_report *report, section_writer *write);
 
