@@ -63,9 +63,9 @@ spec:
               }
 
               values_advice(label) := sprintf(" to %s", [concat(" or ", label.values)]) if {
-                label.values
+                label.values # portcullis:equivalent, since the head is undefined without it
               } else := ""
 
               pattern_advice(label) := sprintf(" (its value must match %s)", [label.pattern]) if {
-                label.pattern
+                label.pattern # portcullis:equivalent, likewise
               } else := ""

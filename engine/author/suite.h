@@ -8,6 +8,7 @@
 #include "engine/files/files.h"
 #include "engine/inventory/questions.h"
 #include "engine/policy/location.h"
+#include "engine/policy/resource.h"
 #include "rego/runtime.h"
 
 /* In order of gravity. A broken part could not be run or decided, which is neither a pass nor a failure. */
@@ -122,6 +123,14 @@ typedef struct {
 /* `arena` is the suite's. The diagnostics get only warnings and notes. */
 void suite_run(rego_arena *arena, test_suite *suite, const suite_options *options,
                rego_diagnostics *warnings);
+
+/* The template of a test that has one, held by the arena; or NULL if it does not load. */
+const policy_resource *suite_test_template(rego_arena *arena, const suite_test *test,
+                                           const suite_options *options);
+
+/* Runs a test again as far as its first failure, with another template in the place of its own. */
+bool suite_test_passes_with(const suite_test *test, const policy_resource *template,
+                            const suite_options *options);
 
 /* If the diagnostics hold errors, makes those the outcome's problem and returns false. Either way the others
  * move to `warnings`, and the diagnostics are left empty. */

@@ -15,6 +15,7 @@ typedef struct {
     const suite_options *options;
     rego_diagnostics diagnostics;
     rego_diagnostics *warnings;
+    bool stops_at_failure;
     review_transcript transcript;
     review_options transcribing; /* Its observer is NULL unless the transcript is wanted. */
 
@@ -355,6 +356,8 @@ static void run_cases(suite_runner *runner, suite_test *test, const policy_resou
     if (suite_outcome_take(&test->outcome, runner->arena, &runner->diagnostics, runner->warnings)) {
         test->outcome.status = SUITE_PASSED;
         VECTOR_EACH(item, &test->cases) {
+            if (runner->stops_at_failure && test->outcome.status >= SUITE_FAILED)
+                break;
             if (item->skip || !selects_case(runner, test, item))
                 continue;
             int64_t start_ns = budget_now();
@@ -404,6 +407,45 @@ static void run_test(suite_runner *runner, suite_test *test)
     policy_release(constraint);
 }
 
+static void free_runner(suite_runner *runner)
+{
+    policy_release(runner->template);
+    transcript_free(&runner->transcript);
+    arena_free(&runner->scratch);
+    diagnostics_free(&runner->diagnostics);
+}
+
+const policy_resource *suite_test_template(rego_arena *arena, const suite_test *test,
+                                           const suite_options *options)
+{
+    suite_runner runner = {.options = options};
+    const policy_resource *template =
+        load_template(&runner, test->template) ? policy_hold(arena, runner.template) : NULL;
+    free_runner(&runner);
+    return template;
+}
+
+bool suite_test_passes_with(const suite_test *test, const policy_resource *template,
+                            const suite_options *options)
+{
+    SCRATCH_ARENA(arena);
+    rego_diagnostics warnings = {0};
+    suite_runner runner = {.arena = arena,
+                           .options = options,
+                           .warnings = &warnings,
+                           .stops_at_failure = true,
+                           .template_path = test->template.path,
+                           .template = template};
+    policy_retain(template);
+    suite_test copy = *test;
+    copy.cases.items = arena_copy(arena, test->cases.items, test->cases.count, sizeof *test->cases.items);
+    run_test(&runner, &copy);
+    bool passes = copy.outcome.status == SUITE_PASSED && !runner.diagnostics.error_count;
+    free_runner(&runner);
+    diagnostics_free(&warnings);
+    return passes;
+}
+
 void suite_run(rego_arena *arena, test_suite *suite, const suite_options *options, rego_diagnostics *warnings)
 {
     if (suite->kyverno) {
@@ -421,7 +463,5 @@ void suite_run(rego_arena *arena, test_suite *suite, const suite_options *option
         suite_raise_status(&suite->outcome, test->outcome.status);
         suite->outcome.duration_ns += test->outcome.duration_ns;
     }
-    policy_release(runner.template);
-    transcript_free(&runner.transcript);
-    arena_free(&runner.scratch);
+    free_runner(&runner);
 }

@@ -2,7 +2,6 @@
 #include "engine/author/scaffold.h"
 #include "engine/cli/command.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
 typedef struct {
@@ -13,18 +12,6 @@ static const cli_option options[] = {
     {"directory", 'd', OPTION_STRING(new_settings, directory), .placeholder = "FOLDER",
      .help = "Write into this folder, not into one that is named after KIND."},
 };
-
-static bool make_folders_above(rego_arena *arena, const char *path)
-{
-    for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        const char *folder = text_to_string(arena, (rego_text){path, (size_t)(slash - path)});
-        if (mkdir(folder, ACCESSPERMS) != 0 && errno != EEXIST) {
-            terminal_error("cannot make the folder %s: %s", folder, strerror(errno));
-            return false;
-        }
-    }
-    return true;
-}
 
 static exit_code run_new(rego_arena *arena, const void *given, cli_strings arguments)
 {
@@ -48,7 +35,7 @@ static exit_code run_new(rego_arena *arena, const void *given, cli_strings argum
         }
     }
     VECTOR_EACH(file, &files) {
-        if (!make_folders_above(arena, file->path) || !terminal_save(file->path, file->content))
+        if (!terminal_make_folders_above(arena, file->path) || !terminal_save(file->path, file->content))
             return EXIT_TROUBLE;
         terminal_print(text_of(arena_format(arena, "%s\n", file->path)));
     }

@@ -3,7 +3,7 @@
 #include "engine/cli/rego_settings.h"
 #include "engine/report/report.h"
 
-enum { FORMAT_PRETTY, FORMAT_JSON };
+enum { FORMAT_PRETTY, FORMAT_JSON, FORMAT_JUNIT };
 
 typedef struct {
     rego_settings rego;
@@ -15,7 +15,8 @@ typedef struct {
     bool exit_zero_on_skipped;
 } unit_settings;
 
-static const char *const formats[] = {[FORMAT_PRETTY] = "pretty", [FORMAT_JSON] = "json", NULL};
+static const char *const formats[] = {
+    [FORMAT_PRETTY] = "pretty", [FORMAT_JSON] = "json", [FORMAT_JUNIT] = "junit", NULL};
 
 static const cli_option options[] = {
     {"run", 'r', OPTION_STRING(unit_settings, run), .placeholder = "REGEX",
@@ -85,9 +86,10 @@ static exit_code report(test_run *job)
     if (shows_coverage) {
         job->out.length = 0;
         coverage_write_json(&job->out, job->runner.coverage);
-    } else if (job->settings->format == FORMAT_JSON) {
+    } else if (job->settings->format != FORMAT_PRETTY) {
         job->out.length = 0;
-        unit_write_json(&job->out, job->results.items, job->results.count);
+        (job->settings->format == FORMAT_JSON ? unit_write_json : unit_write_junit)(
+            &job->out, job->results.items, job->results.count);
     } else {
         unit_write_summary(&job->out, job->counts, job->style);
     }

@@ -4,6 +4,7 @@
 #include "engine/cli/provider_options.h"
 #include "engine/console/style.h"
 #include "engine/files/poll.h"
+#include "engine/report/mutants.h"
 #include "engine/report/report.h"
 #include "rego/runtime.h"
 
@@ -20,6 +21,8 @@ typedef struct {
     bool verbose;
     bool trace;
     bool coverage;
+    bool mutants;
+    bool allow_empty;
     bool watch;
     cli_inputs inputs; /* Only for its choice of engine. */
     provider_settings providers;
@@ -40,6 +43,10 @@ static const cli_option options[] = {
      .preset = "text", .help = "The report's format."},
     {"coverage", 0, OPTION_FLAG(verify_settings, coverage),
      .help = "List each template's lines that no case reaches, and its violation rules that none trips."},
+    {"mutants", 0, OPTION_FLAG(verify_settings, mutants),
+     .help =
+         "If the Suites pass, change each template in small ways, and exit 1 if no case notices a change."},
+    {"allow-empty", 0, OPTION_FLAG(verify_settings, allow_empty), .help = "Exit 0 if there are no Suites."},
     {"watch", 'w', OPTION_FLAG(verify_settings, watch),
      .help = "Run again whenever a Suite, or a file that one names, is saved. Ctrl-C ends it."},
     {"expand-workloads", 0, OPTION_FLAG(verify_settings, expand_workloads),
@@ -176,6 +183,24 @@ static void show_coverage(rego_arena *arena, const verify_settings *settings, co
     (settings->output == FORMAT_TEXT ? terminal_print : terminal_tell)(buffer_text(&out));
 }
 
+static exit_code show_mutants(rego_arena *arena, const verify_settings *settings, const verify_run *run,
+                              const suite_vector *suites)
+{
+    mutant_report report = mutants_run(arena, suites, &run->options);
+    if (!report.template_count) {
+        terminal_error(
+            "--mutants changes templates and ValidatingAdmissionPolicies, and no test that ran has one");
+        return EXIT_TROUBLE;
+    }
+    rego_buffer out = {.arena = arena};
+    report_write_survivors(&out, &report);
+    (settings->output == FORMAT_TEXT ? terminal_print : terminal_tell)(buffer_text(&out));
+    out.length = 0;
+    report_write_mutant_totals(&out, &report);
+    terminal_tell(buffer_text(&out));
+    return report.survivors.count ? EXIT_FINDINGS : EXIT_CLEAN;
+}
+
 static exit_code show_results(rego_arena *arena, const verify_settings *settings, const verify_run *run,
                               const char *first_path)
 {
@@ -193,7 +218,8 @@ static exit_code show_results(rego_arena *arena, const verify_settings *settings
         }
         terminal_drain(&out);
     }
-    if (totals.status < SUITE_FAILED && !totals.cases[SUITE_PASSED]) {
+    if (totals.status < SUITE_FAILED && !totals.cases[SUITE_PASSED] &&
+        (totals.suite_count || !settings->allow_empty)) {
         explain_empty_run(settings, &totals, first_path);
         totals.status = SUITE_BROKEN;
     }
@@ -207,7 +233,9 @@ static exit_code show_results(rego_arena *arena, const verify_settings *settings
     tell_totals(arena, &totals);
     if (totals.status == SUITE_BROKEN)
         return EXIT_TROUBLE;
-    return totals.status == SUITE_FAILED ? EXIT_FINDINGS : EXIT_CLEAN;
+    if (totals.status == SUITE_FAILED)
+        return EXIT_FINDINGS;
+    return settings->mutants && suites.count ? show_mutants(arena, settings, run, &suites) : EXIT_CLEAN;
 }
 
 /* `run` starts with only its options, and lives in `arena`, with which its jobs end. */

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The errno of the first write to stdout that failed. */
@@ -45,6 +46,18 @@ bool terminal_save(const char *path, rego_text text)
     if (!saved)
         terminal_error("cannot write %s: %s", path, strerror(errno));
     return saved;
+}
+
+bool terminal_make_folders_above(rego_arena *arena, const char *path)
+{
+    for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        const char *folder = text_to_string(arena, (rego_text){path, (size_t)(slash - path)});
+        if (mkdir(folder, ACCESSPERMS) != 0 && errno != EEXIST) {
+            terminal_error("cannot make the folder %s: %s", folder, strerror(errno));
+            return false;
+        }
+    }
+    return true;
 }
 
 static void flush_output(void)

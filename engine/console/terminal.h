@@ -29,6 +29,7 @@ void terminal_drain(rego_buffer *buffer);
 
 /* Writes a result to the file that the user named instead. Says on stderr why it could not. */
 MUST_USE bool terminal_save(const char *path, rego_text text);
+MUST_USE bool terminal_make_folders_above(rego_arena *arena, const char *path);
 
 /* Writes to stderr as it is, after all that was printed so far. */
 void terminal_tell(rego_text text);

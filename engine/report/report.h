@@ -105,6 +105,7 @@ void unit_write_result(rego_buffer *out, const unit_result *result, unit_style s
 void unit_write_summary(rego_buffer *out, const size_t *counts, unit_style style);
 
 void unit_write_json(rego_buffer *out, const unit_result *results, size_t count);
+void unit_write_junit(rego_buffer *out, const unit_result *results, size_t count);
 void coverage_write_json(rego_buffer *out, const rego_coverage *coverage);
 
 /* `eval`, in the formats of `opa eval`. */

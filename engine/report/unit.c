@@ -1,4 +1,5 @@
 #include "engine/console/style.h"
+#include "engine/report/junit.h"
 #include "engine/report/opa_json.h"
 #include "engine/report/report.h"
 
@@ -134,4 +135,38 @@ void unit_write_json(rego_buffer *out, const unit_result *results, size_t count)
     for (size_t i = 0; i < count; i++)
         add_result(out->arena, compose_object(document, NULL), &results[i]);
     opa_json_write(out, document);
+}
+
+static junit_case junit_case_of(rego_arena *arena, const unit_result *result)
+{
+    static const junit_status statuses[] = {[UNIT_PASS] = JUNIT_PASSED,
+                                            [UNIT_FAIL] = JUNIT_FAILED,
+                                            [UNIT_SKIPPED] = JUNIT_SKIPPED,
+                                            [UNIT_ERROR] = JUNIT_ERROR};
+    rego_buffer body = {.arena = arena}, message = {.arena = arena};
+    if (result->verdict == UNIT_ERROR)
+        diagnostic_write_line(&message, &result->error);
+    else if (result->verdict == UNIT_FAIL)
+        buffer_append_string(&message, "the test does not hold");
+    write_cases(&body, result->cases, 0, (unit_style){0});
+    buffer_append(&body, result->explanation);
+    buffer_append(&body, result->output);
+    rego_location place = span_location(result->test->span);
+    return (junit_case){
+        result->test->name, statuses[result->verdict], buffer_text(&message), buffer_text(&body), place.file,
+        place.line,         result->duration_ns};
+}
+
+void unit_write_junit(rego_buffer *out, const unit_result *results, size_t count)
+{
+    rego_arena *arena = out->arena;
+    junit_suite *packages = ARENA_ZEROED(arena, junit_suite, count);
+    rego_table by_name = {.arena = arena};
+    for (size_t i = 0; i < count; i++) {
+        void **slot = table_slot(&by_name, text_of(results[i].test->package));
+        junit_suite *package = *slot = *slot ? *slot : &packages[by_name.count - 1];
+        package->name = results[i].test->package;
+        VECTOR_PUSH(arena, &package->cases, junit_case_of(arena, &results[i]));
+    }
+    junit_write(out, "portcullis unit", packages, by_name.count);
 }

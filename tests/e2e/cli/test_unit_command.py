@@ -2,6 +2,7 @@
 import base64
 import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 
@@ -251,3 +252,15 @@ def test_later_lines_of_an_expression_count_only_once_they_have_run(run_rules):
     done = run_rules("test_a if [\n  1,\n  count([]),\n]\nunused := [\n  count([]),\n]", "-c")
     report = json.loads(done.stdout)["files"]["t.rego"]
     assert (report["covered"], report["not_covered"]) == (rows((2, 2), (4, 4)), rows((6, 6)))
+
+
+def test_junit(portcullis, write):
+    rules = 'test_good if true\ntest_bad if {\n print("<a>")\n 1 == 2\n}\ntodo_test_later if true\n'
+    done = portcullis("unit", "-f", "junit", write("a.rego", f"package a\n{rules}"),
+                      write("b.rego", "package b\ntest_it if true\n"))
+    cases = {(case.get("classname"), case.get("name")): case
+             for case in ElementTree.fromstring(done.stdout).iter("testcase")}
+    assert done.returncode == 1 and {key: [part.tag for part in case] for key, case in cases.items()} == {
+        ("data.a", "test_good"): [], ("data.a", "test_bad"): ["failure"], ("data.a", "todo_test_later"): ["skipped"],
+        ("data.b", "test_it"): []}
+    assert "<a>" in cases["data.a", "test_bad"][0].text and cases["data.a", "test_bad"].get("line") == "3"

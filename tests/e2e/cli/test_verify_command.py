@@ -251,3 +251,11 @@ def test_watch_runs_again_when_a_file_outside_the_path_is_saved(verify, write, p
         finally:
             deadline.cancel()
             watch.kill()
+
+
+def test_allow_empty_accepts_only_the_lack_of_suites(portcullis, write, tmp_path):
+    write("other.yaml", "apiVersion: v1\nkind: ConfigMap\n")
+    assert [portcullis("verify", *more, tmp_path).returncode for more in ((), ("--allow-empty",))] == [2, 0]
+    assert portcullis("verify", "--allow-empty", tmp_path / "absent").returncode == 2
+    write("suite.yaml", "apiVersion: test.gatekeeper.sh/v1alpha1\nkind: Suite\nskip: true\n")
+    assert portcullis("verify", "--allow-empty", tmp_path).returncode == 2

@@ -11,6 +11,10 @@ tests:
         object: no-type.yaml
         assertions:
           - violations: 0
+      - name: empty-type
+        object: empty-type.yaml
+        assertions:
+          - violations: 0
       - name: node-port
         object: node-port.yaml
         assertions:

@@ -15,6 +15,10 @@ tests:
         object: confined.yaml
         assertions:
           - violations: 0
+      - name: defaults-written-out
+        object: defaults-written-out.yaml
+        assertions:
+          - violations: 0
       - name: unconfined
         object: unconfined.yaml
         assertions:

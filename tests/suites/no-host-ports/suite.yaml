@@ -27,6 +27,10 @@ tests:
     template: ../../../templates/no-host-ports.yaml
     constraint: constraint-except-metrics.yaml
     cases:
+      - name: above-the-range
+        object: above-the-range.yaml
+        assertions:
+          - violations: 1
       - name: admits-the-range
         object: open-ports.yaml
         assertions:

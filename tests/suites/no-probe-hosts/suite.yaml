@@ -11,6 +11,10 @@ tests:
         object: ../../samples/admitted.yaml
         assertions:
           - violations: 0
+      - name: empty-host
+        object: empty-host.yaml
+        assertions:
+          - violations: 0
       - name: hosts
         object: hosts.yaml
         assertions:

@@ -25,6 +25,10 @@ tests:
           - violations: 1
           - message: may run as root
             violations: 1
+      - name: null-takes-the-pods-setting
+        object: null-takes-the-pods-setting.yaml
+        assertions:
+          - violations: 0
       - name: another-creator
         object: another-creator.yaml
         assertions:

@@ -13,6 +13,12 @@ tests:
           - inventory.yaml
         assertions:
           - violations: 0
+      - name: any-host
+        object: any-host.yaml
+        inventory:
+          - inventory-any-host.yaml
+        assertions:
+          - violations: 0
       - name: itself
         object: itself.yaml
         inventory:
