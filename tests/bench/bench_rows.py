@@ -1,5 +1,7 @@
 """The rows of the table. Each measures both sides of its ratios, and checks that both did the work."""
 import json
+import re
+import subprocess
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -204,6 +206,18 @@ def verify(bench: Bench) -> list[Line]:
     return command_lines(bench, "`verify`, every template's suite", ["verify", bench.workload.suites], 0, 10)
 
 
+def mutants(bench: Bench) -> list[Line]:
+    command: Command = [bench.portcullis, "verify", bench.workload.suites]
+    mutating, plain = in_turns(5, partial(run, [*command, "--mutants"], FINDINGS), partial(run, command))
+    totals = subprocess.run([*command, "--mutants"], capture_output=True, text=True).stderr
+    counts = re.search(r"^([\d,]+) suites.*\n([\d,]+) mutants", totals, re.MULTILINE)
+    require(counts, "verify counted no mutants")
+    suite_count, mutant_count = (int(count.replace(",", "")) for count in counts.groups()) if counts else (1, 1)
+    return [within(f"One of `verify`'s {mutant_count} mutants",
+                   (run_seconds(mutating) - run_seconds(plain)) / mutant_count,
+                   "One Suite", run_seconds(plain) / suite_count, 1)]
+
+
 def test_one(bench: Bench) -> list[Line]:
     return command_lines(bench, f"`test`, one object against {len(bench.workload.templates)} templates",
                          ["test", *bench.workload.files(bench.workload.one_object())], FINDINGS, 4)
@@ -248,6 +262,6 @@ def unique_host(bench: Bench) -> list[Line]:
 
 ROWS: dict[str, Callable[[Bench], list[Line]]] = {
     "review": review, "cel": cel, "kyverno": kyverno, "mutation": mutation, "webhook": webhook, "json": test_json,
-    "yaml": test_yaml, "verify": verify, "one": test_one, "audit": audit, "constraints": constraints,
-    "hosts": unique_host,
+    "yaml": test_yaml, "verify": verify, "mutants": mutants, "one": test_one, "audit": audit,
+    "constraints": constraints, "hosts": unique_host,
 }
