@@ -73,6 +73,7 @@ mutant_report mutants_run(rego_arena *arena, const suite_vector *suites, const s
 {
     mutant_run run = {.options = *options};
     run.options.compile.trace = run.options.compile.keep_print = run.options.explain = false;
+    run.options.compile.unoptimised = true; /* A mutant runs too few times to repay the optimiser. */
     mutant_report report = {0};
     rego_table templates = {.arena = arena};
     VECTOR_EACH(suite, suites)

@@ -208,10 +208,10 @@ def verify(bench: Bench) -> list[Line]:
 
 def mutants(bench: Bench) -> list[Line]:
     command: Command = [bench.portcullis, "verify", bench.workload.suites]
-    mutating, plain = in_turns(5, partial(run, [*command, "--mutants"], FINDINGS), partial(run, command))
-    totals = subprocess.run([*command, "--mutants"], capture_output=True, text=True).stderr
-    counts = re.search(r"^([\d,]+) suites.*\n([\d,]+) mutants", totals, re.MULTILINE)
+    first = subprocess.run([*command, "--mutants"], capture_output=True, text=True)
+    counts = re.search(r"^([\d,]+) suites.*\n([\d,]+) mutants", first.stderr, re.MULTILINE)
     require(counts, "verify counted no mutants")
+    mutating, plain = in_turns(5, partial(run, [*command, "--mutants"], first.returncode), partial(run, command))
     suite_count, mutant_count = (int(count.replace(",", "")) for count in counts.groups()) if counts else (1, 1)
     return [within(f"One of `verify`'s {mutant_count} mutants",
                    (run_seconds(mutating) - run_seconds(plain)) / mutant_count,
