@@ -101,7 +101,8 @@ static bool is_always_given(const place *holder, value_shape shape, rego_text na
         "ServicePort.targetPort",   "ServiceSpec.type",
     };
     if (holder->is_resource)
-        return words_include(WORDS("apiVersion", "kind", "metadata", "spec"), name);
+        return words_include(WORDS("apiVersion", "kind", "metadata", "spec"), name) ||
+               (text_is(shape.type, "PodTemplate") && text_is(name, "template"));
     if (holder->parent && holder->parent->is_resource && text_is(holder->name, "metadata"))
         return words_include(WORDS("name", "namespace", "uid", "creationTimestamp"), name);
     for (size_t i = 0; i < COUNT_OF(given); i++) {

@@ -71,6 +71,7 @@ typedef struct {
     VECTOR(key_use *) keys;
     VECTOR(builtin_use) patterns;
     VECTOR(builtin_use) formats;
+    VECTOR(builtin_use) conversions; /* From text to a number, where no other definition may do it instead. */
     VECTOR(violation_use) violations;
     VECTOR(stray_reference) strays; /* To rules of libs. */
 } template_flow;

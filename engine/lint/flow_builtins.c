@@ -117,6 +117,14 @@ static origin_list follow_type_test(const followed_call *call)
     return origins_unknown();
 }
 
+static origin_list follow_conversion(const followed_call *call)
+{
+    if (!call->follower->frame.has_alternatives)
+        VECTOR_PUSH(call->follower->arena, &call->follower->flow.conversions,
+                    {.term = call->term, .first = call->operands[0]});
+    return origins_unknown();
+}
+
 static origin_list note_pattern(const followed_call *call, size_t operand)
 {
     VECTOR_PUSH(call->follower->arena, &call->follower->flow.patterns,
@@ -211,6 +219,8 @@ static const struct {
     {"is_string", 1, follow_type_test},
     {"is_number", 1, follow_type_test},
     {"type_name", 1, follow_type_test},
+    {"to_number", 1, follow_conversion},
+    {"units.parse_bytes", 1, follow_conversion},
     {"sprintf", 2, follow_format},
     {"concat", 2, follow_join},
     {"re_match", 2, follow_pattern_first},

@@ -1,5 +1,6 @@
 /* Gathers the policies, and runs each check on them. */
 #include "engine/files/held.h"
+#include "engine/lint/facts.h"
 #include "engine/lint/kyverno.h"
 #include "rego/runtime.h"
 
@@ -33,8 +34,9 @@ static void add_template(lint_run *run, const policy_template *template, const d
 
 static void add_constraint(lint_run *run, linted_constraint constraint)
 {
-    lint_scope(&run->linter, &constraint.constraint->rule.scope,
-               node_field(node_field(constraint.node, "spec"), "match"));
+    lint_scope(&run->linter, &constraint.constraint->rule.scope, constraint_match_node(&constraint));
+    lint_sent_kinds(&run->linter, &constraint);
+    lint_note_scales(&run->linter, &constraint.constraint->rule.scope);
     linted_template *linted = table_get(&run->by_kind, text_of(constraint.constraint->rule.kind));
     if (linted)
         VECTOR_PUSH(run->linter.arena, &linted->constraints, constraint);
@@ -112,6 +114,15 @@ static void load_mutator(lint_run *run, const resource_kind *kind, const rego_do
                                 diagnostics_new(run->linter.arena)));
     if (mutator)
         lint_mutator(&run->linter, mutator, document->node);
+}
+
+static void load_expansion(lint_run *run, const rego_document *document)
+{
+    const policy_expansion *expansion =
+        keep(run, resource_load(&(load_order){.kind = &expansion_kind, .document = *document},
+                                diagnostics_new(run->linter.arena)));
+    if (expansion)
+        lint_expansion(&run->linter, expansion, document->node);
 }
 
 static void report_near_miss(policy_linter *linter, const rego_document *document)
@@ -242,6 +253,8 @@ lint_report lint_files(rego_arena *arena, path_vector files, path_vector replace
         const resource_kind *kind = kinds_find(document->value);
         if (kind == &constraint_kind)
             load_constraint(&run, document);
+        else if (kind == &expansion_kind)
+            load_expansion(&run, document);
         else if (!kind)
             lint_object_yaml(&run.linter, document->node);
         else if (kind->is_mutator)
@@ -367,6 +380,12 @@ static lint_report lint_share(rego_arena *arena, set_share share, bool from_file
     VECTOR_EACH(each, &share.set->parts.mutators)
         if (is_in_share(share, (*each)->resource.name))
             lint_mutator(&run.linter, *each, node_of(&run.linter, &(*each)->resource, from_files));
+    resource_vector expansions = policy_set_resources_of(share.set, &expansion_kind);
+    VECTOR_EACH(each, &expansions)
+        if (is_in_share(share, (*each)->name) && !(*each)->broken &&
+            !((const policy_expansion *)*each)->is_implicit)
+            lint_expansion(&run.linter, (const policy_expansion *)*each,
+                           node_of(&run.linter, *each, from_files));
     return finish_run(&run);
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     rego_table claimed;  /* Places whose finding says more than the loader's error there would. */
     rego_table patterns; /* By regular expression: its compile error, or "". */
     bool only_warns;     /* What would be an error is an urgent warning. */
+    bool limits_scales;  /* Some constraint is for Scales alone. */
     lint_report report;
 } policy_linter;
 

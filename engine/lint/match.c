@@ -1,5 +1,5 @@
 /* Matches that nothing can meet. */
-#include "engine/lint/linter.h"
+#include "engine/lint/facts.h"
 #include "rego/runtime.h"
 
 #include <ctype.h>
@@ -239,16 +239,122 @@ static void check_scope(policy_linter *linter, const rule_scope *match, const do
     }
 }
 
+bool is_namespace_name(rego_text text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (!islower((unsigned char)text.bytes[i]) && !isdigit((unsigned char)text.bytes[i]) &&
+            text.bytes[i] != '-')
+            return false;
+    return text.length > 0;
+}
+
+static bool may_match_a_namespace(rego_text glob)
+{
+    bool is_open = text_take_prefix(&glob, TEXT("*"));
+    glob.length -= text_ends_with(glob, TEXT("*")) ? 1 : 0;
+    return glob.length ? is_namespace_name(glob) : is_open;
+}
+
+/* The lists of namespaces let any cluster-scoped object through. */
 static void check_namespaces(policy_linter *linter, const rule_scope *match, const document_node *node)
 {
-    VECTOR_EACH(name, &match->namespaces)
-        if (!match_any_glob(&match->excluded_namespaces, *name))
-            return;
-    if (match->namespaces.count && possible_scopes(linter, match) == KIND_NAMESPACED)
-        linter_add(
-            linter,
-            LINT_ERROR(IMPOSSIBLE_MATCH, node_key_location(node), .fix = "take them out of one of the lists"),
-            "all of these namespaces are in excludedNamespaces too");
+    if (!match->namespaces.count && !texts_include(&match->excluded_namespaces, TEXT("*")))
+        return;
+    const document_node *names = node_field(node, "namespaces");
+    bool has_live = false, has_name = false;
+    VECTOR_EACH(name, &match->namespaces) {
+        has_name |= may_match_a_namespace(*name);
+        has_live |= may_match_a_namespace(*name) && !match_any_glob(&match->excluded_namespaces, *name);
+    }
+    bool is_certain = !has_live && possible_scopes(linter, match) == KIND_NAMESPACED;
+    for (size_t i = 0; i < match->namespaces.count; i++)
+        if (!may_match_a_namespace(match->namespaces.items[i]))
+            linter_add(
+                linter,
+                (lint_remark){LINT_IMPOSSIBLE_MATCH, is_certain ? SEVERITY_ERROR : SEVERITY_WARNING,
+                              node_location(node_at(names, i)), .is_urgent = true,
+                              .fix = "name one namespace in each item, or remove `namespaces` to match all"},
+                "no namespace can be called \"%.*s\"", TEXT_ARGUMENTS(match->namespaces.items[i]));
+    if (is_certain && has_name)
+        linter_add(linter,
+                   LINT_ERROR(IMPOSSIBLE_MATCH, node_key_location(names),
+                              .fix = "take them out of one of the lists"),
+                   "all of these namespaces are in excludedNamespaces too");
+    else if (is_certain && !match->namespaces.count)
+        linter_add(linter,
+                   LINT_WARNING(IMPOSSIBLE_MATCH, node_key_location(node_field(node, "excludedNamespaces")),
+                                .fix = "name the namespaces to leave out"),
+                   "every namespace is excluded, and every kind that is matched is namespaced");
+}
+
+/* What the terms so far leave possible for one label. */
+typedef struct {
+    bool is_needed;
+    bool is_forbidden;
+    const text_vector *choices; /* Those of its first In, or NULL. */
+    size_t in_count;
+    rego_table votes; /* By value, a size_t: how many of the Ins have it, or SIZE_MAX if a NotIn has. */
+} label_demands;
+
+static void add_demand(label_demands *demands, const selector_term *term)
+{
+    demands->is_needed |= term->test == SELECT_IN || term->test == SELECT_EXISTS;
+    demands->is_forbidden |= term->test == SELECT_DOES_NOT_EXIST;
+    VECTOR_EACH(value, &term->values) {
+        void **slot = table_slot(&demands->votes, *value);
+        size_t *votes = *slot = *slot ? *slot : ARENA_NEW(demands->votes.arena, size_t);
+        *votes = term->test == SELECT_NOT_IN ? SIZE_MAX : *votes + (*votes == demands->in_count);
+    }
+    if (term->test == SELECT_IN && !demands->in_count++)
+        demands->choices = &term->values;
+}
+
+static bool can_be_met(const label_demands *demands)
+{
+    if (demands->is_forbidden || !demands->choices)
+        return !(demands->is_forbidden && demands->is_needed);
+    VECTOR_EACH(value, demands->choices)
+        if (*(const size_t *)table_get(&demands->votes, *value) == demands->in_count)
+            return true;
+    return false;
+}
+
+void lint_selector(policy_linter *linter, const label_selector *selector, const document_node *node)
+{
+    rego_table labels = {.arena = linter->arena};
+    for (size_t i = 0; selector->terms.count > 1 && i < selector->terms.count; i++) {
+        void **slot = table_slot(&labels, selector->terms.items[i].key);
+        if (!*slot)
+            *slot = arena_copy(linter->arena, &(label_demands){.votes.arena = linter->arena}, 1,
+                               sizeof(label_demands));
+        add_demand(*slot, &selector->terms.items[i]);
+    }
+    TABLE_EACH(entry, &labels)
+        if (!can_be_met(entry->value))
+            linter_add(
+                linter,
+                LINT_WARNING(IMPOSSIBLE_MATCH, node_key_location(node), .is_urgent = true,
+                             .fix = "all of a selector's terms must hold: list alternatives in one `In`"),
+                "nothing can meet all that this selector asks of the label \"%.*s\"",
+                TEXT_ARGUMENTS(entry->key));
+}
+
+static void check_unlabelled_kinds(policy_linter *linter, const rule_scope *match, const document_node *node)
+{
+    if (selector_selects(&match->labels, value_undefined()))
+        return;
+    VECTOR_EACH(kind, &linter->kinds) {
+        bool is_named = false;
+        VECTOR_EACH(entry, &match->kinds)
+            is_named |= texts_include(&entry->kinds, kind->name) && admits(&entry->groups, kind->group);
+        if (is_named && kind_lacks_labels(kind))
+            linter_add(
+                linter,
+                LINT_WARNING(IMPOSSIBLE_MATCH, node_key_location(node), .is_urgent = true,
+                             .fix = "match that kind in a constraint that selects by name or namespace"),
+                "a %.*s has no labels, not even its owner's, so this selects none",
+                TEXT_ARGUMENTS(kind->name));
+    }
 }
 
 static void check_entry(const entry_check *check, const text_vector *kinds, const document_node *kinds_node)
@@ -275,5 +381,27 @@ void lint_scope(policy_linter *linter, const rule_scope *match, const document_n
                     &entry->kinds, node_field(entry_node, "kinds"));
     }
     check_scope(linter, match, node_field(node, "scope"));
-    check_namespaces(linter, match, node_field(node, "namespaces"));
+    check_namespaces(linter, match, node);
+    check_unlabelled_kinds(linter, match, node_field(node, "labelSelector"));
+    lint_selector(linter, &match->labels, node_field(node, "labelSelector"));
+    lint_selector(linter, &match->namespace_labels, node_field(node, "namespaceSelector"));
+}
+
+const document_node *constraint_match_node(const linted_constraint *linted)
+{
+    return node_field(node_field(linted->node, "spec"), "match");
+}
+
+const document_node *constraint_kind_node(const linted_constraint *linted, const known_kind *kind)
+{
+    const rule_scope *scope = &linted->constraint->rule.scope;
+    for (size_t i = 0; i < scope->kinds.count; i++) {
+        const match_kinds *entry = &scope->kinds.items[i];
+        for (size_t j = 0; j < entry->kinds.count; j++)
+            if (text_equal(entry->kinds.items[j], kind->name) &&
+                (!entry->groups.count || texts_include(&entry->groups, kind->group)))
+                return node_at(
+                    node_field(node_at(node_field(constraint_match_node(linted), "kinds"), i), "kinds"), j);
+    }
+    return NULL;
 }

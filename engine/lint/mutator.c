@@ -1,5 +1,5 @@
 /* A mutator's location and value, against the kinds that it applies to. */
-#include "engine/lint/linter.h"
+#include "engine/lint/facts.h"
 
 typedef struct {
     policy_linter *linter;
@@ -136,6 +136,13 @@ static void check_versions(policy_linter *linter, const expansion_target *types,
                    "%.*s is not served in any of these versions", TEXT_ARGUMENTS(served->name));
 }
 
+void lint_apply_to(policy_linter *linter, const expansion_target *types, const document_node *entry)
+{
+    lint_kinds(linter, (match_kinds){types->groups, types->kinds}, node_field(entry, "groups"),
+               node_field(entry, "kinds"));
+    check_versions(linter, types, entry);
+}
+
 static bool is_matched(const policy_mutator *mutator, const expansion_target *types)
 {
     VECTOR_EACH(group, &types->groups)
@@ -152,10 +159,7 @@ void lint_mutator(policy_linter *linter, const policy_mutator *mutator, const do
     bool has_match = !mutator->apply_to.count;
     for (size_t i = 0; i < mutator->apply_to.count; i++) {
         const expansion_target *types = &mutator->apply_to.items[i].types;
-        const document_node *entry = node_at(node_field(spec, "applyTo"), i);
-        lint_kinds(linter, (match_kinds){types->groups, types->kinds}, node_field(entry, "groups"),
-                   node_field(entry, "kinds"));
-        check_versions(linter, types, entry);
+        lint_apply_to(linter, types, node_at(node_field(spec, "applyTo"), i));
         has_match |= is_matched(mutator, types);
     }
     if (!has_match)

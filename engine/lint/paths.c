@@ -14,6 +14,7 @@ typedef struct {
     const place_tree *tree;
     policy_linter *linter;
     kind_tests tests;
+    rego_table excused;      /* By term: the keys in a lib's definitions that are for other callers. */
     bool reads_matched_kind; /* Something more than the fields that every kind has. */
 } path_check;
 
@@ -153,6 +154,53 @@ static rego_text nearest_name(const path_check *check, const input_place *place)
     return place_suggest(place->parent, place->name);
 }
 
+/* Functions of libs. One that has several definitions may serve callers in other templates too. */
+
+typedef struct {
+    const rego_table *uses; /* Each key_use, by its term. */
+    VECTOR(const ast_term *) missing;
+    bool has_found;
+} definition_survey;
+
+static bool survey_key(const ast_term *term, void *context)
+{
+    definition_survey *survey = context;
+    const key_use *use = table_get(survey->uses, term_key(&term));
+    survey->has_found |= use && use->is_found;
+    if (use && use->place && !use->is_found)
+        VECTOR_PUSH(survey->uses->arena, &survey->missing, term);
+    return true;
+}
+
+static void excuse_definitions(path_check *check, const rego_table *uses, const ast_module *library)
+{
+    rego_table served = {.arena = uses->arena};
+    definition_survey *surveys = ARENA_ZEROED(uses->arena, definition_survey, library->rules.count);
+    for (size_t i = 0; i < library->rules.count; i++) {
+        const ast_rule *rule = library->rules.items[i];
+        surveys[i].uses = uses;
+        if (rule->kind == AST_RULE_FUNCTION)
+            ast_walk_rule(rule, survey_key, &surveys[i]);
+        if (surveys[i].has_found && !surveys[i].missing.count)
+            *table_slot(&served, value_text(rule->path.items[0]->value)) = check;
+    }
+    for (size_t i = 0; i < library->rules.count; i++)
+        if (table_get(&served, value_text(library->rules.items[i]->path.items[0]->value)))
+            VECTOR_EACH(term, &surveys[i].missing)
+                *table_slot(&check->excused, term_key(term)) = check;
+}
+
+static void excuse_libraries(path_check *check, const template_flow *flow)
+{
+    const policy_template *template = check->tree->linted->template;
+    rego_table uses = {.arena = check->linter->scratch};
+    VECTOR_EACH(use, &flow->keys)
+        if (template->modules.count > 1)
+            *table_slot(&uses, term_key(&(*use)->term)) = *use;
+    for (size_t i = 1; i < template->modules.count; i++)
+        excuse_definitions(check, &uses, template->modules.items[i]);
+}
+
 static void check_use(const path_check *check, const key_use *use)
 {
     policy_linter *linter = check->linter;
@@ -163,7 +211,8 @@ static void check_use(const path_check *check, const key_use *use)
     if (use->is_indirect &&
         (!near.length || place->owner || place_find(place->parent, text_to_string(linter->arena, near))))
         return;
-    if (!near.length && place->parent->is_type_tested)
+    if (!near.length && (place->parent->is_type_tested ||
+                         (table_get(&check->excused, term_key(&use->term)) && !hint_at_form(check, place))))
         return;
     lint_remark remark = {.code = LINT_UNKNOWN_PATH,
                           .severity = near.length || !(use->is_optional || use->is_in_library)
@@ -200,7 +249,9 @@ void lint_paths(const template_flow *flow)
     const place_tree *tree = &flow->places;
     path_check check = {.tree = tree,
                         .linter = tree->linter,
+                        .excused.arena = tree->linter->scratch,
                         .reads_matched_kind = reads_own_field(place_find(tree->input, "review.object"))};
+    excuse_libraries(&check, flow);
     note_kind_tests(&check, "review.kind.kind");
     note_kind_tests(&check, "review.object.kind");
     note_kind_tests(&check, "review.oldObject.kind");

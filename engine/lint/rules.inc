@@ -25,6 +25,14 @@ RULE(UNCHECKED_CONTAINERS, "unchecked-containers", false, "Some of a Pod's conta
      "gather all three lists in one rule, and check that")
 RULE(SCALE_BYPASS, "scale-bypass", false, "The scale subresource bypasses a limit on replicas.",
      "also match {apiGroups: [autoscaling], kinds: [Scale]}")
+RULE(UNREAD_KIND, "unread-kind", false, "A matched kind lacks what the template reads.",
+     "take the kind out of the match, or read the fields that it has")
+RULE(ONE_VERSION_ONLY, "one-version-only", false, "Only some versions of a kind have a field.",
+     "check the other version's fields too, or deny that version by testing the request's kind.version")
+RULE(MISREAD_QUANTITY, "misread-quantity", false, "A quantity is read without Kubernetes' suffixes.",
+     "read it, and what it is compared with, with units.parse")
+RULE(NEVER_SENT, "never-sent", false, "No request brings a policy what it is about.",
+     "list the operation in the policy's `operations`")
 RULE(NEVER_IN_AUDIT, "never-in-audit", false, "Audit can never trip a rule.",
      "if that is meant, scope the constraint to validation.gatekeeper.sh with scopedEnforcementActions")
 RULE(TOO_COMPLEX, "too-complex", false, "The Rego is too large to follow.", "split the template")

@@ -1,5 +1,5 @@
 /* What a template's Rego leaves unchecked, unread or unsaid. */
-#include "engine/lint/flow.h"
+#include "engine/lint/facts.h"
 
 #define FLOW_MEMORY_LIMIT ((size_t)512 << 20)
 
@@ -122,32 +122,6 @@ static void check_containers(policy_linter *linter, input_place *place)
             check_container_lists(linter, place, containers);
     VECTOR_EACH(member, &place->members)
         check_containers(linter, *member);
-}
-
-/* Replicas. */
-
-static void check_scale(const place_tree *tree)
-{
-    const input_place *replicas = place_find(tree->input, "review.object.spec.replicas");
-    if (!replicas || !replicas->first_ordering.source)
-        return;
-    VECTOR_EACH(each, &tree->linted->constraints)
-        if (scope_has_kind(&each->constraint->rule.scope, TEXT("autoscaling"), TEXT("Scale")))
-            return;
-    VECTOR_EACH(each, &tree->linted->constraints) {
-        const document_node *kinds = node_field(node_field(node_field(each->node, "spec"), "match"), "kinds");
-        VECTOR_EACH(kind, &tree->linter->kinds) {
-            if (!(kind->traits & KIND_SCALES) ||
-                !scope_has_kind(&each->constraint->rule.scope, kind->group, kind->name))
-                continue;
-            linter_add(
-                tree->linter, LINT_WARNING(SCALE_BYPASS, node_key_location(kinds)),
-                "the template limits `spec.replicas`, but `kubectl scale` changes that of a %.*s through a "
-                "Scale, which no constraint matches",
-                TEXT_ARGUMENTS(kind->name));
-            break;
-        }
-    }
 }
 
 /* Parameters. `reads` comes from the compiler, which misses nothing. */
@@ -334,6 +308,7 @@ void lint_rego(policy_linter *linter, const linted_template *linted)
 {
     check_parameters(linter, linted);
     check_libraries(linter, linted->template);
+    lint_refusals(linter, linted->template);
     arena_reset(linter->scratch);
     flow_job job = {.linter = linter, .linted = linted};
     if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_flow, &job) != BUDGET_OK) {
@@ -352,7 +327,7 @@ void lint_rego(policy_linter *linter, const linted_template *linted)
     VECTOR_EACH(use, &flow->violations)
         check_violation(linter, use);
     lint_strings(flow);
-    check_scale(&flow->places);
+    lint_facts(flow);
     if (flow->is_partial)
         return;
     lint_paths(flow);

@@ -378,9 +378,7 @@ def choose(text, side):
     return re.sub("«(.*?)¦(.*?)»", side, text, flags=re.DOTALL)
 
 
-@pytest.mark.parametrize("name", MISTAKES)
-def test_a_mistake_is_found_and_its_twin_is_clean(portcullis, name):
-    label, words, text = MISTAKES[name]
+def check_twins(portcullis, label, words, text):
     wrong = choose(text, r"\1")
     lines_before = wrong[:wrong.index("‸")].split("\n")
     code, found = findings(portcullis, wrong.replace("‸", ""))
@@ -389,6 +387,11 @@ def test_a_mistake_is_found_and_its_twin_is_clean(portcullis, name):
     assert words in found[0]["message"] + found[0]["fix"]
     assert code == label.startswith("error")
     assert findings(portcullis, choose(text, r"\2").replace("‸", ""), "--strict") == (0, [])
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_a_mistake_is_found_and_its_twin_is_clean(portcullis, name):
+    check_twins(portcullis, *MISTAKES[name])
 
 
 @pytest.mark.parametrize("name", SOUND)
