@@ -1,6 +1,7 @@
 #include "engine/author/explain.h"
 
 #include "engine/audit/scan.h"
+#include "engine/author/explain_idle.h"
 #include "engine/author/explain_kyverno.h"
 #include "engine/author/filled_in.h"
 #include "engine/author/mutated.h"
@@ -241,6 +242,7 @@ typedef struct {
     review_transcript transcript;
     VECTOR(explanation) explanations;
     explain_totals totals;
+    idle_tally idle;
 } explain_worker;
 
 typedef struct {
@@ -312,9 +314,9 @@ static const char *explain_document(void *context, size_t number, rego_arena *sc
     rego_buffer body = {.arena = scratch};
     if (verdict.excluded)
         buffer_append_string(&body, "  the Config excludes its namespace, so nothing reviews it\n");
-    explain_review(
-        &body, &(finished_review){corpus->set, corpus->inventory, &subject, &verdict, &worker->transcript},
-        pass->options);
+    finished_review review = {corpus->set, corpus->inventory, &subject, &verdict, &worker->transcript};
+    explain_review(&body, &review, pass->options);
+    idle_tally_add(&worker->idle, &review);
     if (!body.length)
         return NULL;
     rego_buffer text = {.arena = scratch};
@@ -358,6 +360,8 @@ bool explain_corpus(file_corpus *corpus, const char *object, const explain_optio
 {
     explain_pass pass = {corpus, object, options, find_only(corpus->set, options->rule),
                          heap_allocate(corpus->worker_count, sizeof(explain_worker))};
+    for (size_t i = 0; i < corpus->worker_count; i++)
+        pass.workers[i].idle.arena = &pass.workers[i].arena;
     bool complete =
         corpus_visit(corpus, &(corpus_pass){.visit = explain_document, .context = &pass}, diagnostics);
     explain_worker *first = pass.workers;
@@ -366,6 +370,7 @@ bool explain_corpus(file_corpus *corpus, const char *object, const explain_optio
     for (const explain_worker *worker = first + 1; worker < end; worker++) {
         VECTOR_EACH(item, &worker->explanations)
             VECTOR_PUSH(&first->arena, &first->explanations, *item);
+        idle_tally_merge(&first->idle, &worker->idle);
         totals->object_count += worker->totals.object_count;
         totals->denied |= worker->totals.denied;
         totals->undecided |= worker->totals.undecided;
@@ -375,6 +380,10 @@ bool explain_corpus(file_corpus *corpus, const char *object, const explain_optio
               compare_explanations);
     VECTOR_EACH(item, &first->explanations)
         drain(item->text);
+    rego_buffer idle = {.arena = &first->arena};
+    idle_tally_write(&idle, &first->idle, corpus->set, options);
+    if (idle.length)
+        drain(buffer_text(&idle));
     for (explain_worker *worker = first; worker < end; worker++) {
         transcript_free(&worker->transcript);
         arena_free(&worker->arena);

@@ -2,6 +2,9 @@
 
 enum { SHOWN_BYTES = 600, SHOWN_CALL_DEPTH = 4, SHOWN_KEYS = 12, INDENTATION_STEP = 2 };
 
+/* Every turn of a loop may be the one that holds, so without a limit a long loop would cost memory. */
+enum { MOST_SPARE_ATTEMPTS = 2000 };
+
 static rule_attempt *find_attempt(stop_recorder *recorder, rule_attempts *attempts, rego_span head)
 {
     VECTOR_EACH(attempt, attempts)
@@ -14,19 +17,41 @@ static rule_attempt *find_attempt(stop_recorder *recorder, rule_attempts *attemp
     return attempt;
 }
 
+/* The expression that is running, unless it has already held and is now only looking for more ways to. */
+static body_step *open_step(const stop_frame *frame)
+{
+    body_step *last = frame->steps.count ? &frame->steps.items[frame->steps.count - 1] : NULL;
+    return last && !last->has_held ? last : NULL;
+}
+
+/* NULL if the call is not recorded. */
+static rule_attempt *attempt_of_call(stop_recorder *recorder, const stop_frame *caller, rego_span head)
+{
+    body_step *step = open_step(caller);
+    if (caller->recording) {
+        size_t known_count = caller->attempt->called.count;
+        rule_attempt *attempt = find_attempt(recorder, &caller->attempt->called, head);
+        if (step && caller->attempt->called.count > known_count)
+            VECTOR_PUSH(recorder->arena, &step->called, attempt);
+        return attempt;
+    }
+    if (!step || caller->attempt->solution_count >= RECORDER_SOLUTIONS_KEPT ||
+        ++recorder->spare_count > MOST_SPARE_ATTEMPTS)
+        return NULL;
+    return find_attempt(recorder, &step->called, head);
+}
+
 static void enter_rule(stop_recorder *recorder, const rego_event *event)
 {
     size_t depth = size_max(event->call_depth, 1);
     while (recorder->frames.count <= depth)
         VECTOR_PUSH(recorder->arena, &recorder->frames, {0});
-    const stop_frame *caller = &recorder->frames.items[depth - 1];
-    rule_attempts *siblings = depth == 1          ? &recorder->roots
-                              : caller->recording ? &caller->attempt->called
-                                                  : NULL;
     stop_frame *frame = &recorder->frames.items[depth];
-    *frame = (stop_frame){.attempt = siblings ? find_attempt(recorder, siblings, event->span) : NULL,
-                          .scope = frame->scope};
-    frame->scope.count = 0;
+    *frame = (stop_frame){.attempt = depth == 1 ? find_attempt(recorder, &recorder->roots, event->span)
+                                                : attempt_of_call(recorder, frame - 1, event->span),
+                          .scope = frame->scope,
+                          .steps = frame->steps};
+    frame->scope.count = frame->steps.count = 0;
 }
 
 static void bind(rego_arena *arena, binding_vector *scope, const rego_binding *variables, size_t count)
@@ -79,6 +104,9 @@ static void start_expression(const stop_recorder *recorder, stop_frame *frame, c
         }
         return;
     }
+    while (frame->steps.count && frame->steps.items[frame->steps.count - 1].position >= event->position)
+        frame->steps.count--;
+    VECTOR_PUSH(arena, &frame->steps, {.span = event->span, .position = event->position});
     bool wants_first_failure = recorder->first_failure && event->call_depth == 1;
     frame->recording = !attempt->furthest.span.source ||
                        (wants_first_failure ? attempt->furthest.held : event->position > attempt->position);
@@ -110,6 +138,20 @@ static void note_detail(rule_attempt *attempt, const rego_event *event)
     }
 }
 
+/* An expression that holds a second time has moved on, and what it called the first time is beside the
+ * point. */
+static void note_step_held(stop_frame *frame, rego_span span)
+{
+    while (frame->steps.count && frame->steps.items[frame->steps.count - 1].span.start != span.start)
+        frame->steps.count--;
+    if (!frame->steps.count)
+        return;
+    body_step *step = &frame->steps.items[frame->steps.count - 1];
+    if (step->has_held)
+        step->called = (rule_attempts){0};
+    step->has_held = true;
+}
+
 static void note_solution(rego_arena *arena, const stop_frame *frame, rego_value value)
 {
     rule_attempt *attempt = frame->attempt;
@@ -118,6 +160,9 @@ static void note_solution(rego_arena *arena, const stop_frame *frame, rego_value
         return;
     rule_solution solution = {.value = value};
     bind(arena, &solution.scope, frame->scope.items, frame->scope.count);
+    VECTOR_EACH(step, &frame->steps)
+        if (step->called.count)
+            VECTOR_PUSH(arena, &solution.steps, *step);
     VECTOR_PUSH(arena, &attempt->solutions, solution);
 }
 
@@ -131,8 +176,10 @@ void recorder_observe(const rego_event *event, void *context)
     if (event->call_depth >= recorder->frames.count || !recorder->frames.items[event->call_depth].attempt)
         return;
     stop_frame *frame = &recorder->frames.items[event->call_depth];
-    if (event->kind == REGO_EVENT_EXPRESSION_HELD && !event->nesting)
+    if (event->kind == REGO_EVENT_EXPRESSION_HELD && !event->nesting) {
         bind(recorder->arena, &frame->scope, event->variables, event->variable_count);
+        note_step_held(frame, event->span);
+    }
     if (event->kind == REGO_EVENT_RULE_HELD)
         note_solution(recorder->arena, frame, event->value);
     else if (event->kind == REGO_EVENT_EXPRESSION)

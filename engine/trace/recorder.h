@@ -22,16 +22,27 @@ typedef struct {
     rego_text builtin_error; /* May be empty. */
 } stop_point;
 
+typedef struct rule_attempt rule_attempt;
+typedef VECTOR(rule_attempt *) rule_attempts;
+
+/* One run of one of a body's expressions, and the definitions that it tried. */
+typedef struct {
+    rego_span span;
+    unsigned position;
+    bool has_held;
+    rule_attempts called;
+} body_step;
+
+typedef VECTOR(body_step) step_vector;
+
 /* One way in which a body held. */
 typedef struct {
     rego_value value;
     binding_vector scope;
+    step_vector steps; /* Those that called something. Some may be left out. */
 } rule_solution;
 
 enum { RECORDER_SOLUTIONS_KEPT = 3 };
-
-typedef struct rule_attempt rule_attempt;
-typedef VECTOR(rule_attempt *) rule_attempts;
 
 /* All the tries of one definition, or of one `else` branch, by one expression. */
 struct rule_attempt {
@@ -51,6 +62,7 @@ typedef struct {
     rule_attempt *attempt;
     bool recording; /* Its furthest expression is running for the first time. */
     binding_vector scope;
+    step_vector steps; /* The way to the expression that is running. */
 } stop_frame;
 
 /* Start with `{.arena = arena}`, for one evaluation. */
@@ -63,6 +75,7 @@ typedef struct {
     rule_attempts roots;       /* The definitions of the entry's document. */
     rule_attempts all;         /* A rule is evaluated once, so later expressions that read it call nothing. */
     VECTOR(stop_frame) frames; /* By depth of call. */
+    size_t spare_count;        /* The attempts that were recorded only in case their caller's body holds. */
 } stop_recorder;
 
 /* A rego_observer whose context is a stop_recorder. */

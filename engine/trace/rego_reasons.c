@@ -250,6 +250,8 @@ static rule_attempts consulted_by(const setting *at, const ast_expression *expre
     if (expression->kind != AST_ASSIGN)
         ast_walk_term(expression->left, gather_rules, &search);
     ast_walk_term(expression->right, gather_rules, &search);
+    if (expression->kind == AST_NOT)
+        ast_walk_body(&expression->body, gather_rules, &search);
     return search.attempts;
 }
 
@@ -274,7 +276,18 @@ static bool is_condition(const ast_expression *expression)
            expression->kind != AST_SOME_IN && !text_starts_with(span_text(expression->span), TEXT("print("));
 }
 
-/* The head, and the conditions that were met. */
+static rule_attempts called_in(const rule_solution *solution, const ast_expression *expression)
+{
+    VECTOR_EACH(step, &solution->steps)
+        if (same_place(step->span, expression->span))
+            return step->called;
+    return (rule_attempts){0};
+}
+
+static rule_attempts failures_among(reasoner *r, const rule_attempts *attempts);
+static void write_stops(const setting *at, const rule_attempts *failures);
+
+/* The head, and the conditions that were met. A `not` is met because of where its helpers stopped. */
 static void write_solution(setting at, const rule_attempt *attempt, const rule_solution *solution)
 {
     at.variables = &solution->scope;
@@ -288,9 +301,14 @@ static void write_solution(setting at, const rule_attempt *attempt, const rule_s
         text_vector facts = facts_of(&at, operands.items, operands.count);
         write_code(&at, expression->span);
         write_facts(&at, "holds", &facts);
-        rule_attempts consulted = consulted_by(&at, expression, &(rule_attempts){0});
-        if (!expression->negated && expression->kind == AST_TERM)
+        rule_attempts called = called_in(solution, expression);
+        rule_attempts consulted = consulted_by(&at, expression, &called);
+        if (!expression->negated && expression->kind == AST_TERM) {
             write_solutions_of(&at, &consulted);
+        } else if ((expression->negated || expression->kind == AST_NOT) && at.level < DEEPEST_LEVEL) {
+            rule_attempts failures = failures_among(at.r, &consulted);
+            write_stops(&at, &failures);
+        }
     }
 }
 

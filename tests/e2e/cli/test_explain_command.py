@@ -160,3 +160,37 @@ def test_each_starter_rule_is_explained_by_a_line_of_its_file_and_true_facts(por
         for step in path.split(".")[1:]:
             value = value[step]
         assert key not in value
+
+
+def lines_of(done):
+    return [line.strip() for line in done.stdout.splitlines()]
+
+
+def test_a_denial_is_followed_into_a_negated_rule(explain):
+    rules = violation("not labelled") + 'labelled { input.review.object.metadata.labels.team == "b" }'
+    assert lines_of(explain(constraint(), POD, rules=rules))[-4:-1] == [
+        "holds", 'line 17: input.review.object.metadata.labels.team == "b"',
+        'does not hold: input.review.object.metadata.labels.team = "a"']
+
+
+@pytest.mark.parametrize("condition, reason", [("not is_web(c)", "does not hold"), ("is_log(c)", "holds")])
+def test_a_denial_shows_the_call_that_led_to_it_and_not_an_earlier_one(explain, condition, reason):
+    rules = violation(CONTAINER, condition,
+                      "true") + 'is_web(x) { x.image == "nginx" }\nis_log(x) { x.image == "tail" }'
+    lines = lines_of(explain(constraint(), POD, rules=rules))
+    assert f'{reason}: x.image = "tail"; x.name = "log"' in lines
+    assert not any('x.name = "web"' in line for line in lines)
+
+
+def test_a_policy_that_never_fired_says_where_the_objects_stopped(explain):
+    pods = [{**POD, "metadata": {"name": f"p{index}", "namespace": "shop"}} for index in range(300)]
+    pods[7] = {**pods[7], "spec": {"containers": []}}
+    rules = violation(CONTAINER, "c.securityContxt.privileged") + violation("input.review.object.spec.hostPID")
+    lines = lines_of(explain(constraint(), *pods, rules=rules, options=()))
+    assert lines[-8].endswith("matched 300 objects, and never fired")
+    assert lines[-7:-1] == [
+        f"t.yaml:15: {CONTAINER}", "1 stopped here",
+        "t.yaml:16: c.securityContxt.privileged", '299 stopped here, for want of the key "securityContxt"',
+        "t.yaml:19: input.review.object.spec.hostPID", 'all 300 stopped here, for want of the key "hostPID"']
+    pods[200] = {**pods[200], "spec": {"hostPID": True}}
+    assert "never fired" not in explain(constraint(), *pods, rules=rules, options=()).stdout
