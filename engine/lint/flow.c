@@ -16,6 +16,7 @@ struct rule_group {
 typedef struct {
     origin_list value;
     rego_span obstacle;
+    value_read *reads;
 } rule_outcome;
 
 /* A key of `rules`. The entry module's own package is the empty path, as no lib's can be. */
@@ -186,7 +187,9 @@ static origin_list follow_branch(rego_follower *follower, const ast_rule *rule, 
 {
     for (size_t i = 0; i < rule->arguments.count; i++)
         follow_pattern(follower, rule->arguments.items[i], arguments[i], true);
+    reads_start(follower, rule);
     follow_body(follower, &rule->body);
+    follower->frame.role = ROLE_OUTPUT;
     origin_list value = follow_term(follower, rule->value);
     if (rule->kind == AST_RULE_SET)
         value = wrap(follower, VALUE_SET, (origin_entry){value, value});
@@ -202,12 +205,13 @@ static bool is_violation(const rego_follower *follower, const rule_definition *d
            value_is_text(definition->rule->path.items[0]->value, "violation");
 }
 
-/* Returns what keeps every one of the definitions from holding, if anything does. */
-static rego_span follow_definitions(rego_follower *follower, const rule_group *group,
-                                    const origin_list *arguments, const ast_term *asked, origin_list *value)
+/* The obstacle is what keeps every one of the definitions from holding, if anything does. */
+static rule_outcome follow_definitions(rego_follower *follower, const rule_group *group,
+                                       const origin_list *arguments, const ast_term *asked)
 {
     rule_frame caller = follower->frame;
-    rego_span obstacle = {0};
+    bool is_needed = reads_are_essential(follower);
+    rule_outcome outcome = {0};
     bool may_hold = false;
     VECTOR_EACH(definition, &group->definitions) {
         bool is_root = is_violation(follower, definition);
@@ -216,19 +220,26 @@ static rego_span follow_definitions(rego_follower *follower, const rule_group *g
              rule = rule->otherwise) {
             follower->frame = (rule_frame){.module = definition->module,
                                            .package = definition->package,
-                                           .has_alternatives = has_alternatives};
+                                           .has_alternatives = has_alternatives,
+                                           .role = ROLE_OPERAND,
+                                           .is_essential = is_root || (is_needed && !has_alternatives)};
             if (asked)
                 bind_asked(follower, rule->value, asked);
             origin_list results = follow_branch(follower, rule, arguments);
-            origins_merge(follower, value, results);
-            obstacle = follower->frame.obstacle;
-            may_hold |= !obstacle.source;
+            origins_merge(follower, &outcome.value, results);
+            outcome.obstacle = follower->frame.obstacle;
+            may_hold |= !outcome.obstacle.source;
+            value_read *own = NULL;
+            reads_settle(follower, rule, is_root, !has_alternatives, is_root ? &own : &outcome.reads);
             if (is_root)
-                VECTOR_PUSH(follower->arena, &follower->flow.violations, {rule, results, obstacle});
+                VECTOR_PUSH(follower->arena, &follower->flow.violations,
+                            {rule, results, own, outcome.obstacle});
         }
     }
     follower->frame = caller;
-    return may_hold ? (rego_span){0} : obstacle;
+    if (may_hold)
+        outcome.obstacle = (rego_span){0};
+    return outcome;
 }
 
 /* A rule that gathers members is one collection, and is defined even if it gathers none. */
@@ -243,6 +254,12 @@ static origin_list gather(rego_follower *follower, origin_list parts, rego_span 
             VECTOR_PUSH(follower->arena, &whole.entries, *entry);
     }
     return origins_of(follower, whole);
+}
+
+static bool gathers(const rule_group *group)
+{
+    const ast_rule *first = group->definitions.items[0].rule;
+    return first->kind == AST_RULE_SET || first->path.count > 1;
 }
 
 static bool is_plain(const rule_group *group, size_t count)
@@ -285,14 +302,12 @@ origin_list follow_rules(rego_follower *follower, rule_group *group, const origi
         outcome = *slot = ARENA_NEW(follower->arena, rule_outcome);
         outcome->value = origins_unknown();
 
-        origin_list value = {0};
-        rego_span obstacle = follow_definitions(follower, group, arguments, NULL, &value);
-        const ast_rule *first = group->definitions.items[0].rule;
-        if (first->kind == AST_RULE_SET || first->path.count > 1)
-            outcome->value = gather(follower, value, obstacle);
-        else
-            *outcome = (rule_outcome){value, obstacle};
+        *outcome = follow_definitions(follower, group, arguments, NULL);
+        if (gathers(group))
+            *outcome =
+                (rule_outcome){gather(follower, outcome->value, outcome->obstacle), .reads = outcome->reads};
     }
+    reads_inherit(follower, outcome->reads);
     if (!follower->frame.obstacle.source)
         follower->frame.obstacle = outcome->obstacle;
     return outcome->value;
@@ -303,11 +318,22 @@ origin_list follow_document(rego_follower *follower, rule_group *group, const as
     bool is_asked = key && key->kind == AST_OBJECT;
     VECTOR_EACH(definition, &group->definitions)
         is_asked &= definition->rule->kind == AST_RULE_SET && definition->rule->path.count == 1;
-    if (!is_asked)
-        return follow_rules(follower, group, NULL, 0);
-    origin_list members = {0};
-    rego_span obstacle = follow_definitions(follower, group, NULL, key, &members);
-    return gather(follower, members, obstacle);
+    if (is_asked) {
+        rule_outcome members = follow_definitions(follower, group, NULL, key);
+        reads_inherit(follower, members.reads);
+        return gather(follower, members.value, members.obstacle);
+    }
+
+    /* Taken whole, a collection is there even if its definitions fail. */
+    rule_frame outer = follower->frame;
+    if (!key && gathers(group)) {
+        follower->frame.is_enclosed = true;
+        follower->frame.comprehension = NULL;
+    }
+    origin_list value = follow_rules(follower, group, NULL, 0);
+    follower->frame.is_enclosed = outer.is_enclosed;
+    follower->frame.comprehension = outer.comprehension;
+    return value;
 }
 
 template_flow flow_follow(policy_linter *linter, const linted_template *linted, unsigned operations)
@@ -318,6 +344,8 @@ template_flow flow_follow(policy_linter *linter, const linted_template *linted, 
                               .flow.places = places_start(linter, linted),
                               .rules.arena = arena,
                               .keys.arena = arena,
+                              .outputs.arena = arena,
+                              .flow.type_tested.arena = arena,
                               .calls.arena = arena};
     VECTOR_EACH(module, &linted->template->modules)
         index_rules(&follower, *module);

@@ -28,9 +28,12 @@ struct value_origin {
     const ast_term *term; /* Where a constant or a collection was written. */
     rego_value value;     /* Of a collection or a text, only its kind counts. */
     input_place *place;
+    unsigned kinds;          /* Of an unknown value, the T_ bits of builtin.h. 0 admits any. */
+    const char *letter_case; /* Of an unknown string: "lower" or "upper", if that builtin made it. */
     VECTOR(origin_entry) entries;
-    bool is_literal;    /* It has just these entries, once each. */
-    rego_span obstacle; /* If it has a source, the collection is empty because of this. */
+    bool is_literal;                 /* It has just these entries, once each. */
+    rego_span obstacle;              /* If it has a source, the collection is empty because of this. */
+    const struct value_read *filler; /* Without this parameter the collection is empty, or the count is 0. */
     rego_text before;
     origin_list inner;
     rego_text after;
@@ -54,10 +57,59 @@ typedef struct {
     origin_list second; /* A format's arguments. */
 } builtin_use;
 
+typedef enum {
+    TYPED_EQUALITY,   /* `left` and `right` are tested for it. */
+    TYPED_INEQUALITY, /* Likewise. */
+    TYPED_ORDERING,   /* Likewise. */
+    TYPED_MEMBER,     /* `left` is sought among `right`, a collection's members. */
+    TYPED_KEY,        /* `left` is sought among `right`, a collection's keys. */
+    TYPED_OVERLAP,    /* `left` and `right` are the members of two sets that are intersected or subtracted. */
+    TYPED_OPERAND,    /* `left` is given to `builtin`, which wants one of the `kinds`. */
+    TYPED_ITEMS,      /* Likewise for `left`, the items of an operand. */
+    TYPED_COLLECTION, /* `left` is iterated over or looked into. */
+} typed_use_kind;
+
+/* One time that an operation was followed which works only for certain types. */
+typedef struct {
+    typed_use_kind kind;
+    const ast_term *term; /* Where to report. It and `kind` identify the operation. */
+    rego_span left_span, right_span;
+    origin_list left, right;
+    const char *builtin;
+    unsigned kinds;
+    bool is_essential; /* A violation rule cannot hold unless it succeeds. */
+} typed_use;
+
+/* What a reference is for, which decides what happens when its value is missing. */
+typedef enum {
+    ROLE_TEST,      /* It stands alone, or is compared with a constant: failing is the point. */
+    ROLE_ITERATION, /* There is nothing to check. */
+    ROLE_OPERAND,   /* Of any other condition. */
+    ROLE_OUTPUT,    /* It only goes into the rule's head, such as a message. */
+    ROLE_NEGATED,   /* The `not` around it holds. */
+    ROLE_HOISTED,   /* It is inside a `not` but is evaluated before it, so the `not` fails. */
+} read_role;
+
+typedef struct value_read {
+    const ast_term *term;
+    input_place *place;
+    input_place *weak_step; /* Of an output or a hoisted read: its outermost step that may be missing. */
+    size_t depth;           /* How many of the place's last steps the term itself takes. */
+    read_role role;
+    bool is_partial;     /* The rule may hold without it. */
+    bool is_conditional; /* It may be meant for only some constraints. */
+    bool is_message;     /* An output that is known to be part of a violation. */
+    bool is_assigned;    /* An output that is a variable's whole value, which may be meant as a test. */
+    bool is_defaulted;   /* By object.get or the like, which may be how the Rego asks whether it is there. */
+    const ast_term *filler_of; /* The comprehension that is empty without it, or NULL. */
+    struct value_read *previous;
+} value_read;
+
 typedef struct {
     const ast_rule *rule;
     origin_list results;
-    rego_span obstacle; /* If it has a source, an expression that never holds: see flow_follow(). */
+    const value_read *reads; /* The last, or NULL. Outputs and hoisted reads that are guarded are left out. */
+    rego_span obstacle;      /* If it has a source, an expression that never holds: see flow_follow(). */
 } violation_use;
 
 typedef struct {
@@ -72,6 +124,8 @@ typedef struct {
     VECTOR(builtin_use) patterns;
     VECTOR(builtin_use) formats;
     VECTOR(builtin_use) conversions; /* From text to a number, where no other definition may do it instead. */
+    VECTOR(typed_use) typed;
+    rego_table type_tested; /* The identities of the origins whose type the Rego asks for. */
     VECTOR(violation_use) violations;
     VECTOR(stray_reference) strays; /* To rules of libs. */
 } template_flow;
@@ -86,7 +140,24 @@ static inline rego_text term_key(const ast_term *const *term)
  * the Rego is too large to follow. */
 template_flow flow_follow(policy_linter *linter, const linted_template *linted, unsigned operations);
 
+/* The T_ bits of builtin.h. */
+unsigned origin_kinds(const value_origin *origin);
+unsigned origins_kinds(origin_list origins);
+
+bool origin_is_type_tested(const template_flow *flow, const value_origin *origin);
+
+/* The part of a reference that comes before one of its keys. */
+rego_span span_before_key(const ast_term *term, size_t index);
+
+/* Whether the head is an object with the key `msg`. */
+bool rule_has_message(const ast_rule *rule);
+
 /* The checks that use it. */
+void lint_types(const template_flow *flow);
+void lint_missing(const template_flow *flow);
 void lint_paths(const template_flow *flow);
 void lint_strings(const template_flow *flow);
+
+/* It needs no flow. */
+void lint_reach(policy_linter *linter, const ast_module *module);
 #endif

@@ -1,12 +1,38 @@
-/* The builtins that pass values on, or that a check wants to know of. All others give an unknown value. */
+/* The builtins that pass values on, or that a check wants to know of. Of what the others give, only the type
+ * is known. */
 #include "engine/lint/flow_private.h"
+#include "rego/builtins/builtin.h"
 
 typedef struct {
     rego_follower *follower;
     const ast_term *term;
     const origin_list *operands;
     bool is_asserted;
+    const rego_builtin *builtin;
 } followed_call;
+
+static origin_list result_of(const followed_call *call)
+{
+    return origins_typed(call->follower, call->builtin->result & T_ANY);
+}
+
+static void note_pair(const followed_call *call, typed_use_kind kind, origin_list left, origin_list right)
+{
+    ast_term *const *sides = call->term->items.items;
+    origins_use(call->follower,
+                (typed_use){kind, call->term, sides[0]->span, sides[1]->span, .left = left, .right = right},
+                call->is_asserted && (kind == TYPED_EQUALITY || kind == TYPED_MEMBER));
+}
+
+static void note_operand(const followed_call *call, typed_use_kind kind, size_t index, origin_list value,
+                         unsigned kinds)
+{
+    const ast_term *operand = call->term->items.items[index];
+    origins_use(call->follower,
+                (typed_use){kind, operand, operand->span, .left = value, .builtin = call->builtin->name,
+                            .kinds = kinds},
+                kind != TYPED_ITEMS);
+}
 
 static origin_list members_of(rego_follower *follower, origin_list collection)
 {
@@ -45,18 +71,26 @@ static origin_list follow_get(const followed_call *call)
             (place && (place_has_form(place, FORM_LIST) || place_has_form(place, FORM_ANY))))
             origins_merge(follower, &found, origins_unknown());
     }
+    reads_note_defaulted(follower, call->term, found);
     origins_merge(follower, &found, call->operands[2]);
     follower->frame.has_alternatives = had_alternatives;
     return found;
 }
 
+/* What is made of the first operand alone is empty if that is. */
+static const value_read *filler_of(const followed_call *call)
+{
+    return call->operands[0].count == 1 ? call->operands[0].items[0]->filler : NULL;
+}
+
 static origin_list collect(const followed_call *call, value_kind kind, size_t operand_count)
 {
     value_origin collection = {.kind = ORIGIN_COLLECTION, .term = call->term, .value = value_empty(kind)};
+    collection.filler = operand_count == 1 ? filler_of(call) : NULL;
     for (size_t i = 0; i < operand_count; i++) {
         origin_list members = members_of(call->follower, call->operands[i]);
         VECTOR_PUSH(call->follower->arena, &collection.entries,
-                    {kind == VALUE_SET ? members : origins_unknown(), members});
+                    {kind == VALUE_SET ? members : origins_typed(call->follower, T_NUMBER), members});
     }
     return origins_of(call->follower, collection);
 }
@@ -76,28 +110,96 @@ static origin_list follow_union(const followed_call *call)
     return collect(call, VALUE_SET, 2);
 }
 
+static origin_list follow_intersection(const followed_call *call)
+{
+    note_pair(call, TYPED_OVERLAP, members_of(call->follower, call->operands[0]),
+              members_of(call->follower, call->operands[1]));
+    return collect(call, VALUE_SET, 1);
+}
+
+/* Both operands are numbers, or both are sets. */
+static origin_list follow_difference(const followed_call *call)
+{
+    unsigned left = origins_kinds(call->operands[0]) & (T_NUMBER | T_SET);
+    unsigned right = origins_kinds(call->operands[1]) & (T_NUMBER | T_SET);
+    unsigned kinds = left && left != (T_NUMBER | T_SET) ? left : right ? right : T_NUMBER | T_SET;
+    for (size_t i = 0; i < 2; i++)
+        note_operand(call, TYPED_OPERAND, i, call->operands[i], kinds);
+    return kinds == T_SET && left && right ? follow_intersection(call) : origins_typed(call->follower, kinds);
+}
+
+static origin_list collection_of_type(const followed_call *call, value_kind kind, origin_list members)
+{
+    value_origin made = {.kind = ORIGIN_COLLECTION, .term = call->term, .value = value_empty(kind)};
+    VECTOR_PUSH(call->follower->arena, &made.entries,
+                {kind == VALUE_SET ? members : origins_typed(call->follower, T_NUMBER), members});
+    return origins_of(call->follower, made);
+}
+
+static origin_list follow_split(const followed_call *call)
+{
+    return collection_of_type(call, VALUE_ARRAY, origins_typed(call->follower, T_STRING));
+}
+
+/* Whoever lists the keys can tell which are there. */
+static origin_list follow_keys(const followed_call *call)
+{
+    reads_note_defaulted(call->follower, call->term, members_of(call->follower, call->operands[0]));
+    return collection_of_type(call, VALUE_SET, origins_keys(call->follower, call->operands[0]));
+}
+
+static origin_list follow_case_change(const followed_call *call)
+{
+    return origins_of(
+        call->follower,
+        (value_origin){.kind = ORIGIN_UNKNOWN, .kinds = T_STRING, .letter_case = call->builtin->name});
+}
+
+static origin_list follow_count(const followed_call *call)
+{
+    return origins_of(call->follower,
+                      (value_origin){.kind = ORIGIN_UNKNOWN, .kinds = T_NUMBER, .filler = filler_of(call)});
+}
+
+/* `count(x) > 0`, `!= 0` or `>= 1`. */
+static void note_need_for_items(const followed_call *call)
+{
+    rego_text name = text_of(call->builtin->name);
+    if (call->is_asserted && words_include(WORDS("gt", "neq", "gte"), name) &&
+        value_equal(call->term->items.items[1]->value, value_integer(text_is(name, "gte"))))
+        reads_need_filled(call->follower, call->operands[0]);
+}
+
+static origin_list compare(const followed_call *call, typed_use_kind kind, origin_list right)
+{
+    origins_compare(call->follower, call->operands[0], right);
+    if (call->is_asserted && kind != TYPED_INEQUALITY)
+        origins_need_equal(call->follower, call->operands[0], right, call->term->span);
+    note_pair(call, kind, call->operands[0], right);
+    return result_of(call);
+}
+
 static origin_list follow_equality(const followed_call *call)
 {
-    origins_compare(call->follower, call->operands[0], call->operands[1]);
-    if (call->is_asserted)
-        origins_need_equal(call->follower, call->operands[0], call->operands[1], call->term->span);
-    return origins_unknown();
+    return compare(call, TYPED_EQUALITY, call->operands[1]);
 }
 
 static origin_list follow_inequality(const followed_call *call)
 {
-    origins_compare(call->follower, call->operands[0], call->operands[1]);
-    return origins_unknown();
+    note_need_for_items(call);
+    return compare(call, TYPED_INEQUALITY, call->operands[1]);
 }
 
 static origin_list follow_membership(const followed_call *call)
 {
-    followed_call equality = *call;
-    origin_list operands[] = {call->operands[0], members_of(call->follower, call->operands[1])};
-    equality.operands = operands;
+    const ast_term *collection = call->term->items.items[1];
+    origins_use(call->follower,
+                (typed_use){TYPED_COLLECTION, collection, collection->span, .left = call->operands[1]},
+                call->is_asserted);
+    origin_list members = members_of(call->follower, call->operands[1]);
     if (call->is_asserted)
-        origins_need_defined(call->follower, operands[1], call->term->span);
-    return follow_equality(&equality);
+        origins_need_defined(call->follower, members, call->term->span);
+    return compare(call, TYPED_MEMBER, members);
 }
 
 static origin_list follow_ordering(const followed_call *call)
@@ -106,15 +208,15 @@ static origin_list follow_ordering(const followed_call *call)
         VECTOR_EACH(origin, &call->operands[i])
             if ((*origin)->place && !(*origin)->place->first_ordering.source)
                 (*origin)->place->first_ordering = call->term->span;
-    return origins_unknown();
+    note_need_for_items(call);
+    note_pair(call, TYPED_ORDERING, call->operands[0], call->operands[1]);
+    return result_of(call);
 }
 
 static origin_list follow_type_test(const followed_call *call)
 {
-    VECTOR_EACH(origin, &call->operands[0])
-        if ((*origin)->place)
-            (*origin)->place->is_type_tested = true;
-    return origins_unknown();
+    origins_note_type_test(call->follower, call->operands[0]);
+    return result_of(call);
 }
 
 static origin_list follow_conversion(const followed_call *call)
@@ -122,14 +224,14 @@ static origin_list follow_conversion(const followed_call *call)
     if (!call->follower->frame.has_alternatives)
         VECTOR_PUSH(call->follower->arena, &call->follower->flow.conversions,
                     {.term = call->term, .first = call->operands[0]});
-    return origins_unknown();
+    return result_of(call);
 }
 
 static origin_list note_pattern(const followed_call *call, size_t operand)
 {
     VECTOR_PUSH(call->follower->arena, &call->follower->flow.patterns,
                 {.term = call->term, .first = call->operands[operand]});
-    return origins_unknown();
+    return result_of(call);
 }
 
 static origin_list follow_pattern_first(const followed_call *call)
@@ -198,48 +300,88 @@ static origin_list follow_join(const followed_call *call)
 
 static const struct {
     const char *name;
-    size_t arity;
     origin_list (*follow)(const followed_call *call);
 } builtins[] = {
-    {"equal", 2, follow_equality},
-    {"neq", 2, follow_inequality},
-    {"internal.member_2", 2, follow_membership},
-    {"lt", 2, follow_ordering},
-    {"lte", 2, follow_ordering},
-    {"gt", 2, follow_ordering},
-    {"gte", 2, follow_ordering},
-    {"or", 2, follow_union},
-    {"object.get", 3, follow_get},
-    {"array.concat", 2, follow_concatenation},
-    {"array.reverse", 1, follow_rearrangement},
-    {"array.slice", 3, follow_rearrangement},
-    {"sort", 1, follow_rearrangement},
-    {"is_array", 1, follow_type_test},
-    {"is_object", 1, follow_type_test},
-    {"is_string", 1, follow_type_test},
-    {"is_number", 1, follow_type_test},
-    {"type_name", 1, follow_type_test},
-    {"to_number", 1, follow_conversion},
-    {"units.parse_bytes", 1, follow_conversion},
-    {"sprintf", 2, follow_format},
-    {"concat", 2, follow_join},
-    {"re_match", 2, follow_pattern_first},
-    {"regex.match", 2, follow_pattern_first},
-    {"regex.split", 2, follow_pattern_first},
-    {"regex.find_n", 3, follow_pattern_first},
-    {"regex.find_all_string_submatch_n", 3, follow_pattern_first},
-    {"regex.replace", 3, follow_pattern_second},
+    {"equal", follow_equality},
+    {"neq", follow_inequality},
+    {"internal.member_2", follow_membership},
+    {"lt", follow_ordering},
+    {"lte", follow_ordering},
+    {"gt", follow_ordering},
+    {"gte", follow_ordering},
+    {"or", follow_union},
+    {"and", follow_intersection},
+    {"minus", follow_difference},
+    {"count", follow_count},
+    {"split", follow_split},
+    {"lower", follow_case_change},
+    {"upper", follow_case_change},
+    {"object.keys", follow_keys},
+    {"object.get", follow_get},
+    {"array.concat", follow_concatenation},
+    {"array.reverse", follow_rearrangement},
+    {"array.slice", follow_rearrangement},
+    {"sort", follow_rearrangement},
+    {"is_array", follow_type_test},
+    {"is_object", follow_type_test},
+    {"is_string", follow_type_test},
+    {"is_number", follow_type_test},
+    {"is_boolean", follow_type_test},
+    {"is_set", follow_type_test},
+    {"type_name", follow_type_test},
+    {"to_number", follow_conversion},
+    {"units.parse_bytes", follow_conversion},
+    {"sprintf", follow_format},
+    {"concat", follow_join},
+    {"re_match", follow_pattern_first},
+    {"regex.match", follow_pattern_first},
+    {"regex.split", follow_pattern_first},
+    {"regex.find_n", follow_pattern_first},
+    {"regex.find_all_string_submatch_n", follow_pattern_first},
+    {"regex.replace", follow_pattern_second},
 };
 
-origin_list follow_builtin(rego_follower *follower, const ast_term *call, rego_text name,
+/* The items of a place, without noting that the Rego reads them. */
+static origin_list items_of(rego_follower *follower, origin_list collection)
+{
+    origin_list items = {0};
+    VECTOR_EACH(origin, &collection) {
+        const input_place *place = (*origin)->place;
+        for (size_t i = 0; place && i < place->shapes.count; i++)
+            origins_merge(follower, &items,
+                          origins_typed(follower, shape_kinds(shape_item(place->shapes.items[i]))));
+        if (!place)
+            origins_merge(follower, &items, members_of(follower, (origin_list){origin, 1, 1}));
+    }
+    return items;
+}
+
+static void note_operands(const followed_call *call)
+{
+    const rego_builtin *builtin = call->builtin;
+    if ((builtin->flags & BUILTIN_CHECKS_OPERANDS) || !strcmp(builtin->name, "minus"))
+        return;
+    for (size_t i = 0; i < builtin->arity; i++) {
+        unsigned kinds = builtin->operands[i] & T_ANY;
+        unsigned item_kinds = builtin->operands[i] / T_OF(1U);
+        if (kinds != T_ANY)
+            note_operand(call, TYPED_OPERAND, i, call->operands[i], kinds);
+        if (item_kinds && !(origins_kinds(call->operands[i]) & ~(unsigned)(T_ARRAY | T_SET)))
+            note_operand(call, TYPED_ITEMS, i, items_of(call->follower, call->operands[i]), item_kinds);
+    }
+}
+
+origin_list follow_builtin(rego_follower *follower, const ast_term *term, rego_text name,
                            const origin_list *operands, bool is_asserted)
 {
-    size_t count = call->items.count;
-    for (size_t i = 0; i < COUNT_OF(builtins); i++) {
-        if (!text_is(name, builtins[i].name) || count < builtins[i].arity)
-            continue;
-        bool has_output = count > builtins[i].arity;
-        return builtins[i].follow(&(followed_call){follower, call, operands, is_asserted && !has_output});
-    }
-    return origins_unknown();
+    const rego_builtin *builtin = builtin_find(name);
+    if (!builtin || term->items.count < builtin->arity)
+        return origins_unknown();
+    bool has_output = term->items.count > builtin->arity;
+    followed_call call = {follower, term, operands, is_asserted && !has_output, builtin};
+    note_operands(&call);
+    for (size_t i = 0; i < COUNT_OF(builtins); i++)
+        if (text_is(name, builtins[i].name))
+            return builtins[i].follow(&call);
+    return result_of(&call);
 }

@@ -20,15 +20,25 @@ typedef struct {
     bool is_stalled;  /* The expression used a variable that a later one binds. */
     bool is_guessing; /* No order binds it, so it is unknown. */
     rego_span obstacle;
+
+    value_read *reads;             /* The last so far. */
+    read_role role;                /* Of the term being followed. */
+    bool is_essential;             /* A violation rule cannot hold unless this definition does. */
+    bool is_enclosed;              /* In a comprehension or the like, whose failure is not the rule's. */
+    bool is_inside_not;            /* The `not` of future.keywords.not, out of which nothing is hoisted. */
+    const ast_term *comprehension; /* The innermost, unless something else inside it encloses the term. */
+    const ast_term *assigned;      /* The right side of the assignment being followed. */
 } rule_frame;
 
 typedef struct {
     rego_arena *arena;
     unsigned operations; /* See flow_follow(). */
     template_flow flow;
-    rego_table rules; /* By their paths below `data`. */
-    rego_table keys;  /* Each key_use, by the address of its term. */
-    rego_table calls; /* What each rule or function gave, by its arguments. */
+    rego_table rules;   /* By their paths below `data`. */
+    rego_table keys;    /* Each key_use, by the address of its term. */
+    rego_table calls;   /* What each rule or function gave, by its arguments. */
+    rego_table outputs; /* The rules that reads_start() has seen, and the variables that it found. */
+    size_t settled_count;
     rule_frame frame;
     size_t steps;
     size_t depth;
@@ -40,6 +50,7 @@ typedef struct {
 void follower_spend(rego_follower *follower, size_t steps);
 
 origin_list origins_unknown(void);
+origin_list origins_typed(rego_follower *follower, unsigned kinds);
 origin_list origins_of(rego_follower *follower, value_origin origin);
 void origins_merge(rego_follower *follower, origin_list *into, origin_list more);
 
@@ -62,8 +73,45 @@ void origins_need_equal(rego_follower *follower, origin_list left, origin_list r
 void origins_need_defined(rego_follower *follower, origin_list value, rego_span span);
 void origins_need_members(rego_follower *follower, origin_list collection);
 
+void origins_note_type_test(rego_follower *follower, origin_list tested);
+
+/* Records the use. `is_required` says that the expression fails if the operation does. */
+void origins_use(rego_follower *follower, typed_use use, bool is_required);
+
+/* flow_reads.c: which values a rule needs, and which it has made sure of. */
+
+/* Finds the assignments of a branch that only feed its head. */
+void reads_start(rego_follower *follower, const ast_rule *rule);
+bool reads_is_output(const rego_follower *follower, const ast_term *variable);
+
+/* The role of the terms inside one that has this role. */
+read_role role_within(read_role role);
+
+/* Whether a violation rule cannot hold unless the term being followed is defined. */
+bool reads_are_essential(const rego_follower *follower);
+
+void reads_note(rego_follower *follower, const ast_term *term, origin_list value, size_t depth,
+                read_role role);
+
+/* For a lookup that has a default. */
+void reads_note_defaulted(rego_follower *follower, const ast_term *term, origin_list value);
+
+/* The parameter, read since `start`, without which the comprehension is empty. NULL if there is none. */
+const value_read *reads_find_filler(const rego_follower *follower, const ast_term *comprehension,
+                                    const value_read *start);
+
+/* The expression needs the collection not to be empty, or the count not to be 0. */
+void reads_need_filled(rego_follower *follower, origin_list value);
+
+/* Ends a branch, and adds to `reads` those of its own that matter to a caller. */
+void reads_settle(rego_follower *follower, const ast_rule *rule, bool is_root, bool is_alone,
+                  value_read **reads);
+
+/* Takes on the reads of a rule that is used. */
+void reads_inherit(rego_follower *follower, const value_read *reads);
+
 /* flow_builtins.c. `is_asserted` says that the call is a whole expression. */
-origin_list follow_builtin(rego_follower *follower, const ast_term *call, rego_text name,
+origin_list follow_builtin(rego_follower *follower, const ast_term *term, rego_text name,
                            const origin_list *operands, bool is_asserted);
 
 /* flow_terms.c: expressions. */

@@ -1,5 +1,6 @@
 /* Follows terms, expressions and bodies. */
 #include "engine/lint/flow_private.h"
+#include "rego/builtins/builtin.h"
 
 enum { DEPTH_LIMIT = 5000 };
 
@@ -59,14 +60,74 @@ void follow_pattern(rego_follower *follower, const ast_term *pattern, origin_lis
         origin_list wanted = follow_term(follower, pattern);
         origins_compare(follower, wanted, value);
         origins_need_equal(follower, wanted, value, pattern->span);
+        origins_use(
+            follower,
+            (typed_use){TYPED_EQUALITY, pattern, .right_span = pattern->span, .left = value, .right = wanted},
+            true);
     }
 }
 
-static origin_list follow_key(rego_follower *follower, origin_list collection, const ast_term *key)
+static origin_list follow_as(rego_follower *follower, const ast_term *term, read_role role)
+{
+    read_role outer = follower->frame.role;
+    follower->frame.role = role;
+    origin_list origins = follow_term(follower, term);
+    follower->frame.role = outer;
+    return origins;
+}
+
+static origin_list follow_inner(rego_follower *follower, const ast_term *term)
+{
+    return follow_as(follower, term, role_within(follower->frame.role));
+}
+
+/* Of two sides that are tested for equality, neither is hoisted if it is a reference. */
+static origin_list follow_side(rego_follower *follower, const ast_term *side, const ast_term *other)
+{
+    read_role role = follower->frame.role;
+    if ((role == ROLE_NEGATED && (side->kind == AST_REFERENCE || side->kind == AST_NAME)) ||
+        (role == ROLE_TEST && other->kind == AST_SCALAR))
+        return follow_term(follower, side);
+    return follow_inner(follower, side);
+}
+
+static bool has_origin(origin_list origins, origin_kind kind)
+{
+    VECTOR_EACH(origin, &origins)
+        if ((*origin)->kind == kind)
+            return true;
+    return false;
+}
+
+/* As origins_keys(), but with repeats, which keeps a lookup in a large literal linear. */
+static origin_list list_keys(rego_follower *follower, origin_list collection)
+{
+    if (collection.count != 1 || !collection.items[0]->is_literal)
+        return origins_keys(follower, collection);
+    origin_list keys = {0};
+    VECTOR_EACH(entry, &collection.items[0]->entries)
+        VECTOR_EACH(key, &entry->key)
+            VECTOR_PUSH(follower->arena, &keys, *key);
+    return keys;
+}
+
+/* `holder` is the text before the key. What a place lacks is left to the check of paths. */
+static origin_list follow_key(rego_follower *follower, origin_list collection, rego_span holder,
+                              const ast_term *key)
 {
     origins_need_members(follower, collection);
-    if (!is_unbound(follower, key))
-        return origins_look_up(follower, collection, follow_term(follower, key), key);
+    bool is_place = has_origin(collection, ORIGIN_PLACE);
+    if (!is_place)
+        origins_use(follower, (typed_use){TYPED_COLLECTION, key, holder, .left = collection}, true);
+    if (!is_unbound(follower, key)) {
+        origin_list name = follow_inner(follower, key);
+        if (!is_place || !has_origin(name, ORIGIN_CONSTANT))
+            origins_use(follower,
+                        (typed_use){TYPED_KEY, key, key->span, holder, .left = name,
+                                    .right = list_keys(follower, collection)},
+                        true);
+        return origins_look_up(follower, collection, name, key);
+    }
     if (key->kind != AST_NAME || !text_is(key->name, "_"))
         follow_pattern(follower, key, origins_keys(follower, collection), false);
     return origins_look_up(follower, collection, origins_unknown(), key);
@@ -94,12 +155,30 @@ static origin_list follow_head(rego_follower *follower, const ast_term *term, si
     return (origin_list){0};
 }
 
+rego_span span_before_key(const ast_term *term, size_t index)
+{
+    rego_span span = term->span;
+    rego_text text = span.source->text;
+    span.end = index ? term->items.items[index - 1]->span.end : term->head->span.end;
+    size_t next = span.end + text_span(text, span.end, " \t\r\n");
+    if (index && next < text.length && text.bytes[next] == ']')
+        span.end = (uint32_t)next + 1;
+    return span;
+}
+
 static origin_list follow_reference(rego_follower *follower, const ast_term *term)
 {
     size_t used = 0;
     origin_list value = follow_head(follower, term, &used);
-    for (size_t i = used; i < term->items.count; i++)
-        value = follow_key(follower, value, term->items.items[i]);
+    size_t depth = 0;
+    read_role role = follower->frame.role;
+    for (size_t i = used; i < term->items.count; i++) {
+        depth = has_origin(value, ORIGIN_PLACE) ? depth + 1 : 0;
+        if (role != ROLE_NEGATED && is_unbound(follower, term->items.items[i]))
+            role = ROLE_ITERATION;
+        value = follow_key(follower, value, span_before_key(term, i), term->items.items[i]);
+    }
+    reads_note(follower, term, value, depth, role);
     origins_need_defined(follower, value, term->span);
     return value;
 }
@@ -109,8 +188,8 @@ static origin_list follow_literal(rego_follower *follower, const ast_term *term,
     value_origin literal = {
         .kind = ORIGIN_COLLECTION, .term = term, .value = value_empty(kind), .is_literal = true};
     for (size_t i = 0; i < term->items.count; i++) {
-        origin_list key = follow_term(follower, term->items.items[i]);
-        origin_list value = kind == VALUE_OBJECT ? follow_term(follower, term->items.items[++i]) : key;
+        origin_list key = follow_inner(follower, term->items.items[i]);
+        origin_list value = kind == VALUE_OBJECT ? follow_inner(follower, term->items.items[++i]) : key;
         VECTOR_PUSH(follower->arena, &literal.entries,
                     {kind == VALUE_ARRAY ? index_of(follower, i) : key, value});
     }
@@ -122,20 +201,32 @@ static void leave_scope(rego_follower *follower, const rule_frame *outer)
 {
     follower->frame.locals = outer->locals;
     follower->frame.obstacle = outer->obstacle;
+    follower->frame.is_enclosed = outer->is_enclosed;
+    follower->frame.is_inside_not = outer->is_inside_not;
+    follower->frame.comprehension = outer->comprehension;
+}
+
+static void enclose(rego_follower *follower, const ast_term *comprehension)
+{
+    follower->frame.is_enclosed = true;
+    follower->frame.comprehension = comprehension;
 }
 
 static origin_list follow_comprehension(rego_follower *follower, const ast_term *term, value_kind kind)
 {
     rule_frame outer = follower->frame;
     follower->frame.obstacle = (rego_span){0};
+    enclose(follower, term);
     follow_body(follower, &term->body);
-    origin_list key = follow_term(follower, term->items.items[0]);
-    origin_list value = kind == VALUE_OBJECT ? follow_term(follower, term->items.items[1]) : key;
+    origin_list key = follow_as(follower, term->items.items[0], ROLE_OPERAND);
+    origin_list value = kind == VALUE_OBJECT ? follow_as(follower, term->items.items[1], ROLE_OPERAND) : key;
     value_origin made = {.kind = ORIGIN_COLLECTION,
                          .term = term,
                          .value = value_empty(kind),
-                         .obstacle = follower->frame.obstacle};
-    VECTOR_PUSH(follower->arena, &made.entries, {kind == VALUE_ARRAY ? origins_unknown() : key, value});
+                         .obstacle = follower->frame.obstacle,
+                         .filler = reads_find_filler(follower, term, outer.reads)};
+    VECTOR_PUSH(follower->arena, &made.entries,
+                {kind == VALUE_ARRAY ? origins_typed(follower, T_NUMBER) : key, value});
     leave_scope(follower, &outer);
     return origins_of(follower, made);
 }
@@ -153,6 +244,32 @@ static rego_text dotted_name(rego_follower *follower, const ast_term *head)
     return buffer_text(&name);
 }
 
+/* `not x in {null, ""}` asks whether `x` is set, and is meant to fail if it is missing. */
+static bool asks_if_unset(const ast_term *call)
+{
+    if (call->kind == AST_CALL)
+        return call->head->kind == AST_NAME && text_is(call->head->name, "is_null");
+    const ast_term *among = call->items.items[call->items.count - 1];
+    if (!text_is(call->name, "internal.member_2") || (among->kind != AST_SET && among->kind != AST_ARRAY))
+        return false;
+    VECTOR_EACH(item, &among->items)
+        if ((*item)->value.kind == VALUE_NULL || value_is_text((*item)->value, ""))
+            return true;
+    return false;
+}
+
+static origin_list follow_operand(rego_follower *follower, const ast_term *call, size_t index)
+{
+    const ast_term *operand = call->items.items[index];
+    read_role role = follower->frame.role;
+    if (role == ROLE_NEGATED && asks_if_unset(call))
+        return follow_as(follower, operand, ROLE_TEST);
+    if (call->kind == AST_OPERATOR &&
+        (text_is(call->name, "equal") || (text_is(call->name, "neq") && role == ROLE_TEST)))
+        return follow_side(follower, operand, call->items.items[1 - index]);
+    return follow_inner(follower, operand);
+}
+
 static origin_list follow_call(rego_follower *follower, const ast_term *term, bool is_asserted)
 {
     size_t count = term->items.count;
@@ -160,7 +277,7 @@ static origin_list follow_call(rego_follower *follower, const ast_term *term, bo
     size_t arity = callee.rules ? size_min(rule_group_arity(callee.rules), count) : count;
     origin_list *operands = ARENA_ZEROED(follower->arena, origin_list, count + 1);
     for (size_t i = 0; i < arity; i++)
-        operands[i] = follow_term(follower, term->items.items[i]);
+        operands[i] = follow_operand(follower, term, i);
     if (follower->frame.is_stalled)
         return (origin_list){0};
     if (!callee.rules)
@@ -176,6 +293,7 @@ static origin_list follow_call(rego_follower *follower, const ast_term *term, bo
 static origin_list follow_template_string(rego_follower *follower, const ast_term *term)
 {
     rule_frame outer = follower->frame;
+    enclose(follower, NULL);
     follow_body(follower, &term->body);
     leave_scope(follower, &outer);
     return origins_of(follower, (value_origin){.kind = ORIGIN_TEXT, .term = term, .value = VALUE_TEXT("")});
@@ -223,11 +341,16 @@ origin_list follow_term(rego_follower *follower, const ast_term *term)
 
 static void follow_iteration(rego_follower *follower, const ast_expression *expression)
 {
-    origin_list collection = follow_term(follower, expression->right);
+    const ast_term *source = expression->right;
+    origin_list collection = follow_as(follower, source, expression->negated ? ROLE_NEGATED : ROLE_ITERATION);
+    origins_use(follower, (typed_use){TYPED_COLLECTION, source, source->span, .left = collection}, true);
     origin_list members = origins_look_up(follower, collection, origins_unknown(), NULL);
     rule_frame outer = follower->frame;
+    if (expression->kind == AST_EVERY)
+        enclose(follower, NULL);
     origins_need_members(follower, collection);
     origins_need_defined(follower, members, expression->right->span);
+    reads_note(follower, source, members, 0, ROLE_ITERATION);
     if (expression->key)
         follow_pattern(follower, expression->key, origins_keys(follower, collection), true);
     follow_pattern(follower, expression->left, members, true);
@@ -235,6 +358,16 @@ static void follow_iteration(rego_follower *follower, const ast_expression *expr
         follow_body(follower, &expression->body);
         leave_scope(follower, &outer);
     }
+}
+
+static origin_list follow_assigned(rego_follower *follower, const ast_term *pattern, const ast_term *value)
+{
+    const ast_term *outer = follower->frame.assigned;
+    follower->frame.assigned = value;
+    origin_list origins = reads_is_output(follower, pattern) ? follow_as(follower, value, ROLE_OUTPUT)
+                                                             : follow_side(follower, value, pattern);
+    follower->frame.assigned = outer;
+    return origins;
 }
 
 static void follow_unification(rego_follower *follower, const ast_expression *expression)
@@ -245,7 +378,17 @@ static void follow_unification(rego_follower *follower, const ast_expression *ex
         pattern = expression->right;
         value = expression->left;
     }
-    follow_pattern(follower, pattern, follow_term(follower, value), false);
+    if (is_unbound(follower, pattern)) {
+        follow_pattern(follower, pattern, follow_assigned(follower, pattern, value), false);
+        return;
+    }
+    origin_list right = follow_side(follower, value, pattern);
+    origin_list left = follow_side(follower, pattern, value);
+    origins_compare(follower, left, right);
+    origins_need_equal(follower, left, right, pattern->span);
+    origins_use(
+        follower,
+        (typed_use){TYPED_EQUALITY, pattern, pattern->span, value->span, .left = left, .right = right}, true);
 }
 
 static void follow_expression(rego_follower *follower, const ast_expression *expression)
@@ -253,6 +396,7 @@ static void follow_expression(rego_follower *follower, const ast_expression *exp
     rule_frame outer = follower->frame;
     const ast_term *left = expression->left;
     follower->flow.is_partial |= expression->withs.count > 0;
+    follower->frame.role = expression->negated ? ROLE_NEGATED : ROLE_TEST;
     switch (expression->kind) {
     case AST_TERM:
         if (left->kind == AST_OPERATOR)
@@ -264,7 +408,7 @@ static void follow_expression(rego_follower *follower, const ast_expression *exp
         follow_unification(follower, expression);
         break;
     case AST_ASSIGN:
-        follow_pattern(follower, left, follow_term(follower, expression->right), true);
+        follow_pattern(follower, left, follow_assigned(follower, left, expression->right), true);
         break;
     case AST_SOME:
         VECTOR_EACH(name, &expression->names)
@@ -275,9 +419,11 @@ static void follow_expression(rego_follower *follower, const ast_expression *exp
         follow_iteration(follower, expression);
         break;
     case AST_NOT:
+        follower->frame.is_inside_not = true;
         follow_body(follower, &expression->body);
         break;
     }
+    follower->frame.role = outer.role;
     if (expression->negated || expression->kind == AST_NOT)
         leave_scope(follower, &outer);
 }
@@ -289,8 +435,10 @@ static bool try_expression(rego_follower *follower, const ast_expression *expres
     follower->frame.is_stalled = false;
     follow_expression(follower, expression);
     bool is_done = !follower->frame.is_stalled;
-    if (!is_done)
+    if (!is_done) {
         leave_scope(follower, &before);
+        follower->frame.reads = before.reads;
+    }
     follower->frame.is_stalled = before.is_stalled;
     return is_done;
 }

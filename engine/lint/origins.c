@@ -1,5 +1,6 @@
 /* Operations on the possible origins of values. */
 #include "engine/lint/flow_private.h"
+#include "rego/builtins/builtin.h"
 
 enum { STEP_LIMIT = 2000000 };
 
@@ -24,11 +25,65 @@ origin_list origins_of(rego_follower *follower, value_origin origin)
     return (origin_list){only, 1, 1};
 }
 
+origin_list origins_typed(rego_follower *follower, unsigned kinds)
+{
+    if (!kinds || kinds == T_ANY)
+        return origins_unknown();
+    return origins_of(follower, (value_origin){.kind = ORIGIN_UNKNOWN, .kinds = kinds});
+}
+
+unsigned origin_kinds(const value_origin *origin)
+{
+    if (origin->place)
+        return place_kinds(origin->place);
+    if (origin->kind == ORIGIN_UNKNOWN)
+        return origin->kinds ? origin->kinds : T_ANY;
+    return origin->value.kind ? 1U << origin->value.kind : T_ANY;
+}
+
+unsigned origins_kinds(origin_list origins)
+{
+    unsigned kinds = 0;
+    VECTOR_EACH(origin, &origins)
+        kinds |= origin_kinds(*origin);
+    return kinds;
+}
+
 const void *origin_identity(const value_origin *origin)
 {
     if (origin->place)
         return origin->place;
+    /* Unknown values of one type are alike, so a function need be followed only once for them all. */
+    static const char by_kinds[T_ANY + 1];
+    if (origin->kind == ORIGIN_UNKNOWN && !origin->filler)
+        return origin->letter_case ? origin->letter_case : &by_kinds[origin->kinds];
     return origin->kind == ORIGIN_CONSTANT && origin->term ? (const void *)origin->term : origin;
+}
+
+void origins_note_type_test(rego_follower *follower, origin_list tested)
+{
+    VECTOR_EACH(origin, &tested) {
+        const void *identity = origin_identity(*origin);
+        if ((*origin)->place)
+            (*origin)->place->is_type_tested = true;
+        *table_slot(&follower->flow.type_tested, (rego_text){(const char *)&identity, sizeof identity}) =
+            follower;
+    }
+}
+
+bool origin_is_type_tested(const template_flow *flow, const value_origin *origin)
+{
+    const void *identity = origin_identity(origin);
+    return table_get(&flow->type_tested, (rego_text){(const char *)&identity, sizeof identity}) != NULL;
+}
+
+void origins_use(rego_follower *follower, typed_use use, bool is_required)
+{
+    if (follower->frame.is_stalled || !use.left.count)
+        return;
+    follower_spend(follower, use.left.count * use.right.count / 8);
+    use.is_essential = is_required && reads_are_essential(follower);
+    VECTOR_PUSH(follower->arena, &follower->flow.typed, use);
 }
 
 /* `into` must have been built by this function alone, since it grows in place. */
@@ -140,12 +195,20 @@ origin_list origins_look_up(rego_follower *follower, origin_list collection, ori
     return found;
 }
 
+static unsigned key_kinds(const value_origin *collection)
+{
+    unsigned kinds = origin_kinds(collection);
+    if ((kinds & T_SET) || ((kinds & T_OBJECT) && !collection->place))
+        return T_ANY;
+    return (kinds & T_ARRAY ? T_NUMBER : 0) | (kinds & T_OBJECT ? T_STRING : 0);
+}
+
 origin_list origins_keys(rego_follower *follower, origin_list collection)
 {
     origin_list keys = {0};
     VECTOR_EACH(origin, &collection) {
         if ((*origin)->kind != ORIGIN_COLLECTION)
-            origins_merge(follower, &keys, origins_unknown());
+            origins_merge(follower, &keys, origins_typed(follower, key_kinds(*origin)));
         VECTOR_EACH(entry, &(*origin)->entries)
             origins_merge(follower, &keys, entry->key);
     }
@@ -208,6 +271,7 @@ void origins_need_defined(rego_follower *follower, origin_list value, rego_span 
 
 void origins_need_members(rego_follower *follower, origin_list collection)
 {
+    reads_need_filled(follower, collection);
     if (collection.count == 1)
         note_obstacle(follower, collection.items[0]->obstacle);
 }

@@ -33,6 +33,15 @@ typedef struct input_place {
     value_vector compared;    /* With these constants. */
     bool is_compared_freely;  /* With anything else. */
     bool is_type_tested;
+    bool is_absence_handled; /* Something tests that it is missing, or gives it a default. */
+
+    /* Working state of flow_reads.c. */
+    size_t guarded_in, listed_in, kept_in;
+    unsigned kept_roles;
+
+    /* What places_values.c has found out. */
+    bool knows_presence, is_optional, knows_values;
+    value_vector values;
 } input_place;
 
 typedef struct {
@@ -63,4 +72,19 @@ bool place_has_form(const input_place *place, shape_form form);
 
 /* As the Rego would write it in full. */
 const char *place_path(rego_arena *arena, const input_place *place);
+
+/* places_values.c: what a place may hold. */
+
+/* As a set of the T_ bits of builtin.h. */
+unsigned shape_kinds(value_shape shape);
+unsigned place_kinds(const input_place *place);
+
+/* Its enum. Empty if it has none. */
+value_vector place_values(const place_tree *tree, input_place *place);
+
+/* True only if it is known that a valid parent may lack it. */
+bool place_is_optional(const place_tree *tree, input_place *place);
+
+/* Whether its shapes hold for everything that the template will meet, and not just for the known kinds. */
+bool place_is_certain(const place_tree *tree, const input_place *place);
 #endif

@@ -15,6 +15,19 @@ RULE(MISMATCHED_LOCATION, "mismatched-location", false, "A mutator takes a field
      "see `kubectl explain` for its type")
 RULE(UNKNOWN_RULE, "unknown-rule", false, "The Rego names a lib or a rule that the template lacks.",
      "add it to the template's libs")
+RULE(TYPE_MISMATCH, "type-mismatch", false, "The Rego compares values of different types.",
+     "compare values of one type")
+RULE(WRONG_ARGUMENT, "wrong-argument", false, "An operation is given a value of the wrong type.",
+     "give it a value of the type that it takes")
+RULE(UNKNOWN_VALUE, "unknown-value", false, "A field is compared with a value that it never has.",
+     "see `kubectl explain` for its values")
+RULE(UNDEFINED_MESSAGE, "undefined-message", false, "A missing field drops a violation with its message.",
+     "give the field a default with object.get")
+RULE(UNDEFINED_NEGATION, "undefined-negation", false, "A `not` fails when a field inside it is missing.",
+     "give the field a default with object.get")
+RULE(MISSING_PARAMETER, "missing-parameter", false, "A constraint lacks a parameter that a rule needs.",
+     "give it in the constraint, or give it a default in the schema")
+RULE(UNREACHED_RULE, "unreached-rule", false, "No violation depends on a rule.", "use it, or remove it")
 RULE(INVALID_REGEX, "invalid-regex", false, "A regular expression does not compile.",
      "use RE2's syntax, which has no lookaround, and write .* for a glob's *")
 RULE(FORMAT_MISMATCH, "format-mismatch", false, "A format's verbs do not fit its arguments.",

@@ -1,5 +1,6 @@
 /* What a template's Rego leaves unchecked, unread or unsaid. */
 #include "engine/lint/facts.h"
+#include "rego/builtins/builtin.h"
 
 #define FLOW_MEMORY_LIMIT ((size_t)512 << 20)
 
@@ -9,7 +10,7 @@ static bool may_be_string(const value_origin *origin)
 {
     if (origin->place)
         return place_has_form(origin->place, FORM_SCALAR) || place_has_form(origin->place, FORM_ANY);
-    return origin->kind == ORIGIN_UNKNOWN || origin->value.kind == VALUE_STRING;
+    return (origin_kinds(origin) & T_STRING) != 0;
 }
 
 static void check_message(policy_linter *linter, const ast_rule *rule, origin_list message)
@@ -309,6 +310,7 @@ void lint_rego(policy_linter *linter, const linted_template *linted)
     check_parameters(linter, linted);
     check_libraries(linter, linted->template);
     lint_refusals(linter, linted->template);
+    lint_reach(linter, linted->template->modules.items[0]);
     arena_reset(linter->scratch);
     flow_job job = {.linter = linter, .linted = linted};
     if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_flow, &job) != BUDGET_OK) {
@@ -331,6 +333,8 @@ void lint_rego(policy_linter *linter, const linted_template *linted)
     if (flow->is_partial)
         return;
     lint_paths(flow);
+    lint_types(flow);
+    lint_missing(flow);
     check_containers(linter, place_find(flow->places.input, "review.object"));
     VECTOR_EACH(use, &flow->violations)
         check_audit(linter, linted, use);

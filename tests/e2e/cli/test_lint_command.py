@@ -6,7 +6,7 @@ import pytest
 
 from support.documents import STARTER, constraint, pod, stream, template
 
-TYPO = 'violation[{"msg": "no"}] {\n  input.review.object.spec.hostPid; input.parameters.limit\n}\n'
+TYPO = 'violation[{"msg": "no"}] {\n  input.review.object.spec.hostPid; not input.parameters.limit\n}\n'
 SOUND = TYPO.replace("hostPid", "hostPID")
 POLICY = stream(template(TYPO), constraint())
 BAD_GROUP = """\
@@ -44,7 +44,7 @@ def test_text_shows_the_place_the_line_and_the_fix(portcullis, write, tmp_path):
     done = portcullis("lint", "-f", "policy.yaml", cwd=tmp_path)
     assert done.stdout == """\
 policy.yaml:16:36: error: unknown-path: `input.review.object.spec.hostPid` does not exist in Pod
-    input.review.object.spec.hostPid; input.parameters.limit
+    input.review.object.spec.hostPid; not input.parameters.limit
                              ^
     fix: did you mean `hostPID`?
 """

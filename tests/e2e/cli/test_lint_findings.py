@@ -113,16 +113,16 @@ def needs_request(body, rules=""):
 # name: (severity and code, part of the message or the fix, input)
 MISTAKES = {
     "misspelt parameter": ("error undeclared-parameter", "did you mean `prefixes`?", with_prefixes(
-        "{}", USES_PREFIXES + '; input.parameters.‸«prefixs¦prefixes»[_] != ""')),
+        "{prefixes: [a]}", USES_PREFIXES + '; input.parameters.‸«prefixs¦prefixes»[_] != ""')),
     "misspelt parameter in object.get": ("error undeclared-parameter", "`prefixes`", with_prefixes(
-        "{}", USES_PREFIXES + '; object.get(input, ["parameters", ‸"«prefixs¦prefixes»"], [])')),
+        "{prefixes: [a]}", USES_PREFIXES + '; object.get(input, ["parameters", ‸"«prefixs¦prefixes»"], [])')),
     "misspelt parameter under a legacy schema": ("error undeclared-parameter", "`prefixes`", with_prefixes(
-        "{}", USES_PREFIXES + "; input.parameters.‸«prefixs¦prefixes»", version="v1beta1")),
+        "{prefixes: [a]}", USES_PREFIXES + "; input.parameters.‸«prefixs¦prefixes»", version="v1beta1")),
     "misspelt field of a parameter's items": ("error undeclared-parameter", "`limit`", policy(
-        "r := input.parameters.ranges[_]; r.limit > r.‸«limt¦limit»", spec="parameters: {}",
+        "r := input.parameters.ranges[_]; r.limit > r.‸«limt¦limit»", spec="parameters: {ranges: [{limit: 1}]}",
         properties="{ranges: {type: array, items: {type: object, properties: {limit: {type: integer}}}}}")),
     "parameter never read": ("warning unread-parameter", "`spare`", policy(
-        "input.parameters.used«¦; input.parameters.spare»",
+        "input.parameters.used«¦; input.parameters.spare»", spec="parameters: {used: a, spare: b}",
         properties="{used: {type: string}, ‸spare: {type: string}}")),
     "parameter given but never read": ("warning unread-parameter", "`prefixes`", with_prefixes(
         "{‸«prefixs¦prefixes»: [a]}", version="v1beta1")),
@@ -241,7 +241,8 @@ MISTAKES = {
     "unquoted key": ("warning unquoted-string", 'key on as "true"', policy(
         match='labelSelector: {matchLabels: {‸«on¦"on"»: a}}')),
     "unquoted in an enum": ("error unquoted-string", 'write "off"', policy(
-        "input.parameters.mode", properties='{mode: {type: string, enum: [auto, ‸«off¦"off"»]}}')),
+        "input.parameters.mode", properties='{mode: {type: string, enum: [auto, ‸«off¦"off"»]}}',
+        spec="parameters: {mode: auto}")),
     "unquoted in a manifest": ("warning unquoted-string", 'write "no"', policy() + (
         '---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {debug: ‸«no¦"no"»}\n')),
     "no-break space": ("warning suspect-yaml", "U+00A0", policy() + (
@@ -254,7 +255,7 @@ MISTAKES = {
         + constraint(spec="«¦parameters: {limit: 1}»").replace("\nspec:", "\n‸spec:")),
 
     "containers alone": ("warning unchecked-containers", "`initContainers` or `ephemeralContainers`", policy(
-        f'«{OBJECT}.spec.‸containers¦containers»[_].image == "a"', CONTAINERS)),
+        f'«{OBJECT}.spec.‸containers¦containers»[_].image == "a"', f"«¦{CONTAINERS}»")),
     "no ephemeral containers": ("warning unchecked-containers", "not `ephemeralContainers`", policy(
         f'{OBJECT}.spec[‸["containers", "initContainers"«¦, "ephemeralContainers"»][_]][_].image == "a"')),
     "no init containers in a workload": ("warning unchecked-containers", "not `initContainers`", policy(
