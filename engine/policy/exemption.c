@@ -2,22 +2,15 @@
 
 /* Matching. */
 
-/* What follows the policy's key in the rule's name. It is empty if the policy gives one rule in all. */
-static rego_text part_of(const policy_rule *rule)
-{
-    rego_text name = text_of(rule->name);
-    return text_slice(name, size_min(name.length, rule->owner->key.length + 1), name.length);
-}
-
 bool exempted_policy_names(const exempted_policy *policy, const policy_rule *rule)
 {
     const policy_resource *owner = rule->owner;
-    if (rule_is_native(rule) || !text_is(policy->kind, owner->kind_name) ||
+    if (!rule_can_be_exempted(rule) || !text_is(policy->kind, owner->kind_name) ||
         !text_is(policy->name, owner->name))
         return false;
     rego_text home = owner->kind->is_namespaced ? object_metadata(owner->object, "namespace") : TEXT("");
     return (!home.length || text_equal(home, policy->namespace_name)) &&
-           (!policy->rule.length || !part_of(rule).length || text_equal(policy->rule, part_of(rule)));
+           (!policy->rule.length || !rule_part(rule).length || text_equal(policy->rule, rule_part(rule)));
 }
 
 /* A namespaced policy sees only its own namespace, so the object says where the policy is, even when the
@@ -27,7 +20,7 @@ static bool names_violation(const exempted_policy *policy, const exemption_case 
     if (policy->namespace_name.length &&
         (violation->is_unplaced || !text_equal(policy->namespace_name, violation->facts.namespace_name)))
         return false;
-    return !policy->rule.length || part_of(violation->rule).length ||
+    return !policy->rule.length || rule_part(violation->rule).length ||
            texts_include(&policy->forms, value_text(value_field(violation->details, "rule")));
 }
 
@@ -54,6 +47,8 @@ static match_result test_scope(const rule_scope *scope, const exemption_case *vi
  * does not grow with their product. */
 enum { MOST_CROSSED = 16 };
 
+enum { LONGEST_STEM = 63 };
+
 typedef struct {
     const policy_exemption *exemption;
     const exempted_policy *policy;
@@ -63,14 +58,14 @@ typedef VECTOR(index_entry) entry_vector;
 
 typedef struct {
     rego_table stems;
-    VECTOR(size_t) stem_lengths; /* Each once. */
+    uint64_t stem_lengths; /* A bit for each. */
 } index_shelf;
 
 /* What every name that the glob matches starts with. */
 static rego_text stem_of(rego_text glob)
 {
     size_t star = text_find(glob, TEXT("*"), 0);
-    return star == TEXT_NOT_FOUND ? glob : text_slice(glob, 0, star);
+    return text_slice(glob, 0, size_min(star == TEXT_NOT_FOUND ? glob.length : star, LONGEST_STEM));
 }
 
 static void file_under(exemption_index *index, rego_text namespace_name, index_entry entry)
@@ -83,10 +78,7 @@ static void file_under(exemption_index *index, rego_text namespace_name, index_e
     slot = table_slot(&shelf->stems, stem);
     entry_vector *entries = *slot = *slot ? *slot : ARENA_NEW(arena, entry_vector);
     VECTOR_PUSH(arena, entries, entry);
-    VECTOR_EACH(length, &shelf->stem_lengths)
-        if (*length == stem.length)
-            return;
-    VECTOR_PUSH(arena, &shelf->stem_lengths, stem.length);
+    shelf->stem_lengths |= UINT64_C(1) << stem.length;
 }
 
 static void add_entry(exemption_index *index, index_entry entry)
@@ -162,8 +154,8 @@ static void search_shelf(const index_shelf *shelf, const exemption_case *violati
                          exemption_choice *choice)
 {
     rego_text name = violation->facts.name.length ? violation->facts.name : violation->facts.generate_name;
-    for (size_t i = 0; shelf && i < shelf->stem_lengths.count; i++) {
-        size_t length = shelf->stem_lengths.items[i];
+    for (uint64_t rest = shelf ? shelf->stem_lengths : 0; rest; rest &= rest - 1) {
+        size_t length = (size_t)__builtin_ctzll(rest);
         const entry_vector *entries =
             length <= name.length ? table_get(&shelf->stems, text_slice(name, 0, length)) : NULL;
         for (size_t j = 0; entries && j < entries->count; j++)

@@ -152,9 +152,13 @@ static junit_case junit_case_of(rego_arena *arena, const unit_result *result)
     buffer_append(&body, result->explanation);
     buffer_append(&body, result->output);
     rego_location place = span_location(result->test->span);
-    return (junit_case){
-        result->test->name, statuses[result->verdict], buffer_text(&message), buffer_text(&body), place.file,
-        place.line,         result->duration_ns};
+    return (junit_case){result->test->name,
+                        .status = statuses[result->verdict],
+                        buffer_text(&message),
+                        buffer_text(&body),
+                        place.file,
+                        place.line,
+                        result->duration_ns};
 }
 
 void unit_write_junit(rego_buffer *out, const unit_result *results, size_t count)
