@@ -4,6 +4,9 @@
 #include "engine/lint/cel.h"
 
 #include "engine/cel/library.h"
+#include "engine/lint/constants.h"
+#include "engine/lint/facts.h"
+#include "engine/object/known_fields.h"
 #include "engine/object/server_fields.h"
 
 /* Variables are followed at each use, which a hostile policy can make exponential. */
@@ -23,6 +26,8 @@ typedef struct place {
     bool is_open;    /* It may have a shape that is not among those. */
     bool is_certain; /* It is there whenever its parent is. */
     VECTOR(struct place *) members;
+    rego_span first_read;
+    bool is_ordered;
 } place;
 
 /* The places that are known to be there. */
@@ -39,6 +44,8 @@ typedef struct {
     const fact *if_true;
     const fact *if_false;
     bool is_optional; /* It has had a "?" step, so the steps after it cannot fail either. */
+    bool is_exact;    /* It is one of `places`, a list of `items`, or one of `defaults`. */
+    value_vector defaults;
 } abstract_value;
 
 typedef struct {
@@ -51,6 +58,7 @@ typedef struct {
     const rego_source *source; /* Of the expression under way. NULL in a dialect's own. */
     bool is_quiet;             /* Only its facts are wanted. */
     size_t steps;
+    template_reads reads;
 } follower;
 
 static abstract_value follow(follower *state, const cel_node *node, const fact *known);
@@ -92,31 +100,12 @@ static const fact *in_common(follower *state, const fact *left, const fact *righ
 /* Validation demands these, or a default that depends on other fields supplies them. */
 static bool is_always_given(const place *holder, value_shape shape, rego_text name)
 {
-    static const char *const given[] = {
-        "Container.image",          "Container.imagePullPolicy",
-        "EphemeralContainer.image", "EphemeralContainer.imagePullPolicy",
-        "DaemonSetSpec.selector",   "DeploymentSpec.selector",
-        "JobTemplateSpec.spec",     "PodTemplateSpec.spec",
-        "ReplicaSetSpec.template",  "ReplicationControllerSpec.template",
-        "ServicePort.targetPort",   "ServiceSpec.type",
-    };
     if (holder->is_resource)
         return words_include(WORDS("apiVersion", "kind", "metadata", "spec"), name) ||
                (text_is(shape.type, "PodTemplate") && text_is(name, "template"));
     if (holder->parent && holder->parent->is_resource && text_is(holder->name, "metadata"))
         return words_include(WORDS("name", "namespace", "uid", "creationTimestamp"), name);
-    for (size_t i = 0; i < COUNT_OF(given); i++) {
-        rego_text entry = text_of(given[i]);
-        if (shape.type.length && text_take_prefix(&entry, shape.type) &&
-            text_take_prefix(&entry, TEXT(".")) && text_equal(entry, name))
-            return true;
-    }
-    rego_value required = value_field(shape.schema, "required");
-    for (size_t i = 0; i < value_count(required); i++)
-        if (text_equal(value_text(value_item_at(required, i)), name))
-            return true;
-    return value_is_defined(
-        value_field(value_get(value_field(shape.schema, "properties"), value_string(name)), "default"));
+    return shape_requires(shape, name);
 }
 
 static void add_member_shape(const follower *state, place *member, known_shape outer)
@@ -161,6 +150,19 @@ static place *member_of(follower *state, place *holder, rego_text name)
     return member;
 }
 
+/* A PodTemplate has its `template` where a ReplicationController's spec has, and with the same defaults. */
+static const server_record *record_of(rego_value api_version, rego_text kind)
+{
+    bool is_template = value_is_text(api_version, "v1") && text_is(kind, "PodTemplate");
+    rego_member type[] = {
+        {VALUE_TEXT("apiVersion"), api_version},
+        {VALUE_TEXT("kind"), value_string(is_template ? TEXT("ReplicationController") : kind)}};
+    const server_record *record = server_record_of(value_sorted_object(type, COUNT_OF(type)));
+    if (is_template)
+        (void)server_field_is_certain(record, TEXT("spec"), &record);
+    return record;
+}
+
 static place *resource_place(const follower *state, const cel_subject *subject)
 {
     place *root = ARENA_NEW(state->arena, place);
@@ -169,10 +171,8 @@ static place *resource_place(const follower *state, const cel_subject *subject)
         const known_kind *kind = *each;
         const char *api_version = arena_format(state->arena, "%.*s%s%.*s", TEXT_ARGUMENTS(kind->group),
                                                kind->group.length ? "/" : "", TEXT_ARGUMENTS(kind->version));
-        rego_member type[] = {{VALUE_TEXT("apiVersion"), value_string(text_of(api_version))},
-                              {VALUE_TEXT("kind"), value_string(kind->name)}};
         VECTOR_PUSH(state->arena, &root->shapes,
-                    {kind->shape, server_record_of(value_sorted_object(type, COUNT_OF(type)))});
+                    {kind->shape, record_of(value_string(text_of(api_version)), kind->name)});
     }
     if (root->is_open)
         VECTOR_PUSH(state->arena, &root->shapes, {SHAPE("any"), NULL});
@@ -181,7 +181,7 @@ static place *resource_place(const follower *state, const cel_subject *subject)
 
 static abstract_value at_place(const follower *state, place *where)
 {
-    abstract_value value = {0};
+    abstract_value value = {.is_exact = where != NULL};
     if (where)
         VECTOR_PUSH(state->arena, &value.places, where);
     return value;
@@ -190,9 +190,12 @@ static abstract_value at_place(const follower *state, place *where)
 static abstract_value either(follower *state, abstract_value left, abstract_value right)
 {
     abstract_value joined = {.of_items = both(state, left.of_items, right.of_items),
-                             .is_optional = left.is_optional || right.is_optional};
+                             .is_optional = left.is_optional || right.is_optional,
+                             .is_exact = left.is_exact && right.is_exact};
     for (const abstract_value *side = &left; side; side = side == &left ? &right : NULL) {
-        state->steps += side->places.count + side->items.count;
+        state->steps += side->places.count + side->items.count + side->defaults.count;
+        VECTOR_EACH(each, &side->defaults)
+            VECTOR_PUSH(state->arena, &joined.defaults, *each);
         VECTOR_EACH(each, &side->places)
             VECTOR_PUSH(state->arena, &joined.places, *each);
         VECTOR_EACH(each, &side->items)
@@ -252,11 +255,196 @@ static void check_step(const follower *state, const abstract_value *holders, con
                                                          : "fails with \"no such key\"");
 }
 
+/* Types and values. */
+
+static rego_span node_span(const follower *state, const cel_node *node)
+{
+    return (rego_span){state->source, node->span.start, node->span.end};
+}
+
+/* As the value that an object would hold; undefined for any other node. */
+static rego_value constant_of(const cel_node *node)
+{
+    int kind = node->kind == NODE_CONSTANT ? (int)node->value.kind : 0;
+    if (kind == CEL_UINT || kind == CEL_DOUBLE)
+        return value_integer(0);
+    return kind == CEL_BOOL || kind == CEL_INT || kind == CEL_STRING ? node->value : value_undefined();
+}
+
+static void add_to_domain(const follower *state, field_domain *domain, const place *own)
+{
+    const place *field = own->parent && !own->name.bytes ? own->parent : own;
+    VECTOR_EACH(each, &own->shapes) {
+        bool is_placed = false;
+        value_shape member;
+        for (size_t i = 0; field->parent && i < field->parent->shapes.count; i++) {
+            value_shape holder = field->parent->shapes.items[i].shape;
+            if (!field->name.bytes || !shape_member(holder, field->name, &member))
+                continue;
+            domain_add(state->arena, domain, holder, field->name, each->shape);
+            is_placed = true;
+        }
+        if (!is_placed)
+            domain_add(state->arena, domain, SHAPE("any"), TEXT(""), each->shape);
+    }
+}
+
+/* It holds nothing if nothing is known. */
+static field_domain domain_of(follower *state, const cel_node *node, const abstract_value *value)
+{
+    field_domain domain = {0};
+    if (cel_is_operation(node)) {
+        domain = (field_domain){1U << VALUE_STRING, .is_not_quantity = true};
+        for (const char *const *name = operation_names; operation_parse(text_of(*name)); name++)
+            VECTOR_PUSH(state->arena, &domain.values, value_string(text_of(*name)));
+    }
+    if (!value->is_exact || value->items.count)
+        return domain;
+    VECTOR_EACH(each, &value->places) {
+        state->steps += (*each)->shapes.count;
+        add_to_domain(state, &domain, *each);
+    }
+    for (size_t i = 0; domain.kinds && i < value->defaults.count; i++)
+        VECTOR_PUSH(state->arena, &domain.values, value->defaults.items[i]);
+    return domain;
+}
+
+static bool is_objects(const follower *state, const place *own, const char *name)
+{
+    return own->parent == state->inputs[CEL_OBJECT] && text_is(own->name, name);
+}
+
+/* A default of another type makes that type possible, but says nothing of the field. */
+static bool is_default(const abstract_value *value, rego_value constant)
+{
+    VECTOR_EACH(each, &value->defaults)
+        if (each->kind == constant.kind && value_equal(*each, constant))
+            return true;
+    return false;
+}
+
+/* `subject` is compared with each of the nodes. */
+static void check_equality(follower *state, const cel_node *subject, const abstract_value *value,
+                           cel_node *const *others, size_t count)
+{
+    field_domain domain = domain_of(state, subject, value);
+    for (size_t i = 0; domain.kinds && i < count; i++) {
+        rego_value constant = constant_of(others[i]);
+        if (value->places.count && is_objects(state, value->places.items[0], "kind")) {
+            state->reads.tests_any_kind |= !value_is_defined(constant);
+            VECTOR_PUSH(state->arena, &state->reads.tested_kinds, value_text(constant));
+        }
+        if (value_is_defined(constant) && !is_default(value, constant))
+            lint_constant(state->linter, (lint_remark){.span = node_span(state, others[i])},
+                          span_text(node_span(state, subject)), &domain, constant);
+    }
+}
+
+static abstract_value step_into(follower *state, abstract_value holder, rego_text name);
+
+static void check_membership(follower *state, const cel_node *call, const abstract_value *operands)
+{
+    const cel_node *collection = node_operand(call, 1);
+    cel_items listed = cel_list_items(state->arena, collection);
+    if (listed.count) {
+        check_equality(state, node_operand(call, 0), &operands[0], listed.items, listed.count);
+        return;
+    }
+    state->reads.tests_any_kind |=
+        operands[0].places.count && is_objects(state, operands[0].places.items[0], "kind");
+    if (domain_of(state, collection, &operands[1]).kinds != 1U << VALUE_ARRAY)
+        return;
+    abstract_value items = step_into(state, operands[1], (rego_text){0});
+    field_domain domain = domain_of(state, collection, &items);
+    const char *subject =
+        arena_format(state->arena, "%.*s[_]", TEXT_ARGUMENTS(span_text(node_span(state, collection))));
+    lint_constant(state->linter, (lint_remark){.span = node_span(state, node_operand(call, 0))},
+                  text_of(subject), &domain, constant_of(node_operand(call, 0)));
+}
+
+static void check_fields_agree(follower *state, const cel_node *call, const abstract_value *operands)
+{
+    unsigned left = domain_of(state, node_operand(call, 0), &operands[0]).kinds,
+             right = domain_of(state, node_operand(call, 1), &operands[1]).kinds;
+    if (left && right && !(left & right) && !operands[0].defaults.count && !operands[1].defaults.count)
+        linter_add(state->linter,
+                   LINT_WARNING(TYPE_MISMATCH, .span = node_span(state, call), .is_urgent = true),
+                   "this compares %s with %s", domain_describe(state->arena, left),
+                   domain_describe(state->arena, right));
+}
+
+static bool check_quantity(follower *state, const cel_node *node, const abstract_value *value)
+{
+    field_domain domain = domain_of(state, node, value);
+    if (!domain.kinds || domain.is_not_quantity)
+        return false;
+    linter_add(
+        state->linter,
+        LINT_WARNING(MISREAD_QUANTITY, .span = node_span(state, node),
+                     .fix = "read it with quantity(), and compare with .compareTo() or .isGreaterThan()"),
+        "`%.*s` is a quantity such as \"500m\" or \"1Gi\", and this does not read its suffix",
+        TEXT_ARGUMENTS(span_text(node_span(state, node))));
+    return true;
+}
+
+static void check_ordering(follower *state, const cel_node *call, const abstract_value *operands)
+{
+    for (size_t i = 0; i < 2; i++) {
+        VECTOR_EACH(each, &operands[i].places)
+            (*each)->is_ordered = true;
+        rego_value constant = constant_of(node_operand(call, 1 - i));
+        unsigned kinds = domain_of(state, node_operand(call, i), &operands[i]).kinds;
+        if (!check_quantity(state, node_operand(call, i), &operands[i]) && kinds &&
+            value_is_defined(constant) && !(kinds & 1U << constant.kind))
+            linter_add(state->linter,
+                       LINT_WARNING(TYPE_MISMATCH, .span = node_span(state, call), .is_urgent = true),
+                       "this orders %s against %s, which is an error", domain_describe(state->arena, kinds),
+                       domain_describe(state->arena, 1U << constant.kind));
+    }
+}
+
+static void check_texts(follower *state, const cel_node *call, const abstract_value *operands)
+{
+    for (size_t i = 0; i < call->operands.count; i++) {
+        rego_span span = node_span(state, node_operand(call, i));
+        unsigned kinds = domain_of(state, node_operand(call, i), &operands[i]).kinds;
+        if (kinds && !(kinds & 1U << VALUE_STRING))
+            linter_add(state->linter,
+                       LINT_WARNING(WRONG_ARGUMENT, .span = span, .is_urgent = true,
+                                    .fix = kinds == 1U << VALUE_ARRAY
+                                               ? "test its items, with .all(), .exists() or `in`"
+                                               : NULL),
+                       "`%.*s` is %s, and %.*s() takes a string", TEXT_ARGUMENTS(span_text(span)),
+                       domain_describe(state->arena, kinds), TEXT_ARGUMENTS(call->name));
+    }
+}
+
+static void check_call(follower *state, const cel_node *call, const abstract_value *operands)
+{
+    cel_node *const *nodes = call->operands.items;
+    if (call->kind == NODE_EQUAL || call->kind == NODE_NOT_EQUAL) {
+        check_equality(state, nodes[0], &operands[0], nodes + 1, 1);
+        check_equality(state, nodes[1], &operands[1], nodes, 1);
+        check_fields_agree(state, call, operands);
+    } else if (text_is(call->name, "@in")) {
+        check_membership(state, call, operands);
+    } else if (words_include(WORDS("_<_", "_<=_", "_>_", "_>=_"), call->name)) {
+        check_ordering(state, call, operands);
+        check_fields_agree(state, call, operands);
+    } else if (words_include(WORDS("int", "uint", "double"), call->name)) {
+        (void)check_quantity(state, nodes[0], &operands[0]);
+    } else if (words_include(
+                   WORDS("startsWith", "endsWith", "contains", "matches", "lowerAscii", "upperAscii"),
+                   call->name)) {
+        check_texts(state, call, operands);
+    }
+}
+
 /* Expressions. */
 
 static abstract_value step_into(follower *state, abstract_value holder, rego_text name)
 {
-    abstract_value found = {.is_optional = holder.is_optional};
+    abstract_value found = {.is_optional = holder.is_optional, .is_exact = holder.is_exact};
     VECTOR_EACH(each, &holder.places)
         VECTOR_PUSH(state->arena, &found.places, member_of(state, *each, name));
     for (size_t i = 0; !name.bytes && i < holder.items.count; i++)
@@ -275,6 +463,9 @@ static abstract_value follow_path(follower *state, const cel_node *path, const f
 {
     abstract_value value = follow(state, node_operand(path, 0), known);
     const fact *reached = value.if_true;
+    if (node_operand(path, 0)->kind == NODE_INPUT && node_operand(path, 0)->slot == CEL_REQUEST &&
+        words_include(WORDS("kind", "requestKind", "resource", "subResource"), path->steps.items[0].name))
+        state->reads.tests_any_kind = state->reads.tests_version = true;
     VECTOR_EACH(step, &path->steps) {
         if (step->index)
             (void)follow(state, step->index, known);
@@ -283,6 +474,9 @@ static abstract_value follow_path(follower *state, const cel_node *path, const f
             step->is_optional || (path->is_test && step + 1 == path->steps.items + path->steps.count);
         if (step->name.bytes && state->source && !state->is_quiet)
             check_step(state, &value, &found, span_of(state, path, step), step->name, known);
+        VECTOR_EACH(each, &found.places)
+            if (state->source && !(*each)->first_read.source)
+                (*each)->first_read = span_of(state, path, step);
         reached = with_places(state, reached, &found);
         value = found;
     }
@@ -330,6 +524,8 @@ static abstract_value follow_call(follower *state, const cel_node *call, const f
     abstract_value operands[CEL_ARITY_LIMIT] = {0};
     for (size_t i = 0; i < call->operands.count; i++)
         operands[i] = follow(state, node_operand(call, i), known);
+    if (state->source && !state->is_quiet)
+        check_call(state, call, operands);
     if (call->kind == NODE_NOT)
         return (abstract_value){.if_true = operands[0].if_false, .if_false = operands[0].if_true};
     if (text_is(call->name, "hasValue"))
@@ -343,6 +539,14 @@ static abstract_value follow_call(follower *state, const cel_node *call, const f
         return (abstract_value){0};
     abstract_value value = either(state, operands[0], operands[1]);
     value.is_optional &= text_is(call->name, "or");
+    if (call->operands.count == 1)
+        value.is_exact = operands[0].is_exact;
+
+    /* Lists keep their items when they are joined, but a sum or a longer string is a new value. */
+    for (size_t i = 0; text_is(call->name, "_+_") && i < value.places.count; i++)
+        value.is_exact &= value.places.items[i]->shapes.count &&
+                          shape_form_of(value.places.items[i]->shapes.items[0].shape) == FORM_LIST;
+    value.is_exact &= !text_is(call->name, "_+_") || !value.defaults.count;
     return value;
 }
 
@@ -351,7 +555,7 @@ static abstract_value follow_macro(follower *state, const cel_node *macro, const
     abstract_value range = follow(state, node_operand(macro, 0), known), item = range;
     if (macro->kind < NODE_MAP_OPTIONAL) {
         /* The one variable of a map's macro is a key. */
-        abstract_value lists = {.items = range.items};
+        abstract_value lists = {.items = range.items, .is_exact = range.is_exact};
         VECTOR_EACH(each, &range.places)
             if (macro->bound[1].length ||
                 ((*each)->shapes.count && shape_form_of((*each)->shapes.items[0].shape) == FORM_LIST))
@@ -373,6 +577,7 @@ static abstract_value follow_macro(follower *state, const cel_node *macro, const
         return (abstract_value){0};
     VECTOR_EACH(each, &kept->places)
         VECTOR_PUSH(state->arena, &made.items, *each);
+    made.is_exact = kept->is_exact && kept->places.count && !kept->defaults.count && !kept->items.count;
     return made;
 }
 
@@ -389,6 +594,15 @@ static abstract_value follow_variable(follower *state, size_t index, const fact 
     return value;
 }
 
+static abstract_value follow_constant(const follower *state, const cel_node *node)
+{
+    abstract_value value = {.is_exact = value_is_defined(constant_of(node))};
+    if (value.is_exact)
+        VECTOR_PUSH(state->arena, &value.defaults, constant_of(node));
+    value.is_exact |= (node->value.kind == CEL_LIST || node->value.kind == CEL_MAP) && !node->value.length;
+    return value;
+}
+
 static abstract_value follow(follower *state, const cel_node *node, const fact *known)
 {
     if (++state->steps > MOST_STEPS)
@@ -400,7 +614,7 @@ static abstract_value follow(follower *state, const cel_node *node, const fact *
                    TEXT_ARGUMENTS(node->name));
     switch (node->kind) {
     case NODE_CONSTANT:
-        return (abstract_value){0};
+        return follow_constant(state, node);
     case NODE_INPUT:
         return at_place(state, state->inputs[node->slot]);
     case NODE_LOCAL:
@@ -420,7 +634,7 @@ static abstract_value follow(follower *state, const cel_node *node, const fact *
     case NODE_MAP:
         VECTOR_EACH(operand, &node->operands)
             (void)follow(state, *operand, known);
-        return (abstract_value){0};
+        return (abstract_value){.is_exact = !node->operands.count};
     default:
         return node_is_macro(node) ? follow_macro(state, node, known) : follow_call(state, node, known);
     }
@@ -432,6 +646,27 @@ static abstract_value follow_expression(follower *state, placed_expression place
     return placed.source
                ? follow(state, state->linted->policy->program.expressions.items[placed.index].tree, known)
                : (abstract_value){0};
+}
+
+static field_read read_of(follower *state, const place *own, rego_span outer)
+{
+    field_read read = {own->name.bytes ? own->name : TEXT("_"), !own->name.bytes,
+                       .span = own->first_read.source ? own->first_read : outer};
+    state->reads.tests_version |= is_objects(state, own, "apiVersion");
+    state->reads.limits_replicas |=
+        own->is_ordered && text_is(own->name, "replicas") && is_objects(state, own->parent, "spec");
+    VECTOR_EACH(member, &own->members)
+        VECTOR_PUSH(state->arena, &read.inner, read_of(state, *member, read.span));
+    return read;
+}
+
+static void check_kinds_read(follower *state)
+{
+    const cel_policy *policy = state->linted->policy;
+    state->reads.linted = state->linted->template;
+    state->reads.has_several_rules = policy->validations.count > 1;
+    state->reads.object = read_of(state, state->inputs[CEL_OBJECT], (rego_span){0});
+    lint_kinds_read(state->linter, &state->reads);
 }
 
 void lint_cel(policy_linter *linter, const linted_cel *linted)
@@ -463,6 +698,9 @@ void lint_cel(policy_linter *linter, const linted_cel *linted)
     }
     VECTOR_EACH(annotation, &policy->annotations)
         (void)follow_expression(&state, annotation->expression, known);
+    lint_cel_operations(linter, linted);
+    if (linted->template && state.steps <= MOST_STEPS)
+        check_kinds_read(&state);
     if (state.steps > MOST_STEPS)
         linter_add(linter, LINT_WARNING(TOO_COMPLEX, .span = {policy->expression_sources.items[0], 0, 0}),
                    "this CEL is too large to follow, so not all of its fields are checked");

@@ -63,6 +63,13 @@ void report_unsent_operation(policy_linter *linter, const linted_template *linte
 /* Finds the kinds that a constraint matches, and that no request brings to it. */
 void lint_sent_kinds(policy_linter *linter, const linted_constraint *linted);
 
+const char *name_operations(rego_arena *arena, unsigned operations, const char *separator);
+
+/* What a request for a built-in resource may have, where `subresource` may be empty. 0 if that is not
+ * known. */
+unsigned subresource_operations(rego_text subresource);
+bool subresource_lacks_labels(rego_text subresource);
+
 /* A subresource's kind that carries nothing of its owner's labels. */
 bool kind_lacks_labels(const known_kind *kind);
 
@@ -77,6 +84,9 @@ void lint_quantities(const template_flow *flow);
 
 /* expansion.c */
 void lint_expansion(policy_linter *linter, const policy_expansion *expansion, const document_node *node);
+
+/* unknown_fields.c. `as_policy` is NULL for an object that is no policy. */
+void lint_unknown_fields(policy_linter *linter, const document_node *node, const resource_kind *as_policy);
 
 /* refusals.c: Rego that loads here, and that Gatekeeper's compiler refuses. */
 void lint_refusals(policy_linter *linter, const policy_template *template);

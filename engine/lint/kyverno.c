@@ -1,6 +1,7 @@
 /* What Kyverno's rules match, and what its exceptions name. */
 #include "engine/lint/kyverno.h"
 
+#include "engine/lint/facts.h"
 #include "rego/library/wildcard.h"
 
 /* Kinds. */
@@ -45,12 +46,34 @@ static void check_selector(policy_linter *linter, const document_node *node, cel
                list_at(linter, selector.group, node), list_at(linter, selector.kind, node));
 }
 
+/* A subresource comes with one operation, and most have no labels. */
+static void check_is_sent(policy_linter *linter, const document_node *node, rego_value resources)
+{
+    rego_text written = value_text(node->value), subresource = kind_selector_parse(written).subresource;
+    rego_value operations = value_field(resources, "operations");
+    unsigned possible = subresource.length ? subresource_operations(subresource) : 0, listed = 0;
+    for (size_t i = 0; i < value_count(operations); i++)
+        listed |= operation_parse(value_text(value_item_at(operations, i)));
+    if (possible && listed && !(possible & listed))
+        linter_add(linter, LINT_WARNING(NEVER_SENT, node_location(node), .is_urgent = true),
+                   "%.*s is sent only with %s, which this filter's `operations` do not list",
+                   TEXT_ARGUMENTS(written), name_operations(linter->arena, possible, " or "));
+    else if (subresource_lacks_labels(subresource) &&
+             value_count(value_at(resources, "selector.matchLabels")))
+        linter_add(linter,
+                   LINT_WARNING(IMPOSSIBLE_MATCH, node_location(node), .is_urgent = true,
+                                .fix = "select it by name or namespace, in a filter of its own"),
+                   "what %.*s sends has no labels, so `selector` selects none", TEXT_ARGUMENTS(written));
+}
+
 /* Of a `match` or an `exclude`, or of one filter in it. */
 static void check_filters(policy_linter *linter, const document_node *block, cel_subject *subject)
 {
     const document_node *kinds = node_field(node_field(block, "resources"), "kinds");
-    for (size_t i = 0; i < value_count(node_value(kinds)); i++)
+    for (size_t i = 0; i < value_count(node_value(kinds)); i++) {
         check_selector(linter, node_at(kinds, i), subject);
+        check_is_sent(linter, node_at(kinds, i), value_field(block->value, "resources"));
+    }
     for (const char *const *name = WORDS("any", "all"); *name; name++) {
         const document_node *filters = node_field(block, *name);
         for (size_t i = 0; i < value_count(node_value(filters)); i++)

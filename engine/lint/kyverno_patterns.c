@@ -1,13 +1,16 @@
 /* Kyverno's patterns: the nulls that would not reach a cluster, and the keys that no matched kind has. */
 #include "engine/dialects/kyverno/anchor.h"
+#include "engine/lint/constants.h"
 #include "engine/lint/kyverno.h"
 #include "rego/library/ascii.h"
+#include "rego/library/unicode.h"
 
 /* What a part of a pattern is held against. With no shapes, nothing is known of it. */
 typedef struct {
     shape_vector shapes;
     const char *path;
     bool is_resource;
+    field_domain domain; /* Of a member. */
 } pattern_subject;
 
 static void report_null(policy_linter *linter, const document_node *node, rego_text key)
@@ -32,8 +35,10 @@ static pattern_subject member_of(policy_linter *linter, const pattern_subject *h
         shapes_add(arena, &member.shapes, text_is(name, "metadata") ? SHAPE("ObjectMeta") : SHAPE("string"));
     else
         VECTOR_EACH(shape, &holder->shapes)
-            if (shape_member(*shape, name, &inner))
+            if (shape_member(*shape, name, &inner)) {
                 shapes_add(arena, &member.shapes, inner);
+                domain_add(arena, &member.domain, *shape, name, inner);
+            }
     return member;
 }
 
@@ -65,13 +70,48 @@ static void report_unknown(policy_linter *linter, const pattern_subject *holder,
                "`%s` does not exist in any kind that the rule matches", path);
 }
 
+/* A pattern's text is compared with a value's, so "true" suits a boolean and "3" a number. */
+static void check_term(policy_linter *linter, const document_node *node, const pattern_subject *subject,
+                       rego_text term)
+{
+    unsigned kinds = subject->domain.kinds;
+    (void)text_take_prefix(&term, TEXT("!"));
+    term = unicode_trim(term);
+    if (!term.length || !ascii_all_word_or(term, "") ||
+        (kinds & 1U << VALUE_NUMBER && ascii_is_digit(term.bytes[0])) ||
+        (kinds & 1U << VALUE_BOOLEAN && words_include(WORDS("true", "false"), term)))
+        return;
+    lint_constant(linter, (lint_remark){.location = node_location(node)}, text_of(subject->path),
+                  &subject->domain, value_string(term));
+}
+
+static void check_constant(policy_linter *linter, const document_node *node, const pattern_subject *subject)
+{
+    rego_value value = node->value;
+    rego_text text = value_text(value);
+    unsigned kinds = subject->domain.kinds;
+
+    /* A list's items each meet a single value, and a number meets its own text. An unknown key has its
+     * finding. */
+    if (kinds & 1U << VALUE_ARRAY || value.kind == VALUE_OBJECT ||
+        (value.kind == VALUE_NUMBER && kinds & 1U << VALUE_STRING) || text_contains(text, "{{") ||
+        text_contains(text, "$("))
+        return;
+    if (value.kind != VALUE_STRING)
+        lint_constant(linter, (lint_remark){.location = node_location(node)}, text_of(subject->path),
+                      &subject->domain, value);
+    while (text.length)
+        for (rego_text choice = ascii_cut(&text, '|'); choice.length;)
+            check_term(linter, node, subject, unicode_trim(ascii_cut(&choice, '&')));
+}
+
 static void check_pattern(policy_linter *linter, const document_node *node, const pattern_subject *subject)
 {
     rego_value value = node_value(node);
     for (size_t i = 0; i < value_count(value); i++) {
         const document_node *child = node_at(node, i);
         rego_text key = value_text(value_key_at(value, i)), name = key;
-        (void)anchor_take(&name);
+        bool is_negation = anchor_take(&name) == ANCHOR_NEGATION;
         pattern_subject inner = {.path = ""};
         if (value.kind == VALUE_ARRAY) {
             inner = items_of(linter, subject);
@@ -79,6 +119,8 @@ static void check_pattern(policy_linter *linter, const document_node *node, cons
             inner = member_of(linter, subject, name);
             if (!inner.shapes.count)
                 report_unknown(linter, subject, inner.path, name, child);
+            else if (!is_negation)
+                check_constant(linter, child, &inner);
         }
         if (value.kind == VALUE_OBJECT && child->value.kind == VALUE_NULL)
             report_null(linter, child, key);

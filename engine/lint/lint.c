@@ -251,6 +251,7 @@ lint_report lint_files(rego_arena *arena, path_vector files, path_vector replace
     check_kind_names(&run);
     VECTOR_EACH(document, &documents) {
         const resource_kind *kind = kinds_find(document->value);
+        lint_unknown_fields(&run.linter, document->node, kind);
         if (kind == &constraint_kind)
             load_constraint(&run, document);
         else if (kind == &expansion_kind)

@@ -2,6 +2,7 @@
  * bindings. */
 #include "engine/kube/resource.h"
 #include "engine/lint/cel.h"
+#include "engine/lint/facts.h"
 #include "rego/library/ascii.h"
 
 void lint_template_cel(policy_linter *linter, const linted_template *linted)
@@ -10,7 +11,9 @@ void lint_template_cel(policy_linter *linter, const linted_template *linted)
     linted_cel subject = {template->cel, .object.is_open = !linted->constraints.count,
                           .parameters_schema = template->parameters_schema,
                           .is_for_api_server =
-                              value_is_true(value_field(template->cel_source, "generateVAP"))};
+                              value_is_true(value_field(template->cel_source, "generateVAP")),
+                          .template = linted};
+    subject.object.operations = template_sent_operations(linter, linted, false);
     VECTOR_EACH(each, &linted->constraints) {
         const rule_scope *scope = &each->constraint->rule.scope;
         subject.object.is_open |= !scope->kinds.count;
@@ -68,7 +71,43 @@ typedef struct {
     cel_subject subject;
     VECTOR(dead_resource) dead;
     bool has_live;
+    bool needs_labels;
 } rule_survey;
+
+/* The resource exists. No policy is applied to the kinds of the policies themselves. */
+static void check_is_sent(policy_linter *linter, const rule_survey *survey, const resource_rule *rule,
+                          const known_kind *kind, const document_node *node)
+{
+    rego_text written = value_text(node->value), subresource = written;
+    (void)ascii_cut(&subresource, '/');
+    unsigned possible = subresource_operations(subresource);
+    lint_remark remark = LINT_WARNING(IMPOSSIBLE_MATCH, node_location(node), .is_urgent = true);
+    if (possible && !(possible & rule->operations)) {
+        remark.code = LINT_NEVER_SENT;
+        linter_add(linter, remark,
+                   "\"%.*s\" is sent only with %s, which this rule's `operations` do not list",
+                   TEXT_ARGUMENTS(written), name_operations(linter->arena, possible, " or "));
+    } else if (text_is(kind->group, VAP_GROUP) && text_contains(kind->name, "AdmissionPolicy")) {
+        remark.code = LINT_NEVER_SENT;
+        remark.fix = "limit who may write them with RBAC";
+        linter_add(linter, remark, "an API server applies no policy to a %.*s", TEXT_ARGUMENTS(kind->name));
+    } else if (rule->level != SCOPE_ANY &&
+               !(kind->traits & (rule->level == SCOPE_CLUSTER ? KIND_CLUSTER : KIND_NAMESPACED))) {
+        remark.fix = "remove `scope`";
+        linter_add(linter, remark, "\"%.*s\" is %s, and this rule's scope is not", TEXT_ARGUMENTS(written),
+                   rule->level == SCOPE_CLUSTER ? "namespaced" : "cluster-scoped");
+    } else if (survey->needs_labels && subresource_lacks_labels(subresource)) {
+        remark.fix = "select it by name or namespace, in a policy or binding of its own";
+        linter_add(linter, remark, "what \"%.*s\" sends has no labels, so objectSelector selects none",
+                   TEXT_ARGUMENTS(written));
+    } else if (!possible && !text_is(subresource, "*") && !(kind->traits & KIND_CUSTOM)) {
+        remark.code = LINT_UNKNOWN_KIND;
+        remark.fix =
+            "see `kubectl get --raw /api/v1` for the subresources; only those that write are admitted";
+        linter_add(linter, remark, "Kubernetes %s sends no subresource \"%.*s\" to admission",
+                   known_kinds_release(), TEXT_ARGUMENTS(subresource));
+    }
+}
 
 static void survey_resource(policy_linter *linter, rule_survey *survey, const resource_rule *rule,
                             const document_node *node)
@@ -79,6 +118,8 @@ static void survey_resource(policy_linter *linter, rule_survey *survey, const re
         if (!text_equal(kind->plural, plural) || !admits(&rule->groups, kind->group) ||
             (kind->traits & KIND_RETIRED))
             continue;
+        if (!exists && !has_custom_group(linter, rule))
+            check_is_sent(linter, survey, rule, kind, node);
         exists = true;
         is_served |= admits(&rule->versions, kind->version);
         VECTOR_PUSH(linter->arena, &survey->subject.kinds, kind);
@@ -120,10 +161,13 @@ static void report_dead(policy_linter *linter, const rule_survey *survey, const 
 
 cel_subject lint_resource_rules(policy_linter *linter, const resource_match *match, const document_node *node)
 {
-    rule_survey survey = {0};
+    rule_survey survey = {.needs_labels = !selector_selects(&match->labels, value_undefined())};
+    lint_selector(linter, &match->labels, node_field(node, "objectSelector"));
+    lint_selector(linter, &match->namespace_labels, node_field(node, "namespaceSelector"));
     for (size_t i = 0; i < match->included.count; i++) {
         const document_node *resources =
             node_field(node_at(node_field(node, "resourceRules"), i), "resources");
+        survey.subject.operations |= match->included.items[i].operations;
         for (size_t j = 0; j < value_count(node_value(resources)); j++)
             survey_resource(linter, &survey, &match->included.items[i], node_at(resources, j));
     }

@@ -25,12 +25,29 @@ static unsigned kind_operations(const known_kind *kind)
     return kind->plural.length || (kind->traits & KIND_CUSTOM) ? STORING_OPERATIONS : OPERATION_CREATE;
 }
 
+unsigned subresource_operations(rego_text subresource)
+{
+    if (words_include(WORDS("attach", "exec", "portforward", "proxy"), subresource))
+        return OPERATION_CONNECT;
+    if (words_include(WORDS("approval", "ephemeralcontainers", "finalize", "resize", "scale", "status"),
+                      subresource))
+        return OPERATION_UPDATE;
+    if (words_include(WORDS("binding", "eviction", "token"), subresource))
+        return OPERATION_CREATE;
+    return subresource.length ? 0 : STORING_OPERATIONS;
+}
+
+bool subresource_lacks_labels(rego_text subresource)
+{
+    return text_is(subresource, "scale") || subresource_operations(subresource) == OPERATION_CONNECT;
+}
+
 static unsigned listed_operations(const policy_template *template)
 {
     return template->operations ? template->operations : OPERATION_CREATE | OPERATION_UPDATE;
 }
 
-static const char *name_operations(rego_arena *arena, unsigned operations, const char *separator)
+const char *name_operations(rego_arena *arena, unsigned operations, const char *separator)
 {
     rego_buffer names = {.arena = arena};
     for (unsigned i = 0; 1U << i <= OPERATION_CONNECT; i++)

@@ -36,6 +36,7 @@ static void read_config(policy_loader *loader)
         read_exclusion(loader, config, field_at(loader, exclusions, i));
     const policy_field *synced =
         field_typed(loader, field_typed(loader, spec, "sync", VALUE_OBJECT), "syncOnly", VALUE_ARRAY);
+    field_warn_of_unknown(loader, field_member(loader, spec, "sync"), WORDS("syncOnly"));
     for (size_t i = 0; i < value_count(synced->value); i++)
         VECTOR_PUSH(loader->arena, &config->synced, field_type(loader, field_at(loader, synced, i)));
     const policy_field *traces = field_member(loader, field_member(loader, spec, "validation"), "traces");

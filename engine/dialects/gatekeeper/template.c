@@ -20,6 +20,7 @@ static void read_names(policy_loader *loader, policy_template *template, const p
 {
     const policy_field *kind = field_required(loader, names, "kind", VALUE_STRING);
     template->kind = text_to_string(loader->arena, value_text(kind->value));
+    field_warn_of_unknown(loader, names, WORDS("kind", "shortNames"));
     if (field_texts(loader, names, "shortNames").count)
         template->short_names = value_field(names->value, "shortNames");
     if (!*template->kind)
@@ -59,6 +60,7 @@ static const policy_field *find_engine(policy_loader *loader, const policy_field
     for (size_t i = 0; i < value_count(code->value); i++) {
         if (!value_is_text(value_field(code->value.items[i], "engine"), engine))
             continue;
+        field_warn_of_unknown(loader, field_at(loader, code, i), WORDS("engine", "source"));
         if (found)
             field_error(loader, field_at(loader, code, i), "a second entry for the engine %s", engine);
         found = field_at(loader, code, i);

@@ -27,6 +27,10 @@ def with_limits(test, rules=""):
     return policy(f"limits := containers[_].resources.limits; {test}", CONTAINERS + rules)
 
 
+def beside(document):
+    return policy() + "\n---\n" + document
+
+
 def expansion(source, group="apps", kinds="Deployment"):
     return f"""\
 apiVersion: expansion.gatekeeper.sh/v1beta1
@@ -40,7 +44,7 @@ spec:
 """ + policy()
 
 
-NEVER_SENT, REFUSED = "warning never-sent", "warning gatekeeper-refuses"
+NEVER_SENT, REFUSED, UNKNOWN = "warning never-sent", "warning gatekeeper-refuses", "warning unknown-field"
 IMPOSSIBLE, DOUBTFUL = "error impossible-match", "warning impossible-match"
 MISTAKES = {
     "DELETE is not listed": (NEVER_SENT, "[CREATE, UPDATE, DELETE]", for_requests(
@@ -122,6 +126,20 @@ MISTAKES = {
         "‸spec.template«.spec¦»")),
     "an expansion's group": (IMPOSSIBLE, '"apps"', expansion("spec.template", "«batch¦apps»", "‸Deployment")),
 
+    "a field of a manifest": (UNKNOWN, "`imagePullPolicy`", beside(
+        "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{‸imagePull«¦Pol»icy: Never}]}")),
+    "a field of a custom resource": (UNKNOWN, "`colour`", beside(
+        "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\nspec: {‸col«¦o»ur: a, extra: {a: 1}}\n")
+        + WIDGET_CRD),
+    "a field of a Secret": (UNKNOWN, "no such field", beside(
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n‸«hunter2¦data»: {}")),
+    "a policy's metadata": (UNKNOWN, "`annotations`", policy().replace(
+        "  name: first", "  name: first\n  ‸annotation«¦s»: {a: b}")),
+    "a policy's root": (UNKNOWN, "kubectl apply", "«‸libs: []¦status: {}»\n" + policy().removeprefix("---\n")),
+    "a Config's sync": (UNKNOWN, "syncOnly", beside(
+        "apiVersion: config.gatekeeper.sh/v1alpha1\nkind: Config\n"
+        "metadata: {name: config, namespace: gatekeeper-system}\nspec: {sync: {‸sync«o¦O»nly: []}}")),
+
     "a v0 head in v1": (REFUSED, "contains", v1_policy('‸violation«[{"msg": "no"}]¦ contains {"msg": "no"}» if true')),
     "a repeated import": (REFUSED, "repeated", v1_policy(
         'import future.keywords.in\n«‸import future.keywords.in¦»\nviolation contains {"msg": "no"} if true')),
@@ -152,6 +170,8 @@ SOUND = {
     "a quantity that is taken apart": with_limits(
         "cores(limits.cpu) > 2", 'cores(x) = to_number(x) { not endswith(x, "m") }\n'
                                  'cores(x) = to_number(trim(x, "m")) / 1000 { endswith(x, "m") }'),
+    "a Suite, which is never applied": beside(
+        "apiVersion: test.gatekeeper.sh/v1alpha1\nkind: Suite\nmetadata: {name: a}\ntests: []"),
     "a count of devices": with_limits('to_number(limits["example.com/gpu"]) > 2'),
     "a deletion that is passed over": policy('input.review.operation != "DELETE"'),
     "a label that a Scale is to lack": policy(
