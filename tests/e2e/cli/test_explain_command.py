@@ -57,8 +57,8 @@ def violation(*body):
         '      holds: x = "b"; y = "b"']),
     "inside a function": (violation("big(2)") + "big(n) { n > 10 }\n", [
         "t.yaml:15: big(2)", "  does not hold", "  line 17: n > 10", "    does not hold: n = 2"]),
-    "a rule that is read twice": (violation("on") + violation("on") + "on { input.review.name == 1 }\n", [
-        "t.yaml:15: on", "  does not hold", "  line 20: input.review.name == 1",
+    "a rule that is read twice": (violation("on") + violation("on") + "on { input.review.name == `a` }\n", [
+        "t.yaml:15: on", "  does not hold", "  line 20: input.review.name == `a`",
         '    does not hold: input.review.name = "web"', "t.yaml:18: on", "  does not hold", "  for the reasons above"]),
     "a rule's value": (violation("most < 1") + "default most = 0\nmost = 7 { input.review }\n", [
         "t.yaml:15: most < 1", "  does not hold: most = 7"]),
