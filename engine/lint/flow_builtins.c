@@ -24,10 +24,9 @@ static void note_pair(const followed_call *call, typed_use_kind kind, origin_lis
                 call->is_asserted && (kind == TYPED_EQUALITY || kind == TYPED_MEMBER));
 }
 
-static void note_operand(const followed_call *call, typed_use_kind kind, size_t index, origin_list value,
-                         unsigned kinds)
+static void note_operand(const followed_call *call, typed_use_kind kind, const ast_term *operand,
+                         origin_list value, unsigned kinds)
 {
-    const ast_term *operand = call->term->items.items[index];
     origins_use(call->follower,
                 (typed_use){kind, operand, operand->span, .left = value, .builtin = call->builtin->name,
                             .kinds = kinds},
@@ -71,7 +70,8 @@ static origin_list follow_get(const followed_call *call)
             (place && (place_has_form(place, FORM_LIST) || place_has_form(place, FORM_ANY))))
             origins_merge(follower, &found, origins_unknown());
     }
-    reads_note_defaulted(follower, call->term, found);
+    const ast_term *path = call->term->items.items[1];
+    reads_note_defaulted(follower, call->term, found, path->kind == AST_ARRAY ? path->items.count : 1);
     origins_merge(follower, &found, call->operands[2]);
     follower->frame.has_alternatives = had_alternatives;
     return found;
@@ -124,7 +124,7 @@ static origin_list follow_difference(const followed_call *call)
     unsigned right = origins_kinds(call->operands[1]) & (T_NUMBER | T_SET);
     unsigned kinds = left && left != (T_NUMBER | T_SET) ? left : right ? right : T_NUMBER | T_SET;
     for (size_t i = 0; i < 2; i++)
-        note_operand(call, TYPED_OPERAND, i, call->operands[i], kinds);
+        note_operand(call, TYPED_OPERAND, call->term->items.items[i], call->operands[i], kinds);
     return kinds == T_SET && left && right ? follow_intersection(call) : origins_typed(call->follower, kinds);
 }
 
@@ -144,7 +144,7 @@ static origin_list follow_split(const followed_call *call)
 /* Whoever lists the keys can tell which are there. */
 static origin_list follow_keys(const followed_call *call)
 {
-    reads_note_defaulted(call->follower, call->term, members_of(call->follower, call->operands[0]));
+    reads_note_defaulted(call->follower, call->term, members_of(call->follower, call->operands[0]), 1);
     return collection_of_type(call, VALUE_SET, origins_keys(call->follower, call->operands[0]));
 }
 
@@ -356,6 +356,18 @@ static origin_list items_of(rego_follower *follower, origin_list collection)
     return items;
 }
 
+/* In an array that is written out, one wrong item is enough. */
+static void note_items(const followed_call *call, const ast_term *operand, origin_list value, unsigned kinds)
+{
+    if (operand->kind != AST_ARRAY) {
+        note_operand(call, TYPED_ITEMS, operand, items_of(call->follower, value), kinds);
+        return;
+    }
+    for (size_t i = 0; i < operand->items.count; i++)
+        note_operand(call, TYPED_OPERAND, operand->items.items[i], value.items[0]->entries.items[i].value,
+                     kinds);
+}
+
 static void note_operands(const followed_call *call)
 {
     const rego_builtin *builtin = call->builtin;
@@ -365,9 +377,9 @@ static void note_operands(const followed_call *call)
         unsigned kinds = builtin->operands[i] & T_ANY;
         unsigned item_kinds = builtin->operands[i] / T_OF(1U);
         if (kinds != T_ANY)
-            note_operand(call, TYPED_OPERAND, i, call->operands[i], kinds);
+            note_operand(call, TYPED_OPERAND, call->term->items.items[i], call->operands[i], kinds);
         if (item_kinds && !(origins_kinds(call->operands[i]) & ~(unsigned)(T_ARRAY | T_SET)))
-            note_operand(call, TYPED_ITEMS, i, items_of(call->follower, call->operands[i]), item_kinds);
+            note_items(call, call->term->items.items[i], call->operands[i], item_kinds);
     }
 }
 

@@ -94,7 +94,7 @@ void reads_note(rego_follower *follower, const ast_term *term, origin_list value
                 read_role role);
 
 /* For a lookup that has a default. */
-void reads_note_defaulted(rego_follower *follower, const ast_term *term, origin_list value);
+void reads_note_defaulted(rego_follower *follower, const ast_term *term, origin_list value, size_t depth);
 
 /* The parameter, read since `start`, without which the comprehension is empty. NULL if there is none. */
 const value_read *reads_find_filler(const rego_follower *follower, const ast_term *comprehension,

@@ -69,9 +69,10 @@ static void push(rego_follower *follower, value_read **reads, value_read read)
     *reads = arena_copy(follower->arena, &read, 1, sizeof read);
 }
 
-static void note_handled(input_place *place)
+/* The steps before the last `depth` were taken elsewhere, where their absence may still stop a rule. */
+static void note_handled(input_place *place, size_t depth)
 {
-    for (; place; place = place->parent)
+    for (; place && depth; place = place->parent, depth--)
         place->is_absence_handled = true;
 }
 
@@ -90,7 +91,7 @@ static void add(rego_follower *follower, value_read read)
     if (follower->frame.is_inside_not)
         read.role = ROLE_NEGATED;
     if (read.role == ROLE_NEGATED)
-        note_handled(read.place);
+        note_handled(read.place, read.depth);
     push(follower, &follower->frame.reads, read);
 }
 
@@ -112,12 +113,12 @@ void reads_note(rego_follower *follower, const ast_term *term, origin_list value
                                        .is_assigned = term == follower->frame.assigned});
 }
 
-void reads_note_defaulted(rego_follower *follower, const ast_term *term, origin_list value)
+void reads_note_defaulted(rego_follower *follower, const ast_term *term, origin_list value, size_t depth)
 {
     read_role role = follower->frame.role;
     for (size_t i = 0; role != ROLE_OUTPUT && i < value.count; i++) {
         input_place *place = value.items[i]->place;
-        note_handled(place);
+        note_handled(place, depth);
         if (place)
             add(follower, loosened((value_read){.term = term, .place = place, .is_defaulted = true},
                                    role == ROLE_TEST ? ROLE_TEST : ROLE_OPERAND));

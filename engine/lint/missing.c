@@ -46,9 +46,19 @@ static const char *with_default(rego_arena *arena, const value_read *read)
     return buffer_string(&call);
 }
 
-static void check_field(policy_linter *linter, const value_read *read)
+/* Whether another rule, or another part of this one, sees to each step that may be missing. */
+static bool is_handled(const place_tree *tree, const value_read *read)
 {
-    if (read->role == ROLE_HOISTED && read->place->is_absence_handled)
+    for (input_place *place = read->place; place != read->weak_step->parent; place = place->parent)
+        if (!place->is_absence_handled && place_is_optional(tree, place))
+            return false;
+    return true;
+}
+
+static void check_field(const place_tree *tree, const value_read *read)
+{
+    policy_linter *linter = tree->linter;
+    if (read->role == ROLE_HOISTED && is_handled(tree, read))
         return;
     rego_span span = read->term->span;
     const char *call = with_default(linter->arena, read);
@@ -200,7 +210,7 @@ void lint_missing(const template_flow *flow)
         for (const value_read *read = use->reads; read; read = read->previous)
             if ((read->role == ROLE_OUTPUT || read->role == ROLE_HOISTED) &&
                 read->place->realm != REALM_PARAMETERS)
-                check_field(linter, read);
+                check_field(&flow->places, read);
     }
     VECTOR_EACH(linted, &flow->places.linted->constraints)
         if (!linted->constraint->rule.broken)

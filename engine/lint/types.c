@@ -86,6 +86,8 @@ static rego_value nearest_value(const template_flow *flow, input_place *place, r
             return VALUE_TEXT("");
         return slash == TEXT_NOT_FOUND ? value_undefined() : value_string(group);
     }
+    if (is_one_of(flow, place, WORDS("review.object.apiVersion", "review.oldObject.apiVersion")))
+        return text_is(wrong, "core/v1") ? VALUE_TEXT("v1") : value_undefined();
     value_vector values = place_values(&flow->places, place);
     text_suggestion near = {.wanted = wrong};
     VECTOR_EACH(value, &values) {
@@ -222,7 +224,7 @@ static unsigned item_kinds(const value_origin *origin)
 /* The field of a record that was probably meant: its namesake, or its name. */
 static rego_text likely_field(const input_place *place, unsigned wanted)
 {
-    rego_text names[] = {place->name,  TEXT("name"),     TEXT("key"),
+    rego_text names[] = {place->name,  TEXT("image"),    TEXT("name"), TEXT("key"),
                          TEXT("type"), TEXT("username"), TEXT("path")};
     value_shape inner;
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -264,6 +266,8 @@ static const char *convert(rego_arena *arena, const value_origin *origin, rego_s
         return arena_format(arena, "did you mean `%s.%.*s`?", text, TEXT_ARGUMENTS(field));
     if (kinds == T_ARRAY && (wanted & T_SET))
         return arena_format(arena, "make a set of it: `{item | item := %s[_]}`", text);
+    if (kinds == T_OBJECT && (wanted & T_SET))
+        return arena_format(arena, "did you mean `object.keys(%s)`?", text);
     if (kinds == T_SET && (wanted & T_ARRAY))
         return arena_format(arena, "make an array of it: `sort(%s)`", text);
     if (!(kinds & ~(unsigned)(T_ARRAY | T_SET)) && (item_kinds(origin) & wanted))
@@ -300,17 +304,38 @@ static const char *fix_operand(rego_arena *arena, const use_finding *finding)
     return convert(arena, finding->left, use->left_span, use->kinds);
 }
 
+static const char *suggest_membership(rego_arena *arena, const typed_use *use, rego_span item, rego_span list)
+{
+    return arena_format(arena, "write `%s%.*s in %.*s`; Rego v0 needs `import future.keywords.in`",
+                        use->kind == TYPED_INEQUALITY ? "not " : "", TEXT_ARGUMENTS(span_text(item)),
+                        TEXT_ARGUMENTS(span_text(list)));
+}
+
+static bool is_list_of(const value_origin *origin, unsigned kinds)
+{
+    return (origin_kinds(origin) & (T_ARRAY | T_SET)) && (item_kinds(origin) & kinds);
+}
+
 static const char *fix_pair(rego_arena *arena, const use_finding *finding)
 {
     const typed_use *use = finding->use;
     unsigned left = origin_kinds(finding->left), right = origin_kinds(finding->right);
-    if (use->kind == TYPED_KEY && right == T_NUMBER)
-        return arena_format(arena, "an array's keys are its indexes: write `%.*s[_] == %.*s`, or use a set",
-                            TEXT_ARGUMENTS(span_text(use->right_span)),
-                            TEXT_ARGUMENTS(span_text(use->left_span)));
-    const char *fix = respell(arena, finding->right, left);
+    bool is_equality = use->kind <= TYPED_INEQUALITY && use->left_span.source;
+    if (is_equality && finding->right->is_literal && !finding->right->entries.count)
+        return arena_format(arena, "compare `count(%.*s)` with 0", TEXT_ARGUMENTS(span_text(use->left_span)));
+    if ((use->kind == TYPED_KEY && right == T_NUMBER) || (is_equality && is_list_of(finding->right, left)))
+        return suggest_membership(arena, use, use->left_span, use->right_span);
+    if (is_equality && is_list_of(finding->left, right))
+        return suggest_membership(arena, use, use->right_span, use->left_span);
+
+    /* Strings are ordered letter by letter, so a number is never put in quotes for that. */
+    unsigned spellings = use->kind == TYPED_ORDERING ? T_NUMBER : T_ANY;
+    const char *fix = respell(arena, finding->right, left & spellings);
     if (!fix)
-        fix = respell(arena, finding->left, right);
+        fix = respell(arena, finding->left, right & spellings);
+    if (!fix && use->kind == TYPED_ORDERING && (left == T_NUMBER || right == T_NUMBER))
+        return left == T_NUMBER ? convert(arena, finding->right, use->right_span, T_NUMBER)
+                                : convert(arena, finding->left, use->left_span, T_NUMBER);
     if (fix || use->kind == TYPED_OVERLAP)
         return fix;
     bool may_change_right = use->kind <= TYPED_ORDERING;

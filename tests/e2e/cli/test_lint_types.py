@@ -81,8 +81,12 @@ MISTAKES = {
     "an order of a list": ("warning type-mismatch", "`count(pod.spec.volumes)`", policy(
         "‸«pod.spec.volumes¦count(pod.spec.volumes)» <= input.parameters.most")),
     "an inequality": ("warning type-mismatch", "always differ", policy('‸pod.spec.hostPID != «"false"¦false»')),
-    "a string as an index": ("error type-mismatch", "keys are its indexes", policy(
-        '«["web"][‸pod.metadata.name]¦["web"][_] == pod.metadata.name»')),
+    "a string as an index": ("error type-mismatch", "`pod.metadata.name in [\"web\"]`", policy(
+        '«["web"][‸pod.metadata.name]¦pod.metadata.name in ["web"]»')),
+    "a list and its item": ("warning type-mismatch", '`not "a" in input.parameters.prefixes`', policy(
+        '‸«input.parameters.prefixes != "a"¦not "a" in input.parameters.prefixes»')),
+    "an order of a string": ("warning type-mismatch", "`to_number(tag)`", policy(
+        EACH + 'tag := split(c.image, ":")[1]; ‸«tag¦to_number(tag)» < 2')),
     "sets of different things": ("warning type-mismatch", "nothing in common", policy(
         'count(‸{label«¦.key» | some label in input.parameters.labels} & {"owner"}) > 0')),
 
@@ -100,6 +104,9 @@ MISTAKES = {
     "items of the wrong type": ("warning wrong-argument", "each item", policy(
         "pod.spec.hostPID",
         message='concat(", ", ‸«[v | some v in pod.spec.volumes]¦[v.name | some v in pod.spec.volumes]»)')),
+    "one item of the wrong type": ("error wrong-argument", 'sprintf("%v", [p.containerPort])', policy(
+        EACH + "some p in c.ports",
+        message='concat(" ", ["port", ‸«p.containerPort¦sprintf("%v", [p.containerPort])»])')),
     "a string as a collection": ("error wrong-argument", "contains()", policy(
         EACH + '«"evil" in ‸c.image¦contains(c.image, "evil")»')),
     "an index for its item": ("error wrong-argument", "take the item", policy(
@@ -119,6 +126,7 @@ MISTAKES = {
     "a parameter's enum": ("error unknown-value", '`"strict"`', policy('input.parameters.mode == ‸"«Strict¦strict»"')),
     "a kind": ("error unknown-value", '`"Pod"`', policy('pod.kind == ‸"«pods¦Pod»"')),
     "a group": ("error unknown-value", '`""`', policy('input.review.kind.group == ‸"«core¦»"')),
+    "an apiVersion": ("error unknown-value", '`"v1"`', policy('pod.apiVersion == ‸"«core/¦»v1"')),
     "another case": ("error unknown-value", "lower case", policy('lower(pod.kind) == ‸"«Pod¦pod»"')),
     "a constraint's value": ("warning unknown-value", '`"Never"`', policy(
         "pod.spec.restartPolicy in input.parameters.prefixes", given="{prefixes: [‸«never¦Never»]}")),
@@ -141,6 +149,11 @@ MISTAKES = {
     "not of a membership in a helper": ("warning undefined-negation", '["labels", "a/b"]', policy(
         "is_bad(pod.metadata)",
         'is_bad(m) if not ‸«m.labels["a/b"]¦object.get(m, ["labels", "a/b"], "")» in {"x"}')),
+    "not of a function": ("warning undefined-negation", '["affinity"], {}', policy(
+        'not is_safe(‸«pod.spec.affinity¦object.get(pod.spec, ["affinity"], {})»)', "is_safe(a) if a.nodeAffinity")),
+    "not of a function of a label": ("warning undefined-negation", '["labels", "team"]', policy(
+        'not is_known(‸«pod.metadata.labels.team¦object.get(pod.metadata, ["labels", "team"], "")»)',
+        'is_known(team) if team == "a"')),
     "not of a rule's value": ("warning undefined-negation", '["runtimeClassName"]', policy(
         'not {"safe"}[class]',
         'class := ‸«pod.spec.runtimeClassName¦object.get(pod.spec, ["runtimeClassName"], "")»')),
@@ -200,6 +213,8 @@ SOUND = {
         "input.parameters.note; pod.spec.priority > input.parameters.most",
         'violation contains {"msg": "no"} if pod.spec.hostIPC', given="{}"),
     "a parameter with a default": policy('pod.spec.priority > object.get(input.parameters, "most", 1)', given="{}"),
+    "a parameter with a default in the schema": policy("pod.spec.priority > input.parameters.most", given="{}").replace(
+        '"integer"', '"integer", "default": 1'),
     "an empty list of exemptions": policy("not pod.metadata.name in {p | some p in input.parameters.prefixes}",
                                           given="{}"),
     "a test beside the rules": policy("pod.spec.hostPID", "test_nothing if true"),
