@@ -190,11 +190,39 @@ void lint_native_policy(policy_linter *linter, const vap_policy *policy, const d
     lint_cel(linter, &subject);
 }
 
+static bool share_any(const text_vector *left, const text_vector *right)
+{
+    VECTOR_EACH(text, left)
+        if (admits(right, *text) || text_contains(*text, "*"))
+            return true;
+    VECTOR_EACH(text, right)
+        if (text_contains(*text, "*"))
+            return true;
+    return false;
+}
+
+/* Groups and versions are left out, since a request may be converted to an equivalent one. */
+static bool may_overlap(const resource_match *policy, const resource_match *binding)
+{
+    VECTOR_EACH(narrow, &binding->included)
+        VECTOR_EACH(wide, &policy->included)
+            if (narrow->operations & wide->operations && share_any(&narrow->resources, &wide->resources))
+                return true;
+    return !binding->included.count || !policy->included.count;
+}
+
 void lint_binding(policy_linter *linter, const vap_binding *binding, const document_node *node)
 {
     const document_node *spec = node_field(node, "spec");
     const vap_policy *policy = binding->code.policy;
     (void)lint_resource_rules(linter, &binding->code.match, node_field(spec, "matchResources"));
+    if (!may_overlap(&policy->match, &binding->code.match))
+        linter_add(
+            linter,
+            LINT_WARNING(
+                IMPOSSIBLE_MATCH, node_key_location(node_field(spec, "matchResources")), .is_urgent = true,
+                .fix = "a binding can only narrow its policy: add them to the policy's matchConstraints"),
+            "the policy %s matches none of these resources with these operations", policy->resource.name);
     if (binding->code.params.is_given && !policy->param_kind.length)
         linter_add(linter,
                    LINT_WARNING(UNGIVEN_PARAMETERS, node_key_location(node_field(spec, "paramRef")),

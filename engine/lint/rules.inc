@@ -37,7 +37,7 @@ RULE(MISSING_MESSAGE, "missing-msg", false, "A violation has no msg that is a st
 RULE(UNCHECKED_CONTAINERS, "unchecked-containers", false, "Some of a Pod's containers are not checked.",
      "gather all three lists in one rule, and check that")
 RULE(SCALE_BYPASS, "scale-bypass", false, "The scale subresource bypasses a limit on replicas.",
-     "also match {apiGroups: [autoscaling], kinds: [Scale]}")
+     "also match {apiGroups: [autoscaling], kinds: [Scale]}, and let a missing `spec.replicas` count as 0")
 RULE(UNREAD_KIND, "unread-kind", false, "A matched kind lacks what the template reads.",
      "take the kind out of the match, or read the fields that it has")
 RULE(ONE_VERSION_ONLY, "one-version-only", false, "Only some versions of a kind have a field.",
@@ -47,7 +47,8 @@ RULE(MISREAD_QUANTITY, "misread-quantity", false, "A quantity is read without Ku
 RULE(NEVER_SENT, "never-sent", false, "No request brings a policy what it is about.",
      "list the operation in the policy's `operations`")
 RULE(NEVER_IN_AUDIT, "never-in-audit", false, "Audit can never trip a rule.",
-     "if that is meant, scope the constraint to validation.gatekeeper.sh with scopedEnforcementActions")
+     "if that is meant, scope the constraint to validation.gatekeeper.sh and gator.gatekeeper.sh with "
+     "scopedEnforcementActions")
 RULE(TOO_COMPLEX, "too-complex", false, "The Rego is too large to follow.", "split the template")
 RULE(UNUSED_TEMPLATE, "unused-template", false, "A template has no constraint.",
      "write a constraint, or add its file with -f")

@@ -75,6 +75,9 @@ MISTAKES = {
     "a policy about policies": (NEVER_SENT, "RBAC", native(
         group="admissionregistration.k8s.io", resources="‸validating«admissionpolicies¦webhookconfigurations»")),
     "a rule's scope": (IMPOSSIBLE, "namespaced", native(resources="‸pods", rule=", scope: «Cluster¦Namespaced»")),
+    "a binding beside its policy": (IMPOSSIBLE, "only narrow", native().replace(
+        "[Deny]", '[Deny], ‸matchResources: {resourceRules: '
+                  '[{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [«services¦pods»]}]}')),
     "a Scale's labels": (IMPOSSIBLE, "no labels", native(
         group="apps", resources="‸deployments«/scale¦»", operations="UPDATE",
         match="objectSelector: {matchLabels: {a: b}}")),
