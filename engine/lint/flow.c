@@ -222,6 +222,7 @@ static rule_outcome follow_definitions(rego_follower *follower, const rule_group
                                            .package = definition->package,
                                            .has_alternatives = has_alternatives,
                                            .role = ROLE_OPERAND,
+                                           .is_set_rule = rule->kind == AST_RULE_SET,
                                            .is_essential = is_root || (is_needed && !has_alternatives)};
             if (asked)
                 bind_asked(follower, rule->value, asked);

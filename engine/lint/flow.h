@@ -55,6 +55,7 @@ typedef struct {
     const ast_term *term;
     origin_list first;  /* A pattern or a format. */
     origin_list second; /* A format's arguments. */
+    bool is_bare;       /* A conversion that no test of the type elsewhere can have guarded. */
 } builtin_use;
 
 typedef enum {

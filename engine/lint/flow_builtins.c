@@ -221,9 +221,11 @@ static origin_list follow_type_test(const followed_call *call)
 
 static origin_list follow_conversion(const followed_call *call)
 {
-    if (!call->follower->frame.has_alternatives)
+    const rule_frame *frame = &call->follower->frame;
+    bool is_bare = frame->is_set_rule && !frame->inspects_text;
+    if (is_bare || !frame->has_alternatives)
         VECTOR_PUSH(call->follower->arena, &call->follower->flow.conversions,
-                    {.term = call->term, .first = call->operands[0]});
+                    {.term = call->term, .first = call->operands[0], .is_bare = is_bare});
     return result_of(call);
 }
 
@@ -256,7 +258,8 @@ static const value_origin *only_literal(origin_list origins, value_kind kind)
 static origin_list follow_format(const followed_call *call)
 {
     rego_follower *follower = call->follower;
-    VECTOR_PUSH(follower->arena, &follower->flow.formats, {call->term, call->operands[0], call->operands[1]});
+    VECTOR_PUSH(follower->arena, &follower->flow.formats,
+                {.term = call->term, .first = call->operands[0], .second = call->operands[1]});
     value_origin made = {.kind = ORIGIN_TEXT, .term = call->term, .value = VALUE_TEXT("")};
     const value_origin *format = only_literal(call->operands[0], VALUE_STRING);
     const value_origin *arguments = only_literal(call->operands[1], VALUE_ARRAY);
@@ -392,6 +395,8 @@ origin_list follow_builtin(rego_follower *follower, const ast_term *term, rego_t
     bool has_output = term->items.count > builtin->arity;
     followed_call call = {follower, term, operands, is_asserted && !has_output, builtin};
     note_operands(&call);
+    follower->frame.inspects_text |= words_include(
+        WORDS("is_number", "is_string", "type_name", "endswith", "regex.match", "re_match"), name);
     for (size_t i = 0; i < COUNT_OF(builtins); i++)
         if (text_is(name, builtins[i].name))
             return builtins[i].follow(&call);

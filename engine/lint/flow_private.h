@@ -21,11 +21,13 @@ typedef struct {
     bool is_guessing; /* No order binds it, so it is unknown. */
     rego_span obstacle;
 
-    value_read *reads;             /* The last so far. */
-    read_role role;                /* Of the term being followed. */
-    bool is_essential;             /* A violation rule cannot hold unless this definition does. */
-    bool is_enclosed;              /* In a comprehension or the like, whose failure is not the rule's. */
-    bool is_inside_not;            /* The `not` of future.keywords.not, out of which nothing is hoisted. */
+    value_read *reads;  /* The last so far. */
+    read_role role;     /* Of the term being followed. */
+    bool is_set_rule;   /* Its alternatives add members, and are no fallbacks. */
+    bool inspects_text; /* It has asked for a type or a suffix, and so may take a quantity apart itself. */
+    bool is_essential;  /* A violation rule cannot hold unless this definition does. */
+    bool is_enclosed;   /* In a comprehension or the like, whose failure is not the rule's. */
+    bool is_inside_not; /* The `not` of future.keywords.not, out of which nothing is hoisted. */
     const ast_term *comprehension; /* The innermost, unless something else inside it encloses the term. */
     const ast_term *assigned;      /* The right side of the assignment being followed. */
 } rule_frame;

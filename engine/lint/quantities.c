@@ -13,9 +13,9 @@ bool member_is_quantity(value_shape holder, rego_text name)
 }
 
 /* A template that asks for the type first takes the suffixes apart itself. */
-static bool is_raw_quantity(const input_place *place)
+static bool is_raw_quantity(const input_place *place, bool is_bare)
 {
-    if (!place || !place->parent || place->is_type_tested || place->owner)
+    if (!place || !place->parent || (place->is_type_tested && !is_bare) || place->owner)
         return false;
     VECTOR_EACH(shape, &place->parent->shapes)
         if (!member_is_quantity(*shape, place->name))
@@ -25,7 +25,7 @@ static bool is_raw_quantity(const input_place *place)
 
 static void check_ordering(policy_linter *linter, const input_place *place)
 {
-    if (place->first_ordering.source && is_raw_quantity(place))
+    if (place->first_ordering.source && is_raw_quantity(place, false))
         linter_add(linter, LINT_WARNING(MISREAD_QUANTITY, .span = place->first_ordering),
                    "`%.*s` is a quantity such as \"500m\" or \"1Gi\", and this orders it as text",
                    TEXT_ARGUMENTS(place->name));
@@ -39,7 +39,7 @@ static void check_conversion(policy_linter *linter, const builtin_use *use)
 {
     bool is_to_number = use->term->head->kind == AST_NAME;
     VECTOR_EACH(origin, &use->first) {
-        if (!is_raw_quantity((*origin)->place))
+        if (!is_raw_quantity((*origin)->place, use->is_bare))
             continue;
         linter_add(linter, LINT_WARNING(MISREAD_QUANTITY, .span = use->term->span),
                    "`%.*s` is a quantity, and %s", TEXT_ARGUMENTS((*origin)->place->name),

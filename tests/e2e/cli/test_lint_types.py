@@ -250,6 +250,13 @@ def test_what_is_sound_has_no_finding(portcullis, name):
     assert findings(portcullis, SOUND[name]) == []
 
 
+@pytest.mark.parametrize("guard, codes", [("", ["misread-quantity"]), ("is_number(cpu); ", [])])
+def test_a_test_of_a_quantitys_type_guards_only_its_own_rule(portcullis, guard, codes):
+    other = 'violation contains {"msg": "no"} if is_string(containers[_].resources.limits.cpu)'
+    text = policy(f"{EACH}cpu := c.resources.limits.cpu; {guard}to_number(cpu) > 2", other)
+    assert [each["code"] for each in findings(portcullis, text)] == codes
+
+
 @pytest.mark.parametrize("text", [
     policy("is_on(pod.spec.hostPID)", 'is_on(x) if x == true\nis_on(x) if x == "true"'),
     policy("pod.spec.hostPID == true", 'violation contains {"msg": "no"} if pod.spec.hostPID == "true"'),
