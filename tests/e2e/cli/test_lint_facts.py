@@ -105,7 +105,7 @@ MISTAKES = {
     "a Scale that is asked for labels": ("warning unread-kind", "`metadata.labels`", policy(
         f"{LIMIT}«; not {OBJECT}.metadata.labels.big¦»", kinds=f"{DEPLOYMENT}, " + SCALE.replace("[Scale", "[‸Scale"))),
     "a field of v2": ("warning one-version-only", "not in autoscaling/v1", policy(
-        f"{OBJECT}.spec.‸metrics[_].external", f'«¦violation[{{"msg": "v2"}}] {{ input.review.kind.version != "v2" }}»',
+        f"{OBJECT}.spec.‸metrics[_].external", '«¦violation[{"msg": "v2"}] { input.review.kind.version != "v2" }»',
         kinds=AUTOSCALER)),
     "a field of v1": ("warning one-version-only", "not in autoscaling/v2", policy(
         f"{OBJECT}.spec.‸targetCPUUtilizationPercentage > 80",
