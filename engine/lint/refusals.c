@@ -325,6 +325,9 @@ static void check_call(refusal_check *check, const ast_term *call)
     size_t used;
     const definition_vector *definitions = find_rule(check, check->setting, call->head, &used);
     const rego_builtin *builtin = definitions || used ? NULL : find_builtin(check, call);
+    if (builtin && words_include(WORDS("array.flatten", "uri.is_valid", "uri.parse"), text_of(builtin->name)))
+        linter_add(check->linter, REFUSAL(.span = call->span),
+                   "Gatekeeper would refuse %s, which is newer than its OPA", builtin->name);
     for (size_t i = 0; i < call->items.count; i++) {
         unsigned wanted = builtin && i < builtin->arity ? builtin->operands[i] & T_ANY : 0;
         for (size_t j = 0; definitions && j < definitions->count && wanted != T_ANY; j++)
@@ -341,6 +344,9 @@ static bool check_term(const ast_term *term, void *context)
         check_reference(check, term);
     else if (term->kind == AST_CALL)
         check_call(check, term);
+    else if (term->kind == AST_TEMPLATE_STRING)
+        linter_add(check->linter, REFUSAL(.span = term->span, .fix = "use sprintf"),
+                   "Gatekeeper would refuse a template string, which is newer than its OPA");
     else if (term->kind == AST_OPERATOR && text_is(term->name, "equal"))
         check_kinds(check, term->items.items[1], infer_kinds(check, term->items.items[0]));
     return true;
@@ -384,6 +390,12 @@ static void check_imports(const refusal_check *check, const ast_module *module)
             linter_add(check->linter, REFUSAL(.span = import->span, .fix = "remove it"),
                        "Gatekeeper would refuse an import that is repeated");
         *slot = &seen;
+        if (import->path.count == 3 && value_is_text(import->path.items[0], "future") &&
+            value_is_text(import->path.items[2], "not"))
+            linter_add(check->linter,
+                       REFUSAL(.span = import->span,
+                               .fix = "remove it, and give what may be missing a default with object.get"),
+                       "Gatekeeper would refuse this import, which is newer than its OPA");
     }
 }
 

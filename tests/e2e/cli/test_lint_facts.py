@@ -143,6 +143,9 @@ MISTAKES = {
     "a v0 head in v1": (REFUSED, "contains", v1_policy('‸violation«[{"msg": "no"}]¦ contains {"msg": "no"}» if true')),
     "a repeated import": (REFUSED, "repeated", v1_policy(
         'import future.keywords.in\n«‸import future.keywords.in¦»\nviolation contains {"msg": "no"} if true')),
+    "the newer not": (REFUSED, "newer", policy(imports="«‸import future.keywords.not¦»")),
+    "a template string": (REFUSED, "sprintf", v1_policy('violation contains {"msg": ‸«$"no {1}"¦"no"»} if true')),
+    "a newer builtin": (REFUSED, "newer", policy("‸array.«flatten¦reverse»([1])")),
     "an argument called input": (REFUSED, "rename", policy("fits([1])", "fits([‸«input¦_»]) { true }")),
     "a constant's key": (REFUSED, "`strict`",
                          policy("settings.a.‸«strcit¦strict»", 'settings := {"a": {"strict": 1}}')),
