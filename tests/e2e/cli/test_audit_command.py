@@ -74,7 +74,8 @@ def test_json_has_totals_and_places(audit):
 
 @pytest.mark.parametrize("field", ["userInfo.username", "oldObject.spec.nodeName", "operation"])
 def test_a_constraint_that_reads_the_request_is_called_out(audit, field):
-    done = audit([template(f'violation[{{"msg": "no"}}] {{ input.review.{field} == "UPDATE" }}\n'), constraint(), pod()])
+    done = audit([template(f'violation[{{"msg": "no"}}] {{ input.review.{field} == "UPDATE" }}\n'),
+                  constraint(), pod()])
     assert done.returncode == 0
     assert f"cannot be audited faithfully (reads {field.split('.')[0]}): owned" in done.stderr
 
