@@ -257,6 +257,13 @@ def test_a_test_of_a_quantitys_type_guards_only_its_own_rule(portcullis, guard, 
     assert [each["code"] for each in findings(portcullis, text)] == codes
 
 
+def test_the_import_that_cures_a_negation_is_one_that_gatekeeper_refuses(portcullis, write):
+    text = policy('not startswith(pod.metadata.labels.team, "t-")').replace("‸", "").replace(
+        "package rule\n", "package rule\n              import future.keywords.not\n")
+    assert [each["code"] for each in findings(portcullis, text)] == ["gatekeeper-refuses"]
+    assert portcullis("test", "-f", write("policy.yaml", text), "-f", write("pod.json", POD)).returncode == 1
+
+
 @pytest.mark.parametrize("text", [
     policy("is_on(pod.spec.hostPID)", 'is_on(x) if x == true\nis_on(x) if x == "true"'),
     policy("pod.spec.hostPID == true", 'violation contains {"msg": "no"} if pod.spec.hostPID == "true"'),
