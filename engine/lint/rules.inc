@@ -15,6 +15,19 @@ RULE(MISMATCHED_LOCATION, "mismatched-location", false, "A mutator takes a field
      "see `kubectl explain` for its type")
 RULE(UNKNOWN_RULE, "unknown-rule", false, "The Rego names a lib or a rule that the template lacks.",
      "add it to the template's libs")
+RULE(TYPE_MISMATCH, "type-mismatch", false, "The Rego compares values of different types.",
+     "compare values of one type")
+RULE(WRONG_ARGUMENT, "wrong-argument", false, "An operation is given a value of the wrong type.",
+     "give it a value of the type that it takes")
+RULE(UNKNOWN_VALUE, "unknown-value", false, "A field is compared with a value that it never has.",
+     "see `kubectl explain` for its values")
+RULE(UNDEFINED_MESSAGE, "undefined-message", false, "A missing field drops a violation with its message.",
+     "give the field a default with object.get")
+RULE(UNDEFINED_NEGATION, "undefined-negation", false, "A `not` fails when a field inside it is missing.",
+     "give the field a default with object.get")
+RULE(MISSING_PARAMETER, "missing-parameter", false, "A constraint lacks a parameter that a rule needs.",
+     "give it in the constraint, or give it a default in the schema")
+RULE(UNREACHED_RULE, "unreached-rule", false, "No violation depends on a rule.", "use it, or remove it")
 RULE(INVALID_REGEX, "invalid-regex", false, "A regular expression does not compile.",
      "use RE2's syntax, which has no lookaround, and write .* for a glob's *")
 RULE(FORMAT_MISMATCH, "format-mismatch", false, "A format's verbs do not fit its arguments.",
@@ -24,9 +37,18 @@ RULE(MISSING_MESSAGE, "missing-msg", false, "A violation has no msg that is a st
 RULE(UNCHECKED_CONTAINERS, "unchecked-containers", false, "Some of a Pod's containers are not checked.",
      "gather all three lists in one rule, and check that")
 RULE(SCALE_BYPASS, "scale-bypass", false, "The scale subresource bypasses a limit on replicas.",
-     "also match {apiGroups: [autoscaling], kinds: [Scale]}")
+     "also match {apiGroups: [autoscaling], kinds: [Scale]}, and let a missing `spec.replicas` count as 0")
+RULE(UNREAD_KIND, "unread-kind", false, "A matched kind lacks what the template reads.",
+     "take the kind out of the match, or read the fields that it has")
+RULE(ONE_VERSION_ONLY, "one-version-only", false, "Only some versions of a kind have a field.",
+     "check the other version's fields too, or deny that version by testing the request's kind.version")
+RULE(MISREAD_QUANTITY, "misread-quantity", false, "A quantity is read without Kubernetes' suffixes.",
+     "read it, and what it is compared with, with units.parse")
+RULE(NEVER_SENT, "never-sent", false, "No request brings a policy what it is about.",
+     "list the operation in the policy's `operations`")
 RULE(NEVER_IN_AUDIT, "never-in-audit", false, "Audit can never trip a rule.",
-     "if that is meant, scope the constraint to validation.gatekeeper.sh with scopedEnforcementActions")
+     "if that is meant, scope the constraint to validation.gatekeeper.sh and gator.gatekeeper.sh with "
+     "scopedEnforcementActions")
 RULE(TOO_COMPLEX, "too-complex", false, "The Rego is too large to follow.", "split the template")
 RULE(UNUSED_TEMPLATE, "unused-template", false, "A template has no constraint.",
      "write a constraint, or add its file with -f")
