@@ -23,6 +23,9 @@ const recovery_object recovery_vital_kinds[] = {
 const recovery_object recovery_own_objects[] = {
     {RBAC_GROUP, "ClusterRole", NULL},
     {RBAC_GROUP, "ClusterRoleBinding", NULL},
+    {RBAC_GROUP, "ClusterRole", "portcullis-read-policies"},
+    {RBAC_GROUP, "ClusterRole", "portcullis-read-reports"},
+    {RBAC_GROUP, "ClusterRoleBinding", "portcullis-read-policies"},
     {CRD_GROUP, CRD_KIND, "assign.mutations.gatekeeper.sh"},
     {CRD_GROUP, CRD_KIND, "assignimage.mutations.gatekeeper.sh"},
     {CRD_GROUP, CRD_KIND, "assignmetadata.mutations.gatekeeper.sh"},
