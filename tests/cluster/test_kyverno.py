@@ -288,9 +288,22 @@ def test_statuses_and_reports_are_left_to_a_kyverno_that_is_registered(installed
     cluster.apply(cluster_policy("teams", needs_label("team", "ServiceAccount")))
     wait_for_denial(installed, service_account("new"), "it needs team")
     assert not ready_condition(cluster, "teams") and not report_of(cluster, stored).ok
+
+    adds = {"name": "add", "match": on("Pod"), "mutate": {"patchesJson6902": "[]"}}
+    warnings = cluster.apply(cluster_policy("mutating", adds)).stderr
+    assert "Portcullis will not run this policy" in warnings and "spec.rules[0].mutate" in warnings
+    assert "previous version" not in warnings
+    typo = {"name": "typo", "match": on("Pod"), "validate": {"patern": {}}}
+    for rules in ([typo], [adds, typo]):
+        done = cluster.apply(cluster_policy("broken", *rules), check=False)
+        assert done.returncode == 1 and "patern" in done.stderr
+    grown = cluster_policy("teams", needs_label("team", "ServiceAccount"), adds)
+    assert "previous version" in cluster.kubectl("apply", "--dry-run=server", "-f", "-", input=grown).stderr
+
     cluster.kubectl("delete", "-f", "-", input=theirs)
     wait_until(lambda: ready_condition(cluster, "teams").get("status") == "True")
     wait_for_results(cluster, stored, [("teams", "fail")])
+    assert cluster.apply(cluster_policy("too-late", adds), check=False).returncode == 1
 
 
 def test_exceptions_are_off_by_default_and_so_is_all_of_it(installed, cluster):

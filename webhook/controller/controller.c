@@ -107,6 +107,12 @@ static const char *warn_of_policy(void *context, rego_arena *arena, const admiss
     return replica_why_config_is_void(replica, arena, request->subject.namespace_name, view->has_own_config);
 }
 
+static bool shares_with_kyverno(void *context, rego_arena *arena)
+{
+    const cluster_view *view = replica_view(&((controller *)context)->replica, arena);
+    return view && view->kyverno_writes;
+}
+
 static void observe_review(void *context, const admission_request *request, const review_verdict *verdict)
 {
     events_report_admission(&((controller *)context)->events, request, verdict);
@@ -159,6 +165,7 @@ static bool start_admission(controller *control, rego_diagnostics *diagnostics)
     bool runs_kyverno = control->replica.settings->runs_kyverno;
     server_hooks hooks = {.context = control,
                           .runs_kyverno = runs_kyverno,
+                          .shares_with_kyverno = shares_with_kyverno,
                           .is_only_for_kyverno = runs_kyverno ? resource_rules_is_unusual : NULL,
                           .fetcher = fetcher_new(control->replica.client, server_providers(server)),
                           .spares_for_recovery = spares_for_recovery,

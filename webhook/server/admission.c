@@ -160,13 +160,14 @@ static admission_response check_own_resource(admission *call)
 {
     if (!applies_own_resource(&call->request, call->service->hooks.runs_kyverno))
         return (admission_response){.allowed = true};
+    const server_hooks *hooks = &call->service->hooks;
+    bool leaves_to_kyverno = group_is_kyvernos(call->request.subject.type.group) && hooks->shares_with_kyverno && hooks->shares_with_kyverno(hooks->context, call->arena);
     budget_limits limits = pool_begin_stage(&call->share);
     limits.deadline_ns = halfway_to_deadline(call);
     admission_response response =
         decide_own_resource(call->arena, call->service->settings, call->snapshot->policies.set,
-                            call->request.subject.object, limits);
+                            call->request.subject.object, leaves_to_kyverno, limits);
     pool_end_stage(&call->share);
-    const server_hooks *hooks = &call->service->hooks;
     const char *warning = response.allowed && hooks->warn_of_policy
                               ? hooks->warn_of_policy(hooks->context, call->arena, &call->request)
                               : NULL;

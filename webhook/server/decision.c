@@ -175,7 +175,7 @@ static void warn_of_defect(void *context)
 }
 
 admission_response decide_own_resource(rego_arena *arena, const server_settings *settings,
-                                       const policy_set *set, rego_value object, budget_limits limits)
+                                       const policy_set *set, rego_value object, bool leaves_to_kyverno, budget_limits limits)
 {
     /* Gatekeeper gives code 500 for a long name and for an unknown action, and 422 for the rest. */
     const resource_kind *kind = kinds_find(object);
@@ -201,6 +201,8 @@ admission_response decide_own_resource(rego_arena *arena, const server_settings 
         diagnostics_add(&diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "cannot check it: %s",
                         budget_describe(status));
     admission_response response = {.allowed = job.is_valid, .code = HTTP_OK};
+    if (!response.allowed && leaves_to_kyverno)
+        kyverno_reply_admit_unsupported(arena, &response, set, object, &diagnostics);
     if (!response.allowed)
         response.code =
             kind == &constraint_kind && has_unknown_action(object) ? HTTP_INTERNAL_ERROR : HTTP_UNPROCESSABLE;
@@ -208,7 +210,7 @@ admission_response decide_own_resource(rego_arena *arena, const server_settings 
         rego_buffer line = {.arena = arena};
         diagnostic_write_line(&line, diagnostic);
         if (diagnostic->severity == SEVERITY_ERROR)
-            reply_add_line(arena, &response.message, buffer_text(&line));
+            reply_add_line(arena, response.allowed ? &response.warnings : &response.message, buffer_text(&line));
         else if (diagnostic->severity == SEVERITY_WARNING)
             reply_add_line(arena, &response.warnings, buffer_text(&line));
     }

@@ -34,7 +34,8 @@ bool group_is_kyvernos(rego_text group);
  * then be valid. Removing one never needs to. */
 bool applies_own_resource(const admission_request *request, bool runs_kyverno);
 
-/* Admits it if it proves valid within the limits. Call it outside any budget. */
+/* Admits it if it proves valid within the limits, or with `leaves_to_kyverno` if its only fault is to be
+ * unsupported. Call it outside any budget. */
 admission_response decide_own_resource(rego_arena *arena, const server_settings *settings,
-                                       const policy_set *set, rego_value object, budget_limits limits);
+                                       const policy_set *set, rego_value object, bool leaves_to_kyverno, budget_limits limits);
 #endif

@@ -24,6 +24,9 @@ typedef struct {
     /* The cluster's Kyverno resources count, so they are checked when they are applied. */
     bool runs_kyverno;
 
+    /* Whether Kyverno itself is still there to run the policies that we do not support. */
+    bool (*shares_with_kyverno)(void *context, rego_arena *arena);
+
     /* Whether the request is for a subresource that only Kyverno's policies have sent here. It may run inside
      * a budget. */
     bool (*is_only_for_kyverno)(const admission_request *request);

@@ -101,3 +101,33 @@ void kyverno_reply_add(rego_arena *arena, admission_response *response, const re
     for (size_t i = 0; !response->message.count && i < findings->warnings.count; i++)
         reply_add_line(arena, &response->warnings, describe(arena, &findings->warnings.items[i]));
 }
+
+static bool has_loaded_version(const policy_set *set, rego_value object)
+{
+    resource_vector loaded = policy_set_resources_of(set, kinds_find(object));
+    rego_text uid = object_metadata(object, "uid");
+    VECTOR_EACH(resource, &loaded)
+        if (uid.length && text_equal(object_metadata((*resource)->object, "uid"), uid))
+            return true;
+    return false;
+}
+
+void kyverno_reply_admit_unsupported(rego_arena *arena, admission_response *response, const policy_set *set, rego_value object, const rego_diagnostics *diagnostics)
+{
+    size_t unsupported_count = 0;
+    VECTOR_EACH(diagnostic, &diagnostics->list) {
+        if (diagnostic->severity != SEVERITY_ERROR)
+            continue;
+        if (!diagnostic->code || strcmp(diagnostic->code, POLICY_UNSUPPORTED) != 0)
+            return;
+        unsupported_count++;
+    }
+    if (!unsupported_count)
+        return;
+    response->allowed = true;
+    reply_add_line(arena, &response->warnings,
+                   TEXT("Portcullis will not run this policy: it works only for as long as Kyverno is installed"));
+    if (has_loaded_version(set, object))
+        reply_add_line(arena, &response->warnings,
+                       TEXT("Portcullis enforces its previous version until it restarts: delete the policy and create it again to end that"));
+}

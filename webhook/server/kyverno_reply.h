@@ -13,4 +13,7 @@ typedef struct {
 /* Call it after the other denials are in: a request that is denied gets none of these warnings. */
 void kyverno_reply_add(rego_arena *arena, admission_response *response, const review_subject *subject,
                        const kyverno_findings *findings);
+
+/* Admits a resource that did not load, with a warning, if each of its errors is for something unsupported. */
+void kyverno_reply_admit_unsupported(rego_arena *arena, admission_response *response, const policy_set *set, rego_value object, const rego_diagnostics *diagnostics);
 #endif
