@@ -5,8 +5,7 @@
 #include <openssl/sha.h>
 #include <stdlib.h>
 
-/* text_hash() differs between processes, and a new leader must know the last one's reports. */
-static uint64_t digest_of(rego_text text)
+uint64_t remarks_digest_of(rego_text text)
 {
     unsigned char bytes[SHA256_DIGEST_LENGTH];
     if (!SHA256((const unsigned char *)text.bytes, text.length, bytes))
@@ -27,7 +26,7 @@ static void add(rego_arena *arena, remarks_vector *remarks, const policy_rule *r
     for (const char *const *name = WORDS(SCORED_ANNOTATION, CATEGORY_ANNOTATION, SEVERITY_ANNOTATION); *name;
          name++)
         json_write_string(&all, value_text(value_field(annotations, *name)), false);
-    uint64_t digest = digest_of(buffer_text(&all));
+    uint64_t digest = remarks_digest_of(buffer_text(&all));
     arena_rewind(arena, start);
     VECTOR_PUSH(arena, remarks, {rule, list, digest});
 }
@@ -107,7 +106,7 @@ bool remarks_replace(object_remarks *kept, remarks_vector *remarks)
     object_remarks old = *kept;
     kept->items = remarks->count ? pack(remarks) : NULL;
     kept->count = remarks->count;
-    kept->digest = remarks->count ? digest_of(kept->object->uid) : 0;
+    kept->digest = remarks->count ? remarks_digest_of(kept->object->uid) : 0;
     VECTOR_EACH(each, remarks)
         kept->digest += each->digest;
     free(old.items);

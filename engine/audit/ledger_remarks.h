@@ -25,6 +25,9 @@ typedef struct {
     uint64_t digest; /* Of the object's uid, the remarks and their policies' annotations, in any process. */
 } object_remarks;
 
+/* text_hash() differs between processes, and one process must know another's reports. */
+uint64_t remarks_digest_of(rego_text text);
+
 /* Appends those about the subject's own object. A Kyverno rule that was stopped before it could say anything
  * gets its error as a remark. They borrow from the verdict. */
 void remarks_gather(rego_arena *arena, const review_verdict *verdict, remarks_vector *remarks);

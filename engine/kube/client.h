@@ -38,6 +38,7 @@ typedef struct {
 
 #define KUBE_MERGE_PATCH "application/merge-patch+json"
 #define KUBE_APPLY_PATCH "application/apply-patch+yaml"
+#define KUBE_METADATA_AS(kind) "application/json;as=" kind ";g=meta.k8s.io;v=v1,application/json"
 
 typedef struct {
     const char *method;       /* NULL for GET. */

@@ -10,8 +10,6 @@ enum {
     WATCH_GRACE_SECONDS = 5
 };
 
-#define METADATA_AS(kind) "application/json;as=" kind ";g=meta.k8s.io;v=v1,application/json"
-
 static rego_text optional(const char *string)
 {
     return text_of(string ? string : "");
@@ -58,7 +56,7 @@ kube_request kube_page_request(rego_arena *arena, const kube_selection *selectio
                            selection->page_size ? selection->page_size : DEFAULT_PAGE_SIZE);
     kube_request request = {.path = path, .timeout_ms = PAGE_TIMEOUT_MS};
     if (needs_only_metadata(selection->keep))
-        request.accept = METADATA_AS("PartialObjectMetadataList");
+        request.accept = KUBE_METADATA_AS("PartialObjectMetadataList");
     if (selection->keep) {
         rego_paths *page = paths_add(arena, NULL, "metadata");
         rego_paths *items = ARENA_NEW(arena, rego_paths);
@@ -78,7 +76,7 @@ kube_request kube_watch_request(rego_arena *arena, const kube_selection *selecti
     kube_request request = {.path = with_number(arena, path, "timeoutSeconds", seconds),
                             .timeout_ms = (seconds + WATCH_GRACE_SECONDS) * 1000};
     if (needs_only_metadata(selection->keep))
-        request.accept = METADATA_AS("PartialObjectMetadata");
+        request.accept = KUBE_METADATA_AS("PartialObjectMetadata");
     if (selection->keep) {
         rego_paths *event = paths_add(arena, NULL, "type");
         VECTOR_PUSH(arena, &event->fields, {TEXT("object"), object_paths(arena, selection->keep)});

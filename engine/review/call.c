@@ -214,18 +214,20 @@ static bool take_turn(rule_turn *turn, review_state *review, review_task *task, 
     turn->rows = (value_vector){0};
     turn->row_set = value_undefined();
     turn->has_failed = false;
-    turn->call = (rule_call){.rule = rule,
-                             .arena = review->arena,
-                             .limits = limits,
-                             .request = task->request,
-                             .secrets = track_secrets(review, task, rule),
-                             .plural = outcome->target->implied_by ? TEXT("") : review->subject->plural,
-                             .inventory = review->inventory,
-                             .data = review->data,
-                             .shared = *shared,
-                             .given = review->options->given,
-                             .is_observed = review->options->observer != NULL,
-                             .wants_remarks = review->options->remarks != NULL};
+    turn->call =
+        (rule_call){.rule = rule,
+                    .arena = review->arena,
+                    .limits = limits,
+                    .request = task->request,
+                    .secrets = track_secrets(review, task, rule),
+                    .plural = outcome->target->implied_by ? TEXT("") : review->subject->plural,
+                    .inventory = review->inventory,
+                    .data = review->data,
+                    .shared = *shared,
+                    .given = review->options->given,
+                    .is_observed = review->options->observer != NULL,
+                    .wants_remarks = review->options->remarks && !(review->options->remarks_only_unaudited &&
+                                                                   rule->actions[POINT_AUDIT])};
     language->decide(rule->code, &turn->call);
 
     if (UNLIKELY(task->is_waiting))

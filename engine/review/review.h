@@ -118,6 +118,7 @@ typedef struct {
 
     const given_context *given; /* May be NULL. */
     rego_arena *remarks; /* Where the outcomes' remarks go, which is not the review's own; NULL for none. */
+    bool remarks_only_unaudited; /* The rules that an audit runs make none. */
 
     bool show_secrets;
     const policy_rule *only; /* If not NULL, the others are left out. */

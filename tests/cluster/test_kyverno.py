@@ -1,4 +1,5 @@
 """Kyverno's policies in a cluster, through kubectl, with the chart's arguments and roles."""
+import base64
 import json
 import subprocess
 
@@ -41,7 +42,7 @@ def running(cluster, webhook_binary, tmp_path_factory):
     with Installation(cluster, webhook_binary, tmp_path_factory.mktemp("kyverno")) as installation:
         apply_chart(cluster, "kyverno.enabled=true", "kyverno.exceptionNamespace=default",
                     "rbac.read[0].apiGroups={}", "rbac.read[0].apiGroups[0]=",
-                    "rbac.read[0].resources={pods,services,serviceaccounts}")
+                    "rbac.read[0].resources={pods,secrets,services,serviceaccounts}")
         cluster.create_namespace(HOME)
         installation.start()
         for collection in (*POLICIES, f"{REPORTS}/policyreports", f"{REPORTS}/clusterpolicyreports"):
@@ -167,6 +168,68 @@ def test_a_policy_keeps_to_its_namespace_and_its_report_follows_the_object(insta
         "scored": True, "severity": "low", "category": "Tidy",
         "properties": {"process": "background scan", "passMessage": "well done"}}]
     delete_policies(cluster)
+    wait_for_results(cluster, stored, [])
+
+
+def test_results_from_admission_share_the_audits_report(installed, cluster):
+    enforce(cluster, cluster_policy("live", needs_label("team", "ServiceAccount"), background=False,
+                                    validationFailureAction="Audit"))
+    stored = cluster.must("POST", f"/api/v1/namespaces/{HOME}/serviceaccounts", service_account("admitted"))
+    report = wait_for_results(cluster, stored, [("live", "fail")])
+    assert report["results"][0]["properties"] == {"process": "admission review"}
+    assert report["metadata"]["ownerReferences"][0]["uid"] == stored["metadata"]["uid"]
+    assert {each["sideEffects"] for each in installed.webhooks().values()} == {"NoneOnDryRun"}
+
+    scanned = cluster_policy("scanned", needs_label("cost", "ServiceAccount"), validationFailureAction="Audit")
+    enforce(cluster, scanned)
+    assert wait_for_results(cluster, stored, [("scanned", "fail"), ("live", "fail")])["summary"]["fail"] == 2
+    cluster.kubectl("label", "serviceaccount", "admitted", "-n", HOME, "team=a", "cost=b")
+    report = wait_for_results(cluster, stored, [("scanned", "pass"), ("live", "pass")])
+    assert report["summary"] == {"pass": 2, "fail": 0, "warn": 0, "error": 0, "skip": 0}
+    cluster.must("DELETE", f"{POLICIES[0]}/scanned")
+    assert wait_for_results(cluster, stored, [("live", "pass")])["summary"]["pass"] == 1
+
+    enforce(cluster, validating_policy("cel", "false", "serviceaccounts", validationActions=["Audit"],
+                                       evaluation={"background": {"enabled": False}}))
+    cluster.kubectl("label", "serviceaccount", "admitted", "-n", HOME, "team-")
+    wait_for_results(cluster, stored, [("live", "fail"), ("cel", "fail")])
+    cluster.must("DELETE", f"{POLICIES[0]}/live")
+    assert wait_for_results(cluster, stored, [("cel", "fail")])["summary"]["fail"] == 1
+    enforce(cluster, scanned)
+    wait_for_results(cluster, stored, [("scanned", "pass"), ("cel", "fail")])
+    cluster.must("DELETE", f"{POLICIES[2]}/cel")
+    report = wait_for_results(cluster, stored, [("scanned", "pass")])
+    assert not report["metadata"]["annotations"]["portcullis/admission-rules"]
+
+
+def test_admission_reports_only_what_was_stored_and_hides_secrets(installed, cluster):
+    secrets = f"/api/v1/namespaces/{HOME}/secrets"
+    value = base64.b64encode(b"correct horse battery").decode()
+
+    def secret(name, **labels):
+        return {"metadata": {"name": name, "labels": labels}, "data": {"key": value}}
+
+    old = cluster.must("POST", secrets, secret("old"))
+    tells = denies("tells", on("Secret", namespaces=[HOME]), 1, 1)
+    tells["validate"]["message"] = "it holds {{ request.object.data.key }}"
+    enforce(cluster, cluster_policy("tells", tells, background=False, validationFailureAction="Audit"))
+    bars = denies("bars", on("Secret", selector={"matchLabels": {"barred": "yes"}}), 1, 1)
+    enforce(cluster, cluster_policy("bars", bars, background=False))
+    assert cluster.request("POST", f"{secrets}?dryRun=All", secret("dry")).ok
+    assert cluster.request("PATCH", f"{secrets}/old?dryRun=All", secret("old", tried="yes")).ok
+    assert "bars says no" in cluster.request("POST", secrets, secret("barred", barred="yes")).message
+    # Both are admitted. Then the first is refused by etcd, and the second changes nothing.
+    assert "already exists" in cluster.request("POST", secrets, secret("old")).message
+    cluster.must("PUT", f"{secrets}/old", old)
+
+    # The queue is in order, so the others have had their turn by the time that this one is reported.
+    stored = cluster.must("POST", secrets, {**secret(""), "metadata": {"generateName": "made-"}})
+    report = wait_for_results(cluster, stored, [("tells", "fail")])
+    assert report["results"][0]["message"].startswith("it holds ") and value not in json.dumps(report)
+    scopes = [each["scope"] for each in cluster.get(f"{REPORTS}/namespaces/{HOME}/policyreports")["items"]]
+    assert [each["name"] for each in scopes if each["kind"] == "Secret"] == [stored["metadata"]["name"]]
+    assert installed.replicas["webhook-1"].metric("portcullis_kyverno_admission_reports_dropped_total") == 0
+    cluster.must("DELETE", f"{POLICIES[0]}/tells")
     wait_for_results(cluster, stored, [])
 
 

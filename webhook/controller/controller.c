@@ -1,5 +1,6 @@
 #include "webhook/controller/controller.h"
 
+#include "webhook/controller/audit/kyverno_admissions.h"
 #include "webhook/controller/audit/worker.h"
 #include "webhook/controller/policies/policy_worker.h"
 #include "webhook/controller/policies/status_worker.h"
@@ -27,7 +28,8 @@ struct controller {
     status_worker statuses;
     registration_worker registration;
     event_sender events;
-    audit_worker *audit; /* NULL unless it audits. */
+    audit_worker *audit;          /* NULL unless it audits. */
+    admission_reporter *reporter; /* NULL unless it admits by Kyverno's policies. */
 };
 
 /* What the parts tell each other. */
@@ -41,8 +43,9 @@ static void wake_writers(controller *control)
 static void notice_publication(void *context, const cluster_view *view, const review_inventory *inventory,
                                bool view_changed)
 {
-    (void)view;
     controller *control = context;
+    if (view_changed && control->reporter)
+        admission_reporter_follow(control->reporter, view);
     if (view_changed)
         wake_writers(control);
     if (control->audit)
@@ -118,6 +121,16 @@ static void observe_review(void *context, const admission_request *request, cons
     events_report_admission(&((controller *)context)->events, request, verdict);
 }
 
+static bool wants_remarks(void *context, const admission_request *request)
+{
+    return admission_reporter_wants(((controller *)context)->reporter, request);
+}
+
+static void take_remarks(void *context, const admission_request *request, const review_verdict *verdict)
+{
+    admission_reporter_add(((controller *)context)->reporter, request, verdict);
+}
+
 /* Starting and stopping. */
 
 static const char *from_environment(const char *name, const char *otherwise)
@@ -156,6 +169,7 @@ static bool start_threads(controller *control)
     return worker_start(&control->registration.worker, "the registration's worker") &&
            worker_start(&control->statuses.worker, "the statuses' worker") &&
            worker_start(&control->events.worker, "the Events' worker") &&
+           (!control->reporter || admission_reporter_start(control->reporter)) &&
            (!control->audit || audit_worker_start(control->audit)) && policy_worker_start(control->policies);
 }
 
@@ -166,6 +180,8 @@ static bool start_admission(controller *control, rego_diagnostics *diagnostics)
     server_hooks hooks = {.context = control,
                           .runs_kyverno = runs_kyverno,
                           .shares_with_kyverno = shares_with_kyverno,
+                          .wants_remarks = runs_kyverno ? wants_remarks : NULL,
+                          .take_remarks = runs_kyverno ? take_remarks : NULL,
                           .is_only_for_kyverno = runs_kyverno ? resource_rules_is_unusual : NULL,
                           .fetcher = fetcher_new(control->replica.client, server_providers(server)),
                           .spares_for_recovery = spares_for_recovery,
@@ -210,6 +226,8 @@ controller *controller_start(const controller_settings *settings, webhook_server
     control->policies = policy_worker_new(replica, notice_publication, control);
     status_worker_prepare(&control->statuses, replica);
     events_prepare(&control->events, replica);
+    if (control->admits && settings->runs_kyverno)
+        control->reporter = admission_reporter_new(replica);
     if (settings_has_duty(settings, DUTY_AUDIT) && settings->audit_interval)
         control->audit = audit_worker_new(replica, &control->events);
     else if (settings_has_duty(settings, DUTY_AUDIT))
@@ -247,6 +265,7 @@ void controller_stop(controller *control)
     audit_worker_free(control->audit);
     registration_worker_free(&control->registration);
     status_worker_free(&control->statuses);
+    admission_reporter_free(control->reporter);
     events_free(&control->events);
     kube_election_stop(replica->election);
     published_replace(&replica->view, NULL);

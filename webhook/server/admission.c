@@ -32,6 +32,8 @@ typedef struct {
     const char *decoding_error;
     int64_t deadline_ns;
     review_verdict verdict;
+    bool keeps_remarks;
+    rego_arena remarks;
     admission_decision decision;
 } admission;
 
@@ -138,6 +140,8 @@ static void evaluate(void *context)
                               .memory_bytes = settings->constraint_memory,
                               .result_bytes = RESULT_BYTES,
                               .deadline_ns = call->deadline_ns,
+                              .remarks = call->keeps_remarks ? &call->remarks : NULL,
+                              .remarks_only_unaudited = true,
                               .warns_of_workloads = true,
                               .timed = true};
     call->verdict = engine_review_fetching(policies->set, policies->inventory, call->arena,
@@ -161,7 +165,9 @@ static admission_response check_own_resource(admission *call)
     if (!applies_own_resource(&call->request, call->service->hooks.runs_kyverno))
         return (admission_response){.allowed = true};
     const server_hooks *hooks = &call->service->hooks;
-    bool leaves_to_kyverno = group_is_kyvernos(call->request.subject.type.group) && hooks->shares_with_kyverno && hooks->shares_with_kyverno(hooks->context, call->arena);
+    bool leaves_to_kyverno = group_is_kyvernos(call->request.subject.type.group) &&
+                             hooks->shares_with_kyverno &&
+                             hooks->shares_with_kyverno(hooks->context, call->arena);
     budget_limits limits = pool_begin_stage(&call->share);
     limits.deadline_ns = halfway_to_deadline(call);
     admission_response response =
@@ -188,6 +194,8 @@ static void record(admission *call)
         log_results(call->arena, &call->request, &call->verdict, service->settings->log_denies);
     if (call->verdict.findings.count && service->hooks.observe)
         service->hooks.observe(service->hooks.context, &call->request, &call->verdict);
+    if (call->keeps_remarks && call->decision.response.allowed)
+        service->hooks.take_remarks(service->hooks.context, &call->request, &call->verdict);
 }
 
 static admission_response mutate(admission *call)
@@ -216,6 +224,9 @@ static admission_response review(admission *call)
         metric_add(call->service->metrics.refusals[REFUSAL_INVALID_POLICY], 1);
         return validation;
     }
+
+    const server_hooks *hooks = &call->service->hooks;
+    call->keeps_remarks = hooks->wants_remarks && hooks->wants_remarks(hooks->context, &call->request);
 
     /* Only a constraint can be refused memory, so that none can get the whole request refused. */
     budget_limits limits = pool_begin_stage(&call->share);
@@ -282,6 +293,7 @@ http_reply admission_handle(void *service, rego_arena *arena, const http_request
     pool_open_account(&call.service->pool, &call.share, request->body_charge);
     admission_response response = respond(&call);
     http_reply reply = reply_write(arena, call.request.api_version, call.request.uid, &response);
+    arena_free(&call.remarks);
     pool_close_account(&call.share);
     published_release(held);
     return reply;

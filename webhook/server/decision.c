@@ -175,7 +175,8 @@ static void warn_of_defect(void *context)
 }
 
 admission_response decide_own_resource(rego_arena *arena, const server_settings *settings,
-                                       const policy_set *set, rego_value object, bool leaves_to_kyverno, budget_limits limits)
+                                       const policy_set *set, rego_value object, bool leaves_to_kyverno,
+                                       budget_limits limits)
 {
     /* Gatekeeper gives code 500 for a long name and for an unknown action, and 422 for the rest. */
     const resource_kind *kind = kinds_find(object);
@@ -210,7 +211,8 @@ admission_response decide_own_resource(rego_arena *arena, const server_settings 
         rego_buffer line = {.arena = arena};
         diagnostic_write_line(&line, diagnostic);
         if (diagnostic->severity == SEVERITY_ERROR)
-            reply_add_line(arena, response.allowed ? &response.warnings : &response.message, buffer_text(&line));
+            reply_add_line(arena, response.allowed ? &response.warnings : &response.message,
+                           buffer_text(&line));
         else if (diagnostic->severity == SEVERITY_WARNING)
             reply_add_line(arena, &response.warnings, buffer_text(&line));
     }

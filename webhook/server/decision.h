@@ -37,5 +37,6 @@ bool applies_own_resource(const admission_request *request, bool runs_kyverno);
 /* Admits it if it proves valid within the limits, or with `leaves_to_kyverno` if its only fault is to be
  * unsupported. Call it outside any budget. */
 admission_response decide_own_resource(rego_arena *arena, const server_settings *settings,
-                                       const policy_set *set, rego_value object, bool leaves_to_kyverno, budget_limits limits);
+                                       const policy_set *set, rego_value object, bool leaves_to_kyverno,
+                                       budget_limits limits);
 #endif

@@ -47,5 +47,10 @@ typedef struct {
 
     /* After each review that has results. It must not block, and must copy what it keeps. */
     void (*observe)(void *context, const admission_request *request, const review_verdict *verdict);
+
+    /* Both or neither. If the first says so, the rules that no audit runs make remarks, and if the request is
+     * admitted, the second gets them on the terms of `observe`. */
+    bool (*wants_remarks)(void *context, const admission_request *request);
+    void (*take_remarks)(void *context, const admission_request *request, const review_verdict *verdict);
 } server_hooks;
 #endif

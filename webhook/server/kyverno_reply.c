@@ -112,7 +112,8 @@ static bool has_loaded_version(const policy_set *set, rego_value object)
     return false;
 }
 
-void kyverno_reply_admit_unsupported(rego_arena *arena, admission_response *response, const policy_set *set, rego_value object, const rego_diagnostics *diagnostics)
+void kyverno_reply_admit_unsupported(rego_arena *arena, admission_response *response, const policy_set *set,
+                                     rego_value object, const rego_diagnostics *diagnostics)
 {
     size_t unsupported_count = 0;
     VECTOR_EACH(diagnostic, &diagnostics->list) {
@@ -125,9 +126,11 @@ void kyverno_reply_admit_unsupported(rego_arena *arena, admission_response *resp
     if (!unsupported_count)
         return;
     response->allowed = true;
-    reply_add_line(arena, &response->warnings,
-                   TEXT("Portcullis will not run this policy: it works only for as long as Kyverno is installed"));
+    reply_add_line(
+        arena, &response->warnings,
+        TEXT("Portcullis will not run this policy: it works only for as long as Kyverno is installed"));
     if (has_loaded_version(set, object))
         reply_add_line(arena, &response->warnings,
-                       TEXT("Portcullis enforces its previous version until it restarts: delete the policy and create it again to end that"));
+                       TEXT("Portcullis enforces its previous version until it restarts: delete the policy "
+                            "and create it again to end that"));
 }

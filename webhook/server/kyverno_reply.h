@@ -15,5 +15,6 @@ void kyverno_reply_add(rego_arena *arena, admission_response *response, const re
                        const kyverno_findings *findings);
 
 /* Admits a resource that did not load, with a warning, if each of its errors is for something unsupported. */
-void kyverno_reply_admit_unsupported(rego_arena *arena, admission_response *response, const policy_set *set, rego_value object, const rego_diagnostics *diagnostics);
+void kyverno_reply_admit_unsupported(rego_arena *arena, admission_response *response, const policy_set *set,
+                                     rego_value object, const rego_diagnostics *diagnostics);
 #endif

@@ -63,6 +63,22 @@ void outbox_fail(audit_outbox *outbox, const char *error)
     outbox->retry_at_ms = kube_now_ms() + RETRY_MS;
 }
 
+static kube_response send_whole(const outbox_turn *turn, const char *path, const outbox_item *item)
+{
+    const audit_outbox *outbox = turn->outbox;
+    kube_request request = {.method = "DELETE", .path = path};
+    if (item && outbox->owns_objects)
+        request = kube_apply_request(
+            turn->scratch, path,
+            outbox->compose ? outbox->compose(turn->scratch, outbox->context, item->source) : item->body);
+    else if (item)
+        request = (kube_request){
+            .method = "PATCH", .path = path, .body = item->body, .content_type = KUBE_MERGE_PATCH};
+    request.timeout_ms = WRITE_TIMEOUT_MS;
+    request.patience_ms = -1;
+    return kube_call(outbox->client, turn->scratch, &request);
+}
+
 /* Sends the item, or with none deletes the object. Returns true if that is done. */
 static bool attempt(outbox_turn *turn, stored_object *stored, const char *path, const outbox_item *item)
 {
@@ -74,17 +90,9 @@ static bool attempt(outbox_turn *turn, stored_object *stored, const char *path, 
         return false;
     }
     arena_mark mark = arena_save(turn->scratch);
-    kube_request request = {.method = "DELETE", .path = path};
-    if (item && outbox->owns_objects)
-        request = kube_apply_request(
-            turn->scratch, path,
-            outbox->compose ? outbox->compose(turn->scratch, outbox->context, item->source) : item->body);
-    else if (item)
-        request = (kube_request){
-            .method = "PATCH", .path = path, .body = item->body, .content_type = KUBE_MERGE_PATCH};
-    request.timeout_ms = WRITE_TIMEOUT_MS;
-    request.patience_ms = -1;
-    kube_response response = kube_call(outbox->client, turn->scratch, &request);
+    kube_response response;
+    if (!outbox->merge || !outbox->merge(outbox, turn->scratch, path, item, &response))
+        response = send_whole(turn, path, item);
     bool is_gone = response.status == KUBE_NOT_FOUND && (!item || !outbox->owns_objects);
     if (response.error && !is_gone)
         outbox_fail(outbox, response.error);

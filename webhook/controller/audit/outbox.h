@@ -13,7 +13,7 @@ typedef struct {
 } outbox_item;
 
 /* Zeroed but for the first four. */
-typedef struct {
+typedef struct audit_outbox {
     kube_client *client;
     const char *noun;  /* For the log. */
     bool owns_objects; /* True to apply objects whole and delete those no longer wanted; false to patch. */
@@ -21,6 +21,12 @@ typedef struct {
     /* May be NULL. Makes a body only when it is sent, for items that are too many to hold. */
     rego_text (*compose)(rego_arena *arena, const void *context, const void *source);
     const void *context; /* For whoever composes the items. */
+
+    /* May be NULL. For objects that have other writers too: sends the item, or with none withdraws our part.
+     * Returns false to have the object applied or deleted whole. */
+    bool (*merge)(const struct audit_outbox *outbox, rego_arena *arena, const char *path,
+                  const outbox_item *item, kube_response *response);
+    const void *merge_context;
 
     rego_arena arena; /* For the items. */
     VECTOR(outbox_item) items;

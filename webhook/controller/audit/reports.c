@@ -44,10 +44,11 @@ static bool survey_resource(audit_outbox *outbox, const report_api *api, bool in
     for (rego_value items; kube_list_next(&list, &page, &items); arena_reset(&page))
         for (size_t i = 0; i < items.length; i++) {
             rego_value report = items.items[i];
-            outbox_note(outbox,
-                        audit_report_path(&page, api, object_metadata(report, "namespace"),
-                                          object_metadata(report, "name")),
-                        survey->content_of(&page, report), 0);
+            const char *path = audit_report_path(&page, api, object_metadata(report, "namespace"),
+                                                 object_metadata(report, "name"));
+            uint64_t content = survey->content_of(&page, report);
+            if (!survey->revise || survey->revise(outbox, path, report, &content))
+                outbox_note(outbox, path, content, 0);
         }
     bool listed = !list.error;
     if (!listed && is_needed)
@@ -71,7 +72,7 @@ bool audit_reports_survey(audit_outbox *outbox, report_destination destination)
 {
     kube_selection ours = {.label_selector = POLICY_REPORT_LABEL "=" POLICY_REPORT_MANAGER,
                            .page_size = REPORTS_PER_PAGE};
-    return audit_reports_survey_by(outbox, destination, &(report_survey){ours, content_of});
+    return audit_reports_survey_by(outbox, destination, &(report_survey){ours, .content_of = content_of});
 }
 
 static void add_item(void *context, const policy_report *part)

@@ -22,6 +22,9 @@ MUST_USE bool audit_reports_survey(audit_outbox *outbox, report_destination dest
 typedef struct {
     kube_selection selection; /* But for its resource. */
     uint64_t (*content_of)(rego_arena *arena, rego_value report);
+
+    /* May be NULL. Corrects the content, or returns false if the outbox is to take the report as absent. */
+    bool (*revise)(const audit_outbox *outbox, const char *path, rego_value report, uint64_t *content);
 } report_survey;
 
 MUST_USE bool audit_reports_survey_by(audit_outbox *outbox, report_destination destination,

@@ -43,6 +43,7 @@ typedef struct {
     audit_outbox reports, kyverno_reports;
     bool reports_surveyed, kyverno_reports_surveyed;
     report_destination destination;
+    admission_rules admission_rules;
     violation_series series;
     uint64_t planned_serial;
 
@@ -99,7 +100,7 @@ static void begin_term(audit_worker *self)
                     .page_size = settings->audit_chunk_size ? settings->audit_chunk_size : -1},
         .statuses = {.client = client, .noun = "a constraint's audit results"},
         .reports = {.client = client, .noun = "PolicyReports", .owns_objects = true},
-        .kyverno_reports = kyverno_reports_outbox(client),
+        .kyverno_reports = kyverno_reports_outbox(client, &self->term->admission_rules),
         .series = {server_get_metrics(self->replica->server),
                    .limit = (size_t)settings->violation_series_limit},
     };
@@ -121,6 +122,7 @@ static void end_term(audit_worker *self)
     outbox_free(&term->statuses);
     outbox_free(&term->reports);
     outbox_free(&term->kyverno_reports);
+    admission_rules_free(&term->admission_rules);
     violation_series_update(&term->series, &(review_report){0});
     free(term);
     self->term = NULL;
@@ -226,6 +228,8 @@ static int64_t write_kyverno_reports(audit_term *term, rego_arena *scratch, cons
         kyverno_reports_compose(outbox, term->destination.api, term->ledger);
     term->composed_kyverno_api = term->destination.api;
     term->composed_remarks = generation;
+    if (admission_rules_update(&term->admission_rules, view->set))
+        term->kyverno_reports_surveyed = false;
     bool is_served = report_api_is_served(term->destination.api, &view->survey->discovery);
     if (view->kyverno_writes || (!is_served && !outbox->items.count)) {
         outbox->failing = term->kyverno_reports_surveyed = false;

@@ -108,7 +108,9 @@ static cJSON *add_webhook(const registrant *self, webhook_outline outline)
     if (self->input->is_mutating)
         compose_string(webhook, "reinvocationPolicy", "Never");
     compose_string(webhook, "sideEffects",
-                   settings->emit_admission_events && !self->input->is_mutating ? "NoneOnDryRun" : "None");
+                   (settings->emit_admission_events || settings->runs_kyverno) && !self->input->is_mutating
+                       ? "NoneOnDryRun"
+                       : "None");
     compose_integer(webhook, "timeoutSeconds", longest_timeout(self->input) / NANOSECONDS_PER_SECOND);
     COMPOSE_STRINGS(webhook, "admissionReviewVersions", "v1", "v1beta1");
     return compose_array(webhook, "matchConditions");
