@@ -265,6 +265,17 @@ static rego_text crd_name_of(rego_arena *arena, const resource_kind *kind)
     return text_of(arena_format(arena, "%s.%s", kind->plural, kind->group));
 }
 
+static void update_exemption_shelf(stored_policies *stored, policy_shelf *shelf, rego_arena *scratch)
+{
+    if (!table_get(&kube_informer_store(stored->crds)->objects, crd_name_of(scratch, shelf->kind))) {
+        close_shelf(stored, shelf);
+        return;
+    }
+    if (!shelf->informer)
+        *shelf = open_shelf(stored, shelf->kind, NULL, shelf->kind->plural);
+    update_shelf(stored, shelf, scratch);
+}
+
 static bool is_served(const kube_discovery *discovery, const resource_kind *kind, const char *version)
 {
     return kube_find_kind(discovery, text_of(kind->group), text_of(version), text_of(kind->name)) != NULL;
@@ -282,7 +293,7 @@ static const char *choose_version(const kube_discovery *discovery, const resourc
 }
 
 /* A change of version keeps the policies in force until the new list is whole. */
-static void update_following_shelf(stored_policies *stored, policy_shelf *shelf, rego_arena *scratch)
+static void update_kyverno_shelf(stored_policies *stored, policy_shelf *shelf, rego_arena *scratch)
 {
     const resource_kind *kind = shelf->kind;
     const cluster_survey *survey = (const cluster_survey *)version_hold(scratch, &stored->discovery->latest);
@@ -295,12 +306,11 @@ static void update_following_shelf(stored_policies *stored, policy_shelf *shelf,
     const char *current = old ? kube_informer_selection(old)->resource.version : kind->watched_version;
     const char *version = choose_version(&survey->discovery, kind, current);
     if (!old || version != current) {
-        const char *home =
-            kind->gives_verdicts || kind->is_exemption ? "*" : stored->replica->settings->exception_namespace;
+        const char *home = kind->gives_verdicts ? "*" : stored->replica->settings->exception_namespace;
         kube_informer_options options = {
             .selection = {.resource = {.group = kind->group, .version = version, .name = kind->plural},
                           .namespace = strcmp(home, "*") != 0 ? home : NULL,
-                          .keep = kind->is_kyvernos ? stored->kyverno_paths : stored->policy_paths},
+                          .keep = stored->kyverno_paths},
             .relists = true};
         shelf->informer = kube_informer_start(stored->watcher, &options);
         shelf->generation = 0;
@@ -432,7 +442,9 @@ bool stored_update(stored_policies *stored, rego_arena *scratch)
     stored->crd_generation = kube_informer_store(stored->crds)->generation;
     stored->awaits_discovery = false;
     VECTOR_EACH(shelf, &stored->shelves)
-        (follows_its_crd(shelf->kind) ? update_following_shelf : update_shelf)(stored, shelf, scratch);
+        (shelf->kind->is_kyvernos    ? update_kyverno_shelf
+         : shelf->kind->is_exemption ? update_exemption_shelf
+                                     : update_shelf)(stored, shelf, scratch);
     TABLE_EACH(item, &stored->templates->policies)
         update_constraints(stored, item->value, crds_changed, scratch);
     uint64_t done_count = stored->loader->done_count;

@@ -40,7 +40,7 @@ static const char *describe_rules(rego_arena *arena, rego_value webhooks, const 
     for (size_t i = 0; i < value_count(rules); i++) {
         rego_value rule = value_item_at(rules, i);
         rego_text group = value_text(value_item_at(value_field(rule, "apiGroups"), 0));
-        if (kinds_are_loaded_from(group))
+        if (kinds_are_loaded_from(group, true))
             continue;
         buffer_format(&out, "%s%.*s", out.length ? " " : "", TEXT_ARGUMENTS(group));
         rego_value lists[] = {value_field(rule, "resources"), value_field(rule, "operations")};

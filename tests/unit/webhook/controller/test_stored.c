@@ -209,6 +209,7 @@ static int start(void **state)
     cluster.replica.namespace = "portcullis-system";
     background_loader_prepare(&cluster.loader, NULL, &cluster.loader.worker);
     cluster.catalog = stored_new(&cluster.replica, NULL, NULL, &cluster.loader);
+    put(CRDS, "{metadata: {name: exemptions.portcullis.internal}}");
     return 0;
 }
 
