@@ -233,6 +233,21 @@ def test_admission_reports_only_what_was_stored_and_hides_secrets(installed, clu
     wait_for_results(cluster, stored, [])
 
 
+def test_a_full_queue_drops_results_and_not_requests(installed, cluster):
+    """Each request has 200 kB of results, which wait for an object that never comes."""
+    accounts = f"/api/v1/namespaces/{HOME}/serviceaccounts"
+    cluster.must("POST", accounts, service_account("taken"))
+    rules = [needs_label(f"label-{number}", "ServiceAccount") for number in range(50)]
+    for rule in rules:
+        rule["validate"]["message"] = "x" * 4000
+    cluster.must("POST", POLICIES[0],
+                 cluster_policy("wordy", *rules, background=False, validationFailureAction="Audit"))
+    wait_until(lambda: ready_condition(cluster, "wordy").get("status") == "True")
+    for _ in range(200):
+        assert "already exists" in cluster.request("POST", accounts, service_account("taken")).message
+    assert 0 < installed.replicas["webhook-1"].metric("portcullis_kyverno_admission_reports_dropped_total") < 200
+
+
 def test_a_validating_policy(installed, cluster):
     stored = cluster.must("POST", f"/api/v1/namespaces/{HOME}/serviceaccounts", service_account("root"))
     enforce(cluster, validating_policy("names", "object.metadata.name != 'root'", "serviceaccounts",
