@@ -24,6 +24,9 @@ typedef struct {
     /* The cluster's Kyverno resources count, so they are checked when they are applied. */
     bool runs_kyverno;
 
+    /* Whether Kyverno itself is still there to run the policies that we do not support. */
+    bool (*shares_with_kyverno)(void *context, rego_arena *arena);
+
     /* Whether the request is for a subresource that only Kyverno's policies have sent here. It may run inside
      * a budget. */
     bool (*is_only_for_kyverno)(const admission_request *request);
@@ -44,5 +47,10 @@ typedef struct {
 
     /* After each review that has results. It must not block, and must copy what it keeps. */
     void (*observe)(void *context, const admission_request *request, const review_verdict *verdict);
+
+    /* Both or neither. If the first says so, the rules that no audit runs make remarks, and if the request is
+     * admitted, the second gets them on the terms of `observe`. */
+    bool (*wants_remarks)(void *context, const admission_request *request);
+    void (*take_remarks)(void *context, const admission_request *request, const review_verdict *verdict);
 } server_hooks;
 #endif
