@@ -23,6 +23,7 @@ rules:
       - syncset.gatekeeper.sh
       - mutations.gatekeeper.sh
       - externaldata.gatekeeper.sh
+      - portcullis.internal
     resources: ["*"]
     verbs: [list]
   # drift tells a default from a change by the CRD's schema.

@@ -74,7 +74,7 @@ def test_each_command_has_a_clean_page_with_all_its_options(prefix):
 
 
 @pytest.mark.parametrize("words, offered", [
-    (["portcullis", "ex"], ["expand", "explain"]),
+    (["portcullis", "ex"], ["exempt", "expand", "explain"]),
     (["portcullis", "help", "ver"], ["version", "verify"]),
     (["portcullis", "verify", "--co"], ["--coverage"]),
     (["portcullis", "verify", "-o", ""], ["text", "junit"]),
