@@ -34,6 +34,10 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     verbs: [list]
+  # A probe's defect may be one that a ValidatingAdmissionPolicy denies.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list]
   # probe needs a Namespace's labels to trace the rules of a constraint that selects by them.
   - apiGroups: [""]
     resources: [namespaces]
