@@ -38,6 +38,7 @@ typedef enum { BLOCK_MATCH, BLOCK_EXCLUDE, BLOCK_EXCEPTION } block_role;
 
 /* filters_read.c */
 
+bool filter_says_anything(const request_filter *filter);
 filter_block filters_read(rule_reader *reader, const policy_field *field, block_role role);
 wild_selector wild_selector_read(rule_reader *reader, const policy_field *owner, const char *name);
 

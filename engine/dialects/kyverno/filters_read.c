@@ -146,7 +146,7 @@ static request_filter read_filter(rule_reader *reader, const policy_field *field
     return filter;
 }
 
-static bool says_anything(const request_filter *filter)
+bool filter_says_anything(const request_filter *filter)
 {
     return filter->kinds.count || filter->operations || filter->name.length || filter->names.count ||
            filter->namespaces.count || value_count(filter->annotations) || filter->labels.is_set ||
@@ -174,9 +174,9 @@ filter_block filters_read(rule_reader *reader, const policy_field *field, block_
                        *all = field_typed(loader, field, "all", VALUE_ARRAY);
     filter_block block = {.needs_all = value_count(all->value) > 0};
     request_filter bare = read_filter(reader, field);
-    if (says_anything(&bare) + (value_count(any->value) > 0) + block.needs_all > 1)
+    if (filter_says_anything(&bare) + (value_count(any->value) > 0) + block.needs_all > 1)
         field_error(loader, field, "must have just one of `any`, `all` and a filter of its own");
-    if (says_anything(&bare))
+    if (filter_says_anything(&bare))
         VECTOR_PUSH(loader->arena, &block.filters, bare);
     const policy_field *list = block.needs_all ? all : any;
     for (size_t i = 0; i < value_count(list->value); i++) {
@@ -185,7 +185,7 @@ filter_block filters_read(rule_reader *reader, const policy_field *field, block_
             continue;
         field_refuse_unknown(loader, item, WORDS(FILTER_FIELDS));
         request_filter filter = read_filter(reader, item);
-        if (says_anything(&filter))
+        if (filter_says_anything(&filter))
             VECTOR_PUSH(loader->arena, &block.filters, filter);
     }
     if (block.needs_all && block.filters.count < value_count(list->value))

@@ -55,10 +55,9 @@ static bool are_globs(const text_vector *wildcards)
 
 static bool says_only_namespaces(const request_filter *filter)
 {
-    return !filter->kinds.count && !filter->operations && !filter->name.length && !filter->names.count &&
-           !value_count(filter->annotations) && !filter->labels.is_set && !filter->namespace_labels.is_set &&
-           !filter->users.count && !filter->groups.count && !filter->roles.count &&
-           !filter->cluster_roles.count;
+    request_filter rest = *filter;
+    rest.namespaces.count = 0;
+    return !filter_says_anything(&rest);
 }
 
 static void add_texts(rego_arena *arena, text_vector *all, const text_vector *more)
