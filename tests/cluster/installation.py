@@ -259,8 +259,8 @@ def manifest_documents(text: str) -> list[Document]:
 
 
 def run_documented(cluster: Cluster, name: str, folder: Path) -> None:
-    """The block of docs/guides/cluster.md that is marked with that name."""
-    manual = (DEPLOY.parent.parent / "docs/guides/cluster.md").read_text()
+    """The block of a guide that is marked with that name."""
+    manual = "".join(page.read_text() for page in (DEPLOY.parent.parent / "docs/guides").glob("*.md"))
     [script] = re.findall(rf"<!-- test: {name} -->\n *```sh\n(.*?)```", manual, re.DOTALL)
     if not (folder / "webhook").exists():
         (folder / "webhook").symlink_to(DEPLOY.parent)
