@@ -49,6 +49,14 @@ def path_of(document: Document) -> str:
     return f"{collection_of(document)}/{document['metadata']['name']}"
 
 
+def as_a_kubelet_passes(container: Document, environment: dict[str, str]) -> list[str]:
+    """The container's arguments, with $(NAME) and $$ expanded."""
+    known = {**environment, **{each["name"]: each["value"] for each in container["env"] if "value" in each}}
+    meanings = {"$$": "$", **{f"$({name})": value for name, value in known.items()}}
+    words: list[str] = container["args"]
+    return [re.sub(r"\$\$|\$\(.*?\)", lambda found: meanings.get(found[0], found[0]), word) for word in words]
+
+
 class Relay:
     """Passes each TCP connection to the next of some loopback ports, as a Service does."""
 
@@ -151,14 +159,16 @@ class Installation:
                               {"metadata": {"name": name}, "spec": {**template["spec"], "priorityClassName": None}})
             self.cluster.must("PATCH", f"/api/v1/namespaces/{NAMESPACE}/pods/{name}/status", {"status": {
                 "containerStatuses": [{"name": "portcullis", "state": {"running": {}}}]}})
-        shipped = [word for word in template["spec"]["containers"][0]["args"] if not word.startswith(LISTENER_OPTIONS)]
+        environment = {"POD_NAME": name, "POD_NAMESPACE": NAMESPACE}
+        shipped = [word for word in as_a_kubelet_passes(template["spec"]["containers"][0], environment)
+                   if not word.startswith(LISTENER_OPTIONS)]
         kubeconfig = self.kubeconfig
         if link:
             kubeconfig = self.folder / f"{name}.kubeconfig"
             kubeconfig.write_text(self.kubeconfig.read_text().replace(f":{self.cluster.port}", f":{link.port}"))
         self.replicas[name] = Webhook(self.binary, self.folder / name, *shipped, f"--kubeconfig={kubeconfig}",
                                       f"--webhook-service-port={self.service.port}", *arguments,
-                                      env={"POD_NAME": name, "POD_NAMESPACE": NAMESPACE}, open_files=open_files)
+                                      env=environment, open_files=open_files)
         return self.replicas[name]
 
     def enlist(self, replica: Webhook) -> Webhook:

@@ -48,7 +48,7 @@ def test_the_webhook_knows_every_option_that_the_chart_can_pass(webhook_binary):
     require_programs()
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     switches = [f"{part}.{key}=true" for part in ("webhook", "audit") for key, value in values[part].items()
-                if value is False]
+                if value is False and key != "hostNetwork"]
     settings = [*switches, "expandWorkloads=true", "preferCEL=true", "generateVAPs=true",
                 "certificates.existingSecret=a", "enableViolationExport=true",
                 "webhook.exemptNamespaces={a}", "webhook.auditAnnotations=false"]

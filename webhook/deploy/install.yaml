@@ -807,20 +807,20 @@ apiVersion: v1
 kind: ResourceQuota
 metadata:
   name: portcullis-critical-pods
-  namespace: portcullis-system
+  namespace: "portcullis-system"
   labels:
     app.kubernetes.io/name: portcullis
 spec:
   hard: {pods: "100"}
   scopeSelector:
     matchExpressions:
-      - {scopeName: PriorityClass, operator: In, values: [system-cluster-critical]}
+      - {scopeName: PriorityClass, operator: In, values: ["system-cluster-critical"]}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: portcullis-webhook
-  namespace: portcullis-system
+  namespace: "portcullis-system"
   labels:
     app.kubernetes.io/name: portcullis
 spec:
@@ -834,7 +834,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: portcullis
-  namespace: portcullis-system
+  namespace: "portcullis-system"
   labels:
     app.kubernetes.io/name: portcullis
 ---
@@ -843,7 +843,7 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: portcullis-webhook-server-cert
-  namespace: portcullis-system
+  namespace: "portcullis-system"
   labels:
     app.kubernetes.io/name: portcullis
 ---
@@ -956,13 +956,13 @@ metadata:
     app.kubernetes.io/name: portcullis
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: portcullis}
 subjects:
-  - {kind: ServiceAccount, name: portcullis, namespace: portcullis-system}
+  - {kind: ServiceAccount, name: portcullis, namespace: "portcullis-system"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: portcullis
-  namespace: portcullis-system
+  namespace: "portcullis-system"
   labels:
     app.kubernetes.io/name: portcullis
 rules:
@@ -992,18 +992,18 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: portcullis
-  namespace: portcullis-system
+  namespace: "portcullis-system"
   labels:
     app.kubernetes.io/name: portcullis
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: portcullis}
 subjects:
-  - {kind: ServiceAccount, name: portcullis, namespace: portcullis-system}
+  - {kind: ServiceAccount, name: portcullis, namespace: "portcullis-system"}
 ---
 apiVersion: v1
 kind: Service
 metadata:
   name: portcullis-webhook
-  namespace: portcullis-system
+  namespace: "portcullis-system"
   labels:
     app.kubernetes.io/name: portcullis
 spec:
@@ -1017,7 +1017,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: portcullis-audit
-  namespace: portcullis-system
+  namespace: "portcullis-system"
   labels:
     app.kubernetes.io/name: portcullis
 spec:
@@ -1029,21 +1029,21 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: portcullis
         app.kubernetes.io/component: audit
+        app.kubernetes.io/name: portcullis
     spec:
       serviceAccountName: portcullis
-      priorityClassName: system-cluster-critical
+      priorityClassName: "system-cluster-critical"
       nodeSelector:
         kubernetes.io/os: linux
       topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
+        - labelSelector:
             matchLabels:
-              app.kubernetes.io/name: portcullis
               app.kubernetes.io/component: audit
+              app.kubernetes.io/name: portcullis
+          maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
       terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
@@ -1054,11 +1054,11 @@ spec:
           image: "registry.example.com/portcullis:0.1.0"
           imagePullPolicy: IfNotPresent
           args:
-            - --operation=audit
-            - --operation=mutation-status
-            - --health-addr=:9090
-            - --prometheus-port=8888
-            - --log-level=INFO
+            - "--operation=audit"
+            - "--operation=mutation-status"
+            - "--health-addr=:9090"
+            - "--prometheus-port=8888"
+            - "--log-level=INFO"
             - "--external-data-provider-response-cache-ttl=3m"
             - "--shutdown-delay=0"
           env:
@@ -1084,14 +1084,16 @@ spec:
               memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
             readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: portcullis-webhook
-  namespace: portcullis-system
+  namespace: "portcullis-system"
   labels:
     app.kubernetes.io/name: portcullis
 spec:
@@ -1103,21 +1105,21 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: portcullis
         app.kubernetes.io/component: webhook
+        app.kubernetes.io/name: portcullis
     spec:
       serviceAccountName: portcullis
-      priorityClassName: system-cluster-critical
+      priorityClassName: "system-cluster-critical"
       nodeSelector:
         kubernetes.io/os: linux
       topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
+        - labelSelector:
             matchLabels:
-              app.kubernetes.io/name: portcullis
               app.kubernetes.io/component: webhook
+              app.kubernetes.io/name: portcullis
+          maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
       terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
@@ -1128,11 +1130,11 @@ spec:
           image: "registry.example.com/portcullis:0.1.0"
           imagePullPolicy: IfNotPresent
           args:
-            - --operation=webhook
-            - --operation=mutation-webhook
-            - --health-addr=:9090
-            - --prometheus-port=8888
-            - --log-level=INFO
+            - "--operation=webhook"
+            - "--operation=mutation-webhook"
+            - "--health-addr=:9090"
+            - "--prometheus-port=8888"
+            - "--log-level=INFO"
             - "--external-data-provider-response-cache-ttl=3m"
             - "--port=8443"
             - "--failure-policy=Fail"
@@ -1161,8 +1163,10 @@ spec:
               memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
             readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
 ---
 # Likewise from the mutators. It gets its authorities from the one above, and goes when that does.
 apiVersion: admissionregistration.k8s.io/v1

@@ -11,6 +11,7 @@ from support.puppet import ordering, outcome_table, pod, serving, write_policies
 from support.webhook import Webhook, wait_until
 
 REQUESTS = "gatekeeper_validation_request_count_total"
+ALERTS = "webhook/deploy/chart/files/alerts.yaml"
 DURATIONS = "gatekeeper_validation_request_duration_seconds"
 
 
@@ -38,9 +39,8 @@ def test_metrics_count_what_happened(webhook_binary, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not on the PATH")
-def test_promtool_accepts_the_metrics_and_the_documented_alerts(webhook_binary, tmp_path, repository, write):
-    alerts = (repository / "docs/reference/metrics.md").read_text().split("```yaml")[1].split("```")[0]
-    subprocess.run(["promtool", "check", "rules", write("alerts.yaml", alerts)], check=True)
+def test_promtool_accepts_the_metrics_and_the_shipped_alerts(webhook_binary, tmp_path, repository):
+    subprocess.run(["promtool", "check", "rules", repository / ALERTS], check=True)
     with serving(webhook_binary, tmp_path) as webhook:
         webhook.review(ordering("violate"))
         check = subprocess.run(["promtool", "check", "metrics"], input=webhook.get("/metrics")[1],
@@ -69,7 +69,7 @@ def test_promtool_accepts_the_metrics_and_the_documented_alerts(webhook_binary, 
     ("portcullis_standing_aside", "1x30", "PortcullisStandingAside"),
 ])
 def test_each_trouble_fires_its_alert_and_no_other(repository, write, series, values, alert):
-    write("alerts.yaml", (repository / "docs/reference/metrics.md").read_text().split("```yaml")[1].split("```")[0])
+    write("alerts.yaml", (repository / ALERTS).read_text())
     inputs = {'portcullis_connections{listener="admission"}': "1x30",
               'portcullis_connections{listener="metrics"}': "1x30",
               "portcullis_build_info": "1x30", "portcullis_stored_policy_errors": "0x30", series: values}

@@ -1,3 +1,5 @@
+# docs/reference/chart.md describes every value, and values.schema.json refuses any other.
+
 image:
   # Build webhook/deploy/Dockerfile, and push it to a registry of your own.
   repository: registry.example.com/portcullis
@@ -6,7 +8,13 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
+# For every object that the chart makes, and for the Pods.
+labels: {}
 logLevel: INFO
+# Review all traffic, and log and count the verdicts, but admit everything unchanged.
+shadow: false
+# Namespaces whose requests the API server never sends, for review or for mutation.
+excludedNamespaces: []
 # Deny a Deployment, a Job or the like whose Pods would be denied. Without this, it gets a warning.
 expandWorkloads: false
 # Run the CEL of a template that has Rego too.
@@ -47,6 +55,10 @@ webhook:
   enableConnectOperations: false
   # The namespaces that may be labelled admission.gatekeeper.sh/ignore.
   exemptNamespaces: []
+  # These narrow what the API server sends for review.
+  namespaceSelector: {}
+  objectSelector: {}
+  matchConditions: []
   logDenies: false
   # Whether each violation and error goes to the API server's audit log.
   auditAnnotations: true
@@ -64,6 +76,30 @@ webhook:
   podAnnotations: {}
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: []
+  affinity: {}
+  # By default they spread over nodes where they can.
+  topologySpreadConstraints: []
+  # By default Kubernetes' own or, with hostNetwork, one that stops a Pod before it starts the next.
+  strategy: {}
+  podLabels: {}
+  # These two are laid over settings that meet the restricted Pod Security level.
+  podSecurityContext: {}
+  securityContext: {}
+  extraVolumes: []
+  extraVolumeMounts: []
+  extraEnv: []
+
+mutation:
+  # These narrow what the API server sends for mutation.
+  namespaceSelector: {}
+  objectSelector: {}
+  matchConditions: []
+  # Fail or Ignore, for mutators that have no portcullis/failure-policy annotation.
+  failurePolicy: Ignore
+  # By default webhook.timeoutSeconds.
+  timeoutSeconds: null
+  # Never or IfNeeded.
+  reinvocationPolicy: Never
 
 audit:
   enabled: true
@@ -87,8 +123,8 @@ audit:
     name: tmp-violations
   # A container that reads the files. Give it a volumeMount of that volume.
   exportSidecar: {}
-  # Added to the Pod's securityContext. Most persistent volumes need an fsGroup.
-  podSecurityContext: {}
+  # If the webhook has it too, their ports must differ.
+  hostNetwork: false
   healthPort: 9090
   metricsPort: 8888
   extraArgs: []
@@ -98,6 +134,18 @@ audit:
   podAnnotations: {}
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: []
+  affinity: {}
+  # By default they spread over nodes where they can.
+  topologySpreadConstraints: []
+  # By default Kubernetes' own or, with hostNetwork, one that stops a Pod before it starts the next.
+  strategy: {}
+  podLabels: {}
+  # These two are laid over settings that meet the restricted Pod Security level.
+  podSecurityContext: {}
+  securityContext: {}
+  extraVolumes: []
+  extraVolumeMounts: []
+  extraEnv: []
 
 certificates:
   # A TLS Secret that something else keeps, such as cert-manager. By default Portcullis makes its own.
@@ -114,3 +162,34 @@ rbac:
   read:
     - apiGroups: ["*"]
       resources: ["*"]
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may reach each port. Empty for any.
+  admissionFrom: []
+  metricsFrom: []
+  # NetworkPolicy egress rules. Empty for any. They must allow the API server, and DNS and Providers if you have those.
+  egress: []
+
+# These two need the Prometheus Operator's CRDs.
+podMonitor:
+  enabled: false
+  labels: {}
+  interval: ""
+  scrapeTimeout: ""
+  relabelings: []
+  metricRelabelings: []
+
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Added to every alert of files/alerts.yaml.
+  alertLabels: {}
+  disabledAlerts: []
+
+# A ConfigMap that holds files/dashboard.json, for Grafana's sidecar.
+dashboard:
+  enabled: false
+  # By default grafana_dashboard: "1".
+  labels: {}
+  annotations: {}

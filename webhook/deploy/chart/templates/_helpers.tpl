@@ -1,5 +1,11 @@
+{{- /* `helm upgrade --reuse-values` gives these templates an older chart's values, so any value may be missing. */}}
+
+{{/* Takes the top context. */}}
 {{- define "portcullis.labels" -}}
 app.kubernetes.io/name: portcullis
+{{- with .Values.labels }}
+{{ toYaml . }}
+{{- end }}
 {{- end }}
 
 {{/* Takes the component's name. */}}
@@ -11,146 +17,48 @@ app.kubernetes.io/component: {{ . }}
 {{/* Takes the top context, and the object's name. */}}
 {{- define "portcullis.metadata" -}}
 name: {{ index . 1 }}
-namespace: {{ (index . 0).Release.Namespace }}
+namespace: {{ (index . 0).Release.Namespace | quote }}
 labels:
-  {{- include "portcullis.labels" . | nindent 2 }}
+  {{- include "portcullis.labels" (index . 0) | nindent 2 }}
 {{- end }}
 
-{{/* Takes root (the top context), name (webhook or audit), args, and tlsSecret and export if there are those
-volumes to mount. */}}
-{{- define "portcullis.deployment" -}}
-{{- $values := .root.Values }}
-{{- $own := index $values .name -}}
-apiVersion: apps/v1
-kind: Deployment
-metadata:
-  {{- include "portcullis.metadata" (list .root (print "portcullis-" .name)) | nindent 2 }}
-spec:
-  replicas: {{ $own.replicas }}
-  selector:
-    matchLabels:
-      {{- include "portcullis.selector" .name | nindent 6 }}
-  template:
-    metadata:
-      labels:
-        {{- include "portcullis.selector" .name | nindent 8 }}
-      {{- with $own.podAnnotations }}
-      annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-    spec:
-      serviceAccountName: portcullis
-      {{- with $values.priorityClassName }}
-      priorityClassName: {{ . }}
-      {{- end }}
-      {{- if $own.hostNetwork }}
-      hostNetwork: true
-      {{- end }}
-      {{- with $values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $own.nodeSelector }}
-      nodeSelector:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $own.tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              {{- include "portcullis.selector" .name | nindent 14 }}
-      terminationGracePeriodSeconds: 60
-      securityContext:
-        {{- $restricted := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
-        {{- toYaml (mergeOverwrite $restricted ($own.podSecurityContext | default dict)) | nindent 8 }}
-      containers:
-        - name: portcullis
-          image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default .root.Chart.AppVersion | toString) | quote }}
-          imagePullPolicy: {{ $values.image.pullPolicy }}
-          args:
-            - --operation={{ .name }}
-            {{- if not $values.disableMutation }}
-            - --operation={{ ternary "mutation-webhook" "mutation-status" (eq .name "webhook") }}
-            {{- end }}
-            - --health-addr=:{{ $own.healthPort }}
-            - --prometheus-port={{ $own.metricsPort }}
-            - --log-level={{ $values.logLevel }}
-            {{- if $values.expandWorkloads }}
-            - --expand-workloads
-            {{- end }}
-            {{- if ($values.kyverno).enabled }}
-            - --enable-kyverno
-            {{- with $values.kyverno.exceptionNamespace }}
-            - {{ print "--exception-namespace=" . | quote }}
-            {{- end }}
-            {{- end }}
-            {{- if $values.preferCEL }}
-            - --enable-k8s-native-validation=true
-            {{- end }}
-            {{- if $values.generateVAPs }}
-            - --default-create-vap-for-templates=true
-            - --default-create-vap-binding-for-constraints=true
-            {{- end }}
-            {{- if eq (toString $values.enableExternalData) "false" }}
-            - --enable-external-data=false
-            {{- end }}
-            {{- if hasKey $values "externaldataProviderResponseCacheTTL" }}
-            - {{ print "--external-data-provider-response-cache-ttl=" $values.externaldataProviderResponseCacheTTL | quote }}
-            {{- end }}
-            {{- range $values.disabledBuiltins }}
-            - {{ print "--disable-opa-builtin=" . | quote }}
-            {{- end }}
-            {{- range concat .args $own.extraArgs }}
-            - {{ quote . }}
-            {{- end }}
-          env:
-            - name: POD_NAME
-              valueFrom: {fieldRef: {fieldPath: metadata.name}}
-            - name: POD_NAMESPACE
-              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
-          ports:
-            {{- with $own.port }}
-            - {name: admission, containerPort: {{ . }}}
-            {{- end }}
-            - {name: health, containerPort: {{ $own.healthPort }}}
-            - {name: metrics, containerPort: {{ $own.metricsPort }}}
-          readinessProbe:
-            httpGet: {path: /readyz, port: health}
-            periodSeconds: 2
-            timeoutSeconds: 2
-          livenessProbe:
-            httpGet: {path: /healthz, port: health}
-            timeoutSeconds: 5
-          resources:
-            {{- toYaml $own.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
-      {{- if or .tlsSecret .export }}
-          volumeMounts:
-        {{- if .tlsSecret }}
-            - {name: certificates, mountPath: /certs, readOnly: true}
-        {{- end }}
-        {{- with .export }}
-            - {name: {{ quote .volume.name }}, mountPath: {{ quote .path }}}
-        {{- with .sidecar }}
-        {{- toYaml (list .) | nindent 8 }}
-        {{- end }}
-        {{- end }}
-      volumes:
-        {{- with .tlsSecret }}
-        - name: certificates
-          secret: {secretName: {{ quote . }}}
-        {{- end }}
-        {{- with .export }}
-        {{- toYaml (list .volume) | nindent 8 }}
-        {{- end }}
-      {{- end }}
+{{/* Takes a flag's prefix, and the values that narrow that registration. Gives the flags, as a JSON array. */}}
+{{- define "portcullis.scopeFlags" -}}
+{{- $prefix := index . 0 }}
+{{- $own := index . 1 }}
+{{- $flags := list }}
+{{- with $own.namespaceSelector }}{{ $flags = append $flags (print $prefix "namespace-selector=" (toRawJson .)) }}{{ end }}
+{{- with $own.objectSelector }}{{ $flags = append $flags (print $prefix "object-selector=" (toRawJson .)) }}{{ end }}
+{{- range $own.matchConditions }}{{ $flags = append $flags (print $prefix "match-condition=" (toRawJson .)) }}{{ end }}
+{{- toJson $flags }}
+{{- end }}
+
+{{/* Takes a value that is true by default. Gives "true", or nothing. */}}
+{{- define "portcullis.isOn" -}}
+{{- if ne (toString .) "false" }}true{{ end }}
+{{- end }}
+
+{{/* Takes the top context, the object's name, and further labels for it. */}}
+{{- define "portcullis.monitoringMetadata" -}}
+{{- $root := index . 0 -}}
+name: {{ index . 1 }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- toYaml (merge dict (index . 2 | default dict) (include "portcullis.labels" $root | fromYaml)) | nindent 2 }}
+{{- end }}
+
+{{/* Takes the top context. Gives the `volumes` and `mounts` for certificates.existingSecret. */}}
+{{- define "portcullis.certificateVolume" -}}
+{{- with .Values.certificates.existingSecret -}}
+volumes: [{name: certificates, secret: {secretName: {{ quote . }}}}]
+mounts: [{name: certificates, mountPath: /certs, readOnly: true}]
+{{- end }}
+{{- end }}
+
+{{/* Takes the top context. Gives the audit's values, with those for export filled in. */}}
+{{- define "portcullis.export" -}}
+{{- $defaults := dict "connection" "audit-connection" "channel" "audit-channel"
+    "exportConnection" (dict "path" "/tmp/violations/topics" "maxAuditResults" 3)
+    "exportVolumeMount" (dict "path" "/tmp/violations") "exportVolume" (dict "name" "tmp-violations") }}
+{{- toYaml (mergeOverwrite $defaults (deepCopy .Values.audit)) }}
 {{- end }}

@@ -5,14 +5,20 @@
 {{- if $own.eventsInInvolvedNamespace }}{{ $args = append $args "--audit-events-involved-namespace" }}{{ end }}
 {{- if $own.policyReports }}{{ $args = append $args "--emit-policy-reports" }}{{ end }}
 {{- with $own.policyReportAPI }}{{ $args = append $args (print "--policy-report-api=" .) }}{{ end }}
+{{- $parts := dict "root" . "name" "audit" "volumes" list "mounts" list }}
 {{- /* It offers the certificate to Providers. */}}
-{{- if .Values.certificates.existingSecret }}{{ $args = append $args "--disable-cert-rotation" }}{{ end }}
-{{- $parts := dict "root" . "name" "audit" "tlsSecret" .Values.certificates.existingSecret }}
+{{- if .Values.certificates.existingSecret }}
+{{- $args = append $args "--disable-cert-rotation" }}
+{{- $_ := mergeOverwrite $parts (include "portcullis.certificateVolume" . | fromYaml) }}
+{{- end }}
 {{- if .Values.enableViolationExport }}
-{{- $args = concat $args (list "--enable-violation-export" (print "--audit-connection=" $own.connection) (print "--audit-channel=" $own.channel)) }}
-{{- $volume := deepCopy $own.exportVolume }}
+{{- $export := include "portcullis.export" . | fromYaml }}
+{{- $args = concat $args (list "--enable-violation-export" (print "--audit-connection=" $export.connection) (print "--audit-channel=" $export.channel)) }}
+{{- $volume := $export.exportVolume }}
 {{- if not (omit $volume "name") }}{{ $_ := set $volume "emptyDir" dict }}{{ end }}
-{{- $_ := set $parts "export" (dict "volume" $volume "path" $own.exportVolumeMount.path "sidecar" $own.exportSidecar) }}
+{{- $_ := set $parts "volumes" (append $parts.volumes $volume) }}
+{{- $_ := set $parts "mounts" (append $parts.mounts (dict "name" $volume.name "mountPath" $export.exportVolumeMount.path)) }}
+{{- $_ := set $parts "sidecar" $own.exportSidecar }}
 {{- end }}
 {{- include "portcullis.deployment" (set $parts "args" $args) }}
 {{- end }}

@@ -1,6 +1,6 @@
 {{- if .Values.enableViolationExport }}
-{{- $own := .Values.audit }}
-{{- $backend := .Values.exportBackend | default "" | lower }}
+{{- $own := include "portcullis.export" . | fromYaml }}
+{{- $backend := hasKey .Values "exportBackend" | ternary .Values.exportBackend "disk" | default "" | lower }}
 {{- if not $own.enabled }}{{ fail "enableViolationExport needs audit.enabled" }}{{ end }}
 {{- if not (has $backend (list "" "disk")) }}
 {{- fail (printf "exportBackend: %s is not supported: use disk, with an audit.exportSidecar that publishes the files" $backend) }}

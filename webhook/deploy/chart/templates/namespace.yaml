@@ -9,7 +9,7 @@ metadata:
   name: {{ .Release.Namespace }}
   annotations:
     helm.sh/resource-policy: keep
-  {{- if not .Values.webhook.hostNetwork }}
+  {{- if not (or .Values.webhook.hostNetwork .Values.audit.hostNetwork) }}
   labels:
     pod-security.kubernetes.io/enforce: {{ .Values.podSecurityLevel }}
   {{- end }}

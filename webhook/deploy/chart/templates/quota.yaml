@@ -1,4 +1,4 @@
-{{- if hasPrefix "system-" .Values.priorityClassName }}
+{{- if hasPrefix "system-" (.Values.priorityClassName | default "") }}
 # GKE admits Pods of a system priority class only where a quota provides for them.
 apiVersion: v1
 kind: ResourceQuota
@@ -8,5 +8,5 @@ spec:
   hard: {pods: "100"}
   scopeSelector:
     matchExpressions:
-      - {scopeName: PriorityClass, operator: In, values: [{{ .Values.priorityClassName }}]}
+      - {scopeName: PriorityClass, operator: In, values: [{{ quote .Values.priorityClassName }}]}
 {{- end }}

@@ -106,7 +106,7 @@ metadata:
     {{- include "portcullis.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: portcullis}
 subjects:
-  - {kind: ServiceAccount, name: portcullis, namespace: {{ .Release.Namespace }}}
+  - {kind: ServiceAccount, name: portcullis, namespace: {{ quote .Release.Namespace }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -143,4 +143,4 @@ metadata:
   {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: portcullis}
 subjects:
-  - {kind: ServiceAccount, name: portcullis, namespace: {{ .Release.Namespace }}}
+  - {kind: ServiceAccount, name: portcullis, namespace: {{ quote .Release.Namespace }}}

@@ -1,4 +1,4 @@
-{{- if .Values.rbac.aggregateReports }}
+{{- if include "portcullis.isOn" .Values.rbac.aggregateReports }}
 # Kubernetes adds this to its `view` role, and so to `edit` and `admin`.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
