@@ -53,8 +53,8 @@ def as_a_kubelet_passes(container: Document, environment: dict[str, str]) -> lis
     """The container's arguments, with $(NAME) and $$ expanded."""
     known = {**environment, **{each["name"]: each["value"] for each in container["env"] if "value" in each}}
     meanings = {"$$": "$", **{f"$({name})": value for name, value in known.items()}}
-    words: list[str] = container["args"]
-    return [re.sub(r"\$\$|\$\(.*?\)", lambda found: meanings.get(found[0], found[0]), word) for word in words]
+    reference = re.compile("|".join(map(re.escape, meanings)))
+    return [reference.sub(lambda found: meanings[found[0]], word) for word in container["args"]]
 
 
 class Relay:
