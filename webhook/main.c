@@ -166,6 +166,9 @@ static exit_code run(rego_arena *arena, const invocation *call)
     const char *problem = settings_complete(arena, &settings.server);
     if (!problem && settings.cluster.export_violations && settings.server.policies.count)
         problem = "--enable-violation-export needs a cluster to audit, so it cannot go with --policies";
+    if (!problem && settings_shape_registrations(&settings.cluster) && settings.server.policies.count)
+        problem = "with --policies the registration is yours to write, so put exclusions, selectors, match "
+                  "conditions and the mutation's policies there, not in options";
     if (!problem)
         problem = start_log(arena, &settings.server);
     if (problem) {

@@ -9,6 +9,15 @@
 #include "engine/object/object.h"
 #include "engine/rollout/drift_diff.h"
 
+/* On a registration whose webhooks are called, but deny and change nothing. */
+#define SHADOW_ANNOTATION "portcullis/shadow"
+#define SHADOW_REASON "Portcullis is in shadow mode, so it denies and changes nothing"
+
+static inline bool registration_is_shadow(rego_value registration)
+{
+    return value_is_defined(value_field(value_at(registration, "metadata.annotations"), SHADOW_ANNOTATION));
+}
+
 typedef enum {
     DRIFT_STORED, /* Or it would be. See its fields. */
     DRIFT_MISSING,

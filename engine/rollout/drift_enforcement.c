@@ -75,12 +75,14 @@ static reason_vector check_registration(drift_search *search, bool is_mutating)
 {
     rego_arena *arena = search->arena;
     reason_vector reasons = {0};
-    bool found = false;
+    bool found = false, has_shadow = false;
     kube_list list = {.client = search->client,
                       .selection.resource = is_mutating ? kube_mutating_registrations : kube_registrations};
     for (rego_value items; kube_list_next(&list, arena, &items);)
         for (size_t i = 0; i < items.length; i++) {
-            found |= calls_us(items.items[i], is_mutating);
+            bool is_shadow = registration_is_shadow(items.items[i]);
+            has_shadow |= is_shadow;
+            found |= !is_shadow && calls_us(items.items[i], is_mutating);
             kyverno_use_take(&search->kyverno, arena, items.items[i]);
             bypass_windows windows = bypass_read(arena, items.items[i]);
             VECTOR_EACH(window, &windows)
@@ -90,6 +92,8 @@ static reason_vector check_registration(drift_search *search, bool is_mutating)
     if (list.error)
         drift_add_gap(search, list.selection.resource.name,
                       arena_format(arena, "cannot be listed: %s", list.error));
+    else if (!found && has_shadow)
+        VECTOR_PUSH(arena, &reasons, SHADOW_REASON);
     else if (!found)
         VECTOR_PUSH(arena, &reasons,
                     arena_format(arena, "the API server calls no webhook named %s",

@@ -212,14 +212,20 @@ controller *controller_start(const controller_settings *settings, webhook_server
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "%s", problem);
         return NULL;
     }
-    kube_client *client =
-        kube_client_new((kube_options){settings->kubeconfig, settings->context}, diagnostics);
-    if (!client)
-        return NULL;
-
     controller *control = heap_allocate(1, sizeof *control);
     controller_replica *replica = &control->replica;
-    *replica = (controller_replica){.settings = settings, .server = server, .client = client};
+    *replica = (controller_replica){.settings = settings, .server = server};
+    replica->filter = filter_read(&control->arena, settings, false, diagnostics);
+    replica->mutation_filter = filter_read(&control->arena, settings, true, diagnostics);
+    if (!diagnostics->error_count)
+        replica->client =
+            kube_client_new((kube_options){settings->kubeconfig, settings->context}, diagnostics);
+    if (!replica->client) {
+        arena_free(&control->arena);
+        free(control);
+        return NULL;
+    }
+
     pthread_mutex_init(&replica->view.lock, NULL);
     name_replica(replica, &control->arena);
     control->admits = settings_has_duty(settings, DUTY_WEBHOOK);

@@ -30,6 +30,7 @@ typedef struct {
 
     admission_request request;
     const char *decoding_error;
+    bool fails_as_its_lane; /* See refuse(). */
     int64_t deadline_ns;
     review_verdict verdict;
     bool keeps_remarks;
@@ -45,7 +46,8 @@ void admission_service_init(admission_service *service, const server_settings *s
                                    .snapshot = PUBLISHED_SLOT_EMPTY,
                                    .no_policies = policy_set_new((resource_vector){0}, false, &none),
                                    .metrics = request_metrics_register(registry),
-                                   .mutation_metrics = mutation_metrics_register(registry)};
+                                   .mutation_metrics = mutation_metrics_register(registry),
+                                   .shadow_metrics = shadow_metrics_register(registry, settings->is_shadow)};
     diagnostics_free(&none);
     pool_init(&service->pool, settings->max_inflight_memory, thread_core_count());
 }
@@ -82,8 +84,7 @@ static admission_response refuse(admission *call, admission_refusal reason, unsi
     log_string(&line, "error", message);
     log_text(&line, "request_uid", request->uid);
     log_end(&line);
-    if (call->route == ROUTE_MUTATE)
-        request->uid = TEXT("");
+    call->fails_as_its_lane = call->route == ROUTE_MUTATE;
     return response_with_message(call->arena, code, message);
 }
 
@@ -105,12 +106,26 @@ static bool group_has_policies(rego_text group)
     return group_is_always_checked(group) || group_is_kyvernos(group);
 }
 
+static bool any_group(rego_text group)
+{
+    (void)group;
+    return true;
+}
+
+/* Under --shadow no patch was sent, so the rules would meet an object that enforcing never shows them. */
+static bool must_mutate_first(const admission *call)
+{
+    return call->service->settings->is_shadow && call->snapshot &&
+           call->snapshot->policies.set->parts.mutators.count;
+}
+
 static void decode(void *context)
 {
     admission *call = context;
     const policy_set *set = call->snapshot ? call->snapshot->policies.set : call->service->no_policies;
-    group_test *wants_whole =
-        call->service->hooks.runs_kyverno ? group_has_policies : group_is_always_checked;
+    group_test *wants_whole = must_mutate_first(call)             ? any_group
+                              : call->service->hooks.runs_kyverno ? group_has_policies
+                                                                  : group_is_always_checked;
     call->decoding_error =
         call->route == ROUTE_MUTATE
             ? admission_decode_for_mutation(set, call->arena, call->http->body, &call->request)
@@ -142,6 +157,7 @@ static void evaluate(void *context)
                               .deadline_ns = call->deadline_ns,
                               .remarks = call->keeps_remarks ? &call->remarks : NULL,
                               .remarks_only_unaudited = true,
+                              .mutates = must_mutate_first(call) && !mutating_why_not(&call->request),
                               .warns_of_workloads = true,
                               .timed = true};
     call->verdict = engine_review_fetching(policies->set, policies->inventory, call->arena,
@@ -186,13 +202,15 @@ static void record(admission *call)
 {
     admission_service *service = call->service;
     snapshot_count_review(call->snapshot, &call->verdict);
-    request_metrics_count(&service->metrics, &call->decision.response, call->request.dry_run,
+    bool is_shadow = service->settings->is_shadow;
+    admission_response given = is_shadow ? shadow_response() : call->decision.response;
+    request_metrics_count(&service->metrics, &given, call->request.dry_run,
                           budget_now() - call->http->arrival_ns);
     if (call->decision.only_by_ignore)
         metric_add(service->metrics.admitted_by_ignore, 1);
     if (call->verdict.error_count || service->settings->log_denies)
-        log_results(call->arena, &call->request, &call->verdict, service->settings->log_denies);
-    if (call->verdict.findings.count && service->hooks.observe)
+        log_results(call->arena, &call->request, &call->verdict, service->settings);
+    if (call->verdict.findings.count && service->hooks.observe && !is_shadow)
         service->hooks.observe(service->hooks.context, &call->request, &call->verdict);
     if (call->keeps_remarks && call->decision.response.allowed)
         service->hooks.take_remarks(service->hooks.context, &call->request, &call->verdict);
@@ -270,6 +288,19 @@ static admission_response respond(admission *call)
     return call->route == ROUTE_MUTATE ? mutate(call) : review(call);
 }
 
+static http_reply write_reply(const admission *call, admission_response response)
+{
+    rego_text uid = call->request.uid;
+    if (call->service->settings->is_shadow) {
+        if (!call->fails_as_its_lane)
+            shadow_record(&call->service->shadow_metrics, &call->request, &response);
+        response = shadow_response();
+    } else if (call->fails_as_its_lane) {
+        uid = TEXT("");
+    }
+    return reply_write(call->arena, call->request.api_version, uid, &response);
+}
+
 http_reply admission_handle(void *service, rego_arena *arena, const http_request *request)
 {
     admission call = {.service = service, .arena = arena, .http = request};
@@ -291,8 +322,7 @@ http_reply admission_handle(void *service, rego_arena *arena, const http_request
     }
     call.snapshot = (const policy_snapshot *)held;
     pool_open_account(&call.service->pool, &call.share, request->body_charge);
-    admission_response response = respond(&call);
-    http_reply reply = reply_write(arena, call.request.api_version, call.request.uid, &response);
+    http_reply reply = write_reply(&call, respond(&call));
     arena_free(&call.remarks);
     pool_close_account(&call.share);
     published_release(held);

@@ -6,6 +6,7 @@
 #include "webhook/server/mutating.h"
 #include "webhook/server/request_metrics.h"
 #include "webhook/server/settings.h"
+#include "webhook/server/shadow.h"
 #include "webhook/server/snapshot.h"
 
 /* The most that an API server waits for a webhook. */
@@ -19,6 +20,7 @@ typedef struct {
     request_pool pool;
     request_metrics metrics;
     mutation_metrics mutation_metrics;
+    shadow_metrics shadow_metrics;
 } admission_service;
 
 /* It borrows the settings and the registry. */

@@ -142,10 +142,13 @@ void mutating_decide(void *context)
 static void log_mutation(const mutating_call *call)
 {
     rego_arena *arena = call->arena;
-    log_line line = log_begin(LOG_LEVEL_INFO, "mutation", TEXT("Mutation applied"));
+    bool is_shadow = call->settings->is_shadow;
+    log_line line =
+        log_begin(LOG_LEVEL_INFO, "mutation", text_of(is_shadow ? "would have mutated" : "Mutation applied"));
     log_string(&line, "process", "mutation");
-    log_string(&line, "event_type", "mutation_applied");
-    log_string(&line, "Mutation Id", call->id);
+    log_string(&line, "event_type", is_shadow ? "shadow_mutation" : "mutation_applied");
+    if (call->id)
+        log_string(&line, "Mutation Id", call->id);
     log_request(&line, call->request);
     log_string(&line, "resource_source_type", "Original");
     log_json(&line, "resource_labels",
@@ -184,6 +187,6 @@ void mutating_record(const mutating_call *call, const mutation_metrics *metrics,
     snapshot_count_mutation(call->snapshot, call->arena, result, call->response.allowed);
     VECTOR_EACH(failure, &result->failures)
         log_failure(call, failure);
-    if (call->settings->log_mutations && call->response.patch.length)
+    if ((call->settings->log_mutations || call->settings->is_shadow) && call->response.patch.length)
         log_mutation(call);
 }

@@ -32,11 +32,13 @@ void log_request(log_line *line, const admission_request *request)
     log_text(line, "request_uid", request->uid);
 }
 
-static void log_result(rego_arena *arena, const admission_request *request, const review_finding *result)
+static void log_result(rego_arena *arena, const admission_request *request, const review_finding *result,
+                       bool is_shadow)
 {
     rego_buffer message = {.arena = arena};
-    buffer_append_string(&message,
-                         result->is_error ? "could not evaluate constraint: " : "denied admission: ");
+    buffer_append_string(&message, result->is_error ? "could not evaluate constraint: "
+                                   : is_shadow      ? "would have denied admission: "
+                                                    : "denied admission: ");
     buffer_append(&message, text_slice(result->message, 0, size_min(result->message.length, MESSAGE_LIMIT)));
     log_line line =
         log_begin(result->is_error ? LOG_LEVEL_ERROR : LOG_LEVEL_INFO, "webhook", buffer_text(&message));
@@ -52,12 +54,12 @@ static void log_result(rego_arena *arena, const admission_request *request, cons
 }
 
 void log_results(rego_arena *arena, const admission_request *request, const review_verdict *verdict,
-                 bool with_violations)
+                 const server_settings *settings)
 {
     size_t logged = 0;
     size_t left_out = 0;
     VECTOR_EACH(result, &verdict->findings) {
-        if (!result->is_error && !with_violations)
+        if (!result->is_error && !settings->log_denies)
             continue;
         if (logged == LINES_PER_REVIEW) {
             left_out += size_max(result->left_out, 1);
@@ -65,7 +67,7 @@ void log_results(rego_arena *arena, const admission_request *request, const revi
         }
         logged++;
         arena_mark start = arena_save(arena);
-        log_result(arena, request, result);
+        log_result(arena, request, result, settings->is_shadow);
         arena_rewind(arena, start);
     }
     if (!left_out)

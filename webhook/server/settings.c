@@ -32,6 +32,8 @@ const cli_option server_options[] = {
     {"mutation-annotations", 0, OPTION_FLAG(server_settings, mutation_annotations),
      .help = "Annotate each mutated object with the mutators that changed it."},
 
+    {"shadow", 0, OPTION_FLAG(server_settings, is_shadow),
+     .help = "Deny and change nothing; log and count what would have been."},
     {"failure-policy", 0, OPTION_CHOICE(server_settings, failure_policy_choice, failure_policy_names),
      .placeholder = "POLICY", .preset = "Fail",
      .help = "What happens when a constraint cannot be decided, unless its annotation says otherwise."},

@@ -18,6 +18,7 @@ typedef struct {
     int64_t provider_cache_lifetime;
     bool mutation_annotations;
 
+    bool is_shadow;
     int failure_policy_choice; /* Read it with settings_failure_policy(). */
     bool enable_delete_operations;
     bool enable_connect_operations;

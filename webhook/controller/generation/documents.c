@@ -4,6 +4,7 @@
 #include "webhook/controller/generation/conditions.h"
 #include "webhook/controller/generation/wishes.h"
 #include "webhook/controller/registration/recovery.h"
+#include "webhook/controller/registration/regions.h"
 
 static const char *generated_name(rego_arena *arena, const char *name)
 {
@@ -29,7 +30,8 @@ static route_vector routes_of(rego_arena *arena, const controller_replica *repli
                               const record_vector *constraints)
 {
     route_vector routes = {0};
-    unsigned usual = OPERATION_CREATE | OPERATION_UPDATE | replica_route_defaults(replica).extra_operations;
+    unsigned usual =
+        OPERATION_CREATE | OPERATION_UPDATE | replica_route_defaults(replica, false).extra_operations;
     VECTOR_EACH(record, constraints) {
         const rule_scope *scope = &record_rule(record)->scope;
         request_route route = {TEXT(ANY_GROUP), .operations = scope->operations ? scope->operations : usual};
@@ -96,17 +98,16 @@ static void add_exclusions(rego_arena *arena, cJSON *rules, const controller_rep
     }
 }
 
-static void add_namespace_selector(cJSON *match, const controller_replica *replica)
+static void add_selectors(rego_arena *arena, cJSON *match, const controller_replica *replica)
 {
-    cJSON *terms = compose_array(compose_object(match, "namespaceSelector"), "matchExpressions");
-    cJSON *term = compose_object(terms, NULL);
-    compose_string(term, "key", NAMESPACE_NAME_LABEL);
-    compose_string(term, "operator", "NotIn");
-    compose_strings(term, "values", recovery_namespaces);
-    compose_string(cJSON_GetObjectItemCaseSensitive(term, "values"), NULL, replica->namespace);
-    term = compose_object(terms, NULL);
-    compose_string(term, "key", IGNORE_LABEL);
-    compose_string(term, "operator", "DoesNotExist");
+    text_vector names = recovery_namespace_names(arena);
+    VECTOR_PUSH(arena, &names, text_of(replica->namespace));
+    selector_term terms[] = {{TEXT(NAMESPACE_NAME_LABEL), SELECT_NOT_IN, names},
+                             {TEXT(IGNORE_LABEL), .test = SELECT_DOES_NOT_EXIST}};
+    label_selector namespaces =
+        region_narrow(arena, &(label_selector){.terms = {terms, 2, 2}}, &replica->filter.namespaces);
+    filter_compose_selector(match, "namespaceSelector", &namespaces);
+    filter_compose_selector(match, "objectSelector", &replica->filter.objects);
 }
 
 static rego_value resource_rules_of(rego_arena *arena, const route_vector *routes, const served_kinds *served)
@@ -196,11 +197,12 @@ rego_value generated_policy(rego_arena *arena, const controller_replica *replica
     compose_value(match, "resourceRules", resource_rules_of(arena, &routes, served));
     add_exclusions(arena, compose_array(match, "excludeResourceRules"), replica, &routes, served->discovery,
                    record);
-    add_namespace_selector(match, replica);
+    add_selectors(arena, match, replica);
 
     cJSON *conditions = compose_array(spec, "matchConditions");
     add_items(conditions, value_field(template->cel_source, "matchCondition"));
     generated_conditions_add(arena, conditions, replica, view, &constraints);
+    add_items(conditions, value_array(replica->filter.conditions.items, replica->filter.conditions.count));
     cJSON *variables = compose_array(spec, "variables");
     add_variable(variables, "anyObject", "object != null ? object : oldObject");
     add_variable(variables, "params", params_expression(arena, &constraints));

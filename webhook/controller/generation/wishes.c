@@ -122,6 +122,8 @@ void wishes_describe(const controller_settings *settings, cluster_view *view)
         *table_slot(&by_owner, generated_owner(item->value)) = item->value;
     VECTOR_EACH(record, &view->records)
         record->generated.object = table_get(&by_owner, record->object->uid);
+    if (view->is_shadow) /* What is generated would deny, so nothing is wished for. */
+        return;
     VECTOR_EACH(record, &view->records) {
         if (record->kind == &template_kind)
             wish_pair(settings, view, record);

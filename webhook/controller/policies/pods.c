@@ -44,21 +44,35 @@ bool pods_are_hidden(const pod_watches *watches)
     return kube_informer_store(watches->gatekeepers)->status == KUBE_FORBIDDEN;
 }
 
-/* The values of --operation, which means the same in both programs. */
-static text_vector operations_of(rego_arena *arena, rego_value pod)
+static text_vector arguments_of(rego_arena *arena, rego_value pod)
 {
-    text_vector operations = {0};
+    text_vector arguments = {0};
     rego_value containers = value_at(pod, "spec.containers");
     for (size_t i = 0; i < value_count(containers); i++) {
         text_vector words = texts_read(arena, value_field(value_item_at(containers, i), "args"));
-        for (size_t j = 0; j < words.count; j++) {
-            rego_text word = words.items[j];
-            if (text_take_prefix(&word, TEXT("--operation=")) ||
-                (j && text_is(words.items[j - 1], "--operation")))
-                VECTOR_PUSH(arena, &operations, word);
-        }
+        VECTOR_EACH(word, &words)
+            VECTOR_PUSH(arena, &arguments, *word);
+    }
+    return arguments;
+}
+
+/* The values of --operation, which means the same in both programs. */
+static text_vector operations_of(rego_arena *arena, rego_value pod)
+{
+    text_vector operations = {0}, words = arguments_of(arena, pod);
+    for (size_t i = 0; i < words.count; i++) {
+        rego_text word = words.items[i];
+        if (text_take_prefix(&word, TEXT("--operation=")) ||
+            (i && text_is(words.items[i - 1], "--operation")))
+            VECTOR_PUSH(arena, &operations, word);
     }
     return operations;
+}
+
+static bool is_shadow(rego_arena *arena, rego_value pod)
+{
+    text_vector words = arguments_of(arena, pod);
+    return texts_include(&words, TEXT("--shadow")) || texts_include(&words, TEXT("--shadow=true"));
 }
 
 static bool serves_admission(rego_arena *arena, rego_value pod)
@@ -98,8 +112,10 @@ static void describe_own(const kube_store *store, cluster_view *view)
         *table_slot(&own->names, pod->name) = view;
         if (!serves_admission(&view->arena, pod->value))
             continue;
-        if (may_answer(pod->value))
+        if (may_answer(pod->value)) {
             VECTOR_PUSH(&view->arena, &own->admitting, text_copy(&view->arena, pod->name));
+            own->has_shadow |= is_shadow(&view->arena, pod->value);
+        }
         own->mounts_differ |=
             sample && hash_mounted_secrets(sample->value) != hash_mounted_secrets(pod->value);
         sample = pod;

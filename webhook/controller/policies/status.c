@@ -8,6 +8,7 @@ enum { MESSAGE_LIMIT = 4096 };
 static const char *const lapse_codes[] = {[LAPSE_VOID] = "not_enforced",
                                           [LAPSE_UNREGISTERED] = "not_registered",
                                           [LAPSE_BYPASSED] = "bypassed",
+                                          [LAPSE_SHADOW] = "shadow",
                                           [LAPSE_PENDING] = "pending"};
 
 /* The errors of templates and constraints have a `code` where the others have a `type`. */

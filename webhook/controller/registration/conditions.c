@@ -125,7 +125,7 @@ static bool spares_vital_kinds(const request_route *route)
     return false;
 }
 
-/* See with_all_subresources() in registration.c. */
+/* See with_all_subresources() in webhooks.c. */
 static void and_subresources(rego_buffer *out, const text_vector *named)
 {
     if (texts_include(named, TEXT("*")))
@@ -228,9 +228,7 @@ static void bind_vital(rego_buffer *out)
 rego_text condition_fails_closed(rego_arena *arena, const route_vector *routes, const text_vector *excluded,
                                  const label_selector *region, const char *service_account)
 {
-    text_vector spared = {0};
-    for (const char *const *name = recovery_namespaces; *name; name++)
-        VECTOR_PUSH(arena, &spared, text_of(*name));
+    text_vector spared = recovery_namespace_names(arena);
     VECTOR_EACH(glob, excluded)
         VECTOR_PUSH(arena, &spared, *glob);
     bool needs_vital = false, needs_labels = false;

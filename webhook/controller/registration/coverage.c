@@ -1,6 +1,7 @@
 #include "webhook/controller/registration/coverage.h"
 
 #include "engine/rollout/bypass.h"
+#include "engine/rollout/drift.h"
 #include "webhook/controller/registration/keeper.h"
 #include "webhook/controller/registration/resource_rules.h"
 #include "webhook/controller/registration/routing.h"
@@ -10,7 +11,7 @@ typedef struct coverage_basis {
     const controller_replica *replica;
     const policy_set *set;
     served_kinds served;
-    text_vector unreviewed; /* Our own namespace, and those that the Config excludes. */
+    text_vector unreviewed; /* Our own namespace, and those that the Config or the options exclude. */
 
     const char *title;
     const char *fault; /* Why the registration sends nothing that can be relied on, or NULL. */
@@ -19,6 +20,7 @@ typedef struct coverage_basis {
     bool has_stale_exclusions; /* Its closed lane leaves out a namespace that the Config no longer does. */
     rego_table closed_rules, open_rules;
     bypass_windows bypasses;
+    bool is_shadow;
 } coverage_basis;
 
 static kube_informer *watch_others(kube_watcher *watcher)
@@ -89,6 +91,7 @@ static const char *read_registration(coverage_basis *basis, const kube_informer 
         return "has no webhooks";
     basis->closed_rules = resource_rules_read(arena, webhooks, "Fail");
     basis->open_rules = resource_rules_read(arena, webhooks, "Ignore");
+    basis->is_shadow = registration_is_shadow(stored->value);
     basis->bypasses = bypass_read(arena, stored->value);
     return routing_read(arena, stored->value, &basis->routing) ? NULL : "is not as Portcullis wrote it";
 }
@@ -111,8 +114,11 @@ static void make_basis(admission_coverage *coverage, const cluster_view *view, s
     VECTOR_PUSH(arena, &basis->unreviewed, text_of(replica->namespace));
     basis->fault = read_registration(basis, is_mutating ? coverage->mutating : coverage->validating);
     /* A replica that only audits does not have the others' flags. */
-    basis->defaults = settings_has_duty(replica->settings, DUTY_WEBHOOK) ? replica_route_defaults(replica)
-                                                                         : basis->routing.defaults;
+    basis->defaults = settings_has_duty(replica->settings, DUTY_WEBHOOK)
+                          ? replica_route_defaults(replica, is_mutating)
+                          : basis->routing.defaults;
+    VECTOR_EACH(name, &basis->routing.unsent)
+        VECTOR_PUSH(arena, &basis->unreviewed, *name);
     VECTOR_EACH(glob, &basis->routing.excluded)
         if (!basis->fault && !match_any_glob(&basis->unreviewed, *glob))
             basis->has_stale_exclusions = true;
@@ -134,7 +140,7 @@ static const char *why_idle(const coverage_basis *basis, request_route route, un
 {
     if (is_only_in_unreviewed_namespaces(basis, &route))
         return "it matches only namespaces that are never reviewed: Portcullis's own, "
-               "or those that the Config excludes";
+               "or those that the Config or the registration excludes";
     route.operations &= ~idle_operations;
     if (!route.operations)
         return "its Rego fires only for operations that are not sent; "
@@ -174,7 +180,7 @@ static policy_lapse find_lapse(const coverage_basis *basis, const policy_record 
     const policy_mutator *mutator = record_mutator(record);
     route_vector all = {0}, live = {0};
     if (mutator)
-        routes_add_for_mutator(arena, &all, basis->set, mutator);
+        routes_add_for_mutator(arena, &all, basis->set, mutator, basis->defaults);
     rule_span rules = record_rules(record);
     VECTOR_EACH(rule, &rules)
         routes_add(arena, &all, basis->set, rule, basis->defaults);
@@ -246,6 +252,15 @@ static bool needs_registering(const policy_record *record)
                    : rules.count && rules.items->actions[POINT_WEBHOOK];
 }
 
+static void describe_lapse(admission_coverage *coverage, cluster_view *view, policy_record *record)
+{
+    record->lapse = remembered_lapse(coverage, record);
+    if (record->lapse.kind)
+        record->lapse.cause = text_to_string(&view->arena, text_of(record->lapse.cause));
+    else if (!view->gatekeeper_writes && !record->kind->is_kyvernos)
+        record->lapse = await_replicas(coverage->replica, view, record);
+}
+
 void coverage_describe(admission_coverage *coverage, cluster_view *view)
 {
     if (!coverage->basis || coverage->serial != view->serial) {
@@ -261,13 +276,14 @@ void coverage_describe(admission_coverage *coverage, cluster_view *view)
     view->kyverno_writes = coverage->others && has_kyvernos_webhooks(coverage->others);
     VECTOR_EACH(window, &coverage->basis->bypasses)
         VECTOR_PUSH(&view->arena, &view->bypassed, text_copy(&view->arena, window->namespace));
+    view->is_shadow =
+        replica_is_shadow(coverage->replica) || view->pods.has_shadow || coverage->basis->is_shadow;
     VECTOR_EACH(record, &view->records) {
-        if (!needs_registering(record))
-            continue;
-        record->lapse = remembered_lapse(coverage, record);
-        if (record->lapse.kind)
-            record->lapse.cause = text_to_string(&view->arena, text_of(record->lapse.cause));
-        else if (!view->gatekeeper_writes && !record->kind->is_kyvernos)
-            record->lapse = await_replicas(coverage->replica, view, record);
+        if (needs_registering(record))
+            describe_lapse(coverage, view, record);
+        /* One that can never work is worth knowing of before shadow mode ends. */
+        if (view->is_shadow && record->lapse.kind != LAPSE_VOID &&
+            (record_reports_enforcement(record) || record_is_kyverno_policy(record)))
+            record->lapse = (policy_lapse){LAPSE_SHADOW, SHADOW_REASON};
     }
 }

@@ -27,6 +27,6 @@ void coverage_free(admission_coverage *coverage);
 /* Whether either registration has changed since the last call. */
 bool coverage_has_changed(admission_coverage *coverage);
 
-/* Sets each one's `lapse`, and `kyverno_writes`, in a view that has its Pods. */
+/* Sets each one's `lapse`, `is_shadow` and `kyverno_writes`, in a view that has its Pods. */
 void coverage_describe(admission_coverage *coverage, cluster_view *view);
 #endif

@@ -40,7 +40,15 @@ const recovery_object recovery_own_objects[] = {
     {NULL, NULL, NULL},
 };
 
-const char *const recovery_namespaces[] = {"kube-node-lease", "kube-system", NULL};
+static const char *const recovery_namespaces[] = {"kube-node-lease", "kube-system", NULL};
+
+text_vector recovery_namespace_names(rego_arena *arena)
+{
+    text_vector names = {0};
+    for (const char *const *name = recovery_namespaces; *name; name++)
+        VECTOR_PUSH(arena, &names, text_of(*name));
+    return names;
+}
 
 bool recovery_is_vital(rego_text group, rego_text kind)
 {

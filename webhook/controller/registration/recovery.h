@@ -19,7 +19,8 @@ typedef struct {
 extern const recovery_object recovery_vital_kinds[];
 /* What an installation has outside our namespace, but for the registration, which is never sent. */
 extern const recovery_object recovery_own_objects[];
-extern const char *const recovery_namespaces[];
+
+text_vector recovery_namespace_names(rego_arena *arena);
 
 /* The group may be "*". */
 bool recovery_is_vital(rego_text group, rego_text kind);

@@ -19,10 +19,12 @@ typedef struct {
     const kube_discovery *discovery;
     route_defaults defaults;
     const controller_settings *settings;
+    request_filter filter;
     const char *namespace;
     const char *own_user;
     rego_text authorities; /* PEM. */
     bool is_mutating;      /* It is for the mutators. With none of those, it has no webhooks. */
+    bool is_shadow;        /* Every webhook fails open, though each request keeps to its path. */
 } registration_input;
 
 typedef struct {

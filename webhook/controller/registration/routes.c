@@ -108,11 +108,16 @@ static void add_for_scope(rego_arena *arena, route_vector *routes, request_route
         add_for_types(arena, routes, route, *types);
 }
 
+static bool fails_under(failure_policy own, route_defaults defaults)
+{
+    return own ? own == FAILURE_POLICY_FAIL : defaults.fails;
+}
+
 void routes_add(rego_arena *arena, route_vector *routes, const policy_set *set, const policy_rule *rule,
                 route_defaults defaults)
 {
     const rule_scope *match = &rule->scope;
-    bool fails = rule->on_failure ? rule->on_failure == FAILURE_POLICY_FAIL : defaults.fails;
+    bool fails = fails_under(rule->on_failure, defaults);
     request_route route = {.fails_closed = fails && (rule->actions[POINT_WEBHOOK] & ACTION_DENY),
                            .match = sorted_match(arena, match)};
     for (unsigned operation = OPERATION_CREATE; operation <= OPERATION_CONNECT; operation <<= 1)
@@ -167,13 +172,13 @@ static bool may_gain_labels(const policy_set *set, const label_selector *selecto
 }
 
 void routes_add_for_mutator(rego_arena *arena, route_vector *routes, const policy_set *set,
-                            const policy_mutator *mutator)
+                            const policy_mutator *mutator, route_defaults defaults)
 {
     const rule_scope *match = &mutator->scope;
     if (match->source == SOURCE_GENERATED)
         return;
     request_route route = {.operations = OPERATION_CREATE | OPERATION_UPDATE,
-                           .fails_closed = mutator->on_failure == FAILURE_POLICY_FAIL,
+                           .fails_closed = fails_under(mutator->on_failure, defaults),
                            .match = sorted_match(arena, match)};
     if (route.fails_closed && may_gain_labels(set, &match->labels))
         route.match.labels = (label_selector){0};

@@ -37,7 +37,7 @@ void routes_add_for_warnings(rego_arena *arena, route_vector *routes, const poli
 
 /* Appends those of a mutator, which are for the other registration. */
 void routes_add_for_mutator(rego_arena *arena, route_vector *routes, const policy_set *set,
-                            const policy_mutator *mutator);
+                            const policy_mutator *mutator, route_defaults defaults);
 
 /* Whether `routes`, which all fail closed or all do not, take every request that `route` does. It may say no
  * where they only do so together. */

@@ -24,6 +24,8 @@ rego_text routing_write(rego_arena *arena, const admission_routing *routing, siz
     texts_write(&out, &operations);
     buffer_append_string(&out, ",\"excluded\":");
     texts_write(&out, &routing->excluded);
+    buffer_append_string(&out, ",\"unsent\":");
+    texts_write(&out, &routing->unsent);
     buffer_append_string(&out, ",\"closed\":");
     write_routes(&out, &routing->closed, limit);
     buffer_append_string(&out, ",\"open\":");
@@ -84,6 +86,7 @@ bool routing_read(rego_arena *arena, rego_value registration, admission_routing 
     *routing = (admission_routing){.closed = read_routes(arena, value_field(value, "closed"), true),
                                    .open = read_routes(arena, value_field(value, "open"), false),
                                    .excluded = texts_read(arena, value_field(value, "excluded")),
+                                   .unsent = texts_read(arena, value_field(value, "unsent")),
                                    .defaults.fails = value_is_true(value_field(value, "fails"))};
     text_vector operations = texts_read(arena, value_field(value, "extraOperations"));
     VECTOR_EACH(name, &operations)

@@ -14,6 +14,7 @@ typedef struct {
     route_vector closed;
     route_vector open;    /* Kinds and operations only. */
     text_vector excluded; /* The Config's namespaces, which the closed lane leaves out. */
+    text_vector unsent;   /* The namespaces that the options leave out of both, by name. */
     route_defaults defaults;
 } admission_routing;
 

@@ -2,6 +2,7 @@
 
 #include "engine/audit/kyverno_use.h"
 #include "engine/rollout/bypass.h"
+#include "engine/rollout/drift.h"
 #include "webhook/controller/registration/registration.h"
 #include "webhook/telemetry/log.h"
 
@@ -133,15 +134,17 @@ static void write_registration(registering_turn *turn, kept_registration *kept)
                                        hash_version(stored_of(kept)), windows.count)));
     if (inputs == kept->agreed)
         return;
-    webhook_registration made =
-        registration_make(arena, &(registration_input){.set = view->set,
-                                                       .discovery = &view->survey->discovery,
-                                                       .defaults = replica_route_defaults(replica),
-                                                       .settings = replica->settings,
-                                                       .namespace = replica->namespace,
-                                                       .own_user = replica->own_user,
-                                                       .authorities = turn->authorities,
-                                                       .is_mutating = kept->is_mutating});
+    webhook_registration made = registration_make(
+        arena, &(registration_input){.set = view->set,
+                                     .discovery = &view->survey->discovery,
+                                     .defaults = replica_route_defaults(replica, kept->is_mutating),
+                                     .settings = replica->settings,
+                                     .filter = kept->is_mutating ? replica->mutation_filter : replica->filter,
+                                     .namespace = replica->namespace,
+                                     .own_user = replica->own_user,
+                                     .authorities = turn->authorities,
+                                     .is_mutating = kept->is_mutating,
+                                     .is_shadow = replica_is_shadow(replica)});
     kept->is_widened = made.is_widened;
     if (kept->is_mutating && !turn->stored)
         made.webhooks = value_empty(VALUE_ARRAY);
@@ -151,6 +154,7 @@ static void write_registration(registering_turn *turn, kept_registration *kept)
         {VALUE_TEXT(KYVERNO_ANNOTATION), says_kyverno ? VALUE_TEXT("true") : value_null()},
         {VALUE_TEXT(EXCEPTION_NAMESPACE_ANNOTATION),
          exceptions ? value_string(text_of(exceptions)) : value_null()},
+        {VALUE_TEXT(SHADOW_ANNOTATION), replica_is_shadow(replica) ? VALUE_TEXT("true") : value_null()},
         {VALUE_TEXT(ENFORCER_OFF), VALUE_TEXT("true")},
         {VALUE_TEXT(BYPASS_ANNOTATION), bypass_annotation(arena, &windows)},
         {VALUE_TEXT(ROUTING_ANNOTATION), value_string(made.routing)},

@@ -10,8 +10,10 @@ metric_series *replica_failing_writes(const controller_replica *replica, const c
     return metrics_series(server_get_metrics(replica->server), &failing_writes, METRIC_VALUES(subject));
 }
 
-route_defaults replica_route_defaults(const controller_replica *replica)
+route_defaults replica_route_defaults(const controller_replica *replica, bool is_mutating)
 {
+    if (is_mutating)
+        return (route_defaults){.fails = replica->settings->mutation_fails};
     const server_settings *settings = server_get_settings(replica->server);
     return (route_defaults){settings_failure_policy(settings, NULL) == FAILURE_POLICY_FAIL,
                             settings_extra_operations(settings)};

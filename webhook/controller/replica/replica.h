@@ -2,7 +2,7 @@
  * it. */
 #ifndef WEBHOOK_CONTROLLER_REPLICA_REPLICA_H
 #define WEBHOOK_CONTROLLER_REPLICA_REPLICA_H
-#include "webhook/controller/replica/settings.h"
+#include "webhook/controller/replica/filter.h"
 #include "webhook/controller/replica/view.h"
 #include "webhook/controller/replica/worker.h"
 #include "webhook/server/server.h"
@@ -14,6 +14,7 @@ typedef struct {
     const char *namespace; /* POD_NAMESPACE */
     const char *name;      /* POD_NAME: this replica's id in statuses and Leases. */
     const char *own_user;
+    request_filter filter, mutation_filter;
 
     kube_election *election; /* Among those that serve admission; NULL if this one does not. */
     published_slot view;     /* Empty until all that was stored at the start has been loaded. */
@@ -23,6 +24,11 @@ typedef struct {
 static inline bool replica_leads(const controller_replica *replica)
 {
     return replica->election && kube_election_is_leading(replica->election);
+}
+
+static inline bool replica_is_shadow(const controller_replica *replica)
+{
+    return server_get_settings(replica->server)->is_shadow;
 }
 
 /* The newest view, held until that part of `arena` ends. NULL if there is none yet. */
@@ -40,13 +46,13 @@ static inline metric_series *replica_metric(const controller_replica *replica, c
 /* How many objects of one sort ("registration", "crd" and so on) cannot be written. */
 metric_series *replica_failing_writes(const controller_replica *replica, const char *subject);
 
-/* The defaults that the flags give to every rule. */
+/* The defaults that the flags give to every rule, or to every mutator. */
 typedef struct {
     bool fails;
     unsigned extra_operations;
 } route_defaults;
 
-route_defaults replica_route_defaults(const controller_replica *replica);
+route_defaults replica_route_defaults(const controller_replica *replica, bool is_mutating);
 
 /* Only one Config counts: ours or, failing that, Gatekeeper's. Returns NULL for the Config that counts. */
 const char *replica_why_config_is_void(const controller_replica *replica, rego_arena *arena,

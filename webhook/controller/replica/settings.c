@@ -10,6 +10,9 @@ static const char *const operation_names[] = {
 
 static const char *const report_api_names[] = {"auto", "wgpolicyk8s.io", "openreports.io", NULL};
 
+static const char *const failure_policy_names[] = {"Ignore", "Fail", NULL};
+static const char *const reinvocation_names[] = {"Never", "IfNeeded", NULL};
+
 const cli_option controller_options[] = {
     {"kubeconfig", 0, OPTION_STRING(controller_settings, kubeconfig), .placeholder = "FILE",
      .help = "The cluster to run against. By default KUBECONFIG, ~/.kube/config, or the Pod's own."},
@@ -37,6 +40,29 @@ const cli_option controller_options[] = {
      .help = "Register https://HOST:PORT in place of the Service, to run outside the cluster."},
     {"webhook-timeout", 0, OPTION_DURATION(controller_settings, webhook_timeout), .preset = "10s",
      .help = "How long the API server waits for a review: whole seconds, from 1 to 30."},
+    {"exclude-namespace", 0, OPTION_LIST(controller_settings, excluded_namespaces), .placeholder = "NAME",
+     .help = "Have nothing in this namespace sent for review or for mutation."},
+    {"namespace-selector", 0, OPTION_STRING(controller_settings, filter.namespace_selector),
+     .placeholder = "JSON", .help = "Have only the namespaces that this label selector picks reviewed."},
+    {"object-selector", 0, OPTION_STRING(controller_settings, filter.object_selector), .placeholder = "JSON",
+     .help = "Have only the objects that this label selector picks reviewed."},
+    {"match-condition", 0, OPTION_LIST(controller_settings, filter.match_conditions), .placeholder = "JSON",
+     .help = "Have only the requests reviewed that meet this condition: a name, and an expression in CEL."},
+
+    {"mutation-namespace-selector", 0, OPTION_STRING(controller_settings, mutation_filter.namespace_selector),
+     .placeholder = "JSON", .help = "As --namespace-selector, for mutation."},
+    {"mutation-object-selector", 0, OPTION_STRING(controller_settings, mutation_filter.object_selector),
+     .placeholder = "JSON", .help = "As --object-selector, for mutation."},
+    {"mutation-match-condition", 0, OPTION_LIST(controller_settings, mutation_filter.match_conditions),
+     .placeholder = "JSON", .help = "As --match-condition, for mutation."},
+    {"mutation-timeout", 0, OPTION_DURATION(controller_settings, mutation_timeout),
+     .help = "How long the API server waits for a mutation. By default, --webhook-timeout."},
+    {"mutation-failure-policy", 0, OPTION_CHOICE(controller_settings, mutation_fails, failure_policy_names),
+     .placeholder = "POLICY", .preset = "Ignore",
+     .help = "What happens to a mutator's requests while we are down, unless its annotation says otherwise."},
+    {"mutation-reinvocation-policy", 0,
+     OPTION_CHOICE(controller_settings, mutation_is_reinvoked, reinvocation_names), .placeholder = "POLICY",
+     .preset = "Never", .help = "Whether the mutators run again after another webhook changes the object."},
 
     {"ca-lifetime", 0, OPTION_DURATION(controller_settings, rotation.authority_lifetime), .preset = "8760h",
      .help = "How long the cluster's shared certificate authority lasts."},
@@ -123,7 +149,8 @@ static bool is_namespace_name(const char *name)
 {
     size_t length = strlen(name);
     return length && length <= LONGEST_NAMESPACE &&
-           strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-") == length;
+           strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-") == length && name[0] != '-' &&
+           name[length - 1] != '-';
 }
 
 const char *controller_settings_check(const controller_settings *settings)
@@ -135,6 +162,12 @@ const char *controller_settings_check(const controller_settings *settings)
                "shares";
     if (!is_whole_seconds(settings->webhook_timeout, LONGEST_WEBHOOK_TIMEOUT_SECONDS))
         return "--webhook-timeout must be whole seconds, from 1 to 30";
+    if (settings->mutation_timeout &&
+        !is_whole_seconds(settings->mutation_timeout, LONGEST_WEBHOOK_TIMEOUT_SECONDS))
+        return "--mutation-timeout must be whole seconds, from 1 to 30";
+    VECTOR_EACH(name, &settings->excluded_namespaces)
+        if (!is_namespace_name(*name))
+            return "--exclude-namespace must be the name of one namespace; for patterns, use a Config";
     if (!is_whole_seconds(settings->lease_duration, SECONDS_PER_HOUR))
         return "--leader-lease-duration must be whole seconds, from 1 to 3600";
     if (settings->webhook_url && !is_webhook_url(settings->webhook_url))
@@ -155,6 +188,18 @@ const char *controller_settings_check(const controller_settings *settings)
     if (settings->export_violations && !is_one_name(settings->export_channel))
         return "--audit-channel must be the name of one folder: up to 255 bytes, with no /, and not . or ..";
     return NULL;
+}
+
+static bool is_given(const filter_settings *filter)
+{
+    return filter->namespace_selector || filter->object_selector || filter->match_conditions.count;
+}
+
+bool settings_shape_registrations(const controller_settings *settings)
+{
+    return settings->excluded_namespaces.count || is_given(&settings->filter) ||
+           is_given(&settings->mutation_filter) || settings->mutation_timeout || settings->mutation_fails ||
+           settings->mutation_is_reinvoked;
 }
 
 bool settings_has_duty(const controller_settings *settings, unsigned duty)

@@ -13,6 +13,13 @@ enum {
         DUTY_MUTATION_WEBHOOK | 8 | 16, /* Any of these has them loaded, and their statuses written. */
 };
 
+/* The options that narrow one registration, each in JSON: see filter.h. The selectors may be NULL. */
+typedef struct {
+    const char *namespace_selector;
+    const char *object_selector;
+    cli_strings match_conditions;
+} filter_settings;
+
 /* Durations are nanoseconds. See the options for what each means. */
 typedef struct {
     const char *kubeconfig;
@@ -28,6 +35,13 @@ typedef struct {
     int64_t service_port;
     const char *webhook_url;
     int64_t webhook_timeout;
+    cli_strings excluded_namespaces;
+    filter_settings filter;
+
+    filter_settings mutation_filter;
+    int64_t mutation_timeout; /* 0 for webhook_timeout. */
+    int mutation_fails;       /* These two are 0 or 1. */
+    int mutation_is_reinvoked;
 
     rotation_settings rotation;
 
@@ -59,6 +73,9 @@ extern const size_t controller_option_count;
 
 /* What the option table cannot check. Returns NULL, or what is wrong. */
 const char *controller_settings_check(const controller_settings *settings);
+
+/* Whether an option asks something of the registrations, which nobody writes under --policies. */
+bool settings_shape_registrations(const controller_settings *settings);
 
 bool settings_has_duty(const controller_settings *settings, unsigned duty);
 #endif

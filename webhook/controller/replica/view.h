@@ -14,6 +14,7 @@ typedef enum {
     LAPSE_VOID,         /* It never can be, as it is written. */
     LAPSE_UNREGISTERED, /* The registration does not send what it matches. */
     LAPSE_BYPASSED,
+    LAPSE_SHADOW,
     LAPSE_PENDING, /* Another replica has yet to load it. */
 } lapse_kind;
 
@@ -69,6 +70,7 @@ typedef struct {
     rego_table names;
     text_vector admitting; /* Those that may be answering the API server, sorted. */
     bool mounts_differ;    /* Of the admission Pods, as when their certificates do. */
+    bool has_shadow;       /* One of `admitting` has --shadow. */
 } own_pods;
 
 typedef struct {
@@ -87,6 +89,7 @@ typedef struct {
     text_vector bypassed; /* Namespaces: see bypass.h. */
 
     own_pods pods;
+    bool is_shadow;         /* This replica, another, or the registration is in shadow mode. */
     bool gatekeeper_writes; /* It has Pods that write statuses and CRDs too. */
     bool kyverno_writes;    /* It is still registered, so its statuses and reports are left to it. */
 } cluster_view;
