@@ -5,7 +5,7 @@ option = $(if $(2),--$(1) '$(2)')
 .PHONY: bench
 bench:
 	@.ci/setup build bench $(if $(GATEKEEPER),test)
-	@$(MAKE) $(SUBMAKE) MODE=release all build/empty_handler build/bench-formats >&2
+	@$(MAKE) $(SUBMAKE) MODE=release all build/empty_handler build/bench-formats build/bench-edits >&2
 	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests:tests/cluster $(PYTHON) tests/bench/run --build build \
 	    $(call option,library,$(LIBRARY)) $(call option,kyverno-library,$(KYVERNO_LIBRARY)) \
 	    $(call option,gator,$(GATOR)) $(call option,gatekeeper,$(GATEKEEPER)) $(ROWS)
@@ -20,5 +20,9 @@ bench-formats: $(BUILD)/bench-formats
 	$< $(WORKLOAD)/cluster.yaml $(WORKLOAD)/reviews.jsonl
 
 $(BUILD)/bench-formats: $(call objects,tests/bench/formats.c) $(ARCHIVE)
+	@echo LINK $@
+	@$(CC) $(LINK) $(LTO) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/bench-edits: $(call objects,tests/bench/edits.c) $(ARCHIVE)
 	@echo LINK $@
 	@$(CC) $(LINK) $(LTO) -o $@ $^ $(LIBRARIES)
