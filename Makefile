@@ -51,7 +51,7 @@ objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
 
 GRAMMAR := $(patsubst %,$(BUILD)/generated/%.c,$(basename $(wildcard rego/syntax/*.[ly] engine/cel/*.[ly])))
 COMMAND_MAINS := engine/cli/main.c engine/cli/lazy_curl.c engine/cli/lazy_archive.c
-MAINS := $(COMMAND_MAINS) webhook/main.c
+MAINS := $(COMMAND_MAINS) webhook/main.c $(call sources,engine/cli/single_file)
 LIBRARY_OBJECTS := $(call objects,$(filter-out $(MAINS),$(call sources,rego engine webhook))) $(GRAMMAR:.c=.o)
 ARCHIVE := $(BUILD)/libportcullis.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(call sources,tests/unit))

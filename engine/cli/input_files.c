@@ -134,18 +134,6 @@ static void refuse_outputs(const cli_inputs *inputs, const path_vector *files, r
                                 "this input is also where standard output goes: write that elsewhere");
 }
 
-static bool find_starters(rego_arena *arena, found_inputs *found, rego_diagnostics *diagnostics)
-{
-    const char *folder = starter_folder(arena);
-    bool has_all = folder &&
-                   files_find(arena, arena_format(arena, "%s/templates", folder), (files_search){0},
-                              &found->files, diagnostics) &&
-                   files_find(arena, arena_format(arena, "%s/constraints/starter", folder), (files_search){0},
-                              &found->files, diagnostics);
-    found->starters = found->files;
-    return has_all;
-}
-
 static bool stop_at_policy(void *has_policy, const rego_document *document)
 {
     *(bool *)has_policy |= kinds_find(document->value) != NULL;
@@ -180,8 +168,9 @@ bool inputs_find(rego_arena *arena, const cli_inputs *inputs, found_inputs *foun
 {
     *found = (found_inputs){0};
     size_t errors_before = diagnostics->error_count;
-    if (inputs->starter && !find_starters(arena, found, diagnostics))
+    if (inputs->starter && !starter_find(arena, &found->files, diagnostics))
         return false;
+    found->starters = found->files;
     omissions omitted = {inputs, .names.arena = arena};
     bool has_stdin = false;
     VECTOR_EACH(path, &inputs->paths) {

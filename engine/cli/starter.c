@@ -26,3 +26,13 @@ const char *starter_folder(rego_arena *arena)
                    length, program, places[0]);
     return NULL;
 }
+
+bool starter_find(rego_arena *arena, path_vector *found, rego_diagnostics *diagnostics)
+{
+    const char *folder = starter_folder(arena);
+    return folder &&
+           files_find(arena, arena_format(arena, "%s/templates", folder), (files_search){0}, found,
+                      diagnostics) &&
+           files_find(arena, arena_format(arena, "%s/constraints/starter", folder), (files_search){0}, found,
+                      diagnostics);
+}

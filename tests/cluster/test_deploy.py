@@ -127,7 +127,6 @@ def test_the_images_files_run_in_a_chroot_with_a_pods_credentials(cluster, webho
     launcher = tmp_path / "launch"
     launcher.write_text(f'#!/bin/sh\nexec {shlex.join(jail)} /usr/bin/portcullis-webhook "$@"\n')
     launcher.chmod(0o755)
-    assert "ENTRYPOINT [\"/usr/bin/portcullis-webhook\"]" in (DEPLOY / "Dockerfile").read_text()
 
     with Installation(cluster, webhook_binary, tmp_path) as installed:
         shutil.copy(cluster.ca_file, account / "ca.crt")

@@ -21,3 +21,20 @@ $(NEW_HTTP_BUILD)/portcullis-webhook: webhook/server/http/http.c $(call objects,
 	@echo LINK $@
 	@$(CC) -std=gnu11 $(C_WARNINGS) -isystem '$(NEW_HTTP)/include' $(INCLUDES) $(LINK) -o $@ $^ \
 	    -L'$(NEW_HTTP)/lib' -Wl,-rpath,'$(NEW_HTTP)/lib' $(WEBHOOK_LIBRARIES)
+
+# What `make image` and `make dist` write.
+.PHONY: test-dist test-reproducible
+TEST_SHIPPED = PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests/cluster $(PYTHON) -m pytest -p no:cacheprovider
+test-dist:
+	@[ "$$(id -u)" = 0 ] || { echo 'This needs root, for its chroots.' >&2; false; }
+	@.ci/setup test test-dist
+	@$(MAKE) --no-print-directory -j1 MODE=release image dist
+	@$(MAKE) $(SUBMAKE) $(RELEASE_BUILD)/build/portcullis
+	RELEASE_BUILD='$(RELEASE_BUILD)' $(TEST_SHIPPED) $(patsubst %,tests/distribution/dist_%.py,image single_file packages)
+	@ln -sf ../portcullis-webhook build/single-file/
+	tests/run --build build/single-file --jobs $(JOBS) tests/e2e/cli/ tests/e2e/kyverno/
+
+test-reproducible:
+	@.ci/setup test test-dist
+	@$(MAKE) --no-print-directory MODE=release image
+	$(TEST_SHIPPED) tests/distribution/dist_clone.py

@@ -1,4 +1,4 @@
-"""The Debian package, the man pages and the completion. Nothing is installed."""
+"""The Debian packages, the man pages and the completion. Nothing is installed."""
 import gzip
 import os
 import re
@@ -18,30 +18,54 @@ def run(*command, **options):
 
 
 @pytest.fixture(scope="module")
-def package(repository, webhook_binary, tmp_path_factory):
+def packages(repository, webhook_binary, tmp_path_factory):
     folder = tmp_path_factory.mktemp("package")
     run("make", "--old-file=all", "deb", f"BUILD={webhook_binary.parent}", f"DEB_FOLDER={folder}", cwd=repository,
         env={**os.environ, "MAKEFLAGS": ""})
-    [path] = folder.glob("portcullis_*.deb")
-    return path
+    return {path.name.partition("_")[0]: path for path in folder.glob("*.deb")}
 
 
 @pytest.fixture(scope="module")
-def prefix(package):
-    run("dpkg-deb", "--extract", package, package.parent / "un packed")
+def prefix(packages):
+    for package in packages.values():
+        run("dpkg-deb", "--extract", package, package.parent / "un packed")
     return package.parent / "un packed/usr"
 
 
-def test_the_package_names_its_libraries_and_belongs_to_root(package):
-    depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert re.search(r"libyaml-0-2\b", depends) and re.search(r"libmicrohttpd\w+ \(>= ", depends)
-    assert re.search(r", libarchive13\w*, ", depends)
-    assert {line.split()[1] for line in run("dpkg-deb", "--contents", package).stdout.splitlines()} == {"root/root"}
+def depends_of(package):
+    return {each.split()[0] for each in run("dpkg-deb", "--field", package, "Depends").stdout.split(", ")}
 
 
-def test_the_package_depends_on_the_older_names_of_time_zones(package):
+@pytest.mark.parametrize("name, needed, unneeded", [("portcullis", "libarchive13", "libmicrohttpd"),
+                                                    ("portcullis-webhook", "libmicrohttpd", "libarchive13")])
+def test_a_package_has_one_program_names_its_libraries_and_belongs_to_root(packages, name, needed, unneeded):
+    depends = " ".join(depends_of(packages[name]))
+    assert all(library in depends for library in ("libyaml-0-2", "libcurl4", needed)) and unneeded not in depends
+    contents = run("dpkg-deb", "--contents", packages[name]).stdout
+    assert re.findall(r"usr/bin/(.+)", contents) == [name]
+    assert {line.split()[1] for line in contents.splitlines()} == {"root/root"}
+
+
+def test_the_packages_depend_on_the_older_names_of_time_zones(packages):
     owner = run("dpkg-query", "--search", "/usr/share/zoneinfo/US/Eastern").stdout.partition(":")[0]
-    assert {"tzdata", owner} <= set(run("dpkg-deb", "--field", package, "Depends").stdout.strip().split(", "))
+    assert [{"tzdata", owner} <= depends_of(package) for package in packages.values()] == [True, True]
+
+
+def test_the_installed_manual_has_what_it_links_to(prefix):
+    pages = list((prefix / "share/doc/portcullis").rglob("*.md"))
+    links = {(page, link) for page in pages for link in re.findall(r"\]\(([^)\s#:]+)[)#]", page.read_text())}
+    assert len(links) > 100
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_what_the_users_pages_name_is_installed(prefix):
+    """But for the source code, and the programs that test it."""
+    manual = prefix / "share/doc/portcullis"
+    text = "".join(page.read_text() for page in manual.rglob("*.md") if page.parent.name != "internals")
+    folders = "templates|constraints|docs/examples|webhook/deploy|tests/samples|tests/suites"
+    named = set(re.findall(rf"(?<![\w/.-])(?:{folders})/[\w/.-]*[\w/]", text))
+    assert len(named) > 15
+    assert sorted(path for path in named if not (prefix / "share/portcullis" / path).exists()) == []
 
 
 def test_it_finds_the_starter_policies_outside_the_checkout(prefix, repository, tmp_path):

@@ -1,7 +1,7 @@
 # docs/reference/chart.md describes every value, and values.schema.json refuses any other.
 
 image:
-  # Build webhook/deploy/Dockerfile, and push it to a registry of your own.
+  # Build it with `make image`, and push it to a registry of your own.
   repository: registry.example.com/portcullis
   # By default the chart's appVersion.
   tag: ""
