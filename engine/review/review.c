@@ -27,7 +27,13 @@ enum { OVERRUN_SHIFT = 3, MOST_OVERRUNS = 3 };
  * a signature, where an API server has not. */
 enum { FETCH_SHARE = 4, ADVISORY_FETCH_SHARE = 1, PROVIDER_SHARE = 12, ADVISORY_PROVIDER_SHARE = 6 };
 
-static void decide(review_state *review, review_task *task, budget_limits limits)
+static int64_t read_clock(const review_state *review)
+{
+    return review->options->timed ? budget_now() : 0;
+}
+
+/* `clock_ns` is when the turn starts, and then when it ended: turns in a row share a reading of the clock. */
+static void decide(review_state *review, review_task *task, budget_limits limits, int64_t *clock_ns)
 {
     const review_options *options = review->options;
     review_outcome *outcome = &review->verdict.outcomes.items[task->outcome];
@@ -40,10 +46,10 @@ static void decide(review_state *review, review_task *task, budget_limits limits
     atomic_uint *overruns = options->overruns ? &options->overruns[outcome->rule_index] : NULL;
     if (overruns)
         limits.duration_ns >>= OVERRUN_SHIFT * size_min(*overruns, MOST_OVERRUNS);
-    int64_t start = options->timed ? budget_now() : 0;
+    int64_t start_ns = *clock_ns;
     outcome->kind = review_call(review, task, limits);
-    if (options->timed)
-        outcome->duration_ns += budget_now() - start;
+    *clock_ns = read_clock(review);
+    outcome->duration_ns += *clock_ns - start_ns;
     if (overruns && task->needs_time && *overruns < MOST_OVERRUNS)
         ++*overruns;
 }
@@ -58,7 +64,8 @@ static void decide_again(review_state *review, review_task *task, budget_limits 
     task->softened = 0;
     task->must_deny = task->violates_by_error = task->needs_time = task->needs_memory = task->is_waiting =
         false;
-    decide(review, task, limits);
+    int64_t clock_ns = read_clock(review);
+    decide(review, task, limits, &clock_ns);
     if (outcome->kind == OUTCOME_ERROR && before.violations.count) {
         task->violations = before.violations;
         task->must_deny = before.must_deny;
@@ -168,12 +175,13 @@ static void decide_group(review_state *review, bool denying, size_t count, budge
 {
     budget_limits first = share_time(whole, 2 * count);
     bool is_settled = true;
+    int64_t clock_ns = read_clock(review);
     /* One language at a time, so that its evaluator stays in the processor's cache. */
     for (size_t language = 0, left = count; left && language < LANGUAGE_COUNT; language++) {
         VECTOR_EACH(task, &review->tasks) {
             if (can_deny(task) != denying || task->language != language)
                 continue;
-            decide(review, task, first);
+            decide(review, task, first, &clock_ns);
             is_settled &= !task->needs_time;
             left--;
         }
