@@ -2,6 +2,7 @@
 import json
 import ssl
 import stat
+import subprocess
 import time
 
 import pytest
@@ -75,6 +76,33 @@ def test_unusable_files_stop_the_start_and_are_left_alone(webhook_binary, tmp_pa
     assert webhook.process.wait(60) == 2
     assert words in webhook.logs(level="error")[0]["msg"]
     assert contents(folder) == supplied
+
+
+@pytest.mark.parametrize("algorithm",
+                         ["rsa:2048", "rsa-pss", "ed25519", "ed448", "ec -pkeyopt ec_paramgen_curve:P-384"])
+def test_only_a_certificates_own_unencrypted_key_is_taken(webhook_binary, tmp_path, algorithm):
+    def openssl(words):
+        subprocess.run(["openssl", *words.split()], cwd=tmp_path, check=True, capture_output=True)
+
+    def start(key):
+        (tmp_path / "own.key").write_bytes((tmp_path / key).read_bytes())
+        install_pair(tmp_path / "own", tmp_path / "certs")
+        return Webhook(webhook_binary, tmp_path, "--policies", policies, "--disable-cert-rotation")
+
+    policies = write_policies(tmp_path / "all.json", outcome_table())
+    for name in ("other", "own"):
+        openssl(f"req -x509 -nodes -newkey {algorithm} -days 40000 -subj /CN=x -keyout {name}.pem -out {name}.crt")
+    openssl("pkey -in own.pem -aes128 -passout pass:secret -out encrypted.pem")
+    make_pair(tmp_path / "p256", "p256")
+    for key in ("other.pem", "encrypted.pem", "p256.key", "own.crt"):
+        webhook = start(key)
+        try:
+            assert "does not match" in wait_until(lambda: webhook.logs(level="error"), key)[0]["msg"]
+            assert webhook.process.wait(60) == 2
+        finally:
+            webhook.kill()
+    with start("own.pem") as webhook:
+        assert webhook.wait_until_ready().metric(EXPIRY) - time.time() == pytest.approx(40000 * DAY, abs=DAY)
 
 
 def test_a_swap_keeps_connections_and_a_bad_one_changes_nothing(webhook_binary, tmp_path):

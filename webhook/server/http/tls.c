@@ -39,19 +39,15 @@ static void identity_free(published_version *version)
     free(identity);
 }
 
-static int import_pair(tls_identity *identity, certificate_pair pair)
+static int import_chain(tls_identity *identity, rego_text certificates)
 {
-    gnutls_datum_t chain = datum_of(pair.certificate);
-    gnutls_datum_t key = datum_of(pair.key);
+    gnutls_datum_t chain = datum_of(certificates);
     unsigned length = TLS_CHAIN_LIMIT;
     int status = gnutls_pcert_list_import_x509_raw(identity->chain, &length, &chain, GNUTLS_X509_FMT_PEM,
                                                    GNUTLS_X509_CRT_LIST_IMPORT_FAIL_IF_EXCEED);
-    if (status < 0)
-        return status;
-    identity->chain_length = length;
-    status = gnutls_privkey_init(&identity->key);
-    return status < 0 ? status
-                      : gnutls_privkey_import_x509_raw(identity->key, &key, GNUTLS_X509_FMT_PEM, NULL, 0);
+    if (status >= 0)
+        identity->chain_length = length;
+    return status;
 }
 
 static bool import_client_authorities(tls_identity *identity, rego_text authorities)
@@ -62,15 +58,53 @@ static bool import_client_authorities(tls_identity *identity, rego_text authorit
                                                 GNUTLS_X509_FMT_PEM, 0, 0) > 0;
 }
 
+static bool read_validity(rego_text certificate, certificate_validity *validity)
+{
+    gnutls_datum_t datum = datum_of(certificate);
+    gnutls_x509_crt_t leaf;
+    if (gnutls_x509_crt_init(&leaf) < 0)
+        return false;
+    bool is_read = gnutls_x509_crt_import(leaf, &datum, GNUTLS_X509_FMT_PEM) >= 0;
+    if (is_read)
+        *validity = (certificate_validity){gnutls_x509_crt_get_activation_time(leaf),
+                                           gnutls_x509_crt_get_expiration_time(leaf)};
+    gnutls_x509_crt_deinit(leaf);
+    return is_read;
+}
+
+static bool import_key(tls_identity *identity, rego_text text)
+{
+    gnutls_datum_t key = datum_of(text);
+    return gnutls_privkey_init(&identity->key) >= 0 &&
+           gnutls_privkey_import_x509_raw(identity->key, &key, GNUTLS_X509_FMT_PEM, NULL, 0) >= 0;
+}
+
+/* By a trial signature. The check that GnuTLS makes of credentials passes any Ed25519 key. */
+static bool key_matches_leaf(const tls_identity *identity)
+{
+    gnutls_pubkey_t public = identity->chain[0].pubkey;
+    gnutls_digest_algorithm_t digest;
+    if (gnutls_pubkey_get_preferred_hash_algorithm(public, &digest, NULL) < 0)
+        return false;
+    gnutls_sign_algorithm_t algorithm =
+        gnutls_pk_to_sign((gnutls_pk_algorithm_t)gnutls_pubkey_get_pk_algorithm(public, NULL), digest);
+    gnutls_datum_t message = datum_of(TEXT("trial")), signature = {0};
+    bool matches = gnutls_privkey_sign_data2(identity->key, algorithm, 0, &message, &signature) >= 0 &&
+                   gnutls_pubkey_verify_data2(public, algorithm, 0, &message, &signature) >= 0;
+    gnutls_free(signature.data);
+    return matches;
+}
+
+/* It asks only GnuTLS, which is to serve the pair. OpenSSL's decoders would keep 2 MB more resident. */
 static const char *import(tls_identity *identity, certificate_pair pair, rego_text client_authorities)
 {
-    if (!certificate_read_validity(pair.certificate, &identity->validity))
+    if (!read_validity(pair.certificate, &identity->validity))
         return "it is not a PEM certificate";
-    if (!certificate_matches_key(pair))
-        return "its key does not match it, or is not an unencrypted PEM key";
-    int status = import_pair(identity, pair);
+    int status = import_chain(identity, pair.certificate);
     if (status < 0)
         return gnutls_strerror(status);
+    if (!import_key(identity, pair.key) || !key_matches_leaf(identity))
+        return "its key does not match it, or is not an unencrypted PEM key";
     if (identity->client_name && !import_client_authorities(identity, client_authorities))
         return "the file of --client-ca-name holds no PEM certificate";
     return NULL;
