@@ -15,6 +15,8 @@ enum {
     LINE_LIMIT = 4 << 10,
 };
 
+enum { PLAIN_ADMISSION_BYTES = 192 }; /* Enough with a UUID for the uid. */
+
 bool reply_lines_are_full(const reply_lines *lines)
 {
     return lines->bytes > MESSAGE_LIMIT;
@@ -156,13 +158,35 @@ typedef struct {
     rego_buffer *out;
 } reply_writer;
 
+static bool is_plain_admission(const admission_response *response)
+{
+    return response->allowed && response->code == HTTP_OK && !response->message.count &&
+           !response->warnings.count && !response->violations.count && !response->errors.count &&
+           !response->patch.length;
+}
+
+/* Most replies are this one, and a cJSON tree would take some thirty allocations to give the same bytes. */
+static void write_plain_admission(const reply_writer *writer)
+{
+    rego_buffer *out = writer->out;
+    (void)buffer_reserve(out, PLAIN_ADMISSION_BYTES);
+    buffer_append(out, TEXT("{\"kind\":\"AdmissionReview\",\"apiVersion\":"));
+    json_write_string(out, writer->api_version, false);
+    buffer_append(out, TEXT(",\"response\":{\"uid\":"));
+    json_write_string(out, writer->uid, false);
+    buffer_append(out, TEXT(",\"allowed\":true,\"status\":{\"code\":200}}}"));
+}
+
 static void write_review(void *context)
 {
     const reply_writer *writer = context;
+    if (writer->uid.length && is_plain_admission(writer->response)) {
+        write_plain_admission(writer);
+        return;
+    }
     cJSON *review = compose_document(writer->arena);
     compose_string(review, "kind", "AdmissionReview");
-    compose_text(review, "apiVersion",
-                 writer->api_version.length ? writer->api_version : TEXT("admission.k8s.io/v1"));
+    compose_text(review, "apiVersion", writer->api_version);
     cJSON *body = compose_object(review, "response");
     if (writer->uid.length)
         compose_text(body, "uid", writer->uid);
@@ -181,7 +205,8 @@ http_reply reply_write(rego_arena *arena, rego_text api_version, rego_text uid,
                        const admission_response *response)
 {
     http_reply reply = {.status = HTTP_OK, .content_type = "application/json"};
-    reply_writer writer = {arena, api_version, uid, response, &reply.body};
+    reply_writer writer = {arena, api_version.length ? api_version : TEXT("admission.k8s.io/v1"), uid,
+                           response, &reply.body};
     if (budget_run((budget_limits){0}, write_review, &writer) == BUDGET_OK)
         return reply;
     buffer_free(&reply.body);

@@ -4,6 +4,8 @@
 #include "webhook/server/http/acceptor.h"
 #include "webhook/server/http/connections.h"
 #include "webhook/server/http/tls.h"
+#include "webhook/server/http/transport.h"
+#include "webhook/server/http/workspace.h"
 #include "webhook/telemetry/log.h"
 
 #include <microhttpd.h>
@@ -31,6 +33,7 @@ struct http_listener {
     http_options options;
     acceptor *threads;
     connection_list connections;
+    workspace_shelf workspaces;
     atomic_bool discouraging;
     _Atomic int64_t next_complaint_ns;
     metric_series *open;
@@ -44,8 +47,8 @@ typedef struct {
     bool is_open;
     tracked_connection tracked;
     tls_identity *identity;
-    rego_arena arena;
-    request_body body;
+    tls_transport transport;
+    request_workspace *workspace; /* From a request's headers until it has been handled. */
     int64_t arrival_ns;
 } client;
 
@@ -102,13 +105,14 @@ static int on_client_certificate(gnutls_session_t session)
     return GNUTLS_E_CERTIFICATE_ERROR;
 }
 
-static void prepare_tls(client *peer, struct MHD_Connection *connection)
+static void prepare_tls(client *peer, struct MHD_Connection *connection, int socket)
 {
+    gnutls_session_t session =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+    transport_attach(&peer->transport, session, socket);
     peer->identity = (tls_identity *)published_hold(peer->listener->options.identity);
     if (!peer->identity || !peer->identity->client_name)
         return;
-    gnutls_session_t session =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
     gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);
     gnutls_session_set_verify_function(session, on_client_certificate);
 }
@@ -124,9 +128,9 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         connections_remove(&listener->connections, &peer->tracked);
         return;
     }
-    if (listener->options.identity)
-        prepare_tls(peer, connection);
     int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    if (listener->options.identity)
+        prepare_tls(peer, connection, socket);
     if (connections_add(&listener->connections, &peer->tracked, socket))
         metric_add(listener->dropped_for_room, 1);
 }
@@ -153,25 +157,32 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, http_reply 
     return queued ? MHD_YES : MHD_NO;
 }
 
+static void give_back_workspace(client *peer)
+{
+    workspace_give_back(&peer->listener->workspaces, peer->workspace);
+    peer->workspace = NULL;
+}
+
 static enum MHD_Result answer(client *peer, struct MHD_Connection *connection, const char *method,
                               const char *path)
 {
     http_listener *listener = peer->listener;
+    request_workspace *workspace = peer->workspace;
     http_request request = {
         .method = method,
         .path = path,
         .content_type = look_up(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_TYPE),
         .timeout = look_up(connection, MHD_GET_ARGUMENT_KIND, "timeout"),
-        .body = buffer_text(&peer->body.kept),
-        .body_state = peer->body.state,
-        .body_charge = peer->body.charged,
+        .body = buffer_text(&workspace->body.kept),
+        .body_state = workspace->body.state,
+        .body_charge = workspace->body.charged,
         .arrival_ns = peer->arrival_ns,
     };
     connection_enter(&peer->tracked, PHASE_HANDLING, peer->arrival_ns);
-    http_reply reply = listener->options.handler(listener->options.context, &peer->arena, &request);
-    arena_reset(&peer->arena);
-    body_clear(&peer->body);
+    http_reply reply = listener->options.handler(listener->options.context, &workspace->arena, &request);
+    give_back_workspace(peer);
     connection_enter(&peer->tracked, PHASE_TRANSFER, budget_now());
+    transport_gather(&peer->transport, reply.body.length);
     return send_reply(connection, reply, listener->discouraging);
 }
 
@@ -183,19 +194,20 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 {
     (void)version;
     client *peer = context;
-    const http_listener *listener = peer->listener;
+    http_listener *listener = peer->listener;
     if (!*request_context) {
         *request_context = peer;
         peer->arrival_ns = budget_now();
+        peer->workspace = workspace_take(&listener->workspaces);
         connection_enter(&peer->tracked, PHASE_TRANSFER, peer->arrival_ns);
         unsigned long long announced =
             strtoull(look_up(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH), NULL, 10);
         if (announced > listener->options.body_limit)
-            body_refuse(&peer->body, BODY_TOO_LARGE);
+            body_refuse(&peer->workspace->body, BODY_TOO_LARGE);
         if (announced / DRAIN_FACTOR <= listener->options.body_limit)
             return MHD_YES;
     } else if (*piece_length) {
-        body_append(&peer->body, (rego_text){piece, *piece_length});
+        body_append(&peer->workspace->body, (rego_text){piece, *piece_length});
         *piece_length = 0;
         return MHD_YES;
     }
@@ -207,7 +219,10 @@ static void on_request_end(void *context, struct MHD_Connection *connection, voi
 {
     (void)connection, (void)reason;
     client *peer = context;
-    body_clear(&peer->body);
+    const char *failure = transport_flush(&peer->transport);
+    if (failure)
+        complain(peer->listener, "connection failed", failure);
+    give_back_workspace(peer);
     connection_enter(&peer->tracked, PHASE_IDLE, budget_now());
     *request_context = NULL;
 }
@@ -237,8 +252,7 @@ static struct MHD_Daemon *start_daemon(client *peer)
 static void serve_connection(void *context, const accepted_connection *connection)
 {
     http_listener *listener = context;
-    client peer = {.listener = listener,
-                   .body = {.limit = listener->options.body_limit, .pool = listener->options.pool}};
+    client peer = {.listener = listener};
     struct MHD_Daemon *daemon = start_daemon(&peer);
     if (!daemon) {
         if (descriptors_are_spent())
@@ -255,10 +269,9 @@ static void serve_connection(void *context, const accepted_connection *connectio
     while (status == MHD_YES && peer.is_open)
         status = MHD_run_wait(daemon, -1);
     MHD_stop_daemon(daemon);
+    transport_free(&peer.transport);
     published_release((published_version *)peer.identity);
-    body_clear(&peer.body);
-    buffer_free(&peer.body.kept);
-    arena_free(&peer.arena);
+    give_back_workspace(&peer);
 }
 
 static http_listener *listener_new(const http_options *options)
@@ -269,6 +282,8 @@ static http_listener *listener_new(const http_options *options)
                                               .transfer_timeout_ns = options->transfer_timeout_ns,
                                               .idle_timeout_ns = options->idle_timeout_ns,
                                               .lock = PTHREAD_MUTEX_INITIALIZER};
+    listener->workspaces.body_limit = options->body_limit;
+    listener->workspaces.pool = options->pool;
     metrics_registry *metrics = options->metrics;
     const char *name = options->name;
     listener->open = metrics_series(metrics, &open_family, METRIC_VALUES(name));
@@ -331,5 +346,6 @@ void http_stop(http_listener *listener)
     connections_close(&listener->connections);
     acceptor_free(listener->threads);
     free(listener->connections.open.items);
+    workspace_shelf_free(&listener->workspaces);
     free(listener);
 }
