@@ -1,5 +1,6 @@
 #include "engine/audit/ledger.h"
 
+#include "engine/audit/ledger_readers.h"
 #include "engine/audit/scan.h"
 #include "engine/audit/staleness.h"
 #include "engine/audit/twins.h"
@@ -19,12 +20,15 @@ typedef struct {
 typedef VECTOR(kept_finding) kept_findings;
 
 typedef struct ledger_entry {
+    inventory_reader reader; /* It is first, so that a reader is its entry. */
     kube_object *object;
     const char *plural;     /* Its shelf's. */
     kept_finding *findings; /* One block, with their messages after them. Sorted by identity. */
     size_t finding_count;
     object_remarks remarks;
     bool reads_inventory;
+    bool varies;     /* A rule that ran on it may decide otherwise with nothing changed. */
+    bool is_reached; /* By the change of inventory that is being settled. */
     bool changed;
     bool awaits_pass;
     TAILQ_ENTRY(ledger_entry) in_queue;
@@ -43,6 +47,7 @@ struct audit_ledger {
     audit_basis basis;     /* Of the findings. */
     atomic_uint *overruns; /* One for each of its rules: see review_options. */
     rego_table shelves;
+    reader_register readers; /* By the hashes that they looked up, and by key_of_scan(). */
     rego_buffer key;
 
     rego_arena answers_arena;
@@ -125,18 +130,19 @@ void ledger_put(audit_ledger *ledger, kube_object *object, const char *plural)
     kube_object_release(before);
 }
 
-static void free_entry(ledger_entry *entry)
+static void free_entry(audit_ledger *ledger, ledger_entry *entry)
 {
+    readers_forget(&ledger->readers, &entry->reader);
     kube_object_release(entry->object);
     free(entry->findings);
     free(entry->remarks.items);
     free(entry);
 }
 
-static void free_shelf(ledger_shelf *shelf)
+static void free_shelf(audit_ledger *ledger, ledger_shelf *shelf)
 {
     TABLE_EACH(item, &shelf->entries)
-        free_entry(item->value);
+        free_entry(ledger, item->value);
     table_free(&shelf->entries);
     free(shelf->plural);
     free(shelf);
@@ -153,9 +159,9 @@ void ledger_remove(audit_ledger *ledger, const kube_object *object)
     ledger->object_count--;
     ledger->generation += entry->finding_count > 0;
     ledger->remarks_generation += entry->remarks.count > 0;
-    free_entry(entry);
+    free_entry(ledger, entry);
     if (!shelf->entries.count)
-        free_shelf(table_remove(&ledger->shelves, key));
+        free_shelf(ledger, table_remove(&ledger->shelves, key));
 }
 
 /* Reviewing. Each task writes only its own entry. */
@@ -166,22 +172,19 @@ typedef struct {
     bool in_pass;
     unsigned causes; /* Of a partial review: only the rules that one of these causes touches run again. */
     const ledger_entry *twin;
+    hash_vector keys; /* What its review read of the inventory, for the ledger's `readers`. */
     bool is_done;
     bool is_second; /* It runs once its twin's task, if any, has ended. */
 } ledger_task;
 
 typedef struct {
-    const policy_rule *rule;
-    unsigned causes;
-} suspect;
-
-typedef struct {
     audit_ledger *ledger;
     rego_arena arena;
     VECTOR(ledger_task) tasks;
-    VECTOR(suspect) suspects;
+    unsigned *causes; /* For each rule. NULL if every task is whole. */
     struct round_worker {
         rego_arena scratch, remarks;
+        rego_arena keys;         /* It lasts for the round. */
         review_inquiry *inquiry; /* NULL unless the policies ask Providers or an API server. */
     } * workers;
     bool runs_seconds;
@@ -222,8 +225,6 @@ static void take_verdict(audit_ledger *ledger, rego_arena *arena, const ledger_t
                          const review_subject *subject, review_verdict verdict, kept_findings *findings)
 {
     ledger_entry *entry = task->entry;
-    VECTOR_EACH(outcome, &verdict.outcomes)
-        entry->reads_inventory |= outcome->read_data || outcome->has_error;
     VECTOR_EACH(result, &verdict.findings) {
         kept_finding finding = {finding_detach(*result), identify(result)};
         bool twin_has_it = has_finding(task->twin, &finding);
@@ -261,74 +262,86 @@ static void replace_findings(audit_ledger *ledger, ledger_entry *entry, kept_fin
     ledger->generation += !same;
 }
 
-static bool runs_again(const ledger_round *round, const ledger_task *task, const policy_rule *rule)
+/* Of one that is in the ledger's set. */
+static unsigned causes_of(const ledger_round *round, const policy_rule *rule)
 {
-    VECTOR_EACH(each, &round->suspects)
-        if (each->rule == rule)
-            return each->causes & task->causes;
-    return false;
+    return round->causes[policy_set_rule_index(round->ledger->basis.set, rule)];
 }
 
-typedef VECTOR(review_verdict) verdict_vector;
-
-/* One verdict for a whole review, and otherwise one for each rule that runs again. */
-static verdict_vector review(const ledger_round *round, struct round_worker *worker, const ledger_task *task,
-                             const review_subject *subject)
+static review_verdict review(const ledger_round *round, struct round_worker *worker, const ledger_task *task,
+                             const review_subject *subject, lookup_notes *lookups)
 {
     const audit_ledger *ledger = round->ledger;
     audit_basis basis = ledger->basis;
-    rego_arena *arena = &worker->scratch;
+    if (!task->whole && !task->causes)
+        return (review_verdict){0};
     review_options options = {.point = POINT_AUDIT,
                               .overruns = ledger->overruns,
                               .now = basis.now,
                               .abandoned = ledger->options.abandoned,
                               .inquiry = worker->inquiry,
-                              .remarks = ledger->options.keeps_remarks ? &worker->remarks : NULL};
-    verdict_vector verdicts = {0};
+                              .remarks = ledger->options.keeps_remarks ? &worker->remarks : NULL,
+                              .lookups = lookups,
+                              .rule_flags = task->whole ? NULL : round->causes,
+                              .wanted_flags = task->causes};
+    return engine_review(basis.set, basis.inventory, &worker->scratch, subject, &options);
+}
+
+/* For the objects on which the rule read the inventory other than through an index. */
+static uint64_t key_of_scan(const policy_rule *rule)
+{
+    return text_hash(text_of(rule->kind)) + 3 * text_hash(text_of(rule->name));
+}
+
+/* A partial review only adds to what the entry depends on. */
+static void note_reads(ledger_task *task, const review_verdict *verdict, lookup_notes *lookups)
+{
+    ledger_entry *entry = task->entry;
     if (task->whole)
-        VECTOR_PUSH(arena, &verdicts, engine_review(basis.set, basis.inventory, arena, subject, &options));
-    VECTOR_EACH(each, &round->suspects) {
-        options.only = each->rule;
-        if ((each->causes & task->causes) && policy_set_reaches(basis.set, each->rule, subject->type))
-            VECTOR_PUSH(arena, &verdicts,
-                        engine_review(basis.set, basis.inventory, arena, subject, &options));
+        entry->reads_inventory = entry->varies = false;
+    VECTOR_EACH(outcome, &verdict->outcomes) {
+        const rule_reads *reads = &outcome->rule->reads;
+        bool has_run = outcome_applies(outcome) || outcome->match == MISS_IN_RULE;
+        bool has_scanned = outcome->read_data || outcome->has_error;
+        entry->varies |= has_run && (reads->clock || reads->providers || reads->api_paths);
+        entry->reads_inventory |= has_scanned || outcome->used_index;
+        if (has_scanned)
+            VECTOR_PUSH(lookups->arena, &lookups->hashes, key_of_scan(outcome->rule));
     }
-    return verdicts;
+    task->keys = lookups->hashes;
 }
 
 static bool is_retained(const ledger_round *round, const ledger_task *task, const policy_rule *rule)
 {
-    return !task->whole && staleness_spares(round->ledger->basis.set, rule) && !runs_again(round, task, rule);
+    return !task->whole && staleness_spares(round->ledger->basis.set, rule) &&
+           !(causes_of(round, rule) & task->causes);
 }
 
 static void keep_remarks(const ledger_round *round, rego_arena *arena, const ledger_task *task,
-                         const verdict_vector *verdicts)
+                         const review_verdict *verdict)
 {
     remarks_vector remarks = {0};
     VECTOR_EACH(kept, &task->entry->remarks)
         if (is_retained(round, task, kept->rule))
             VECTOR_PUSH(arena, &remarks, *kept);
-    VECTOR_EACH(verdict, verdicts)
-        remarks_gather(arena, verdict, &remarks);
+    remarks_gather(arena, verdict, &remarks);
     round->ledger->remarks_generation += remarks_replace(&task->entry->remarks, &remarks);
 }
 
-static void keep_verdicts(const ledger_round *round, rego_arena *arena, const ledger_task *task,
-                          const review_subject *subject, const verdict_vector *verdicts)
+static void keep_verdict(const ledger_round *round, rego_arena *arena, const ledger_task *task,
+                         const review_subject *subject, const review_verdict *verdict)
 {
     audit_ledger *ledger = round->ledger;
     ledger_entry *entry = task->entry;
     kept_findings findings = {0};
-    entry->reads_inventory &= !task->whole;
     for (size_t i = 0; i < entry->finding_count; i++)
         if (is_retained(round, task, entry->findings[i].finding.rule))
             VECTOR_PUSH(arena, &findings, entry->findings[i]);
-    VECTOR_EACH(verdict, verdicts)
-        take_verdict(ledger, arena, task, subject, *verdict, &findings);
+    take_verdict(ledger, arena, task, subject, *verdict, &findings);
     ledger->reviews += task->whole || task->causes;
     replace_findings(ledger, entry, &findings);
     if (ledger->options.keeps_remarks)
-        keep_remarks(round, arena, task, verdicts);
+        keep_remarks(round, arena, task, verdict);
 }
 
 static bool is_abandoned(const audit_ledger *ledger)
@@ -345,12 +358,13 @@ static void do_task(void *context, size_t number, size_t index)
     struct round_worker *worker = &round->workers[number];
     review_subject subject = subject_of_object(&worker->scratch, task->entry->object->value);
     subject.plural = text_of(task->entry->plural);
-    verdict_vector verdicts = review(round, worker, task, &subject);
-    task->is_done = !is_abandoned(round->ledger);
-    VECTOR_EACH(verdict, &verdicts)
-        task->is_done &= !(verdict->is_waiting && round->may_wait);
-    if (task->is_done)
-        keep_verdicts(round, &worker->scratch, task, &subject, &verdicts);
+    lookup_notes lookups = {.arena = &worker->keys};
+    review_verdict verdict = review(round, worker, task, &subject, &lookups);
+    task->is_done = !is_abandoned(round->ledger) && !(verdict.is_waiting && round->may_wait);
+    if (task->is_done) {
+        note_reads(task, &verdict, &lookups);
+        keep_verdict(round, &worker->scratch, task, &subject, &verdict);
+    }
     arena_reset(&worker->scratch);
     arena_reset(&worker->remarks);
 }
@@ -400,6 +414,7 @@ static void finish_round(ledger_round *round)
     for (size_t i = 0; i < count && round->tasks.count; i++) {
         arena_adopt(owner, &round->workers[i].scratch);
         arena_adopt(owner, &round->workers[i].remarks);
+        arena_adopt(owner, &round->workers[i].keys);
         const policy_set *set = ledger->basis.set;
         round->workers[i].inquiry =
             set->asks_providers || set->asks_api_paths ? start_inquiry(ledger, owner) : NULL;
@@ -414,14 +429,27 @@ static void finish_round(ledger_round *round)
     round->runs_seconds = true;
     if (has_seconds)
         do_tasks(round, count);
+    VECTOR_EACH(task, &round->tasks) {
+        if (task->whole)
+            readers_forget(&ledger->readers, &task->entry->reader);
+        readers_add(&ledger->readers, &task->entry->reader, &task->keys);
+    }
+}
+
+/* A pass tells of every finding again. An object with none can gain one only from what varies by itself. */
+static bool is_worth_a_pass(const policy_set *set, const ledger_entry *entry)
+{
+    return entry->finding_count || entry->varies ||
+           (set->asks_providers && policy_set_kind(set, object_type(entry->object->value).kind)->expands);
 }
 
 static void take_from_queue(ledger_round *round, struct entry_queue *queue, size_t most)
 {
     for (ledger_entry *entry = TAILQ_FIRST(queue); entry && most--; entry = TAILQ_FIRST(queue)) {
         TAILQ_REMOVE(queue, entry, in_queue);
-        VECTOR_PUSH(&round->arena, &round->tasks,
-                    {.entry = entry, .whole = true, .in_pass = entry->awaits_pass});
+        if (entry->changed || is_worth_a_pass(round->ledger->basis.set, entry))
+            VECTOR_PUSH(&round->arena, &round->tasks,
+                        {.entry = entry, .whole = true, .in_pass = entry->awaits_pass});
         entry->changed = entry->awaits_pass = false;
     }
 }
@@ -441,31 +469,109 @@ static bool has_stale_finding(const ledger_entry *entry, const policy_set *set)
 
 static bool violates_exempted_rule(const ledger_round *round, const ledger_entry *entry)
 {
-    for (size_t i = 0; i < entry->finding_count; i++)
-        if (runs_again(round, &(ledger_task){.causes = CAUSE_EXEMPTION}, entry->findings[i].finding.rule))
+    for (size_t i = 0; i < entry->finding_count; i++) {
+        const policy_rule *rule = entry->findings[i].finding.rule;
+        if (staleness_spares(round->ledger->basis.set, rule) && (causes_of(round, rule) & CAUSE_EXEMPTION))
             return true;
+    }
     return false;
 }
 
-static void search_shelf(ledger_round *round, audit_basis before, const ledger_shelf *shelf)
+typedef struct {
+    ledger_round *round;
+    audit_basis before, after;
+    position_vector suspects; /* The rules that have a cause. */
+    unsigned all_causes;
+    rego_table causes_by_type;
+    hash_vector changed_hashes;
+    bool reaches_all_readers; /* Otherwise the change of inventory reaches just the next. */
+    reader_vector reached;    /* Each `is_reached`. Some may be there twice. */
+} change_search;
+
+static void find_suspects(change_search *search)
 {
-    audit_basis after = round->ledger->basis;
-    const kube_object *sample = ((const ledger_entry *)table_next(&shelf->entries, NULL)->value)->object;
+    ledger_round *round = search->round;
+    const rule_vector *rules = &search->after.set->parts.rules;
+    inventory_change change = staleness_find_change(&round->arena, search->before, search->after);
+    unsigned possible = inventory_has_same_namespaces(search->before.inventory, search->after.inventory)
+                            ? ~(unsigned)(CAUSE_NAMESPACE | CAUSE_NAMESPACE_LABELS)
+                            : ~0U;
+    search->reaches_all_readers = !inventory_find_changes(search->before.inventory, search->after.inventory,
+                                                          &round->arena, &search->changed_hashes);
+    round->causes = ARENA_ARRAY(&round->arena, unsigned, rules->count);
+    for (uint32_t i = 0; i < rules->count; i++) {
+        const policy_rule *rule = rules->items[i];
+        round->causes[i] = staleness_of_rule(search->before, search->after, change, rule) & possible;
+        /* Its index may be gone, and then what its readers looked up says nothing of later changes. */
+        if (search->reaches_all_readers && rule->reads.joins && rule->reads.inventory &&
+            rule->actions[POINT_AUDIT])
+            round->causes[i] |= CAUSE_INVENTORY;
+        search->all_causes |= round->causes[i];
+        if (round->causes[i])
+            VECTOR_PUSH(&round->arena, &search->suspects, i);
+    }
+}
+
+static void find_readers(change_search *search)
+{
+    ledger_round *round = search->round;
+    hash_vector keys = search->changed_hashes;
+    VECTOR_EACH(index, &search->suspects) {
+        const policy_rule *rule = search->after.set->parts.rules.items[*index];
+        if (!(round->causes[*index] & CAUSE_INVENTORY))
+            continue;
+        search->reaches_all_readers |= staleness_of_gap(search->before, search->after, rule);
+        VECTOR_PUSH(&round->arena, &keys, key_of_scan(rule));
+    }
+    if (search->reaches_all_readers)
+        return;
+    rego_table seen = {.arena = &round->arena};
+    VECTOR_EACH(key, &keys) {
+        void **slot = table_slot(&seen, (rego_text){(const char *)key, sizeof *key});
+        if (!*slot)
+            readers_find(&round->ledger->readers, *key, &round->arena, &search->reached);
+        *slot = search;
+    }
+    VECTOR_EACH(reader, &search->reached)
+        ((ledger_entry *)*reader)->is_reached = true;
+}
+
+/* Those of the rules that can match objects of the sample's type. */
+static unsigned find_causes_of_type(change_search *search, const kube_object *sample)
+{
+    ledger_round *round = search->round;
+    rego_text key = shelf_key(round->ledger, sample);
+    void **slot =
+        table_slot(&search->causes_by_type, text_slice(key, 0, key.length - sample->namespace.length - 1));
+    if (*slot)
+        return *(const unsigned *)*slot;
+    unsigned *causes = *slot = ARENA_NEW(&round->arena, unsigned);
+    const policy_set *set = search->after.set;
     group_version_kind type = object_type(sample->value);
-    unsigned possible = CAUSE_RULE | CAUSE_INVENTORY | CAUSE_EXEMPTION |
-                        staleness_of_namespace(before, after, sample->namespace);
-    unsigned causes = 0;
-    VECTOR_EACH(each, &round->suspects)
-        if ((each->causes & possible & ~causes) && policy_set_reaches(after.set, each->rule, type))
-            causes |= each->causes & possible;
-    if (!causes && before.set == after.set)
+    VECTOR_EACH(index, &search->suspects)
+        if ((round->causes[*index] & ~*causes) &&
+            policy_set_reaches(set, set->parts.rules.items[*index], type))
+            *causes |= round->causes[*index];
+    return *causes;
+}
+
+static void search_shelf(change_search *search, const ledger_shelf *shelf)
+{
+    ledger_round *round = search->round;
+    const kube_object *sample = ((const ledger_entry *)table_next(&shelf->entries, NULL)->value)->object;
+    unsigned possible = CAUSE_RULE | CAUSE_EXEMPTION | (search->reaches_all_readers ? CAUSE_INVENTORY : 0) |
+                        staleness_of_namespace(search->before, search->after, sample->namespace);
+    unsigned causes = find_causes_of_type(search, sample) & possible;
+    if (!causes && search->before.set == search->after.set)
         return;
     TABLE_EACH(item, &shelf->entries) {
         ledger_entry *entry = item->value;
         unsigned own = entry->reads_inventory ? causes : causes & ~(unsigned)CAUSE_INVENTORY;
         if ((own & CAUSE_EXEMPTION) && !violates_exempted_rule(round, entry))
             own &= ~(unsigned)CAUSE_EXEMPTION;
-        if (!entry->changed && (own || has_stale_finding(entry, after.set)))
+        own |= entry->is_reached ? CAUSE_INVENTORY : 0;
+        entry->is_reached = false;
+        if (!entry->changed && (own || has_stale_finding(entry, search->after.set)))
             VECTOR_PUSH(&round->arena, &round->tasks, {.entry = entry, .causes = own});
     }
 }
@@ -473,19 +579,26 @@ static void search_shelf(ledger_round *round, audit_basis before, const ledger_s
 static void search_shelves(ledger_round *round, audit_basis before)
 {
     audit_ledger *ledger = round->ledger;
-    if (staleness_is_total(before.set, ledger->basis.set)) {
+    if (before.set != ledger->basis.set && staleness_is_total(before.set, ledger->basis.set)) {
         TABLE_EACH(shelf, &ledger->shelves)
             TABLE_EACH(item, &((ledger_shelf *)shelf->value)->entries)
                 mark_changed(ledger, item->value);
         return;
     }
-    VECTOR_EACH(rule, &ledger->basis.set->parts.rules) {
-        unsigned causes = staleness_of_rule(before, ledger->basis, *rule);
-        if (causes)
-            VECTOR_PUSH(&round->arena, &round->suspects, {*rule, causes});
+    change_search search = {round, before, ledger->basis, .causes_by_type.arena = &round->arena};
+    find_suspects(&search);
+    if (search.all_causes & CAUSE_INVENTORY)
+        find_readers(&search);
+    if (before.set != search.after.set || search.reaches_all_readers ||
+        (search.all_causes & ~(unsigned)CAUSE_INVENTORY))
+        TABLE_EACH(shelf, &ledger->shelves)
+            search_shelf(&search, shelf->value);
+    VECTOR_EACH(reader, &search.reached) {
+        ledger_entry *entry = (ledger_entry *)*reader;
+        if (entry->is_reached && !entry->changed)
+            VECTOR_PUSH(&round->arena, &round->tasks, {.entry = entry, .causes = CAUSE_INVENTORY});
+        entry->is_reached = false;
     }
-    TABLE_EACH(shelf, &ledger->shelves)
-        search_shelf(round, before, shelf->value);
 }
 
 static void release_basis(audit_basis basis)
@@ -624,8 +737,9 @@ void ledger_free(audit_ledger *ledger)
     if (!ledger)
         return;
     TABLE_EACH(shelf, &ledger->shelves)
-        free_shelf(shelf->value);
+        free_shelf(ledger, shelf->value);
     table_free(&ledger->shelves);
+    table_free(&ledger->readers);
     buffer_free(&ledger->key);
     forget_answers(ledger);
     free(ledger->overruns);

@@ -40,8 +40,9 @@ void ledger_remove(audit_ledger *ledger, const kube_object *object);
  * an API server. Holds both. */
 void ledger_settle(audit_ledger *ledger, const policy_set *set, const review_inventory *inventory);
 
-/* A full pass reviews every object again, some at a time, so that changes need not wait for it. Continue it
- * only when the ledger is settled. Returns true once no object is left. */
+/* A full pass reviews again each object that has a finding, or that one of those rules ran on. It takes some
+ * objects at a time, so that changes need not wait for it. Continue it only when the ledger is settled.
+ * Returns true once no object is left. */
 void ledger_begin_pass(audit_ledger *ledger);
 bool ledger_continue_pass(audit_ledger *ledger, size_t object_count);
 

@@ -24,8 +24,19 @@ bool staleness_is_total(const policy_set *before, const policy_set *after);
 /* Whether that very rule, and not only one of its name, is in the set. */
 bool staleness_spares(const policy_set *set, const policy_rule *rule);
 
+/* The part of data.inventory that two snapshots do not share, as each has it. */
+typedef struct {
+    rego_value before, after;
+} inventory_change;
+
+inventory_change staleness_find_change(rego_arena *arena, audit_basis before, audit_basis after);
+
+/* Whether the inventory has become incomplete for the rule, or complete, or the cause is another. */
+bool staleness_of_gap(audit_basis before, audit_basis after, const policy_rule *rule);
+
 /* The causes that concern a rule of the later set, and those that concern a namespace. A rule
  * must run again where the two have one in common. */
-unsigned staleness_of_rule(audit_basis before, audit_basis after, const policy_rule *rule);
+unsigned staleness_of_rule(audit_basis before, audit_basis after, inventory_change change,
+                           const policy_rule *rule);
 unsigned staleness_of_namespace(audit_basis before, audit_basis after, rego_text name);
 #endif

@@ -2,14 +2,29 @@
 
 #include "engine/object/owner.h"
 
+static bool reaches_any(const policy_set *set, const policy_kind *kind, enforcement_point point,
+                        group_version_kind type)
+{
+    VECTOR_EACH(index, &kind->rules) {
+        const policy_rule *rule = set->parts.rules.items[*index];
+        if (rule->actions[point] && policy_set_reaches(set, rule, type))
+            return true;
+    }
+    return false;
+}
+
 bool targets_include_type(const policy_set *set, enforcement_point point, group_version_kind type)
 {
-    VECTOR_EACH(rule, &set->parts.rules)
-        if ((*rule)->actions[point] && policy_set_reaches(set, *rule, type))
+    const policy_kind *kind = policy_set_kind(set, type.kind);
+    if (reaches_any(set, kind, point, type))
+        return true;
+    VECTOR_EACH(expansion, &set->parts.expansions)
+        if (kind->expands &&
+            reaches_any(set, policy_set_kind(set, (*expansion)->generated.kind), point, type))
             return true;
     if (point != POINT_ADMISSION)
         return false;
-    VECTOR_EACH(mutator, &policy_set_kind(set, type.kind)->mutators)
+    VECTOR_EACH(mutator, &kind->mutators)
         if ((mutator_operations(*mutator, type) & OPERATION_CREATE) &&
             scope_has_kind(&(*mutator)->scope, type.group, type.kind))
             return true;

@@ -23,12 +23,11 @@ static rego_text key_of(rego_arena *arena, const review_finding *finding, rego_t
 
 static void count_once(review_report *report, const policy_rule *rule, bool is_error)
 {
-    for (size_t i = 0; report->tallies && i < report->set->parts.rules.count; i++) {
-        if (report->set->parts.rules.items[i] != rule)
-            continue;
-        report->tallies[i].matched--;
-        *(is_error ? &report->tallies[i].undecided : &report->tallies[i].violating) -= 1;
-    }
+    if (!report->tallies)
+        return;
+    report_tally *tally = &report->tallies[policy_set_rule_index(report->set, rule)];
+    tally->matched--;
+    *(is_error ? &tally->undecided : &tally->violating) -= 1;
 }
 
 static void merge_findings(rego_arena *arena, review_report *report, finding_vector *findings)

@@ -284,6 +284,17 @@ bool inventory_find(const void *context, uint64_t join, rego_value hashes, size_
     return joins_find(section_of(context, "joins"), join, hashes, limit, arena, paths);
 }
 
+bool inventory_find_changes(const review_inventory *before, const review_inventory *after, rego_arena *arena,
+                            hash_vector *hashes)
+{
+    return joins_find_changes(section_of(before, "joins"), section_of(after, "joins"), arena, hashes);
+}
+
+bool inventory_has_same_namespaces(const review_inventory *before, const review_inventory *after)
+{
+    return value_identical(section_of(before, "namespaces"), section_of(after, "namespaces"));
+}
+
 rego_value inventory_data(const review_inventory *inventory)
 {
     static const rego_member empty = {

@@ -58,6 +58,16 @@ rego_value inventory_data(const review_inventory *inventory);
 /* A rego_index, whose context is the snapshot. */
 rego_index inventory_find;
 
+typedef VECTOR(uint64_t) hash_vector;
+
+/* Appends each hash for which inventory_find() may give other objects, or changed ones, in the two snapshots.
+ * Returns false if it may do so for any. */
+MUST_USE bool inventory_find_changes(const review_inventory *before, const review_inventory *after,
+                                     rego_arena *arena, hash_vector *hashes);
+
+/* False may be wrong, but not true. */
+bool inventory_has_same_namespaces(const review_inventory *before, const review_inventory *after);
+
 /* If so, they are marked: see secret.h. */
 bool inventory_may_hold_secrets(const review_inventory *inventory);
 

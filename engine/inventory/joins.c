@@ -177,3 +177,35 @@ bool joins_find(rego_value indexes, uint64_t join, rego_value hashes, size_t lim
         find_hash(index, (uint64_t)hashes.items[i].integer, limit, arena, paths);
     return true;
 }
+
+/* Appends the hash of each entry of `level` that `other` does not share. An object that changes in any way is
+ * filed afresh, so its entries are among those. */
+static void find_unshared(rego_value level, rego_value other, rego_arena *arena, hash_vector *hashes)
+{
+    for (size_t i = 0; i < value_count(level) && !value_identical(level, other); i++) {
+        const rego_member *member = &level.members[i];
+        rego_value counterpart = value_get(other, member->key);
+        if (member->value.kind == VALUE_OBJECT) {
+            find_unshared(member->value, counterpart, arena, hashes);
+        } else if (!value_identical(member->value, counterpart)) {
+            uint64_t hash;
+            memcpy(&hash, member->key.bytes, sizeof hash);
+            VECTOR_PUSH(arena, hashes, hash);
+        }
+    }
+}
+
+bool joins_find_changes(rego_value before, rego_value after, rego_arena *arena, hash_vector *hashes)
+{
+    for (size_t i = 0; i < value_count(before); i++) {
+        rego_value old = before.members[i].value, fresh = value_get(after, before.members[i].key);
+        if (!value_is_defined(fresh))
+            return false;
+        find_unshared(old, fresh, arena, hashes);
+        find_unshared(fresh, old, arena, hashes);
+    }
+    VECTOR_EACH(hash, hashes)
+        if (*hash == unknown_hash)
+            return false;
+    return true;
+}

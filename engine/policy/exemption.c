@@ -38,66 +38,49 @@ static match_result test_scope(const rule_scope *scope, const exemption_case *vi
     return scope_test(scope, facts);
 }
 
-/* The index. Its namespaces lead to shelves, whose entries are filed by the stem of their `name`. */
+/* The index. */
 
-/* It stands for any namespace, and is no namespace's name. */
-#define ANYWHERE "*"
-
-/* An exemption with more policies and more namespaces than this is filed under ANYWHERE, so that the index
- * does not grow with their product. */
 enum { MOST_CROSSED = 16 };
 
-enum { LONGEST_STEM = 63 };
-
-typedef struct {
-    const policy_exemption *exemption;
-    const exempted_policy *policy;
-} index_entry;
-
-typedef VECTOR(index_entry) entry_vector;
-
-typedef struct {
-    rego_table stems;
-    uint64_t stem_lengths; /* A bit for each. */
-} index_shelf;
-
-/* What every name that the glob matches starts with. */
-static rego_text stem_of(rego_text glob)
-{
-    size_t star = text_find(glob, TEXT("*"), 0);
-    return text_slice(glob, 0, size_min(star == TEXT_NOT_FOUND ? glob.length : star, LONGEST_STEM));
-}
-
-static void file_under(exemption_index *index, rego_text namespace_name, index_entry entry)
-{
-    rego_arena *arena = index->namespaces.arena;
-    void **slot = table_slot(&index->namespaces, namespace_name);
-    index_shelf *shelf = *slot = *slot ? *slot : ARENA_NEW(arena, index_shelf);
-    shelf->stems.arena = arena;
-    rego_text stem = stem_of(entry.exemption->scope.name);
-    slot = table_slot(&shelf->stems, stem);
-    entry_vector *entries = *slot = *slot ? *slot : ARENA_NEW(arena, entry_vector);
-    VECTOR_PUSH(arena, entries, entry);
-    shelf->stem_lengths |= UINT64_C(1) << stem.length;
-}
-
-static void add_entry(exemption_index *index, index_entry entry)
+static void add_entry(rego_arena *arena, exemption_index *index, exemption_entry entry)
 {
     const policy_exemption *exemption = entry.exemption;
     if (!index->all.count || index->all.items[index->all.count - 1] != exemption)
-        VECTOR_PUSH(index->namespaces.arena, &index->all, exemption);
+        VECTOR_PUSH(arena, &index->all, exemption);
     index->selects_namespaces |= value_is_defined(exemption->scope.namespace_labels.written);
-    const text_vector *names = &exemption->scope.namespaces;
-    bool is_exact = names->count && size_min(names->count, exemption->policies.count) <= MOST_CROSSED;
-    for (size_t i = 0; is_exact && i < names->count; i++)
-        is_exact = !text_contains(names->items[i], "*");
-    if (!is_exact)
-        file_under(index, TEXT(ANYWHERE), entry);
-    for (size_t i = 0; is_exact && i < names->count; i++)
-        file_under(index, names->items[i], entry);
+    VECTOR_PUSH(arena, &index->entries, entry);
 }
 
-typedef VECTOR(size_t) position_vector;
+static size_t count_values(const label_selector *selector)
+{
+    size_t count = 0;
+    VECTOR_EACH(term, &selector->terms)
+        count += term->values.count;
+    return count;
+}
+
+/* An exemption is in the index of each of its policies. With many of those, its long lists are left out, so
+ * that the indexes do not grow with the product. */
+static rule_scope scope_to_file(const policy_exemption *exemption)
+{
+    rule_scope scope = exemption->scope;
+    if (exemption->policies.count <= MOST_CROSSED)
+        return scope;
+    if (scope.namespaces.count + count_values(&scope.namespace_labels) > MOST_CROSSED)
+        scope = scope_in_any_namespace(scope);
+    if (count_values(&scope.labels) > MOST_CROSSED)
+        scope.labels = (label_selector){0};
+    return scope;
+}
+
+static void index_scopes(rego_arena *arena, exemption_index *index)
+{
+    SCRATCH_ARENA(scratch);
+    rule_scope *scopes = ARENA_ARRAY(scratch, rule_scope, index->entries.count);
+    for (size_t i = 0; i < index->entries.count; i++)
+        scopes[i] = scope_to_file(index->entries.items[i].exemption);
+    index->scopes = scope_index_new(arena, scopes, index->entries.count);
+}
 
 const exemption_index **exemptions_index(rego_arena *arena, const exemption_vector *exemptions,
                                          const rule_vector *rules)
@@ -107,7 +90,7 @@ const exemption_index **exemptions_index(rego_arena *arena, const exemption_vect
     for (size_t i = 0; i < rules->count; i++) {
         void **slot = table_slot(&by_owner, text_of(rules->items[i]->owner->name));
         position_vector *positions = *slot = *slot ? *slot : ARENA_NEW(scratch, position_vector);
-        VECTOR_PUSH(scratch, positions, i);
+        VECTOR_PUSH(scratch, positions, (uint32_t)i);
     }
     exemption_index **indexes = ARENA_ZEROED(arena, exemption_index *, rules->count);
     VECTOR_EACH(exemption, exemptions) {
@@ -118,11 +101,13 @@ const exemption_index **exemptions_index(rego_arena *arena, const exemption_vect
                 if (!exempted_policy_names(policy, rules->items[at]))
                     continue;
                 indexes[at] = indexes[at] ? indexes[at] : ARENA_NEW(arena, exemption_index);
-                indexes[at]->namespaces.arena = arena;
-                add_entry(indexes[at], (index_entry){*exemption, policy});
+                add_entry(arena, indexes[at], (exemption_entry){*exemption, policy});
             }
         }
     }
+    for (size_t i = 0; i < rules->count; i++)
+        if (indexes[i])
+            index_scopes(arena, indexes[i]);
     return (const exemption_index **)indexes;
 }
 
@@ -133,7 +118,7 @@ static bool outlasts(const policy_exemption *exemption, const policy_exemption *
     return strcmp(exemption->resource.name, other->resource.name) < 0;
 }
 
-static void consider(index_entry entry, const exemption_case *violation, int64_t now,
+static void consider(exemption_entry entry, const exemption_case *violation, int64_t now,
                      exemption_choice *choice)
 {
     const policy_exemption *exemption = entry.exemption;
@@ -150,23 +135,14 @@ static void consider(index_entry entry, const exemption_case *violation, int64_t
         *best = exemption;
 }
 
-static void search_shelf(const index_shelf *shelf, const exemption_case *violation, int64_t now,
-                         exemption_choice *choice)
-{
-    rego_text name = violation->facts.name.length ? violation->facts.name : violation->facts.generate_name;
-    for (uint64_t rest = shelf ? shelf->stem_lengths : 0; rest; rest &= rest - 1) {
-        size_t length = (size_t)__builtin_ctzll(rest);
-        const entry_vector *entries =
-            length <= name.length ? table_get(&shelf->stems, text_slice(name, 0, length)) : NULL;
-        for (size_t j = 0; entries && j < entries->count; j++)
-            consider(entries->items[j], violation, now, choice);
-    }
-}
-
-exemption_choice exemptions_choose(const exemption_index *index, const exemption_case *violation, int64_t now)
+exemption_choice exemptions_choose(const exemption_index *index, rego_arena *arena,
+                                   const exemption_case *violation, int64_t now)
 {
     exemption_choice choice = {0};
-    search_shelf(table_get(&index->namespaces, violation->facts.namespace_name), violation, now, &choice);
-    search_shelf(table_get(&index->namespaces, TEXT(ANYWHERE)), violation, now, &choice);
+    arena_mark start = arena_save(arena);
+    scope_offer offer = scope_index_offer(index->scopes, index->entries.count, arena, &violation->facts, 1);
+    for (size_t i = 0; i < offer.count; i++)
+        consider(index->entries.items[offer_at(offer, i)], violation, now, &choice);
+    arena_rewind(arena, start);
     return choice;
 }

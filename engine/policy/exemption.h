@@ -7,6 +7,7 @@
 #ifndef ENGINE_POLICY_EXEMPTION_H
 #define ENGINE_POLICY_EXEMPTION_H
 #include "engine/policy/rule.h"
+#include "engine/policy/scope_index.h"
 
 /* An item of spec.policies. */
 typedef struct {
@@ -62,17 +63,24 @@ typedef struct {
     bool needs_namespace;             /* One in force might cover it, if the Namespace were known. */
 } exemption_choice;
 
+typedef struct {
+    const policy_exemption *exemption;
+    const exempted_policy *policy; /* The item that names the rule. */
+} exemption_entry;
+
 /* The exemptions that name one rule, arranged so that a choice tries few of them. */
 typedef struct {
     exemption_vector all;    /* By name. */
     bool selects_namespaces; /* Some have a namespaceSelector. */
-    rego_table namespaces;
+    VECTOR(exemption_entry) entries;
+    const scope_index *scopes; /* Gives positions in `entries`. May be NULL. */
 } exemption_index;
 
 /* For each of the rules, its index or NULL. They live in the arena, and borrow from the exemptions. */
 const exemption_index **exemptions_index(rego_arena *arena, const exemption_vector *exemptions,
                                          const rule_vector *rules);
 
-exemption_choice exemptions_choose(const exemption_index *index, const exemption_case *violation,
-                                   int64_t now);
+/* The arena is for scratch space. */
+exemption_choice exemptions_choose(const exemption_index *index, rego_arena *arena,
+                                   const exemption_case *violation, int64_t now);
 #endif

@@ -50,8 +50,8 @@ typedef struct {
     bool namespace_object;
     bool providers;
     bool api_paths; /* It may ask an API server for a path. */
-    bool clock;
-    bool roles; /* It works out what the requester is bound to, from the inventory. */
+    bool clock;     /* Or anything else that varies by itself, such as a random number. */
+    bool roles;     /* It works out what the requester is bound to, from the inventory. */
 } rule_reads;
 
 typedef struct policy_rule {

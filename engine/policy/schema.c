@@ -298,15 +298,25 @@ static rego_value default_items(rego_arena *arena, rego_value schema, rego_value
     return items ? value_array(items, array.length) : array;
 }
 
-static rego_value default_members(rego_arena *arena, rego_value schema, rego_value object)
+static rego_value add_absent_defaults(rego_arena *arena, rego_value properties, rego_value object)
 {
-    rego_value properties = value_field(schema, "properties");
+    member_vector members = {0};
     for (size_t i = 0; i < value_count(properties); i++) {
         const rego_member *property = &properties.members[i];
         rego_value preset = value_field(property->value, "default");
         if (value_is_defined(preset) && !value_is_defined(value_get(object, property->key)))
-            object = value_with(arena, object, property->key, preset);
+            VECTOR_PUSH(arena, &members, {property->key, preset});
     }
+    if (!members.count)
+        return object;
+    for (size_t i = 0; i < object.length; i++)
+        VECTOR_PUSH(arena, &members, object.members[i]);
+    return value_object(arena, members.items, members.count);
+}
+
+static rego_value default_members(rego_arena *arena, rego_value schema, rego_value object)
+{
+    object = add_absent_defaults(arena, value_field(schema, "properties"), object);
     rego_member *members = NULL;
     for (size_t i = 0; i < object.length; i++) {
         rego_value value =

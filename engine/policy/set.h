@@ -1,4 +1,4 @@
-/* engine/policy/set.h: the policies in force, indexed by kind.
+/* engine/policy/set.h: the policies in force, indexed by kind and then by scope.
  *
  * A set never changes and counts its references. To change policy, build a new one from the same resources
  * but for those that changed, and swap a pointer: a review sees one set from start to end. */
@@ -10,6 +10,7 @@
 #include "engine/policy/mutator.h"
 #include "engine/policy/provider.h"
 #include "engine/policy/rule.h"
+#include "engine/policy/scope_index.h"
 
 /* What resources contribute to a set. */
 struct policy_parts {
@@ -24,7 +25,9 @@ struct policy_parts {
 
 /* What a set holds for objects of one kind, whatever their group. */
 typedef struct {
-    VECTOR(uint32_t) rules;           /* Indexes of those that name the kind or match every kind, rising. */
+    position_vector rules;            /* Indexes of those that name the kind or match every kind, rising. */
+    const scope_index *rule_scopes;   /* Gives positions in `rules`. May be NULL. */
+    bool selects_labels;              /* Some rule has a labelSelector. */
     bool expands;                     /* Some expansion applies to it. */
     const policy_expansion *workload; /* See policy_set_workload(). */
 
@@ -43,6 +46,9 @@ typedef struct {
      * what they read of the object. */
     mutator_vector mutators;
     const rego_paths *mutation_paths;
+
+    /* Gives positions in `mutators`, whatever labels those add to the object on the way. May be NULL. */
+    const scope_index *mutator_scopes;
 } policy_kind;
 
 /* A resource that loads, and cannot be in force beside the set's others. */

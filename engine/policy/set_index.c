@@ -90,6 +90,17 @@ static void prepare_shortcut(policy_set *set, policy_kind *kind, rego_text name)
     kind->covers_usual_group = covers;
 }
 
+static void index_scopes(policy_set *set, policy_kind *kind)
+{
+    SCRATCH_ARENA(scratch);
+    rule_scope *scopes = ARENA_ARRAY(scratch, rule_scope, kind->rules.count);
+    for (size_t i = 0; i < kind->rules.count; i++) {
+        scopes[i] = set->parts.rules.items[kind->rules.items[i]]->scope;
+        kind->selects_labels |= scopes[i].labels.terms.count > 0;
+    }
+    kind->rule_scopes = scope_index_new(&set->arena, scopes, kind->rules.count);
+}
+
 static void finish_kind(policy_set *set, policy_kind *kind, rego_text name, const rego_paths *matched)
 {
     request_paths paths = start_paths(&set->arena, matched);
@@ -102,6 +113,7 @@ static void finish_kind(policy_set *set, policy_kind *kind, rego_text name, cons
         }
     }
     prepare_shortcut(set, kind, name);
+    index_scopes(set, kind);
     rego_paths *mutated = paths_merge(&set->arena, set_list_mutators(set, kind, name), matched);
     kind->object_paths = kind->mutators.count
                              ? paths_merge(&set->arena, paths_merge(&set->arena, NULL, mutated), paths.object)
@@ -177,6 +189,9 @@ void set_build_index(policy_set *set)
         VECTOR_EACH(target, &(*expansion)->apply_to)
             add_kinds(set, &target->kinds);
     VECTOR_EACH(mutator, &set->parts.mutators) {
+        /* A Namespace's own labels are what a namespaceSelector sees, so it gets an index of its own. */
+        if (mutator_added_label(*mutator).length)
+            add_kinds(set, &(text_vector){&TEXT("Namespace"), 1, 0});
         VECTOR_EACH(target, &(*mutator)->apply_to)
             add_kinds(set, &target->types.kinds);
     }

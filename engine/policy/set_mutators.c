@@ -61,6 +61,32 @@ static bool may_apply_to(const policy_mutator *mutator, rego_text kind)
     return !mutator->apply_to.count;
 }
 
+static void drop_terms(rego_arena *arena, label_selector *selector, const rego_table *keys)
+{
+    label_selector rest = {.written = selector->written};
+    VECTOR_EACH(term, &selector->terms)
+        if (!table_get(keys, term->key))
+            VECTOR_PUSH(arena, &rest.terms, *term);
+    *selector = rest;
+}
+
+/* A label that one mutator adds can make another match, so the index asks nothing of those. */
+static void index_scopes(policy_set *set, policy_kind *kind, rego_text name)
+{
+    SCRATCH_ARENA(scratch);
+    rego_table added = {.arena = scratch};
+    VECTOR_EACH(mutator, &kind->mutators)
+        *table_slot(&added, mutator_added_label(*mutator)) = kind;
+    rule_scope *scopes = ARENA_ARRAY(scratch, rule_scope, kind->mutators.count);
+    for (size_t i = 0; i < kind->mutators.count; i++) {
+        scopes[i] = kind->mutators.items[i]->scope;
+        drop_terms(scratch, &scopes[i].labels, &added);
+        if (text_is(name, "Namespace"))
+            drop_terms(scratch, &scopes[i].namespace_labels, &added);
+    }
+    kind->mutator_scopes = scope_index_new(&set->arena, scopes, kind->mutators.count);
+}
+
 rego_paths *set_list_mutators(policy_set *set, policy_kind *kind, rego_text name)
 {
     rego_paths *paths = NULL;
@@ -70,6 +96,7 @@ rego_paths *set_list_mutators(policy_set *set, policy_kind *kind, rego_text name
         VECTOR_PUSH(&set->arena, &kind->mutators, *mutator);
         paths = location_add_paths(&set->arena, paths, &(*mutator)->location);
     }
+    index_scopes(set, kind, name);
     return paths ? immutable_add_paths(&set->arena, paths) : NULL;
 }
 

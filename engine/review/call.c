@@ -96,14 +96,35 @@ void rule_finish(rule_call *call, void (*work)(void *context), void *context)
             (rule_error){.code = EVAL_CANCEL_ERROR, .cause = budget_describe(status), .overspent = status});
 }
 
-bool rule_read_inventory(rule_call *call)
+static bool require_whole_inventory(rule_call *call)
 {
-    ((rule_turn *)call)->outcome->read_data = true;
     rego_text gap = inventory_gap(call->inventory, call->rule);
     if (gap.length)
         rule_fail(call, (rule_error){.cause = arena_format(call->arena, "data.inventory is incomplete: %.*s",
                                                            TEXT_ARGUMENTS(gap))});
     return !gap.length;
+}
+
+bool rule_read_inventory(rule_call *call)
+{
+    ((rule_turn *)call)->outcome->read_data = true;
+    return require_whole_inventory(call);
+}
+
+bool rule_look_up(const void *context, uint64_t join, rego_value hashes, size_t limit, rego_arena *arena,
+                  value_vector *paths)
+{
+    const rule_turn *turn = context;
+    turn->outcome->used_index = true;
+    lookup_notes *notes = turn->review->options->lookups;
+    for (size_t i = 0; notes && i < hashes.length; i++)
+        VECTOR_PUSH(notes->arena, &notes->hashes, (uint64_t)hashes.items[i].integer);
+    return inventory_find(turn->call.inventory, join, hashes, limit, arena, paths);
+}
+
+bool rule_end_lookups(rule_call *call)
+{
+    return !((rule_turn *)call)->outcome->used_index || require_whole_inventory(call);
 }
 
 /* NULL if there is no answer, and then the task waits for one if there is anybody to ask. */

@@ -69,6 +69,11 @@ void rule_finish(rule_call *call, void (*work)(void *context), void *context);
 /* Notes that the outcome depends on the inventory. False, after failing the rule, if that is incomplete. */
 MUST_USE bool rule_read_inventory(rule_call *call);
 
+/* A rego_index over the inventory, whose context is the call. A turn that may have used it, and has read
+ * nothing else of the inventory, ends with the second, which is otherwise as rule_read_inventory(). */
+rego_index rule_look_up;
+MUST_USE bool rule_end_lookups(rule_call *call);
+
 /* Asks for something from outside. If there is no answer yet, the result has an error and this turn is void:
  * the rule may go on, to ask its other questions, and runs again once they have been fetched. */
 review_answer rule_ask(rule_call *call, review_question question);

@@ -50,7 +50,7 @@ static bool exempt_task(const review_state *review, review_task *task, const exe
     bool needs_namespace = false;
     VECTOR_EACH(finding, &task->violations) {
         violation.details = finding->details;
-        exemption_choice choice = exemptions_choose(index, &violation, now);
+        exemption_choice choice = exemptions_choose(index, review->arena, &violation, now);
         finding->exemption = choice.covering;
         finding->expired_exemption = choice.covering ? NULL : choice.expired;
         needs_namespace |= choice.needs_namespace && !choice.covering;

@@ -61,10 +61,10 @@ static void find_namespace(mutation_state *state)
     found = answer ? answer->value : found;
     bool is_invented =
         !value_is_defined(found) && state->options->invent_namespaces && text_is(name, "default");
-    facts->namespace_known = value_is_defined(found) || is_invented;
+    state->has_sought_namespace = true;
     facts->namespace_labels =
         is_invented ? selector_name_label(state->arena, name) : value_at(found, "metadata.labels");
-    if (!facts->namespace_known)
+    if (!value_is_defined(found) && !is_invented)
         state->namespace_error =
             arena_format(state->arena, "it needs the Namespace \"%.*s\", which cannot be found%s%s",
                          TEXT_ARGUMENTS(name), answer ? ": " : "", answer ? answer->error : "");
@@ -86,11 +86,43 @@ static bool matches(mutation_state *state, const policy_mutator *mutator)
     const label_selector *selector = &mutator->scope.namespace_labels;
     if (selector_reads_only_name(selector))
         return selector_selects(selector, selector_name_label(state->arena, state->facts.namespace_name));
-    if (!state->namespace_error)
+    if (!state->has_sought_namespace)
         find_namespace(state);
     if (state->namespace_error)
         mutation_fail(state, mutator, false, state->namespace_error);
     return !state->namespace_error && selector_selects(selector, state->facts.namespace_labels);
+}
+
+/* A selector of the namespace's name alone is tried on that name, whatever labels the Namespace has. */
+static scope_offer offer_mutators(mutation_state *state, const policy_kind *kind)
+{
+    if (LIKELY(!kind->mutator_scopes) || state->options->supposition == NAMESPACE_FITS_ALL)
+        return (scope_offer){NULL, kind->mutators.count};
+    read_facts(state, state->input->object);
+    match_facts facts[] = {state->facts, state->facts};
+    rego_value found = inventory_namespace(state->options->inventory, state->facts.namespace_name);
+    if (!state->facts.is_namespace) {
+        facts[0].namespace_known = facts[1].namespace_known = value_is_defined(found);
+        facts[0].namespace_labels = value_at(found, "metadata.labels");
+        facts[1].namespace_labels = selector_name_label(state->arena, state->facts.namespace_name);
+    }
+    return scope_index_offer(kind->mutator_scopes, kind->mutators.count, state->arena, facts,
+                             COUNT_OF(facts));
+}
+
+static void choose_mutators(mutation_state *state, group_version_kind type, unsigned operation)
+{
+    const policy_kind *kind = policy_set_kind(state->set, type.kind);
+    scope_offer offer = offer_mutators(state, kind);
+    for (size_t i = 0; i < offer.count; i++) {
+        const policy_mutator *mutator = kind->mutators.items[offer_at(offer, i)];
+        if (mutator_operations(mutator, type) & operation)
+            VECTOR_PUSH(state->arena, &state->mutators, mutator);
+    }
+    bool has_all = offer.count == kind->mutators.count;
+    state->applicable_count = has_all ? state->mutators.count : 0;
+    for (size_t i = 0; !has_all && i < kind->mutators.count && state->applicable_count < MOST_PASSES; i++)
+        state->applicable_count += (mutator_operations(kind->mutators.items[i], type) & operation) != 0;
 }
 
 /* Passes. */
@@ -116,7 +148,7 @@ static rego_value run_pass(mutation_state *state, rego_value object, unsigned pa
 static void settle(mutation_state *state)
 {
     mutation_result *result = &state->result;
-    size_t limit = size_min(size_max(state->mutators.count + 1, FEWEST_PASSES), MOST_PASSES);
+    size_t limit = size_min(size_max(state->applicable_count + 1, FEWEST_PASSES), MOST_PASSES);
     size_t earlier_failures = result->failures.count, earlier_steps = result->steps.count = 0;
     rego_value object = result->object = state->input->object;
     read_facts(state, object);
@@ -220,10 +252,6 @@ mutation_result engine_mutate(const policy_set *set, rego_arena *arena, const mu
                     is_namespace ? object_metadata(input->object, "name") : input->namespace_name);
     if (state.result.excluded || !set->parts.mutators.count)
         return state.result;
-    const mutator_vector *candidates = &policy_set_kind(set, type.kind)->mutators;
-    VECTOR_EACH(mutator, candidates)
-        if (mutator_operations(*mutator, type) & (is_update ? OPERATION_UPDATE : OPERATION_CREATE))
-            VECTOR_PUSH(arena, &state.mutators, *mutator);
     state.facts = (match_facts){.group = type.group,
                                 .kind = type.kind,
                                 .is_generated = input->is_generated,
@@ -231,6 +259,7 @@ mutation_result engine_mutate(const policy_set *set, rego_arena *arena, const mu
                                 .in_namespace = input->namespace_name.length > 0,
                                 .namespace_name = input->namespace_name,
                                 .namespace_known = is_namespace};
+    choose_mutators(&state, type, is_update ? OPERATION_UPDATE : OPERATION_CREATE);
     settle_and_resolve(&state);
     if (is_update && state.result.steps.count && !state.result.is_waiting)
         spare_immutable_fields(&state, type);

@@ -12,8 +12,10 @@ typedef struct {
     rego_arena *arena;
     const mutation_input *input;
     const mutation_options *options;
-    mutator_vector mutators; /* Those that apply to the type and the operation. */
+    size_t applicable_count; /* Of those for the type and the operation, as far as it bounds the passes. */
+    mutator_vector mutators; /* Those of them that may match. */
     match_facts facts;
+    bool has_sought_namespace;   /* If it was found, `facts` has its labels, but does not call it known. */
     const char *namespace_error; /* Why the Namespace cannot be found, once it has been looked for. */
     bool has_placeholders;
     mutation_result result;

@@ -37,7 +37,8 @@ typedef struct review_outcome {
     outcome_kind kind;
     match_result match;
     bool has_error;
-    bool read_data;          /* The outcome may change with the inventory. */
+    bool read_data;          /* The outcome may change with any part of the inventory that the rule reads. */
+    bool used_index;         /* It may change with what the inventory's index finds: see `lookups`. */
     rule_lapse lapse;        /* The first builtin that failed, and so made an expression undefined. */
     const char *skip_reason; /* Also of MISS_IN_RULE. It lives as long as the rule. */
     rego_value input;        /* Only with an observer: what the rule's code saw, masked. */
@@ -55,7 +56,7 @@ typedef struct {
     bool excluded;   /* By the Config, at the webhook or in audit. No rule applied. */
     bool is_waiting; /* Some rule is in error for want of an answer that the inquiry has noted. */
 
-    /* By target, then in the set's order. Rules for other kinds have none, unless asked for. */
+    /* By target, then in the set's order. Those that its index rules out have none, unless asked for. */
     VECTOR(review_outcome) outcomes;
 
     /* In Gatekeeper's order: by stated action and then message. Ties go by rule, then details. A count of
@@ -84,6 +85,12 @@ typedef struct {
     rego_value variables; /* An object. Its `request` is all that is known of the request. */
     bool has_objects;     /* Otherwise nothing is looked up, since the variables stand in for that too. */
 } given_context;
+
+/* The hashes that rules have looked up in the inventory's index. */
+typedef struct {
+    rego_arena *arena; /* Not the review's own. */
+    hash_vector hashes;
+} lookup_notes;
 
 typedef struct {
     enforcement_point point;
@@ -120,9 +127,16 @@ typedef struct {
     rego_arena *remarks; /* Where the outcomes' remarks go, which is not the review's own; NULL for none. */
     bool remarks_only_unaudited; /* The rules that an audit runs make none. */
 
+    lookup_notes *lookups; /* May be NULL. */
+
+    /* May be NULL. Flags for each of the set's rules: those with none of `wanted_flags` are left out. */
+    const unsigned *rule_flags;
+    unsigned wanted_flags;
+
     bool show_secrets;
     const policy_rule *only; /* If not NULL, the others are left out. */
-    bool every_rule;         /* Gives outcomes for rules on other kinds too. */
+    bool every_rule;         /* Gives outcomes even for the rules that the set's index rules out. */
+    bool doubts_labels;      /* Likewise, but just for those that miss by the object's labels. */
     bool as_written;         /* Generates objects as gator does: see EXPAND_AS_WRITTEN. */
     bool mutates;            /* First mutates the subject, as is always done for a manifest. */
     bool warns_of_workloads; /* A request for a workload gets warnings for the Pods that it will make. */

@@ -210,6 +210,37 @@ static void describe(const review_state *review, const review_target *target, ca
         mark_secrets(review->arena, out);
 }
 
+/* The position of the rule among the `count` with these indexes, as an offer of it alone. */
+static scope_offer offer_only(review_state *review, const uint32_t *indexes, size_t count)
+{
+    const policy_rule *const *rules = review->set->parts.rules.items, *only = review->options->only;
+    uint32_t low = 0;
+    for (uint32_t high = (uint32_t)count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (rule_compare(rules[indexes ? indexes[middle] : middle], only) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool is_there = low < count && rules[indexes ? indexes[low] : low] == only;
+    return (scope_offer){arena_copy(review->arena, &low, 1, sizeof low), is_there};
+}
+
+/* Positions in the kind's rules; or, with `every`, in the set's. */
+static scope_offer offer_rules(review_state *review, const candidate *next, const policy_kind *kind,
+                               bool every)
+{
+    size_t count = every ? review->set->parts.rules.count : kind->rules.count;
+    if (UNLIKELY(review->options->only))
+        return offer_only(review, every ? NULL : kind->rules.items, count);
+    /* An unplaced manifest might be in any namespace, so it is tried against the rules that miss it too. */
+    bool wants_misses =
+        every || review->subject->is_unplaced ||
+        (review->options->doubts_labels && (kind->selects_labels || next->facts[0].is_namespace));
+    return scope_index_offer(wants_misses ? NULL : kind->rule_scopes, count, review->arena, next->facts,
+                             next->fact_count);
+}
+
 static void match_target(review_state *review, const candidate *next, const candidate *original,
                          const policy_kind *kind)
 {
@@ -218,22 +249,23 @@ static void match_target(review_state *review, const candidate *next, const cand
     const review_options *options = review->options;
     review_verdict *verdict = &review->verdict;
     bool every = options->every_rule || (!target->implied_by && subject_changes_kind(review->subject));
-    size_t count = every ? review->set->parts.rules.count : kind->rules.count;
+    scope_offer offer = offer_rules(review, next, kind, every);
     bool is_usual = !every && text_equal(next->facts[0].group, kind->usual_group);
-    VECTOR_RESERVE(review->arena, &verdict->outcomes, verdict->outcomes.count + count);
-    VECTOR_RESERVE(review->arena, &review->tasks, review->tasks.count + count);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t index = every ? (uint32_t)i : kind->rules.items[i];
+    VECTOR_RESERVE(review->arena, &verdict->outcomes, verdict->outcomes.count + offer.count);
+    VECTOR_RESERVE(review->arena, &review->tasks, review->tasks.count + offer.count);
+    for (size_t i = 0; i < offer.count; i++) {
+        size_t position = offer_at(offer, i);
+        uint32_t index = every ? (uint32_t)position : kind->rules.items[position];
         const policy_rule *rule = review->set->parts.rules.items[index];
-        if ((options->only && options->only != rule) ||
+        if ((options->rule_flags && !(options->rule_flags[index] & options->wanted_flags)) ||
             (is_implicit && !concerns_pods_of(review, rule, original)))
             continue;
         review_outcome *outcome = &verdict->outcomes.items[verdict->outcomes.count];
-        *outcome =
-            (review_outcome){.rule = rule,
-                             .rule_index = index,
-                             .target = target,
-                             .match = match_one(review, rule, next, is_usual && kind->covers_usual_group[i])};
+        *outcome = (review_outcome){
+            .rule = rule,
+            .rule_index = index,
+            .target = target,
+            .match = match_one(review, rule, next, is_usual && kind->covers_usual_group[position])};
         if (is_hit(outcome->match) && UNLIKELY(outcome->skip_reason = find_skip_reason(review, rule))) {
             outcome->kind = OUTCOME_SKIPPED;
         } else if (is_hit(outcome->match)) {

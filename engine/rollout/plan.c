@@ -9,25 +9,6 @@
 
 /* Reviewing. */
 
-/* A rule that is renamed, or split in two, still finds the same violation; one that is edited may word
- * it differently. Neither changes what happens to the object. */
-static bool is_same_rule(const review_finding *left, const review_finding *right)
-{
-    return rule_is_akin(left->rule, right->rule) &&
-           (!strcmp(left->rule->name, right->rule->name) ||
-            (text_equal(left->unmasked, right->unmasked) && value_equal(left->details, right->details)));
-}
-
-/* The gravest action that the verdict takes on that violation, or 0. */
-static unsigned consequence(const review_verdict *verdict, const review_finding *violation)
-{
-    unsigned actions = 0;
-    VECTOR_EACH(result, &verdict->findings)
-        if (!result->is_error && is_same_rule(result, violation))
-            actions |= result->actions;
-    return actions ? action_gravest(actions) : 0;
-}
-
 /* A requester never sees dryrun, so it weighs nothing. */
 static int weight(unsigned action)
 {
@@ -92,17 +73,8 @@ static void record_change(comparison *compared, plan_effect effect, plan_change 
     VECTOR_PUSH(arena, &worker->changes[effect], change);
 }
 
-/* The exemption under which the verdict admits that violation, or NULL. */
-static const policy_exemption *exemption_in(const review_verdict *verdict, const review_finding *violation)
-{
-    VECTOR_EACH(result, &verdict->findings)
-        if (result->exemption && is_same_rule(result, violation))
-            return result->exemption;
-    return NULL;
-}
-
-static void record(comparison *compared, plan_effect effect, const review_finding *result,
-                   const review_verdict *old, const review_verdict *new)
+static void record(comparison *compared, plan_effect effect, const review_finding *result, violation_fate old,
+                   violation_fate new)
 {
     const policy_rule *rule = result->rule;
     if (!plan_concerns(compared, rule))
@@ -111,53 +83,54 @@ static void record(comparison *compared, plan_effect effect, const review_findin
     if (effect == PLAN_ERROR) {
         change.after = action_gravest(result->actions);
     } else {
-        change.before = consequence(old, result);
-        change.after = consequence(new, result);
-        change.exemption = exemption_in(effect == PLAN_DENIED ? old : new, result);
+        change.before = old.action;
+        change.after = new.action;
+        change.exemption = (effect == PLAN_DENIED ? old : new).exemption;
         change.is_exempt = change.exemption && effect != PLAN_DENIED;
     }
     record_change(compared, effect, change);
 }
 
-static void find_tightened(comparison *compared, const review_verdict *old, const review_verdict *new)
+static void find_tightened(comparison *compared, const verdict_digest *old, const verdict_digest *new)
 {
-    VECTOR_EACH(result, &new->findings) {
-        unsigned after = action_gravest(result->actions);
-        unsigned before = result->is_error ? 0 : consequence(old, result);
-        if (result->is_error)
-            record(compared, PLAN_ERROR, result, old, new);
-        else if (weight(after) > weight(before) && after == consequence(new, result))
-            record(compared, after == ACTION_DENY ? PLAN_DENIED : PLAN_WARNED, result, old, new);
+    VECTOR_EACH(result, &new->verdict->findings) {
+        if (result->is_error) {
+            record(compared, PLAN_ERROR, result, (violation_fate){0}, (violation_fate){0});
+            continue;
+        }
+        violation_fate before = plan_find_fate(old, result), after = plan_find_fate(new, result);
+        if (weight(after.action) > weight(before.action) && after.action == action_gravest(result->actions))
+            record(compared, after.action == ACTION_DENY ? PLAN_DENIED : PLAN_WARNED, result, before, after);
     }
 }
 
-static void find_relaxed(comparison *compared, const review_verdict *old, const review_verdict *new)
+static void find_relaxed(comparison *compared, const verdict_digest *old, const verdict_digest *new)
 {
-    VECTOR_EACH(result, &old->findings) {
+    VECTOR_EACH(result, &old->verdict->findings) {
         if (result->is_error) {
             compared->worker->undecided[result->outcome->rule_index] |= plan_concerns(compared, result->rule);
             continue;
         }
-        unsigned before = action_gravest(result->actions);
-        unsigned after = consequence(new, result);
-        if (weight(after) < weight(before) && before == consequence(old, result))
-            record(compared, PLAN_RELAXED, result, old, new);
+        violation_fate before = plan_find_fate(old, result), after = plan_find_fate(new, result);
+        if (weight(after.action) < weight(before.action) && before.action == action_gravest(result->actions))
+            record(compared, PLAN_RELAXED, result, before, after);
     }
 }
 
-/* Whether it would be admitted, if the rule denied. */
-static bool is_clean(const review_verdict *verdict, const review_outcome *outcome)
+/* For each outcome, whether the object would be refused if the rule denied. */
+static bool *find_unclean(rego_arena *arena, const review_verdict *verdict)
 {
-    if (outcome->kind != OUTCOME_VIOLATED)
-        return outcome->kind == OUTCOME_PASSED;
+    bool *is_unclean = ARENA_ARRAY(arena, bool, verdict->outcomes.count);
+    for (size_t i = 0; i < verdict->outcomes.count; i++)
+        is_unclean[i] = verdict->outcomes.items[i].kind == OUTCOME_ERROR;
     VECTOR_EACH(result, &verdict->findings)
-        if (result->outcome == outcome && !result->exemption)
-            return false;
-    return true;
+        is_unclean[result->outcome - verdict->outcomes.items] |= !result->exemption;
+    return is_unclean;
 }
 
 static void survey(const comparison *compared, const review_verdict *new)
 {
+    const bool *is_unclean = find_unclean(compared->scratch, new);
     VECTOR_EACH(outcome, &new->outcomes) {
         rule_survey *seen = &compared->worker->surveys[outcome->rule_index];
         if (!outcome_applies(outcome) || !plan_concerns(compared, outcome->rule))
@@ -165,15 +138,16 @@ static void survey(const comparison *compared, const review_verdict *new)
         seen->matched = true;
         if (!compared->request && compared->namespace_name.length &&
             !(outcome->rule->actions[POINT_ADMISSION] & ACTION_DENY))
-            *table_slot(is_clean(new, outcome) ? &seen->clean : &seen->violating, compared->namespace_name) =
-                seen;
+            *table_slot(is_unclean[outcome - new->outcomes.items] ? &seen->violating : &seen->clean,
+                        compared->namespace_name) = seen;
     }
 }
 
 void plan_compare(comparison *compared, const review_verdict *old, const review_verdict *new)
 {
-    find_tightened(compared, old, new);
-    find_relaxed(compared, old, new);
+    verdict_digest before = plan_digest(compared->scratch, old), after = plan_digest(compared->scratch, new);
+    find_tightened(compared, &before, &after);
+    find_relaxed(compared, &before, &after);
     survey(compared, new);
     if (compared->is_exempt)
         return;
@@ -262,59 +236,6 @@ static void gather_changes(const planning *state, policy_plan *plan, plan_effect
         qsort(all->items, all->count, sizeof *all->items, compare_changes);
 }
 
-static void add_keys(rego_arena *arena, value_vector *keys, const rego_table *table)
-{
-    TABLE_EACH(entry, table)
-        VECTOR_PUSH(arena, keys, value_string(entry->key));
-}
-
-static void sort_namespaces(const planning *state, size_t index, plan_rule *entry)
-{
-    rego_arena *arena = state->arena;
-    value_vector names = {0};
-    value_vector violating = {0};
-    for (size_t i = 0; i < state->worker_count; i++) {
-        add_keys(arena, &names, &state->workers[i].surveys[index].clean);
-        add_keys(arena, &names, &state->workers[i].surveys[index].violating);
-        add_keys(arena, &violating, &state->workers[i].surveys[index].violating);
-    }
-    if (!names.count) /* It is not about what lives in namespaces. */
-        return;
-    TABLE_EACH(known, &state->namespaces)
-        if (plan_namespace_is_covered(&state->namespaces, known->key, state->sets[TO], entry->after))
-            VECTOR_PUSH(arena, &names, value_string(known->key));
-    rego_value all = value_set(arena, names.items, names.count);
-    rego_value bad = value_set(arena, violating.items, violating.count);
-    for (size_t i = 0; i < all.length; i++) {
-        text_vector *list =
-            value_is_defined(value_get(bad, all.items[i])) ? &entry->violating : &entry->clean;
-        VECTOR_PUSH(arena, list, value_text(all.items[i]));
-    }
-}
-
-static bool denies_in(const planning *state, size_t set_index, const policy_rule *rule, rego_text name)
-{
-    return rule && (rule->actions[POINT_ADMISSION] & ACTION_DENY) &&
-           plan_namespace_is_covered(&state->namespaces, name, state->sets[set_index], rule);
-}
-
-static void find_abandoned(const planning *state, plan_rule *entry)
-{
-    if (!entry->before || !entry->after || !(entry->after->actions[POINT_ADMISSION] & ACTION_DENY))
-        return;
-    value_vector names = {0};
-    add_keys(state->arena, &names, &state->namespaces);
-    value_sort(state->arena, names.items, names.count);
-    VECTOR_EACH(name, &names) {
-        bool abandoned = denies_in(state, FROM, entry->before, value_text(*name));
-        VECTOR_EACH(other, &state->sets[TO]->parts.rules)
-            if (abandoned && rule_is_akin(*other, entry->before))
-                abandoned = !denies_in(state, TO, *other, value_text(*name));
-        if (abandoned)
-            VECTOR_PUSH(state->arena, &entry->abandoned, value_text(*name));
-    }
-}
-
 static const char *find_caveat(const planning *state, size_t old_index, size_t new_index,
                                const plan_rule *entry)
 {
@@ -360,9 +281,6 @@ static void gather_rules(const planning *state, policy_plan *plan)
                            .after = order >= 0 ? new->rules.items[j] : NULL};
         entry.differs = plan_rules_differ(entry.before, entry.after);
         entry.caveat = find_caveat(state, i, j, &entry);
-        find_abandoned(state, &entry);
-        if (entry.after && !plan->gaps.count && !state->is_replay)
-            sort_namespaces(state, j, &entry);
         VECTOR_PUSH(state->arena, &plan->rules, entry);
         i += order <= 0;
         j += order >= 0;
@@ -411,6 +329,7 @@ policy_plan plan_make(rego_arena *arena, audit_source *source, const source_opti
     for (plan_effect effect = 0; effect < PLAN_EFFECT_COUNT; effect++)
         gather_changes(&state, &plan, effect);
     gather_rules(&state, &plan);
+    plan_gather_coverage(&state, &plan);
     plan_gather_mutators(arena, &plan, terms->from, terms->to);
     return plan;
 }

@@ -97,20 +97,3 @@ bool plan_namespace_is_exempt(const rego_table *namespaces, rego_text name)
     return text_is(name, "portcullis-system") ||
            (labels && value_is_defined(value_field(*labels, IGNORE_LABEL)));
 }
-
-bool plan_namespace_is_covered(const rego_table *namespaces, rego_text name, const policy_set *set,
-                               const policy_rule *rule)
-{
-    const rule_scope *match = &rule->scope;
-    rule_scope by_namespace = {.namespaces = match->namespaces,
-                               .excluded_namespaces = match->excluded_namespaces,
-                               .namespace_labels = match->namespace_labels};
-    const rego_value *labels = table_get(namespaces, name);
-    match_facts facts = {.in_namespace = true,
-                         .namespace_name = name,
-                         .namespace_known = labels != NULL,
-                         .namespace_labels = labels ? *labels : value_undefined()};
-    return scope_test_beyond_kind(&by_namespace, &facts) == MATCH_HIT &&
-           (rule_is_native(rule) || (!plan_namespace_is_exempt(namespaces, name) &&
-                                     !config_excludes(set->parts.config, PROCESS_WEBHOOK, name)));
-}

@@ -61,6 +61,25 @@ void plan_compare(comparison *compared, const review_verdict *old, const review_
 /* Either may be NULL. */
 bool plan_rules_differ(const policy_rule *before, const policy_rule *after);
 
+/* plan_digest.c */
+
+typedef enum { BY_RULE, BY_WORDING, LIKENESS_COUNT } likeness;
+
+/* It lives in an arena, and borrows the verdict. */
+typedef struct {
+    const review_verdict *verdict;
+    rego_table groups[LIKENESS_COUNT];
+} verdict_digest;
+
+/* What a verdict does about a violation, which may be another verdict's. */
+typedef struct {
+    unsigned action;                   /* The gravest, or 0. */
+    const policy_exemption *exemption; /* Under which it is admitted, or NULL. */
+} violation_fate;
+
+verdict_digest plan_digest(rego_arena *arena, const review_verdict *verdict);
+violation_fate plan_find_fate(const verdict_digest *digest, const review_finding *violation);
+
 /* plan_exemptions.c */
 
 void plan_gather_exemptions(const planning *state, policy_plan *plan);
@@ -87,9 +106,10 @@ rego_table plan_read_namespaces(rego_arena *arena, audit_source *source, const s
 /* Whether the API server keeps the namespace's requests from the webhook. */
 bool plan_namespace_is_exempt(const rego_table *namespaces, rego_text name);
 
-/* Whether the rule can match something there at the webhook. */
-bool plan_namespace_is_covered(const rego_table *namespaces, rego_text name, const policy_set *set,
-                               const policy_rule *rule);
+/* plan_coverage.c */
+
+/* Fills in the lists of namespaces of a plan that has its rules. */
+void plan_gather_coverage(const planning *state, policy_plan *plan);
 
 /* plan_mutators.c */
 

@@ -179,6 +179,7 @@ static review_verdict review(const replaying *replay, const comparison *compared
                    (request->operation & (OPERATION_CREATE | OPERATION_UPDATE));
     review_options options = {.point = POINT_ADMISSION,
                               .mutates = mutates,
+                              .doubts_labels = request->lacks_old,
                               .now = set_index == TO ? where->now : 0,
                               .show_secrets = where->show_secrets};
     return engine_review_fetching(replay->state->sets[set_index], replay->inventories[set_index],

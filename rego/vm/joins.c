@@ -67,14 +67,19 @@ static rego_value keep_paths(rego_arena *arena, rego_value document, const rego_
     return value_sorted_object(members.items, members.count);
 }
 
+static rego_value read_whole_base(machine *vm)
+{
+    vm->result.read_data = true;
+    return vm->environment->data;
+}
+
 rego_value machine_narrow(machine *vm, const instruction *at)
 {
     const rego_request *request = vm->request;
     const join_site *site = at->joins;
     rego_value base = vm->environment->data;
-    vm->result.read_data = true;
     if (!request->index || request->strict_builtin_errors)
-        return base;
+        return read_whole_base(vm);
 
     rego_value *arguments = ARENA_ARRAY(vm->arena, rego_value, at->right);
     rego_value *probed = ARENA_ZEROED(vm->arena, rego_value, site->joins.count);
@@ -99,5 +104,5 @@ rego_value machine_narrow(machine *vm, const instruction *at)
             undecided++;
         }
     }
-    return base;
+    return read_whole_base(vm);
 }

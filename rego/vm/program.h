@@ -99,7 +99,7 @@ typedef struct {
 
 typedef struct {
     rego_value value; /* Undefined after an error. */
-    bool read_data;   /* It looked into the base document, so the result may depend on that. */
+    bool read_data;   /* It looked into the base document, beyond the objects that the `index` found. */
 
     /* A builtin that fails only makes its call undefined. These are the count, and the first one's name and
      * place. */

@@ -111,8 +111,8 @@ static void decide(const void *rule_code, rule_call *call)
     rego_request request = {.input = value_sorted_object(members, 2),
                             .data = call->data,
                             .limits = call->limits,
-                            .index = inventory_find,
-                            .index_context = call->inventory,
+                            .index = rule_look_up,
+                            .index_context = call,
                             .shared = call->shared,
                             .secrets = call->secrets};
     provider_asker asker;
@@ -131,7 +131,7 @@ static void decide(const void *rule_code, rule_call *call)
         return;
     if (UNLIKELY(result.error_code))
         fail(code, call, &result);
-    if ((result.read_data && !rule_read_inventory(call)) || is_nothing(result.value))
+    if (!(result.read_data ? rule_read_inventory(call) : rule_end_lookups(call)) || is_nothing(result.value))
         return;
     rule_finish(call, read_violations, &(violation_reader){call, result.value});
 }
@@ -194,6 +194,7 @@ static rule_reads find_reads(rego_arena *arena, const rego_code *code)
                         .inventory = inventory,
                         .stated_needs = value_text(value_field(annotations, NEEDS_ANNOTATION)),
                         .joins = code->program,
+                        .clock = rego_program_varies(code->program),
                         .providers = rego_program_asks_outside(code->program)};
     reads.namespace_object = reads_namespace(template, reads.request);
     if (inventory && template->branch_paths)

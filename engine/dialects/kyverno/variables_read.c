@@ -108,7 +108,7 @@ static const variable_query *read_query(const text_reader *source, rego_text wri
         field_report(loader, source->field, SEVERITY_ERROR,
                      is_unsupported ? POLICY_UNSUPPORTED : POLICY_INVALID_JMESPATH, "%s: %s",
                      loader_show(loader, value_string(written)), problem);
-    reader->reads.clock |= !problem && jmespath_varies(compiled);
+    reader->reads.clock |= !is_fixed || (!problem && jmespath_varies(compiled));
     query->compiled = is_fixed ? compiled : NULL;
     if (root == QUERY_ON_VALUE)
         return query;

@@ -21,13 +21,20 @@ static const char templates[] = NAMED_TEMPLATE(
                        "x = 1 { true }\n\n    x = 2 { input.review.object.metadata.labels.colour == \"blue\" "
                        "}\n\n    violation[{\"msg\": \"no\"}] { x == 3 }");
 
+/* The first cannot be a join. The second reads the clock. */
+static const char more_templates[] =
+    NAMED_TEMPLATE("Highest", "highest",
+                   "violation[{\"msg\": name}] { other := data.inventory.namespace.n1.v1.Service[name]; "
+                   "other.spec.port > input.review.object.spec.port + 6 }")
+        NAMED_TEMPLATE("Timely", "timely", "violation[{\"msg\": \"early\"}] { time.now_ns() < 0 }");
+
 #define EXEMPTION(match, second)                                                                            \
     "---\n{apiVersion: portcullis.internal/v1, kind: Exemption, metadata: {name: grace}, spec: {policies: " \
     "[{kind: Colour, name: red}], owner: a, reason: b, expires: \"1970-01-01T00:00:0" second                \
     "Z\", match: " match "}}\n"
 
 /* A slot holds one of its variants at a time, or nothing. */
-enum { RED, SELECTIVE, UNIQUE, HOMELY, TORN, EXPANDING, EXCLUDING, EXEMPTING, SLOT_COUNT };
+enum { RED, SELECTIVE, UNIQUE, HOMELY, TORN, EXPANDING, EXCLUDING, EXEMPTING, SCANNING, SLOT_COUNT };
 
 static const char *const variants[SLOT_COUNT][2] = {
     {CONSTRAINT_WITH("Colour", "name: red", "parameters: {shunned: red}, match: {" OF_KIND("Pod") "}"),
@@ -54,6 +61,8 @@ static const char *const variants[SLOT_COUNT][2] = {
      CONFIG("match: [{excludedNamespaces: [n2], processes: [audit]}]")},
     {EXEMPTION("{namespaces: [n3]}", "2"),
      EXEMPTION("{namespaceSelector: {matchLabels: {colour: blue}}}", "3")},
+    {CONSTRAINT_WITH("Highest", "name: highest", "match: {namespaces: [n2]}"),
+     CONSTRAINT_WITH("Highest", "name: highest", "match: {" OF_KIND("Service") "}")},
 };
 
 enum {
@@ -94,6 +103,7 @@ static void load_policies(world *w)
     rego_diagnostics diagnostics = {0};
     document_reader reader = document_list_reader(&list, false, &diagnostics);
     assert_true(documents_read("p.yaml", text_of(templates), &reader));
+    assert_true(documents_read("q.yaml", text_of(more_templates), &reader));
     for (size_t i = 0; i < SLOT_COUNT; i++)
         assert_true(!w->slots[i] || documents_read("p.yaml", text_of(w->slots[i]), &reader));
     const policy_set *set = policy_load(list.documents.items, list.documents.count,
@@ -260,7 +270,7 @@ static void test_a_change_redoes_only_what_depends_on_it(void **state)
 {
     world *w = start_world(state);
     put_object(w, SERVICE_KIND, 1, "green", 2);
-    assert_int_equal(settle(w), 8);
+    assert_int_equal(settle(w), 2); /* Itself, and the one that has that port. */
     assert_int_equal(w->new_count, 2);
     put_object(w, SERVICE_KIND, 1, "blue", 2); /* No policy reads another Service's labels. */
     assert_int_equal(settle(w), 1);
@@ -310,6 +320,51 @@ static void test_a_pass_goes_in_slices_and_finds_nothing_new(void **state)
     assert_int_equal(settle(w), 0);
     assert_int_equal(w->pass_count, 47);
     assert_int_equal(w->new_count, 48);
+}
+
+static uint64_t pass(world *w)
+{
+    uint64_t before = ledger_get_counts(w->ledger).reviews;
+    ledger_begin_pass(w->ledger);
+    settle(w);
+    assert_true(ledger_continue_pass(w->ledger, SIZE_MAX));
+    return ledger_get_counts(w->ledger).reviews - before;
+}
+
+static void test_a_pass_reviews_only_what_has_findings_or_may_vary(void **state)
+{
+    world *w = start_world(state);
+    assert_int_equal(pass(w), 0);
+    put_object(w, POD_KIND, 3, "red", 0);
+    settle(w);
+    assert_int_equal(pass(w), 1);
+    choose(w, SCANNING, CONSTRAINT_WITH("Timely", "name: timely", "match: {" OF_KIND("Service") "}"));
+    settle(w);
+    assert_int_equal(pass(w), 1 + 8);
+    w->pass_count = 0;
+    choose(w, RED, variants[RED][1]); /* What this finds is part of a pass that has begun. */
+    pass(w);
+    assert_int_equal(w->pass_count, 47);
+}
+
+static void test_a_scan_is_redone_wherever_it_ran(void **state)
+{
+    world *w = start_world(state);
+    choose(w, SCANNING, variants[SCANNING][0]);
+    settle(w);
+    put_object(w, SERVICE_KIND, 1, "green", 11);
+    assert_int_equal(settle(w), 1 + 10 + 2 + 1); /* With n2's Pods, its Services and itself. */
+    put_object(w, SERVICE_KIND, 3, "green", 12);
+    assert_int_equal(settle(w), 1);
+}
+
+static void test_a_join_that_loses_its_index_is_still_redone(void **state)
+{
+    world *w = start_world(state);
+    inventory_store_index(w->store, NULL);
+    settle(w);
+    put_object(w, SERVICE_KIND, 1, "green", 2);
+    assert_int_equal(settle(w), 8);
 }
 
 static void put_event(world *w, const char *api_version, const char *name)
@@ -371,6 +426,8 @@ static void change_something(world *w, unsigned *seed)
         remove_object(w, kind, number);
     else if (choice == 6)
         inventory_set_gap(w->store, RULE_NAMED("Unique", "unique"), variant ? NULL : "no Services");
+    else if (choice == 7 && !variant)
+        inventory_store_index(w->store, NULL);
     else
         put_object(w, kind, number, colours[variant], pick(seed, 12));
 }
@@ -395,6 +452,9 @@ int main(void)
         cmocka_unit_test(test_a_change_redoes_only_what_depends_on_it),
         cmocka_unit_test(test_an_exemption_redoes_only_the_violators),
         cmocka_unit_test(test_a_pass_goes_in_slices_and_finds_nothing_new),
+        cmocka_unit_test(test_a_pass_reviews_only_what_has_findings_or_may_vary),
+        cmocka_unit_test(test_a_scan_is_redone_wherever_it_ran),
+        cmocka_unit_test(test_a_join_that_loses_its_index_is_still_redone),
         cmocka_unit_test(test_an_event_is_found_once_whichever_form_comes_first),
         cmocka_unit_test(test_random_changes_leave_what_a_fresh_audit_finds),
     };
