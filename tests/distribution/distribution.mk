@@ -22,7 +22,7 @@ $(NEW_HTTP_BUILD)/portcullis-webhook: webhook/server/http/http.c $(call objects,
 	@$(CC) -std=gnu11 $(C_WARNINGS) -isystem '$(NEW_HTTP)/include' $(INCLUDES) $(LINK) -o $@ $^ \
 	    -L'$(NEW_HTTP)/lib' -Wl,-rpath,'$(NEW_HTTP)/lib' $(WEBHOOK_LIBRARIES)
 
-# What `make image` and `make dist` write.
+# What `make image` and `make dist` write. The single file takes the command line's tests, but for that of lazy loading.
 .PHONY: test-dist test-reproducible
 TEST_SHIPPED = PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests/cluster $(PYTHON) -m pytest -p no:cacheprovider
 test-dist:
@@ -32,7 +32,8 @@ test-dist:
 	@$(MAKE) $(SUBMAKE) $(RELEASE_BUILD)/build/portcullis
 	RELEASE_BUILD='$(RELEASE_BUILD)' $(TEST_SHIPPED) $(patsubst %,tests/distribution/dist_%.py,image single_file packages)
 	@ln -sf ../portcullis-webhook build/single-file/
-	tests/run --build build/single-file --jobs $(JOBS) tests/e2e/cli/ tests/e2e/kyverno/
+	PYTEST_ADDOPTS='-k "not test_libarchive_is_loaded_only"' \
+	    tests/run --build build/single-file --jobs $(JOBS) tests/e2e/cli/ tests/e2e/kyverno/
 
 test-reproducible:
 	@.ci/setup test test-dist

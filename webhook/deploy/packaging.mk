@@ -77,6 +77,7 @@ SINGLE_FILE_WRAPPED := fopen curl_easy_init curl_easy_reset
 SINGLE_FILE_LIBRARIES := -lyaml -lre2 -lgmp -lutf8proc -larchive -lzstd -lssl -lcrypto -lz -lstdc++ -lm
 
 # It is linked again when any package changes, so that it holds the versions that its bill of materials names.
+# The linker warns that name lookup and OpenSSL may load shared libraries: engine/cli/single_file/network.c prevents that.
 $(SINGLE_FILE)/portcullis: $(call objects,engine/cli/main.c $(call sources,engine/cli/single_file)) \
     $(SINGLE_FILE)/embedded.o $(ARCHIVE) $(SINGLE_FILE)/libcurl.a $(SINGLE_FILE)/libcjson.a $(wildcard /var/lib/dpkg/status)
 	@echo LINK $@
