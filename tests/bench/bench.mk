@@ -4,9 +4,11 @@ option = $(if $(2),--$(1) '$(2)')
 
 .PHONY: bench
 bench:
-	@.ci/setup build bench $(if $(GATEKEEPER),test)
-	@$(MAKE) $(SUBMAKE) MODE=release all build/empty_handler build/bench-formats build/bench-edits >&2
+	@.ci/setup build bench test
+	@$(MAKE) $(SUBMAKE) MODE=release all build/empty_handler build/bench-formats build/bench-edits \
+	    $(RELEASE_BUILD)/build/portcullis >&2
 	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests:tests/cluster $(PYTHON) tests/bench/run --build build \
+	    --release '$(RELEASE_BUILD)/build' \
 	    $(call option,library,$(LIBRARY)) $(call option,kyverno-library,$(KYVERNO_LIBRARY)) \
 	    $(call option,gator,$(GATOR)) $(call option,gatekeeper,$(GATEKEEPER)) $(ROWS)
 

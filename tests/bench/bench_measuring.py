@@ -1,5 +1,6 @@
 """Running and timing programs, and what a line of the table says."""
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ def require(holds: object, complaint: str) -> None:
 class Run:
     seconds: float
     output: str
+    megabytes: float = 0  # The peak resident size, from run_weighed().
 
 
 def run(command: Command, status: int = 0) -> Run:
@@ -38,6 +40,13 @@ def run(command: Command, status: int = 0) -> Run:
     require(done.returncode == status, f"{' '.join(map(str, command))} exited {done.returncode}, not {status}:\n"
                                        f"{errors[-2000:] or output[-2000:]}")
     return Run(seconds, output)
+
+
+def run_weighed(command: Command, status: int = 0) -> Run:
+    """Through GNU time, since a child of this process would count our own memory as its."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        done = run(["/usr/bin/time", "--quiet", "--format=%M", f"--output={report.name}", *command], status)
+        return Run(done.seconds, done.output, int(report.read()) * 1024 / 1e6)
 
 
 def in_turns(rounds: int, *measures: Callable[[], Result]) -> list[list[Result]]:

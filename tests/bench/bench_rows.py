@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
-from typing import Callable, Optional
+from typing import Callable, ContextManager, Optional
 
+import bench_deployer
 import bench_opa
 import bench_servers
-from bench_measuring import Command, Line, Run, faster, figure, in_turns, require, run, within
+from bench_measuring import Command, Line, Run, faster, figure, in_turns, require, run, run_weighed, within
 from bench_workload import OBJECT_COUNT, Document, Workload, write_lines
 
 FINDINGS = 1  # The exit code for a denial.
 PREFER_CEL = "--enable-k8s-native-validation=true"
 PREFER_REGO = "--enable-k8s-native-validation=false"
 ONE_REVIEW = "OPA, one review"
+RELEASE = "The last release"
 Figures = dict[str, float]
 
 
@@ -27,6 +29,7 @@ class Bench:
     gator: Optional[Path]
     gatekeeper: Optional[Path]
     kyverno_library: Optional[Path]
+    release: Optional[Path]  # The last release's build folder.
 
     @property
     def portcullis(self) -> Path:
@@ -37,9 +40,9 @@ class Bench:
         bundle = bench_opa.write_bundle(self.workload)
         return sorted((bench_opa.measure(bundle) for _ in range(3)), key=lambda each: each.seconds)[1]
 
-    def reviews(self, files: list[str], reviews: Path, *options: str) -> Document:
-        command: Command = [self.portcullis, "bench", *files, f"--reviews={reviews}", "--output=json", *options]
-        return dict(json.loads(run(command).output))
+    def reviews(self, files: list[str], reviews: Path, *options: str, build: Optional[Path] = None) -> Document:
+        return dict(json.loads(run([(build or self.build) / "portcullis", "bench", *files, f"--reviews={reviews}",
+                                    "--output=json", *options]).output))
 
 
 def review_seconds(results: list[Document]) -> float:
@@ -59,8 +62,14 @@ def review(bench: Bench) -> list[Line]:
     found = bench.reviews(workload.files(), workload.first_reviews(bench_opa.REVIEW_COUNT), "-n1")["violations"]
     require(found == bench.opa.violations, f"Portcullis found {found} violations, and OPA {bench.opa.violations}")
     seconds = review_seconds([bench.reviews(workload.files(), workload.reviews) for _ in range(3)])
-    return [faster(f"One Pod review against {len(workload.pod_constraints)} constraints, decoding included",
-                   seconds, "OPA", bench.opa.seconds, 100)]
+    work = f"One Pod review against {len(workload.pod_constraints)} constraints, decoding included"
+    lines = [faster(work, seconds, "OPA", bench.opa.seconds, 320)]
+    if bench.release:
+        ours, before = in_turns(9, *(partial(bench.reviews, workload.files(), workload.reviews, "--iterations=5",
+                                             build=build) for build in (bench.build, bench.release)))
+        require(ours[0]["violations"] == before[0]["violations"], "the release found other violations")
+        lines.append(faster(work, review_seconds(ours), RELEASE, review_seconds(before), 1.6))
+    return lines
 
 
 def cel(bench: Bench) -> list[Line]:
@@ -144,11 +153,14 @@ def rate_line(ours: Figures, peer: str, theirs: Figures, least: Optional[float] 
 def webhook(bench: Bench) -> list[Line]:
     workload = bench.workload
     reviews = reviews_with_verdicts(bench)
-    command: Command = [bench.build / "portcullis-webhook", "--policies", workload.policies, workload.namespaces]
-    with bench_servers.empty_handler(bench.build / "empty_handler", workload) as floor, \
-            bench_servers.webhook("Portcullis", command, workload) as server:
+
+    def serving(build: Path) -> ContextManager[bench_servers.Server]:
+        command: Command = [build / "portcullis-webhook", "--policies", workload.policies, workload.namespaces]
+        return bench_servers.webhook("Portcullis", command, workload)
+
+    with bench_servers.empty_handler(bench.build / "empty_handler", workload) as floor, serving(bench.build) as server:
         one, floor_one, many, floor_many = map(medians, in_turns(
-            3, partial(server.load, reviews, 1, 2), partial(floor.load, workload.reviews, 1, 2),
+            5, partial(server.load, reviews, 1, 2), partial(floor.load, workload.reviews, 1, 2),
             partial(server.load, reviews, 16, 2), partial(floor.load, workload.reviews, 16, 2)))
         peak, floor_peak = server.peak_megabytes(), floor.peak_megabytes()
 
@@ -160,14 +172,22 @@ def webhook(bench: Bench) -> list[Line]:
                 f"{figure(peak / theirs)} times as much")
 
     empty = "Empty handler"
-    lines = [within(*latency("p50", empty, floor_one), 4), within(*latency("p99", empty, floor_one), 10),
-             rate_line(many, empty, floor_many, 0.25), Line(*memory(empty, floor_peak), "under 30 MB", peak < 30)]
+    lines = [within(*latency("p50", empty, floor_one), 1.7), within(*latency("p99", empty, floor_one), 10),
+             rate_line(many, empty, floor_many, 0.55), Line(*memory(empty, floor_peak), "under 27 MB", peak < 27)]
+    if bench.release:
+        with serving(bench.release) as before:
+            before.load(reviews, 16, 2)
+            lines.append(Line(*memory(RELEASE, before.peak_megabytes())))
     if bench.gatekeeper:
         with bench_servers.gatekeeper(bench.gatekeeper, workload) as peer:
             peer_one, peer_many = peer.load(reviews, 1, 10), peer.load(reviews, 16, 10)
             lines += [*(faster(*latency(name, "Gatekeeper", peer_one)) for name in ("p50", "p99")),
                       rate_line(many, "Gatekeeper", peer_many), Line(*memory("Gatekeeper", peer.peak_megabytes()))]
     return lines
+
+
+def deployer(bench: Bench) -> list[Line]:
+    return bench_deployer.measure(bench.build / "portcullis-webhook", bench.workload)
 
 
 def command_lines(bench: Bench, work: str, arguments: list[str], status: int, most: float) -> list[Line]:
@@ -219,21 +239,36 @@ def mutants(bench: Bench) -> list[Line]:
 
 
 def test_one(bench: Bench) -> list[Line]:
-    return command_lines(bench, f"`test`, one object against {len(bench.workload.templates)} templates",
-                         ["test", *bench.workload.files(bench.workload.one_object())], FINDINGS, 4)
+    work = f"`test`, one object against {len(bench.workload.templates)} templates"
+    arguments = ["test", *bench.workload.files(bench.workload.one_object())]
+    lines = command_lines(bench, work, arguments, FINDINGS, 4)
+    if bench.release:
+        ours, before = in_turns(41, *(partial(run, [build / "portcullis", *arguments], FINDINGS)
+                                      for build in (bench.build, bench.release)))
+        require(sorted_lines(ours[0]) == sorted_lines(before[0]), "the release printed other violations")
+        lines.append(faster(work, run_seconds(ours), RELEASE, run_seconds(before), 2))
+    return lines
 
 
 def audit(bench: Bench) -> list[Line]:
-    dumps = [bench.workload.larger_cluster(count) for count in (10_000, 100_000)]
-    small, large = in_turns(3, *(
-        partial(run, [bench.portcullis, "audit", "--output=csv", *bench.workload.files(dump)], FINDINGS)
-        for dump in dumps))
-    for dump in dumps:
+    tenth, whole = (bench.workload.larger_cluster(count) for count in (10_000, 100_000))
+    jobs = [(bench.build, tenth), (bench.build, whole), *([(bench.release, whole)] if bench.release else [])]
+    small, large, *released = in_turns(5, *(
+        partial(run_weighed, [build / "portcullis", "audit", "--output=csv", *bench.workload.files(dump)], FINDINGS)
+        for build, dump in jobs))
+    for dump in (tenth, whole):
         dump.unlink()
-    few, many = (len(runs[0].output.splitlines()) - 1 for runs in (small, large))
+    few, many, *others = (len(runs[0].output.splitlines()) - 1 for runs in (small, large, *released))
     require(many == 10 * few, f"ten times the objects gave {many} violations, not ten times {few}")
-    return [within("`audit`, 100,000 objects, joins included", run_seconds(large), "10,000 objects",
-                   run_seconds(small), 12)]
+    require(others in ([], [many]), "the release found other violations")
+    work = "`audit`, 100,000 objects, joins included"
+    lines = [within(work, run_seconds(large), "10,000 objects", run_seconds(small), 12)]
+    for before in released:
+        ours, theirs = (median(each.megabytes for each in runs) for runs in (large, before))
+        lines += [faster(work, run_seconds(large), RELEASE, run_seconds(before), 2),
+                  Line("The same, peak memory", f"{figure(ours)} MB", f"{RELEASE}: {figure(theirs)} MB",
+                       f"{figure(ours / theirs)} times as much", "at most 1", ours <= theirs)]
+    return lines
 
 
 def constraints(bench: Bench) -> list[Line]:
@@ -261,7 +296,7 @@ def unique_host(bench: Bench) -> list[Line]:
 
 
 ROWS: dict[str, Callable[[Bench], list[Line]]] = {
-    "review": review, "cel": cel, "kyverno": kyverno, "mutation": mutation, "webhook": webhook, "json": test_json,
-    "yaml": test_yaml, "verify": verify, "mutants": mutants, "one": test_one, "audit": audit,
+    "review": review, "cel": cel, "kyverno": kyverno, "mutation": mutation, "webhook": webhook, "deployer": deployer,
+    "json": test_json, "yaml": test_yaml, "verify": verify, "mutants": mutants, "one": test_one, "audit": audit,
     "constraints": constraints, "hosts": unique_host,
 }

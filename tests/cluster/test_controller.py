@@ -313,7 +313,7 @@ def test_at_rest_it_writes_only_its_lease(installed):
     def renewal_after(count):
         return wait_until(lambda: "leases" in (now := writes())[count:] and len(now), "a renewal", interval=0.2)
 
-    wait_until(lambda: "Ingress" in str(installed.webhooks()), "the registration")
+    wait_until(lambda: "ingresses" in str(installed.webhooks()), "the registration")
     start = renewal_after(len(writes()))
     renewal_after(renewal_after(start))
     assert set(writes()[start:]) == {"leases"}

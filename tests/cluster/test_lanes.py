@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from cluster_policies import on_pods, service_down, violator, wait_for_denial
+from cluster_policies import deployment, on_pods, service_down, violator, wait_for_denial
 from installation import NAMESPACE, Installation, path_of
 from support.documents import config, kinds, thing
 from support.puppet import constraint, pod, template
@@ -114,6 +114,45 @@ def test_the_closed_lane_takes_only_what_its_constraints_can_match(installed):
         "a kind that nothing matches": (thing("v1", "Secret"), UNCALLED),
         "our own namespace": (thing("v1", "ConfigMap", namespace=NAMESPACE), UNCALLED),
     })
+    installed.cluster.must("DELETE", path_of(stored))
+
+
+def test_pods_and_their_like_meet_no_condition(installed):
+    """An API server takes longer over a webhook's conditions than we do over the review."""
+    installed.create(config(NAMESPACE, match=[{"excludedNamespaces": ["lane-e"], "processes": ["webhook"]}]))
+    workloads = kinds("", "Pod", "Namespace", "Service") + kinds("rbac.authorization.k8s.io", "Role")
+    register(installed,
+             constraint("broad", match={"kinds": workloads, "excludedNamespaces": ["lane-a", "lane-b", "lane-c"]}),
+             on_pods("gold", namespaces=["lane-a", "lane-c"], namespaceSelector={"matchLabels": {"tier": "gold"}}),
+             on_pods("adds-nothing", namespaces=["lane-d"], labelSelector={"matchLabels": {"strict": "yes"}}),
+             constraint("maps", match={"kinds": kinds("", "ConfigMap"), "namespaces": ["lane-f"]}),
+             constraint("accounts", "warn", match={"kinds": kinds("", "ServiceAccount")}))
+    wait_until(lambda: "lane-e" in str(installed.webhooks()), "the Config")
+    with_pods = [each for each in installed.webhooks().values() if "'pods'" in str(each["rules"])]
+    assert len(with_pods) > 2 and not any("matchConditions" in each for each in with_pods)
+    stored = pod(name="stored", namespace="default")
+    installed.create(stored)
+    closed = ("default", "lane-a", "lane-d", "lane-f")
+    expect_lanes(installed, {
+        **{f"a Pod in {name}": (pod_in(name), CLOSED if name in closed else OPEN)
+           for name in (*NAMESPACES, "default", "kube-system", "kube-node-lease")},
+        "our own namespace": (thing("v1", "ServiceAccount", namespace=NAMESPACE), UNCALLED),
+        "an ephemeral container": (lambda: installed.cluster.request(
+            "PATCH", f"{path_of(stored)}/ephemeralcontainers?dryRun=All",
+            {"spec": {"ephemeralContainers": [{"name": "probe", "image": "example.com/probe"}]}}), CLOSED),
+        "a deletion": (lambda: installed.cluster.request("DELETE", f"{path_of(stored)}?dryRun=All"), UNCALLED),
+        "a workload": (deployment("web", {"app": "web"}), OPEN),
+        "a new Namespace": (thing("v1", "Namespace", "new", None), CLOSED),
+        "an excluded Namespace": (lambda: installed.cluster.request(
+            "PATCH", "/api/v1/namespaces/lane-b?dryRun=All", {"metadata": {"labels": {"a": "b"}}}), OPEN),
+        "a kind with lines of its own": (thing("v1", "ConfigMap", namespace="lane-f"), CLOSED),
+        "the same, outside them": (thing("v1", "ConfigMap"), OPEN),
+        "warn": (thing("v1", "ServiceAccount"), OPEN),
+        "a kind that an API server writes": (thing("rbac.authorization.k8s.io/v1", "Role"), CLOSED),
+    })
+    as_api_server = ("create", "role", "default", "--verb=get", "--resource=pods", "--dry-run=server",
+                     "--namespace=default", "--as=system:apiserver", "--as-group=system:masters")
+    assert with_service_down(installed, lambda: installed.cluster.kubectl(*as_api_server, check=False)).stderr == ""
     installed.cluster.must("DELETE", path_of(stored))
 
 

@@ -1,5 +1,5 @@
-/* webhook/server/shadow.h: --shadow, under which each request is decided as usual, and then admitted as it came.
- * Threads share it. */
+/* webhook/server/shadow.h: --shadow, under which each request is decided as usual, and then admitted as it
+ * came. Threads share it. */
 #ifndef WEBHOOK_SERVER_SHADOW_H
 #define WEBHOOK_SERVER_SHADOW_H
 #include "engine/engine.h"

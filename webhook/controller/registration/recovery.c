@@ -1,5 +1,7 @@
 #include "webhook/controller/registration/recovery.h"
 
+#include "webhook/controller/registration/routes.h"
+
 #define RBAC_GROUP "rbac.authorization.k8s.io"
 #define CRD_GROUP "apiextensions.k8s.io"
 #define CRD_KIND "CustomResourceDefinition"
@@ -56,6 +58,17 @@ bool recovery_is_vital(rego_text group, rego_text kind)
         if (text_is(kind, vital->kind) && (text_is(group, vital->group) || text_is(group, "*")))
             return true;
     return false;
+}
+
+bool recovery_does_without(rego_text group, rego_text kind)
+{
+    if (!group.length)
+        return words_include(WORDS("ConfigMap", "LimitRange", "Namespace", "PersistentVolumeClaim", "Pod",
+                                   "PodTemplate", "ReplicationController", "ResourceQuota", "Secret",
+                                   "ServiceAccount"),
+                             kind);
+    return words_include(WORDS("apps", "autoscaling", "batch", "networking.k8s.io", "policy"), group) ||
+           route_reaches_group(&(request_route){.group = TEXT(CUSTOM_GROUPS)}, group);
 }
 
 static bool is_own_object(const review_subject *subject, const char *service_account)

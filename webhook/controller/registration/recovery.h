@@ -25,6 +25,10 @@ text_vector recovery_namespace_names(rego_arena *arena);
 /* The group may be "*". */
 bool recovery_is_vital(rego_text group, rego_text kind);
 
+/* Whether neither a starting API server nor Portcullis writes that kind outside the namespaces that are
+ * spared anyway, so that who is asking does not matter. */
+bool recovery_does_without(rego_text group, rego_text kind);
+
 /* Whether the request took the open lane only for the sake of an outage, so that a replica which is up to see
  * the rule in error should go by its failure policy. */
 bool recovery_keeps_failure_policy(const admission_request *request, const policy_rule *rule,

@@ -72,6 +72,17 @@ static label_selector with_term(rego_arena *arena, const label_selector *region,
     return region_narrow(arena, region, &(label_selector){.terms = {&term, 1, 1}});
 }
 
+bool region_meets(rego_arena *arena, const label_selector *region, const label_selector *selector)
+{
+    label_selector inside = *region;
+    VECTOR_EACH(term, &selector->terms) {
+        if (!can_hold(&inside, *term))
+            return false;
+        inside = with_term(arena, &inside, *term);
+    }
+    return true;
+}
+
 /* Not (a and b) is (not a), or else (a and not b). The part inside the selector comes first. */
 static void split_region(rego_arena *arena, const label_selector *region, const label_selector *selector,
                          region_vector *parts)

@@ -18,6 +18,9 @@ MUST_USE bool regions_split(rego_arena *arena, region_vector *regions, const lab
 /* Whether the selector holds for every namespace in the region. */
 bool region_is_within(const label_selector *region, const label_selector *selector);
 
+/* Whether it holds for some. */
+bool region_meets(rego_arena *arena, const label_selector *region, const label_selector *selector);
+
 /* The namespaces that both select. */
 label_selector region_narrow(rego_arena *arena, const label_selector *region, const label_selector *selector);
 #endif

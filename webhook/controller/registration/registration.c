@@ -73,10 +73,13 @@ static bool try_routing(registration_search *search, bool insists)
     rego_text written = routing_write(arena, &search->routing, limit);
     size_t taken = size_min(json_encode(arena, value_string(written)).length, REGISTRATION_BYTES);
     webhooks_order order = {search->input, &search->served, &search->routing, REGISTRATION_BYTES - taken,
-                            insists};
+                            .insists = insists};
     rego_value webhooks = written.length <= limit ? webhooks_make(arena, &order) : value_undefined();
     if (value_is_defined(webhooks)) {
-        search->made.webhooks = webhooks;
+        order.is_direct = true;
+        order.insists = false;
+        rego_value faster = webhooks_make(arena, &order);
+        search->made.webhooks = value_is_defined(faster) ? faster : webhooks;
         search->made.routing = written;
         return true;
     }

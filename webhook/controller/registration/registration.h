@@ -2,9 +2,10 @@
  * function.
  *
  * A request that a fail-closed rule could match goes to a `Fail` webhook, and any other that needs a
- * review to an `Ignore` one. The condition of the second is the negation of the first's, in the same object,
- * so no request falls between them and none goes to both. Past REGION_LIMIT, a namespaceSelector gets a
- * `Fail` webhook of its own, and what that matches may be reviewed twice. */
+ * review to an `Ignore` one. The second takes just what the first leaves, by its rules (direct.h) or by the
+ * negation of its condition, and both are in one object. So no request falls between them and none goes to
+ * both. Past REGION_LIMIT, a namespaceSelector gets a `Fail` webhook of its own, and what that matches may be
+ * reviewed twice. */
 #ifndef WEBHOOK_CONTROLLER_REGISTRATION_REGISTRATION_H
 #define WEBHOOK_CONTROLLER_REGISTRATION_REGISTRATION_H
 #include "engine/kube/kube.h"

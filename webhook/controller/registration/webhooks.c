@@ -2,6 +2,7 @@
 
 #include "engine/rollout/bypass.h"
 #include "webhook/controller/registration/conditions.h"
+#include "webhook/controller/registration/direct.h"
 #include "webhook/controller/registration/regions.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     const served_kinds *served;
     const admission_routing *routing;
     cJSON *webhooks;
+    rego_table names;
     size_t region_count;
     size_t room, bytes; /* The second is so far. */
 } registrant;
@@ -99,7 +101,7 @@ static cJSON *add_webhook(const registrant *self, webhook_outline outline)
     return conditions;
 }
 
-static webhook_outline outline_lane(const registrant *self, bool fails_closed, const label_selector *region,
+static webhook_outline outline_lane(registrant *self, bool fails_closed, const label_selector *region,
                                     const route_vector *routes)
 {
     webhook_outline outline = {WEBHOOK_NAME, "/v1/admit", fails_closed, region, routes, &self->input->filter};
@@ -112,11 +114,14 @@ static webhook_outline outline_lane(const registrant *self, bool fails_closed, c
     }
     if (self->region_count > 1)
         outline.name = arena_format(self->arena, "region-%zu.%s", self->region_count, outline.name);
+    if (table_get(&self->names, text_of(outline.name))) /* By a direct lane. */
+        outline.name = arena_format(self->arena, "other.%s", outline.name);
+    *table_slot(&self->names, text_of(outline.name)) = self;
     return outline;
 }
 
 /* Cluster-scoped objects pass every namespaceSelector, so only the first region takes them. */
-static cJSON *add_lane(const registrant *self, bool fails_closed, const label_selector *region,
+static cJSON *add_lane(registrant *self, bool fails_closed, const label_selector *region,
                        const route_vector *routes)
 {
     cJSON *conditions = add_webhook(self, outline_lane(self, fails_closed, region, routes));
@@ -214,6 +219,28 @@ static void add_left_over(registrant *self, const label_selector *everywhere, co
     }
 }
 
+static void add_direct_lane(registrant *self, bool fails_closed, const direct_region *region)
+{
+    const route_vector *routes = fails_closed ? &region->closed : &region->open;
+    if (!routes->count)
+        return;
+    add_webhook(self, outline_lane(self, fails_closed, &region->namespaces, routes));
+    count_last_webhook(self);
+}
+
+/* Leaves the rest of the routing in `self`. */
+static void add_direct_lanes(registrant *self, const label_selector *everywhere)
+{
+    direct_lanes lanes = direct_lanes_find(self->arena, self->routing, self->served, everywhere);
+    VECTOR_EACH(region, &lanes.regions) {
+        self->region_count++;
+        add_direct_lane(self, true, region);
+        add_direct_lane(self, false, region);
+    }
+    self->region_count = 0;
+    self->routing = arena_copy(self->arena, &lanes.rest, 1, sizeof lanes.rest);
+}
+
 /* Nobody can slip a namespace out of review by labelling it, even while we are down. */
 static void add_label_guard(registrant *self, const label_selector *namespaces)
 {
@@ -229,41 +256,44 @@ static void add_label_guard(registrant *self, const label_selector *namespaces)
 }
 
 /* Stops once the webhooks are too large. A routing with one region never is. */
-static void add_webhooks(registrant *self)
+static void add_conditional_lanes(registrant *self, const label_selector *everywhere)
 {
     rego_arena *arena = self->arena;
-    rego_text own_namespace = text_of(self->input->namespace);
-    selector_term exemptions[] = {
-        {.key = TEXT(NAMESPACE_NAME_LABEL), .test = SELECT_NOT_IN, .values = {&own_namespace, 1, 1}},
-        {.key = TEXT(IGNORE_LABEL), .test = SELECT_DOES_NOT_EXIST},
-    };
-    label_selector everywhere =
-        region_narrow(arena, &(label_selector){.terms = {exemptions, 2, 2}}, &self->input->filter.namespaces);
-    label_selector outside_ours = {.terms = {exemptions, 1, 1}};
-
     region_vector regions = {0};
     route_vector left_over = {0};
-    VECTOR_PUSH(arena, &regions, everywhere);
+    VECTOR_PUSH(arena, &regions, *everywhere);
     VECTOR_EACH(route, &self->routing->closed)
         if (!regions_split(arena, &regions, &route->match.namespace_labels))
             VECTOR_PUSH(arena, &left_over, *route);
     VECTOR_EACH(region, &regions)
         if (!self->region_count || self->bytes <= self->room)
             add_region(self, region);
-    add_left_over(self, &everywhere, &left_over);
-    if (!self->input->is_mutating)
-        add_label_guard(self, &outside_ours);
+    add_left_over(self, everywhere, &left_over);
 }
 
 rego_value webhooks_make(rego_arena *arena, const webhooks_order *order)
 {
+    const registration_input *input = order->input;
+    rego_text own_namespace = text_of(input->namespace);
+    selector_term exemptions[] = {
+        {.key = TEXT(NAMESPACE_NAME_LABEL), .test = SELECT_NOT_IN, .values = {&own_namespace, 1, 1}},
+        {.key = TEXT(IGNORE_LABEL), .test = SELECT_DOES_NOT_EXIST},
+    };
+    label_selector outside_ours = {.terms = {exemptions, 1, 1}}, unexempt = {.terms = {exemptions, 2, 2}};
+    label_selector everywhere = region_narrow(arena, &unexempt, &input->filter.namespaces);
     registrant self = {.arena = arena,
-                       .input = order->input,
+                       .input = input,
                        .served = order->served,
                        .routing = order->routing,
                        .webhooks = compose_array(compose_document(arena), "webhooks"),
+                       .names.arena = arena,
                        .room = order->room};
-    add_webhooks(&self);
+    if (order->is_direct)
+        add_direct_lanes(&self, &everywhere);
+    if (self.routing->open.count)
+        add_conditional_lanes(&self, &everywhere);
+    if (!input->is_mutating)
+        add_label_guard(&self, &outside_ours);
     return order->insists || self.bytes <= self.room ? compose_to_value(arena, self.webhooks)
                                                      : value_undefined();
 }

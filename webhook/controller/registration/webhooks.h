@@ -8,8 +8,9 @@ typedef struct {
     const registration_input *input;
     const served_kinds *served;
     const admission_routing *routing;
-    size_t room;  /* In bytes, as they are stored. */
-    bool insists; /* The routing has one region, and its webhooks are wanted at any size. */
+    size_t room;    /* In bytes, as they are stored. */
+    bool insists;   /* The routing has one region, and its webhooks are wanted at any size. */
+    bool is_direct; /* Where it can be: see direct.h. That takes more room. */
 } webhooks_order;
 
 /* An array in the arena, or undefined if it would not fit. */

@@ -1,5 +1,5 @@
-/* webhook/controller/replica/filter.h: the requests that the operator wants sent at all, whatever the policies
- * match. A filter lives in an arena, and borrows from the command line. */
+/* webhook/controller/replica/filter.h: the requests that the operator wants sent at all, whatever the
+ * policies match. A filter lives in an arena, and borrows from the command line. */
 #ifndef WEBHOOK_CONTROLLER_REPLICA_FILTER_H
 #define WEBHOOK_CONTROLLER_REPLICA_FILTER_H
 #include "engine/engine.h"

@@ -1,0 +1,241 @@
+#include "webhook/controller/registration/direct.h"
+
+#include "webhook/controller/registration/recovery.h"
+#include "webhook/controller/registration/regions.h"
+
+#include <stdlib.h>
+
+/* Where a route fails closed. Unless it is exact, that is somewhere in those namespaces. */
+typedef struct {
+    label_selector namespaces;
+    bool is_exact;
+} route_reach;
+
+/* One kind's operations: those that are sent, and in each region those that fail closed. */
+typedef struct {
+    request_route route;
+    unsigned surely_closed[REGION_LIMIT], maybe_closed[REGION_LIMIT];
+    bool needs_conditions;
+} kind_lanes;
+
+typedef struct {
+    rego_arena *arena;
+    const admission_routing *routing;
+    const served_kinds *served;
+    route_reach unspared; /* All but the namespaces in which nothing fails closed. */
+    region_vector regions;
+    VECTOR(kind_lanes *) kinds;
+    rego_table by_type;
+} direct_search;
+
+/* Routes as selectors. */
+
+static void narrow_by_names(rego_arena *arena, route_reach *reach, selector_operator test,
+                            const text_vector *globs)
+{
+    text_vector names = {0};
+    VECTOR_EACH(glob, globs)
+        if (glob->length && is_label_value(*glob))
+            VECTOR_PUSH(arena, &names, *glob);
+    bool has_pattern = names.count < globs->count;
+    reach->is_exact &= !has_pattern;
+    if (names.count && !(has_pattern && test == SELECT_IN))
+        VECTOR_PUSH(arena, &reach->namespaces.terms, {TEXT(NAMESPACE_NAME_LABEL), test, names});
+}
+
+/* Of a Namespace, an API server tries the new labels only, where a rule tries the old ones too. */
+static route_reach reach_of(const direct_search *search, const rule_scope *match, bool is_namespace)
+{
+    const label_selector none = {0}, *labels = is_namespace ? &none : &match->namespace_labels;
+    route_reach reach = {region_narrow(search->arena, &search->unspared.namespaces, labels),
+                         search->unspared.is_exact && !match->labels.terms.count &&
+                             labels->terms.count == match->namespace_labels.terms.count &&
+                             match->level != (is_namespace ? SCOPE_NAMESPACED : SCOPE_CLUSTER)};
+    narrow_by_names(search->arena, &reach, SELECT_IN, &match->namespaces);
+    narrow_by_names(search->arena, &reach, SELECT_NOT_IN, &match->excluded_namespaces);
+    return reach;
+}
+
+static bool is_core_kind(rego_text group, rego_text kind, const char *name)
+{
+    return !group.length && text_is(kind, name);
+}
+
+/* Regions. */
+
+static size_t narrowness(const request_route *route)
+{
+    const rule_scope *match = &route->match;
+    bool selects = match->namespaces.count || match->namespace_labels.terms.count;
+    return selects ? SIZE_MAX : match->excluded_namespaces.count;
+}
+
+static int widest_first(const void *left_item, const void *right_item)
+{
+    size_t left = narrowness(left_item), right = narrowness(right_item);
+    return (left > right) - (left < right);
+}
+
+/* By the routes on Pods, but for those that add nothing to wider ones. Returns false for too many regions. */
+static bool divide_namespaces(direct_search *search)
+{
+    static rego_text pod = {"Pod", 3};
+    route_vector on_pods = {0}, dividers = {0};
+    VECTOR_EACH(route, &search->routing->closed)
+        if (!route->group.length && texts_sorted_include(&route->kinds, pod))
+            VECTOR_PUSH(search->arena, &on_pods, *route);
+    if (on_pods.count)
+        qsort(on_pods.items, on_pods.count, sizeof *on_pods.items, widest_first);
+    VECTOR_EACH(route, &on_pods) {
+        route->kinds = (text_vector){&pod, 1, 1};
+        route_reach reach = reach_of(search, &route->match, false);
+        if (!reach.is_exact || routes_cover(search->arena, &dividers, route))
+            continue;
+        if (!regions_split(search->arena, &search->regions, &reach.namespaces))
+            return false;
+        VECTOR_PUSH(search->arena, &dividers, *route);
+    }
+    return true;
+}
+
+/* Kinds. */
+
+/* Any other object at cluster scope passes every region's selector. */
+static bool could_be_direct(const direct_search *search, const request_route *route)
+{
+    rego_text kind = route->kinds.items[0];
+    return recovery_does_without(route->group, kind) &&
+           (is_core_kind(route->group, kind, "Namespace") ||
+            resource_rules_are_namespaced(search->arena, route, search->served));
+}
+
+static kind_lanes *lanes_of(direct_search *search, rego_text group, rego_text *kind)
+{
+    void **slot = table_slot(
+        &search->by_type,
+        text_of(arena_format(search->arena, "%.*s/%.*s", TEXT_ARGUMENTS(group), TEXT_ARGUMENTS(*kind))));
+    if (!*slot) {
+        kind_lanes *lanes = *slot = ARENA_NEW(search->arena, kind_lanes);
+        lanes->route = (request_route){group, .kinds = {kind, 1, 1}};
+        lanes->needs_conditions = !could_be_direct(search, &lanes->route);
+        VECTOR_PUSH(search->arena, &search->kinds, lanes);
+    }
+    return *slot;
+}
+
+static void note_closed(const direct_search *search, kind_lanes *lanes, const request_route *route)
+{
+    route_reach reach =
+        reach_of(search, &route->match, is_core_kind(route->group, lanes->route.kinds.items[0], "Namespace"));
+    for (size_t i = 0; i < search->regions.count; i++) {
+        const label_selector *region = &search->regions.items[i];
+        if (!(route->operations & ~lanes->surely_closed[i]) ||
+            !region_meets(search->arena, region, &reach.namespaces))
+            continue;
+        lanes->maybe_closed[i] |= route->operations;
+        if (reach.is_exact && region_is_within(region, &reach.namespaces))
+            lanes->surely_closed[i] |= route->operations;
+    }
+}
+
+static void note_routes(direct_search *search, const route_vector *routes)
+{
+    VECTOR_EACH(route, routes)
+        VECTOR_EACH(kind, &route->kinds) {
+            kind_lanes *lanes = lanes_of(search, route->group, kind);
+            lanes->route.operations |= route->operations;
+            if (route->fails_closed && !lanes->needs_conditions)
+                note_closed(search, lanes, route);
+        }
+}
+
+static bool has_whole_group(const route_vector *routes, rego_text group)
+{
+    VECTOR_EACH(route, routes)
+        if (!route->kinds.count && text_equal(route->group, group))
+            return true;
+    return false;
+}
+
+static void settle(const direct_search *search, kind_lanes *lanes)
+{
+    lanes->needs_conditions =
+        lanes->needs_conditions || has_whole_group(&search->routing->closed, lanes->route.group) ||
+        has_whole_group(&search->routing->open, lanes->route.group) ||
+        memcmp(lanes->surely_closed, lanes->maybe_closed, sizeof lanes->surely_closed) != 0;
+}
+
+/* The result. */
+
+/* Such a route's rule may take Pods too, and then they would meet its conditions all the same. */
+static bool has_broad_route(const route_vector *routes)
+{
+    VECTOR_EACH(route, routes)
+        if (text_contains(route->group, "*") || route->subresources.count)
+            return true;
+    return false;
+}
+
+static void add_operations(rego_arena *arena, route_vector *routes, request_route route, unsigned operations)
+{
+    route.operations = operations;
+    if (operations)
+        VECTOR_PUSH(arena, routes, route);
+}
+
+static direct_region describe_region(const direct_search *search, size_t index)
+{
+    direct_region region = {.namespaces = search->regions.items[index]};
+    VECTOR_EACH(each, &search->kinds) {
+        const kind_lanes *lanes = *each;
+        unsigned closed = lanes->surely_closed[index];
+        if (lanes->needs_conditions)
+            continue;
+        add_operations(search->arena, &region.closed, lanes->route, closed);
+        add_operations(search->arena, &region.open, lanes->route, lanes->route.operations & ~closed);
+    }
+    return region;
+}
+
+static route_vector without_direct_kinds(direct_search *search, const route_vector *routes)
+{
+    route_vector rest = {0};
+    VECTOR_EACH(route, routes) {
+        request_route left = *route;
+        left.kinds = (text_vector){0};
+        VECTOR_EACH(kind, &route->kinds)
+            if (lanes_of(search, route->group, kind)->needs_conditions)
+                VECTOR_PUSH(search->arena, &left.kinds, *kind);
+        if (left.kinds.count || !route->kinds.count)
+            VECTOR_PUSH(search->arena, &rest, left);
+    }
+    return rest;
+}
+
+direct_lanes direct_lanes_find(rego_arena *arena, const admission_routing *routing,
+                               const served_kinds *served, const label_selector *everywhere)
+{
+    direct_lanes found = {.rest = *routing};
+    direct_search search = {arena, routing, served, .unspared.is_exact = true, .by_type.arena = arena};
+    text_vector spared = recovery_namespace_names(arena);
+    VECTOR_EACH(glob, &routing->excluded)
+        VECTOR_PUSH(arena, &spared, *glob);
+    spared = texts_sorted(arena, &spared);
+    narrow_by_names(arena, &search.unspared, SELECT_NOT_IN, &spared);
+    VECTOR_PUSH(arena, &search.regions, *everywhere);
+    if (has_broad_route(&routing->open) || has_broad_route(&routing->closed) || !divide_namespaces(&search))
+        return found;
+
+    note_routes(&search, &routing->open);
+    note_routes(&search, &routing->closed);
+    VECTOR_EACH(lanes, &search.kinds)
+        settle(&search, *lanes);
+    const kind_lanes *pods = table_get(&search.by_type, TEXT("/Pod"));
+    if (!pods || pods->needs_conditions)
+        return found;
+    for (size_t i = 0; i < search.regions.count; i++)
+        VECTOR_PUSH(arena, &found.regions, describe_region(&search, i));
+    found.rest.closed = without_direct_kinds(&search, &routing->closed);
+    found.rest.open = without_direct_kinds(&search, &routing->open);
+    return found;
+}
