@@ -1,6 +1,7 @@
 #include "rego/library/pattern.h"
 
 #include "rego/base/child.h"
+#include "rego/base/intern.h"
 #include "rego/base/utf8.h"
 #include "rego/library/pattern_cost.h"
 #include "rego/library/re2_bridge.h"
@@ -12,6 +13,11 @@
 
 /* RE2 may fill its allowance with cached states, so only a pattern that needs the larger one gets it. */
 enum { USUAL_MEMORY_LIMIT = 4 << 20, LARGE_MEMORY_LIMIT = 64 << 20 };
+
+/* For the patterns that nothing holds at the moment: those that rules compute, or take from objects. */
+enum { MOST_IDLE_BYTES = 32 << 20 };
+
+static intern_pool patterns = INTERN_POOL(MOST_IDLE_BYTES);
 
 enum { STEPS_PER_INSTRUCTION = 64, GROUPS_PER_WIDTH = 4 };
 
@@ -25,6 +31,7 @@ struct rego_pattern {
     rego_text source; /* In RE2's syntax. */
     pattern_cost cost;
     const void *expression;
+    intern_entry *entry;
     size_t memory_limit;
     const char *error;
     bool too_large;
@@ -150,9 +157,11 @@ static const char *describe_mistake(rego_arena *arena, const char *mistake)
 
 /* Compiling. */
 
-static void count_memory(void)
+static void count_memory(const rego_pattern *pattern)
 {
     ptrdiff_t growth = bridge_take_growth();
+    if (growth)
+        intern_grow(pattern->entry, growth);
     if (growth > 0)
         budget_charge((size_t)growth);
     else if (growth < 0)
@@ -210,12 +219,14 @@ static size_t prove_affordable(rego_pattern *pattern)
     return attempt.peak_bytes;
 }
 
-const rego_pattern *pattern_compile(rego_arena *arena, rego_text source)
+static const void *make_pattern(intern_making *making)
 {
+    rego_arena *arena = making->arena;
     rego_pattern *pattern = ARENA_NEW(arena, rego_pattern);
+    pattern->entry = making->entry;
     pattern->group_count = 1;
     pattern->memory_limit = USUAL_MEMORY_LIMIT;
-    source = pattern->source = translate(arena, source, pattern);
+    rego_text source = pattern->source = translate(arena, making->key, pattern);
     if (pattern->error)
         return pattern;
 
@@ -232,10 +243,10 @@ const rego_pattern *pattern_compile(rego_arena *arena, rego_text source)
     bridge_answer answer = build(pattern, slot, &facts);
     pattern->expression = *slot;
     budget_refund(peak_bytes);
-    count_memory();
+    count_memory(pattern);
     budget_tick((facts.instruction_count + source.length) * STEPS_PER_INSTRUCTION);
     if (answer != BRIDGE_YES) {
-        pattern->too_large = answer == BRIDGE_OUT_OF_MEMORY;
+        pattern->too_large = making->is_private = answer == BRIDGE_OUT_OF_MEMORY;
         pattern->error = describe_mistake(arena, pattern->too_large ? "expression too large" : facts.error);
         return pattern;
     }
@@ -246,6 +257,16 @@ const rego_pattern *pattern_compile(rego_arena *arena, rego_text source)
             budget_fail(BUDGET_MEMORY);
     }
     return pattern;
+}
+
+const rego_pattern *pattern_compile(rego_arena *arena, rego_text source)
+{
+    return intern(&patterns, arena, source, make_pattern, NULL);
+}
+
+void pattern_flush_cache(void)
+{
+    intern_flush(&patterns);
 }
 
 const char *pattern_error(const rego_pattern *pattern)
@@ -368,7 +389,7 @@ static bool find_next(pattern_search *search)
     bridge_answer answer = advance(search, pattern->expression);
     if (answer == BRIDGE_OUT_OF_MEMORY)
         budget_fail(BUDGET_MEMORY);
-    count_memory();
+    count_memory(pattern);
     budget_tick((size_t)(search_ns(pattern, length, search->group_count) / search_ns_per_step));
     return answer == BRIDGE_YES;
 }

@@ -1,6 +1,7 @@
 /* rego/library/pattern.h: regular expressions as Go reads and matches them, in linear time.
  *
- * A pattern lives until its arena ends, and threads may share it. Each byte of a subject that is not
+ * A pattern lives until its arena ends, and threads may share it. The process compiles each source once, and
+ * keeps the most recent of the patterns that no arena holds: see rego/base/intern.h. Each byte of a subject that is not
  * valid UTF-8 counts as one U+FFFD. Compiling and searching are held to the budget: RE2 cannot be
  * interrupted, so a call that might overspend is made in a child process. */
 #ifndef REGO_LIBRARY_PATTERN_H
@@ -11,6 +12,9 @@ typedef struct rego_pattern rego_pattern;
 
 /* Never NULL: a pattern that is wrong holds its error, and matches nothing. Does not keep `source`. */
 const rego_pattern *pattern_compile(rego_arena *arena, rego_text source);
+
+/* Frees the patterns that no arena holds. */
+void pattern_flush_cache(void);
 
 /* NULL, or such as "error parsing regexp: missing closing ): `(a`". */
 const char *pattern_error(const rego_pattern *pattern);

@@ -1,15 +1,22 @@
 /* Prepares builtins' patterns and formats at load time: the constant ones, and those drawn from constants,
  * as when a rule loops over its parameters. The latter is only a head start, so it may miss some. */
-#include "rego/base/table.h"
+#include "rego/base/intern.h"
 #include "rego/optimise/draft.h"
 
-enum { MOST_CANDIDATES = 1024, MOST_STEPS = 8192, DEEPEST_SEARCH = 16, MOST_OPERANDS = 8 };
+enum { MOST_CANDIDATES = 1 << 14, DEEPEST_SEARCH = 16, MOST_OPERANDS = 8 };
+
+/* A search may run instructions on all of a long list, but not on all the pairs of two. */
+enum { MOST_SEARCHES = 8192, MOST_RUNS = 16 * MOST_CANDIDATES, MOST_COMBINATIONS = 1024 };
+
+/* Constraints often repeat a list, and then share the table of what is prepared from it. */
+static intern_pool prepared_lists = INTERN_POOL(0);
 
 typedef struct {
     folder *folder;
     const rego_program *draft;
     const uint32_t *writers;
-    unsigned steps_left;
+    size_t searches_left;
+    size_t runs_left;
 } foresight;
 
 static void add_candidates(foresight *s, register_id id, unsigned depth, value_vector *out);
@@ -36,7 +43,8 @@ static void add_contents(foresight *s, register_id collection, bool keys, unsign
     value_vector collections = {0};
     add_candidates(s, collection, depth, &collections);
     VECTOR_EACH(each, &collections)
-        for (size_t i = 0; i < size_min(value_count(*each), MOST_CANDIDATES); i++)
+        for (size_t i = 0; i < value_count(*each) && out->count < MOST_CANDIDATES && s->runs_left;
+             i++, s->runs_left--)
             add_candidate(s, keys ? value_key_at(*each, i) : value_item_at(*each, i), out);
 }
 
@@ -47,12 +55,12 @@ static void add_results(foresight *s, uint32_t writer, const value_vector *choic
     instruction at = s->draft->code.items[writer];
     rego_value result;
     if (index == instruction_read_count(&at)) {
-        s->steps_left--;
+        s->runs_left--;
         if (fold_instruction(s->folder, writer, &result) == FOLD_HELD)
             add_candidate(s, result, out);
         return;
     }
-    for (size_t i = 0; i < choices[index].count && s->steps_left; i++) {
+    for (size_t i = 0; i < choices[index].count && s->runs_left; i++) {
         s->folder->registers[instruction_read(s->draft, &at, index)] = choices[index].items[i];
         add_results(s, writer, choices, index + 1, out);
     }
@@ -72,9 +80,9 @@ static void add_candidates(foresight *s, register_id id, unsigned depth, value_v
         add_candidate(s, s->draft->constants.items[id], out);
         return;
     }
-    if (++depth > DEEPEST_SEARCH || !s->steps_left)
+    if (++depth > DEEPEST_SEARCH || !s->searches_left)
         return;
-    s->steps_left--;
+    s->searches_left--;
     uint32_t writer = s->writers[id];
     if (writer == MANY_WRITERS)
         return;
@@ -98,23 +106,54 @@ static void add_candidates(foresight *s, register_id id, unsigned depth, value_v
             add_contents(s, at.left, false, depth, out);
         return;
     }
-    if (s->steps_left)
+    size_t allowed = MOST_COMBINATIONS;
+    for (size_t i = 0; i < instruction_read_count(&at); i++)
+        allowed = size_max(allowed, choices[i].count);
+    size_t spared = s->runs_left - size_min(s->runs_left, allowed);
+    s->runs_left -= spared;
+    if (s->runs_left)
         add_results(s, writer, choices, 0, out);
+    s->runs_left += spared;
+}
+
+typedef struct {
+    const builtin_preparer *preparer;
+    value_vector strings;
+} string_list;
+
+static const void *prepare_list(intern_making *making)
+{
+    const string_list *list = making->context;
+    rego_table *prepared = ARENA_NEW(making->arena, rego_table);
+    prepared->arena = making->arena;
+    VECTOR_EACH(string, &list->strings) {
+        void **slot = table_slot(prepared, value_text(*string));
+        if (!*slot)
+            *slot = (void *)list->preparer->prepare(making->arena, value_copy(making->arena, *string));
+    }
+    return prepared;
 }
 
 static const rego_table *foresee(foresight *s, const builtin_preparer *preparer, register_id operand,
                                  rego_arena *lasting)
 {
     value_vector candidates = {0};
-    s->steps_left = MOST_STEPS;
+    s->searches_left = MOST_SEARCHES;
+    s->runs_left = MOST_RUNS;
     add_candidates(s, operand, 0, &candidates);
-    rego_table prepared = {.arena = lasting};
+
+    string_list list = {.preparer = preparer};
+    rego_buffer key = {.arena = s->folder->arena};
+    buffer_append(&key, (rego_text){(const char *)&preparer->prepare, sizeof preparer->prepare});
     VECTOR_EACH(candidate, &candidates) {
-        void **slot = candidate->kind == VALUE_STRING ? table_slot(&prepared, value_text(*candidate)) : NULL;
-        if (slot && !*slot)
-            *slot = (void *)preparer->prepare(lasting, value_copy(lasting, *candidate));
+        if (candidate->kind != VALUE_STRING)
+            continue;
+        VECTOR_PUSH(s->folder->arena, &list.strings, *candidate);
+        buffer_append(&key, (rego_text){(const char *)&candidate->length, sizeof candidate->length});
+        buffer_append(&key, value_text(*candidate));
     }
-    return prepared.count ? arena_copy(lasting, &prepared, 1, sizeof prepared) : NULL;
+    return list.strings.count ? intern(&prepared_lists, lasting, buffer_text(&key), prepare_list, &list)
+                              : NULL;
 }
 
 void prepare_builtins(folder *f, rego_arena *lasting)

@@ -283,6 +283,7 @@ static void test_any_allocation_may_fail(void **state)
     rego_arena warming = {0};
     (void)pattern_compile(&warming, TEXT("^w")); /* RE2 keeps a few blocks from its first use. */
     arena_free(&warming);
+    pattern_flush_cache();
 
     int failures = 0;
     long victim = 1;
@@ -302,6 +303,7 @@ static void test_any_allocation_may_fail(void **state)
         policy_set_release(run.set);
         diagnostics_free(&run.diagnostics);
         arena_free(&run.arena);
+        pattern_flush_cache();
         if (blocks_held != blocks_before || locks_held || lowest_free_descriptor() != descriptor) {
             print_error("allocation %ld leaves %ld blocks, %ld locks, or a file\n", victim,
                         blocks_held - blocks_before, locks_held);
