@@ -1,11 +1,11 @@
 /* An index is {first byte of a hash: {second byte: {hash, then the object's path: that path}}}. Two levels
- * keep each branch small, so that changing one object copies little. */
+ * keep each branch small, so that changing one object copies little. A claim has the hash of its value after that of its key. */
 #include "engine/inventory/joins.h"
 
 #include "rego/vm/program.h"
 
 /* "inventory", "cluster", apiVersion, kind, name; under "namespace" there is one more. */
-enum { CLUSTER_DEPTH = 5, NAMESPACED_DEPTH = 6 };
+enum { CLUSTER_DEPTH = 5, NAMESPACED_DEPTH = 6, HASH_BYTES = sizeof(uint64_t) };
 
 /* An object whose keys cannot be worked out is filed here, and so is found by every search. */
 static const uint64_t unknown_hash = 0;
@@ -22,6 +22,7 @@ typedef struct {
     rego_value path[NAMESPACED_DEPTH];
     rego_arena *scratch;
     int64_t allowance_ns;
+    rego_table claimed; /* The hashes of the keys whose claims have changed. */
 } indexer;
 
 static rego_text bytes_of(const uint64_t *word)
@@ -29,19 +30,32 @@ static rego_text bytes_of(const uint64_t *word)
     return (rego_text){(const char *)word, sizeof *word};
 }
 
-static void file_under(indexer *x, uint64_t hash, size_t depth, bool present)
+static tree_changes *bucket_changes(const indexer *x, rego_text name)
+{
+    return tree_changes_below(tree_changes_below(x->changes, text_slice(name, 0, 1)), text_slice(name, 1, 2));
+}
+
+/* An undefined path removes the entry. */
+static void set_entry(const indexer *x, rego_text name, rego_value path)
+{
+    tree_replace(tree_changes_below(bucket_changes(x, name), name), name, path);
+}
+
+/* `hashes` is one hash, or the two of a claim. */
+static void file_under(indexer *x, rego_value hashes, size_t depth, bool present)
 {
     rego_buffer name = {.arena = x->scratch};
-    buffer_append(&name, bytes_of(&hash));
+    bool is_claim = hashes.kind == VALUE_ARRAY;
+    buffer_append(&name, bytes_of(&(uint64_t){(uint64_t)(is_claim ? hashes.items[0] : hashes).integer}));
+    if (is_claim) {
+        (void)table_slot(&x->claimed, buffer_text(&name));
+        buffer_append(&name, bytes_of(&(uint64_t){(uint64_t)hashes.items[1].integer}));
+    }
     for (size_t i = 0; i < depth; i++) {
         buffer_append(&name, (rego_text){(const char *)&x->path[i].length, sizeof x->path[i].length});
         buffer_append(&name, value_text(x->path[i]));
     }
-    rego_text whole = buffer_text(&name);
-    tree_changes *bucket =
-        tree_changes_below(tree_changes_below(x->changes, text_slice(whole, 0, 1)), text_slice(whole, 1, 2));
-    tree_replace(tree_changes_below(bucket, whole), whole,
-                 present ? value_array(x->path, depth) : value_undefined());
+    set_entry(x, buffer_text(&name), present ? value_array(x->path, depth) : value_undefined());
 }
 
 static rego_value find_hashes(indexer *x, rego_value data)
@@ -64,9 +78,9 @@ static void file_object(indexer *x, rego_value object, size_t depth, bool presen
         alone = value_with(x->scratch, value_undefined(), x->path[i], alone);
     rego_value hashes = find_hashes(x, alone);
     if (!value_is_defined(hashes) || !present)
-        file_under(x, unknown_hash, depth, present);
+        file_under(x, value_integer((int64_t)unknown_hash), depth, present);
     for (size_t i = 0; i < value_count(hashes); i++)
-        file_under(x, (uint64_t)hashes.items[i].integer, depth, present);
+        file_under(x, hashes.items[i], depth, present);
     arena_reset(x->scratch);
 }
 
@@ -92,6 +106,41 @@ static void file_differences(indexer *x, rego_value before, rego_value after, si
     }
 }
 
+typedef struct {
+    rego_text first;  /* The name of an entry. */
+    rego_value rival; /* The path of one that claims another value. */
+} contest;
+
+static void enter_contest(contest *c, rego_text key, const rego_member *entry)
+{
+    rego_text name = value_text(entry->key);
+    if (!text_starts_with(name, key))
+        return;
+    c->first = c->first.length ? c->first : name;
+    if (!text_starts_with(name, text_slice(c->first, 0, (size_t)2 * HASH_BYTES)))
+        c->rival = entry->value;
+}
+
+/* While a key's claims disagree, one of their objects is filed as unknown. `index` lacks the changes. */
+static void judge_claims(const indexer *x, rego_value index, rego_text key)
+{
+    const tree_changes *changes = bucket_changes(x, key);
+    rego_value level = value_get(index, value_string(text_slice(key, 0, 1)));
+    rego_value bucket = value_get(level, value_string(text_slice(key, 1, 2)));
+    contest c = {0};
+    for (size_t i = 0; i < value_count(bucket); i++)
+        if (!table_get(&changes->below, value_text(bucket.members[i].key)))
+            enter_contest(&c, key, &bucket.members[i]);
+    TABLE_EACH(entry, &changes->below) {
+        const tree_node *leaf = ((const tree_changes *)entry->value)->leaf;
+        if (leaf)
+            enter_contest(&c, key, &leaf->member);
+    }
+    uint64_t name[] = {unknown_hash, 0};
+    memcpy(&name[1], key.bytes, HASH_BYTES);
+    set_entry(x, (rego_text){(const char *)name, sizeof name}, c.rival);
+}
+
 /* Only a scan that goes all the way to single objects can do without the others. */
 static bool reaches_objects(const rego_join *join)
 {
@@ -106,18 +155,21 @@ static void update_program(const rego_program *program, rego_value indexes, rego
     const rego_join *joins;
     size_t count = rego_program_joins(program, &joins);
     for (size_t i = 0; i < count; i++) {
-        if (!reaches_objects(&joins[i]))
-            continue;
         rego_text name = bytes_of(&joins[i].id);
+        if (!reaches_objects(&joins[i]) || table_get(&changes->below, name)) /* Equal joins share an index. */
+            continue;
         SCRATCH_ARENA(scratch);
         indexer x = {.program = program,
                      .scratch = scratch,
                      .join = &joins[i],
                      .changes = tree_changes_below(changes, name),
-                     .allowance_ns = FIRST_ALLOWANCE_NS};
+                     .allowance_ns = FIRST_ALLOWANCE_NS,
+                     .claimed.arena = changes->below.arena};
         x.changes->pins = true;
-        bool is_new = !value_is_defined(value_get(indexes, value_string(name)));
-        file_differences(&x, is_new ? value_undefined() : before, after, 0);
+        rego_value index = value_get(indexes, value_string(name));
+        file_differences(&x, value_is_defined(index) ? before : value_undefined(), after, 0);
+        TABLE_EACH(key, &x.claimed)
+            judge_claims(&x, index, key->key);
     }
 }
 

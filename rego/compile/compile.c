@@ -58,6 +58,7 @@ static void finish(compilation *job, rego_program *draft)
     }
     emit_program(draft, &job->scratch, job->program);
     VERIFY_AFTER("emitting", job->program);
+    list_joins(job->program, &job->scratch);
     if (draft->optimised && job->general)
         fingerprint_functions(job->program, &job->scratch);
     job->program->general = job->general;

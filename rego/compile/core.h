@@ -7,6 +7,7 @@
  *   guards.c    simple tests of the input, copied to the start of their definition
  *   recursion.c rules that depend on themselves
  *   lower*.c    core to a draft of the bytecode
+ *   join*.c     scans of the base document that an index can serve
  *
  * Core lives in the compiler's scratch arena. Which parts of an expression are lifted out into steps of their
  * own is not free to choose: `not f(input.missing)` is undefined in OPA because the operand is lifted out of

@@ -223,7 +223,7 @@ static void lower_single_valued_rules(lowerer *l, const program_function *functi
 
 void lower_program(compiler *c, core_definition *const *entries, rego_program *draft)
 {
-    lowerer l = {.c = c, .draft = draft, .traces = c->options->trace};
+    lowerer l = {.c = c, .draft = draft, .traces = c->options->trace, .entries = entries};
     bool may_skip_objects = draft->optimised && !c->options->keep_print && !c->replaces_input &&
                             !c->replaces_data && !c->replaced.count;
     draft->root = c->root;
@@ -242,7 +242,7 @@ void lower_program(compiler *c, core_definition *const *entries, rego_program *d
         l.known = l.plans.items[i].known;
         l.plans_joins = may_skip_objects && !function.serves_join;
         if (function.serves_join)
-            lower_collecting_rules(&l, &function, &(node_rule){.definition = l.plans.items[i].definition}, 1);
+            lower_collecting_rules(&l, &function, l.plans.items[i].rules, l.plans.items[i].rule_count);
         else if (!facts)
             lower_branches(&l, &function, l.plans.items[i].definition, RIVALS_NONE);
         else if (function.node->kind == NODE_SET ||

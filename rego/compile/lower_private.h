@@ -11,8 +11,10 @@ typedef VECTOR(register_id) register_list;
 
 /* What to lower for a function, besides the rules of its node. */
 typedef struct {
-    core_definition *definition; /* Of a function that has no node. */
-    rego_value known;            /* Of a set's member or an object's keys: see lower_patterns.c. */
+    core_definition *definition; /* Of an entry. */
+    const node_rule *rules;      /* Of a function that serves a join. */
+    size_t rule_count;
+    rego_value known; /* Of a set's member or an object's keys: see lower_patterns.c. */
 } function_plan;
 
 typedef struct {
@@ -26,7 +28,9 @@ typedef struct {
     rego_value known;            /* From the plan of the one being lowered. */
     bool traces;
     bool plans_joins;
-    const core_term *narrowed_scan; /* A reference that is to start from `narrowed_base`. */
+    core_definition *const *entries;
+    struct program_outline *outline; /* Made for the first scan. */
+    const core_term *narrowed_scan;  /* A reference that is to start from `narrowed_base`. */
     register_id narrowed_base;
 } lowerer;
 
@@ -66,8 +70,8 @@ void lower_known_head(lowerer *l, const rule_node *node, const core_definition *
 
 /* lower_joins.c */
 
-/* If the body's index-th step starts a join, emits what narrows its scan. */
-void lower_join(lowerer *l, const core_body *body, size_t index);
+/* If the step starts a join, emits what narrows its scan. */
+void lower_join(lowerer *l, const core_step *step);
 
 /* lower_terms.c */
 

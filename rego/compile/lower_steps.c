@@ -232,7 +232,7 @@ void lower_body(lowerer *l, const core_body *body)
             trace_expression(l, REGO_EVENT_EXPRESSION, step->origin, ++position);
         started = step->origin;
         l->span = step->span;
-        lower_join(l, body, (size_t)(each - body->items));
+        lower_join(l, step);
         if (step->withs)
             lower_step_with(l, step);
         else

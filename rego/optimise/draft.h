@@ -8,7 +8,7 @@
  *   reads.c        works out which parts of `input` and `data` the program can read
  *   hoist_paths.c  follows each repeated path of `input` once, in a prologue
  *   emit.c         packs the draft into the program's own memory
- *   fingerprint.c  lets programs recognise the functions that they have in common
+ *   fingerprint.c  lets programs recognise the functions and the joins that they have in common
  *   verify.c       checks the result of each pass, in builds that have assertions
  *
  * A draft is a rego_program in scratch memory, with an entry in `constants` for every register. All of this
@@ -82,6 +82,7 @@ void find_reads(const rego_program *draft, rego_arena *scratch, rego_program *pr
 
 void hoist_paths(rego_program *draft, rego_arena *arena);
 void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program);
+void list_joins(rego_program *program, rego_arena *scratch);
 void fingerprint_functions(rego_program *program, rego_arena *scratch);
 
 /* For a draft or a finished program. NULL if it is sound; otherwise what is wrong with the instruction

@@ -2,8 +2,6 @@
 #include "rego/base/table.h"
 #include "rego/optimise/draft.h"
 
-#include <stdatomic.h>
-
 #define UNASSIGNED UINT32_MAX
 
 typedef struct {
@@ -74,23 +72,6 @@ static instruction pack_instruction(packer *p, instruction at, const uint32_t *p
     return at;
 }
 
-static void list_joins(rego_program *program)
-{
-    static atomic_uint_fast64_t programs_made;
-    program->serial = atomic_fetch_add(&programs_made, 1);
-    VECTOR_EACH(at, &program->code) {
-        for (size_t i = 0; at->op == OP_NARROW && i < at->joins->joins.count; i++) {
-            uint32_t keys = at->joins->joins.items[i].keys;
-            uint64_t id = program_join_id(program, keys);
-            bool wanted = program->functions.items[keys].indexable;
-            VECTOR_EACH(listed, &program->joins)
-                wanted &= listed->id != id;
-            if (wanted)
-                VECTOR_PUSH(&program->arena, &program->joins, {id, at->joins->path});
-        }
-    }
-}
-
 void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program)
 {
     rego_arena *arena = &program->arena;
@@ -132,5 +113,4 @@ void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *
         program->code.items[program->code.count++] = pack_instruction(&p, draft->code.items[i], positions);
         program->spans.items[program->spans.count++] = draft->spans.items[i];
     }
-    list_joins(program);
 }

@@ -1,6 +1,6 @@
 /* A function's fingerprint: its code, with nothing of the program around it, so that equal fingerprints mean
  * equal results. Templates carry copies of the same helpers, and share their results by it: see
- * rego/vm/shared.c. */
+ * rego/vm/shared.c. Joins share their indexes by it too. */
 #include "rego/optimise/draft.h"
 #include "rego/value/render.h"
 
@@ -72,7 +72,7 @@ static void put_instruction(describer *d, const program_function *function, cons
         put(d, at->site->builtin->name, strlen(at->site->builtin->name) + 1);
 }
 
-static bool describe(describer *d, uint32_t described)
+static bool describe(describer *d, uint32_t described, size_t most_bytes)
 {
     d->text.length = d->functions.count = 0;
     d->earlier = d->mentioned;
@@ -85,22 +85,49 @@ static bool describe(describer *d, uint32_t described)
             put_register(d, function->parameters + parameter);
         for (uint32_t at = function->start; at < function->end; at++) {
             put_instruction(d, function, &d->program->code.items[at]);
-            if (d->text.length > MOST_BYTES)
+            if (d->text.length > most_bytes)
                 return false;
         }
     }
     return true;
 }
 
+static describer start_describing(const rego_program *program, rego_arena *scratch)
+{
+    return (describer){.program = program,
+                       .arena = scratch,
+                       .text.arena = scratch,
+                       .mentions = ARENA_ZEROED(scratch, uint32_t, program->register_count)};
+}
+
+/* The id is a hash under this process's secret key, so nobody can write two joins that collide. */
+static void list_join(describer *d, rego_program *program, uint32_t keys, rego_value path)
+{
+    program_function *function = &program->functions.items[keys];
+    if (!function->indexable || function->join_id)
+        return;
+    (void)describe(d, keys, SIZE_MAX);
+    render_value(&d->text, path);
+    function->join_id = text_hash(buffer_text(&d->text));
+    VECTOR_PUSH(&program->arena, &program->joins, {function->join_id, keys, path});
+}
+
+void list_joins(rego_program *program, rego_arena *scratch)
+{
+    describer d = start_describing(program, scratch);
+    VECTOR_EACH(function, &program->functions)
+        function->join_id = 0;
+    VECTOR_EACH(at, &program->code)
+        for (size_t i = 0; at->op == OP_NARROW && i < at->joins->joins.count; i++)
+            list_join(&d, program, at->joins->joins.items[i].keys, at->joins->path);
+}
+
 void fingerprint_functions(rego_program *program, rego_arena *scratch)
 {
-    describer d = {.program = program,
-                   .arena = scratch,
-                   .text.arena = scratch,
-                   .mentions = ARENA_ZEROED(scratch, uint32_t, program->register_count)};
+    describer d = start_describing(program, scratch);
     for (uint32_t i = 0; i < program->functions.count; i++) {
         program_function *function = &program->functions.items[i];
-        if (!function->closed || !function->remember || function->arity != 1 || !describe(&d, i))
+        if (!function->closed || !function->remember || function->arity != 1 || !describe(&d, i, MOST_BYTES))
             continue;
         function_fingerprint *fingerprint = ARENA_NEW(&program->arena, function_fingerprint);
         fingerprint->text = text_copy(&program->arena, buffer_text(&d.text));

@@ -299,13 +299,12 @@ static void choose_functions_to_remember(const optimiser *o)
 static void find_indexable_functions(const optimiser *o)
 {
     VECTOR_EACH(function, &o->draft->functions) {
-        unsigned outside = 0;
-        for (uint32_t i = function->start; function->serves_join && i < function->end; i++) {
+        /* The planner has seen to it that `keys` reads the base document only in its scan. */
+        function->indexable = function->serves_join;
+        for (uint32_t i = function->start; function->indexable && i < function->end; i++) {
             const instruction *at = &o->draft->code.items[i];
-            if (!is_closed(o, at))
-                outside += at->op == OP_BASE ? 1 : 2;
+            function->indexable = at->op == OP_BASE || is_closed(o, at);
         }
-        function->indexable = outside == 1; /* The scan, and nothing else. */
     }
 }
 

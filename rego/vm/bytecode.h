@@ -158,8 +158,9 @@ typedef struct {
 } trace_site;
 
 typedef struct {
-    uint32_t keys; /* Functions that give sets: see lower_joins.c. */
+    uint32_t keys; /* Functions that give sets: see rego/compile/join_private.h. */
     uint32_t probe;
+    bool has_claims;
 } join_functions;
 
 typedef struct {
@@ -202,11 +203,9 @@ typedef struct {
     bool closed;   /* Its arguments alone decide what it does. */
     bool serves_join;
     bool indexable;                          /* Of a join's `keys`: the object alone decides them. */
+    uint64_t join_id;                        /* Of those, if so. */
     const function_fingerprint *fingerprint; /* If its results are worth sharing between programs. */
 } program_function;
-
-/* No program that compiles within its budget has as many functions as this many bits count. */
-enum { JOIN_FUNCTION_BITS = 24 };
 
 struct rego_program {
     rego_arena arena;
@@ -221,7 +220,6 @@ struct rego_program {
     value_vector constants; /* The first registers. In a draft there is one for each, mostly undefined. */
     size_t register_count;
     VECTOR(rego_join) joins;
-    uint64_t serial; /* Of the programs that this process has made. */
     bool replaces_input;
     bool optimised;
     bool asks_outside;
@@ -229,11 +227,6 @@ struct rego_program {
     const rego_paths *input_paths;
     const rego_paths *data_paths;
 };
-
-static inline uint64_t program_join_id(const rego_program *program, uint32_t keys_function)
-{
-    return program->serial << JOIN_FUNCTION_BITS | keys_function;
-}
 
 static inline bool instruction_is(const instruction *at, unsigned traits)
 {

@@ -20,14 +20,17 @@ bool rego_program_asks_outside(const rego_program *program); /* It may call exte
 
 /* A scan of the base document that keeps only objects with something equal to a value known beforehand. */
 typedef struct {
-    uint64_t id;     /* Unique in this process. */
+    uint64_t id; /* Within a process, joins with the same id can share an index. */
+    uint32_t function;
     rego_value path; /* An array of the keys that it follows below `data`, with null where any will do. */
 } rego_join;
 
 size_t rego_program_joins(const rego_program *program, const rego_join **joins);
 
 /* For making an index: an array of integers, the hashes of the values that the join could compare in `data`,
- * which holds one object. Undefined if that is not known, and then every search must find the object. */
+ * which holds one object. Undefined if that is not known, and then every search must find the object.
+ *
+ * An item may instead be a claim: an array of two hashes, of a key and of its value. While claims disagree on the value of a key, every search must find one of their objects. */
 rego_value rego_join_hashes(const rego_program *program, const rego_join *join, rego_arena *arena,
                             rego_value data, budget_limits limits);
 
