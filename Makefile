@@ -116,12 +116,12 @@ $(BUILD)/generated/commands.inc: FORCE
 	@printf 'COMMAND(%s)\n' $(COMMANDS) >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
 $(call objects,engine/cli/main.c): $(BUILD)/generated/commands.inc
 
-# The HTML report's files, each as the bytes of a C array.
-PAGE := $(patsubst %,$(BUILD)/generated/%.inc,$(wildcard engine/report/page/*))
+# The HTML report's files, and the manifest that `migrate` reviews, each as the bytes of a C array.
+PAGE := $(patsubst %,$(BUILD)/generated/%.inc,$(wildcard engine/report/page/*) webhook/deploy/install.yaml)
 $(PAGE): $(BUILD)/generated/%.inc: %
 	@mkdir -p $(@D)
 	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
-$(call objects,engine/report/html.c): $(PAGE)
+$(call objects,engine/report/html.c engine/migrate/install.c): $(PAGE)
 
 # The CRDs that --enable-kyverno creates, likewise, with a NUL after each file.
 KYVERNO_CRDS := $(BUILD)/generated/kyverno_crds.inc

@@ -5,7 +5,6 @@ import os
 import shlex
 import shutil
 import subprocess
-from pathlib import Path
 
 import yaml
 
@@ -14,14 +13,13 @@ from control_plane import require_programs
 from image_root import make_image_root
 from installation import (CRDS, DEPLOY, NAMESPACE, REGISTRATION, Installation, manifest_documents, path_of,
                           run_documented)
-from support.documents import PODS, config, kinds, thing
+from support.documents import PODS, kinds, thing
 from support.puppet import constraint, pod, template
 from support.webhook import Webhook, wait_until
 
 CHART = DEPLOY / "chart"
 REPOSITORY = DEPLOY.parent.parent
 ROLE = "/apis/rbac.authorization.k8s.io/v1/clusterroles/portcullis"
-GATEKEEPERS = {"gatekeeper.sh/system": "yes"}
 
 
 def run(*command, **options):
@@ -152,77 +150,6 @@ def test_the_image_can_convert_utf16(webhook_binary, tmp_path):
     policy = yaml.safe_dump_all([template(), constraint("deny"), pod({"deny": "violate"})]).encode("utf-16")
     done = subprocess.run([*jail, "/usr/bin/portcullis", "test"], input=policy, capture_output=True)
     assert done.returncode == 1 and b"ordered to violate" in done.stdout, done.stderr
-
-
-def leave_gatekeeper_behind(cluster):
-    """What a running Gatekeeper has stored. GATEKEEPER_SOURCE may name a checkout, for its real CRDs."""
-    if os.environ.get("GATEKEEPER_SOURCE"):
-        files = Path(os.environ["GATEKEEPER_SOURCE"], "charts/gatekeeper/crds").iterdir()
-    else:
-        files = (CHART / "crds").iterdir()
-    definitions = [yaml.safe_load(file.read_text()) for file in files]
-    cluster.apply([{**each, "metadata": {**each["metadata"], "labels": GATEKEEPERS}} for each in definitions])
-    cluster.create_namespace("gatekeeper-system")
-    anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    generated = thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", "puppet.constraints.gatekeeper.sh", None,
-                      {"gatekeeper.sh/constraint": "yes"}, spec={
-                          "group": "constraints.gatekeeper.sh", "scope": "Cluster",
-                          "names": {"kind": "Puppet", "plural": "puppet", "categories": ["constraints"]},
-                          "versions": [{"name": "v1beta1", "served": True, "storage": True,
-                                        "subresources": {"status": {}}, "schema": {"openAPIV3Schema": anything}}]})
-    admission = "admissionregistration.k8s.io/v1"
-    rules = [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]}]
-    cluster.apply([
-        generated, pod(GATEKEEPERS, name="gatekeeper-audit-1", namespace="gatekeeper-system"),
-        thing(admission, "ValidatingWebhookConfiguration", "gatekeeper-validating", None, GATEKEEPERS),
-        *(each for name in ("gatekeeper-puppet", "our-own") for each in (
-            thing(admission, "ValidatingAdmissionPolicy", name, None, spec={
-                "matchConstraints": {"resourceRules": rules},
-                "validations": [{"expression": str(name == "our-own").lower()}]}),
-            thing(admission, "ValidatingAdmissionPolicyBinding", name, None,
-                  spec={"policyName": name, "validationActions": ["Deny"]})))])
-    cluster.kubectl("wait", "crd", "--all", "--for=condition=Established")
-    shutil.rmtree(cluster.folder / "cache")
-    cluster.apply([template(), on_pods("guard"),
-                   constraint("for-vap", "scoped", scopedEnforcementActions=[
-                       {"action": "deny", "enforcementPoints": [{"name": "vap.k8s.io"}]}]),
-                   config("gatekeeper-system", match=[{"excludedNamespaces": ["kube-public"], "processes": ["*"]}])])
-    cluster.must("PATCH", f"{path_of(on_pods('guard'))}/status",
-                 {"status": {"byPod": [{"id": "gatekeeper-audit-1", "enforced": True, "observedGeneration": 1}]}})
-
-
-def identities(cluster):
-    return {item["metadata"]["name"]: item["metadata"]["uid"] for item in json.loads(
-        cluster.kubectl("get", "constrainttemplates,puppet,crds", "-o", "json").stdout)["items"]}
-
-
-def test_the_documented_move_from_gatekeeper_and_the_uninstall(fresh_cluster, webhook_binary, tmp_path):
-    cluster = fresh_cluster
-    leave_gatekeeper_behind(cluster)
-    before, guard = identities(cluster), cluster.get(path_of(on_pods("guard")))
-    run_documented(cluster, "move-in", tmp_path)
-    assert "guard" in (tmp_path / "gatekeeper-backup.yaml").read_text()
-    with Installation(cluster, webhook_binary, tmp_path, apply_manifest=False) as installed:
-        installed.start()
-        wait_for_denial(installed, violator("guard"), "[guard]")
-        wait_for_denial(installed, thing("v1", "ConfigMap"), "gatekeeper-puppet")
-        assert cluster.get(path_of(guard)) == guard
-
-        run_documented(cluster, "move-over", tmp_path)
-        wait_for_entry(installed, guard, enforced=True)
-        wait_for_entry(installed, constraint("for-vap"), enforced=False, error="vap.k8s.io")
-        wait_for_admission(installed, thing("v1", "ConfigMap"))
-        assert installed.try_create(violator("guard", "kube-public")).ok
-        assert "[guard]" in installed.try_create(violator("guard")).message
-        left = cluster.kubectl("get", "-o", "name", "validatingwebhookconfigurations,validatingadmissionpolicies,"
-                               "validatingadmissionpolicybindings").stdout
-        assert [line.split("/")[1] for line in left.split()] == [
-            "portcullis", *["our-own", "portcullis-keep-config", "portcullis-keep-policies"] * 2]
-
-        installed.stop_all()
-        run_documented(cluster, "uninstall", tmp_path)
-        wait_for_admission(installed, violator("guard"))
-        assert identities(cluster) == before
 
 
 def test_helm_installs_with_narrowed_reads_and_uninstalls_no_crd(fresh_cluster, webhook_binary, tmp_path):

@@ -12,7 +12,7 @@ LAYERS = """
     engine/policy engine/inventory engine/providers engine/review
     engine/dialects/validations engine/dialects/gatekeeper engine/dialects/vap engine/dialects/kyverno
     engine/dialects/exemption engine/dialects engine/engine.h
-    engine/trace engine/audit engine/lint engine/rollout engine/author engine/report engine/cli
+    engine/trace engine/audit engine/lint engine/rollout engine/migrate engine/author engine/report engine/cli
     engine/cli/single_file
     webhook/telemetry webhook/certificates webhook/server/http webhook/server
     webhook/controller/replica webhook/controller/registration webhook/controller/generation
