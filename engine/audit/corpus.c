@@ -1,10 +1,13 @@
 #include "engine/audit/corpus.h"
 
+#include "engine/files/objects.h"
+
 #include <stdlib.h>
 
 typedef struct {
     const corpus_pass *pass;
     size_t number;
+    bool is_transient;
     rego_arena arena;   /* Lasts for the pass. */
     rego_arena scratch; /* Lasts for a document. */
     rego_table selections;
@@ -29,10 +32,7 @@ static const rego_paths *select_once(void *context, rego_text api_version, rego_
 {
     pass_worker *worker = context;
     worker->key.length = 0;
-    buffer_append_integer(&worker->key, (int64_t)kind.length);
-    buffer_append_byte(&worker->key, ' ');
-    buffer_append(&worker->key, kind);
-    buffer_append(&worker->key, api_version);
+    objects_write_type(&worker->key, (written_type){api_version, kind});
     void **slot = table_slot(&worker->selections, buffer_text(&worker->key));
     if (!*slot) {
         rego_member type[] = {{VALUE_TEXT("apiVersion"), value_string(api_version)},
@@ -69,7 +69,10 @@ static bool take_document(void *context, const rego_document *document)
     pass_worker *worker = context;
     const corpus_pass *pass = worker->pass;
     if (!pass->visit) {
-        VECTOR_PUSH(&worker->arena, &worker->kept, *document);
+        rego_document kept = *document;
+        if (worker->is_transient) /* A copy lets go of the text, which may be far more than was decoded of it. */
+            kept.value = value_copy(&worker->arena, kept.value);
+        VECTOR_PUSH(&worker->arena, &worker->kept, kept);
         return true;
     }
     const char *error = pass->visit(pass->context, worker->number, &worker->scratch, document);
@@ -85,7 +88,7 @@ static void read_share(void *context, size_t thread, size_t index)
     const pass_run *run = context;
     pass_worker *worker = &run->workers[index];
     document_reader reader = {.arena = &worker->scratch,
-                              .transient = run->pass->visit != NULL,
+                              .transient = worker->is_transient,
                               .positions = run->positions,
                               .diagnostics = &worker->diagnostics,
                               .visit = take_document,
@@ -121,7 +124,7 @@ static void run_pass(pass_run *run, rego_diagnostics *diagnostics)
     run->workers = heap_allocate(count, sizeof *run->workers);
     for (size_t i = 0; i < count; i++) {
         pass_worker *worker = &run->workers[i];
-        *worker = (pass_worker){.pass = run->pass, .number = i};
+        *worker = (pass_worker){.pass = run->pass, .number = i, .is_transient = !run->positions};
         worker->selections.arena = worker->key.arena = &worker->arena;
     }
     budget_status status = parallel_for(count, count, read_share, run);

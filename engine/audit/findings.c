@@ -73,6 +73,7 @@ void report_sort(review_report *report)
 finding_vector report_by_object(rego_arena *arena, const finding_vector *findings)
 {
     finding_vector copy = {0};
+    VECTOR_RESERVE(arena, &copy, findings->count);
     VECTOR_EACH(finding, findings)
         VECTOR_PUSH(arena, &copy, *finding);
     sort_findings(&copy, compare_by_object);

@@ -10,7 +10,7 @@
 
 typedef struct {
     rego_arena arena; /* Holds its part of the report. */
-    review_report part;
+    review_report part; /* Its violations and errors are on the heap, until they are merged. */
     review_transcript transcript;
     bool keeps_details;
 } scan_worker;
@@ -107,7 +107,7 @@ static void keep_finding(scan_worker *worker, const report_object *object, const
         kept.evidence =
             arena_copy(arena, &(report_evidence){.trace = buffer_text(&trace)}, 1, sizeof(report_evidence));
     finding_vector *findings = kept.is_error ? &worker->part.errors : &worker->part.violations;
-    VECTOR_PUSH(arena, findings, kept);
+    VECTOR_PUSH(NULL, findings, kept);
 }
 
 /* The request_need bits that a review of the subject leaves unmet. `test` asks only what a creation would
@@ -277,9 +277,17 @@ static void warn_of_duplicates(const review_report *report, rego_diagnostics *di
     arena_free(&arena);
 }
 
+static void free_findings(review_report *part)
+{
+    free(part->violations.items);
+    free(part->errors.items);
+    part->violations = part->errors = (finding_vector){0};
+}
+
 static void free_worker(void *resource)
 {
     scan_worker *worker = resource;
+    free_findings(&worker->part);
     transcript_free(&worker->transcript);
     arena_free(&worker->arena);
 }
@@ -308,8 +316,14 @@ static review_report merge_parts(rego_arena *arena, const scan *s, enforcement_p
                             .time = s->start,
                             .group_label = s->options->group_label,
                             .tallies = ARENA_ZEROED(arena, report_tally, s->set->parts.rules.count)};
+    size_t violation_count = 0;
     for (size_t i = 0; i < s->worker_count; i++)
+        violation_count += s->workers[i].part.violations.count;
+    VECTOR_RESERVE(arena, &report.violations, violation_count);
+    for (size_t i = 0; i < s->worker_count; i++) {
         merge_part(arena, &report, &s->workers[i].part);
+        free_findings(&s->workers[i].part);
+    }
     if (s->options->narrowing) {
         report.namespaces = s->options->narrowing->namespaces;
         report.selector = s->options->narrowing->written_selector;

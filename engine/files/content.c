@@ -114,16 +114,24 @@ static const char *read_to_end(rego_arena *scratch, int file, size_t expected, f
     return failure ? failure : spool_finish(copy, content);
 }
 
+static file_stamp stamp_of(const struct stat *status)
+{
+    return (file_stamp){(int64_t)status->st_ino, status->st_size, status->st_mtim.tv_sec,
+                        status->st_mtim.tv_nsec};
+}
+
 static const char *read_file(rego_arena *scratch, int file, bool is_stdin, file_content *content)
 {
     struct stat status;
     if (fstat(file, &status) != 0)
         return CANNOT_READ;
     bool is_pipe = is_stdin || !S_ISREG(status.st_mode);
-    if (!is_pipe && status.st_size > HEAP_LIMIT)
-        return map_file(file, content);
-    const char *failure = read_to_end(scratch, file, is_pipe ? 0 : (size_t)status.st_size, content);
+    const char *failure = !is_pipe && status.st_size > HEAP_LIMIT
+                              ? map_file(file, content)
+                              : read_to_end(scratch, file, is_pipe ? 0 : (size_t)status.st_size, content);
     content->from_pipe = is_pipe;
+    content->is_as_stored = !is_pipe && content->bytes.length == (size_t)status.st_size;
+    content->stamp = stamp_of(&status);
     return failure;
 }
 
@@ -162,6 +170,7 @@ static const char *convert_to_utf8(rego_arena *scratch, file_content *content)
     if (failure)
         return failure;
     content_close(content);
+    content->is_as_stored = false;
     return spool_finish(copy, content);
 }
 
@@ -175,6 +184,12 @@ static void close_content(void *content)
     content_close(content);
 }
 
+static void report_failure(const char *path, const char *failure, rego_diagnostics *diagnostics)
+{
+    diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = content_name(path)}, "%s%s%s",
+                    failure, errno ? ": " : "", errno ? strerror(errno) : "");
+}
+
 bool content_open(const char *path, bool as_utf8, file_content *content, rego_diagnostics *diagnostics)
 {
     *content = (file_content){0};
@@ -185,8 +200,7 @@ bool content_open(const char *path, bool as_utf8, file_content *content, rego_di
     if (!failure && as_utf8)
         failure = convert_to_utf8(scratch, content);
     if (failure)
-        diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){.file = content_name(path)},
-                        "%s%s%s", failure, errno ? ": " : "", errno ? strerror(errno) : "");
+        report_failure(path, failure, diagnostics);
     else
         *unfinished = NULL;
     return !failure;
@@ -200,11 +214,45 @@ bool content_is_intact(const char *path, const file_content *content, rego_diagn
     return false;
 }
 
+static const char *read_stored_part(int file, file_stamp stamp, size_t offset, size_t length, char *into)
+{
+    size_t done = 0;
+    for (ssize_t count = 1; count && done < length; done += (size_t)count)
+        if ((count = TEMP_FAILURE_RETRY(pread(file, into + done, length - done, (off_t)(offset + done)))) < 0)
+            return CANNOT_READ;
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return CANNOT_READ;
+    file_stamp now = stamp_of(&status);
+    errno = 0;
+    return done == length && !memcmp(&now, &stamp, sizeof now) ? NULL : CHANGED;
+}
+
+bool content_read_part(const char *path, const file_content *content, size_t offset, size_t length, char *into,
+                       rego_diagnostics *diagnostics)
+{
+    if (content->bytes.length) {
+        memcpy(into, content->bytes.bytes + offset, length);
+        if (content->mapping)
+            mapping_give_back(content->mapping, offset, length);
+        return content_is_intact(path, content, diagnostics);
+    }
+    assert(content->is_as_stored);
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* It may have become a pipe. */
+    const char *failure = file < 0 ? CANNOT_READ : read_stored_part(file, content->stamp, offset, length, into);
+    int reason = errno;
+    close_file(&file);
+    errno = reason;
+    if (failure)
+        report_failure(path, failure, diagnostics);
+    return !failure;
+}
+
 void content_close(file_content *content)
 {
     if (content->mapping)
         mapping_close(content->mapping);
     else
         free((void *)content->bytes.bytes);
-    *content = (file_content){.from_pipe = content->from_pipe};
+    *content = (file_content){.from_pipe = content->from_pipe, .is_as_stored = content->is_as_stored, .stamp = content->stamp};
 }

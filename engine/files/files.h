@@ -66,7 +66,8 @@ typedef const rego_paths *object_selector(void *context, rego_text api_version, 
 object_stream *object_stream_open(const char *const *files, size_t count);
 
 /* Call these before the first pass. */
-/* Keeps small files in memory for the later passes. */
+/* Keeps small files in memory for the later passes, and notes where each object is, in 20 bytes. Those passes
+ * then take no lock and read only what they select. To them, a file that has changed is an error. */
 void object_stream_expect_rewind(object_stream *stream);
 
 /* Whatever `select` says to keep of it, an object with no metadata.uid is decoded whole. Each tree must keep

@@ -111,6 +111,15 @@ bool mapping_is_intact(const file_mapping *mapping)
            status.st_mtim.tv_nsec == mapping->modified.tv_nsec;
 }
 
+void mapping_give_back(const file_mapping *mapping, size_t offset, size_t length)
+{
+    /* A fault maps the pages around it too, but never beyond a block of this size. */
+    const size_t block = 2 << 20;
+    size_t start = offset < block ? 0 : (offset / block - 1) * block;
+    size_t end = size_min(offset + length + block, mapping->length);
+    (void)madvise(mapping->start + start, end - start, MADV_DONTNEED); /* Only advice. */
+}
+
 void mapping_close(file_mapping *mapping)
 {
     char *start = atomic_exchange(&mapping->start, NULL);

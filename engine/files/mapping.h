@@ -18,5 +18,8 @@ bool mapping_has_lost_pages(const file_mapping *mapping);
 /* False then too, and also if the file has changed in any way since it was mapped. */
 bool mapping_is_intact(const file_mapping *mapping);
 
+/* Pages that were read count as our memory until they are given back. They can still be read afterwards. */
+void mapping_give_back(const file_mapping *mapping, size_t offset, size_t length);
+
 void mapping_close(file_mapping *mapping);
 #endif

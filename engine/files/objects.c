@@ -30,6 +30,13 @@ static bool is_known(written_type type)
     return type.api_version.length && type.kind.length;
 }
 
+void objects_write_type(rego_buffer *out, written_type type)
+{
+    buffer_append(out, (rego_text){(const char *)&type.kind.length, sizeof type.kind.length});
+    buffer_append(out, type.kind);
+    buffer_append(out, type.api_version);
+}
+
 bool objects_is_list(rego_value value, written_type *implied)
 {
     *implied = (written_type){0};
@@ -213,6 +220,20 @@ static written_type peek_yaml_type(rego_text text)
     return yaml_has_odd_breaks(text) ? (written_type){0} : type;
 }
 
+static written_type peek_type(const document_piece *piece)
+{
+    rego_text text = piece->text;
+    if (piece->format == PIECE_JSON)
+        return (written_type){json_peek_string(text, "apiVersion"), json_peek_string(text, "kind")};
+    return piece->format == PIECE_YAML ? peek_yaml_type(text) : (written_type){0};
+}
+
+written_type objects_peek_type(const document_piece *piece)
+{
+    written_type type = piece->format != PIECE_JSON || piece->has_plain_keys ? peek_type(piece) : (written_type){0};
+    return is_known(type) && !text_ends_with(type.kind, LIST_SUFFIX) ? type : (written_type){0};
+}
+
 /* Decoding no more than is wanted. */
 
 /* `paths`, which may be NULL, and what shows whether a document is an object or a list. */
@@ -237,11 +258,8 @@ static const rego_paths *with_type_paths(rego_arena *arena, const rego_paths *pa
 /* False if the piece is not the single object that it seemed, and so has to be decoded whole. */
 static bool decode_selected(object_batch *batch, const document_reader *reader, object_selector *select)
 {
-    rego_text text = batch->piece.text;
     bool is_json = batch->piece.format == PIECE_JSON;
-    written_type written =
-        is_json ? (written_type){json_peek_string(text, "apiVersion"), json_peek_string(text, "kind")}
-                : peek_yaml_type(text);
+    written_type written = peek_type(&batch->piece);
     written_type guess = is_json ? type_or(written, batch->implied) : written;
     if (!is_known(guess) || text_ends_with(guess.kind, LIST_SUFFIX))
         return false;

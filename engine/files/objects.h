@@ -31,6 +31,12 @@ typedef struct {
 /* True for an array, or an object whose kind is a list's and that has items. Gives what it implies. */
 bool objects_is_list(rego_value value, written_type *implied);
 
+/* Appends a text that no other type has. */
+void objects_write_type(rego_buffer *out, written_type type);
+
+/* The type of a piece that is surely one object, found without decoding it. Otherwise both texts are empty. */
+written_type objects_peek_type(const document_piece *piece);
+
 /* Visits the batch's objects and returns how many that was. Sets `*stopped` if `visit` said to stop. */
 size_t objects_visit(object_batch *batch, const document_reader *reader, object_selector *select,
                      bool *stopped);

@@ -1,6 +1,7 @@
-/* Handing out the pieces of many files. Cutting is done under a lock; decoding and visiting are not. */
+/* Handing out the pieces of many files. Cutting is done under a lock; decoding and visiting are not. A pass
+ * that has the layout which an earlier one found cuts nothing. */
 #include "engine/files/content.h"
-#include "engine/files/objects.h"
+#include "engine/files/layout.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -19,7 +20,14 @@ typedef struct {
     bool is_kept; /* It stays open until the stream is closed. */
     bool has_documents;
     bool is_lost; /* A pipe that failed, which cannot be read again. */
+    atomic_bool has_failed; /* In this pass, which goes by the layout. */
 } stream_file;
+
+typedef enum {
+    LAYOUT_NONE, /* It is not wanted, or only cutting the files again gives the same. */
+    LAYOUT_GROWING,
+    LAYOUT_WHOLE,
+} layout_state;
 
 typedef struct {
     bool is_open;
@@ -41,7 +49,11 @@ struct object_stream {
     rego_table templates;      /* The names that `# Source:` comments gave, in `names`. */
     rego_arena names;
     uint64_t batch_count;
-    bool stopped;
+    stream_layout layout;
+    layout_state layout_state;
+    bool goes_by_layout; /* It changes only between passes, so it is read without the lock. */
+    atomic_size_t runs_taken;
+    atomic_bool stopped;
     bool allows_empty_stdin;
     object_rules rules;
     stream_file files[];
@@ -62,6 +74,7 @@ object_stream *object_stream_open(const char *const *files, size_t count)
 void object_stream_expect_rewind(object_stream *stream)
 {
     stream->room_to_keep = KEPT_BYTES;
+    stream->layout_state = LAYOUT_GROWING;
 }
 
 void object_stream_keep_manifests_whole(object_stream *stream)
@@ -105,6 +118,8 @@ static void open_file(object_stream *stream, stream_file *file, rego_diagnostics
     if (fits)
         stream->room_to_keep -= length;
     file->is_kept = fits || file->content.from_pipe;
+    if (length && !file->is_kept && !file->content.is_as_stored)
+        stream->layout_state = LAYOUT_NONE;
 }
 
 static void begin_file(object_stream *stream, rego_diagnostics *diagnostics)
@@ -164,17 +179,10 @@ static bool may_name_anchor(rego_text text, char sigil)
     return false;
 }
 
-static void take_item(object_stream *stream, const document_reader *reader, object_batch *batch)
+static bool shares_anchors(const open_list *list, const document_piece *piece)
 {
-    open_list *list = &stream->list;
-    batch->implied.api_version = text_copy(reader->arena, list->implied.api_version);
-    batch->implied.kind = text_copy(reader->arena, list->implied.kind);
-    rego_text text = batch->piece.text;
-    batch->is_decoded =
-        batch->piece.format == PIECE_YAML &&
-        (may_name_anchor(text, '&') || (list->anchors.table.count && may_name_anchor(text, '*')));
-    if (batch->is_decoded) /* Here, because anchors must be met in order. It records its errors. */
-        (void)piece_decode(&batch->piece, batch->file, reader, NULL, &list->anchors, &batch->documents);
+    return list->is_open && piece->format == PIECE_YAML &&
+           (may_name_anchor(piece->text, '&') || (list->anchors.table.count && may_name_anchor(piece->text, '*')));
 }
 
 /* `helm template` names each document's template in the comments that come before it. */
@@ -251,62 +259,175 @@ static bool next_piece(object_stream *stream, document_piece *piece, rego_diagno
 typedef struct {
     object_stream *stream;
     const document_reader *reader;
+    object_selector *select;
     object_batch batch; /* Its file stays NULL if there is none. */
 } batch_request;
+
+static bool is_selected(const batch_request *request, written_type type)
+{
+    return !request->select || !type.kind.length ||
+           request->select(request->reader->context, type.api_version, type.kind);
+}
+
+/* Adds the batch, which is still in its file, to the layout. Returns whether this pass may want it. */
+static bool lay_out(const batch_request *request, const object_batch *batch)
+{
+    object_stream *stream = request->stream;
+    rego_arena *arena = request->reader->arena;
+    arena_mark mark = arena_save(arena);
+    document_piece piece = batch->piece.dash_column ? piece_copy(arena, &batch->piece) : batch->piece;
+    written_type type = objects_peek_type(&piece);
+    size_t offset = (size_t)(batch->piece.text.bytes - stream->current->content.bytes.bytes);
+    if (piece.format == PIECE_BROKEN_JSON ||
+        !layout_add(&stream->layout, (size_t)(stream->current - stream->files), offset, batch, type))
+        stream->layout_state = LAYOUT_NONE;
+    bool is_wanted = is_selected(request, type);
+    arena_rewind(arena, mark);
+    return is_wanted;
+}
+
+/* Returns false if there is none left. */
+static bool cut_batch(const batch_request *request, object_batch *batch)
+{
+    object_stream *stream = request->stream;
+    rego_diagnostics *diagnostics = request->reader->diagnostics;
+    size_t errors_before = diagnostics->error_count;
+    document_piece piece;
+    bool is_found = next_piece(stream, &piece, diagnostics);
+    if (is_found)
+        *batch = (object_batch){.rules = stream->rules,
+                                .piece = piece,
+                                .file = content_name(stream->current->path),
+                                .rendered_from = stream->rendered_from,
+                                .order = stream->batch_count++ << ORDER_BITS_PER_BATCH,
+                                .implied = stream->list.implied,
+                                .is_decoded = shares_anchors(&stream->list, &piece)};
+    if (diagnostics->error_count != errors_before || (is_found && batch->is_decoded))
+        stream->layout_state = LAYOUT_NONE;
+    if (!is_found && !stream->stopped && stream->layout_state == LAYOUT_GROWING)
+        stream->layout_state = LAYOUT_WHOLE;
+    return is_found;
+}
 
 static void take_batch(void *context)
 {
     batch_request *request = context;
     object_stream *stream = request->stream;
     const document_reader *reader = request->reader;
-    object_batch *batch = &request->batch;
-    document_piece piece;
-    if (!next_piece(stream, &piece, reader->diagnostics))
-        return;
-    *batch = (object_batch){.rules = stream->rules,
-                            .piece = piece_copy(reader->arena, &piece),
-                            .file = content_name(stream->current->path),
-                            .rendered_from = stream->rendered_from,
-                            .order = stream->batch_count++ << ORDER_BITS_PER_BATCH};
-    if (stream->list.is_open)
-        take_item(stream, reader, batch);
+    object_batch batch;
+    do {
+        if (!cut_batch(request, &batch))
+            return;
+        pulse_beat();
+    } while (stream->layout_state == LAYOUT_GROWING && !lay_out(request, &batch));
+    batch.piece = piece_copy(reader->arena, &batch.piece);
+    batch.implied.api_version = text_copy(reader->arena, batch.implied.api_version);
+    batch.implied.kind = text_copy(reader->arena, batch.implied.kind);
+    if (batch.is_decoded) /* Here, because anchors must be met in order. It records its errors. */
+        (void)piece_decode(&batch.piece, batch.file, reader, NULL, &stream->list.anchors, &batch.documents);
+    request->batch = batch;
+}
+
+/* Returns whether what it put in the arena is to stay. */
+static bool visit_batch(const batch_request *request, object_batch *batch)
+{
+    bool stopped;
+    size_t visited = objects_visit(batch, request->reader, request->select, &stopped);
+    if (stopped)
+        request->stream->stopped = true;
+    return visited && !request->reader->transient;
+}
+
+static bool visit_next_piece(batch_request *request)
+{
+    object_stream *stream = request->stream;
+    arena_mark mark = arena_save(request->reader->arena);
+    pthread_mutex_lock(&stream->lock);
+    budget_status status =
+        budget_run((budget_limits){0}, take_batch, request); /* A failure must not keep the lock. */
+    if (status != BUDGET_OK)
+        stream->stopped = true;
+    pthread_mutex_unlock(&stream->lock);
+    if (status != BUDGET_OK)
+        budget_fail(status);
+    if (request->batch.file && !visit_batch(request, &request->batch))
+        arena_rewind(request->reader->arena, mark);
+    return request->batch.file;
+}
+
+/* One read serves these neighbours in the run. */
+static void visit_records(const batch_request *request, const piece_run *run, size_t first, size_t end)
+{
+    object_stream *stream = request->stream;
+    stream_file *file = &stream->files[run->file];
+    rego_arena *arena = request->reader->arena;
+    const piece_record *records = stream->layout.records.items;
+    size_t start = records[first].offset, length = records[end - 1].offset + records[end - 1].length - start;
+    arena_mark before_all = arena_save(arena);
+    char *bytes = ARENA_ARRAY(arena, char, length);
+    rego_diagnostics failure = {0};
+    bool is_read = content_read_part(file->path, &file->content, run->offset + start, length, bytes, &failure);
+    if (!is_read && !atomic_exchange(&file->has_failed, true))
+        diagnostics_append(request->reader->diagnostics, &failure);
+    diagnostics_free(&failure);
+    bool keeps_any = false;
+    for (size_t i = first; is_read && i < end && !stream->stopped; i++) {
+        object_batch batch = layout_batch(&stream->layout, run, i, bytes + (records[i].offset - start));
+        batch.rules = stream->rules;
+        batch.file = content_name(file->path);
+        batch.order = (uint64_t)i << ORDER_BITS_PER_BATCH;
+        pulse_beat();
+        arena_mark mark = arena_save(arena);
+        if (visit_batch(request, &batch))
+            keeps_any = true;
+        else
+            arena_rewind(arena, mark);
+    }
+    if (!keeps_any)
+        arena_rewind(arena, before_all);
+}
+
+static bool visit_next_run(const batch_request *request)
+{
+    const stream_layout *layout = &request->stream->layout;
+    size_t number = atomic_fetch_add(&request->stream->runs_taken, 1);
+    if (number >= layout->runs.count)
+        return false;
+    const piece_run *run = &layout->runs.items[number];
+    const piece_record *records = layout->records.items;
+    size_t last = run->first_record + run->record_count;
+    for (size_t first = run->first_record, end; first < last && !request->stream->stopped; first = end) {
+        bool is_wanted = is_selected(request, layout->types.items[records[first].type]);
+        for (end = first + 1; end < last; end++)
+            if (records[end].type != records[end - 1].type &&
+                is_selected(request, layout->types.items[records[end].type]) != is_wanted)
+                break;
+        if (is_wanted)
+            visit_records(request, run, first, end);
+    }
+    return true;
 }
 
 bool object_stream_next(object_stream *stream, const document_reader *given, object_selector *select)
 {
     static const char *const identity_keys[] = {"kind", "metadata", NULL};
-    document_reader own = *given;
-    own.identity_keys = identity_keys;
-    own.ends_last_line = true;
-    const document_reader *reader = &own;
-    arena_mark mark = arena_save(reader->arena);
-    batch_request request = {.stream = stream, .reader = reader};
-    pthread_mutex_lock(&stream->lock);
-    budget_status status =
-        budget_run((budget_limits){0}, take_batch, &request); /* A failure must not keep the lock. */
-    stream->stopped = stream->stopped || status != BUDGET_OK;
-    pthread_mutex_unlock(&stream->lock);
-    if (status != BUDGET_OK)
-        budget_fail(status);
-    if (!request.batch.file)
-        return false;
-    pulse_beat();
-    bool stopped;
-    if (!objects_visit(&request.batch, reader, select, &stopped) || reader->transient)
-        arena_rewind(reader->arena, mark);
-    if (stopped) {
-        pthread_mutex_lock(&stream->lock);
-        stream->stopped = true;
-        pthread_mutex_unlock(&stream->lock);
-    }
-    return !stopped;
+    document_reader reader = *given;
+    reader.identity_keys = identity_keys;
+    reader.ends_last_line = true;
+    batch_request request = {.stream = stream, .reader = &reader, .select = select};
+    return (stream->goes_by_layout ? visit_next_run(&request) : visit_next_piece(&request)) && !stream->stopped;
 }
 
 void object_stream_rewind(object_stream *stream)
 {
     end_list(&stream->list);
     end_file(stream);
-    stream->files_begun = 0;
+    stream->goes_by_layout = stream->layout_state == LAYOUT_WHOLE;
+    if (!stream->goes_by_layout)
+        layout_free(&stream->layout);
+    for (size_t i = 0; i < stream->file_count; i++)
+        stream->files[i].has_failed = false;
+    stream->files_begun = stream->runs_taken = 0;
     stream->batch_count = 0;
     stream->stopped = false;
 }
@@ -318,6 +439,7 @@ void object_stream_close(object_stream *stream)
     end_list(&stream->list);
     for (size_t i = 0; i < stream->file_count; i++)
         content_close(&stream->files[i].content);
+    layout_free(&stream->layout);
     arena_free(&stream->names);
     pthread_mutex_destroy(&stream->lock);
     free(stream);

@@ -148,13 +148,39 @@ static rego_text read_stream(object_stream *stream, object_selector *select, boo
     return buffer_text(&out);
 }
 
+static const rego_paths *select_nothing(void *context, rego_text api_version, rego_text kind)
+{
+    (void)context, (void)api_version, (void)kind;
+    return NULL;
+}
+
+/* The file "f", from memory and then from the disk, since "large" takes all the room. */
+static void expect_same_by_layout(object_selector *select, rego_text selected, rego_text everything)
+{
+    rego_buffer large = {.arena = &test_arena};
+    buffer_repeat(&large, '#', access("large", F_OK) ? 2 << 20 : 0);
+    if (large.length)
+        put_bytes("large", buffer_text(&large));
+    const char *const names[] = {"large", "f"};
+    for (size_t count = 1; count <= COUNT_OF(names); count++) {
+        object_stream *stream = object_stream_open(names + COUNT_OF(names) - count, count);
+        object_stream_expect_rewind(stream);
+        (void)read_stream(stream, select_nothing, false);
+        expect_text("by the layout", read_stream(stream, select, false), selected.bytes);
+        expect_text("all by the layout", read_stream(stream, NULL, true), everything.bytes);
+        object_stream_close(stream);
+    }
+}
+
 static rego_text objects_in(rego_text bytes, object_selector *select)
 {
     put_bytes("f", bytes);
     object_stream *stream = object_stream_open((const char *const[]){"f"}, 1);
     rego_text listing = read_stream(stream, select, false);
     rego_text with_positions = read_stream(stream, select, true);
+    rego_text everything = read_stream(stream, NULL, false);
     object_stream_close(stream);
+    expect_same_by_layout(select, listing, everything);
     expect_text("with positions", with_positions, listing.bytes);
     return listing;
 }
@@ -295,6 +321,10 @@ static void only_so_much_is_kept_between_passes(void **state)
     object_stream *stream = object_stream_open(names, COUNT_OF(names));
     object_stream_expect_rewind(stream);
     expect_text("the first pass", read_stream(stream, NULL, false), "1:v1/A 1:v1/A ");
+    buffer_append(&text, TEXT("longer"));
+    put_bytes(names[1], buffer_text(&text));
+    expect_text("after a change", read_stream(stream, NULL, false),
+                "1:v1/A one too many: it changed while it was being read, or its disk failed");
     assert_int_equal(unlink(names[0]) || unlink(names[1]), 0);
     expect_text("the second pass", read_stream(stream, NULL, false),
                 "1:v1/A one too many: cannot read it: No such file or directory");
@@ -342,16 +372,22 @@ static void threads_share_a_mapped_file(void **state)
     put_bytes("f", buffer_text(&text));
     worker first = {object_stream_open((const char *const[]){"f"}, 1),
                     ARENA_ZEROED(&test_arena, uint64_t, MANY), 0, 0};
-    worker second = first;
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, work, &second), 0);
-    (void)work(&first);
-    assert_int_equal(pthread_join(thread, NULL), 0);
+    object_stream_expect_rewind(first.stream);
+    for (int pass = 0; pass < 2; pass++) {
+        first.count = 0;
+        memset(first.orders, 0, MANY * sizeof *first.orders);
+        worker second = first;
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, work, &second), 0);
+        (void)work(&first);
+        assert_int_equal(pthread_join(thread, NULL), 0);
+        object_stream_rewind(first.stream);
+        assert_int_equal(first.errors + second.errors, 0);
+        assert_int_equal(first.count + second.count, MANY);
+        for (size_t i = 1; i < MANY; i++)
+            assert_true(first.orders[i - 1] < first.orders[i]);
+    }
     object_stream_close(first.stream);
-    assert_int_equal(first.errors + second.errors, 0);
-    assert_int_equal(first.count + second.count, MANY);
-    for (size_t i = 1; i < MANY; i++)
-        assert_true(first.orders[i - 1] < first.orders[i]);
 }
 
 static void kept_objects_outlive_their_files(void **state)

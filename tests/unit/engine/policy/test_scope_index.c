@@ -17,7 +17,7 @@ static unsigned pick(generator *random, unsigned count)
 
 static const char *pick_word(generator *random, const char *const *words)
 {
-    unsigned count = 0;
+    unsigned count = 1;
     while (words[count])
         count++;
     return words[pick(random, count)];
