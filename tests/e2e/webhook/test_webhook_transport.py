@@ -44,7 +44,8 @@ def read_next(stream):
 @pytest.mark.parametrize("frame", [whole, chunked])
 def test_requests_in_a_row_are_answered_in_order(webhook, frame, record_size):
     paddings = [0, 0, 0] if record_size == 1 else [0, 15000, 0, 17000, 70000, 0, 0]
-    cases = [(f"uid-{number}", number % 2 == 0, padding) for number, padding in enumerate(paddings)]
+    cases = [(f"uid-{number}" + "x" * (padding // 2), number % 2 == 0, padding)
+             for number, padding in enumerate(paddings)]
     sent = b"".join(frame(body_of(uid, "nothing" if allowed else "violate", padding))
                     for uid, allowed, padding in cases)
     with webhook.connect() as connection, connection.makefile("rb") as stream:

@@ -14,7 +14,7 @@ typedef struct {
     socklen_t peer_length;
 } accepted_connection;
 
-/* Serves the connection to its end, and closes the socket. */
+/* Takes over the socket. Returns once it has served a connection to its end: this, or one traded for it. */
 typedef void connection_server(void *context, const accepted_connection *connection);
 
 typedef struct acceptor acceptor;

@@ -2,7 +2,7 @@
  *
  * libmicrohttpd would time out only a silent client, and at its limit turn away the newcomer. Here each phase
  * of a connection has a deadline however its bytes trickle in, and a newcomer displaces a connection that is
- * merely waiting. Closing means shutdown(), which the connection's own thread then notices. */
+ * merely waiting. Closing means shutdown(), which a serving thread then notices. */
 #ifndef WEBHOOK_SERVER_HTTP_CONNECTIONS_H
 #define WEBHOOK_SERVER_HTTP_CONNECTIONS_H
 #include "rego/runtime.h"

@@ -3,6 +3,7 @@
 #include "engine/files/descriptors.h"
 #include "webhook/server/http/acceptor.h"
 #include "webhook/server/http/connections.h"
+#include "webhook/server/http/relay.h"
 #include "webhook/server/http/tls.h"
 #include "webhook/server/http/transport.h"
 #include "webhook/server/http/workspace.h"
@@ -32,6 +33,7 @@ static const metric_family dropped_family = {
 struct http_listener {
     http_options options;
     acceptor *threads;
+    connection_relay *relay; /* NULL for plain HTTP, whose connections keep their threads. */
     connection_list connections;
     workspace_shelf workspaces;
     atomic_bool discouraging;
@@ -43,7 +45,9 @@ struct http_listener {
 };
 
 typedef struct {
+    relay_member member; /* First, so that a member is its client. */
     http_listener *listener;
+    struct MHD_Daemon *daemon;
     bool is_open;
     tracked_connection tracked;
     tls_identity *identity;
@@ -249,29 +253,44 @@ static struct MHD_Daemon *start_daemon(client *peer)
     /* clang-format on */
 }
 
+/* Returns a client whose connection has ended, which need not be the one that it was given. */
+static client *serve_until_one_ends(client *peer)
+{
+    while (peer->is_open && MHD_run_wait(peer->daemon, -1) == MHD_YES) {
+        if (peer->is_open && peer->transport.is_starved) {
+            peer->transport.is_starved = false;
+            peer = (client *)relay_swap(peer->listener->relay, &peer->member);
+        }
+    }
+    return peer;
+}
+
 static void serve_connection(void *context, const accepted_connection *connection)
 {
     http_listener *listener = context;
-    client peer = {.listener = listener};
-    struct MHD_Daemon *daemon = start_daemon(&peer);
-    if (!daemon) {
+    client *peer = heap_allocate(1, sizeof *peer);
+    *peer = (client){.member.socket = connection->socket, .listener = listener};
+    peer->daemon = start_daemon(peer);
+    if (!peer->daemon) {
         if (descriptors_are_spent())
             complain(listener, "connection failed", DESCRIPTORS_SPENT);
         (void)close(connection->socket);
+        free(peer);
         return;
     }
     /* On failure it closes the socket and tells on_library_error(). */
-    enum MHD_Result status = MHD_add_connection(
-        daemon, connection->socket, (const struct sockaddr *)&connection->peer, connection->peer_length);
+    enum MHD_Result status =
+        MHD_add_connection(peer->daemon, connection->socket, (const struct sockaddr *)&connection->peer,
+                           connection->peer_length);
     /* From version 1.0 on, the connection is only queued until the daemon's first run. */
-    if (status == MHD_YES)
-        status = MHD_run(daemon);
-    while (status == MHD_YES && peer.is_open)
-        status = MHD_run_wait(daemon, -1);
-    MHD_stop_daemon(daemon);
-    transport_free(&peer.transport);
-    published_release((published_version *)peer.identity);
-    give_back_workspace(&peer);
+    if (status == MHD_YES && MHD_run(peer->daemon) == MHD_YES)
+        peer = serve_until_one_ends(peer);
+    relay_leave(listener->relay, &peer->member);
+    MHD_stop_daemon(peer->daemon);
+    transport_free(&peer->transport);
+    published_release((published_version *)peer->identity);
+    give_back_workspace(peer);
+    free(peer);
 }
 
 static http_listener *listener_new(const http_options *options)
@@ -303,11 +322,16 @@ http_listener *http_start(const http_options *options, rego_diagnostics *diagnos
         return NULL;
     http_listener *listener = listener_new(options);
     size_t closing = size_min(options->connection_limit / 4 + 1, CLOSING_ALLOWANCE);
-    listener->threads =
-        acceptor_start(socket, options->connection_limit + closing, serve_connection, listener);
+    listener->relay = options->identity ? relay_new(thread_core_count()) : NULL;
+    if (options->identity && !listener->relay)
+        (void)close(socket);
+    else
+        listener->threads =
+            acceptor_start(socket, options->connection_limit + closing, serve_connection, listener);
     if (!listener->threads) {
         diagnostics_add(diagnostics, SEVERITY_ERROR, NULL, (rego_location){0}, "cannot start the %s listener",
                         options->name);
+        relay_free(listener->relay);
         free(listener);
         return NULL;
     }
@@ -345,6 +369,7 @@ void http_stop(http_listener *listener)
         (void)usleep(DRAIN_POLL_MICROSECONDS);
     connections_close(&listener->connections);
     acceptor_free(listener->threads);
+    relay_free(listener->relay);
     free(listener->connections.open.items);
     workspace_shelf_free(&listener->workspaces);
     free(listener);

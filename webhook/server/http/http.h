@@ -1,7 +1,8 @@
 /* webhook/server/http/http.h: an HTTP or HTTPS listener on libmicrohttpd.
  *
- * Each connection has a thread of its own, with a stack of REGO_STACK_BYTES, which runs the handler. So a
- * slow request holds up nothing but its own connection, and a fast one is never passed between threads. */
+ * There is a thread for each connection, with a stack of REGO_STACK_BYTES, so a slow request holds up nothing
+ * but its own connection. Over HTTPS they trade connections (relay.h), so that a few serve all the quick
+ * requests. */
 #ifndef WEBHOOK_SERVER_HTTP_HTTP_H
 #define WEBHOOK_SERVER_HTTP_HTTP_H
 #include "rego/runtime.h"

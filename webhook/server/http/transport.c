@@ -13,8 +13,8 @@ static ssize_t pull(gnutls_transport_ptr_t context, void *out, size_t wanted)
 {
     tls_transport *transport = context;
     if (transport->taken == transport->received) {
-        ssize_t length =
-            TEMP_FAILURE_RETRY(recv(transport->socket, transport->bytes, TRANSPORT_RECORD_BYTES, 0));
+        ssize_t length = recv(transport->socket, transport->bytes, TRANSPORT_RECORD_BYTES, MSG_DONTWAIT);
+        transport->is_starved = length < 0 && errno == EAGAIN;
         if (length <= 0)
             return length;
         transport->received = (size_t)length;

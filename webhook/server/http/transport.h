@@ -1,9 +1,8 @@
 /* webhook/server/http/transport.h: the socket under a TLS session, read and written in few system calls.
  *
- * Left alone, GnuTLS reads each record's header and its payload apart, libmicrohttpd reads once more to learn
- * that nothing is left, and a reply's headers and body are a record and a write each. Here a request is one
- * read and its reply one write. Both block, which holds up only the connection's own thread; shutdown() of
- * the socket ends the wait. */
+ * Left alone, GnuTLS reads each record's header and its payload apart, and a reply's headers and body are a
+ * record and a write each. Here a request is one read and its reply one write. A read never waits. A write
+ * does, if the client is not reading, until shutdown() of the socket. */
 #ifndef WEBHOOK_SERVER_HTTP_TRANSPORT_H
 #define WEBHOOK_SERVER_HTTP_TRANSPORT_H
 #include "rego/runtime.h"
@@ -18,7 +17,8 @@ typedef struct {
     gnutls_session_t session;
     int socket;
     bool is_gathering;
-    char *bytes; /* Read ahead of GnuTLS, which has taken some of those received. */
+    bool is_starved; /* The last read found nothing. Whoever then waits for the socket clears it. */
+    char *bytes;     /* Read ahead of GnuTLS, which has taken some of those received. */
     size_t received;
     size_t taken;
 } tls_transport;
