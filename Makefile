@@ -123,12 +123,14 @@ $(PAGE): $(BUILD)/generated/%.inc: %
 	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 $(call objects,engine/report/html.c engine/migrate/install.c): $(PAGE)
 
-# The CRDs that --enable-kyverno creates, likewise, with a NUL after each file.
-KYVERNO_CRDS := $(BUILD)/generated/kyverno_crds.inc
-$(KYVERNO_CRDS): $(sort $(wildcard webhook/deploy/kyverno-crds/*.yaml)) webhook/deploy/policy-reports.yaml
+# The CRDs that the leader writes, likewise, with a NUL after each file.
+SHIPPED_CRDS := $(BUILD)/generated/chart_crds.inc $(BUILD)/generated/kyverno_crds.inc
+$(BUILD)/generated/chart_crds.inc: $(sort $(wildcard webhook/deploy/chart/crds/*.yaml))
+$(BUILD)/generated/kyverno_crds.inc: $(sort $(wildcard webhook/deploy/kyverno-crds/*.yaml)) webhook/deploy/policy-reports.yaml
+$(SHIPPED_CRDS):
 	@mkdir -p $(@D)
 	@for file in $^; do cat $$file; printf '\0'; done | od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g' >$@
-$(call objects,webhook/controller/policies/kyverno_crds.c): $(KYVERNO_CRDS)
+$(call objects,webhook/controller/policies/shipped_crds.c): $(SHIPPED_CRDS)
 
 prerequisites:
 	@{ pkg-config --print-errors --exists '$(MINIMUM_VERSIONS)' && flex --version && bison --version; } >/dev/null || \
@@ -168,7 +170,7 @@ conformance-cluster: all
 	@.ci/setup test
 	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests:tests/cluster tests/conformance/library-samples $(BUILD) '$(LIBRARY)'
 
-lint: $(GRAMMAR) $(PAGE) $(KYVERNO_CRDS) $(BUILD)/generated/commands.inc
+lint: $(GRAMMAR) $(PAGE) $(SHIPPED_CRDS) $(BUILD)/generated/commands.inc
 	@COMPILE_FLAGS='$(INCLUDES)' JOBS=$(JOBS) .ci/lint $(FILES)
 
 format:

@@ -73,7 +73,8 @@ def refusing(cluster: Cluster, group: str, resource: str, sample_path: str) -> I
     """The API server refuses Portcullis every update of that resource. The sample shows when that has begun."""
     admission, name = "admissionregistration.k8s.io/v1", f"refuse-{resource.replace('/', '-').strip('*-')}"
     rules = [{"apiGroups": [group], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": [resource]}]
-    check = {"expression": f"request.userInfo.username != '{OWN_USER}' && !request.dryRun", "message": "not today"}
+    check = {"expression": f"!request.userInfo.username.startsWith('{OWN_USER}') && !request.dryRun",
+             "message": "not today"}
     guards = [thing(admission, "ValidatingAdmissionPolicy", name, None,
                     spec={"matchConstraints": {"resourceRules": rules}, "validations": [check]}),
               thing(admission, "ValidatingAdmissionPolicyBinding", name, None,

@@ -1,5 +1,5 @@
 """Portcullis installed in a test cluster. No kubelet runs its Pods, so replicas are local processes that get the
-shipped Deployment's arguments and the shipped service account's token."""
+shipped Deployment's arguments and the token of its service account."""
 import itertools
 import math
 import os
@@ -22,6 +22,7 @@ from support.webhook import Webhook, wait_until
 DEPLOY = Path(__file__).resolve().parents[2] / "webhook" / "deploy"
 NAMESPACE = "portcullis-system"
 OWN_USER = f"system:serviceaccount:{NAMESPACE}:portcullis"
+AUDIT_USER = f"{OWN_USER}-audit"
 REGISTRATION = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/portcullis"
 MUTATING_REGISTRATION = REGISTRATION.replace("validating", "mutating")
 SECRET = f"/api/v1/namespaces/{NAMESPACE}/secrets/portcullis-webhook-server-cert"
@@ -57,11 +58,23 @@ def as_a_kubelet_passes(container: Document, environment: dict[str, str]) -> lis
     return [reference.sub(lambda found: meanings[found[0]], word) for word in container["args"]]
 
 
+def point_service_at_loopback(cluster: Cluster) -> None:
+    cluster.must("PATCH", f"/api/v1/namespaces/{NAMESPACE}/services/portcullis-webhook",
+                 {"spec": {"type": "ExternalName", "externalName": "localhost", "clusterIP": None,
+                           "clusterIPs": None, "ipFamilies": None, "ipFamilyPolicy": None}})
+
+
+def kubeconfig_for(cluster: Cluster, account: str, replica: str) -> Path:
+    """That replica's own, with the token of that service account of ours."""
+    return cluster.write_kubeconfig(replica, {"token": cluster.service_account_token(NAMESPACE, account)})
+
+
 class Relay:
     """Passes each TCP connection to the next of some loopback ports, as a Service does."""
 
     def __init__(self, ports: Optional[list[int]] = None) -> None:
         self.ports = ports or []
+        self.draining: set[int] = set()  # These keep their connections when they are taken out of `ports`.
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self._turns = itertools.count()
@@ -77,6 +90,9 @@ class Relay:
                 return
             threading.Thread(target=self._carry, args=(near,), daemon=True).start()
 
+    def _carries(self, port: Optional[int]) -> bool:
+        return port in self.ports or port in self.draining
+
     def _carry(self, near: socket.socket) -> None:
         """Until either side closes, the port is taken out, or its time is up."""
         ports, silences, end_time = list(self.ports), self._silences, time.monotonic() + self.connection_seconds
@@ -88,10 +104,10 @@ class Relay:
                 ends = [near, far]
                 for end in ends:
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                while port in self.ports and time.monotonic() < end_time:
+                while self._carries(port) and time.monotonic() < end_time:
                     for source in select.select(ends, [], [], 0.2)[0]:
                         data = source.recv(1 << 16)
-                        if port not in self.ports or (not data and (source is near or silences == self._silences)):
+                        if not self._carries(port) or (not data and (source is near or silences == self._silences)):
                             return
                         if not data:
                             ends.remove(far)
@@ -122,9 +138,7 @@ class Installation:
             cluster.kubectl("apply", "-f", DEPLOY / "install.yaml")
         for collection in (TEMPLATES, *OTHER_POLICIES):
             wait_until(lambda: cluster.get(collection), collection)
-        cluster.must("PATCH", f"/api/v1/namespaces/{NAMESPACE}/services/portcullis-webhook",
-                     {"spec": {"type": "ExternalName", "externalName": "localhost", "clusterIP": None,
-                               "clusterIPs": None, "ipFamilies": None, "ipFamilyPolicy": None}})
+        point_service_at_loopback(cluster)
         self.token = cluster.service_account_token(NAMESPACE, "portcullis")
         self.kubeconfig = cluster.write_kubeconfig("portcullis", {"token": self.token})
 
@@ -162,10 +176,11 @@ class Installation:
         environment = {"POD_NAME": name, "POD_NAMESPACE": NAMESPACE}
         shipped = [word for word in as_a_kubelet_passes(template["spec"]["containers"][0], environment)
                    if not word.startswith(LISTENER_OPTIONS)]
-        kubeconfig = self.kubeconfig
+        account = template["spec"]["serviceAccountName"]
+        kubeconfig = self.kubeconfig if account == "portcullis" else kubeconfig_for(self.cluster, account, name)
         if link:
-            kubeconfig = self.folder / f"{name}.kubeconfig"
-            kubeconfig.write_text(self.kubeconfig.read_text().replace(f":{self.cluster.port}", f":{link.port}"))
+            direct, kubeconfig = kubeconfig, self.folder / f"{name}.kubeconfig"
+            kubeconfig.write_text(direct.read_text().replace(f":{self.cluster.port}", f":{link.port}"))
         self.replicas[name] = Webhook(self.binary, self.folder / name, *shipped, f"--kubeconfig={kubeconfig}",
                                       f"--webhook-service-port={self.service.port}", *arguments,
                                       env=environment, open_files=open_files)
@@ -255,9 +270,9 @@ class Installation:
                 self.cluster.must("DELETE", path_of(item))
 
     def writes(self) -> list[str]:
-        """The resource of each write that the service account has attempted."""
+        """The resource of each write that our service accounts have attempted."""
         return [event["objectRef"]["resource"] for event in self.cluster.audit_events()
-                if event["user"].get("username") == OWN_USER]
+                if event["user"].get("username") in (OWN_USER, AUDIT_USER)]
 
     def webhooks(self, registration: str = REGISTRATION) -> dict[str, Document]:
         """What is registered now, by name."""

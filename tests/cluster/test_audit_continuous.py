@@ -33,7 +33,7 @@ def installation(cluster, webhook_binary, tmp_path_factory):
                           "verbs": ["list", "create", "patch", "delete"]}]),
             thing(f"{RBAC}/v1", "ClusterRoleBinding", "reporter", None,
                   roleRef={"apiGroup": RBAC, "kind": "ClusterRole", "name": "reporter"},
-                  subjects=[{"kind": "ServiceAccount", "name": "portcullis", "namespace": NAMESPACE}])])
+                  subjects=[{"kind": "ServiceAccount", "name": "portcullis-audit", "namespace": NAMESPACE}])])
         yield installed
 
 

@@ -134,6 +134,34 @@ def test_the_registrations_values_reach_the_flags_as_they_were_written(everythin
         ["Fail"], ["2s"], ["IfNeeded"]]
 
 
+def test_the_webhook_knows_every_option_that_the_chart_can_pass(webhook_binary, everything):
+    def flipped(values):
+        return {key: not value for key, value in values.items()
+                if isinstance(value, bool) and key not in ("enabled", "hostNetwork")}
+
+    switched = render({**flipped(DEFAULTS), "kyverno": {"enabled": True, "exceptionNamespace": "*"},
+                       "webhook": {**flipped(DEFAULTS["webhook"]), "exemptNamespaces": ["a"]},
+                       "audit": {**flipped(DEFAULTS["audit"]), "policyReportAPI": "openreports.io"}})
+    assert {"--audit-annotations=false", "--log-denies"} < set(arguments_of(switched, "webhook"))
+    for made in (everything, switched):
+        for component in COMPONENTS:
+            subprocess.run([webhook_binary, *arguments_of(made, component), "--version"], check=True)
+
+
+def test_on_the_nodes_network_an_upgrade_needs_no_spare_node():
+    """`make test-upgrade` shows it with a scheduler."""
+    made = render({"webhook": {"hostNetwork": True}})
+    assert made["Deployment", "portcullis-webhook"]["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] == 1
+    assert pod_of(made, "webhook")["spec"]["dnsPolicy"] == "ClusterFirstWithHostNet"
+    assert "hostNetwork" not in pod_of(made, "audit")["spec"]
+
+
+def test_the_audit_mounts_the_serving_key_only_if_it_may_read_secrets():
+    made = render({"certificates": {"existingSecret": "tls"},
+                   "rbac": {"read": [{"apiGroups": ["apps"], "resources": ["*"]}]}})
+    assert ["volumes" in pod_of(made, component)["spec"] for component in COMPONENTS] == [True, False]
+
+
 @pytest.mark.parametrize("component", COMPONENTS)
 def test_a_pods_values_are_laid_over_the_charts_own(everything, component):
     deployment, pod = everything["Deployment", f"portcullis-{component}"], pod_of(everything, component)
@@ -182,7 +210,7 @@ def test_promtool_accepts_the_prometheus_rule_and_the_dashboards_queries(everyth
     holder = everything["ConfigMap", "portcullis-dashboard"]
     assert holder["metadata"]["labels"]["grafana_dashboard"] == "1"
     queries = [{"record": f"panel_{panel['id']}_{target['refId']}",
-                "expr": target["expr"].replace("$__rate_interval", "5m")}
+                "expr": re.sub(r"\$__(rate_interval|range)", "5m", target["expr"])}
                for panel in json.loads(holder["data"]["portcullis.json"])["panels"]
                for target in panel.get("targets", [])]
     assert len(queries) > 20

@@ -42,21 +42,6 @@ def test_the_chart_is_clean_and_of_this_version(webhook_binary):
     assert run(webhook_binary, "--version") == f"portcullis-webhook {version}\n"
 
 
-def test_the_webhook_knows_every_option_that_the_chart_can_pass(webhook_binary):
-    require_programs()
-    values = yaml.safe_load((CHART / "values.yaml").read_text())
-    switches = [f"{part}.{key}=true" for part in ("webhook", "audit") for key, value in values[part].items()
-                if value is False and key != "hostNetwork"]
-    settings = [*switches, "expandWorkloads=true", "preferCEL=true", "generateVAPs=true",
-                "certificates.existingSecret=a", "enableViolationExport=true",
-                "webhook.exemptNamespaces={a}", "webhook.auditAnnotations=false"]
-    deployments = [each for each in manifest_documents(run(DEPLOY / "make-install", "--set", ",".join(settings)))
-                   if each["kind"] == "Deployment"]
-    assert len(deployments) == 2 and "--audit-annotations=false" in str(deployments)
-    for deployment in deployments:
-        run(webhook_binary, *deployment["spec"]["template"]["spec"]["containers"][0]["args"], "--version")
-
-
 def read_workload(folder):
     """Policies, Namespaces, Pods, and the constraint against privilege: of the standard workload if LIBRARY is set,
     and otherwise of the starter policies."""

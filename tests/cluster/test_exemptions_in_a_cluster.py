@@ -22,7 +22,7 @@ OPEN_REPORTS = "/apis/openreports.io/v1alpha1/namespaces/{}/reports"
 
 @pytest.fixture(scope="module")
 def installed(module_cluster, webhook_binary, tmp_path_factory):
-    """A release is upgraded with no Exemption CRD, and gets that only once it is ready."""
+    """A release is upgraded with no Exemption CRD, and its leader creates that."""
     cluster = module_cluster
     with Installation(cluster, webhook_binary, tmp_path_factory.mktemp("exemptions")) as installation:
         values = ("podSecurityLevel=", "kyverno.enabled=true", "audit.policyReports=true",
@@ -44,7 +44,6 @@ def installed(module_cluster, webhook_binary, tmp_path_factory):
         installation.enforce(template(), locked)
         assert wait_for_denial(installation, agent(), "[locked]").message.endswith(f" - see {HELP}")
         assert installation.webhook.metric("portcullis_watches_failing") == 0
-        cluster.kubectl("apply", "-f", definition)
         wait_until(lambda: cluster.get(EXEMPTIONS), "the CRD")
         yield installation
 

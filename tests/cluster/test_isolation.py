@@ -84,7 +84,7 @@ def test_no_log_event_status_or_report_holds_a_secrets_values(installed, cluster
                          rules=[{"apiGroups": ["wgpolicyk8s.io"], "resources": ["*"], "verbs": ["*"]}]),
                    thing(f"{RBAC}/v1", "ClusterRoleBinding", "writes-all", None,
                          roleRef={"apiGroup": RBAC, "kind": "ClusterRole", "name": "writes-all"},
-                         subjects=[{"kind": "ServiceAccount", "name": "portcullis", "namespace": NAMESPACE}])])
+                         subjects=[{"kind": "ServiceAccount", "name": "portcullis-audit", "namespace": NAMESPACE}])])
     cluster.create_namespace("vault")
     chosen = ("whole", "decoded", "yaml", "encodedinlarger", "fromannotation", "details", "nomsg")
     documents = [each for each in policies(enforcementAction="warn")

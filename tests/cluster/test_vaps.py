@@ -168,7 +168,7 @@ def auditor(cluster, webhook_binary, tmp_path):
             {"apiGroups": ["wgpolicyk8s.io"], "resources": ["*"], "verbs": ["list", "create", "patch", "delete"]}]),
         thing(f"{RBAC}/v1", "ClusterRoleBinding", "reporter", None,
               roleRef={"apiGroup": RBAC, "kind": "ClusterRole", "name": "reporter"},
-              subjects=[{"kind": "ServiceAccount", "name": "portcullis", "namespace": NAMESPACE}])])
+              subjects=[{"kind": "ServiceAccount", "name": "portcullis-audit", "namespace": NAMESPACE}])])
     with Installation(cluster, webhook_binary, tmp_path) as installed:
         yield installed.launch("--emit-policy-reports", component="audit").wait_until_ready()
     for collection in (BINDINGS, VAPS):

@@ -183,7 +183,8 @@ def test_its_own_objects_can_be_applied_while_it_is_down_and_are_reviewed_while_
             for order, status in (("violate", 403), ("conflict", 500)):
                 assert cluster.request("PATCH", path, {"metadata": {"labels": {"guard": order}}}).status == status
         installed.stop(replica, kill=True)
-        cluster.must("DELETE", ours[1])
+        for path in (ours[1], f"{ours[0]}-audit", f"{ours[1]}-audit"):
+            cluster.must("DELETE", path)
         helm("upgrade", "portcullis", DEPLOY / "chart", "--set", "audit.policyReports=true")
         helm("rollback", "portcullis")
         cluster.kubectl("apply", "-f", DEPLOY / "chart/crds")

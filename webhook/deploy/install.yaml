@@ -15,6 +15,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: mutations.gatekeeper.sh
   scope: Cluster
@@ -120,6 +121,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: mutations.gatekeeper.sh
   scope: Cluster
@@ -205,6 +207,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: mutations.gatekeeper.sh
   scope: Cluster
@@ -292,6 +295,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: config.gatekeeper.sh
   scope: Namespaced
@@ -348,6 +352,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: connection.gatekeeper.sh
   scope: Namespaced
@@ -405,6 +410,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: templates.gatekeeper.sh
   scope: Cluster
@@ -515,6 +521,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: portcullis.internal
   scope: Cluster
@@ -588,6 +595,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: expansion.gatekeeper.sh
   scope: Cluster
@@ -642,6 +650,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: mutations.gatekeeper.sh
   scope: Cluster
@@ -736,6 +745,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: externaldata.gatekeeper.sh
   scope: Cluster
@@ -779,6 +789,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: syncset.gatekeeper.sh
   scope: Cluster
@@ -838,6 +849,14 @@ metadata:
   labels:
     app.kubernetes.io/name: portcullis
 ---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: portcullis-audit
+  namespace: "portcullis-system"
+  labels:
+    app.kubernetes.io/name: portcullis
+---
 # The leader fills this in.
 apiVersion: v1
 kind: Secret
@@ -881,7 +900,7 @@ rules:
       - templates.gatekeeper.sh
     resources: ["*/status"]
     verbs: [patch]
-  # The constraints' CRDs. RBAC cannot pick those out by group. None is ever deleted, but under
+  # RBAC cannot pick out the constraints' CRDs by group. None is ever deleted, but under
   # OwnerReferencesPermissionEnforcement only someone who may delete one may adopt it.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -899,6 +918,65 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [connection.gatekeeper.sh]
+    resources: [connections]
+    verbs: [list, watch]
+  - apiGroups: [connection.gatekeeper.sh]
+    resources: [connections/status]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: portcullis-audit
+  labels:
+    app.kubernetes.io/name: portcullis
+rules:
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups:
+      - config.gatekeeper.sh
+      - constraints.gatekeeper.sh
+      - expansion.gatekeeper.sh
+      - externaldata.gatekeeper.sh
+      - mutations.gatekeeper.sh
+      - portcullis.internal
+      - syncset.gatekeeper.sh
+      - templates.gatekeeper.sh
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups:
+      - config.gatekeeper.sh
+      - constraints.gatekeeper.sh
+      - expansion.gatekeeper.sh
+      - externaldata.gatekeeper.sh
+      - mutations.gatekeeper.sh
+      - portcullis.internal
+      - templates.gatekeeper.sh
+    resources: ["*/status"]
+    verbs: [patch]
+  # RBAC cannot pick out the constraints' CRDs by group. None is ever deleted, but under
+  # OwnerReferencesPermissionEnforcement only someone who may delete one may adopt it.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [portcullis]
+    verbs: [get, list, watch]
+  # It is never deleted either, but it is given an owner.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [portcullis]
+    verbs: [get, list, watch]
+  # All are audited. Only those that a template or a constraint asks for are written, and RBAC cannot pick those out.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [get, list, watch]
   - apiGroups: [connection.gatekeeper.sh]
     resources: [connections]
     verbs: [list, watch]
@@ -959,6 +1037,16 @@ subjects:
   - {kind: ServiceAccount, name: portcullis, namespace: "portcullis-system"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: portcullis-audit
+  labels:
+    app.kubernetes.io/name: portcullis
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: portcullis-audit}
+subjects:
+  - {kind: ServiceAccount, name: portcullis-audit, namespace: "portcullis-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: portcullis
@@ -989,6 +1077,28 @@ rules:
     verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: portcullis-audit
+  namespace: "portcullis-system"
+  labels:
+    app.kubernetes.io/name: portcullis
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [portcullis-audit]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: portcullis
@@ -998,6 +1108,17 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: portcullis}
 subjects:
   - {kind: ServiceAccount, name: portcullis, namespace: "portcullis-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: portcullis-audit
+  namespace: "portcullis-system"
+  labels:
+    app.kubernetes.io/name: portcullis
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: portcullis-audit}
+subjects:
+  - {kind: ServiceAccount, name: portcullis-audit, namespace: "portcullis-system"}
 ---
 apiVersion: v1
 kind: Service
@@ -1032,7 +1153,7 @@ spec:
         app.kubernetes.io/component: audit
         app.kubernetes.io/name: portcullis
     spec:
-      serviceAccountName: portcullis
+      serviceAccountName: portcullis-audit
       priorityClassName: "system-cluster-critical"
       nodeSelector:
         kubernetes.io/os: linux

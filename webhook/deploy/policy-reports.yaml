@@ -7,6 +7,7 @@ items:
     kind: CustomResourceDefinition
     metadata:
       name: policyreports.wgpolicyk8s.io
+      annotations: {portcullis/revision: "1"}
     spec:
       group: wgpolicyk8s.io
       scope: Namespaced
@@ -57,6 +58,7 @@ items:
     kind: CustomResourceDefinition
     metadata:
       name: clusterpolicyreports.wgpolicyk8s.io
+      annotations: {portcullis/revision: "1"}
     spec:
       group: wgpolicyk8s.io
       scope: Cluster

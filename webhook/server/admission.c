@@ -281,7 +281,9 @@ static admission_response respond(admission *call)
     if (!call->snapshot)
         return decide_ignore_label(call->arena, settings, &call->request);
     const char *own_user = call->snapshot->policies.own_user;
-    if (own_user && *own_user && text_is(call->request.username, own_user))
+    rego_text user = call->request.username;
+    if (own_user && *own_user && text_take_prefix(&user, text_of(own_user)) &&
+        (!user.length || text_is(user, AUDIT_ACCOUNT_SUFFIX)))
         return response_with_message(call->arena, HTTP_OK, "Portcullis does not self-manage");
     call->deadline_ns = review_deadline(http);
     call->share.requester = call->request.username;

@@ -3,6 +3,9 @@
 #define WEBHOOK_SERVER_HOOKS_H
 #include "engine/engine.h"
 
+/* The audit's service account has the webhook's name, and then this. */
+#define AUDIT_ACCOUNT_SUFFIX "-audit"
+
 /* For the metrics: the resources that are stored, and of which no version has loaded. */
 typedef struct {
     size_t templates, mutators, providers;
@@ -12,7 +15,7 @@ typedef struct {
 typedef struct {
     const policy_set *set;
     const review_inventory *inventory; /* May be NULL. */
-    const char *own_user;              /* May be NULL. Its requests are admitted without review. */
+    const char *own_user;              /* May be NULL. Its requests, and the audit's, are not reviewed. */
     broken_counts broken;
 } server_policies;
 

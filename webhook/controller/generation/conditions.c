@@ -58,10 +58,11 @@ static const char *list_of(rego_arena *arena, const text_vector *texts)
 
 static const char *is_reviewed(rego_arena *arena, const controller_replica *replica, const cluster_view *view)
 {
-    rego_text users[] = {TEXT(API_SERVER_USER), text_of(replica->own_user)};
+    rego_text users[] = {TEXT(API_SERVER_USER), text_of(replica->own_user),
+                         text_of(arena_format(arena, "%s" AUDIT_ACCOUNT_SUFFIX, replica->own_user))};
     rego_buffer out = {.arena = arena};
     buffer_format(&out, "!(request.userInfo.?username.orValue('') in %s)",
-                  list_of(arena, &(text_vector){users, 2, 2}));
+                  list_of(arena, &(text_vector){users, COUNT_OF(users), COUNT_OF(users)}));
     const policy_config *config = view->set->parts.config;
     if (config && config->excluded_namespaces[PROCESS_WEBHOOK].count)
         buffer_format(&out, " && " WITH_NAMESPACE("!%s.exists(glob, " GLOB_FITS ")"),

@@ -145,7 +145,9 @@ static bool writes_statuses(cluster_view *view, const kube_object *pod)
 void pods_describe(const pod_watches *watches, cluster_view *view)
 {
     describe_own(kube_informer_store(watches->own), view);
-    TABLE_EACH(item, &kube_informer_store(watches->gatekeepers)->objects)
+    const kube_store *gatekeepers = kube_informer_store(watches->gatekeepers);
+    view->gatekeeper_may_run = !gatekeepers->synced || gatekeepers->objects.count;
+    TABLE_EACH(item, &gatekeepers->objects)
         view->gatekeeper_writes |= writes_statuses(view, item->value);
 }
 

@@ -1,9 +1,9 @@
 #include "webhook/controller/policies/status_worker.h"
 
 #include "webhook/controller/policies/crd.h"
-#include "webhook/controller/policies/kyverno_crds.h"
 #include "webhook/controller/policies/kyverno_status.h"
 #include "webhook/controller/policies/pods.h"
+#include "webhook/controller/policies/shipped_crds.h"
 #include "webhook/controller/policies/status.h"
 #include "webhook/controller/replica/attempts.h"
 #include "webhook/telemetry/log.h"
@@ -73,15 +73,15 @@ static void write_crd(reporting_turn *turn, const policy_record *template, polic
     attempt_keep_error(&memo->crd_error, &response);
 }
 
-static void create_kyverno_crds(reporting_turn *turn)
+static void write_shipped_crds(reporting_turn *turn, shipped_crds family, write_memo *memo)
 {
-    const cluster_survey *survey = turn->view->survey;
-    write_memo *memo = &turn->self->kyverno_crds;
-    if (!attempt_is_due(memo, survey->serial, &turn->wait_ms))
+    uint64_t inputs = shipped_crds_inputs(turn->view, family);
+    if (!turn->leads || !attempt_is_due(memo, inputs, &turn->wait_ms))
         return;
-    kube_response response =
-        kyverno_crds_create(turn->self->replica->client, turn->arena, &survey->discovery);
-    attempt_note(memo, survey->serial, &response, "the CRDs for Kyverno's kinds", &turn->wait_ms);
+    kube_response response = shipped_crds_write(turn->self->replica->client, turn->arena, turn->view, family);
+    attempt_note(memo, inputs, &response,
+                 family == SHIPPED_CHART ? "the chart's CRDs" : "the CRDs for Kyverno's kinds",
+                 &turn->wait_ms);
 }
 
 /* Statuses. */
@@ -308,7 +308,7 @@ static bool visit_records(reporting_turn *turn, bool templates_only,
 
 static void count_failures(const reporting_turn *turn)
 {
-    int64_t crds = turn->self->kyverno_crds.is_refused, statuses = 0;
+    int64_t crds = turn->self->chart_crds.is_refused + turn->self->kyverno_crds.is_refused, statuses = 0;
     TABLE_EACH(item, &turn->self->memos) {
         crds += ((const policy_memo *)item->value)->crd.is_refused;
         statuses += ((const policy_memo *)item->value)->status.is_refused;
@@ -329,6 +329,7 @@ static int64_t step(void *context, rego_arena *scratch)
     if (!turn.view)
         return WORKER_IDLE_MS;
     forget_departed(self, turn.view);
+    write_shipped_crds(&turn, SHIPPED_CHART, &self->chart_crds);
     bool is_done = !turn.leads || visit_records(&turn, true, write_crd);
     if (is_done && !turn.view->gatekeeper_writes) {
         is_done = !turn.leads || generation_write(&self->generator, self->replica, turn.view, scratch,
@@ -336,8 +337,7 @@ static int64_t step(void *context, rego_arena *scratch)
         is_done = visit_records(&turn, false, write_status) && is_done;
     }
     if (self->replica->settings->runs_kyverno && !turn.view->kyverno_writes) {
-        if (turn.leads)
-            create_kyverno_crds(&turn);
+        write_shipped_crds(&turn, SHIPPED_KYVERNO, &self->kyverno_crds);
         is_done = visit_records(&turn, false, write_kyverno_status) && is_done;
     }
     count_failures(&turn);

@@ -1,6 +1,6 @@
 /* webhook/controller/policies/status_worker.h: writes back what became of each stored policy. Every replica
- * keeps its own entry of status.byPod; the leader also writes the templates' CRDs and what is generated from
- * them, and drops the entries of Pods that have gone. Any replica drops those once the constraint is no
+ * keeps its own entry of status.byPod; the leader also writes the CRDs and what is generated from
+ * templates, and drops the entries of Pods that have gone. Any replica drops those once the constraint is no
  * longer sent, so that no stale `enforced: true` waits for a leader. When nothing changes it writes
  * nothing. */
 #ifndef WEBHOOK_CONTROLLER_POLICIES_STATUS_WORKER_H
@@ -15,7 +15,7 @@ typedef struct {
     rego_table podless; /* The ids of replicas that have no Pod, and yet run. */
     uint64_t pass;
     generation_writer generator;
-    write_memo kyverno_crds;
+    write_memo chart_crds, kyverno_crds;
     metric_series *failing_crds, *failing_vaps, *failing_statuses;
 } status_worker;
 

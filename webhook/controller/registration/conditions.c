@@ -2,6 +2,7 @@
 
 #include "webhook/controller/registration/recovery.h"
 #include "webhook/controller/registration/regions.h"
+#include "webhook/server/hooks.h"
 
 #define IS_NAMESPACE "(request.kind.group == \"\" && request.kind.kind == \"Namespace\")"
 #define LABELS_OF(object) \
@@ -24,6 +25,17 @@ rego_text condition_not_from(rego_arena *arena, const char *user)
     rego_buffer out = {.arena = arena};
     buffer_append_string(&out, "!has(request.userInfo.username) || request.userInfo.username != ");
     json_write_string(&out, text_of(user), false); /* A JSON string is a CEL string. */
+    return buffer_text(&out);
+}
+
+rego_text condition_not_from_us(rego_arena *arena, const char *own_user)
+{
+    rego_text users[] = {text_of(own_user),
+                         text_of(arena_format(arena, "%s" AUDIT_ACCOUNT_SUFFIX, own_user))};
+    rego_buffer out = {.arena = arena};
+    buffer_append_string(&out, "!has(request.userInfo.username) || !(request.userInfo.username in ");
+    texts_write(&out, &(text_vector){users, COUNT_OF(users), COUNT_OF(users)});
+    buffer_append_string(&out, ")");
     return buffer_text(&out);
 }
 

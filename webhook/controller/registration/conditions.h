@@ -9,6 +9,9 @@
 
 rego_text condition_not_from(rego_arena *arena, const char *user);
 
+/* The request is from neither the webhook's service account nor the audit's. */
+rego_text condition_not_from_us(rego_arena *arena, const char *own_user);
+
 /* The request is for a Namespace, or for something in one. */
 rego_text condition_has_namespace(void);
 

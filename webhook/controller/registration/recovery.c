@@ -25,6 +25,8 @@ const recovery_object recovery_vital_kinds[] = {
 const recovery_object recovery_own_objects[] = {
     {RBAC_GROUP, "ClusterRole", NULL},
     {RBAC_GROUP, "ClusterRoleBinding", NULL},
+    {RBAC_GROUP, "ClusterRole", "portcullis-audit"},
+    {RBAC_GROUP, "ClusterRoleBinding", "portcullis-audit"},
     {RBAC_GROUP, "ClusterRole", "portcullis-read-policies"},
     {RBAC_GROUP, "ClusterRole", "portcullis-read-reports"},
     {RBAC_GROUP, "ClusterRoleBinding", "portcullis-read-policies"},

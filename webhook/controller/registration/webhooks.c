@@ -126,7 +126,7 @@ static cJSON *add_lane(registrant *self, bool fails_closed, const label_selector
 {
     cJSON *conditions = add_webhook(self, outline_lane(self, fails_closed, region, routes));
     add_condition(conditions, "not-portcullis-itself",
-                  condition_not_from(self->arena, self->input->own_user));
+                  condition_not_from_us(self->arena, self->input->own_user));
     if (self->region_count > 1)
         add_condition(conditions, "in-a-namespace", condition_has_namespace());
     return conditions;

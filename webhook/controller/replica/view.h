@@ -89,9 +89,10 @@ typedef struct {
     text_vector bypassed; /* Namespaces: see bypass.h. */
 
     own_pods pods;
-    bool is_shadow;         /* This replica, another, or the registration is in shadow mode. */
-    bool gatekeeper_writes; /* It has Pods that write statuses and CRDs too. */
-    bool kyverno_writes;    /* It is still registered, so its statuses and reports are left to it. */
+    bool is_shadow;          /* This replica, another, or the registration is in shadow mode. */
+    bool gatekeeper_writes;  /* It has Pods that write statuses and CRDs too. */
+    bool gatekeeper_may_run; /* It has Pods of any sort, or its Pods cannot be listed. */
+    bool kyverno_writes;     /* It is still registered, so its statuses and reports are left to it. */
 } cluster_view;
 
 /* Empty, with no holder yet: publish it. */

@@ -7,6 +7,7 @@ metadata:
     helm.sh/resource-policy: keep
     kapp.k14s.io/delete-strategy: orphan
     kustomize.toolkit.fluxcd.io/prune: disabled
+    portcullis/revision: "1"
 spec:
   group: templates.gatekeeper.sh
   scope: Cluster

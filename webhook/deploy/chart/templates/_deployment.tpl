@@ -58,7 +58,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: portcullis
+      serviceAccountName: {{ eq .name "audit" | ternary "portcullis-audit" "portcullis" }}
       {{- with $values.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}

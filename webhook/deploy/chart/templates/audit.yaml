@@ -6,11 +6,15 @@
 {{- if $own.policyReports }}{{ $args = append $args "--emit-policy-reports" }}{{ end }}
 {{- with $own.policyReportAPI }}{{ $args = append $args (print "--policy-report-api=" .) }}{{ end }}
 {{- $parts := dict "root" . "name" "audit" "volumes" list "mounts" list }}
-{{- /* It offers the certificate to Providers. */}}
-{{- if .Values.certificates.existingSecret }}
-{{- $args = append $args "--disable-cert-rotation" }}
-{{- $_ := mergeOverwrite $parts (include "portcullis.certificateVolume" . | fromYaml) }}
+{{- /* It offers the serving certificate to Providers, if it may read Secrets anyway. */}}
+{{- $readsSecrets := false }}
+{{- range .Values.rbac.read }}
+{{- if and (or (has "" .apiGroups) (has "*" .apiGroups)) (or (has "secrets" .resources) (has "*" .resources)) }}
+{{- $readsSecrets = true }}
 {{- end }}
+{{- end }}
+{{- if or .Values.certificates.existingSecret (not $readsSecrets) }}{{ $args = append $args "--disable-cert-rotation" }}{{ end }}
+{{- if $readsSecrets }}{{ $_ := mergeOverwrite $parts (include "portcullis.certificateVolume" . | fromYaml) }}{{ end }}
 {{- if .Values.enableViolationExport }}
 {{- $export := include "portcullis.export" . | fromYaml }}
 {{- $args = concat $args (list "--enable-violation-export" (print "--audit-connection=" $export.connection) (print "--audit-channel=" $export.channel)) }}

@@ -1,12 +1,18 @@
+{{- /* An account for the webhook, and one for the audit that only reads and reports. The webhook's can audit too, for
+--operation=audit among its extraArgs. webhook/controller/registration/recovery.c knows the names. */}}
+{{- range $name := empty .Values.audit.enabled | ternary (list "portcullis") (list "portcullis" "portcullis-audit") }}
+{{- $admits := eq $name "portcullis" }}
+{{- with $ }}
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
+  {{- include "portcullis.metadata" (list . $name) | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: portcullis
+  name: {{ $name }}
   labels:
     {{- include "portcullis.labels" . | nindent 4 }}
 rules:
@@ -39,27 +45,27 @@ rules:
       - templates.gatekeeper.sh
     resources: ["*/status"]
     verbs: [patch]
-  # The constraints' CRDs. RBAC cannot pick those out by group. None is ever deleted, but under
+  # RBAC cannot pick out the constraints' CRDs by group. None is ever deleted, but under
   # OwnerReferencesPermissionEnforcement only someone who may delete one may adopt it.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get, list, watch, create, patch, delete]
+    verbs: [get, list, watch{{ if $admits }}, create, patch, delete{{ end }}]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [portcullis]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch{{ if $admits }}, patch{{ end }}]
   {{- if not .Values.disableMutation }}
   # It is never deleted either, but it is given an owner.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [portcullis]
-    verbs: [get, list, watch, patch, delete]
+    verbs: [get, list, watch{{ if $admits }}, patch, delete{{ end }}]
   {{- end }}
   # All are audited. Only those that a template or a constraint asks for are written, and RBAC cannot pick those out.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    verbs: [get, list, watch, create, update, delete]
-  {{- if or .Values.webhook.eventsInInvolvedNamespace .Values.audit.eventsInInvolvedNamespace }}
+    verbs: [get, list, watch{{ if $admits }}, create, update, delete{{ end }}]
+  {{- if or .Values.audit.eventsInInvolvedNamespace (and $admits .Values.webhook.eventsInInvolvedNamespace) }}
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -101,17 +107,17 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: portcullis
+  name: {{ $name }}
   labels:
     {{- include "portcullis.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: portcullis}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: portcullis, namespace: {{ quote .Release.Namespace }}}
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
+  {{- include "portcullis.metadata" (list . $name) | nindent 2 }}
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -119,7 +125,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  {{- if not .Values.certificates.existingSecret }}
+  {{- if and $admits (not .Values.certificates.existingSecret) }}
   # RBAC cannot limit `create` to a name.
   - apiGroups: [""]
     resources: [secrets]
@@ -134,13 +140,15 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [portcullis-webhook, portcullis-audit]
+    resourceNames: [{{ if $admits }}portcullis-webhook, {{ end }}portcullis-audit]
     verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  {{- include "portcullis.metadata" (list . "portcullis") | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: portcullis}
+  {{- include "portcullis.metadata" (list . $name) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: portcullis, namespace: {{ quote .Release.Namespace }}}
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
+{{- end }}
+{{- end }}
