@@ -90,4 +90,15 @@ MUST_USE bool rule_namespace(rule_call *call, rego_value *found);
 /* For a call that `is_observed`. */
 void rule_show_input(rule_call *call, rego_value input);
 void rule_observe(rule_call *call, const rego_event *event);
+
+/* Where a rule that is not in Rego let the object go: a span, or else `words` of the policy's own.
+ * `absent_key` may be empty. Observers get a REGO_EVENT_REASON that has these as its `value` and `key`. */
+static inline void rule_observe_stop(rule_call *call, rego_span span, rego_text words, rego_text absent_key)
+{
+    rule_observe(call, &(rego_event){.kind = REGO_EVENT_REASON,
+                                     .span = span,
+                                     .text = TEXT(""),
+                                     .key = value_string(absent_key),
+                                     .value = value_string(words)});
+}
 #endif

@@ -443,6 +443,48 @@ static const operand *find_undefined(const operand_vector *operands)
     return NULL;
 }
 
+/* The reader is about to see why each failed, and should know that any one would have done. */
+static void add_definition_counts(const setting *at, text_vector *facts, const rule_attempts *failures)
+{
+    for (size_t first = 0, end; first < failures->count; first = end) {
+        const ast_rule *rule = setting_of(at->r, failures->items[first], 0).rule;
+        for (end = first + 1; end < failures->count; end++)
+            if (!text_equal(rule_name(setting_of(at->r, failures->items[end], 0).rule), rule_name(rule)))
+                break;
+        if (end - first > 1)
+            VECTOR_PUSH(&at->r->arena, facts,
+                        text_of(arena_format(&at->r->arena, "none of %zu definitions of %.*s holds",
+                                             end - first, TEXT_ARGUMENTS(rule_name(rule)))));
+    }
+}
+
+static bool iterates(const ast_term *reference)
+{
+    for (size_t i = 0; reference && i < reference->items.count; i++)
+        if (reference->items.items[i]->kind == AST_NAME)
+            return true;
+    return false;
+}
+
+/* After `labels := x.labels` fails, `not labels.team` is never tried, though it would have held. */
+static void write_untried_negation(const setting *at, const ast_expression *failed)
+{
+    if ((failed->kind != AST_ASSIGN && failed->kind != AST_UNIFY) || failed->left->kind != AST_NAME)
+        return;
+    VECTOR_EACH(each, &at->rule->body) {
+        const ast_term *term = (*each)->negated ? (*each)->left : NULL;
+        if (term && term->kind == AST_OPERATOR && text_is(term->name, "equal"))
+            term = term->items.items[0];
+        if (!term || term->kind != AST_REFERENCE || !text_equal(term->head->name, failed->left->name))
+            continue;
+        buffer_append_string(start_line(at, 1), "so `");
+        recorder_write_code(&at->r->out, (*each)->span);
+        buffer_format(&at->r->out, "` (line %u) is never tried: give %.*s a default with object.get\n",
+                      span_location((*each)->span).line, TEXT_ARGUMENTS(failed->left->name));
+        return;
+    }
+}
+
 static void write_failure(setting at, const ast_expression *expression, const stop_point *point,
                           const rule_attempts *called, size_t arrivals)
 {
@@ -460,6 +502,8 @@ static void write_failure(setting at, const ast_expression *expression, const st
         add_results(&at, &facts, &consulted, expression->left && expression->left->kind == AST_OPERATOR);
         if (!failures.count)
             add_missing_key(&at, &facts, expression, point, &operands);
+        else if (!expression->negated && expression->kind != AST_NOT)
+            add_definition_counts(&at, &facts, &failures);
     }
     if (point->builtin_error.length) {
         rego_buffer fact = {.arena = &at.r->arena};
@@ -475,6 +519,8 @@ static void write_failure(setting at, const ast_expression *expression, const st
                     text_of(arena_format(&at.r->arena, "first of %zu tries to end here", arrivals)));
     write_facts(&at, opening, &facts);
     if (undefined) {
+        if (value_is_defined(undefined->missing_key) && !iterates(expression->right))
+            write_untried_negation(&at, expression);
         write_origins(at, &(operand_vector){.items = (operand *)undefined, .count = 1});
         return;
     }
@@ -485,6 +531,17 @@ static void write_failure(setting at, const ast_expression *expression, const st
         write_stops(&at, &failures);
 }
 
+static const char *describe_head(const ast_rule *rule, const stop_point *point)
+{
+    if (point->held)
+        return "its body holds, but its head is undefined";
+    for (size_t i = 0; rule && i < rule->arguments.count; i++)
+        if (rule->arguments.items[i]->kind != AST_NAME &&
+            (rule->body.count || rule->value->kind == AST_SCALAR))
+            return "this definition is for other arguments";
+    return "its head does not fit, or is undefined";
+}
+
 static void write_stop(reasoner *r, rule_attempt *attempt, size_t level)
 {
     VECTOR_PUSH(&r->arena, &r->written, attempt);
@@ -493,8 +550,7 @@ static void write_stop(reasoner *r, rule_attempt *attempt, size_t level)
     const ast_expression *expression = at.rule ? find_expression(&at.rule->body, point->span) : NULL;
     if (!point->span.source || point->held) {
         write_code(&at, attempt->head);
-        buffer_append_string(start_line(&at, 1), point->held ? "its body holds, but its head is undefined\n"
-                                                             : "its head does not fit, or is undefined\n");
+        buffer_format(start_line(&at, 1), "%s\n", describe_head(at.rule, point));
     } else if (!expression) {
         write_code(&at, point->span);
         buffer_append_string(start_line(&at, 1), "does not hold\n");

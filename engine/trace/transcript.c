@@ -19,8 +19,9 @@ static transcript_entry *current_entry(review_transcript *transcript, const revi
     size_t count = transcript->entries.count;
     size_t start = transcript->printed.length;
     if (!count || transcript->entries.items[count - 1].outcome != outcome)
-        VECTOR_PUSH(&transcript->arena, &transcript->entries,
-                    {outcome, start, start, {.arena = &transcript->arena}, {.arena = &transcript->arena}});
+        VECTOR_PUSH(
+            &transcript->arena, &transcript->entries,
+            {outcome, start, start, {.arena = &transcript->arena}, .reasons.arena = &transcript->arena});
     return &transcript->entries.items[transcript->entries.count - 1];
 }
 
@@ -31,6 +32,10 @@ static void observe(const review_outcome *outcome, const rego_event *event, void
     if (event->kind == REGO_EVENT_PRINT || event->kind == REGO_EVENT_NOTE) {
         append_line(&transcript->printed, event->text);
         entry->printed_end = transcript->printed.length;
+    } else if (event->kind == REGO_EVENT_REASON && value_is_defined(event->value)) {
+        VECTOR_PUSH(&transcript->arena, &entry->given_stops,
+                    {event->span, text_copy(&transcript->arena, value_text(event->value)),
+                     text_copy(&transcript->arena, value_text(event->key))});
     } else if (event->kind == REGO_EVENT_REASON) {
         buffer_append(&entry->reasons, entry->reasons.length < TRANSCRIPT_LIMIT ? event->text : TEXT(""));
     } else if (outcome->rule->language->id == LANGUAGE_REGO) {
@@ -47,7 +52,7 @@ void transcript_start(review_transcript *transcript, review_options *options)
     options->observer_context = transcript;
 }
 
-static const transcript_entry *find_entry(const review_transcript *transcript, const review_outcome *outcome)
+const transcript_entry *transcript_find(const review_transcript *transcript, const review_outcome *outcome)
 {
     VECTOR_EACH(entry, &transcript->entries)
         if (entry->outcome == outcome)
@@ -57,7 +62,7 @@ static const transcript_entry *find_entry(const review_transcript *transcript, c
 
 rego_text transcript_printed(const review_transcript *transcript, const review_outcome *outcome)
 {
-    const transcript_entry *entry = find_entry(transcript, outcome);
+    const transcript_entry *entry = transcript_find(transcript, outcome);
     return entry ? text_slice(buffer_text(&transcript->printed), entry->printed_start, entry->printed_end)
                  : TEXT("");
 }
@@ -84,7 +89,7 @@ static_assert(COUNT_OF(reason_writers) == LANGUAGE_COUNT, "each language must ex
 void transcript_write_reasons(rego_buffer *out, const review_transcript *transcript,
                               const review_outcome *outcome, size_t indentation)
 {
-    const transcript_entry *entry = find_entry(transcript, outcome);
+    const transcript_entry *entry = transcript_find(transcript, outcome);
 
     /* An evaluation that an error cut short did not stop where its rules would have. */
     if (entry && outcome->kind != OUTCOME_ERROR)

@@ -8,6 +8,13 @@
 /* What is printed stops growing here, and then ends in a line that says so. */
 enum { TRANSCRIPT_LIMIT = 1 << 20 };
 
+/* Where a language other than Rego let an object go: see rule_observe_stop(). */
+typedef struct {
+    rego_span span;
+    rego_text words;
+    rego_text absent_key;
+} given_stop;
+
 /* One constraint's evaluation for one target. */
 typedef struct {
     const review_outcome *outcome;
@@ -15,6 +22,7 @@ typedef struct {
     size_t printed_end;
     stop_recorder stops; /* Of Rego. */
     rego_buffer reasons; /* Of a language that gives its own. */
+    VECTOR(given_stop) given_stops;
 } transcript_entry;
 
 /* Zeroed, it is empty. It borrows from the verdict, and must not move while it is in use. */
@@ -26,6 +34,9 @@ typedef struct {
 
 /* Empties the transcript, and makes a review with these options fill it. */
 void transcript_start(review_transcript *transcript, review_options *options);
+
+/* NULL if nothing was observed of the outcome. */
+const transcript_entry *transcript_find(const review_transcript *transcript, const review_outcome *outcome);
 
 /* What was printed on the way to this outcome. Borrowed until the transcript next changes. */
 rego_text transcript_printed(const review_transcript *transcript, const review_outcome *outcome);

@@ -52,6 +52,8 @@ rule_result check_enter(rule_evaluation *evaluation, const rule_check *check)
         return error_in(evaluation, "failed to evaluate preconditions", met.error);
     if (met.holds)
         return (rule_result){.kind = RESULT_PASS};
+    if (UNLIKELY(evaluation->call->is_observed))
+        conditions_give_stop(evaluation, &met);
     rego_buffer text = {.arena = evaluation->arena};
     buffer_append_string(&text, "preconditions not met");
     return (rule_result){RESULT_SKIP, evaluation->is_wordy ? with_messages(text, evaluation, &met) : NULL,
@@ -64,6 +66,8 @@ static rule_result run_deny(check_place place, const rule_check *check)
     condition_result denied = conditions_test(evaluation, &check->denied);
     if (denied.error)
         return error_in(evaluation, "failed to check deny conditions", denied.error);
+    if (UNLIKELY(evaluation->call->is_observed) && !denied.holds)
+        conditions_give_stop(evaluation, &denied);
     if (!denied.holds)
         return passed(place, 'v', "");
     rego_buffer text = {.arena = evaluation->arena};
@@ -209,6 +213,12 @@ static rule_result run_loops(check_place place, const rule_check *check)
         if (list.error && !text_contains(text_of(list.error), "Unknown key") && outcome.kind != RESULT_PASS)
             outcome = error_in(place.evaluation, "failed to evaluate list", list.error);
         bool is_list = list.value.kind == VALUE_ARRAY;
+        if (UNLIKELY(place.evaluation->call->is_observed) &&
+            (is_list ? !list.value.length : list.value.kind <= VALUE_NULL))
+            rule_observe_stop(place.evaluation->call, (rego_span){0},
+                              text_of(arena_format(place.evaluation->arena, "foreach %.*s, which is empty",
+                                                   TEXT_ARGUMENTS(loop->list->written))),
+                              TEXT(""));
         for (size_t i = 0; i < (is_list ? list.value.length : 1); i++) {
             budget_tick(16);
             rego_value element = is_list ? list.value.items[i] : list.value;

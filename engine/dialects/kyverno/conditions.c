@@ -95,6 +95,8 @@ static bool test_until(rule_evaluation *evaluation, const condition_vector *cond
         bool holds = test_one(evaluation, condition, &by_truth[false]);
         if (condition->message.rest.length || condition->message.variables.count)
             VECTOR_PUSH(evaluation->arena, &by_truth[holds].messages, &condition->message);
+        if (!holds)
+            by_truth[false].unmet = condition;
         if (holds == decisive)
             return true;
     }
@@ -107,4 +109,15 @@ condition_result conditions_test(rule_evaluation *evaluation, const condition_bl
     bool has_one = !block->has_any || test_until(evaluation, &block->any, true, by_truth);
     bool lacks_one = test_until(evaluation, &block->all, false, by_truth);
     return by_truth[has_one && !lacks_one && !by_truth[false].error];
+}
+
+void conditions_give_stop(const rule_evaluation *evaluation, const condition_result *result)
+{
+    const rule_condition *unmet = result->unmet;
+    if (!unmet)
+        return;
+    const char *words =
+        arena_format(evaluation->arena, "%s %.*s %s", evaluation_show(evaluation, unmet->key.written),
+                     TEXT_ARGUMENTS(unmet->test_name), evaluation_show(evaluation, unmet->value.written));
+    rule_observe_stop(evaluation->call, (rego_span){0}, text_of(words), TEXT(""));
 }

@@ -37,7 +37,11 @@ typedef struct {
     bool holds;
     const char *error;
     VECTOR(const text_template *) messages; /* Of the conditions that decided it. */
+    const rule_condition *unmet;            /* The last that was false, or NULL. */
 } condition_result;
 
 condition_result conditions_test(rule_evaluation *evaluation, const condition_block *block);
+
+/* For a call that `is_observed`: the rule lets the object go because the conditions did not hold. */
+void conditions_give_stop(const rule_evaluation *evaluation, const condition_result *result);
 #endif

@@ -105,6 +105,8 @@ rule_result expressions_match(cel_run *run, const cel_code *code, rule_call *cal
                 call, *run,
                 arena_format(run->arena, "the match condition %.*s", TEXT_ARGUMENTS(condition->name)),
                 condition->expression, value);
+        if (UNLIKELY(call->is_observed) && code->is_explained && value_is_false(value))
+            validations_give_stop(call, *run, code->policy, condition->expression);
         if (value_is_false(value))
             return (rule_result){RESULT_SKIP, .why = condition->unmet};
         if (!value_is_true(value) && result.kind == RESULT_PASS)
@@ -150,6 +152,8 @@ rule_result expressions_validate(cel_run *run, const cel_code *code, rule_call *
         if (UNLIKELY(call->is_observed) && code->is_explained)
             validations_give_reason(call, *run, arena_format(run->arena, "validation %zu", i + 1),
                                     validation->test, value);
+        if (UNLIKELY(call->is_observed) && code->is_explained && value_is_true(value))
+            validations_give_stop(call, *run, code->policy, validation->test);
         if (cel_has_spent_over(run, code->cost_budget))
             return (rule_result){RESULT_ERROR, .message = VALIDATIONS_OVER_BUDGET};
         if (cel_is_error(value))

@@ -20,6 +20,7 @@ typedef struct {
     const rule_evaluation *evaluation;
     const pattern_node **holes;
     bool is_wordy;
+    bool gives_stops; /* The object passes or is skipped, and the call's observer is told where. */
 
     /* Only when it is wordy. */
     const char *path;
@@ -136,6 +137,39 @@ static walk_result find_each(pattern_walk *walk, const pattern_node *node, rego_
 
 /* Maps. */
 
+/* With a star for each index, so that the same place in another item or object reads the same. */
+static void write_place(const pattern_walk *walk, rego_buffer *out, const path_step *step)
+{
+    if (step) {
+        write_place(walk, out, step->outer);
+        buffer_append(out, step->key.kind == VALUE_STRING
+                               ? value_text(secrets_mask(walk->evaluation->call->secrets, step->key))
+                               : TEXT("*"));
+    }
+    buffer_append_byte(out, '/');
+}
+
+/* The anchor lets the object go without the rest of its pattern being tried. */
+static void give_stop(const pattern_walk *walk, const pattern_entry *entry, rego_value value,
+                      const path_step *at)
+{
+    const rule_evaluation *evaluation = walk->evaluation;
+    rego_buffer path = {.arena = evaluation->arena}, place = {.arena = evaluation->arena};
+    rego_text key = value_text(secrets_mask(evaluation->call->secrets, entry->key));
+    rego_text anchor = entry->key.is_secret ? key : entry->written;
+    write_path(walk, &path, at);
+    write_place(walk, &place, at);
+    buffer_append(&place, anchor);
+    if (value_is_defined(value))
+        evaluation_explain(evaluation, "at %s the anchor %.*s does not hold: %s", buffer_string(&path),
+                           TEXT_ARGUMENTS(anchor), walk->detail);
+    else
+        evaluation_explain(evaluation, "at %s the object has no \"%.*s\", so %.*s asks nothing of it",
+                           buffer_string(&path), TEXT_ARGUMENTS(key), TEXT_ARGUMENTS(anchor));
+    rule_observe_stop(evaluation->call, (rego_span){0}, buffer_text(&place),
+                      value_is_defined(value) ? TEXT("") : key);
+}
+
 static walk_result walk_member(pattern_walk *walk, const pattern_entry *entry, rego_member member,
                                const path_step *at)
 {
@@ -147,6 +181,8 @@ static walk_result walk_member(pattern_walk *walk, const pattern_entry *entry, r
         return member.value.kind > VALUE_NULL ? WALK_HOLDS
                                               : differ(walk, at, "a key is not found at path ", "");
     }
+    if (UNLIKELY(walk->gives_stops) && !value_is_defined(member.value))
+        give_stop(walk, entry, member.value, at);
     if (!value_is_defined(member.value))
         return entry->anchor == ANCHOR_CONDITION
                    ? skip(walk, entry->anchor, "conditional anchor key doesn't exist in the resource")
@@ -158,6 +194,8 @@ static walk_result walk_member(pattern_walk *walk, const pattern_entry *entry, r
     walk_result result =
         (entry->anchor == ANCHOR_EXISTENCE ? find_each : walk_node)(walk, node, member.value, &inside);
     bool is_condition = entry->anchor == ANCHOR_CONDITION || entry->anchor == ANCHOR_GLOBAL;
+    if (UNLIKELY(walk->gives_stops) && is_condition && result != WALK_HOLDS)
+        give_stop(walk, entry, member.value, at);
     return is_condition && result != WALK_HOLDS ? skip(walk, entry->anchor, walk->detail) : result;
 }
 
@@ -246,6 +284,11 @@ pattern_result pattern_test(const rule_evaluation *evaluation, filled_pattern pa
 {
     pattern_walk walk = {evaluation, pattern.holes, .anchors.arena = evaluation->arena};
     walk_result result = walk_node(&walk, pattern.root, value, NULL);
+    if (UNLIKELY(evaluation->call->is_observed) && (result == WALK_HOLDS || skips(result))) {
+        pattern_walk told = walk;
+        told.is_wordy = told.gives_stops = true;
+        (void)walk_node(&told, pattern.root, value, NULL);
+    }
     if (result == WALK_HOLDS || (skips(result) && !evaluation->is_wordy))
         return (pattern_result){result == WALK_HOLDS ? PATTERN_HOLDS : PATTERN_SKIPS, "", ""};
     walk.is_wordy = true;

@@ -91,6 +91,14 @@ void validations_give_reason(rule_call *call, cel_run run, const char *title, pl
     rule_observe(call, &(rego_event){.kind = REGO_EVENT_REASON, .text = buffer_text(&lines)});
 }
 
+void validations_give_stop(rule_call *call, cel_run run, const cel_policy *policy, placed_expression placed)
+{
+    cel_decider decider = cel_find_decider(&run, &run.program->expressions.items[placed.index], placed.source,
+                                           policy->variable_sources.items);
+    if (decider.span.source)
+        rule_observe_stop(call, decider.span, TEXT(""), decider.absent_field);
+}
+
 static bool is_explained(const evaluation *state)
 {
     return UNLIKELY(state->call->is_observed) && state->code->is_explained;
@@ -183,6 +191,8 @@ static bool try_conditions(evaluation *state, const named_expression **unmet)
                 state->call, state->run,
                 arena_format(errors.arena, "the match condition %.*s", TEXT_ARGUMENTS(condition->name)),
                 condition->expression, value);
+        if (is_explained(state) && value_is_false(value))
+            validations_give_stop(state->call, state->run, state->policy, condition->expression);
         if (cel_has_spent_over(&state->run, CONDITIONS_BUDGET)) {
             *unmet = NULL;
             fail_whole(state, condition->expression, VALIDATIONS_OVER_BUDGET);
@@ -228,10 +238,13 @@ static void word_messages(evaluation *state, rego_value *results)
 {
     const cel_policy *policy = state->policy;
     size_t count = policy->validations.count;
-    for (size_t i = 0; is_explained(state) && i < count; i++)
+    for (size_t i = 0; is_explained(state) && i < count; i++) {
         validations_give_reason(state->call, state->run,
                                 arena_format(state->run.arena, "validation %zu", i + 1),
                                 policy->validations.items[i].test, results[i]);
+        if (value_is_true(results[i]))
+            validations_give_stop(state->call, state->run, policy, policy->validations.items[i].test);
+    }
     bool counts_messages = cel_has_spent_over(&state->run, policy->cost_budget / NOTABLE_SHARE);
     if (counts_messages)
         cel_forget_variables(&state->run);

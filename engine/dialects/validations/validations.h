@@ -113,6 +113,9 @@ const named_expression *validations_decide(const cel_code *code, rule_call *call
 void validations_give_reason(rule_call *call, cel_run run, const char *title, placed_expression placed,
                              rego_value value);
 
+/* Likewise tells it which part let the object go, in a validation that holds or a condition that is false. */
+void validations_give_stop(rule_call *call, cel_run run, const cel_policy *policy, placed_expression placed);
+
 /* For a fault in how the policy is set up. It denies whatever the rule's actions, unless errors are
  * ignored. */
 void validations_misconfigured(const cel_code *code, rule_call *call, const char *message);
