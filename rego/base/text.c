@@ -75,10 +75,11 @@ static size_t edit_distance(rego_text left, rego_text right)
 void text_suggest(text_suggestion *suggestion, rego_text candidate)
 {
     rego_text wanted = suggestion->wanted;
-    if (wanted.length > LONGEST_SUGGESTION || candidate.length > LONGEST_SUGGESTION)
+    size_t tolerated = size_min((wanted.length + 1) / 4, 3);
+    size_t longer = size_max(wanted.length, candidate.length);
+    if (longer > LONGEST_SUGGESTION || longer - size_min(wanted.length, candidate.length) > tolerated)
         return;
     size_t distance = edit_distance(wanted, candidate);
-    size_t tolerated = size_min((wanted.length + 1) / 4, 3);
     if (distance <= tolerated && (!suggestion->best.length || distance < suggestion->distance)) {
         suggestion->best = candidate;
         suggestion->distance = distance;

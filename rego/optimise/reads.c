@@ -9,6 +9,9 @@
 
 enum { MOST_ORIGINS = 48, MOST_PLACES = 2000, DEEPEST_PLACE = 32, MOST_WRAPPINGS = 8, MOST_ROUNDS = 64 };
 
+/* Fields are searched in turn, so an object of which more are named is kept whole. */
+enum { MOST_FIELDS = 256 };
+
 typedef struct {
     rego_paths *place;
     uint8_t depth;
@@ -63,7 +66,8 @@ static rego_paths *place_within(analysis *a, origin outer, rego_value key)
     for (size_t i = 0; key.kind == VALUE_STRING && i < place->fields.count; i++)
         if (text_equal(place->fields.items[i].name, value_text(key)))
             return place->fields.items[i].paths;
-    if (outer.depth == DEEPEST_PLACE || a->place_count == MOST_PLACES) {
+    if (outer.depth == DEEPEST_PLACE || a->place_count == MOST_PLACES ||
+        (key.kind == VALUE_STRING && place->fields.count == MOST_FIELDS)) {
         place->whole = true;
         return NULL;
     }
