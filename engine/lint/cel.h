@@ -16,7 +16,7 @@ typedef struct {
     cel_subject params;
     rego_value parameters_schema; /* Of a template's variables.params; undefined if there is none. */
     bool is_for_api_server;
-    bool is_only_for_paths;          /* Nothing is said of the fields that are read without a test. */
+    bool has_filters;                /* It matches as a ClusterPolicy does. */
     const linted_template *template; /* NULL unless the CEL is a template's. */
 } linted_cel;
 

@@ -2,8 +2,6 @@
 #include "engine/lint/cel.h"
 #include "engine/lint/facts.h"
 
-enum { EVERY_OPERATION = OPERATION_CREATE | OPERATION_UPDATE | OPERATION_DELETE | OPERATION_CONNECT };
-
 /* The operations for which an expression is sure to have each value. */
 typedef struct {
     unsigned is_true;
@@ -99,8 +97,9 @@ static void check_idle(policy_linter *linter, const linted_cel *linted, placed_e
         report_unsent_operation(linter, linted->template, placed_span(placed), needed);
     else
         linter_add(linter, LINT_WARNING(NEVER_SENT, .span = placed_span(placed), .is_urgent = true),
-                   "this is only for %s, which none of the policy's resourceRules lists",
-                   name_operations(linter->arena, needed, " or "));
+                   "this is only for %s, which none of the policy's %s lists",
+                   name_operations(linter->arena, needed, " or "),
+                   linted->has_filters ? "filters" : "resourceRules");
 }
 
 void lint_cel_operations(policy_linter *linter, const linted_cel *linted)

@@ -61,9 +61,31 @@ static void check_source(policy_linter *linter, const policy_expansion *expansio
                TEXT_ARGUMENTS(expansion->generated.kind));
 }
 
+/* Constraints for the built-in kind would not match what is made. */
+static void check_generated(policy_linter *linter, group_version_kind generated, const document_node *node)
+{
+    if (known_kinds_find(&linter->kinds, generated) || may_be_custom_group(linter, generated.group))
+        return;
+    VECTOR_EACH(kind, &linter->kinds) {
+        if (!text_equal_ignoring_case(kind->name, generated.kind) &&
+            !text_equal_ignoring_case(kind->plural, generated.kind))
+            continue;
+        const char *fix = arena_format(
+            linter->arena, "did you mean `{group: \"%.*s\", version: %.*s, kind: %.*s}`?",
+            TEXT_ARGUMENTS(kind->group), TEXT_ARGUMENTS(kind->version), TEXT_ARGUMENTS(kind->name));
+        linter_add(
+            linter, LINT_WARNING(UNKNOWN_KIND, node_key_location(node), .fix = fix, .is_urgent = true),
+            "Kubernetes %s serves no %.*s in this group and version, so policies for that kind may miss "
+            "what is made",
+            known_kinds_release(), TEXT_ARGUMENTS(generated.kind));
+        return;
+    }
+}
+
 void lint_expansion(policy_linter *linter, const policy_expansion *expansion, const document_node *node)
 {
     const document_node *spec = node_field(node, "spec");
+    check_generated(linter, expansion->generated, node_field(spec, "generatedGVK"));
     for (size_t i = 0; i < expansion->apply_to.count; i++) {
         const expansion_target *types = &expansion->apply_to.items[i];
 

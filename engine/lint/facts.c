@@ -81,10 +81,13 @@ static void check_operations(const place_tree *tree)
 
 void lint_facts(const template_flow *flow)
 {
-    check_kinds_read(flow);
+    bool wants_all = !flow->places.linter->wants_only_grave;
+    if (wants_all)
+        check_kinds_read(flow);
     if (flow->is_partial)
         return;
     lint_inventory(flow);
-    lint_quantities(flow);
+    if (wants_all)
+        lint_quantities(flow);
     check_operations(&flow->places);
 }

@@ -21,6 +21,9 @@ bool is_namespace_name(rego_text text);
 /* Finds the terms that contradict each other. `node` is the selector's. */
 void lint_selector(policy_linter *linter, const label_selector *selector, const document_node *node);
 
+/* missing.c: where to report a parameter that is not given. */
+rego_location constraint_parameters_location(const linted_constraint *linted);
+
 /* mutator.c: the kinds and versions of one entry of `applyTo`. */
 void lint_apply_to(policy_linter *linter, const expansion_target *types, const document_node *entry);
 
@@ -51,6 +54,11 @@ void lint_kinds_read(policy_linter *linter, const template_reads *reads);
 void lint_note_scales(policy_linter *linter, const rule_scope *scope);
 
 /* requests.c */
+
+enum { EVERY_OPERATION = OPERATION_CREATE | OPERATION_UPDATE | OPERATION_DELETE | OPERATION_CONNECT };
+
+/* Those with which a webhook may be sent the kind. */
+unsigned kind_operations(const known_kind *kind);
 
 /* The operations with which the webhook is sent what the template's constraints match; 0 if none of them acts
  * there. With `if_listed`, as if the template listed every operation. */
@@ -90,4 +98,7 @@ void lint_unknown_fields(policy_linter *linter, const document_node *node, const
 
 /* refusals.c: Rego that loads here, and that Gatekeeper's compiler refuses. */
 void lint_refusals(policy_linter *linter, const policy_template *template);
+
+/* typing.c: likewise for that compiler's check of types. Fails the budget if the Rego is too large. */
+void lint_typing(policy_linter *linter, const policy_template *template);
 #endif

@@ -212,6 +212,7 @@ static rule_outcome follow_definitions(rego_follower *follower, const rule_group
     rule_frame caller = follower->frame;
     bool is_needed = reads_are_essential(follower);
     rule_outcome outcome = {0};
+    origin_set values = {0};
     bool may_hold = false;
     VECTOR_EACH(definition, &group->definitions) {
         bool is_root = is_violation(follower, definition);
@@ -227,7 +228,7 @@ static rule_outcome follow_definitions(rego_follower *follower, const rule_group
             if (asked)
                 bind_asked(follower, rule->value, asked);
             origin_list results = follow_branch(follower, rule, arguments);
-            origins_merge(follower, &outcome.value, results);
+            origins_merge(follower, &values, results);
             outcome.obstacle = follower->frame.obstacle;
             may_hold |= !outcome.obstacle.source;
             value_read *own = NULL;
@@ -238,6 +239,7 @@ static rule_outcome follow_definitions(rego_follower *follower, const rule_group
         }
     }
     follower->frame = caller;
+    outcome.value = values.list;
     if (may_hold)
         outcome.obstacle = (rego_span){0};
     return outcome;
@@ -346,10 +348,12 @@ template_flow flow_follow(policy_linter *linter, const linted_template *linted, 
                               .rules.arena = arena,
                               .keys.arena = arena,
                               .outputs.arena = arena,
+                              .negated_holders.arena = arena,
                               .flow.type_tested.arena = arena,
                               .calls.arena = arena};
     VECTOR_EACH(module, &linted->template->modules)
         index_rules(&follower, *module);
     (void)follow_rules(&follower, group_at(&follower, TEXT("/violation")), NULL, 0);
+    origins_settle_keys(&follower);
     return follower.flow;
 }

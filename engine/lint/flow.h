@@ -28,8 +28,9 @@ struct value_origin {
     const ast_term *term; /* Where a constant or a collection was written. */
     rego_value value;     /* Of a collection or a text, only its kind counts. */
     input_place *place;
-    unsigned kinds;          /* Of an unknown value, the T_ bits of builtin.h. 0 admits any. */
-    const char *letter_case; /* Of an unknown string: "lower" or "upper", if that builtin made it. */
+    unsigned kinds;             /* Of an unknown value, the T_ bits of builtin.h. 0 admits any. */
+    const char *letter_case;    /* Of an unknown string: "lower" or "upper", if that builtin made it. */
+    const input_place *trimmed; /* Of an unknown string: the place that it is, less a suffix. */
     VECTOR(origin_entry) entries;
     bool is_literal;                 /* It has just these entries, once each. */
     rego_span obstacle;              /* If it has a source, the collection is empty because of this. */
@@ -100,8 +101,10 @@ typedef struct value_read {
     bool is_partial;     /* The rule may hold without it. */
     bool is_conditional; /* It may be meant for only some constraints. */
     bool is_message;     /* An output that is known to be part of a violation. */
-    bool is_assigned;    /* An output that is a variable's whole value, which may be meant as a test. */
+    bool is_assigned;    /* It is a variable's whole value. Such an output may be meant as a test. */
+    bool is_operand;     /* Its role would be ROLE_OPERAND if it did not iterate. */
     bool is_defaulted;   /* By object.get or the like, which may be how the Rego asks whether it is there. */
+    bool guards_all;     /* It stands for more conditions than are kept. */
     const ast_term *filler_of; /* The comprehension that is empty without it, or NULL. */
     struct value_read *previous;
 } value_read;
@@ -121,7 +124,7 @@ typedef struct {
 typedef struct {
     place_tree places;
     bool is_partial; /* Some of the Rego could not be followed, so more may be read and found than is seen. */
-    VECTOR(key_use *) keys;
+    VECTOR(key_use *) keys; /* None, unless one was missing. */
     VECTOR(builtin_use) patterns;
     VECTOR(builtin_use) formats;
     VECTOR(builtin_use) conversions; /* From text to a number, where no other definition may do it instead. */

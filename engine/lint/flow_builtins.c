@@ -55,7 +55,7 @@ static origin_list follow_get(const followed_call *call)
     rego_follower *follower = call->follower;
     bool had_alternatives = follower->frame.has_alternatives;
     follower->frame.has_alternatives = true;
-    origin_list found = {0};
+    origin_set found = {0};
     VECTOR_EACH(key, &call->operands[1]) {
         const input_place *place = (*key)->place;
         if ((*key)->kind == ORIGIN_COLLECTION)
@@ -71,10 +71,10 @@ static origin_list follow_get(const followed_call *call)
             origins_merge(follower, &found, origins_unknown());
     }
     const ast_term *path = call->term->items.items[1];
-    reads_note_defaulted(follower, call->term, found, path->kind == AST_ARRAY ? path->items.count : 1);
+    reads_note_defaulted(follower, call->term, found.list, path->kind == AST_ARRAY ? path->items.count : 1);
     origins_merge(follower, &found, call->operands[2]);
     follower->frame.has_alternatives = had_alternatives;
-    return found;
+    return found.list;
 }
 
 /* What is made of the first operand alone is empty if that is. */
@@ -153,6 +153,16 @@ static origin_list follow_case_change(const followed_call *call)
     return origins_of(
         call->follower,
         (value_origin){.kind = ORIGIN_UNKNOWN, .kinds = T_STRING, .letter_case = call->builtin->name});
+}
+
+static origin_list follow_trimming(const followed_call *call)
+{
+    const rule_frame *frame = &call->follower->frame;
+    bool is_blind = !frame->inspects_text && call->operands[0].count;
+    return origins_of(call->follower,
+                      (value_origin){.kind = ORIGIN_UNKNOWN,
+                                     .kinds = T_STRING,
+                                     .trimmed = is_blind ? call->operands[0].items[0]->place : NULL});
 }
 
 static origin_list follow_count(const followed_call *call)
@@ -317,6 +327,9 @@ static const struct {
     {"minus", follow_difference},
     {"count", follow_count},
     {"split", follow_split},
+    {"replace", follow_trimming},
+    {"trim_right", follow_trimming},
+    {"trim_suffix", follow_trimming},
     {"lower", follow_case_change},
     {"upper", follow_case_change},
     {"object.keys", follow_keys},
@@ -347,7 +360,7 @@ static const struct {
 /* The items of a place, without noting that the Rego reads them. */
 static origin_list items_of(rego_follower *follower, origin_list collection)
 {
-    origin_list items = {0};
+    origin_set items = {0};
     VECTOR_EACH(origin, &collection) {
         const input_place *place = (*origin)->place;
         for (size_t i = 0; place && i < place->shapes.count; i++)
@@ -356,7 +369,7 @@ static origin_list items_of(rego_follower *follower, origin_list collection)
         if (!place)
             origins_merge(follower, &items, members_of(follower, (origin_list){origin, 1, 1}));
     }
-    return items;
+    return items.list;
 }
 
 /* In an array that is written out, one wrong item is enough. */
@@ -395,10 +408,12 @@ origin_list follow_builtin(rego_follower *follower, const ast_term *term, rego_t
     bool has_output = term->items.count > builtin->arity;
     followed_call call = {follower, term, operands, is_asserted && !has_output, builtin};
     note_operands(&call);
-    follower->frame.inspects_text |= words_include(
-        WORDS("is_number", "is_string", "type_name", "endswith", "regex.match", "re_match"), name);
+    follower->frame.inspects_text |=
+        term->kind == AST_CALL &&
+        words_include(WORDS("is_number", "is_string", "type_name", "endswith", "regex.match", "re_match"),
+                      name);
     for (size_t i = 0; i < COUNT_OF(builtins); i++)
-        if (text_is(name, builtins[i].name))
+        if (name.bytes[0] == builtins[i].name[0] && text_is(name, builtins[i].name))
             return builtins[i].follow(&call);
     return result_of(&call);
 }

@@ -36,10 +36,12 @@ typedef struct {
     rego_arena *arena;
     unsigned operations; /* See flow_follow(). */
     template_flow flow;
-    rego_table rules;   /* By their paths below `data`. */
-    rego_table keys;    /* Each key_use, by the address of its term. */
-    rego_table calls;   /* What each rule or function gave, by its arguments. */
-    rego_table outputs; /* The rules that reads_start() has seen, and the variables that it found. */
+    rego_table rules;           /* By their paths below `data`. */
+    rego_table keys;            /* Each key_use, by the address of its term. */
+    rego_table calls;           /* What each rule or function gave, by its arguments. */
+    rego_table outputs;         /* The rules that reads_start() has seen, and the variables that it found. */
+    rego_table negated_holders; /* The `x.y` of `v := x.y; not v.z`, by the address of its term. */
+    VECTOR(const ast_term *) found_keys;
     size_t settled_count;
     rule_frame frame;
     size_t steps;
@@ -54,7 +56,14 @@ void follower_spend(rego_follower *follower, size_t steps);
 origin_list origins_unknown(void);
 origin_list origins_typed(rego_follower *follower, unsigned kinds);
 origin_list origins_of(rego_follower *follower, value_origin origin);
-void origins_merge(rego_follower *follower, origin_list *into, origin_list more);
+
+/* Zeroed, it is empty. */
+typedef struct {
+    origin_list list;
+    rego_table identities; /* Only once the list is long. */
+} origin_set;
+
+void origins_merge(rego_follower *follower, origin_set *into, origin_list more);
 
 /* The same for origins that cannot be told apart. */
 const void *origin_identity(const value_origin *origin);
@@ -62,6 +71,9 @@ const void *origin_identity(const value_origin *origin);
 /* `collection[key]`. `site` is the key as written, or NULL for an iteration that has none. */
 origin_list origins_look_up(rego_follower *follower, origin_list collection, origin_list key,
                             const ast_term *site);
+
+/* At the end: marks the keys that were found. That matters only if some were missing. */
+void origins_settle_keys(rego_follower *follower);
 
 /* What iterating over the collection binds its key to. */
 origin_list origins_keys(rego_follower *follower, origin_list collection);

@@ -4,6 +4,16 @@
  * that may be meant as a test guards its place: as elsewhere, doubt hides a finding. */
 #include "engine/lint/flow_private.h"
 
+/* Of the reads that only guard a place, a branch hands so many to its callers, and then one that guards all.
+ * Otherwise each function of a chain would copy those of all the rest. */
+enum { MOST_GUARDS = 32 };
+
+/* No finding about a missing value is grave. */
+static bool wants_reads(const rego_follower *follower)
+{
+    return !follower->flow.places.linter->wants_only_grave;
+}
+
 /* Outputs. */
 
 static bool note_name(const ast_term *term, void *names)
@@ -19,12 +29,54 @@ static bool is_assignment(const ast_expression *expression)
            expression->left->kind == AST_NAME;
 }
 
+/* The `x` of `not x.y` or `not x.y == 1`, which hold when `y` is missing. Otherwise NULL. */
+static const ast_term *negated_holder(const ast_expression *expression)
+{
+    const ast_term *term = expression->negated && expression->kind == AST_TERM ? expression->left : NULL;
+    if (term && term->kind == AST_OPERATOR && text_is(term->name, "equal"))
+        term = term->items.items[0];
+    return term && term->kind == AST_REFERENCE && term->head->kind == AST_NAME ? term->head : NULL;
+}
+
+typedef struct {
+    rego_table *names;
+    const ast_term *except;
+} name_search;
+
+static bool note_other_name(const ast_term *term, void *context)
+{
+    const name_search *search = context;
+    return term == search->except || note_name(term, search->names);
+}
+
+/* Finds the references that are assigned to a variable into which only negations look. */
+static void find_negated_holders(rego_follower *follower, const ast_rule *rule)
+{
+    rego_table holders = {.arena = follower->arena}, used = {.arena = follower->arena};
+    VECTOR_EACH(each, &rule->body) {
+        const ast_term *holder = negated_holder(*each);
+        if (holder)
+            (void)note_name(holder, &holders);
+        ast_walk_body(&(ast_body){each, 1, 1}, note_other_name,
+                      &(name_search){&used, is_assignment(*each) ? (*each)->left : holder});
+    }
+    VECTOR_EACH(each, &rule->body) {
+        const ast_term *value = (*each)->right;
+        if (is_assignment(*each) && value->kind == AST_REFERENCE &&
+            table_get(&holders, (*each)->left->name) && !table_get(&used, (*each)->left->name))
+            *table_slot(&follower->negated_holders, term_key(&value)) = follower;
+    }
+}
+
 void reads_start(rego_follower *follower, const ast_rule *rule)
 {
+    if (!wants_reads(follower))
+        return;
     void **seen = table_slot(&follower->outputs, (rego_text){(const char *)&rule, sizeof(const ast_rule *)});
     if (*seen)
         return;
     *seen = follower;
+    find_negated_holders(follower, rule);
     rego_table shown = {.arena = follower->arena}, tested = {.arena = follower->arena};
     ast_walk_term(rule->value, note_name, &shown);
     VECTOR_EACH(expression, &rule->body)
@@ -99,8 +151,11 @@ void reads_note(rego_follower *follower, const ast_term *term, origin_list value
                 read_role role)
 {
     /* A variable has its value already, so only a test of it tells anything. */
-    if (!depth && role != ROLE_TEST && role != ROLE_ITERATION && role != ROLE_NEGATED)
+    if (!wants_reads(follower) ||
+        (!depth && role != ROLE_TEST && role != ROLE_ITERATION && role != ROLE_NEGATED))
         return;
+    if (role == ROLE_OPERAND && table_get(&follower->negated_holders, term_key(&term)))
+        role = ROLE_HOISTED;
     follower_spend(follower, value.count / 8);
     VECTOR_EACH(origin, &value)
         if ((*origin)->place)
@@ -110,13 +165,14 @@ void reads_note(rego_follower *follower, const ast_term *term, origin_list value
                                        .role = role,
                                        .is_partial = value.count > 1,
                                        .is_conditional = value.count > 1,
-                                       .is_assigned = term == follower->frame.assigned});
+                                       .is_assigned = term == follower->frame.assigned,
+                                       .is_operand = follower->frame.role == ROLE_OPERAND});
 }
 
 void reads_note_defaulted(rego_follower *follower, const ast_term *term, origin_list value, size_t depth)
 {
     read_role role = follower->frame.role;
-    for (size_t i = 0; role != ROLE_OUTPUT && i < value.count; i++) {
+    for (size_t i = 0; wants_reads(follower) && role != ROLE_OUTPUT && i < value.count; i++) {
         input_place *place = value.items[i]->place;
         note_handled(place, depth);
         if (place)
@@ -166,6 +222,7 @@ void reads_inherit(rego_follower *follower, const value_read *reads)
 typedef struct {
     bool has_switch;   /* It tests a parameter, so it may be meant for only some constraints. */
     bool tests_object; /* It has a condition on the object, beyond iterating. */
+    bool guards_all;
 } branch_traits;
 
 static bool is_exposed(const value_read *read)
@@ -191,6 +248,7 @@ static branch_traits mark_guards(const rego_follower *follower, size_t branch)
         traits.tests_object |=
             read->place->realm == REALM_OBJECT && read->role != ROLE_ITERATION && !read->is_partial;
         guard(read->place, branch);
+        traits.guards_all |= read->guards_all;
         if (read->place->is_each && (read->role == ROLE_ITERATION || read->is_defaulted))
             read->place->parent->listed_in = branch;
     }
@@ -203,8 +261,11 @@ static bool is_guarded(const input_place *place, size_t branch)
     return place->guarded_in == branch || (place->parent && place->parent->listed_in == branch);
 }
 
-static input_place *find_weak_step(const rego_follower *follower, const value_read *read, size_t branch)
+static input_place *find_weak_step(const rego_follower *follower, const value_read *read, size_t branch,
+                                   branch_traits traits)
 {
+    if (traits.guards_all && read->place->realm != REALM_PARAMETERS)
+        return NULL;
     input_place *weak = NULL;
     input_place *place = read->place;
     for (size_t i = 0; place && i < read->depth && !is_guarded(place, branch); i++, place = place->parent)
@@ -237,14 +298,14 @@ bool rule_has_message(const ast_rule *rule)
 void reads_settle(rego_follower *follower, const ast_rule *rule, bool is_root, bool is_alone,
                   value_read **reads)
 {
-    size_t branch = ++follower->settled_count;
+    size_t branch = ++follower->settled_count, guard_count = 0;
     branch_traits traits = mark_guards(follower, branch);
     bool makes_violations = is_root || (rule->kind == AST_RULE_SET && rule_has_message(rule));
 
     /* What is hoisted must be there too, so it guards an output, and is reported in its place. */
     for (value_read *read = follower->frame.reads; read; read = read->previous)
         if (read->role == ROLE_HOISTED)
-            read->weak_step = find_weak_step(follower, read, branch);
+            read->weak_step = find_weak_step(follower, read, branch, traits);
     for (const value_read *read = follower->frame.reads; read; read = read->previous)
         if (read->role == ROLE_HOISTED)
             guard(read->place, branch);
@@ -260,8 +321,16 @@ void reads_settle(rego_follower *follower, const ast_rule *rule, bool is_root, b
             read.is_assigned = false;
         }
         if (read.role == ROLE_OUTPUT)
-            read.weak_step = find_weak_step(follower, &read, branch);
-        if ((!is_exposed(&read) || read.weak_step) && is_first_of_its_kind(&read, branch))
+            read.weak_step = find_weak_step(follower, &read, branch, traits);
+        if ((is_exposed(&read) && !read.weak_step) ||
+            (!is_first_of_its_kind(&read, branch) && !read.guards_all))
+            continue;
+        bool only_guards =
+            !is_exposed(&read) && read.role != ROLE_NEGATED && read.place->realm != REALM_PARAMETERS;
+        guard_count += only_guards;
+        if (!only_guards || guard_count <= MOST_GUARDS) {
+            read.guards_all |= only_guards && guard_count == MOST_GUARDS;
             push(follower, reads, read);
+        }
     }
 }

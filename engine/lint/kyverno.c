@@ -46,15 +46,39 @@ static void check_selector(policy_linter *linter, const document_node *node, cel
                list_at(linter, selector.group, node), list_at(linter, selector.kind, node));
 }
 
-/* A subresource comes with one operation, and most have no labels. */
-static void check_is_sent(policy_linter *linter, const document_node *node, rego_value resources)
+/* Those with which a webhook may be sent what the selector names. `kind` is NULL if that is not known. */
+static unsigned possible_operations(kind_selector selector, const known_kind *kind)
 {
-    rego_text written = value_text(node->value), subresource = kind_selector_parse(written).subresource;
+    if (!selector.subresource.length)
+        return kind ? kind_operations(kind) : EVERY_OPERATION;
+    unsigned possible = subresource_operations(selector.subresource);
+    return possible ? possible : EVERY_OPERATION;
+}
+
+static unsigned listed_operations(rego_value resources)
+{
     rego_value operations = value_field(resources, "operations");
-    unsigned possible = subresource.length ? subresource_operations(subresource) : 0, listed = 0;
+    unsigned listed = 0;
     for (size_t i = 0; i < value_count(operations); i++)
         listed |= operation_parse(value_text(value_item_at(operations, i)));
-    if (possible && listed && !(possible & listed))
+    return listed ? listed : EVERY_OPERATION;
+}
+
+/* A subresource comes with one operation, and most have no labels. Returns the operations that match. */
+static unsigned check_is_sent(policy_linter *linter, const document_node *node, const known_kind *kind,
+                              rego_value resources)
+{
+    rego_text written = value_text(node->value);
+    kind_selector selector = kind_selector_parse(written);
+    rego_text subresource = selector.subresource;
+    unsigned possible = possible_operations(selector, kind), listed = listed_operations(resources);
+    if (!possible)
+        linter_add(linter,
+                   LINT_WARNING(NEVER_SENT, node_location(node), .is_urgent = true,
+                                .fix = "limit who may write them with RBAC"),
+                   "an API server never sends a %.*s to a webhook, so in a cluster only an audit sees one",
+                   TEXT_ARGUMENTS(selector.kind));
+    else if (!(possible & listed))
         linter_add(linter, LINT_WARNING(NEVER_SENT, node_location(node), .is_urgent = true),
                    "%.*s is sent only with %s, which this filter's `operations` do not list",
                    TEXT_ARGUMENTS(written), name_operations(linter->arena, possible, " or "));
@@ -64,6 +88,7 @@ static void check_is_sent(policy_linter *linter, const document_node *node, rego
                    LINT_WARNING(IMPOSSIBLE_MATCH, node_location(node), .is_urgent = true,
                                 .fix = "select it by name or namespace, in a filter of its own"),
                    "what %.*s sends has no labels, so `selector` selects none", TEXT_ARGUMENTS(written));
+    return possible & listed;
 }
 
 /* Of a `match` or an `exclude`, or of one filter in it. */
@@ -71,8 +96,12 @@ static void check_filters(policy_linter *linter, const document_node *block, cel
 {
     const document_node *kinds = node_field(node_field(block, "resources"), "kinds");
     for (size_t i = 0; i < value_count(node_value(kinds)); i++) {
+        size_t known_count = subject->kinds.count;
         check_selector(linter, node_at(kinds, i), subject);
-        check_is_sent(linter, node_at(kinds, i), value_field(block->value, "resources"));
+        const known_kind *kind =
+            subject->kinds.count > known_count ? subject->kinds.items[known_count] : NULL;
+        subject->operations |=
+            check_is_sent(linter, node_at(kinds, i), kind, value_field(block->value, "resources"));
     }
     for (const char *const *name = WORDS("any", "all"); *name; name++) {
         const document_node *filters = node_field(block, *name);
@@ -83,10 +112,25 @@ static void check_filters(policy_linter *linter, const document_node *block, cel
 
 /* Policies. */
 
-static void check_expressions(policy_linter *linter, const cel_code *code, cel_subject subject)
+static void check_operations(policy_linter *linter, unsigned sent, const document_node *rule)
+{
+    const document_node *validate = node_field(rule, "validate");
+    lint_kyverno_operations(linter, sent, node_field(rule, "preconditions"));
+    lint_kyverno_operations(linter, sent, node_field(node_field(validate, "deny"), "conditions"));
+    for (const char *const *name = WORDS("pattern", "anyPattern", "podSecurity"); *name; name++)
+        if (sent == OPERATION_DELETE && node_field(validate, *name))
+            linter_add(linter,
+                       LINT_WARNING(NEVER_SENT, node_key_location(node_field(validate, *name)),
+                                    .is_urgent = true,
+                                    .fix = "use `deny`, with conditions on request.oldObject"),
+                       "the rule matches only DELETE, and `%s` does not judge what is being deleted", *name);
+}
+
+static void check_expressions(policy_linter *linter, const cel_code *code, cel_subject subject,
+                              bool has_filters)
 {
     if (code && !code->policy->invalid)
-        lint_cel(linter, &(linted_cel){code->policy, subject, .is_only_for_paths = true});
+        lint_cel(linter, &(linted_cel){code->policy, subject, .has_filters = has_filters});
 }
 
 void lint_kyverno_policy(policy_linter *linter, const kyverno_policy *policy, const document_node *node)
@@ -94,7 +138,8 @@ void lint_kyverno_policy(policy_linter *linter, const kyverno_policy *policy, co
     const document_node *spec = node_field(node, "spec"), *rules = node_field(spec, "rules");
     if (policy->match) {
         check_expressions(linter, policy->expressions.items[0],
-                          lint_resource_rules(linter, policy->match, node_field(spec, "matchConstraints")));
+                          lint_resource_rules(linter, policy->match, node_field(spec, "matchConstraints")),
+                          false);
         return;
     }
     for (size_t i = 0; i < policy->expressions.count; i++) {
@@ -102,8 +147,9 @@ void lint_kyverno_policy(policy_linter *linter, const kyverno_policy *policy, co
         cel_subject subject = {0};
         check_filters(linter, node_field(rule, "match"), &subject);
         check_filters(linter, node_field(rule, "exclude"), &(cel_subject){0});
-        lint_kyverno_patterns(linter, &subject, node_field(rule, "validate"));
-        check_expressions(linter, policy->expressions.items[i], subject);
+        check_operations(linter, subject.operations, rule);
+        lint_kyverno_patterns(linter, &subject, rule);
+        check_expressions(linter, policy->expressions.items[i], subject, true);
     }
 }
 

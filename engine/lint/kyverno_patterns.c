@@ -1,17 +1,8 @@
 /* Kyverno's patterns: the nulls that would not reach a cluster, and the keys that no matched kind has. */
 #include "engine/dialects/kyverno/anchor.h"
-#include "engine/lint/constants.h"
 #include "engine/lint/kyverno.h"
 #include "rego/library/ascii.h"
 #include "rego/library/unicode.h"
-
-/* What a part of a pattern is held against. With no shapes, nothing is known of it. */
-typedef struct {
-    shape_vector shapes;
-    const char *path;
-    bool is_resource;
-    field_domain domain; /* Of a member. */
-} pattern_subject;
 
 static void report_null(policy_linter *linter, const document_node *node, rego_text key)
 {
@@ -25,7 +16,7 @@ static void report_null(policy_linter *linter, const document_node *node, rego_t
                TEXT_ARGUMENTS(key));
 }
 
-static pattern_subject member_of(policy_linter *linter, const pattern_subject *holder, rego_text name)
+pattern_subject subject_member(policy_linter *linter, const pattern_subject *holder, rego_text name)
 {
     rego_arena *arena = linter->scratch;
     pattern_subject member = {.path = arena_format(arena, "%s%s%.*s", holder->path, *holder->path ? "." : "",
@@ -42,7 +33,7 @@ static pattern_subject member_of(policy_linter *linter, const pattern_subject *h
     return member;
 }
 
-static pattern_subject items_of(policy_linter *linter, const pattern_subject *list)
+pattern_subject subject_items(policy_linter *linter, const pattern_subject *list)
 {
     pattern_subject items = {.path = arena_format(linter->scratch, "%s[]", list->path)};
     VECTOR_EACH(shape, &list->shapes)
@@ -51,8 +42,8 @@ static pattern_subject items_of(policy_linter *linter, const pattern_subject *li
 }
 
 /* Only a near miss is surely a mistake, since a newer Kubernetes may have any other name. */
-static void report_unknown(policy_linter *linter, const pattern_subject *holder, const char *path,
-                           rego_text name, const document_node *node)
+void report_unknown_member(policy_linter *linter, const pattern_subject *holder, rego_text name,
+                           rego_location location, const char *fix_for_list)
 {
     text_suggestion near = {.wanted = name};
     bool is_list = false;
@@ -62,16 +53,16 @@ static void report_unknown(policy_linter *linter, const pattern_subject *holder,
         for (size_t cursor = 0; shape_next_field(*shape, &cursor, &field);)
             text_suggest(&near, field.name);
     }
-    const char *fix = is_list ? "it is in a list's items: start the pattern for them with `- `"
-                              : linter_hint(linter, near.best);
+    const char *fix = is_list ? fix_for_list : linter_hint(linter, near.best);
     linter_add(linter,
-               (lint_remark){LINT_UNKNOWN_PATH, fix ? SEVERITY_ERROR : SEVERITY_WARNING,
-                             node_key_location(node), .fix = fix, .is_urgent = true},
-               "`%s` does not exist in any kind that the rule matches", path);
+               (lint_remark){LINT_UNKNOWN_PATH, fix ? SEVERITY_ERROR : SEVERITY_WARNING, location, .fix = fix,
+                             .is_urgent = true},
+               "`%s` does not exist in any kind that the rule matches",
+               subject_member(linter, holder, name).path);
 }
 
 /* A pattern's text is compared with a value's, so "true" suits a boolean and "3" a number. */
-static void check_term(policy_linter *linter, const document_node *node, const pattern_subject *subject,
+void lint_kyverno_term(policy_linter *linter, const document_node *node, const pattern_subject *subject,
                        rego_text term)
 {
     unsigned kinds = subject->domain.kinds;
@@ -102,7 +93,7 @@ static void check_constant(policy_linter *linter, const document_node *node, con
                       &subject->domain, value);
     while (text.length)
         for (rego_text choice = ascii_cut(&text, '|'); choice.length;)
-            check_term(linter, node, subject, unicode_trim(ascii_cut(&choice, '&')));
+            lint_kyverno_term(linter, node, subject, unicode_trim(ascii_cut(&choice, '&')));
 }
 
 static void check_pattern(policy_linter *linter, const document_node *node, const pattern_subject *subject)
@@ -112,13 +103,14 @@ static void check_pattern(policy_linter *linter, const document_node *node, cons
         const document_node *child = node_at(node, i);
         rego_text key = value_text(value_key_at(value, i)), name = key;
         bool is_negation = anchor_take(&name) == ANCHOR_NEGATION;
-        pattern_subject inner = {.path = ""};
+        pattern_subject inner = NO_SUBJECT;
         if (value.kind == VALUE_ARRAY) {
-            inner = items_of(linter, subject);
+            inner = subject_items(linter, subject);
         } else if (subject->shapes.count && !text_contains(name, "{{") && !text_contains(name, "$(")) {
-            inner = member_of(linter, subject, name);
+            inner = subject_member(linter, subject, name);
             if (!inner.shapes.count)
-                report_unknown(linter, subject, inner.path, name, child);
+                report_unknown_member(linter, subject, name, node_key_location(child),
+                                      "it is in a list's items: start the pattern for them with `- `");
             else if (!is_negation)
                 check_constant(linter, child, &inner);
         }
@@ -128,34 +120,25 @@ static void check_pattern(policy_linter *linter, const document_node *node, cons
     }
 }
 
-/* It follows only a list that is a plain path in the object. */
-static pattern_subject elements_of(policy_linter *linter, const pattern_subject *object, rego_value loop)
-{
-    rego_text rest = value_text_at(loop, "list");
-    rest.length -= text_ends_with(rest, TEXT("[]")) ? 2 : 0;
-    if (!text_take_prefix(&rest, TEXT("request.object.")) || !ascii_all_word_or(rest, ".") ||
-        value_is_false(value_field(loop, "elementScope")))
-        return (pattern_subject){.path = ""};
-    pattern_subject list = *object;
-    while (rest.length && list.shapes.count)
-        list = member_of(linter, &list, ascii_cut(&rest, '.'));
-    return items_of(linter, &list);
-}
-
-static void check_validation(policy_linter *linter, const document_node *node, const pattern_subject *object,
+static void check_validation(policy_linter *linter, const document_node *node, variable_roots roots,
                              const pattern_subject *subject)
 {
     check_pattern(linter, node_field(node, "pattern"), subject);
+    lint_kyverno_conditions(linter, &roots, node_field(node_field(node, "deny"), "conditions"));
     const document_node *choices = node_field(node, "anyPattern"), *loops = node_field(node, "foreach");
     for (size_t i = 0; i < value_count(node_value(choices)); i++)
         check_pattern(linter, node_at(choices, i), subject);
     for (size_t i = 0; i < value_count(node_value(loops)); i++) {
-        pattern_subject elements = elements_of(linter, object, node_at(loops, i)->value);
-        check_validation(linter, node_at(loops, i), object, &elements);
+        const document_node *loop = node_at(loops, i);
+        pattern_subject elements = lint_kyverno_list(linter, &roots, node_field(loop, "list"));
+        variable_roots inner = {roots.object, &elements};
+        lint_kyverno_conditions(linter, &inner, node_field(loop, "preconditions"));
+        check_validation(linter, loop, inner,
+                         value_is_false(value_field(loop->value, "elementScope")) ? &NO_SUBJECT : &elements);
     }
 }
 
-void lint_kyverno_patterns(policy_linter *linter, const cel_subject *subject, const document_node *validate)
+void lint_kyverno_patterns(policy_linter *linter, const cel_subject *subject, const document_node *rule)
 {
     arena_reset(linter->scratch);
     pattern_subject object = {.path = "", .is_resource = true};
@@ -163,5 +146,7 @@ void lint_kyverno_patterns(policy_linter *linter, const cel_subject *subject, co
         shapes_add(linter->scratch, &object.shapes, (*kind)->shape);
     if (subject->is_open)
         shapes_add(linter->scratch, &object.shapes, SHAPE("any"));
-    check_validation(linter, validate, &object, &object);
+    variable_roots roots = {&object, &NO_SUBJECT};
+    lint_kyverno_conditions(linter, &roots, node_field(rule, "preconditions"));
+    check_validation(linter, node_field(rule, "validate"), roots, &object);
 }

@@ -365,6 +365,7 @@ static void lint_kyverno_loaded(policy_linter *linter, const policy_set *set, bo
 static lint_report lint_share(rego_arena *arena, set_share share, bool from_files)
 {
     lint_run run = start_run(arena);
+    run.linter.wants_only_grave = true;
     resource_vector templates = policy_set_resources_of(share.set, &template_kind);
     VECTOR_EACH(each, &templates) {
         const policy_template *template = (const policy_template *)*each;

@@ -17,6 +17,7 @@ policy_linter linter_start(rego_arena *arena)
                            .kinds = known_kinds_built_in(arena),
                            .sources.arena = arena,
                            .seen.arena = arena,
+                           .rego_texts.arena = arena,
                            .patterns.arena = arena,
                            .claimed.arena = arena};
 }
@@ -27,18 +28,43 @@ static rego_text place_key(policy_linter *linter, rego_location location)
                                 location.file ? location.file : ""));
 }
 
-/* The Rego's own lines are not the file's when it is in a quoted string, and the file may not be at hand. */
-static bool is_waived_in_rego(rego_arena *arena, const char *code, rego_span span)
+static rego_text source_key(const rego_source *const *source)
 {
-    rego_text text = span.source->text;
-    if (text_find(text, TEXT("portcullis:"), 0) == TEXT_NOT_FOUND)
-        return false;
-    arena_mark mark = arena_save(arena);
-    lint_text scanned = lint_text_scan(arena, NULL, text);
-    text_place place = place_after(PLACE_START, text_slice(text, 0, span.start));
-    bool waived = lint_text_waives(&scanned, code, place.line);
-    arena_rewind(arena, mark);
-    return waived;
+    return (rego_text){(const char *)source, sizeof(const rego_source *)};
+}
+
+void linter_enter_rego(policy_linter *linter, const rego_source *source)
+{
+    *table_slot(&linter->rego_texts, source_key(&source)) = ARENA_NEW(linter->arena, lint_text);
+}
+
+/* Scans it for its first finding, or each time if it has not been entered. */
+static lint_text scan_rego(policy_linter *linter, const rego_source *source)
+{
+    lint_text *kept = table_get(&linter->rego_texts, source_key(&source));
+    if (!kept)
+        return lint_text_scan(linter->scratch, NULL, source->text);
+    if (!kept->lines.count)
+        *kept = lint_text_scan(linter->arena, NULL, source->text);
+    return *kept;
+}
+
+/* As span_location(), which would count the lines above each finding again. `line` gets the Rego's own. */
+static rego_location locate(const lint_text *text, rego_span span, uint32_t *line)
+{
+    rego_source rest = *span.source;
+    size_t first = 0;
+    for (size_t end = text->lines.count; end - first > 1;) {
+        size_t middle = first + (end - first) / 2;
+        *(text->lines.items[middle].bytes <= rest.text.bytes + span.start ? &first : &end) = middle;
+    }
+    *line = (uint32_t)first + 1;
+    if (!first || rest.folded_lines.length)
+        return span_location(span);
+    uint32_t offset = (uint32_t)(text->lines.items[first].bytes - rest.text.bytes);
+    rest.text = text_slice(rest.text, offset, rest.text.length);
+    rest.line_offset += rest.folded ? 0 : (uint32_t)first;
+    return span_location((rego_span){&rest, span.start - offset, span.end - offset});
 }
 
 /* The file's own line, with the caret under the column. */
@@ -57,7 +83,11 @@ void linter_add(policy_linter *linter, lint_remark remark, const char *format, .
 {
     rego_arena *arena = linter->arena;
     const lint_rule *rule = &rules[remark.code];
-    rego_location location = remark.span.source ? span_location(remark.span) : remark.location;
+
+    /* The Rego's own lines are not the file's when it is in a quoted string, and the file may not be at hand. */
+    lint_text rego = remark.span.source ? scan_rego(linter, remark.span.source) : (lint_text){0};
+    uint32_t rego_line = 0;
+    rego_location location = remark.span.source ? locate(&rego, remark.span, &rego_line) : remark.location;
     location.file = text_to_string(arena, text_of(location.file ? location.file : ""));
     location.line += !location.line;
     location.column += !location.column;
@@ -73,7 +103,7 @@ void linter_add(policy_linter *linter, lint_remark remark, const char *format, .
     *slot = linter;
     const lint_source *source = table_get(&linter->sources, text_of(location.file));
     if (!rule->is_mandatory && ((source && lint_text_waives(&source->text, rule->code, location.line)) ||
-                                (remark.span.source && is_waived_in_rego(arena, rule->code, remark.span)))) {
+                                lint_text_waives(&rego, rule->code, rego_line))) {
         linter->report.silenced_count++;
         return;
     }

@@ -28,16 +28,21 @@ typedef struct {
     rego_arena *arena;
     rego_arena *scratch; /* For following one template. It ends with `arena` at the latest. */
     kind_vector kinds;
-    rego_table sources;  /* Each lint_source, by its name. */
-    rego_table seen;     /* The findings so far, by code, place and message. */
-    rego_table claimed;  /* Places whose finding says more than the loader's error there would. */
-    rego_table patterns; /* By regular expression: its compile error, or "". */
-    bool only_warns;     /* What would be an error is an urgent warning. */
-    bool limits_scales;  /* Some constraint is for Scales alone. */
+    rego_table sources;    /* Each lint_source, by its name. */
+    rego_table rego_texts; /* Each lint_text of a module, by the address of its source. */
+    rego_table seen;       /* The findings so far, by code, place and message. */
+    rego_table claimed;    /* Places whose finding says more than the loader's error there would. */
+    rego_table patterns;   /* By regular expression: its compile error, or "". */
+    bool only_warns;       /* What would be an error is an urgent warning. */
+    bool wants_only_grave; /* Checks that give neither errors nor urgent warnings may be skipped. */
+    bool limits_scales;    /* Some constraint is for Scales alone. */
     lint_report report;
 } policy_linter;
 
 policy_linter linter_start(rego_arena *arena);
+
+/* Keeps many findings in one source cheap. The source must outlive the linter. */
+void linter_enter_rego(policy_linter *linter, const rego_source *source);
 
 /* Zeroed `fix` and `span` give the rule's own fix, and a finding in the YAML. */
 typedef struct {
@@ -85,6 +90,9 @@ void lint_native_policy(policy_linter *linter, const vap_policy *policy, const d
 void lint_binding(policy_linter *linter, const vap_binding *binding, const document_node *node);
 
 void lint_rego(policy_linter *linter, const linted_template *linted);
+
+/* `reads` has what the template can read of its parameters; NULL for nothing. */
+void lint_unread_parameters(policy_linter *linter, const linted_template *linted, const rego_paths *reads);
 
 /* `template` may be NULL. */
 void lint_constraint_yaml(policy_linter *linter, const document_node *node, const policy_template *template);

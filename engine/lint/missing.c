@@ -1,5 +1,5 @@
 /* Values that may be missing where that silently drops a violation. */
-#include "engine/lint/flow.h"
+#include "engine/lint/facts.h"
 #include "rego/builtins/builtin.h"
 
 /* Fields. */
@@ -68,6 +68,13 @@ static void check_field(const place_tree *tree, const value_read *read)
                                 .fix = arena_format(linter->arena, "write `%s`", call)),
                    "`%.*s` may be missing, and then the message is undefined and the violation is dropped",
                    TEXT_ARGUMENTS(span_text(span)));
+    else if (read->is_assigned)
+        linter_add(
+            linter,
+            LINT_WARNING(UNDEFINED_NEGATION, .span = span,
+                         .fix = arena_format(linter->arena, "write `%s`", call)),
+            "`%.*s` may be missing, and then this line fails before the `not` that looks into it is tried",
+            TEXT_ARGUMENTS(span_text(span)));
     else
         linter_add(linter,
                    LINT_WARNING(UNDEFINED_NEGATION, .span = span,
@@ -137,6 +144,26 @@ static bool is_surprising(const value_read *read)
            !read->place->is_absence_handled;
 }
 
+static bool is_needed_of_each_item(const value_read *read)
+{
+    return is_surprising(read) ||
+           (read->role == ROLE_ITERATION && read->is_operand && !read->place->is_each &&
+            !read->is_conditional && !read->place->is_absence_handled);
+}
+
+static const char *describe_loss(const value_read *read)
+{
+    return read->role == ROLE_OUTPUT ? "a message that shows it is undefined, and its violation is dropped"
+                                     : "a condition that needs it never holds";
+}
+
+rego_location constraint_parameters_location(const linted_constraint *linted)
+{
+    const document_node *spec = node_field(linted->node, "spec"),
+                        *parameters = node_field(spec, "parameters");
+    return spec ? node_key_location(parameters ? parameters : spec) : linted->constraint->resource.location;
+}
+
 static void report_need(policy_linter *linter, const linted_constraint *linted, const value_read *read,
                         const char *effect)
 {
@@ -152,11 +179,8 @@ static void report_need(policy_linter *linter, const linted_constraint *linted, 
             text_suggest(&near, value_text(value_key_at(given, i)));
     if (near.best.length)
         return;
-    const document_node *spec = node_field(linted->node, "spec");
-    const document_node *parameters = node_field(spec, "parameters");
-    rego_location location =
-        spec ? node_key_location(parameters ? parameters : spec) : linted->constraint->resource.location;
-    linter_add(linter, LINT_WARNING(MISSING_PARAMETER, location), "the constraint does not give `%s`, so %s",
+    linter_add(linter, LINT_WARNING(MISSING_PARAMETER, constraint_parameters_location(linted)),
+               "the constraint does not give `%s`, so %s",
                place_path(linter->arena, place) + strlen("input."), effect);
 }
 
@@ -178,6 +202,29 @@ static bool is_switched_off(const linted_constraint *linted, const need_vector *
     return false;
 }
 
+/* Finds the items of a list that lack what the others have. `value` is `node`'s, with its defaults. */
+static void check_items(policy_linter *linter, const parameter_need *need, size_t index, rego_value value,
+                        const document_node *node)
+{
+    if (!index-- || !node)
+        return;
+    const input_place *step = need->steps.items[index];
+    if (!step->is_each) {
+        check_items(linter, need, index, value_get(value, value_string(step->name)),
+                    node_member(node, step->name));
+        return;
+    }
+    for (size_t i = 0; value.kind == VALUE_ARRAY && i < value.length; i++) {
+        if (has_steps(value.items[i], &need->steps, index, need->read->depth))
+            check_items(linter, need, index, value.items[i], node_at(node, i));
+        else
+            linter_add(linter, LINT_WARNING(MISSING_PARAMETER, node_location(node_at(node, i))),
+                       "this item does not give `%s`, so %s",
+                       place_path(linter->arena, need->read->place) + strlen("input."),
+                       describe_loss(need->read));
+    }
+}
+
 static void check_constraint(policy_linter *linter, const linted_constraint *linted, const need_vector *rules,
                              size_t rule_count)
 {
@@ -191,12 +238,14 @@ static void check_constraint(policy_linter *linter, const linted_constraint *lin
     for (size_t i = 0; i < rule_count; i++) {
         if (is_switched_off(linted, &rules[i]))
             continue;
-        VECTOR_EACH(need, &rules[i])
-            if (is_surprising(need->read) && is_unmet(linted, need))
-                report_need(linter, linted, need->read,
-                            need->read->role == ROLE_OUTPUT
-                                ? "a message that shows it is undefined, and its violation is dropped"
-                                : "a condition that needs it never holds");
+        VECTOR_EACH(need, &rules[i]) {
+            bool is_lacking = is_unmet(linted, need);
+            if (is_lacking && is_surprising(need->read))
+                report_need(linter, linted, need->read, describe_loss(need->read));
+            else if (!is_lacking && is_needed_of_each_item(need->read))
+                check_items(linter, need, need->steps.count, linted->constraint->code.parameters,
+                            node_field(node_field(linted->node, "spec"), "parameters"));
+        }
     }
 }
 

@@ -28,6 +28,10 @@ void lint_template_cel(policy_linter *linter, const linted_template *linted)
             VECTOR_PUSH(linter->arena, &subject.object.kinds, kind);
     }
     lint_cel(linter, &subject);
+    const rego_paths *reads[CEL_INPUT_COUNT];
+    cel_find_reads(linter->scratch, &template->cel->program, reads);
+    lint_unread_parameters(linter, linted,
+                           paths_member(paths_member(reads[CEL_PARAMS], TEXT("spec")), TEXT("parameters")));
 }
 
 /* Resource rules. */

@@ -2,7 +2,7 @@
 #include "engine/lint/flow_private.h"
 #include "rego/builtins/builtin.h"
 
-enum { STEP_LIMIT = 2000000 };
+enum { STEP_LIMIT = 2000000, LONG_LIST = 32 };
 
 void follower_spend(rego_follower *follower, size_t steps)
 {
@@ -55,7 +55,7 @@ const void *origin_identity(const value_origin *origin)
         return origin->place;
     /* Unknown values of one type are alike, so a function need be followed only once for them all. */
     static const char by_kinds[T_ANY + 1];
-    if (origin->kind == ORIGIN_UNKNOWN && !origin->filler)
+    if (origin->kind == ORIGIN_UNKNOWN && !origin->filler && !origin->trimmed)
         return origin->letter_case ? origin->letter_case : &by_kinds[origin->kinds];
     return origin->kind == ORIGIN_CONSTANT && origin->term ? (const void *)origin->term : origin;
 }
@@ -86,17 +86,35 @@ void origins_use(rego_follower *follower, typed_use use, bool is_required)
     VECTOR_PUSH(follower->arena, &follower->flow.typed, use);
 }
 
-/* `into` must have been built by this function alone, since it grows in place. */
-void origins_merge(rego_follower *follower, origin_list *into, origin_list more)
+static bool enter_identity(rego_table *identities, const value_origin *origin)
 {
-    VECTOR_EACH(origin, &more) {
-        follower_spend(follower, 1 + into->count / 64);
-        size_t index = 0;
-        while (index < into->count && origin_identity(into->items[index]) != origin_identity(*origin))
-            index++;
-        if (index == into->count)
-            VECTOR_PUSH(follower->arena, into, *origin);
+    const void *identity = origin_identity(origin);
+    void **slot = table_slot(identities, (rego_text){(const char *)&identity, sizeof identity});
+    bool is_new = !*slot;
+    *slot = identities;
+    return is_new;
+}
+
+static bool is_new_to(rego_follower *follower, origin_set *set, const value_origin *origin)
+{
+    if (set->list.count < LONG_LIST) {
+        VECTOR_EACH(known, &set->list)
+            if (origin_identity(*known) == origin_identity(origin))
+                return false;
+        return true;
     }
+    set->identities.arena = follower->arena;
+    for (size_t i = set->identities.count; i < set->list.count; i++)
+        (void)enter_identity(&set->identities, set->list.items[i]);
+    return enter_identity(&set->identities, origin);
+}
+
+void origins_merge(rego_follower *follower, origin_set *into, origin_list more)
+{
+    follower_spend(follower, more.count);
+    VECTOR_EACH(origin, &more)
+        if (is_new_to(follower, into, *origin))
+            VECTOR_PUSH(follower->arena, &into->list, *origin);
 }
 
 static key_use *use_of(rego_follower *follower, const ast_term *term)
@@ -114,10 +132,12 @@ static key_use *use_of(rego_follower *follower, const ast_term *term)
 static void note_use(rego_follower *follower, const ast_term *term, const ast_term *literal,
                      const input_place *place, bool is_indirect)
 {
-    key_use *use = use_of(follower, term);
     if (!place || !place->is_missing) {
-        use->is_found = true;
-    } else if (!use->place || (place->owner && !use->place->owner)) {
+        VECTOR_PUSH(follower->arena, &follower->found_keys, term);
+        return;
+    }
+    key_use *use = use_of(follower, term);
+    if (!use->place || (place->owner && !use->place->owner)) {
         use->place = place;
         use->literal = literal;
         use->is_indirect = is_indirect;
@@ -125,6 +145,13 @@ static void note_use(rego_follower *follower, const ast_term *term, const ast_te
         use->is_in_library =
             follower->frame.module != follower->flow.places.linted->template->modules.items[0];
     }
+}
+
+void origins_settle_keys(rego_follower *follower)
+{
+    if (follower->flow.keys.count)
+        VECTOR_EACH(term, &follower->found_keys)
+            use_of(follower, *term)->is_found = true;
 }
 
 static void note_lookup(rego_follower *follower, const ast_term *site, const value_origin *key,
@@ -142,7 +169,6 @@ static origin_list look_up_place(rego_follower *follower, input_place *parent, c
 {
     place_tree *tree = &follower->flow.places;
     bool is_named = key->kind == ORIGIN_CONSTANT && key->value.kind == VALUE_STRING;
-    follower_spend(follower, parent->members.count / 16);
     input_place *place =
         is_named ? place_member(tree, parent, value_text(key->value)) : place_each(tree, parent);
     if (!place->first_read.source && site)
@@ -171,7 +197,7 @@ static origin_list look_up(rego_follower *follower, const value_origin *collecti
         note_lookup(follower, site, key, NULL);
         return origins_unknown();
     }
-    origin_list found = {0};
+    origin_set found = {0};
     follower_spend(follower, collection->entries.count);
     VECTOR_EACH(entry, &collection->entries) {
         if (key->kind == ORIGIN_PLACE)
@@ -181,18 +207,18 @@ static origin_list look_up(rego_follower *follower, const value_origin *collecti
             origins_merge(follower, &found, entry->value);
         }
     }
-    return found;
+    return found.list;
 }
 
 origin_list origins_look_up(rego_follower *follower, origin_list collection, origin_list key,
                             const ast_term *site)
 {
-    origin_list found = {0};
+    origin_set found = {0};
     follower_spend(follower, collection.count * key.count);
     VECTOR_EACH(outer, &collection)
         VECTOR_EACH(each, &key)
             origins_merge(follower, &found, look_up(follower, *outer, *each, site));
-    return found;
+    return found.list;
 }
 
 static unsigned key_kinds(const value_origin *collection)
@@ -205,14 +231,14 @@ static unsigned key_kinds(const value_origin *collection)
 
 origin_list origins_keys(rego_follower *follower, origin_list collection)
 {
-    origin_list keys = {0};
+    origin_set keys = {0};
     VECTOR_EACH(origin, &collection) {
         if ((*origin)->kind != ORIGIN_COLLECTION)
             origins_merge(follower, &keys, origins_typed(follower, key_kinds(*origin)));
         VECTOR_EACH(entry, &(*origin)->entries)
             origins_merge(follower, &keys, entry->key);
     }
-    return keys;
+    return keys.list;
 }
 
 static void note_compared(rego_follower *follower, origin_list subjects, origin_list others)
@@ -221,10 +247,12 @@ static void note_compared(rego_follower *follower, origin_list subjects, origin_
         input_place *place = (*subject)->place;
         follower_spend(follower, place ? others.count : 1);
         for (size_t i = 0; place && i < others.count; i++) {
-            if (others.items[i]->kind == ORIGIN_CONSTANT)
+            if (others.items[i]->kind == ORIGIN_CONSTANT) {
                 VECTOR_PUSH(follower->arena, &place->compared, others.items[i]->value);
-            else
+                place->compared_kinds |= 1U << others.items[i]->value.kind;
+            } else {
                 place->is_compared_freely = true;
+            }
         }
     }
 }

@@ -246,6 +246,8 @@ static void check_use(const path_check *check, const key_use *use)
 
 void lint_paths(const template_flow *flow)
 {
+    if (!flow->keys.count)
+        return;
     const place_tree *tree = &flow->places;
     path_check check = {.tree = tree,
                         .linter = tree->linter,

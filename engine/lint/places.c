@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+enum { MANY_MEMBERS = 32 };
+
 static void note_matched(place_tree *tree, const rule_scope *match)
 {
     tree->matches_any |= !match->kinds.count;
@@ -212,10 +214,21 @@ static input_place *settle(place_tree *tree, input_place *place)
 
 static input_place *find_member(const input_place *parent, rego_text name)
 {
+    if (parent->by_name.count)
+        return table_get(&parent->by_name, name);
     VECTOR_EACH(member, &parent->members)
         if (text_equal((*member)->name, name))
             return *member;
     return NULL;
+}
+
+static void add_member(rego_arena *arena, input_place *parent, input_place *member)
+{
+    VECTOR_PUSH(arena, &parent->members, member);
+    parent->by_name.arena = arena;
+    for (size_t i = parent->by_name.count; parent->members.count > MANY_MEMBERS && i < parent->members.count;
+         i++)
+        *table_slot(&parent->by_name, parent->members.items[i]->name) = parent->members.items[i];
 }
 
 static bool is_resource_list(const input_place *place)
@@ -239,7 +252,7 @@ input_place *place_member(place_tree *tree, input_place *parent, rego_text name)
     if (place)
         return place;
     place = new_place(tree, parent, name);
-    VECTOR_PUSH(arena, &parent->members, place);
+    add_member(arena, parent, place);
     VECTOR_EACH(given, &parent->given)
         if (node_member(*given, name))
             VECTOR_PUSH(arena, &place->given, node_member(*given, name));

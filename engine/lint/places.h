@@ -3,6 +3,7 @@
 #ifndef ENGINE_LINT_PLACES_H
 #define ENGINE_LINT_PLACES_H
 #include "engine/lint/linter.h"
+#include "engine/object/server_fields.h"
 
 typedef enum { REALM_INPUT, REALM_PARAMETERS, REALM_OBJECT, REALM_INVENTORY } place_realm;
 
@@ -25,12 +26,14 @@ typedef struct input_place {
     bool is_absent_in_audit;
 
     VECTOR(struct input_place *) members;
+    rego_table by_name; /* The members again, once there are many. */
     struct input_place *each;
 
     /* What the Rego does with it. */
     rego_span first_read;
     rego_span first_ordering; /* By <, >= and the like. */
     value_vector compared;    /* With these constants. */
+    unsigned compared_kinds;  /* Of those, as T_ bits. */
     bool is_compared_freely;  /* With anything else. */
     bool is_type_tested;
     bool is_absence_handled; /* Something tests that it is missing, or gives it a default. */
@@ -81,6 +84,12 @@ unsigned place_kinds(const input_place *place);
 
 /* Its enum. Empty if it has none. */
 value_vector place_values(const place_tree *tree, input_place *place);
+
+/* What an API server fills in. NULL if that is not known. */
+const server_record *kind_server_record(rego_arena *arena, const known_kind *kind);
+
+/* Validation demands a PodTemplate's `template`, though its schema does not. */
+bool is_pod_of_template(value_shape holder, rego_text name);
 
 /* True only if it is known that a valid parent may lack it. */
 bool place_is_optional(const place_tree *tree, input_place *place);

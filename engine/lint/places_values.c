@@ -1,7 +1,6 @@
 /* What a place may hold: its types, its enum, and whether it may be missing. */
 #include "engine/lint/places.h"
 #include "engine/object/known_fields.h"
-#include "engine/object/server_fields.h"
 #include "rego/builtins/builtin.h"
 
 unsigned shape_kinds(value_shape shape)
@@ -82,13 +81,24 @@ static bool is_filled_in(const input_place *place, const server_record **record)
     return !place->is_each && server_field_is_certain(*record, place->name, record);
 }
 
-static const server_record *record_of(rego_arena *arena, const known_kind *kind)
+/* A PodTemplate has its `template` where a ReplicationController's spec has, and with the same defaults. */
+const server_record *kind_server_record(rego_arena *arena, const known_kind *kind)
 {
+    bool is_template = !kind->group.length && text_is(kind->name, "PodTemplate");
     const char *api_version = arena_format(arena, "%.*s%s%.*s", TEXT_ARGUMENTS(kind->group),
                                            kind->group.length ? "/" : "", TEXT_ARGUMENTS(kind->version));
-    return server_record_of(
-        value_with(arena, value_with(arena, value_undefined(), VALUE_TEXT("kind"), value_string(kind->name)),
-                   VALUE_TEXT("apiVersion"), value_string(text_of(api_version))));
+    rego_member type[] = {
+        {VALUE_TEXT("apiVersion"), value_string(text_of(api_version))},
+        {VALUE_TEXT("kind"), value_string(is_template ? TEXT("ReplicationController") : kind->name)}};
+    const server_record *record = server_record_of(value_sorted_object(type, COUNT_OF(type)));
+    if (is_template)
+        (void)server_field_is_certain(record, TEXT("spec"), &record);
+    return record;
+}
+
+bool is_pod_of_template(value_shape holder, rego_text name)
+{
+    return text_is(holder.type, "PodTemplate") && text_is(name, "template");
 }
 
 /* The defaults are known for only some of the built-in kinds. */
@@ -99,7 +109,7 @@ static bool has_no_default(const place_tree *tree, const input_place *place, con
         bool is_possible = kind == place->owner;
         VECTOR_EACH(shape, &resource->shapes)
             is_possible |= shape->type.length && text_equal(shape->type, kind->shape.type);
-        const server_record *record = is_possible ? record_of(tree->linter->scratch, kind) : NULL;
+        const server_record *record = is_possible ? kind_server_record(tree->linter->scratch, kind) : NULL;
         is_known |= record != NULL;
         if (record && is_filled_in(place, &record))
             return false;
@@ -117,7 +127,8 @@ static bool is_optional(const place_tree *tree, const input_place *place)
         return false;
     if (holder == resource)
         return !words_include(WORDS("apiVersion", "kind", "metadata", "spec", "status", "_"), place->name) &&
-               !shape_requires(holder->shapes.items[0], place->name);
+               !shape_requires(holder->shapes.items[0], place->name) &&
+               !is_pod_of_template(holder->shapes.items[0], place->name);
     if (holder->parent == resource && text_is(holder->name, "metadata"))
         return !words_include(WORDS("name", "namespace", "uid", "creationTimestamp"), place->name);
     bool is_built_in = false;

@@ -39,12 +39,15 @@ static void check_conversion(policy_linter *linter, const builtin_use *use)
 {
     bool is_to_number = use->term->head->kind == AST_NAME;
     VECTOR_EACH(origin, &use->first) {
-        if (!is_raw_quantity((*origin)->place, use->is_bare))
+        const input_place *place = (*origin)->place ? (*origin)->place : (*origin)->trimmed;
+        if (!is_raw_quantity(place, use->is_bare))
             continue;
         linter_add(linter, LINT_WARNING(MISREAD_QUANTITY, .span = use->term->span),
-                   "`%.*s` is a quantity, and %s", TEXT_ARGUMENTS((*origin)->place->name),
-                   is_to_number ? "to_number is undefined for one with a suffix, such as \"500m\" or \"1Gi\""
-                                : "units.parse_bytes reads Kubernetes' m, a thousandth, as a million");
+                   "`%.*s` is a quantity, and %s", TEXT_ARGUMENTS(place->name),
+                   (*origin)->trimmed ? "this reads only one of its suffixes, where \"1Gi\" is \"1024Mi\" too"
+                   : is_to_number
+                       ? "to_number is undefined for one with a suffix, such as \"500m\" or \"1Gi\""
+                       : "units.parse_bytes reads Kubernetes' m, a thousandth, as a million");
         return;
     }
 }

@@ -48,9 +48,19 @@ static void report(policy_linter *linter, const ast_rule *rule)
                TEXT_ARGUMENTS(name_of(rule)));
 }
 
+static bool has_lookalike(const ast_module *module)
+{
+    VECTOR_EACH(rule, &module->rules)
+        if (!text_is(name_of(*rule), "violation") && looks_like_violation(*rule))
+            return true;
+    return false;
+}
+
 /* Rego has no recursion, so whatever is not reached hangs from a rule that nothing uses. */
 void lint_reach(policy_linter *linter, const ast_module *module)
 {
+    if (linter->wants_only_grave && !has_lookalike(module))
+        return;
     rego_arena *arena = linter->scratch;
     use_search search = {.rules.arena = arena};
     VECTOR_EACH(rule, &module->rules) {

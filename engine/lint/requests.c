@@ -13,8 +13,8 @@ bool kind_lacks_labels(const known_kind *kind)
     return is_connection(kind) || (text_is(kind->group, "autoscaling") && text_is(kind->name, "Scale"));
 }
 
-/* Those with which a request may hold the kind. A built-in kind with no plural is a subresource's. */
-static unsigned kind_operations(const known_kind *kind)
+/* A built-in kind with no plural is a subresource's. */
+unsigned kind_operations(const known_kind *kind)
 {
     if (is_connection(kind))
         return OPERATION_CONNECT;

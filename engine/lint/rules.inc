@@ -4,7 +4,7 @@ RULE(UNKNOWN_INPUT, "unknown-input", false, "The Rego reads a field that no inpu
 RULE(UNDECLARED_PARAMETER, "undeclared-parameter", false, "A template reads a parameter that the schema lacks.",
      "declare it in openAPIV3Schema, or read one that is declared")
 RULE(UNREAD_PARAMETER, "unread-parameter", false, "A parameter is never read.",
-     "read it in the Rego, or remove it")
+     "read it, or remove it")
 RULE(UNKNOWN_PATH, "unknown-path", false, "A policy reads a path that none of the matched kinds has.",
      "see `kubectl explain` for the fields")
 RULE(UNLIKELY_PATH, "unlikely-path", false, "The Rego reads a near miss of a built-in kind's path.",

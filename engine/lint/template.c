@@ -137,7 +137,8 @@ static void check_declared(policy_linter *linter, const document_node *schema, c
             check_declared(linter, node_at(properties, i), inner);
         else
             linter_add(linter, LINT_WARNING(UNREAD_PARAMETER, node_key_location(node_at(properties, i))),
-                       "the parameter `%.*s` is declared, but the Rego never reads it", TEXT_ARGUMENTS(name));
+                       "the parameter `%.*s` is declared, but the template never reads it",
+                       TEXT_ARGUMENTS(name));
     }
     if (paths_item(reads) && node_field(schema, "items"))
         check_declared(linter, node_field(schema, "items"), paths_item(reads));
@@ -164,9 +165,8 @@ static void check_given(policy_linter *linter, const linted_constraint *linted, 
     }
 }
 
-static void check_parameters(policy_linter *linter, const linted_template *linted)
+void lint_unread_parameters(policy_linter *linter, const linted_template *linted, const rego_paths *reads)
 {
-    const rego_paths *reads = paths_member(rego_input_paths(linted->template->program), TEXT("parameters"));
     check_declared(linter, template_schema_node(linted->node), reads);
     VECTOR_EACH(each, &linted->constraints)
         check_given(linter, each, reads);
@@ -231,6 +231,14 @@ static void run_flow(void *context)
     job->flow = flow_follow(job->linter, job->linted, job->operations);
 }
 
+static void run_typing_and_flow(void *context)
+{
+    const flow_job *job = context;
+    lint_typing(job->linter, job->linted->template);
+    arena_reset(job->linter->scratch);
+    run_flow(context);
+}
+
 /* The `violation` rules that may fire, and those that surely cannot. */
 typedef struct {
     bool is_known; /* The Rego could be followed to its end. */
@@ -242,6 +250,7 @@ typedef struct {
 static firing_tally tally_firing(policy_linter *linter, const policy_template *template, unsigned operations)
 {
     arena_reset(linter->scratch);
+    linter->wants_only_grave = true;
     flow_job job = {linter, &(linted_template){.template = template}, .operations = operations};
     if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_flow, &job) != BUDGET_OK ||
         job.flow.is_partial)
@@ -307,13 +316,19 @@ unsigned lint_idle_operations(const policy_template *template)
 
 void lint_rego(policy_linter *linter, const linted_template *linted)
 {
-    check_parameters(linter, linted);
-    check_libraries(linter, linted->template);
-    lint_refusals(linter, linted->template);
+    VECTOR_EACH(module, &linted->template->modules)
+        linter_enter_rego(linter, (*module)->source);
+    if (!linter->wants_only_grave) {
+        lint_unread_parameters(linter, linted,
+                               paths_member(rego_input_paths(linted->template->program), TEXT("parameters")));
+        check_libraries(linter, linted->template);
+        lint_refusals(linter, linted->template);
+    }
     lint_reach(linter, linted->template->modules.items[0]);
     arena_reset(linter->scratch);
     flow_job job = {.linter = linter, .linted = linted};
-    if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_flow, &job) != BUDGET_OK) {
+    if (budget_run((budget_limits){.memory_bytes = FLOW_MEMORY_LIMIT}, run_typing_and_flow, &job) !=
+        BUDGET_OK) {
         linter_add(linter,
                    LINT_WARNING(TOO_COMPLEX, .span = linted->template->modules.items[0]->package_span),
                    "this Rego is too large to follow, so its paths, patterns and messages are not checked");
@@ -334,6 +349,8 @@ void lint_rego(policy_linter *linter, const linted_template *linted)
         return;
     lint_paths(flow);
     lint_types(flow);
+    if (linter->wants_only_grave)
+        return;
     lint_missing(flow);
     check_containers(linter, place_find(flow->places.input, "review.object"));
     VECTOR_EACH(use, &flow->violations)

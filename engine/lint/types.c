@@ -350,11 +350,7 @@ static const char *fix_pair(rego_arena *arena, const use_finding *finding)
 /* A rule may try both `true` and `"true"`, and then it works. */
 static bool is_also_compared_rightly(const value_origin *origin)
 {
-    const input_place *place = origin ? origin->place : NULL;
-    for (size_t i = 0; place && i < place->compared.count; i++)
-        if (place_kinds(place) & 1U << place->compared.items[i].kind)
-            return true;
-    return false;
+    return origin && origin->place && (place_kinds(origin->place) & origin->place->compared_kinds);
 }
 
 static lint_remark remark_on(const use_finding *finding, lint_code code, rego_span span, bool is_proof)
@@ -524,7 +520,19 @@ static use_finding *finding_for(rego_table *findings, const typed_use *use)
     return *slot;
 }
 
-void lint_types(const template_flow *flow)
+/* In most templates no use is ever at fault, and then the uses of one operation need not be gathered. */
+static bool has_faulty_use(const template_flow *flow)
+{
+    VECTOR_EACH(use, &flow->typed) {
+        use_finding alone = {0};
+        judge(flow, use, &alone);
+        if (alone.verdict == VERDICT_WRONG_TYPE || alone.verdict == VERDICT_WRONG_VALUE)
+            return true;
+    }
+    return false;
+}
+
+static void check_uses(const template_flow *flow)
 {
     policy_linter *linter = flow->places.linter;
     rego_table findings = {.arena = linter->scratch};
@@ -537,7 +545,14 @@ void lint_types(const template_flow *flow)
         else if (finding->verdict == VERDICT_WRONG_VALUE && finding->use == use)
             report_value(flow, finding);
     }
+}
 
+void lint_types(const template_flow *flow)
+{
+    if (has_faulty_use(flow))
+        check_uses(flow);
+    if (flow->places.linter->wants_only_grave)
+        return;
     VECTOR_EACH(use, &flow->keys)
         check_unindexed(flow, *use);
 

@@ -64,12 +64,16 @@ static const record_row policy_records[] = {
 
 static int compare_record(const void *name, const void *row)
 {
-    return text_compare(*(const rego_text *)name, text_of(((const record_row *)row)->name));
+    const rego_text *wanted = name;
+    const char *own = ((const record_row *)row)->name;
+    if (wanted->bytes[0] != own[0])
+        return wanted->bytes[0] < own[0] ? -1 : 1;
+    return text_compare(*wanted, text_of(own));
 }
 
 static const record_row *find_record(rego_text name)
 {
-    if (!name.length)
+    if (!name.length || name.bytes[0] == '[' || name.bytes[0] == '{')
         return NULL;
     if (text_starts_with(name, TEXT("policy.")))
         return bsearch(&name, policy_records, COUNT_OF(policy_records), sizeof *records, compare_record);

@@ -6,6 +6,10 @@ PROGRAMS ?= 20000
 fuzz-rego: $(BUILD)/tests/differential-driver
 	PYTHONDONTWRITEBYTECODE=1 tests/fuzz/differential/compare.py --driver $< --opa $(OPA) --seed $(SEED) --programs $(PROGRAMS)
 
+.PHONY: fuzz-refusals
+fuzz-refusals: $(BUILD)/portcullis
+	PYTHONDONTWRITEBYTECODE=1 tests/fuzz/differential/refusals.py --portcullis $< --opa $(OPA) --seed $(SEED) --programs $(PROGRAMS)
+
 $(BUILD)/tests/differential-driver: $(call objects,tests/fuzz/differential/driver.c) $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo LINK $@

@@ -6,6 +6,7 @@ import pytest
 import yaml
 from support.documents import (CONFLICT, STARTER, UNLINTED, admission_review, constraint, deployment, pod, stream,
                                template)
+from test_lint_values import cel_template, denies, kyverno, native, validates
 
 POD = {**pod(team="a"), "spec": {"replicas": 3, "volumes": [], "containers": [
     {"name": "web", "image": "nginx", "ports": [{"port": 80}, {"port": 443}]}, {"name": "log", "image": "tail"}]}}
@@ -194,3 +195,49 @@ def test_a_policy_that_never_fired_says_where_the_objects_stopped(explain):
         "t.yaml:19: input.review.object.spec.hostPID", 'all 300 stopped here, for want of the key "hostPID"']
     pods[200] = {**pods[200], "spec": {"hostPID": True}}
     assert "never fired" not in explain(constraint(), *pods, rules=rules, options=()).stdout
+
+
+def test_a_not_that_was_never_tried_is_named(explain):
+    rules = violation("notes := input.review.object.metadata.annotations", "not notes.team")
+    assert "so `not notes.team` (line 16) is never tried: give notes a default with object.get" in lines_of(
+        explain(constraint(), POD, rules=rules))
+
+
+def test_a_rule_with_several_definitions_is_explained_by_each(explain):
+    rules = violation("risky(input.review.object.kind)") + 'risky("Job")\nrisky(kind) { startswith(kind, "Cron") }'
+    other = {**POD, "metadata": {"name": "other", "namespace": "shop"}}
+    lines = lines_of(explain(constraint(), POD, other, rules=rules, options=()))
+    assert 'does not hold: input.review.object.kind = "Pod"; none of 2 definitions of risky holds' in lines
+    assert lines[lines.index('line 17: risky("Job")') + 1] == "this definition is for other arguments"
+    assert lines[-5:-1] == ['t.yaml:17: risky("Job")', "all 2 stopped here",
+                            't.yaml:18: startswith(kind, "Cron")', "all 2 stopped here"]
+
+
+PRIVILEGED = "has(c.securityContext) && c.securityContext.?privileged.orValue(false)"
+WITHOUT_CONTEXT = 'all 3 stopped here, for want of the key "securityContext"'
+
+
+@pytest.mark.parametrize("policy, place, count", [
+    (native(f"size(object.spec.containers.filter(c, {PRIVILEGED})) == 0"), ": has(c.securityContext)", WITHOUT_CONTEXT),
+    (cel_template("object.spec.volumes.all(v, !has(v.hostPath))"), ": object.spec.volumes", "all 3 stopped here"),
+    (validates(f'cel: {{expressions: [{{expression: "!object.spec.containers.exists(c, {PRIVILEGED})"}}]}}'),
+     ": has(c.securityContext)", WITHOUT_CONTEXT),
+    (kyverno("{spec: {containers: [{=(securityContext): {privileged: false}}]}}"),
+     "/spec/containers/*/=(securityContext)", WITHOUT_CONTEXT),
+    (kyverno("{spec: {containers: [{(name): db, image: a}]}}"), "/spec/containers/*/(name)", "all 3 stopped here"),
+    (denies('"{{ request.object.kind }}"', "a"), '"{{ request.object.kind }}" AnyIn ["a"]', "all 3 stopped here"),
+    (validates("foreach: [{list: request.object.spec.volumes, deny: {}}]"),
+     "foreach request.object.spec.volumes, which is empty", "all 3 stopped here"),
+], ids=["vap", "template", "kyverno's cel", "absent anchor", "conditional anchor", "deny", "foreach"])
+def test_cel_and_kyverno_that_never_fired_say_where_the_objects_stopped(portcullis, write, policy, place, count):
+    pods = [{**POD, "metadata": {"name": f"p{index}", "namespace": "shop"}} for index in range(3)]
+    lines = lines_of(portcullis("explain", "--as-written", write("policy.yaml", policy), "-", stdin=stream(*pods)))
+    assert lines[-4].endswith("matched 3 objects, and never fired")
+    assert lines[-3].endswith(place) and lines[-2] == count
+
+
+def test_an_anchor_gives_its_path_and_no_secret(portcullis, write):
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": {"key": "aHVudGVyMg=="}}
+    policy = write("policy.yaml", kyverno("{data: {(key): x, other: x}}", "kinds: [Secret]"))
+    shown = portcullis("explain", policy, "-", stdin=stream(secret)).stdout
+    assert "at /data/ the anchor (key) does not hold" in shown and "aHVudGVyMg" not in shown

@@ -140,6 +140,14 @@ MISTAKES = {
         "apiVersion: config.gatekeeper.sh/v1alpha1\nkind: Config\n"
         "metadata: {name: config, namespace: gatekeeper-system}\nspec: {sync: {‸sync«o¦O»nly: []}}")),
 
+    "one suffix of a quantity": ("warning misread-quantity", "only one of its suffixes", with_limits(
+        '‸«to_number(trim_suffix(limits.memory, "Mi"))¦units.parse(limits.memory)» > 512')),
+    "an item that lacks a parameter": ("warning missing-parameter", "`parameters.ranges[_].most`", policy(
+        f"{OBJECT}.spec.priority > input.parameters.ranges[_].most",
+        properties="{ranges: {type: array, items: {type: object, properties: {most: {type: integer}}}}}",
+        spec="parameters: {ranges: [{most: 1}, ‸{«¦most: 2»}]}")),
+    "a generated kind in the wrong group": ("warning unknown-kind", 'group: ""', expansion("spec.template").replace(
+        'generatedGVK: {group: ""', '‸generatedGVK: {group: «apps¦""»')),
     "a v0 head in v1": (REFUSED, "contains", v1_policy('‸violation«[{"msg": "no"}]¦ contains {"msg": "no"}» if true')),
     "a repeated import": (REFUSED, "repeated", v1_policy(
         'import future.keywords.in\n«‸import future.keywords.in¦»\nviolation contains {"msg": "no"} if true')),
@@ -157,6 +165,9 @@ MISTAKES = {
 }
 
 SOUND = {
+    "a holder that is also tested": policy(f"notes := {OBJECT}.metadata.annotations; notes.kept; not notes.owner"),
+    "a PodTemplate's containers in a message": policy(
+        f"msg := {OBJECT}.template.spec.dnsPolicy", head='{"msg": msg}', kinds=POD.replace("Pod", "PodTemplate")),
     "versions that are tried in turn": policy(
         'data.inventory.namespace[_][["extensions/v1beta1", "networking.k8s.io/v1"][_]].Ingress[_]'),
     "a helper for both scopes": policy(

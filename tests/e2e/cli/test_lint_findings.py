@@ -12,6 +12,7 @@ from support import documents
 POD = '{apiGroups: [""], kinds: [Pod]}'
 DEPLOYMENT = "{apiGroups: [apps], kinds: [Deployment]}"
 OBJECT = "input.review.object"
+ALSO_REFUSED = ", and refused"
 PREFIXES = "{prefixes: {type: array, items: {type: string}}}"
 USES_PREFIXES = f"startswith({OBJECT}.metadata.name, input.parameters.prefixes[_])"
 CONTAINERS = f"""
@@ -220,9 +221,9 @@ MISTAKES = {
     "verb for another type": ("warning format-mismatch", "%d does not fit argument 1", formats(
         f'‸sprintf("«%d¦%s»", [{OBJECT}.metadata.name])')),
     "bare percent sign": ("warning format-mismatch", "no verb", formats('‸sprintf("%v«%¦%%»", [1])')),
-    "message for msg": ("error missing-msg", "`msg` for `message`", policy(head='{"«message¦msg»": "no"}').replace(
-        "violation[", "‸violation[")),
-    "violation that is a string": ("error missing-msg", "no `msg`", policy(
+    "message for msg": ("error missing-msg" + ALSO_REFUSED, "`msg` for `message`", policy(
+        head='{"«message¦msg»": "no"}').replace("violation[", "‸violation[")),
+    "violation that is a string": ("error missing-msg" + ALSO_REFUSED, "no `msg`", policy(
         'msg := sprintf("%v", [1])', head='«msg¦{"msg": msg}»').replace("violation[", "‸violation[")),
     "msg that is no string": ("error missing-msg", "not a string", policy(head='{"msg": «["no"]¦"no"»}').replace(
         "violation[", "‸violation[")),
@@ -379,10 +380,20 @@ def choose(text, side):
     return re.sub("«(.*?)¦(.*?)»", side, text, flags=re.DOTALL)
 
 
+def without_refusal(label, found):
+    """A label that ends in ALSO_REFUSED is for a finding that has a `gatekeeper-refuses` beside it."""
+    if not label.endswith(ALSO_REFUSED):
+        return label, found
+    rest = [each for each in found if each["code"] != "gatekeeper-refuses"]
+    assert len(rest) == len(found) - 1, found
+    return label.removesuffix(ALSO_REFUSED), rest
+
+
 def check_twins(portcullis, label, words, text):
     wrong = choose(text, r"\1")
     lines_before = wrong[:wrong.index("‸")].split("\n")
     code, found = findings(portcullis, wrong.replace("‸", ""))
+    label, found = without_refusal(label, found)
     assert [(f"{each['severity']} {each['code']}", each["line"], each["column"]) for each in found] == [
         (label, len(lines_before), len(lines_before[-1]) + 1)], found
     assert words in found[0]["message"] + found[0]["fix"]
@@ -404,3 +415,16 @@ def test_rego_that_is_too_large_to_follow_says_so(portcullis):
     chain = "".join(f"f{i}(x) {{ f{i + 1}(x); f{i + 1}([x]) }}\n" for i in range(30)) + "f30(x) { x }"
     _, found = findings(portcullis, policy(f"f0({OBJECT})", chain))
     assert [each["code"] for each in found] == ["too-complex"]
+
+
+def test_a_long_chain_of_functions_is_followed_to_its_end(portcullis):
+    chain = "".join(f'f{i}(x) {{ x.metadata.labels.k{i} == "a"; f{i + 1}(x) }}\n' for i in range(2500))
+    text = policy(f"f0({OBJECT})", chain + "f2500(x) { x.spec.hostPDI }")
+    line = text[:text.index("hostPDI")].count("\n") + 1
+    assert [(each["code"], each["line"]) for each in findings(portcullis, text)[1]] == [("unknown-path", line)]
+
+
+def test_a_helper_with_many_conditions_still_guards_a_message(portcullis):
+    conditions = "; ".join(f'{OBJECT}.metadata.labels.k{i} == "a"' for i in range(60))
+    text = policy(f"labelled; msg := {OBJECT}.metadata.labels.k0", f"labelled {{ {conditions} }}", head='{"msg": msg}')
+    assert findings(portcullis, text, "--strict") == (0, [])

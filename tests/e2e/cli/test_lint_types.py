@@ -7,6 +7,7 @@ import re
 import textwrap
 
 import pytest
+from test_lint_findings import ALSO_REFUSED, without_refusal
 
 POD = json.dumps({
     "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "shop", "labels": {"app": "web"}},
@@ -99,8 +100,11 @@ MISTAKES = {
         PRIVILEGED, message='sprintf("%s is privileged", ‸«c.name¦[c.name]»)')),
     "a record for its name": ("error wrong-argument", "`v.name`", policy(
         'some v in pod.spec.volumes; startswith(‸v«¦.name», "h")')),
-    "a string in arithmetic": ("error wrong-argument", 'to_number(split(c.image, ":")[1])', policy(
+    "a string in arithmetic": ("error wrong-argument" + ALSO_REFUSED, 'to_number(split(c.image, ":")[1])', policy(
         EACH + '‸«split(c.image, ":")[1]¦to_number(split(c.image, ":")[1])» * 2 > 1')),
+    "a holder that is assigned before the not": (
+        "warning undefined-negation", 'object.get(pod.metadata, ["annotations"], {})', policy(
+            'notes := ‸«pod.metadata.annotations¦object.get(pod.metadata, ["annotations"], {})»; not notes.owner')),
     "items of the wrong type": ("warning wrong-argument", "each item", policy(
         "pod.spec.hostPID",
         message='concat(", ", ‸«[v | some v in pod.spec.volumes]¦[v.name | some v in pod.spec.volumes]»)')),
@@ -236,7 +240,7 @@ def test_a_mistake_is_found_and_its_fix_works(portcullis, write, name):
     label, words, text = MISTAKES[name]
     wrong, right = choose(text, r"\1"), choose(text, r"\2").replace("‸", "")
     lines_before = wrong[:wrong.index("‸")].split("\n")
-    found = findings(portcullis, wrong)
+    label, found = without_refusal(label, findings(portcullis, wrong))
     assert [(f"{each['severity']} {each['code']}", each["line"], each["column"]) for each in found] == [
         (label, len(lines_before), len(lines_before[-1]) + 1)], found
     assert words in found[0]["message"] + found[0]["fix"]

@@ -27,8 +27,8 @@ spec: {{policyName: first, validationActions: [Deny]}}
 """
 
 
-def cel_template(test, kinds=POD, operations=""):
-    return template().split("      rego: |")[0] + f"""\
+def cel_template(test, kinds=POD, operations="", properties="{}", spec=""):
+    return template(properties=properties).split("      rego: |")[0] + f"""\
       {operations}
       code:
         - engine: K8sNativeValidation
@@ -36,7 +36,7 @@ def cel_template(test, kinds=POD, operations=""):
             validations:
               - expression: |
                   {test}
-""" + constraint(kinds)
+""" + constraint(kinds, spec=spec)
 
 
 def kyverno(pattern="{metadata: {name: a}}", resources="kinds: [Pod]"):
@@ -53,6 +53,17 @@ spec:
 """
 
 
+def validates(validate, resources="kinds: [Pod]"):
+    return kyverno(resources=resources).replace("pattern: {metadata: {name: a}}", validate)
+
+
+def denies(key, value, resources="kinds: [Pod]", mark=""):
+    return validates(f"deny: {{{mark}conditions: {{any: [{{key: {key}, operator: AnyIn, value: [{value}]}}]}}}}",
+                     resources)
+
+
+LIMITS = "{limits: {type: object, properties: {most: {type: integer}}}}"
+UNGUARDED = "warning unguarded-field"
 TYPE, VALUE, NEVER_SENT = "warning type-mismatch", "warning unknown-value", "warning never-sent"
 IMPOSSIBLE = "warning impossible-match"
 MISTAKES = {
@@ -101,9 +112,45 @@ MISTAKES = {
         resources="kinds: [‸Pod/exec], operations: [«CREATE¦CONNECT»]")),
     "a filter's selector": (IMPOSSIBLE, "no labels", kyverno(
         resources="kinds: [‸Deployment«/scale¦»], selector: {matchLabels: {a: b}}")),
+    "a nested parameter that CEL needs": ("warning missing-parameter", "`parameters.limits.most`", cel_template(
+        "!variables.params.?limits.?most.hasValue() || object.spec.containers.size() <= variables.params.limits.most",
+        properties=LIMITS, spec="‸parameters: {limits: {«¦most: 1»}}")),
+    "a parameter that CEL never reads": ("warning unread-parameter", "`limits`", cel_template(
+        "«true¦variables.params.?limits.orValue({}).size() > 0»", properties=LIMITS.replace("limits", "‸limits"))),
+    "a PodTemplate's optional field": (UNGUARDED, "may be absent", native(
+        "«¦!has(object.template.spec.hostPID) || »!‸object.template.spec.hostPID", resources="podtemplates")),
+    "a PodTemplate beside Pods": (UNGUARDED, "every PodTemplate", native(
+        "«¦object.kind != 'Pod' || »‸object.spec.containers.size() < 9", resources="pods, podtemplates")),
+    "an optional field in Kyverno's CEL": (UNGUARDED, "may be absent", validates(
+        f'cel: {{expressions: [{{expression: ‸"«¦!has({SPEC}.hostPID) || »!{SPEC}.hostPID"}}]}}')),
+    "a condition on an operation that is not matched": (NEVER_SENT, "only for DELETE", denies(
+        '"{{ request.operation }}"', "DELETE", "kinds: [Pod], operations: [«CREATE¦DELETE»]", "‸")),
+    "Kyverno's CEL on an operation that is not matched": (NEVER_SENT, "filters", validates(
+        """cel: {expressions: [{expression: ‸"request.operation != 'DELETE'"}]}""",
+        "kinds: [Pod], operations: [«CREATE¦DELETE»]")),
+    "a pattern for deletions": (NEVER_SENT, "use `deny`", kyverno(
+        resources="kinds: [Pod], operations: [«DELETE¦CREATE»]").replace("pattern", "‸pattern")),
+    "a connection to a Pod": (NEVER_SENT, "sent only with", validates(
+        "deny: {}", "kinds: [‸Pod«¦/exec»], operations: [CONNECT]")),
+    "a filter for webhook configurations": (NEVER_SENT, "only an audit", kyverno(
+        resources="kinds: [‸«ValidatingWebhookConfiguration¦ConfigMap»]")),
+    "a path in a condition": ("error unknown-path", "`hostNetwork`", denies(
+        '‸"{{ request.object.spec.«hostnetwork¦hostNetwork» || `false` }}"', "true")),
+    "a value in a condition": (VALUE, "`NodePort`", denies(
+        '"{{ request.object.spec.type }}"', "‸«Nodeport¦NodePort»", "kinds: [Service]")),
+    "a foreach's list": ("error unknown-path", "`containers`", validates(
+        "foreach: [{list: ‸request.object.spec.«contianers¦containers», deny: {}}]")),
+    "an element's field": ("error unknown-path", "`image`", validates(
+        "foreach: [{list: request.object.spec.containers, deny: {conditions: "
+        '[{key: ‸"{{ element.«imgae¦image» }}", operator: Equals, value: a}]}}]')),
 }
 
 SOUND = {
+    "a field that differs from its fallback": native(f"{SPEC}.?nodeName.orValue('') == '' || {SPEC}.nodeName != 'a'"),
+    "a list that is not its empty fallback": native(
+        f"size({SPEC}.?volumes.orValue([])) == 0 || {SPEC}.volumes[0].name != 'a'"),
+    "a condition's own default": denies('"{{ request.object.spec.dnsPolicy || \'unset\' }}"', "unset"),
+    "a function after a path": denies('"{{ request.object.metadata.keys(@) }}"', "a"),
     "a PodTemplate's template": native("object.template.spec.containers[0].name != object.template.spec.dnsPolicy",
                                        resources="podtemplates"),
     "a default of its own": native(f"{SPEC}.?preemptionPolicy.orValue('unset') == 'unset'"),
