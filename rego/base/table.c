@@ -23,7 +23,7 @@ static uint64_t rotate(uint64_t word, int bits)
     return word << bits | word >> (64 - bits);
 }
 
-static void sip_round(uint64_t state[4])
+__attribute__((always_inline)) static inline void sip_round(uint64_t state[4])
 {
     state[0] += state[1];
     state[2] += state[3];
@@ -36,7 +36,7 @@ static void sip_round(uint64_t state[4])
     state[2] = rotate(state[2], 32);
 }
 
-static void sip_absorb(uint64_t state[4], uint64_t word)
+__attribute__((always_inline)) static inline void sip_absorb(uint64_t state[4], uint64_t word)
 {
     state[3] ^= word;
     sip_round(state);

@@ -53,14 +53,13 @@ static void finish(compilation *job, rego_program *draft)
     }
     find_reads(draft, &job->scratch, job->program);
     if (draft->optimised && job->general) {
+        fingerprint_functions(draft, &job->scratch);
         hoist_paths(draft, &job->scratch);
         VERIFY_AFTER("hoisting", draft);
     }
     emit_program(draft, &job->scratch, job->program);
     VERIFY_AFTER("emitting", job->program);
     list_joins(job->program, &job->scratch);
-    if (draft->optimised && job->general)
-        fingerprint_functions(job->program, &job->scratch);
     job->program->general = job->general;
     job->finished = true;
 }

@@ -112,7 +112,8 @@ static inline mask find_escaped(checker *state, const char *at, mask backslashes
     state->escaped = 0;
     for (backslashes &= ~escaped; UNLIKELY(backslashes);) {
         mask backslash = lowest(backslashes);
-        if (!json_escape_length(at + __builtin_ctzll(backslash), state->end))
+        const char *escape = at + __builtin_ctzll(backslash);
+        if (!(escape + 1 < state->end && escape[1] == '"') && !json_escape_length(escape, state->end))
             *faults |= backslash;
         state->escaped = backslash >> (BLOCK_BYTES - 1);
         escaped |= backslash << 1;

@@ -82,17 +82,26 @@ rego_text json_unescape(rego_arena *arena, rego_text raw)
     return buffer_text(&out);
 }
 
-static inline const char *decode_string(decoder *state, const char *at, rego_text *text)
+#define INLINED __attribute__((always_inline)) static inline
+
+/* `at` is where the string stops being plain. */
+__attribute__((noinline)) static const char *decode_odd_string(decoder *state, const char *start,
+                                                               const char *at, rego_value *string)
+{
+    at = json_scan_string_rest(&state->scanner, at);
+    if (at)
+        *string = value_string(json_unescape(state->arena, (rego_text){start, (size_t)(at - 1 - start)}));
+    return at;
+}
+
+INLINED const char *decode_string(decoder *state, const char *at, const char *end, rego_value *string)
 {
     const char *start = at + 1;
-    at = json_scan_plain(start, state->scanner.end, true);
-    if (LIKELY(at < state->scanner.end && *at == '"')) {
-        *text = (rego_text){start, (size_t)(at - start)};
-        return at + 1;
-    }
-    at = json_scan_string_rest(&state->scanner, at);
-    *text = at ? json_unescape(state->arena, (rego_text){start, (size_t)(at - 1 - start)}) : TEXT("");
-    return at;
+    at = json_scan_plain(start, end, true);
+    if (UNLIKELY(at == end || *at != '"' || at - start > UINT32_MAX))
+        return decode_odd_string(state, start, at, string);
+    *string = (rego_value){.kind = VALUE_STRING, .length = (uint32_t)(at - start), .bytes = start};
+    return at + 1;
 }
 
 static rego_value word_value(rego_text word)
@@ -102,46 +111,57 @@ static rego_value word_value(rego_text word)
     return number_parse(word);
 }
 
-static inline void push(decoder *state, rego_value value)
+/* The place for a key and its value, or for an item, which the caller then counts. */
+INLINED rego_value *make_room(decoder *state)
 {
-    VECTOR_PUSH(state->arena, &state->stack, value);
+    VECTOR_RESERVE(state->arena, &state->stack, state->stack.count + 2);
+    return &state->stack.items[state->stack.count];
 }
 
 /* Sorts as it copies. Returns false on meeting a duplicate key. */
-static inline bool insert_members(rego_member *members, const rego_value *pairs, size_t count)
+static inline bool insert_members(rego_member *members, const rego_member *pairs, size_t count)
 {
+    /* Most keys differ in their first byte, so those are kept side by side. */
+    int initials[INSERTION_LIMIT];
     for (size_t i = 0; i < count; i++) {
-        rego_text key = {pairs[2 * i].bytes, pairs[2 * i].length};
+        const rego_value *key = &pairs[i].key;
+        int initial = key->length ? (unsigned char)key->bytes[0] : -1;
         size_t slot = i;
-        for (; slot; slot--) {
-            int order =
-                text_compare((rego_text){members[slot - 1].key.bytes, members[slot - 1].key.length}, key);
-            if (order < 0)
-                break;
-            if (order == 0)
-                return false;
+        for (; slot && initials[slot - 1] >= initial; slot--) {
+            if (initials[slot - 1] == initial) {
+                int order =
+                    text_compare((rego_text){members[slot - 1].key.bytes, members[slot - 1].key.length},
+                                 (rego_text){key->bytes, key->length});
+                if (order < 0)
+                    break;
+                if (order == 0)
+                    return false;
+            }
             members[slot] = members[slot - 1];
+            initials[slot] = initials[slot - 1];
         }
-        members[slot] = (rego_member){pairs[2 * i], pairs[2 * i + 1]};
+        members[slot] = pairs[i];
+        initials[slot] = initial;
     }
     return true;
 }
 
-/* Each replaces what is on the stack from `base` up with the collection of it. */
+/* Each takes what is on the stack from `base` up, and puts the collection of it at `base - 1`. */
 
-static void close_object(decoder *state, size_t base)
+static void close_object(decoder *state, size_t base, unsigned deepest)
 {
-    const rego_value *pairs = state->stack.items + base;
+    const rego_member *pairs = (const rego_member *)(state->stack.items + base);
     size_t count = (state->stack.count - base) / 2;
     rego_member *members = ARENA_ARRAY(state->arena, rego_member, count);
+    rego_value *object = &state->stack.items[base - 1];
     state->stack.count = base;
-    if (LIKELY(count <= INSERTION_LIMIT && insert_members(members, pairs, count))) {
-        push(state, value_sorted_object(members, count));
-        return;
-    }
-    for (size_t i = 0; i < count; i++)
-        members[i] = (rego_member){pairs[2 * i], pairs[2 * i + 1]};
-    push(state, value_object(state->arena, members, count));
+    if (LIKELY(count <= INSERTION_LIMIT && insert_members(members, pairs, count)))
+        *object = (rego_value){.kind = VALUE_OBJECT,
+                               .depth = (uint16_t)(deepest + 1),
+                               .length = (uint32_t)count,
+                               .members = members};
+    else
+        *object = value_object(state->arena, memcpy(members, pairs, count * sizeof *pairs), count);
 }
 
 static void close_array(decoder *state, size_t base)
@@ -149,43 +169,46 @@ static void close_array(decoder *state, size_t base)
     size_t count = state->stack.count - base;
     const rego_value *items = arena_copy(state->arena, state->stack.items + base, count, sizeof *items);
     state->stack.count = base;
-    push(state, value_array(items, count));
+    state->stack.items[base - 1] = value_array(items, count);
 }
 
 static const char *decode_object(decoder *state, const char *at, const rego_paths *paths);
 static const char *decode_array(decoder *state, const char *at, const rego_paths *paths);
 
-/* Pushes the value, unless `paths` is NULL. */
-__attribute__((always_inline)) static inline const char *decode_value(decoder *state, const char *at,
-                                                                      const rego_paths *paths)
+INLINED const char *skip_value(decoder *state, const char *at, const char *end)
 {
-    char byte = json_next_byte(&at, state->scanner.end);
-    if (byte == '"') {
-        if (!paths)
-            return json_scan_string(&state->scanner, at, state->scanner.end);
-        rego_text text;
-        at = decode_string(state, at, &text);
-        push(state, value_string(text));
-        return at;
-    }
+    char byte = json_next_byte(&at, end);
+    return byte == '"'                  ? json_scan_string(&state->scanner, at, end)
+           : byte == '{' || byte == '[' ? json_scan_value(&state->scanner, at, state->depth)
+                                        : json_scan_word(&state->scanner, at);
+}
+
+/* Writes the top of the stack, which is at `value` until the stack grows. Raises `*deepest` to its depth. */
+INLINED const char *decode_value(decoder *state, const char *at, const char *end, const rego_paths *paths,
+                                 rego_value *value, unsigned *deepest)
+{
+    char byte = json_next_byte(&at, end);
+    if (byte == '"')
+        return decode_string(state, at, end, value);
     if (byte != '{' && byte != '[') {
         const char *after = json_scan_word(&state->scanner, at);
-        if (after && paths)
-            push(state, word_value((rego_text){at, (size_t)(after - at)}));
+        if (after)
+            *value = word_value((rego_text){at, (size_t)(after - at)});
         return after;
     }
-    if (!paths)
-        return json_scan_value(&state->scanner, at, state->depth);
     if (UNLIKELY(state->depth == JSON_DEPTH_LIMIT))
         return json_fail(&state->scanner, at, JSON_TOO_DEEP);
     at++;
-    if (json_next_byte(&at, state->scanner.end) == (byte == '{' ? '}' : ']')) {
-        push(state, value_empty(byte == '{' ? VALUE_OBJECT : VALUE_ARRAY));
-        return at + 1;
+    if (json_next_byte(&at, end) == (byte == '{' ? '}' : ']')) {
+        *value = value_empty(byte == '{' ? VALUE_OBJECT : VALUE_ARRAY);
+        at++;
+    } else {
+        state->depth++;
+        at = byte == '{' ? decode_object(state, at, paths) : decode_array(state, at, paths);
+        state->depth--;
     }
-    state->depth++;
-    at = byte == '{' ? decode_object(state, at, paths) : decode_array(state, at, paths);
-    state->depth--;
+    unsigned depth = at ? state->stack.items[state->stack.count - 1].depth : 0;
+    *deepest = depth > *deepest ? depth : *deepest;
     return at;
 }
 
@@ -196,19 +219,20 @@ static const char *decode_object(decoder *state, const char *at, const rego_path
     json_scanner *scanner = &state->scanner;
     const char *end = scanner->end;
     size_t base = state->stack.count;
+    unsigned deepest = 0;
     for (;; at++) {
         if (UNLIKELY(json_next_byte(&at, end) != '"'))
             return json_fail(scanner, at, JSON_EXPECTED_KEY);
-        rego_text key;
-        at = decode_string(state, at, &key);
+        rego_value *key = make_room(state);
+        at = decode_string(state, at, end, key);
         if (UNLIKELY(!at))
             return NULL;
         if (UNLIKELY(json_next_byte(&at, end) != ':'))
             return json_fail(scanner, at, JSON_EXPECTED_COLON);
-        const rego_paths *kept = paths_member(paths, key);
-        if (kept)
-            push(state, value_string(key));
-        at = decode_value(state, at + 1, kept);
+        const rego_paths *kept = paths_member(paths, (rego_text){key->bytes, key->length});
+        state->stack.count += kept ? 2 : 0;
+        at =
+            kept ? decode_value(state, at + 1, end, kept, key + 1, &deepest) : skip_value(state, at + 1, end);
         if (UNLIKELY(!at))
             return NULL;
         char byte = json_next_byte(&at, end);
@@ -217,15 +241,25 @@ static const char *decode_object(decoder *state, const char *at, const rego_path
         if (UNLIKELY(byte != ','))
             return json_fail(scanner, at, JSON_EXPECTED_MEMBER_END);
     }
-    close_object(state, base);
+    close_object(state, base, deepest);
     return at + 1;
+}
+
+/* Pushes the value, unless `paths` is NULL. */
+INLINED const char *decode_item(decoder *state, const char *at, const rego_paths *paths)
+{
+    if (!paths)
+        return skip_value(state, at, state->scanner.end);
+    rego_value *item = make_room(state);
+    state->stack.count++;
+    return decode_value(state, at, state->scanner.end, paths, item, &(unsigned){0});
 }
 
 static const char *decode_array(decoder *state, const char *at, const rego_paths *paths)
 {
     size_t base = state->stack.count;
     for (const rego_paths *kept = paths_item(paths);; at++) {
-        at = decode_value(state, at, kept);
+        at = decode_item(state, at, kept);
         if (UNLIKELY(!at))
             return NULL;
         char byte = json_next_byte(&at, state->scanner.end);
@@ -248,7 +282,7 @@ bool json_decode_paths(rego_arena *arena, rego_text text, const rego_paths *path
                      .arena = arena,
                      .stack = {first_stack, 0, COUNT_OF(first_stack)}};
     *value = value_undefined();
-    const char *at = decode_value(&state, text.bytes, paths);
+    const char *at = decode_item(&state, text.bytes, paths);
     if (at && (at = json_scan_space(at, state.scanner.end)) != state.scanner.end)
         at = json_fail(&state.scanner, at, "unexpected text after the JSON value");
     if (!at)

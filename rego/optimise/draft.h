@@ -1,14 +1,15 @@
 /* rego/optimise/draft.h: the passes from lowered bytecode to a finished program.
  *
- *   optimise.c     constant folding (with fold.c) and dead-code elimination; it drives the next three
+ *   optimise.c     constant folding (with fold.c) and dead-code elimination; it drives the next four
  *   inline.c       inlining and loop unrolling
+ *   clone.c        copies of functions, for calls with constant arguments
  *   reuse.c        common-subexpression elimination and jump threading
  *   fuse.c         loop fusion
  *   prepare.c      compiles patterns and formats ahead of time
  *   reads.c        works out which parts of `input` and `data` the program can read
+ *   fingerprint.c  lets programs recognise the functions and the joins that they have in common
  *   hoist_paths.c  follows each repeated path of `input` once, in a prologue
  *   emit.c         packs the draft into the program's own memory
- *   fingerprint.c  lets programs recognise the functions and the joins that they have in common
  *   verify.c       checks the result of each pass, in builds that have assertions
  *
  * A draft is a rego_program in scratch memory, with an entry in `constants` for every register. All of this
@@ -20,6 +21,12 @@
 static inline bool draft_is_constant(const rego_program *draft, register_id id)
 {
     return id < draft->constants.count && value_is_defined(draft->constants.items[id]);
+}
+
+/* Whether either may stand for the other, as 1 may not for 1.0. */
+static inline bool draft_same_constant(rego_value left, rego_value right)
+{
+    return left.kind == VALUE_STRING ? value_equal(left, right) : value_identical(left, right);
 }
 
 /* A draft with the same meaning as a finished program, which must not have been tuned. */
@@ -74,16 +81,17 @@ void prepare_builtins(folder *f, rego_arena *lasting);
 
 /* Each returns whether it changed anything. The last two must not meet `print` or `with`. */
 bool inline_and_unroll(rego_program *draft, rego_arena *arena);
+bool clone_functions(rego_program *draft, rego_arena *arena);
 bool reuse_answers(rego_program *draft, rego_arena *arena);
 bool fuse_loops(rego_program *draft, rego_arena *arena);
 
 /* Sets the paths of `program`, in its arena. */
 void find_reads(const rego_program *draft, rego_arena *scratch, rego_program *program);
 
+void fingerprint_functions(rego_program *draft, rego_arena *arena);
 void hoist_paths(rego_program *draft, rego_arena *arena);
 void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program);
 void list_joins(rego_program *program, rego_arena *scratch);
-void fingerprint_functions(rego_program *program, rego_arena *scratch);
 
 /* For a draft or a finished program. NULL if it is sound; otherwise what is wrong with the instruction
  * `*at`. */

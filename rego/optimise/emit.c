@@ -102,6 +102,7 @@ void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *
         function->parameters = first;
         function->start = positions[function->start];
         function->end = positions[function->end];
+        function->input_key = value_copy(arena, function->input_key);
     }
 
     program->code.items = ARENA_ARRAY(arena, instruction, positions[draft->code.count]);

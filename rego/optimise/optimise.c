@@ -4,7 +4,7 @@
 #include "rego/value/number.h"
 #include "rego/vm/machine.h"
 
-enum { MOST_ROUNDS = 16, MOST_EXPANSIONS = 4, WORTH_REMEMBERING = 12 };
+enum { MOST_ROUNDS = 16, MOST_EXPANSIONS = 6, WORTH_REMEMBERING = 12 };
 
 typedef struct {
     bool live;
@@ -262,6 +262,38 @@ static void remove_unreachable(optimiser *o)
     arena_rewind(o->arena, mark);
 }
 
+/* A YIELD that no other can come before, and that only a RETURN follows, returns its value at once. So the
+ * function can be inlined, and its result need not be read whole to look for a conflict. */
+static void return_early(optimiser *o)
+{
+    rego_program *draft = o->draft;
+    arena_mark mark = arena_save(o->arena);
+    bool *follows_yield = ARENA_ZEROED(o->arena, bool, draft->code.count);
+    VECTOR(uint32_t) pending = {0};
+    for (uint32_t i = 0; i < draft->code.count; i++)
+        if (draft->code.items[i].op == OP_YIELD)
+            VECTOR_PUSH(o->arena, &pending, i + 1);
+    while (pending.count) {
+        for (uint32_t i = pending.items[--pending.count]; !follows_yield[i]; i++) {
+            const instruction *at = &draft->code.items[i];
+            follows_yield[i] = true;
+            if (instruction_is(at, OP_FAILS))
+                VECTOR_PUSH(o->arena, &pending, at->otherwise);
+            if (instruction_is(at, OP_ENDS))
+                break;
+        }
+    }
+    for (uint32_t i = 0; i < draft->code.count; i++) {
+        instruction *at = &draft->code.items[i];
+        if (at->op == OP_YIELD && !follows_yield[i] &&
+            draft->code.items[destination(draft, i + 1)].op == OP_RETURN) {
+            *at = (instruction){.op = OP_RETURN_VALUE, .left = at->left};
+            o->changed = true;
+        }
+    }
+    arena_rewind(o->arena, mark);
+}
+
 static bool is_removable(const optimiser *o, const instruction *at)
 {
     return instruction_is(at, OP_REMOVABLE) || at->op == OP_MOVE ||
@@ -355,6 +387,9 @@ static void share_work(optimiser *o)
             remove_unreachable(o);
         VERIFY_AFTER("reusing answers", o->draft);
     } while (fuse_loops(o->draft, o->arena));
+    return_early(o);
+    remove_unreachable(o);
+    VERIFY_AFTER("returning early", o->draft);
 }
 
 void optimise_draft(folder *f, rego_value known_input, bool expands)
@@ -363,9 +398,13 @@ void optimise_draft(folder *f, rego_value known_input, bool expands)
     /* Sharing comes first: a whole call is easier to recognise than the steps that it is inlined as. */
     for (int round = 0; expands; round++) {
         share_work(&o);
-        if (round == MOST_EXPANSIONS || !inline_and_unroll(f->draft, f->arena))
+        if (round == MOST_EXPANSIONS)
             break;
+        bool has_inlined = inline_and_unroll(f->draft, f->arena);
         VERIFY_AFTER("inlining", f->draft);
+        if (!clone_functions(f->draft, f->arena) && !has_inlined)
+            break;
+        VERIFY_AFTER("cloning", f->draft);
         o = simplify(f, known_input);
     }
     choose_functions_to_remember(&o);

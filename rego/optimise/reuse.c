@@ -16,7 +16,7 @@ typedef struct fact {
     unsigned depth;
 } fact;
 
-static const fact nothing_known = {0};
+static const fact nothing_known = {0}, refuted = {.held = false};
 
 typedef struct {
     rego_program *draft;
@@ -43,15 +43,31 @@ static bool same_operand(const reuser *r, register_id left, register_id right)
     if (r->renamed[left] == r->renamed[right])
         return true;
     rego_value first = r->draft->constants.items[left];
-    rego_value second = r->draft->constants.items[right];
-    return first.kind == VALUE_STRING ? value_equal(first, second)
-                                      : value_is_defined(first) && value_identical(first, second);
+    return value_is_defined(first) && draft_same_constant(first, r->draft->constants.items[right]);
+}
+
+/* A register that equals one constant equals no other. */
+static bool refutes(const reuser *r, const fact *known, const instruction *at)
+{
+    const instruction *tests[] = {known->asked, at};
+    register_id variables[2];
+    rego_value constants[2];
+    if (!known->held || at->op != OP_EQUAL)
+        return false;
+    for (size_t i = 0; i < 2; i++) {
+        bool is_left = draft_is_constant(r->draft, tests[i]->left);
+        variables[i] = r->renamed[is_left ? tests[i]->right : tests[i]->left];
+        constants[i] = r->draft->constants.items[is_left ? tests[i]->left : tests[i]->right];
+        if (!value_is_defined(constants[i]))
+            return false;
+    }
+    return variables[0] == variables[1] && !value_equal(constants[0], constants[1]);
 }
 
 static bool answers(const reuser *r, const fact *known, const instruction *at)
 {
     const instruction *asked = known->asked;
-    if (asked->op != at->op || asked->index != at->index ||
+    if (asked->index != at->index ||
         (instruction_is(at, OP_SITE) && asked->site->builtin != at->site->builtin))
         return false;
     /* A call that is a test asks more than one that is not: its result must not be false either. */
@@ -69,9 +85,14 @@ static const fact *find_answer(const reuser *r, const fact *known, const instruc
     if (!is_question(r, at))
         return NULL;
     budget_tick(known->depth);
-    for (; known->depth; known = known->earlier)
+    for (; known->depth; known = known->earlier) {
+        if (known->asked->op != at->op)
+            continue;
         if (answers(r, known, at))
             return known;
+        if (refutes(r, known, at))
+            return &refuted;
+    }
     return NULL;
 }
 

@@ -3,7 +3,7 @@
 #include "rego/value/number.h"
 
 /* Up to this many members, a scan that compares lengths first beats a binary search. */
-enum { LINEAR_LOOKUP_LIMIT = 24 };
+enum { LINEAR_LOOKUP_LIMIT = 24, SMALL_SET_LIMIT = 16 };
 
 static rego_value collection_of(value_kind kind, size_t count, unsigned deepest_item)
 {
@@ -63,8 +63,29 @@ rego_value value_object_to_write(const rego_member *members, size_t count)
     return object;
 }
 
+/* Most sets are a few items that come in order, such as an object's keys. Each pair is compared once. */
+static rego_value small_set(rego_value *items, size_t count)
+{
+    size_t kept = count > 0;
+    for (size_t i = 1; i < count; i++) {
+        rego_value item = items[i];
+        size_t place = kept;
+        int order = 1;
+        while (place && (order = value_compare(items[place - 1], item)) > 0)
+            place--;
+        if (!order)
+            continue;
+        for (size_t later = kept++; later > place; later--)
+            items[later] = items[later - 1];
+        items[place] = item;
+    }
+    return value_sorted_set(items, kept);
+}
+
 rego_value value_set(rego_arena *arena, rego_value *items, size_t count)
 {
+    if (count <= SMALL_SET_LIMIT)
+        return small_set(items, count);
     value_sort(arena, items, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
@@ -136,6 +157,12 @@ rego_value value_get(rego_value collection, rego_value key)
                 bytes_equal(member->key.bytes, key.bytes, key.length))
                 return member->value;
         }
+        return value_undefined();
+    }
+    if (collection.kind == VALUE_SET && key.kind == VALUE_STRING && collection.length <= SMALL_SET_LIMIT) {
+        for (size_t i = 0; i < collection.length; i++)
+            if (value_equal(collection.items[i], key))
+                return collection.items[i];
         return value_undefined();
     }
     if (collection.kind == VALUE_ARRAY) {

@@ -186,10 +186,9 @@ typedef struct {
     };
 } instruction;
 
-/* Functions whose texts are equal give equal results, whichever programs they are in. */
+/* Functions whose fingerprints are equal give equal results, whichever programs they are in. */
 typedef struct {
-    rego_text text;
-    uint64_t hash;
+    uint64_t first, second;
 } function_fingerprint;
 
 typedef struct {
@@ -202,9 +201,11 @@ typedef struct {
     bool remember; /* Worth looking for among recent calls before running it. */
     bool closed;   /* Its arguments alone decide what it does. */
     bool serves_join;
-    bool indexable;                          /* Of a join's `keys`: the object alone decides them. */
-    uint64_t join_id;                        /* Of those, if so. */
-    const function_fingerprint *fingerprint; /* If its results are worth sharing between programs. */
+    bool indexable;   /* Of a join's `keys`: the object alone decides them. */
+    uint64_t join_id; /* Of those, if so. */
+    bool is_shared;   /* Its results are worth sharing between programs, so it has a fingerprint. */
+    function_fingerprint fingerprint;
+    rego_value input_key; /* Of a rule that is shared: the one member of `input` that it reads. */
 } program_function;
 
 struct rego_program {

@@ -1,7 +1,7 @@
 /* Building arrays, sets and objects: from literals, and from the solutions of a body. */
 #include "rego/vm/machine.h"
 
-enum { SMALLEST_COMPACTION = 64 };
+enum { FIRST_CAPACITY_POWER = 2, LAST_CAPACITY_POWER = 31, SMALLEST_COMPACTION = 64 };
 
 static rego_member *pair_up(rego_arena *arena, const rego_value *items, size_t pair_count)
 {
@@ -24,26 +24,29 @@ rego_value machine_make(machine *vm, const instruction *at)
     return value_object(vm->arena, pair_up(vm->arena, items, count / 2), count / 2);
 }
 
-void machine_collect(machine *vm, const instruction *at)
+void machine_make_room(machine *vm, const instruction *at)
 {
-    /* Most collectors stay empty, so the vector is made by the first item. */
-    value_vector *items = handle_pointer(vm->registers[at->left]);
-    if (!items) {
-        items = ARENA_NEW(vm->arena, value_vector);
-        vm->registers[at->left] = handle_of(items);
-    }
+    rego_value *collector = &vm->registers[at->left];
+    size_t capacity = collector->length;
     /* A set's memory should follow its distinct items, however often each is found. */
-    if (at->mode == COLLECT_SET && items->count == items->capacity && items->count >= SMALLEST_COMPACTION) {
-        items->count = value_set(vm->arena, items->items, items->count).length;
-        VECTOR_RESERVE(vm->arena, items, items->count * 2);
+    if (at->mode == COLLECT_SET && capacity >= SMALLEST_COMPACTION) {
+        collector->length = value_set(vm->arena, handle_pointer(*collector), capacity).length;
+        if (collector->length <= capacity / 2)
+            return;
     }
-    VECTOR_PUSH(vm->arena, items, vm->registers[at->right]);
+    if (collector->depth == LAST_CAPACITY_POWER)
+        budget_fail(BUDGET_MEMORY);
+    collector->depth = collector->depth ? collector->depth + 1 : FIRST_CAPACITY_POWER;
+    rego_value *items = ARENA_ARRAY(vm->arena, rego_value, (size_t)1 << collector->depth);
+    if (collector->length)
+        memcpy(items, collector->items, collector->length * sizeof *items);
+    collector->items = items;
 }
 
-static rego_value close_object(machine *vm, const instruction *at, const value_vector *items)
+static rego_value close_object(machine *vm, const instruction *at, rego_value collector)
 {
-    size_t count = items->count / 2;
-    rego_member *members = pair_up(vm->arena, items->items, count);
+    size_t count = collector.length / 2;
+    rego_member *members = pair_up(vm->arena, collector.items, count);
     value_sort_members(vm->arena, members, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -57,15 +60,12 @@ static rego_value close_object(machine *vm, const instruction *at, const value_v
 
 rego_value machine_close(machine *vm, const instruction *at)
 {
-    static const value_vector nothing = {0};
-    const value_vector *items = handle_pointer(vm->registers[at->left]);
-    if (!items)
-        items = &nothing;
+    rego_value collector = vm->registers[at->left];
     if (at->mode == COLLECT_ARRAY)
-        return value_array(items->items, items->count);
+        return value_array(collector.items, collector.length);
     if (at->mode == COLLECT_OBJECT)
-        return close_object(vm, at, items);
-    rego_value set = items->count ? value_set(vm->arena, items->items, items->count) : value_empty(VALUE_SET);
+        return close_object(vm, at, collector);
+    rego_value set = value_set(vm->arena, handle_pointer(collector), collector.length);
     if (at->mode == COLLECT_SET)
         return set;
     if (set.length > 1)

@@ -164,11 +164,27 @@ static rego_value assemble_object(object_assembly *assembly, const rule_node *no
     return value_empty(node->kind == NODE_SET ? VALUE_SET : VALUE_OBJECT);
 }
 
+/* The usual rows have one key each, and no two the same. Undefined for any others. */
+static rego_value assemble_flat(rego_arena *arena, rego_value rows)
+{
+    rego_member *members = ARENA_ARRAY(arena, rego_member, rows.length);
+    budget_tick(rows.length);
+    for (size_t i = 0; i < rows.length; i++) {
+        if (rows.items[i].length != 2)
+            return value_undefined();
+        members[i] = (rego_member){rows.items[i].items[0], rows.items[i].items[1]};
+    }
+    rego_value object = value_object(arena, members, rows.length);
+    return object.length == rows.length ? object : value_undefined();
+}
+
 static rego_value object_at(machine *vm, const rule_node *node, const rego_value *keys, size_t key_count)
 {
     /* The usual object has one head, so it is assembled once and then looked into. */
     if (node->object == node && !node->children.count) {
         rule_memory *memory = machine_rule(vm, node->function);
+        if (!value_is_defined(memory->object) && !node->holds_members)
+            memory->object = assemble_flat(vm->arena, memory->value);
         if (!value_is_defined(memory->object)) {
             object_assembly whole = {.vm = vm};
             rego_value object = assemble_object(&whole, node, NULL, 0);

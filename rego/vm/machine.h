@@ -3,7 +3,7 @@
 #define REGO_VM_MACHINE_H
 #include "rego/vm/bytecode.h"
 
-enum { RECENT_CALL_COUNT = 64, RECENT_CALL_ARITY = 4 };
+enum { RECENT_CALL_COUNT = 64, RECENT_CALL_ARITY = 4, FIRST_FRAME_COUNT = 16 };
 
 #define HASH_MULTIPLIER UINT64_C(0x9E3779B97F4A7C15)
 
@@ -50,18 +50,42 @@ typedef struct {
     rego_value result;
 } recent_call;
 
+/* All of a short string, or the identity of an object. */
+typedef struct {
+    uint64_t length, first, last;
+} shared_argument;
+
+/* Where a result that was not found is to be kept. */
+typedef struct {
+    uint8_t recent_slot;
+    bool is_shared; /* If not, the rest is not set. */
+    uint8_t shared_slot;
+    size_t failed_call_count;
+    shared_argument argument;
+} call_memo;
+
+/* A function that is running. */
+typedef struct {
+    const instruction *call; /* NULL if it was started by machine_run(). */
+    rego_value yielded;
+    call_memo memo;
+} call_frame;
+
 typedef struct {
     const rego_program *program;
     const rego_request *request;
     rego_arena *arena;
     rego_value *registers;
     environment *environment;
+    call_frame *frames; /* By call depth. Any call may move them. */
+    unsigned frame_count;
     unsigned call_depth;
     const instruction *at; /* The last loop or call, to blame for a spent budget. */
     rego_result result;
     const rego_builtin *last_failed; /* Set once the result counts a failed call. */
     rego_table builtin_memory; /* Patterns prepared while running, and the results of varying builtins. */
     uint64_t recent_calls_used;
+    call_frame first_frames[FIRST_FRAME_COUNT];
     recent_call recent_calls[RECENT_CALL_COUNT];
 } machine;
 
@@ -82,21 +106,31 @@ rego_value machine_run(machine *vm, const instruction *start);
 _Noreturn void machine_fail(machine *vm, const instruction *at, const char *code, const char *message);
 
 rego_value machine_call(machine *vm, const program_function *function, const rego_value *arguments);
+
+/* The first evaluates the rule, unless it is known. The second only finds its place. */
 rule_memory *machine_rule(machine *vm, uint32_t function);
 
-/* Takes the arguments from the function's parameters. */
-rego_value machine_run_or_recall(machine *vm, const program_function *function);
+static inline rule_memory *machine_rule_memory(machine *vm, uint32_t function)
+{
+    environment *current = vm->environment;
+    if (!current->rules)
+        current->rules = ARENA_ZEROED(vm->arena, rule_memory, vm->program->functions.count);
+    return &current->rules[function];
+}
 
 /* Copies out the operands of an instruction that lists them. */
 static inline void machine_gather(const machine *vm, const instruction *at, rego_value *operands)
 {
-    for (uint32_t i = 0; i < at->right; i++)
-        operands[i] = vm->registers[vm->program->operands.items[at->left + i]];
+    const rego_value *registers = vm->registers;
+    const register_id *listed = vm->program->operands.items;
+    for (size_t i = 0, first = at->left, count = at->right; i < count; i++)
+        operands[i] = registers[listed[first + i]];
 }
 
-/* collections.c */
+/* collections.c. A collector is a handle that has the `items` and the `length` of an array, and in `depth`
+ * the power of two that is its capacity, or 0 for none. */
 rego_value machine_make(machine *vm, const instruction *at);
-void machine_collect(machine *vm, const instruction *at);
+void machine_make_room(machine *vm, const instruction *at);
 rego_value machine_close(machine *vm, const instruction *at);
 
 /* builtins.c */
@@ -126,9 +160,13 @@ rego_value machine_step(machine *vm, rego_value from, rego_value key);
 rego_value machine_keys(machine *vm, rego_value of);
 rego_value machine_document(machine *vm, rego_value of);
 
-/* shared.c: machine_run_or_recall(), for a function with a fingerprint whose argument is a short string. */
-enum { SHARED_ARGUMENT_BYTES = 32 };
-rego_value machine_share_call(machine *vm, const program_function *function);
+/* memo.c. To recall gives the result, or NULL after filling in `memo`, with which to keep it once it is
+ * known. A function's arguments are in its parameters. */
+const rego_value *machine_recall_call(machine *vm, const program_function *function, call_memo *memo);
+void machine_keep_call(machine *vm, const program_function *function, const call_memo *memo,
+                       rego_value result);
+const rego_value *machine_recall_rule(machine *vm, uint32_t index, call_memo *memo);
+void machine_keep_rule(machine *vm, uint32_t index, const call_memo *memo, rego_value result);
 
 /* joins.c */
 rego_value machine_narrow(machine *vm, const instruction *at);

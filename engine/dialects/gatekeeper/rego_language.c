@@ -113,7 +113,8 @@ static void decide(const void *rule_code, rule_call *call)
                             .limits = call->limits,
                             .index = rule_look_up,
                             .index_context = call,
-                            .shared = call->shared,
+                            /* A review with its Namespace added ends with this call. */
+                            .shared = call->rule->reads.namespace_object ? NULL : call->shared,
                             .secrets = call->secrets};
     provider_asker asker;
     if (UNLIKELY(call->rule->reads.providers))
