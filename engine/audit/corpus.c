@@ -14,6 +14,7 @@ typedef struct {
     rego_buffer key;
     rego_diagnostics diagnostics;
     document_vector kept;
+    size_t passed_over; /* Objects, some of them more than once. */
 } pass_worker;
 
 /* A pass with no `visit` keeps its documents instead, until finish_pass(). */
@@ -42,7 +43,9 @@ static const rego_paths *select_once(void *context, rego_text api_version, rego_
                                              value_sorted_object(type, COUNT_OF(type)));
         *slot = chosen;
     }
-    return ((const selection *)*slot)->paths;
+    const rego_paths *paths = ((const selection *)*slot)->paths;
+    worker->passed_over += !paths;
+    return paths;
 }
 
 /* Policies are left as they are: their kinds are in no table of a server's. */
@@ -70,7 +73,8 @@ static bool take_document(void *context, const rego_document *document)
     const corpus_pass *pass = worker->pass;
     if (!pass->visit) {
         rego_document kept = *document;
-        if (worker->is_transient) /* A copy lets go of the text, which may be far more than was decoded of it. */
+        if (worker
+                ->is_transient) /* A copy lets go of the text, which may be far more than was decoded of it. */
             kept.value = value_copy(&worker->arena, kept.value);
         VECTOR_PUSH(&worker->arena, &worker->kept, kept);
         return true;
@@ -202,6 +206,7 @@ typedef struct {
     bool only_expansions;
     atomic_bool saw_objects;
     atomic_bool saw_definitions;
+    atomic_bool saw_secrets_or_requests;
 } policy_search;
 
 static bool gives_verdicts(const resource_kind *kind)
@@ -218,6 +223,8 @@ static const rego_paths *select_policies(void *context, rego_arena *arena, rego_
         atomic_store(&search->saw_objects, true);
     if (type_is_definition(object_type(type)))
         atomic_store(&search->saw_definitions, true);
+    if (type_is_secret(object_type(type)) || object_is_admission_review(type))
+        atomic_store(&search->saw_secrets_or_requests, true);
     if (search->only_expansions && kind && (gives_verdicts(kind) || kind->standing == STANDING_REFUSED))
         return NULL;
     return kind || is_namespace(type) ? &paths_everything : NULL;
@@ -352,6 +359,19 @@ const review_inventory *corpus_read_inventory(file_corpus *corpus, const policy_
     return corpus_fill_store(corpus, set, store, diagnostics) ? inventory_snapshot(store) : NULL;
 }
 
+/* Specialising the policies pays for itself at about this many. Few rules look at a Namespace. */
+enum { FEW_OBJECTS = 16, FEW_NAMESPACES = 100 };
+
+static bool has_few_objects(const pass_run *run, const policy_search *search, document_vector kept)
+{
+    size_t objects = 0, namespaces = 0;
+    for (size_t i = 0; i < run->corpus->worker_count; i++)
+        objects += run->workers[i].passed_over;
+    VECTOR_EACH(document, &kept)
+        namespaces += is_namespace(document->value);
+    return objects <= FEW_OBJECTS && namespaces <= FEW_NAMESPACES && !search->saw_secrets_or_requests;
+}
+
 bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *options,
                  rego_diagnostics *diagnostics)
 {
@@ -374,9 +394,10 @@ bool corpus_open(file_corpus *corpus, path_vector files, const corpus_options *o
         corpus->has_objects = atomic_load(&search.saw_objects);
         VECTOR_EACH(document, &documents)
             corpus->has_policies |= gives_verdicts(kinds_find(document->value));
-        corpus->set = options->base
-                          ? overlay_load(options->base, documents, &options->load, diagnostics)
-                          : policy_load(documents.items, documents.count, &options->load, diagnostics);
+        policy_load_options load = options->load;
+        load.compile.for_few_objects = options->reviews_once && has_few_objects(&run, &search, documents);
+        corpus->set = options->base ? overlay_load(options->base, documents, &options->load, diagnostics)
+                                    : policy_load(documents.items, documents.count, &load, diagnostics);
 
         /* Unless some policy reads the inventory, it needs only the Namespaces, which are here already. */
         if (corpus->set && !corpus->set->inventory_paths)

@@ -12,6 +12,7 @@ typedef struct {
     policy_load_options load;
     const policy_base *base; /* If not NULL, the files' policies are laid over these. */
     bool only_expansions;    /* Leaves the policies that give verdicts unloaded. */
+    bool reviews_once;       /* The policies will review the files' objects once, and nothing else. */
     answer_source providers;
     bool allows_empty_stdin;
 

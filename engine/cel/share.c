@@ -3,8 +3,6 @@
 #include "engine/cel/evaluate_private.h"
 #include "engine/cel/write.h"
 
-#include <openssl/sha.h>
-
 enum { SHARED_VALUE_COUNT = 64, LONGEST_DESCRIPTION = 1 << 16 };
 
 /* Programs number their variables differently, so those that a shared one uses go by their places in
@@ -114,11 +112,13 @@ void share_variables(cel_program *program)
         const cel_expression *variable = &program->variables.items[i];
         describer state = {{.arena = scratch}, earlier, .sharing = ARENA_NEW(scratch, cel_sharing)};
         describe(&state, variable->tree);
-        unsigned char digest[SHA256_DIGEST_LENGTH];
-        if (state.is_private || state.text.length >= LONGEST_DESCRIPTION ||
-            !SHA256((const unsigned char *)state.text.bytes, state.text.length, digest))
+        if (state.is_private || state.text.length >= LONGEST_DESCRIPTION)
             continue;
-        memcpy(&state.sharing->identity, digest, sizeof(cel_fingerprint));
+        /* The hash has a secret key, so no policy can be written to match another's 128 bits. */
+        for (size_t word = 0; word < COUNT_OF(state.sharing->identity.words); word++) {
+            state.sharing->identity.words[word] = text_hash(buffer_text(&state.text));
+            buffer_append_byte(&state.text, '\0');
+        }
         earlier[i] = state.sharing;
         state.sharing->makes_nothing = !state.may_allocate;
         /* Anything less is as quick to evaluate as to recall. */

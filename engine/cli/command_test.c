@@ -190,7 +190,8 @@ static exit_code run_test(rego_arena *arena, const void *given, cli_strings argu
     test_format format = choose_format(settings->output);
     corpus_options loading = {
         .load = {.compile = inputs_compile_options(&inputs, settings->verbose, settings->trace),
-                 .expand_workloads = settings->expand_workloads}};
+                 .expand_workloads = settings->expand_workloads},
+        .reviews_once = true};
     scan_options scanning = {.review = {.point = POINT_GATOR,
                                         .invent_namespaces = true,
                                         .as_written = settings->manifests.as_written,

@@ -79,6 +79,10 @@ typedef struct {
     bool trace;       /* Reports each step to the review's observer. */
     bool unoptimised; /* For checking the optimiser. */
 
+    /* The set will review a few objects, none of them a Secret or a request, and no more. So loading leaves
+     * out what only makes later reviews fast. */
+    bool for_few_objects;
+
     bool prefers_cel;        /* Of a template that has both, unless it says which. */
     bool cel_ignores_errors; /* For a template's CEL that has no failurePolicy. */
 
@@ -89,8 +93,8 @@ typedef struct {
 static inline bool compile_options_equal(policy_compile_options left, policy_compile_options right)
 {
     return left.keep_print == right.keep_print && left.trace == right.trace &&
-           left.unoptimised == right.unoptimised && left.prefers_cel == right.prefers_cel &&
-           left.cel_ignores_errors == right.cel_ignores_errors &&
+           left.unoptimised == right.unoptimised && left.for_few_objects == right.for_few_objects &&
+           left.prefers_cel == right.prefers_cel && left.cel_ignores_errors == right.cel_ignores_errors &&
            left.without_providers == right.without_providers &&
            left.disabled_builtins == right.disabled_builtins;
 }

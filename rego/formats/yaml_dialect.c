@@ -31,14 +31,21 @@ static bool has_own_noncharacters(rego_text text)
            text_contains(text, "ufdd");
 }
 
+static size_t find_byte(rego_text text, char byte, size_t from)
+{
+    const char *found = memchr(text.bytes + from, byte, text.length - from);
+    return found ? (size_t)(found - text.bytes) : text.length;
+}
+
 rego_text yaml_disguise(rego_arena *arena, rego_text text)
 {
     rego_buffer out = {.arena = arena};
     size_t copied = 0;
-    for (size_t at = 0; at + 1 < text.length; at++) {
+    size_t colon = find_byte(text, ':', 0), backslash = find_byte(text, '\\', 0);
+    for (size_t at; (at = size_min(colon, backslash)) + 1 < text.length;) {
         char byte = text.bytes[at];
-        if (LIKELY(byte != ':' && byte != '\\') ||
-            !(ends_plain_scalar(text, at) || escapes_apostrophe(text, at)))
+        *(byte == ':' ? &colon : &backslash) = find_byte(text, byte, at + 1);
+        if (!ends_plain_scalar(text, at) && !escapes_apostrophe(text, at))
             continue;
         if (!copied && has_own_noncharacters(text))
             return text;

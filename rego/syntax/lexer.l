@@ -4,7 +4,7 @@
 }
 
 %option reentrant prefix="rego_lexer_" extra-type="syntax_parser *"
-%option 8bit never-interactive nodefault warn
+%option 8bit full ecs never-interactive nodefault warn
 %option noyywrap nounput noinput noyyalloc noyyrealloc noyyfree
 
 %{

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { CAUSE_BYTES = 512, SHOWN_BYTES = 200, SHOWN_WEIGHT_LIMIT = 8 << 20 };
+enum { CAUSE_BYTES = 512, SHOWN_BYTES = 200, SHOWN_WEIGHT_LIMIT = 8 << 20, SMALL_PARAMETERS = 4096 };
 
 /* Deciding. */
 
@@ -219,11 +219,23 @@ void **loader_program_slot(policy_loader *loader)
     return arena_defer(loader->arena, free_program);
 }
 
+/* A general program may seem to read more than a constraint's own does, and some reads change how a rule is
+ * reviewed and reported. It also prepares large parameters anew for each object. */
+static bool may_stay_general(const rego_code *code)
+{
+    const rego_paths *request = paths_member(rego_input_paths(code->program), TEXT("review"));
+    const rego_paths *metadata = paths_member(paths_member(request, TEXT("object")), TEXT("metadata"));
+    return !rego_data_paths(code->program) && !rego_program_varies(code->program) &&
+           !paths_member(request, TEXT("userInfo")) && !paths_member(request, TEXT("namespaceObject")) &&
+           !paths_member(request, TEXT("namespace")) && !paths_member(metadata, TEXT("namespace")) &&
+           value_weigh(code->parameters, SMALL_PARAMETERS) <= SMALL_PARAMETERS;
+}
+
 void rego_code_attach(policy_loader *loader, rego_code *code, policy_rule *rule)
 {
     policy_compile_options compile = code->template->resource.compile;
     code->program = code->template->program;
-    if (!compile.unoptimised && !compile.trace) {
+    if (!compile.unoptimised && !compile.trace && !(compile.for_few_objects && may_stay_general(code))) {
         rego_value known =
             value_with(&loader->scratch, value_undefined(), VALUE_TEXT("parameters"), code->parameters);
         void **slot = loader_program_slot(loader);
