@@ -19,15 +19,29 @@ INLINED bool is_same_name(const char *left, const char *right, size_t length)
     return bytes_equal(left, right, length);
 }
 
+INLINED bool has_name(const rego_member *member, const char *name, uint32_t length)
+{
+    return UNLIKELY(member->key.length == length) && member->key.kind == CEL_STRING &&
+           is_same_name(member->key.bytes, name, length);
+}
+
 /* `absent_field` if there is none. */
 INLINED const rego_value *scan_for_field(const rego_value *map, const char *name, uint32_t length)
 {
-    const rego_member *member = map->members;
-    for (size_t left = map->length; left; left--, member++)
-        if (UNLIKELY(member->key.length == length) && member->key.kind == CEL_STRING &&
-            is_same_name(member->key.bytes, name, length))
-            return &member->value;
-    return &absent_field;
+    if (UNLIKELY(!map->length))
+        return &absent_field;
+    /* Members are sorted, so the search starts from the end that the name is likely to be nearer. */
+    const rego_member *first = map->members, *last = first + map->length - 1;
+    if (length && *name >= 'o') {
+        for (; !has_name(last, name, length); last--)
+            if (last == first)
+                return &absent_field;
+        return &last->value;
+    }
+    for (; !has_name(first, name, length); first++)
+        if (first == last)
+            return &absent_field;
+    return &first->value;
 }
 
 /* The last of the packed fields' values, `absent_field`, or else NULL. */

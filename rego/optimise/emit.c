@@ -63,6 +63,8 @@ static instruction pack_instruction(packer *p, instruction at, const uint32_t *p
         at.result = renumber(p, at.result);
     if (at.op == OP_NEXT)
         at.index = renumber(p, at.index);
+    if (at.op == OP_FIELD || at.op == OP_PEEK)
+        instruction_set_name(&at, program->constants.items[at.right]);
     at.otherwise = instruction_is(&at, OP_FAILS) ? positions[at.otherwise] : 0;
 
     const rego_builtin *builtin = at.op == OP_REPLACEABLE ? at.callee->builtin : NULL;

@@ -6,6 +6,7 @@
 #include "rego/optimise/draft.h"
 
 enum {
+    WRAPPER = 4, /* A call, and what passes on its result. */
     SMALL_FUNCTION = 10,
     SMALL_WITH_CONSTANT_ARGUMENT = 40,
     MOST_TURNS = 8,
@@ -122,11 +123,13 @@ static bool is_worth_inlining(const rego_program *draft, const instruction *call
         if (draft_is_constant(draft, instruction_read(draft, call, i)))
             limit = SMALL_WITH_CONSTANT_ARGUMENT;
     size_t size = 0;
+    bool is_wrapper = function->end - function->start <= MOST_UNROLLED &&
+                      live_size(draft, function->start, function->end) <= WRAPPER;
     for (uint32_t i = function->start; i < function->end && size <= limit; i++) {
         opcode op = draft->code.items[i].op;
         /* What has been yielded belongs to a call, and a call that loops is better remembered. */
         if (op == OP_YIELD || op == OP_RETURN_HELD ||
-            (limit == SMALL_FUNCTION && (op == OP_NEXT || op == OP_CALL)))
+            (limit == SMALL_FUNCTION && (op == OP_NEXT || (op == OP_CALL && !is_wrapper))))
             return false;
         size += op != OP_NOTHING;
     }

@@ -107,8 +107,10 @@ static void choose_faster_form(const optimiser *o, instruction *at)
 {
     if (at->op == OP_STORED && is_plain_name(constant_operand(o, at, 1)))
         at->op = OP_GET;
-    if (at->op == OP_GET && constant_operand(o, at, 1).kind == VALUE_STRING)
+    if (at->op == OP_GET && constant_operand(o, at, 1).kind == VALUE_STRING) {
         at->op = OP_FIELD;
+        instruction_set_name(at, constant_operand(o, at, 1));
+    }
     if (at->op == OP_BUILTIN && at->right == 3 && constant_operand(o, at, 1).kind == VALUE_STRING &&
         strcmp(at->site->builtin->name, "object.get") == 0)
         at->op = OP_FIELD_OR;
@@ -250,11 +252,12 @@ static void remove_unreachable(optimiser *o)
                 break;
         }
     }
-    /* Going backwards, `following` is the next instruction that stays. A jump to it does nothing. */
+    /* Going backwards, `following` is the next instruction that stays. A jump to it does nothing,
+     * but one after a YIELD may yet be threaded past the other definitions. */
     uint32_t following = (uint32_t)draft->code.count;
     for (uint32_t i = following; i-- > 0;) {
         instruction *at = &draft->code.items[i];
-        if (!reached[i] || (at->op == OP_JUMP && at->otherwise == following))
+        if (!reached[i] || (at->op == OP_JUMP && at->otherwise == following && !(i && at[-1].op == OP_YIELD)))
             remove_instruction(o, at);
         if (at->op != OP_NOTHING)
             following = i;
@@ -311,6 +314,7 @@ static void remove_unused(optimiser *o)
     arena_rewind(o->arena, mark);
 }
 
+/* Lookups and tests alone are as quick to make again. Two calls could double the work at each level. */
 static void choose_functions_to_remember(const optimiser *o)
 {
     const rego_program *draft = o->draft;
@@ -318,10 +322,10 @@ static void choose_functions_to_remember(const optimiser *o)
         unsigned cost = 0;
         for (uint32_t i = function->start; i < function->end; i++) {
             const instruction *at = &draft->code.items[i];
-            if (at->op == OP_NEXT || at->op == OP_CALL)
-                cost += WORTH_REMEMBERING;
-            else if (at->op != OP_NOTHING)
-                cost += at->op == OP_BUILTIN ? 3 : 1;
+            cost += at->op == OP_NEXT      ? WORTH_REMEMBERING
+                    : at->op == OP_CALL    ? WORTH_REMEMBERING / 2
+                    : at->op == OP_BUILTIN ? WORTH_REMEMBERING / 4
+                                           : 0;
         }
         function->remember = function->arity <= RECENT_CALL_ARITY && cost >= WORTH_REMEMBERING;
         function->closed = o->functions[function - draft->functions.items].closed;

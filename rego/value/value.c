@@ -147,24 +147,9 @@ size_t value_position(rego_value collection, rego_value key)
                : 0;
 }
 
-rego_value value_get(rego_value collection, rego_value key)
+/* Kept apart, so that the usual lookup is small enough to inline. */
+__attribute__((noinline)) static rego_value search(rego_value collection, rego_value key)
 {
-    if (collection.kind == VALUE_OBJECT && key.kind == VALUE_STRING &&
-        collection.length <= LINEAR_LOOKUP_LIMIT) {
-        for (size_t i = 0; i < collection.length; i++) {
-            const rego_member *member = &collection.members[i];
-            if (member->key.length == key.length && member->key.kind == VALUE_STRING &&
-                bytes_equal(member->key.bytes, key.bytes, key.length))
-                return member->value;
-        }
-        return value_undefined();
-    }
-    if (collection.kind == VALUE_SET && key.kind == VALUE_STRING && collection.length <= SMALL_SET_LIMIT) {
-        for (size_t i = 0; i < collection.length; i++)
-            if (value_equal(collection.items[i], key))
-                return collection.items[i];
-        return value_undefined();
-    }
     if (collection.kind == VALUE_ARRAY) {
         bool within = number_is_small(key) && key.integer >= 0 && key.integer < collection.length;
         return within ? collection.items[key.integer] : value_undefined();
@@ -174,6 +159,30 @@ rego_value value_get(rego_value collection, rego_value key)
     bool found;
     size_t index = lower_bound(collection, key, &found);
     return found ? value_item_at(collection, index) : value_undefined();
+}
+
+/* The index of the string among `count` values that are `stride` apart; otherwise `count`. */
+static inline size_t scan(const rego_value *values, size_t count, size_t stride, rego_value string)
+{
+    size_t index = 0;
+    for (; index < count; index++, values += stride)
+        if (values->length == string.length && values->kind == VALUE_STRING &&
+            bytes_equal(values->bytes, string.bytes, string.length))
+            break;
+    return index;
+}
+
+rego_value value_get(rego_value collection, rego_value key)
+{
+    size_t count = collection.length, index;
+    if (key.kind != VALUE_STRING || count > LINEAR_LOOKUP_LIMIT)
+        return search(collection, key);
+    if (collection.kind == VALUE_OBJECT &&
+        (index = scan((const rego_value *)collection.members, count, 2, key)) < count)
+        return collection.members[index].value;
+    if (collection.kind == VALUE_SET && (index = scan(collection.items, count, 1, key)) < count)
+        return collection.items[index];
+    return value_undefined();
 }
 
 rego_value value_with(rego_arena *arena, rego_value object, rego_value key, rego_value value)

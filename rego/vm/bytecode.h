@@ -171,6 +171,7 @@ typedef struct {
 typedef struct {
     uint8_t op;
     uint8_t mode;
+    bool searches_back; /* See instruction_set_name(). */
     register_id result;
     register_id left;
     register_id right;
@@ -178,6 +179,7 @@ typedef struct {
     uint32_t index;
     union {
         const builtin_site *site; /* See OP_SITE. */
+        const char *name;         /* FIELD and PEEK */
         const callee *callee;     /* REPLACEABLE */
         const rule_node *node;    /* CURSOR */
         const with_site *withs;   /* WITH: one for each operand */
@@ -232,6 +234,14 @@ struct rego_program {
 static inline bool instruction_is(const instruction *at, unsigned traits)
 {
     return (opcode_traits[at->op] & traits) != 0;
+}
+
+/* FIELD and PEEK hold their key as well as naming its register, with its length in `index`. They borrow it. */
+static inline void instruction_set_name(instruction *at, rego_value name)
+{
+    at->name = name.bytes;
+    at->index = name.length;
+    at->searches_back = name.length && name.bytes[0] >= 'o'; /* Members are sorted. */
 }
 
 static inline size_t instruction_read_count(const instruction *at)

@@ -2,7 +2,7 @@
 #include "rego/value/number.h"
 #include "rego/vm/machine.h"
 
-enum { CALL_DEPTH_LIMIT = 10000, STACK_REGISTERS = 1024, FIELD_SCAN_LIMIT = 24 };
+enum { CALL_DEPTH_LIMIT = 10000, STACK_REGISTERS = 512, FIELD_SCAN_LIMIT = 24 };
 
 _Noreturn void machine_fail(machine *vm, const instruction *at, const char *code, const char *message)
 {
@@ -123,38 +123,41 @@ INLINED bool are_equal(const rego_value *left, const rego_value *right)
 
 /* Collections. */
 
-INLINED bool has_name(const rego_member *member, const rego_value *name)
+INLINED bool has_name(const rego_member *member, const instruction *at, uint32_t length)
 {
-    return UNLIKELY(member->key.length == name->length) && member->key.kind == VALUE_STRING &&
-           bytes_equal(member->key.bytes, name->bytes, name->length);
+    return UNLIKELY(member->key.length == length) && member->key.kind == VALUE_STRING &&
+           bytes_equal(member->key.bytes, at->name, length);
 }
 
-/* Members are sorted, so the search starts from the end that the name is likely to be nearer. */
-INLINED const rego_value *scan_for_field(const rego_value *object, const rego_value *name)
+INLINED const rego_member *scan_for_field(const rego_value *object, const instruction *at)
 {
     const rego_member *first = object->members, *last = first + object->length - 1;
-    if (name->length && name->bytes[0] > 'o') {
-        for (; !has_name(last, name); last--)
+    uint32_t length = at->index;
+    if (at->searches_back) {
+        for (; !has_name(last, at, length); last--)
             if (last == first)
                 return NULL;
-        return &last->value;
+        return last;
     }
-    for (; !has_name(first, name); first++)
+    for (; !has_name(first, at, length); first++)
         if (first == last)
             return NULL;
-    return &first->value;
+    return first;
 }
 
-/* value_get() by a string, with the usual case in line. Returns whether `found` is defined. */
-INLINED bool get_field(const rego_value *object, const rego_value *name, rego_value *found)
+/* value_get() for FIELD and PEEK, with the usual case in line. Returns whether there is a result. */
+INLINED bool get_field(const instruction *at, rego_value *registers)
 {
+    const rego_value *object = &registers[at->left];
     if (UNLIKELY(object->kind != VALUE_OBJECT || object->length - 1 >= FIELD_SCAN_LIMIT)) {
-        put(found, value_count(*object) ? value_get(*object, *name) : undefined);
-        return value_is_defined(*found);
+        put(&registers[at->result],
+            value_count(*object) ? value_get(*object, registers[at->right]) : undefined);
+        return value_is_defined(registers[at->result]);
     }
-    const rego_value *value = scan_for_field(object, name);
-    *found = value ? *value : undefined;
-    return value;
+    const rego_member *member = scan_for_field(object, at);
+    if (member)
+        registers[at->result] = member->value;
+    return member;
 }
 
 INLINED bool take_turn(machine *vm, const instruction *at, rego_value *registers)
@@ -335,9 +338,10 @@ run_NARROW:
     PRODUCE(machine_narrow(vm, at));
 
 run_FIELD:
-    REQUIRE(get_field(&LEFT, &RIGHT, &RESULT));
+    REQUIRE(get_field(at, registers));
 run_PEEK:
-    (void)get_field(&LEFT, &RIGHT, &RESULT);
+    if (!get_field(at, registers))
+        RESULT = undefined;
     CONTINUE();
 run_GET:
     PRODUCE(value_get(LEFT, RIGHT));
@@ -385,9 +389,8 @@ run_FIELD_OR : {
     const register_id *operands = &vm->program->operands.items[at->left];
     if (UNLIKELY(registers[operands[0]].kind != VALUE_OBJECT))
         goto run_BUILTIN;
-    if (!get_field(&registers[operands[0]], &registers[operands[1]], &RESULT))
-        RESULT = registers[operands[2]];
-    REQUIRE(IS_ENOUGH(RESULT));
+    rego_value found = value_get(registers[operands[0]], registers[operands[1]]);
+    PRODUCE(value_is_defined(found) ? found : registers[operands[2]]);
 }
 run_BUILTIN:
     PRODUCE(call_builtin(vm, at));

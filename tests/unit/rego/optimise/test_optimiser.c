@@ -59,6 +59,13 @@ static void test_repeated_work_is_done_once(void **state)
         {"loops within them", "r[1] { " EACH "x.in[_].a }\nr[2] { " EACH "x.in[_].b }", "NEXT", 2},
         {"loops over two collections", "r[1] { " EACH "x.a }\nr[2] { input.others[_].a }", "NEXT", 2},
         {"loops that end early", "r { " EACH "x.a }\nr { " EACH "x.b }", "NEXT", 2},
+        {"a test that another has ruled out", "r[1] { input.a == \"x\"; input.a == \"y\"; lower(input.b) }",
+         "lower", 0},
+        {"a definition that a constant argument rules out",
+         "f(\"a\", x) = lower(x)\nf(\"b\", x) = upper(x)\nf(\"b\", x) = trim_space(x)\nr = f(\"b\", input.a)",
+         "lower", 0},
+        {"conflicts that cannot be", "f(\"a\") = 1\nf(\"b\") = 2\nr = f(input.a)", "YIELD", 0},
+        {"a conflict that can", "f(x) = 1 { x.a }\nf(x) = 2 { x.b }\nr = f(input.a)", "YIELD", 2},
         {"loops that make rows in order", "r[x] = 1 { " EACH "x.a }\nr[x] = 2 { " EACH "x.b }", "NEXT", 2},
     };
     rego_arena arena = {0};
@@ -140,12 +147,63 @@ static void test_programs_share_the_results_of_equal_functions(void **state)
     arena_free(&arena);
 }
 
+#define GATHERING(name, test) name "[x] { x := input.review.items[_]; " test " }\nr = " name
+
+/* A set that is shared has the very items of the first program's. */
+static void test_programs_share_the_sets_that_they_gather_alike(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name, *rules, *review, *want;
+        bool is_shared, is_kept;
+    } cases[] = {
+        {"the same", GATHERING("g", "x != \"b\""), NULL, "{\"a\", \"c\"}", true, true},
+        {"another test", GATHERING("g", "x != \"c\""), NULL, "{\"a\", \"b\"}", false, true},
+        {"another input", GATHERING("g", "x != \"b\""), "{\"items\": [\"d\"]}", "{\"d\"}", false, true},
+        {"two members of the input", GATHERING("g", "x != input.other"), NULL, "{\"b\", \"c\"}", false,
+         false},
+        {"items that it makes", "g[upper(x)] { x := input.review.items[_] }\nr = g", NULL,
+         "{\"A\", \"B\", \"C\"}", false, false},
+    };
+    rego_arena arena = {0};
+    rego_program *first_general = compile_rules(&arena, GATHERING("f", "x != \"b\""));
+    rego_program *first = specialise_on_parameters(&arena, first_general);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        rego_program *general = compile_rules(&arena, cases[i].rules);
+        rego_program *special = specialise_on_parameters(&arena, general);
+        rego_request request = {.shared = rego_shared_calls_new(&arena)};
+        assert_true(json_decode(&arena,
+                                TEXT("{\"other\": \"a\", \"review\": {\"items\": [\"c\", \"b\", \"a\"]}}"),
+                                &request.input, NULL));
+        rego_arena own = {0};
+        assert_int_equal(rego_evaluate(first, &own, &request).value.length, 2);
+        arena_free(&own);
+        rego_value kept = rego_evaluate(first, &arena, &request).value, review;
+        if (cases[i].review) {
+            assert_true(json_decode(&arena, text_of(cases[i].review), &review, NULL));
+            request.input = value_with(&arena, request.input, VALUE_TEXT("review"), review);
+        }
+        rego_value set = rego_evaluate(special, &arena, &request).value;
+        assert_string_equal(render_to_text(&arena, set).bytes, cases[i].want);
+        bool is_kept = value_identical(rego_evaluate(special, &arena, &request).value,
+                                       rego_evaluate(special, &arena, &request).value);
+        if (value_identical(set, kept) != cases[i].is_shared || is_kept != cases[i].is_kept)
+            fail_msg("%s: it is wrongly shared or kept, or wrongly not", cases[i].name);
+        rego_program_free(special);
+        rego_program_free(general);
+    }
+    rego_program_free(first);
+    rego_program_free(first_general);
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_listing_shows_what_was_folded),
         cmocka_unit_test(test_repeated_work_is_done_once),
         cmocka_unit_test(test_programs_share_the_results_of_equal_functions),
+        cmocka_unit_test(test_programs_share_the_sets_that_they_gather_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
