@@ -1,5 +1,6 @@
 /* An index is {first byte of a hash: {second byte: {hash, then the object's path: that path}}}. Two levels
- * keep each branch small, so that changing one object copies little. A claim has the hash of its value after that of its key. */
+ * keep each branch small, so that changing one object copies little. A claim has the hash of its value
+ * after that of its key. */
 #include "engine/inventory/joins.h"
 
 #include "rego/vm/program.h"

@@ -3,6 +3,7 @@
 #include "engine/policy/fields.h"
 #include "engine/policy/set.h"
 #include "rego/library/url.h"
+#include "rego/value/sharing.h"
 
 #include <stdlib.h>
 
@@ -73,7 +74,7 @@ static void run_load(void *context)
     resource->kind = order->kind;
     resource->compile = order->compile;
     resource->parent = policy_hold(arena, order->parent);
-    resource->object = resource->written = value_copy(arena, order->document.value);
+    resource->object = resource->written = value_copy_sharing(arena, order->document.value);
     resource->kind_name = text_to_string(arena, object_type(resource->object).kind);
     resource->name = text_to_string(arena, object_metadata(resource->object, "name"));
     resource->key = resource_key(&resource->arena, order->kind, resource->object);

@@ -1,8 +1,8 @@
-/* rego/base/intern.h: one copy, for the whole process, of something immutable that is costly to make, such as a
- * compiled pattern. Any thread may use a pool.
+/* rego/base/intern.h: one copy, for the whole process, of something immutable that is costly to make, such
+ * as a compiled pattern. Any thread may use a pool.
  *
- * A thing lives while some arena holds it. After that it is idle, and the pool keeps the most recently used of
- * those, within a bound. Whoever makes a thing pays for it from the budget, until that arena lets it go. */
+ * A thing lives while some arena holds it. After that it is idle, and the pool keeps the most recently
+ * used of those, within a bound. Whoever makes a thing pays for it from the budget, while holding it. */
 #ifndef REGO_BASE_INTERN_H
 #define REGO_BASE_INTERN_H
 #include "rego/base/table.h"
@@ -43,8 +43,8 @@ typedef struct {
     bool is_private; /* The maker sets it if another attempt might go otherwise. */
 } intern_making;
 
-/* Returns the thing with this key, which `make` makes if the pool has none. It lives until this part of `holder`
- * ends. No lock is held while making, so two threads may each make one. */
+/* Returns the thing with this key, which `make` makes if the pool has none. It lives until this part of
+ * `holder` ends. No lock is held while making, so two threads may each make one. */
 const void *intern(intern_pool *pool, rego_arena *holder, rego_text key,
                    const void *(*make)(intern_making *making), const void *context);
 

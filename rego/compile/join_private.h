@@ -6,8 +6,8 @@
  * A join is a scan of the base document whose objects matter only if something of each equals something else.
  * The program is lowered as it stands, but the scan ranges over just the objects that could pass that test.
  * Two more functions find those: `keys`, which an index runs on each object, and `probe`, which gives the
- * other side's values before the scan starts. Both are program slices that leave out filters, so they can only
- * find too much.
+ * other side's values before the scan starts. Both are program slices that leave out filters, so they can
+ * only find too much.
  *
  *   join_outline.c  where each step of the program stands, and what evaluating it may do
  *   join_trail.c    copies of the steps that an object passes through, and the slices cut from those
@@ -150,12 +150,12 @@ const core_step *trail_binder(const core_term *term); /* NULL unless it is a var
 bool trail_follows_scan(core_term *term);             /* Whether its value depends on the object. */
 
 /* A step that is spared for some objects must not hide a conflict. So a copy of the last step runs as a
- * sentinel: in `probe`, whose error brings back the whole scan, or else in `keys`, whose error has every search
- * find the object. */
+ * sentinel: in `probe`, whose error brings back the whole scan, or else in `keys`, whose error has every
+ * search find the object. */
 void trail_watch(trail *t);
 
-/* Likewise for the object that the current body builds with this key and value. `keys` gives those as a claim,
- * and two claims of different values for one key bring back the whole scan. */
+/* Likewise for the object that the current body builds with this key and value. `keys` gives those as a
+ * claim, and two claims of different values for one key bring back the whole scan. */
 void trail_watch_claim(trail *t, core_term *key, core_term *value);
 
 /* Every object matters if the terms are equal. */

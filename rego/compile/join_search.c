@@ -132,7 +132,7 @@ static void plan_some_member(const trail *t, const core_term *set, join_plans *f
     if (binder && binder->kind == STEP_UNIFY && binder->left->variable == set->variable &&
         binder->right->kind == TERM_VARIABLE && is_known_at(binder, binder->right))
         plan_some_member(t, binder->right, found);
-    if (!calls_builtin(binder, "and") || binder->left->variable != set->variable)
+    if (!binder || !calls_builtin(binder, "and") || binder->left->variable != set->variable)
         return;
     trail fork = *t;
     core_term *left = any_item(&fork, binder->operands.items[0]);
@@ -151,7 +151,7 @@ static void plan_lookups(const trail *t, const core_step *step, const core_term 
     for (size_t i = 0; i < reference->items.count && is_known_at(step, reference->items.items[i]); i++) {
         core_term *key = reference->items.items[i];
         collection->items.count = i;
-        /* Unless it is all that is tested, a key from elsewhere mostly picks a field that every object has. */
+        /* Unless it is the whole test, a key from elsewhere mostly picks a field that all objects have. */
         bool is_membership = step->kind == STEP_TEST && reference->items.count == 1;
         if (key->kind == TERM_CONSTANT || !(is_membership || trail_follows_scan(key)))
             continue;

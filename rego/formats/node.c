@@ -74,6 +74,7 @@ document_node node_invent(rego_arena *arena, rego_value value, rego_location loc
 typedef struct {
     json_scanner scanner;
     rego_arena *arena;
+    rego_arena *scratch;
     const char *file;
     const char *counted; /* How far `place` has come. */
     text_place place;
@@ -103,6 +104,7 @@ static const char *locate(json_locator *locator, const char *at, rego_value valu
         return after;
     }
     /* Many duplicates must not each pay for the children of the last. */
+    arena_mark mark = arena_save(locator->scratch);
     VECTOR(document_node) found = {0};
     VECTOR(size_t) slots = {0};
     json_cursor cursor = {.at = at};
@@ -119,8 +121,8 @@ static const char *locate(json_locator *locator, const char *at, rego_value valu
         document_node child;
         cursor.at = locate(locator, cursor.at, value_item_at(value, slot), &child);
         child.key = key;
-        VECTOR_PUSH(locator->arena, &found, child);
-        VECTOR_PUSH(locator->arena, &slots, slot);
+        VECTOR_PUSH(locator->scratch, &found, child);
+        VECTOR_PUSH(locator->scratch, &slots, slot);
     }
     if (found.count >= value.length) {
         document_node *children = ARENA_ZEROED(locator->arena, document_node, value.length);
@@ -130,13 +132,15 @@ static const char *locate(json_locator *locator, const char *at, rego_value valu
         }
         node->children = children;
     }
+    arena_rewind(locator->scratch, mark);
     return cursor.at;
 }
 
 const document_node *node_of_json(rego_arena *arena, rego_value value, rego_text json, const char *file,
                                   text_place start)
 {
-    json_locator locator = {{.end = json.bytes + json.length}, arena, file, json.bytes, start};
+    SCRATCH_ARENA(scratch);
+    json_locator locator = {{.end = json.bytes + json.length}, arena, scratch, file, json.bytes, start};
     document_node *root = ARENA_NEW(arena, document_node);
     (void)locate(&locator, json_scan_space(json.bytes, locator.scanner.end), value, root);
     return root;

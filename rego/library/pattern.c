@@ -4,6 +4,7 @@
 #include "rego/base/intern.h"
 #include "rego/base/utf8.h"
 #include "rego/library/pattern_cost.h"
+#include "rego/library/pattern_literal.h"
 #include "rego/library/re2_bridge.h"
 #include "rego/library/unicode.h"
 
@@ -19,7 +20,10 @@ enum { MOST_IDLE_BYTES = 32 << 20 };
 
 static intern_pool patterns = INTERN_POOL(MOST_IDLE_BYTES);
 
-enum { STEPS_PER_INSTRUCTION = 64, GROUPS_PER_WIDTH = 4 };
+enum { STEPS_PER_INSTRUCTION = 64, GROUPS_PER_WIDTH = 4, BYTES_PER_STEP = 16 };
+
+/* A shorter one is in too many subjects to be worth looking for first. */
+enum { SHORTEST_TELLING_LITERAL = 4 };
 
 /* Bounds on a child process where the budget has none. */
 static const int64_t longest_compilation_ns = 5000000000;
@@ -28,7 +32,8 @@ static const size_t most_answer_bytes = (size_t)1 << 30;
 static const double search_ns_per_step = 128;
 
 struct rego_pattern {
-    rego_text source; /* In RE2's syntax. */
+    rego_text literal; /* Every match has it. */
+    rego_text source;  /* In RE2's syntax. */
     pattern_cost cost;
     const void *expression;
     intern_entry *entry;
@@ -251,6 +256,9 @@ static const void *make_pattern(intern_making *making)
         return pattern;
     }
     pattern->group_count = facts.group_count;
+    rego_text literal = pattern_required_literal(arena, source);
+    if (literal.length >= SHORTEST_TELLING_LITERAL)
+        pattern->literal = literal;
     if (text_find(source, TEXT("(?P<"), 0) != TEXT_NOT_FOUND) {
         pattern->group_names = ARENA_ZEROED(arena, const char *, facts.group_count);
         if (bridge_group_names(pattern->expression, pattern->group_names) != BRIDGE_YES)
@@ -396,6 +404,9 @@ static bool find_next(pattern_search *search)
 
 bool pattern_matches(rego_arena *arena, const rego_pattern *pattern, rego_text subject)
 {
+    budget_tick(1 + subject.length / BYTES_PER_STEP);
+    if (text_find(subject, pattern->literal, 0) == TEXT_NOT_FOUND)
+        return false;
     arena_mark mark = arena_save(arena);
     pattern_search search = {.arena = arena, .pattern = pattern, .repaired = subject, .wanted = 1};
     if (!text_is_ascii(subject)) {

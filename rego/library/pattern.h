@@ -1,8 +1,8 @@
 /* rego/library/pattern.h: regular expressions as Go reads and matches them, in linear time.
  *
  * A pattern lives until its arena ends, and threads may share it. The process compiles each source once, and
- * keeps the most recent of the patterns that no arena holds: see rego/base/intern.h. Each byte of a subject that is not
- * valid UTF-8 counts as one U+FFFD. Compiling and searching are held to the budget: RE2 cannot be
+ * keeps the most recent of the patterns that no arena holds: see rego/base/intern.h. Each byte of a subject
+ * that is not valid UTF-8 counts as one U+FFFD. Compiling and searching are held to the budget: RE2 cannot be
  * interrupted, so a call that might overspend is made in a child process. */
 #ifndef REGO_LIBRARY_PATTERN_H
 #define REGO_LIBRARY_PATTERN_H

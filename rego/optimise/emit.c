@@ -1,6 +1,7 @@
 /* From a draft to a finished program, which has no gaps, and its constants first. */
 #include "rego/base/table.h"
 #include "rego/optimise/draft.h"
+#include "rego/value/sharing.h"
 
 #define UNASSIGNED UINT32_MAX
 
@@ -30,7 +31,7 @@ static void pack_constants(packer *p, rego_arena *scratch)
             if (twin)
                 *twin = &p->registers[id];
             p->registers[id] = (register_id)constants.count;
-            VECTOR_PUSH(scratch, &constants, value_copy(&p->program->arena, value));
+            VECTOR_PUSH(scratch, &constants, value_copy_sharing(&p->program->arena, value));
         }
     }
     p->program->constants.items =

@@ -2,6 +2,7 @@
  * as when a rule loops over its parameters. The latter is only a head start, so it may miss some. */
 #include "rego/base/intern.h"
 #include "rego/optimise/draft.h"
+#include "rego/value/sharing.h"
 
 enum { MOST_CANDIDATES = 1 << 14, DEEPEST_SEARCH = 16, MOST_OPERANDS = 8 };
 
@@ -145,13 +146,10 @@ static const rego_table *foresee(foresight *s, const builtin_preparer *preparer,
     string_list list = {.preparer = preparer};
     rego_buffer key = {.arena = s->folder->arena};
     buffer_append(&key, (rego_text){(const char *)&preparer->prepare, sizeof preparer->prepare});
-    VECTOR_EACH(candidate, &candidates) {
-        if (candidate->kind != VALUE_STRING)
-            continue;
-        VECTOR_PUSH(s->folder->arena, &list.strings, *candidate);
-        buffer_append(&key, (rego_text){(const char *)&candidate->length, sizeof candidate->length});
-        buffer_append(&key, value_text(*candidate));
-    }
+    VECTOR_EACH(candidate, &candidates)
+        if (candidate->kind == VALUE_STRING)
+            VECTOR_PUSH(s->folder->arena, &list.strings, *candidate);
+    strings_write_key(&key, list.strings.items, list.strings.count);
     return list.strings.count ? intern(&prepared_lists, lasting, buffer_text(&key), prepare_list, &list)
                               : NULL;
 }

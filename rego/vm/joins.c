@@ -106,7 +106,7 @@ static rego_value start_join(machine *vm, const join_functions *join, const rego
 {
     if (!vm->program->functions.items[join->keys].indexable)
         return value_undefined();
-    /* An object that every search finds has a claim that is contested or unknown, and any may be its rival. */
+    /* An object that every search finds has a contested or unknown claim, whose rival could be any. */
     value_vector doubtful = {0};
     if (join->has_claims && (!look_up(vm, join, value_empty(VALUE_ARRAY), 1, &doubtful) || doubtful.count))
         return value_undefined();

@@ -30,7 +30,8 @@ size_t rego_program_joins(const rego_program *program, const rego_join **joins);
 /* For making an index: an array of integers, the hashes of the values that the join could compare in `data`,
  * which holds one object. Undefined if that is not known, and then every search must find the object.
  *
- * An item may instead be a claim: an array of two hashes, of a key and of its value. While claims disagree on the value of a key, every search must find one of their objects. */
+ * An item may instead be a claim: an array of two hashes, of a key and of its value. While claims disagree on
+ * the value of a key, every search must find one of their objects. */
 rego_value rego_join_hashes(const rego_program *program, const rego_join *join, rego_arena *arena,
                             rego_value data, budget_limits limits);
 

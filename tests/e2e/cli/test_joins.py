@@ -35,7 +35,8 @@ def audit(portcullis, modules, objects):
         documents += [template_of(f"P{number}", SCHEMA, rego=module),
                       constraint_of(f"P{number}", str(number), parameters=PARAMETERS,
                                     match={"kinds": kinds(KIND["group"], "Ingress")})]
-    report = json.loads(portcullis("audit", "-f", "-", "-o", "json", stdin="\n".join(map(json.dumps, documents))).stdout)
+    done = portcullis("audit", "-f", "-", "-o", "json", stdin="\n".join(map(json.dumps, documents)))
+    report = json.loads(done.stdout)
     messages = defaultdict(list)
     for each in report["violations"]:
         messages[int(each["constraint"]["name"]), each["object"]["name"]].append(each["message"])

@@ -1,4 +1,4 @@
-/* A long list of patterns is compiled once, for all the programs that have it, and so is a computed pattern. */
+/* A long list of patterns is compiled once for all the programs that have it, and so is a computed one. */
 #include "rego/vm/bytecode.h"
 #include "tests/support/program_fixture.h"
 #include "tests/support/values.h"
@@ -40,6 +40,14 @@ static const rego_table *foreseen_by(const rego_program *program)
     return NULL;
 }
 
+static const rego_value *list_in(const rego_program *program)
+{
+    const rego_value *constant = program->constants.items;
+    while (value_count(*constant) != PATTERNS)
+        constant++;
+    return constant->items;
+}
+
 static void test_programs_share_a_whole_list(void **state)
 {
     (void)state;
@@ -55,6 +63,7 @@ static void test_programs_share_a_whole_list(void **state)
         assert_non_null(foreseen_by(first));
         assert_int_equal(foreseen_by(first)->count, PATTERNS);
         assert_ptr_equal(foreseen_by(first), foreseen_by(second));
+        assert_ptr_equal(list_in(first), list_in(second));
         rego_program_free(first);
         expect_match(second, input, 1, 0);
         expect_match(second, input, INVALID, 0);
