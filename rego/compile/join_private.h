@@ -95,10 +95,10 @@ typedef struct {
     program_outline *outline;
     compiler *c;
     size_t copies_left;
-    core_terms fixed_keys;             /* The copies of the scan's keys that are known before it starts. */
-    const core_body *fixed_throughout; /* The scan's body, if no loop of that changes those. */
-    core_terms parameters;             /* Of the probes: copies of the `arguments`. */
-    core_terms arguments;              /* Variables that are bound at the scan. */
+    core_terms fixed_keys; /* The copies of the scan's keys that are known before it starts. */
+    bool fixes_keys_once;  /* No loop of the scan's own body changes those. */
+    core_terms parameters; /* Of the probes: copies of the `arguments`. */
+    core_terms arguments;  /* Variables that are bound at the scan. */
 } join_search;
 
 /* One way that control can take from the start of a definition, through the scan and beyond, as one flat body
@@ -110,6 +110,7 @@ typedef struct {
     const core_body *scope;           /* The body that is being copied. */
     const struct sentinel *sentinels; /* See trail_watch(). */
     bool is_inlined;                  /* It came into this definition by a call that it has copied. */
+    bool has_ascended;                /* It has left the body of the scan for the one around that. */
     bool is_far;                      /* It has gone on from the scan's definition to those that use that. */
     bool is_lost;                     /* No plan may be made from it. */
 } trail;

@@ -577,8 +577,7 @@ join_plans search_joins(join_search *search, const step_place *place, const scan
     trail_enter(&t, place->definition, NULL);
     trail_reach(&t, place);
     trail_take_bound_variables(&t);
-    if (!body_loops(&(core_body){place->body->items, place->index, place->index}))
-        search->fixed_throughout = place->body;
+    search->fixes_keys_once = !body_loops(&(core_body){place->body->items, place->index, place->index});
 
     join_plans found = {0};
     join_plans by_name = {0};

@@ -250,6 +250,7 @@ void trail_ascend(trail *t, const step_place *inner)
     while (t->names && t->names->scope == inner->body)
         t->names = t->names->previous;
     t->scope = inner->outer->body;
+    t->has_ascended = true;
 }
 
 void trail_reach(trail *t, const step_place *place)
@@ -453,8 +454,9 @@ void trail_watch_claim(trail *t, core_term *key, core_term *value)
     VECTOR_PUSH(c->arena, &claim->items, within_fixed_keys(&s, key));
     VECTOR_PUSH(c->arena, &claim->items, value);
     include_term(&s, value);
-    /* Claims are compared only among objects with the same fixed keys. */
-    s.impossible |= t->search->fixed_keys.count && t->search->fixed_throughout != t->scope;
+    /* Claims meet only those of the same scan and the same fixed keys, so nothing else may add members. */
+    s.impossible |=
+        t->has_ascended || t->is_far || (t->search->fixed_keys.count && !t->search->fixes_keys_once);
     add_sentinel(t, (sentinel){.definition = finish_slice(&s, claim), .kind = SENTINEL_CLAIM});
 }
 

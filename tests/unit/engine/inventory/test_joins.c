@@ -218,6 +218,8 @@ static const struct {
     {"", "c := {n: k | B}"},
     {"", "c := {k: o.metadata.namespace | B}"},
     {"", "c := {e | e := [k | B][_]} | {1}"},
+    {"", "pairs := {[k, n] | B} | {[3, 0], [\"h1\", 0], [\"i2\", 0]}; c := {p[0]: p[1] | p := pairs[_]}"},
+    {"r[[k, n]] { B }\nr[[me.spec.port + 1, 0]] { true }", "c := {p[0]: p[1] | p := r[_]}"},
     {"r[k] { B }", "c := r"},
     {"r[k] { B }\nr[\"h1\"] { true }", "c := r"},
     {"r[k] = n { B }", "c := r"},
