@@ -73,6 +73,10 @@ class Cluster:
         """Those of Deployments, ReplicaSets, Jobs and Namespaces, and the garbage collector."""
         self._control("manage")
 
+    def start_placing_pods(self) -> None:
+        """In place of start_controllers(): those, the controller of quotas, and the scheduler."""
+        self._control("place")
+
     def stop(self) -> None:
         self._control("down")
 

@@ -13,3 +13,10 @@ build/release-$(LAST_RELEASE)/Makefile:
 # A pattern, so that one run makes both programs.
 build/release-%/build/portcullis build/release-%/build/portcullis-webhook: build/release-%/Makefile
 	$(MAKE) $(SUBMAKE) -C $(<D) MODE=release WERROR= all
+
+.PHONY: test-upgrade
+test-upgrade:
+	@.ci/setup build test
+	@$(MAKE) $(SUBMAKE) all $(RELEASE_BUILD)/build/portcullis-webhook
+	PORTCULLIS_BUILD=$(BUILD) RELEASE_BUILD='$(RELEASE_BUILD)' PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests/cluster CI=1 \
+	    $(PYTHON) -m pytest -v -s -p no:cacheprovider tests/release/upgrade.py
