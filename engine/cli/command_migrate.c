@@ -40,10 +40,10 @@ static void tell_gaps(const gap_vector *gaps)
         terminal_error("%s: %s", gap->subject, gap->cause);
 }
 
-static exit_code back_up(rego_arena *arena, kube_client *client)
+static exit_code back_up(rego_arena *arena, const migration_options *move)
 {
     gap_vector gaps;
-    value_vector backup = migration_back_up(arena, client, &gaps);
+    value_vector backup = migration_back_up(arena, move, &gaps);
     tell_gaps(&gaps);
     if (gaps.count || !backup.count) {
         terminal_error("%s, so no backup was written",
@@ -69,9 +69,12 @@ static exit_code show(rego_arena *arena, const migration_report *report, int for
         migration_write_text(&out, report, FATE_KEPT, terminal_has_colour(stdout));
     terminal_drain(&out);
     if (format == FORMAT_VALUES)
-        migration_write_text(&out, report, FATE_LOST, terminal_has_colour(stderr));
+        migration_write_text(&out, report, FATE_DIFFERS, terminal_has_colour(stderr));
     inputs_drain_to_stderr(&out);
     tell_gaps(&report->gaps);
+    if (report->counts[FATE_BLOCKS])
+        terminal_note("exclude the install's namespace from those policies, or suit the chart's values to "
+                      "them and try those with --install");
     migration_write_summary(&out, report);
     inputs_drain_to_stderr(&out);
     if (report->gaps.count)
@@ -122,7 +125,7 @@ static exit_code run_migrate(rego_arena *arena, const void *given, cli_strings a
         return EXIT_TROUBLE;
     }
     if (settings->format == FORMAT_BACKUP)
-        return back_up(arena, move.client);
+        return back_up(arena, &move);
     migration_report report = migration_assess(arena, &move);
     inputs_end_progress();
     return show(arena, &report, settings->format);

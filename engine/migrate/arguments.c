@@ -28,9 +28,12 @@ static expanded_word expand(const environment *scope, rego_text rest)
     rego_arena *arena = scope->move->arena;
     rego_buffer out = {.arena = arena};
     const char *unknown = NULL;
+    bool may_close = true;
     while (rest.length && out.length <= LONGEST_WORD) {
-        size_t end = text_starts_with(rest, TEXT("$(")) ? text_find(rest, TEXT(")"), 0) : TEXT_NOT_FOUND;
+        bool opens = may_close && text_starts_with(rest, TEXT("$("));
+        size_t end = opens ? text_find(rest, TEXT(")"), 0) : TEXT_NOT_FOUND;
         if (end == TEXT_NOT_FOUND) {
+            may_close &= !opens;
             ascii_take(&rest, text_starts_with(rest, TEXT("$$")));
             buffer_append(&out, ascii_take(&rest, 1));
             continue;

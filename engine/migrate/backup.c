@@ -74,9 +74,9 @@ static void add_namespaces(const migration *move, value_vector *backup)
         VECTOR_PUSH(arena, backup, object_with(arena, bare, "metadata.name", value_string(*name)));
 }
 
-value_vector migration_back_up(rego_arena *arena, kube_client *client, gap_vector *gaps)
+value_vector migration_back_up(rego_arena *arena, const migration_options *options, gap_vector *gaps)
 {
-    migration move = {.arena = arena, .options = &(migration_options){.client = client}};
+    migration move = {.arena = arena, .options = options};
     value_vector backup = {0};
     if (survey_policies(&move)) {
         add_definitions(&move, &backup);

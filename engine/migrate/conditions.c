@@ -15,9 +15,14 @@ const char *condition_any(rego_arena *arena, const text_vector *conditions)
         return conditions->count ? text_to_string(arena, conditions->items[0]) : "false";
     rego_buffer out = {.arena = arena};
     VECTOR_EACH(condition, conditions)
-        buffer_format(&out, "%s%.*s", out.length ? " || " : "(", TEXT_ARGUMENTS(*condition));
+        buffer_format(&out, "%s%.*s", out.length ? " ||\n " : "(", TEXT_ARGUMENTS(*condition));
     buffer_append_byte(&out, ')');
     return buffer_string(&out);
+}
+
+const char *condition_none(rego_arena *arena, const text_vector *conditions)
+{
+    return arena_format(arena, conditions->count > 1 ? "!%s" : "!(%s)", condition_any(arena, conditions));
 }
 
 static rego_text regex_of(rego_arena *arena, rego_text pattern)
@@ -45,7 +50,7 @@ const char *condition_fits(rego_arena *arena, const char *operand, const text_ve
         if (!wildcard_is_in(*pattern))
             VECTOR_PUSH(arena, &literals, value_string(*pattern));
         else if (text_is(*pattern, "?*"))
-            VECTOR_PUSH(arena, &tests, text_of(arena_format(arena, "%s != ''", operand)));
+            VECTOR_PUSH(arena, &tests, text_of(arena_format(arena, "%s != \"\"", operand)));
         else
             VECTOR_PUSH(
                 arena, &tests,

@@ -26,6 +26,8 @@ enum { REVIEWS = DOES_ADMISSION | DOES_MUTATION, EITHER = REVIEWS | DOES_AUDIT }
 
 #define OWN_NAMES "Portcullis has a Service, certificates and registrations of its own"
 #define OWN_PORTS "Portcullis listens on every address of its Pod, on the chart's ports"
+#define SAME_PORTS "the values have the same ports, but for any that are said to differ"
+#define OWN_GENERATION "Portcullis generates ValidatingAdmissionPolicies when Gatekeeper does"
 #define GLOG "it belongs to glog, which Gatekeeper's own log does not use either"
 #define TUNES_AN_EXPORTER "it only tunes a profiler or an exporter that Portcullis does not have"
 #define USE_A_COLLECTOR \
@@ -73,11 +75,12 @@ static const flag_row rows[] = {
 
     /* The steps below, and placement.c, carry these over. */
     {"operation", FLAG_LIST, .text = "the chart's two Deployments share out the operations"},
-    {"default-create-vap-for-templates", FLAG_BOOLEAN, DOES_GENERATION, .text = "see generateVAPs"},
-    {"default-create-vap-binding-for-constraints", FLAG_BOOLEAN, DOES_GENERATION, .text = "see generateVAPs"},
-    {"port", FLAG_INTEGER, REVIEWS, .text = "see the ports"},
-    {"health-addr", FLAG_TEXT, .text = "see the ports"},
-    {"prometheus-port", FLAG_INTEGER, .text = "see the ports"},
+    {"default-create-vap-for-templates", FLAG_BOOLEAN, DOES_GENERATION, .text = OWN_GENERATION},
+    {"default-create-vap-binding-for-constraints", FLAG_BOOLEAN, DOES_GENERATION,
+     .text = OWN_GENERATION},
+    {"port", FLAG_INTEGER, REVIEWS, .text = SAME_PORTS},
+    {"health-addr", FLAG_TEXT, .text = SAME_PORTS},
+    {"prometheus-port", FLAG_INTEGER, .text = SAME_PORTS},
 
     {"cert-service-name", FLAG_TEXT, IRRELEVANT(OWN_NAMES)},
     {"cert-dir", FLAG_TEXT, IRRELEVANT(OWN_NAMES)},

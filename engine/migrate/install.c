@@ -122,20 +122,25 @@ static bool report_findings(migration *move, const char *title, const review_ver
     VECTOR_EACH(finding, &verdict->findings) {
         const char *rule = report_rule_title(move->arena, finding->rule);
         const policy_expansion *expansion = finding->outcome->target->implied_by;
-        const char *what = expansion && expansion->is_implicit ? "its Pods" : "it";
+        bool is_of_pods = expansion && expansion->is_implicit;
+        const char *what = is_of_pods ? "its Pods" : "it";
+        rego_text message = finding->message;
+        if (is_of_pods)
+            text_take_prefix(
+                &message, text_of(arena_format(move->arena, "[Implied by %s] ", expansion->resource.name)));
         /* The former engine knows no Exemptions. */
         if (!(finding->actions & ACTION_DENY) && !finding->exemption)
             continue;
         has_said = true;
         if (finding->is_error)
-            migration_say(move, FATE_DIFFERS, title, "whether %s admits %s cannot be told: %.*s", rule, what,
-                          TEXT_ARGUMENTS(finding->message));
+            migration_say(move, FATE_UNCHECKED, title, "whether %s admits %s cannot be told: %.*s", rule,
+                          what, TEXT_ARGUMENTS(message));
         else
             migration_say(move, FATE_BLOCKS, title, "%s denies %s: %.*s%s", rule, what,
-                          TEXT_ARGUMENTS(finding->message), rule_is_native(finding->rule) ? "" : remedy);
+                          TEXT_ARGUMENTS(message), rule_is_native(finding->rule) ? "" : remedy);
     }
     VECTOR_EACH(failure, &verdict->failures)
-        migration_say(move, FATE_DIFFERS, title, "%s", mutation_describe_failure(move->arena, failure));
+        migration_say(move, FATE_UNCHECKED, title, "%s", mutation_describe_failure(move->arena, failure));
     return has_said;
 }
 

@@ -21,8 +21,9 @@ static unsigned read_duties(const former_process *process)
         value_at(process->deployment, "spec.template.metadata.labels"), "app.kubernetes.io/component"));
     if (text_is(component, "reports-controller"))
         return DOES_AUDIT;
-    return words_include(WORDS("background-controller", "cleanup-controller"), component) ? 0
-                                                                                          : DOES_ADMISSION;
+    bool admits = text_is(component, "admission-controller") ||
+                  value_is_text(value_field(process->container, "name"), "kyverno");
+    return admits ? DOES_ADMISSION : 0;
 }
 
 static void judge_flags(migration *move, const former_process *process)
@@ -116,6 +117,7 @@ typedef struct {
     rego_text written;
     kind_selector kind;
     rego_text namespace_name, name;
+    text_vector names; /* Of all the filters that differ from it only in that. */
 } resource_filter;
 
 typedef VECTOR(resource_filter) filter_vector;
@@ -165,7 +167,7 @@ static const char *write_filter(const migration *move, const resource_filter *fi
         condition_fits_one(arena, "request.resource.version", filter->kind.version),
         condition_fits_one(arena, REQUEST_SUBRESOURCE, filter->kind.subresource),
         condition_fits_one(arena, REQUEST_NAMESPACE, filter->namespace_name),
-        condition_fits_one(arena, "(has(request.name) ? request.name : '')", filter->name)};
+        condition_fits(arena, "(has(request.name) ? request.name : \"\")", &filter->names)};
     const char *test = NULL;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         test = condition_both(arena, test, parts[i]);
@@ -180,17 +182,23 @@ static void carry_filters(migration *move, rego_value data)
         if (is_whole_namespace(filter))
             selector_exclude(move, filter->namespace_name);
     text_vector excluded = texts_read(arena, migration_value(move, "excludedNamespaces")), tests = {0};
+    rego_table alike = {.arena = arena};
     VECTOR_EACH(filter, &filters) {
         bool is_covered = texts_include(&excluded, filter->namespace_name);
+        void **first =
+            table_slot(&alike, text_slice(filter->written, 0, filter->written.length - filter->name.length));
+        *first = *first ? *first : filter;
         if (!is_covered)
-            VECTOR_PUSH(arena, &tests, text_of(write_filter(move, filter)));
+            VECTOR_PUSH(arena, &((resource_filter *)*first)->names, filter->name);
         migration_say(
             move, FATE_KEPT, arena_format(arena, "[%.*s]", TEXT_ARGUMENTS(filter->written)), "as %s",
             is_covered ? "excludedNamespaces" : "the condition kyvernos-filters in webhook.matchConditions");
     }
+    VECTOR_EACH(filter, &filters)
+        if (filter->names.count)
+            VECTOR_PUSH(arena, &tests, text_of(write_filter(move, filter)));
     if (tests.count)
-        selector_add_condition(move, "webhook", "kyvernos-filters",
-                               arena_format(arena, "!(%s)", condition_any(arena, &tests)));
+        selector_add_condition(move, "webhook", "kyvernos-filters", condition_none(arena, &tests));
 }
 
 /* The patterns of a list, or those after a "!", which take a requester back in. */
@@ -241,7 +249,7 @@ static void carry_requesters(migration *move, rego_value data)
             "some are taken back in by their roles, which a registration cannot know, so all are reviewed");
         return;
     }
-    VECTOR_PUSH(arena, &tests, text_of(arena_format(arena, "!(%s)", condition_any(arena, &left_out))));
+    VECTOR_PUSH(arena, &tests, text_of(condition_none(arena, &left_out)));
     add_requesters(arena, data, true, &tests);
     selector_add_condition(move, "webhook", "kyvernos-users", condition_any(arena, &tests));
     migration_say(move, FATE_KEPT, "the excluded users and groups",

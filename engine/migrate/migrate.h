@@ -13,6 +13,7 @@ typedef enum { FORMER_ANY, FORMER_GATEKEEPER, FORMER_KYVERNO } former_engine;
 typedef enum {
     FATE_KEPT,
     FATE_IRRELEVANT,
+    FATE_UNCHECKED, /* Nothing in the cluster can tell. */
     FATE_DIFFERS,
     FATE_LOST,
     FATE_BLOCKS, /* The cluster's policies refuse a part of the install. */
@@ -69,9 +70,9 @@ typedef struct {
 
 migration_report migration_assess(rego_arena *arena, const migration_options *options);
 
-/* Every policy of any engine, with the CRDs and Namespaces that they need, and without what an API server or
- * a controller has added. Each comes after whatever it depends on or is narrowed by. */
-value_vector migration_back_up(rego_arena *arena, kube_client *client, gap_vector *gaps);
+/* Every policy, but for Kyverno's if the options name Gatekeeper, with the CRDs and Namespaces that they
+ * need. Each comes after whatever it depends on or is narrowed by, and lacks what a server has added. */
+value_vector migration_back_up(rego_arena *arena, const migration_options *options, gap_vector *gaps);
 
 static inline const char *former_engine_name(former_engine engine)
 {

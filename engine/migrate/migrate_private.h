@@ -186,11 +186,12 @@ bool selector_reaches(const migration *move, rego_value namespace_object);
 
 /* conditions.c: CEL for a webhook's matchConditions. NULL stands for `true`. */
 
-#define REQUEST_SUBRESOURCE "(has(request.subResource) ? request.subResource : '')"
-#define REQUEST_NAMESPACE "(has(request.namespace) ? request.namespace : '')"
+#define REQUEST_SUBRESOURCE "(has(request.subResource) ? request.subResource : \"\")"
+#define REQUEST_NAMESPACE "(has(request.namespace) ? request.namespace : \"\")"
 
 const char *condition_both(rego_arena *arena, const char *left, const char *right);
 const char *condition_any(rego_arena *arena, const text_vector *conditions);
+const char *condition_none(rego_arena *arena, const text_vector *conditions);
 
 /* That the string `operand` fits one of the patterns, in which `*` is any run and `?` any character. */
 const char *condition_fits(rego_arena *arena, const char *operand, const text_vector *patterns);

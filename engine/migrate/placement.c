@@ -58,9 +58,6 @@ static void carry_port(migration *move, const former_process *process, const cha
                       theirs < FIRST_UNPRIVILEGED_PORT
                           ? "Portcullis has no privileges"
                           : "both engines are on the nodes' network for a while");
-    else
-        migration_say(move, FATE_KEPT, arena_format(move->arena, "the port %lld", (long long)theirs), "as %s",
-                      path);
 }
 
 static void carry_field(migration *move, const former_process *process, const char *side, const char *field)

@@ -28,7 +28,7 @@ static bool config_counts(migration *move, const rego_document *document)
     if (!text_is(object_metadata(document->value, "name"), "config") ||
         (!text_is(place, home) && !text_is(place, OWN_NAMESPACE))) {
         migration_say(move, FATE_IRRELEVANT, document->file,
-                      "neither engine reads a Config of that name, there");
+                      "only the Config called `config` counts, in %s or " OWN_NAMESPACE, home);
         return false;
     }
     if (text_is(place, OWN_NAMESPACE) || !has_own_config(move))
@@ -202,7 +202,7 @@ static void report_unloaded(migration *move, const rego_document *document)
                              : "";
     const char *error = find_error(move, document);
     if (kind->is_native)
-        migration_say(move, FATE_DIFFERS, document->file,
+        migration_say(move, FATE_UNCHECKED, document->file,
                       "the API server goes on enforcing it, but it is not tried on the install: %s", error);
     else if (other_rules)
         migration_say(move, FATE_LOST, document->file, "%s", other_rules);
@@ -240,7 +240,7 @@ static void check_provider(migration *move, const char *title, const policy_prov
             "%s mounts Gatekeeper's Secret %.*s, so it seems to accept only Gatekeeper's certificate: %s",
             trusting->title, TEXT_ARGUMENTS(trusting->secret), remedy);
     else
-        migration_say(move, FATE_DIFFERS, title,
+        migration_say(move, FATE_UNCHECKED, title,
                       "it will be shown another client certificate. If it checks those, %s", remedy);
 }
 
@@ -274,7 +274,9 @@ static void report_loaded(migration *move, const rego_document *document, const 
     if (kind->is_native)
         return;
     if (move->report.engine == FORMER_KYVERNO && !kind->is_kyvernos) {
-        migration_say(move, FATE_DIFFERS, title, "it is not Kyverno's, and Portcullis loads it too");
+        migration_say(move, FATE_DIFFERS, title,
+                      "Portcullis loads it too, with none of Gatekeeper's settings: if Gatekeeper runs, move "
+                      "from it first");
         return;
     }
     size_t said = move->report.items.count;

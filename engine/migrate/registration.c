@@ -22,7 +22,7 @@ static bool calls_gatekeeper(const migration *move, rego_value webhook, const ch
     rego_value service = value_at(webhook, "clientConfig.service");
     bool has_name = value_is_text(value_field(webhook, "name"), name);
     if (!value_is_defined(service))
-        return has_name;
+        return has_name || text_ends_with(value_text_at(webhook, "clientConfig.url"), text_of(route));
     return value_is_text(value_field(service, "namespace"), move->report.home) &&
            (has_name || value_is_text(value_field(service, "path"), route));
 }

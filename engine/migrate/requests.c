@@ -11,7 +11,7 @@ enum {
 
 #define REQUEST_IS_NAMESPACED \
     "(" REQUEST_NAMESPACE     \
-    " != '' && !(request.resource.group == '' && request.resource.resource == 'namespaces'))"
+    " != \"\" && !(request.resource.group == \"\" && request.resource.resource == \"namespaces\"))"
 
 typedef struct {
     text_vector groups, versions, resources;
@@ -104,7 +104,7 @@ static const char *write_resources(rego_arena *arena, const webhook_rule *rule)
     if (plain.count)
         VECTOR_PUSH(arena, &tests,
                     text_of(condition_both(arena, condition_fits(arena, "request.resource.resource", &plain),
-                                           REQUEST_SUBRESOURCE " == ''")));
+                                           REQUEST_SUBRESOURCE " == \"\"")));
     return condition_any(arena, &tests);
 }
 

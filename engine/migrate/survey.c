@@ -70,6 +70,12 @@ const resource_kind *survey_kind(rego_value object)
     return find_row(object_type(object).group, object_type(object).kind);
 }
 
+/* Gatekeeper's policies count in a move from Kyverno, since Portcullis loads them unasked. */
+static bool is_wanted(const migration *move, rego_text group)
+{
+    return move->options->engine != FORMER_GATEKEEPER || !text_ends_with(group, TEXT(KYVERNO_GROUP));
+}
+
 static bool holds_policies(const kube_resource *resource)
 {
     rego_text group = text_of(resource->group);
@@ -97,10 +103,10 @@ bool survey_policies(migration *move)
         return false;
     }
     VECTOR_EACH(gap, &move->discovery.gaps)
-        if (kinds_are_loaded_from(text_of(gap->group), true))
+        if (kinds_are_loaded_from(text_of(gap->group), true) && is_wanted(move, text_of(gap->group)))
             VECTOR_PUSH(move->arena, &move->report.gaps, target_discovery_gap(move->arena, gap));
     VECTOR_EACH(resource, &move->discovery.resources)
-        if (holds_policies(resource))
+        if (holds_policies(resource) && is_wanted(move, text_of(resource->group)))
             (void)survey_visit(move, (kube_selection){.resource = *resource}, keep_policy, NULL);
     return true;
 }

@@ -277,9 +277,8 @@ static void conclude(migration *move, policy_comparison *comparison, bool is_who
             "Exemptions cover %lld of its violations, which are counted here and will not be in its total",
             (long long)comparison->exempt);
     if (total->obstacle)
-        migration_say(move, total->ours || error ? FATE_DIFFERS : FATE_IRRELEVANT, total->policy,
-                      "our audit finds %lld, and that cannot be compared with %s's: %s",
-                      (long long)total->ours, engine, total->obstacle);
+        migration_say(move, FATE_UNCHECKED, total->policy, "our audit cannot be compared with %s's: %s",
+                      engine, total->obstacle);
     else if (differs(comparison))
         totals_explain(move, comparison);
     else

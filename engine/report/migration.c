@@ -1,13 +1,20 @@
 #include "engine/report/migration.h"
 
 #include "engine/report/report.h"
+#include "rego/library/ascii.h"
 
 enum { LINE_WIDTH = 100, HARMLESS_SHOWN = 8 };
 
-static const char *const fate_names[] = {"kept", "irrelevant", "differs", "lost", "blocks"};
-static const char *const fate_headings[] = {"Carries over", "Has no bearing", "Will differ", "Would be lost",
-                                            "Refuses the install"};
-static const text_ink fate_inks[] = {INK_GREEN, INK_DIM, INK_YELLOW, INK_RED, INK_RED};
+static const struct {
+    const char *name, *heading;
+    text_ink ink;
+} fates[FATE_COUNT] = {[FATE_KEPT] = {"kept", "Carries over", INK_GREEN},
+                       [FATE_IRRELEVANT] = {"irrelevant", "Has no bearing", INK_DIM},
+                       [FATE_UNCHECKED] = {"unchecked", "Could not be checked", INK_YELLOW},
+                       [FATE_DIFFERS] = {"differs", "Will differ", INK_YELLOW},
+                       [FATE_LOST] = {"lost", "Would be lost", INK_RED},
+                       [FATE_BLOCKS] = {"blocks", "Refuses the install", INK_RED}};
+
 static const char *const topic_names[] = {"settings", "requests", "policies", "audit", "install"};
 
 /* The items that have one text. */
@@ -15,6 +22,17 @@ typedef struct {
     const migration_item *first;
     VECTOR(const char *) subjects;
 } item_group;
+
+static void write_wrapped(rego_buffer *out, rego_text rest)
+{
+    while (rest.length) {
+        size_t space =
+            rest.length > LINE_WIDTH ? ascii_find_last(text_slice(rest, 0, LINE_WIDTH), ' ') : TEXT_NOT_FOUND;
+        rego_text line = ascii_take(&rest, space == TEXT_NOT_FOUND ? rest.length : space);
+        style_append_line(out, "      %.*s", TEXT_ARGUMENTS(line));
+        ascii_take(&rest, 1);
+    }
+}
 
 static void write_group(rego_buffer *out, const item_group *group, bool colour)
 {
@@ -26,17 +44,18 @@ static void write_group(rego_buffer *out, const item_group *group, bool colour)
         rego_text subject = text_of(group->subjects.items[i]);
         bool wraps = column + subject.length >= LINE_WIDTH;
         buffer_append_string(out, !i ? "  " : wraps ? ",\n  " : ", ");
-        style_append(out, colour, fate_inks[item->fate], subject);
+        style_append(out, colour, fates[item->fate].ink, subject);
         column = (wraps ? 0 : column) + subject.length + 2;
     }
     if (shown < count)
         buffer_format(out, " and %zu more", count - shown);
-    buffer_append_byte(out, '\n');
-    for (const char *line = item->text; *line; line += *line == '\n') {
-        size_t length = strcspn(line, "\n");
-        style_append_line(out, "      %.*s", TEXT_ARGUMENTS(((rego_text){line, length})));
-        line += length;
+    if (count == 1 && column + strlen(item->text) < LINE_WIDTH && !strchr(item->text, '\n')) {
+        style_append_line(out, ": %s", item->text);
+        return;
     }
+    buffer_append_byte(out, '\n');
+    for (rego_text rest = text_of(item->text); rest.length;)
+        write_wrapped(out, ascii_cut(&rest, '\n'));
 }
 
 static void write_fate(rego_buffer *out, const migration_report *report, migration_fate fate, bool colour)
@@ -55,7 +74,7 @@ static void write_fate(rego_buffer *out, const migration_report *report, migrati
         VECTOR_PUSH(arena, &((item_group *)*slot)->subjects, item->subject);
     }
     if (groups.count)
-        style_append_heading(out, colour, fate_headings[fate]);
+        style_append_heading(out, colour, fates[fate].heading);
     VECTOR_EACH(group, &groups)
         write_group(out, *group, colour);
 }
@@ -74,6 +93,8 @@ void migration_write_summary(rego_buffer *out, const migration_report *report)
     buffer_format(out, "%sfrom %s in %s: %zu kept, %zu different, %zu lost",
                   report->gaps.count ? "incomplete: " : "", former_engine_name(report->engine), report->home,
                   counts[FATE_KEPT], counts[FATE_DIFFERS], counts[FATE_LOST]);
+    if (counts[FATE_UNCHECKED])
+        buffer_format(out, ", %zu unchecked", counts[FATE_UNCHECKED]);
     if (report->totals.count) {
         buffer_append_string(out, "; audited ");
         style_append_count(out, report->audited_count, "object");
@@ -114,7 +135,7 @@ void migration_write_json(rego_buffer *out, const migration_report *report)
     VECTOR_EACH(each, &report->items) {
         cJSON *item = compose_object(items, NULL);
         compose_string(item, "topic", topic_names[each->topic]);
-        compose_string(item, "fate", fate_names[each->fate]);
+        compose_string(item, "fate", fates[each->fate].name);
         compose_string(item, "subject", each->subject);
         compose_string(item, "message", each->text);
     }

@@ -172,8 +172,11 @@ def test_gatekeepers_own_defaults_are_kept(world):
         "webhook": {"failurePolicy": "Ignore", "timeoutSeconds": 20, "replicas": 2},
         "mutation": {"failurePolicy": "Ignore", "timeoutSeconds": 20, "reinvocationPolicy": "IfNeeded"}}
     world.clear()
-    world.add(manager("serving", "--operation=webhook"), registration(hook()))
+    by_url = hook(name="renamed.example.com", clientConfig={"url": "https://127.0.0.1:1/v1/admit"},
+                  rules=[resource_rule("pods/exec", operations=["CONNECT"])])
+    world.add(manager("serving", "--operation=webhook"), registration(by_url))
     values = world.report()["values"]
+    assert values["webhook"]["enableConnectOperations"] and "enableDeleteOperations" not in values["webhook"]
     assert (values["audit"], values["disableMutation"], "generateVAPs" in values) == ({"enabled": False}, True, False)
 
 
@@ -251,6 +254,7 @@ def test_each_policy_has_a_fate(world, tmp_path):
     assert "its template is missing, or does not load" in report.says("CallsOut/calls")
     assert "neither engine" in report.says("ConstraintTemplate/hopeless")
     assert "client certificate" in report.says("Provider/scanner")
+    assert report.fates("Provider/scanner") == report.fates("Images/images", "audit") == {"unchecked"}
     assert "generated again once" in report.says("ValidatingAdmissionPolicyBinding/gatekeeper-both")
     assert report.fates("Config/shop/config") == {"irrelevant"}
     assert report.fates("AssignMetadata/owner") == report.fates("ConstraintTemplate/both") == {"kept"}
@@ -493,7 +497,8 @@ def test_the_move_from_kyverno(world, webhook_binary, tmp_path):
             for name in ("clusterpolicies", "policyexceptions")),
           definition("kyverno.io", "v2", "ClusterCleanupPolicy", "clustercleanuppolicies"))
     settings = {
-        "resourceFilters": '[*/*,hidden,*] [ConfigMap,*,a.b*]\n[Service,plain,*] [Pod/?*,*,x"y] [Secret,other,z]',
+        "resourceFilters": '[*/*,hidden,*] [ConfigMap,*,a.b*]\n[Service,plain,*] [Pod/?*,*,x"y] [Secret,other,z]'
+                           "[ConfigMap,*,also]",
         "excludeGroups": "robots, !watched", "excludeUsernames": "ci-*", "excludeClusterRoles": "admin",
         "webhooks": json.dumps({"namespaceSelector": {"matchExpressions": [
             not_in("policy", "off"), not_in("kubernetes.io/metadata.name", "other")]}})}
@@ -517,6 +522,8 @@ def test_the_move_from_kyverno(world, webhook_binary, tmp_path):
     assert report["values"]["excludedNamespaces"] == ["other", "hidden"]
     world.add(manager("all"))
     assert "choose one with --from" in world.run().stderr
+    assert "name: mixed" in world.run("-o", "backup").stdout
+    assert "kyverno" not in world.run("-o", "backup", "--from=gatekeeper").stdout
 
     remove(cluster, *lost)
     cluster.request("POST", "/api/v1/namespaces", {"metadata": {"name": NAMESPACE}})
@@ -534,6 +541,7 @@ def test_the_move_from_kyverno(world, webhook_binary, tmp_path):
             "in one that the selector leaves out": ("admitted", "POST", config_map("a", "lab")),
             "where another kind is filtered": ("denied by team", "POST", config_map("a", "plain")),
             "with a filtered name": ("admitted", "POST", config_map("a.bc")),
+            "with another": ("admitted", "POST", config_map("also")),
             "with one that a regex would take for it": ("denied by team", "POST", config_map("axbc")),
             "by an excluded user": ("admitted", "POST", config_map("a"), ("Impersonate-User", "ci-1")),
             "by an excluded group": ("admitted", "POST", config_map("a"), ("Impersonate-User", "ann"),
