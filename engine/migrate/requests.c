@@ -247,7 +247,7 @@ static void check_constraint(migration *move, const policy_rule *rule, const web
         else if (!rule->scope.operations && (idle & WRITES) == WRITES && (operation & sent & ~idle))
             migration_say(
                 move, FATE_DIFFERS, title,
-                "it acts on %s, and only these values have Portcullis sent that: under install.yaml or the "
+                "it acts on %s, which Portcullis is sent only with these values: under install.yaml or the "
                 "chart's defaults it would do nothing. List the operation in its template's `operations`",
                 operation_names[i]);
     }

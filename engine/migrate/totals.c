@@ -261,7 +261,7 @@ static void conclude(migration *move, policy_comparison *comparison, bool is_who
     audit_total *total = &comparison->total;
     const char *engine = former_engine_name(move->report.engine);
     const review_finding *error = comparison->first_error;
-    if (!total->obstacle && error && error->rule->reads.providers)
+    if (error && error->rule->reads.providers)
         total->obstacle =
             arena_format(move->arena, "it needs a Provider's answers: %.*s", TEXT_ARGUMENTS(error->message));
     else if (error)
