@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    rego_arena arena; /* Holds its part of the report. */
+    rego_arena arena;   /* Holds its part of the report. */
     review_report part; /* Its violations and errors are on the heap, until they are merged. */
     review_transcript transcript;
     bool keeps_details;

@@ -228,8 +228,8 @@ static const char *read_stored_part(int file, file_stamp stamp, size_t offset, s
     return done == length && !memcmp(&now, &stamp, sizeof now) ? NULL : CHANGED;
 }
 
-bool content_read_part(const char *path, const file_content *content, size_t offset, size_t length, char *into,
-                       rego_diagnostics *diagnostics)
+bool content_read_part(const char *path, const file_content *content, size_t offset, size_t length,
+                       char *into, rego_diagnostics *diagnostics)
 {
     if (content->bytes.length) {
         memcpy(into, content->bytes.bytes + offset, length);
@@ -239,7 +239,8 @@ bool content_read_part(const char *path, const file_content *content, size_t off
     }
     assert(content->is_as_stored);
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* It may have become a pipe. */
-    const char *failure = file < 0 ? CANNOT_READ : read_stored_part(file, content->stamp, offset, length, into);
+    const char *failure =
+        file < 0 ? CANNOT_READ : read_stored_part(file, content->stamp, offset, length, into);
     int reason = errno;
     close_file(&file);
     errno = reason;
@@ -254,5 +255,6 @@ void content_close(file_content *content)
         mapping_close(content->mapping);
     else
         free((void *)content->bytes.bytes);
-    *content = (file_content){.from_pipe = content->from_pipe, .is_as_stored = content->is_as_stored, .stamp = content->stamp};
+    *content = (file_content){
+        .from_pipe = content->from_pipe, .is_as_stored = content->is_as_stored, .stamp = content->stamp};
 }

@@ -61,7 +61,8 @@ static void begin_run(stream_layout *layout, size_t file, size_t offset, const o
     VECTOR_PUSH(NULL, &layout->runs, run);
 }
 
-bool layout_add(stream_layout *layout, size_t file, size_t offset, const object_batch *batch, written_type type)
+bool layout_add(stream_layout *layout, size_t file, size_t offset, const object_batch *batch,
+                written_type type)
 {
     const document_piece *piece = &batch->piece;
     if (piece->text.length > UINT32_MAX)

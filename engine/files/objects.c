@@ -230,7 +230,8 @@ static written_type peek_type(const document_piece *piece)
 
 written_type objects_peek_type(const document_piece *piece)
 {
-    written_type type = piece->format != PIECE_JSON || piece->has_plain_keys ? peek_type(piece) : (written_type){0};
+    written_type type =
+        piece->format != PIECE_JSON || piece->has_plain_keys ? peek_type(piece) : (written_type){0};
     return is_known(type) && !text_ends_with(type.kind, LIST_SUFFIX) ? type : (written_type){0};
 }
 

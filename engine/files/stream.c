@@ -2,6 +2,7 @@
  * that has the layout which an earlier one found cuts nothing. */
 #include "engine/files/content.h"
 #include "engine/files/layout.h"
+#include "engine/files/lookahead.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -19,7 +20,7 @@ typedef struct {
     bool is_open;
     bool is_kept; /* It stays open until the stream is closed. */
     bool has_documents;
-    bool is_lost; /* A pipe that failed, which cannot be read again. */
+    bool is_lost;           /* A pipe that failed, which cannot be read again. */
     atomic_bool has_failed; /* In this pass, which goes by the layout. */
 } stream_file;
 
@@ -44,6 +45,7 @@ struct object_stream {
     size_t room_to_keep;  /* In bytes. */
     stream_file *current; /* NULL between files. */
     document_splitter documents;
+    split_lookahead ahead;
     open_list list;
     const char *rendered_from; /* Of the current document, in `templates`. */
     rego_table templates;      /* The names that `# Source:` comments gave, in `names`. */
@@ -106,6 +108,7 @@ static void end_file(object_stream *stream)
         content_close(&file->content);
         file->is_open = false;
     }
+    lookahead_free(&stream->ahead);
     stream->current = NULL;
 }
 
@@ -182,7 +185,8 @@ static bool may_name_anchor(rego_text text, char sigil)
 static bool shares_anchors(const open_list *list, const document_piece *piece)
 {
     return list->is_open && piece->format == PIECE_YAML &&
-           (may_name_anchor(piece->text, '&') || (list->anchors.table.count && may_name_anchor(piece->text, '*')));
+           (may_name_anchor(piece->text, '&') ||
+            (list->anchors.table.count && may_name_anchor(piece->text, '*')));
 }
 
 /* `helm template` names each document's template in the comments that come before it. */
@@ -217,7 +221,7 @@ static bool next_piece_of_file(object_stream *stream, document_piece *piece)
         end_list(&stream->list);
         const char *start = stream->documents.text.bytes;
         size_t previous_end = stream->documents.offset;
-        if (!split_document(&stream->documents, piece))
+        if (!lookahead_split(&stream->ahead, &stream->documents, piece))
             return false;
         stream->rendered_from = find_template(
             stream, text_slice(stream->documents.text, previous_end, (size_t)(piece->text.bytes - start)));
@@ -366,7 +370,8 @@ static void visit_records(const batch_request *request, const piece_run *run, si
     arena_mark before_all = arena_save(arena);
     char *bytes = ARENA_ARRAY(arena, char, length);
     rego_diagnostics failure = {0};
-    bool is_read = content_read_part(file->path, &file->content, run->offset + start, length, bytes, &failure);
+    bool is_read =
+        content_read_part(file->path, &file->content, run->offset + start, length, bytes, &failure);
     if (!is_read && !atomic_exchange(&file->has_failed, true))
         diagnostics_append(request->reader->diagnostics, &failure);
     diagnostics_free(&failure);
@@ -415,7 +420,8 @@ bool object_stream_next(object_stream *stream, const document_reader *given, obj
     reader.identity_keys = identity_keys;
     reader.ends_last_line = true;
     batch_request request = {.stream = stream, .reader = &reader, .select = select};
-    return (stream->goes_by_layout ? visit_next_run(&request) : visit_next_piece(&request)) && !stream->stopped;
+    return (stream->goes_by_layout ? visit_next_run(&request) : visit_next_piece(&request)) &&
+           !stream->stopped;
 }
 
 void object_stream_rewind(object_stream *stream)
@@ -439,6 +445,7 @@ void object_stream_close(object_stream *stream)
     end_list(&stream->list);
     for (size_t i = 0; i < stream->file_count; i++)
         content_close(&stream->files[i].content);
+    lookahead_free(&stream->ahead);
     layout_free(&stream->layout);
     arena_free(&stream->names);
     pthread_mutex_destroy(&stream->lock);

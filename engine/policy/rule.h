@@ -60,6 +60,9 @@ typedef struct policy_rule {
     const char *name;
 
     rule_scope scope;
+    /* Only for the index, and only if the scope has no such selector. Shown a Namespace that this does not
+     * select, the code does nothing but miss. */
+    label_selector tested_namespace_labels;
     policy_action stated_action;
     unsigned actions[POINT_COUNT]; /* With none at a point, it is not evaluated there. */
     failure_policy on_failure;

@@ -28,6 +28,7 @@ typedef struct {
     position_vector rules;            /* Indexes of those that name the kind or match every kind, rising. */
     const scope_index *rule_scopes;   /* Gives positions in `rules`. May be NULL. */
     bool selects_labels;              /* Some rule has a labelSelector. */
+    bool tests_namespace_labels;      /* Some rule is indexed by its `tested_namespace_labels`. */
     bool expands;                     /* Some expansion applies to it. */
     const policy_expansion *workload; /* See policy_set_workload(). */
 

@@ -95,8 +95,15 @@ static void index_scopes(policy_set *set, policy_kind *kind)
     SCRATCH_ARENA(scratch);
     rule_scope *scopes = ARENA_ARRAY(scratch, rule_scope, kind->rules.count);
     for (size_t i = 0; i < kind->rules.count; i++) {
-        scopes[i] = set->parts.rules.items[kind->rules.items[i]]->scope;
-        kind->selects_labels |= scopes[i].labels.terms.count > 0;
+        const policy_rule *rule = set->parts.rules.items[kind->rules.items[i]];
+        scopes[i] = rule->scope;
+        kind->selects_labels |= rule->scope.labels.terms.count > 0;
+        /* Without CREATE it may be skipped before its code runs, and a skip is counted. */
+        if (rule->tested_namespace_labels.terms.count &&
+            scope_has_operation(&rule->scope, OPERATION_CREATE, 0)) {
+            scopes[i].namespace_labels = rule->tested_namespace_labels;
+            kind->tests_namespace_labels = true;
+        }
     }
     kind->rule_scopes = scope_index_new(&set->arena, scopes, kind->rules.count);
 }

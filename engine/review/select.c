@@ -226,6 +226,14 @@ static scope_offer offer_only(review_state *review, const uint32_t *indexes, siz
     return (scope_offer){arena_copy(review->arena, &low, 1, sizeof low), is_there};
 }
 
+/* Whether a rule's code would run, and see the Namespace that matching sees, and its miss would be of no
+ * interest. */
+static bool shows_namespace(const review_state *review, const candidate *next)
+{
+    return value_is_defined(review->namespace_object) && !next->facts[0].is_namespace &&
+           !next->target->error && !review->options->given && !review->options->doubts_labels;
+}
+
 /* Positions in the kind's rules; or, with `every`, in the set's. */
 static scope_offer offer_rules(review_state *review, const candidate *next, const policy_kind *kind,
                                bool every)
@@ -237,7 +245,14 @@ static scope_offer offer_rules(review_state *review, const candidate *next, cons
     bool wants_misses =
         every || review->subject->is_unplaced ||
         (review->options->doubts_labels && (kind->selects_labels || next->facts[0].is_namespace));
-    return scope_index_offer(wants_misses ? NULL : kind->rule_scopes, count, review->arena, next->facts,
+    const match_facts *facts = next->facts;
+    if (UNLIKELY(kind->tests_namespace_labels) && !shows_namespace(review, next)) {
+        match_facts *less = arena_copy(review->arena, facts, next->fact_count, sizeof *facts);
+        for (size_t i = 0; i < next->fact_count; i++)
+            less[i].namespace_known = false;
+        facts = less;
+    }
+    return scope_index_offer(wants_misses ? NULL : kind->rule_scopes, count, review->arena, facts,
                              next->fact_count);
 }
 

@@ -151,8 +151,10 @@ static void draft_rule(policy_reader *state, const policy_field *field, const fi
     for (size_t i = first; i < draft->body.forms.count; i++)
         filters_widen_scope(loader->arena, &draft->rule.scope, &draft->body.forms.items[i].match,
                             OPERATION_CREATE | OPERATION_UPDATE | (judges_deletion ? OPERATION_DELETE : 0));
-    if (!draft->body.stops_at_first)
+    if (!draft->body.stops_at_first) {
         filters_narrow_scope(loader->arena, &draft->rule.scope, &form.match, &form.exclude);
+        draft->rule.tested_namespace_labels = filters_common_namespace_selector(&form.match);
+    }
     VECTOR_PUSH(loader->arena, &draft->written, without_defaults(loader->arena, field->value));
 }
 

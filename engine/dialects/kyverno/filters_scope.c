@@ -82,3 +82,13 @@ void filters_narrow_scope(rego_arena *arena, rule_scope *scope, const filter_blo
             are_globs(&filter->namespaces))
             add_texts(arena, &scope->excluded_namespaces, &filter->namespaces);
 }
+
+label_selector filters_common_namespace_selector(const filter_block *match)
+{
+    label_selector common =
+        match->filters.count ? match->filters.items[0].namespace_labels.exact : (label_selector){0};
+    VECTOR_EACH(filter, &match->filters)
+        if (!value_equal(filter->namespace_labels.exact.written, common.written))
+            return (label_selector){0};
+    return selector_reads_only_name(&common) ? (label_selector){0} : common;
+}

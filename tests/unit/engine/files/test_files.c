@@ -1,5 +1,6 @@
 /* Each test runs in an empty folder of its own. */
 #include "engine/files/files.h"
+#include "engine/files/lookahead.h"
 #include "rego/formats/json.h"
 #include "tests/support/values.h"
 
@@ -7,6 +8,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -390,6 +392,40 @@ static void threads_share_a_mapped_file(void **state)
     object_stream_close(first.stream);
 }
 
+/* Each oddity is in a stream of its own, and again and again, so that it meets the ends of stretches too. */
+static void cutting_ahead_finds_the_same_pieces(void **state)
+{
+    (void)state;
+    static const char *const oddities[] = {"", "[\n{\"a\": 1},\n{\"a\": 2}\n]\n",
+                                           "---\n{\"a\": 1} # Then YAML.\n---\n", "{\"a\": \n", "{} {}  "};
+    const char *padding = nested_text("padding ", "", "", 12000).bytes;
+    for (size_t i = 0; i < COUNT_OF(oddities); i++) {
+        SCRATCH_ARENA(arena);
+        rego_buffer text = {.arena = arena};
+        for (int line = 1; text.length < 24 << 20; line++)
+            buffer_format(&text, "{\"p\":\n\"%s\"}\n%s", padding,
+                          i < 2 || line % 100 == 0 ? oddities[i] : "");
+        /* Its "mapping" is a page that nothing uses. */
+        document_splitter plain = {.text = buffer_text(&text)}, hasty = plain;
+        char *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        hasty.mapping = (rego_text){page, 1};
+        split_lookahead ahead = {0};
+        document_piece wanted, got;
+        size_t cut_ahead = 0;
+        while (split_document(&plain, &wanted)) {
+            assert_true(lookahead_split(&ahead, &hasty, &got));
+            assert_true(got.format == wanted.format && got.text.bytes == wanted.text.bytes);
+            assert_int_equal(got.text.length, wanted.text.length);
+            assert_memory_equal(&got.place, &wanted.place, sizeof got.place);
+            cut_ahead += ahead.stretch < ahead.stretch_count;
+        }
+        assert_false(lookahead_split(&ahead, &hasty, &got));
+        assert_true(cut_ahead || thread_core_count() == 1);
+        lookahead_free(&ahead);
+        assert_int_equal(munmap(page, 1), 0);
+    }
+}
+
 static void kept_objects_outlive_their_files(void **state)
 {
     (void)state;
@@ -423,6 +459,7 @@ int main(void)
         FOLDER_TEST(a_pipe_can_be_read_twice),
         FOLDER_TEST(only_so_much_is_kept_between_passes),
         FOLDER_TEST(threads_share_a_mapped_file),
+        FOLDER_TEST(cutting_ahead_finds_the_same_pieces),
         FOLDER_TEST(kept_objects_outlive_their_files),
     };
     return cmocka_run_group_tests(tests, values_set_up, values_tear_down);

@@ -79,6 +79,14 @@ static const char *make_match(generator *random)
     return buffer_string(&match);
 }
 
+static const char *make_filter(generator *random)
+{
+    const char *kind = pick_word(random, WORDS("Pod", "Pod", "Pod", "Namespace", "Node"));
+    return arena_format(random->arena,
+                        "{resources: {kinds: [%s], namespaceSelector: {matchExpressions: [%s]}}}", kind,
+                        make_list(random, make_term, 2));
+}
+
 static const char *make_labels(generator *random)
 {
     rego_buffer labels = {.arena = random->arena};
@@ -115,7 +123,7 @@ static review_subject make_subject(generator *random)
     return fixture_subject(random->arena, object);
 }
 
-enum { RULE_COUNT = 150, MUTATOR_COUNT = 40, EXEMPTION_COUNT = 40 };
+enum { RULE_COUNT = 150, KYVERNO_COUNT = 30, MUTATOR_COUNT = 40, EXEMPTION_COUNT = 40 };
 
 /* A mutator adds a label of its own, or one that the selectors ask for. Some Namespaces are not known. */
 static const char *make_policies(generator *random)
@@ -124,6 +132,12 @@ static const char *make_policies(generator *random)
     buffer_append_string(&text, TEMPLATE(ALWAYS) CONSTRAINT(""));
     for (int i = 0; i < RULE_COUNT; i++)
         buffer_format(&text, CONSTRAINT_WITH("Rule", "name: c%d", "match: %s"), i, make_match(random));
+    for (int i = 0; i < KYVERNO_COUNT; i++)
+        buffer_format(
+            &text,
+            "---\n{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: k%d}, spec: {rules: "
+            "[{name: r, match: {any: [%s]}, validate: {message: never, deny: {}}}]}}\n",
+            i, make_list(random, make_filter, 2));
     for (int i = 0; i < MUTATOR_COUNT; i++)
         buffer_format(
             &text,
@@ -143,6 +157,12 @@ static const char *make_policies(generator *random)
     return buffer_string(&text);
 }
 
+static exemption_index *exemptions_of(const policy_set *set)
+{
+    size_t index = policy_set_rule_index(set, policy_set_rule(set, "Rule", "c"));
+    return (exemption_index *)policy_set_exemptions(set, index);
+}
+
 /* The same set, which tries every scope. */
 static const policy_set *without_indexes(rego_arena *arena, const char *policies)
 {
@@ -151,7 +171,7 @@ static const policy_set *without_indexes(rego_arena *arena, const char *policies
         policy_kind *kind = entry->value;
         kind->rule_scopes = kind->mutator_scopes = NULL;
     }
-    ((exemption_index *)policy_set_exemptions(set, 0))->scopes = NULL;
+    exemptions_of(set)->scopes = NULL;
     return set;
 }
 
@@ -180,8 +200,8 @@ static void test_indexes_change_no_verdict(void **state)
         loaded_policies indexed = fixture_load_good(arena, policies);
         const policy_set *plain = without_indexes(arena, policies);
         const policy_kind *pods = policy_set_kind(indexed.set, TEXT("Pod"));
-        assert_true(pods->rule_scopes && pods->mutator_scopes &&
-                    policy_set_exemptions(indexed.set, 0)->scopes);
+        assert_true(pods->tests_namespace_labels);
+        assert_true(pods->rule_scopes && pods->mutator_scopes && exemptions_of(indexed.set)->scopes);
         for (int i = 0; i < 250; i++) {
             SCRATCH_ARENA(scratch);
             random.arena = scratch;
