@@ -19,7 +19,7 @@ static bool decode_json(const document_piece *piece, const char *file, const doc
 {
     rego_document document = {.file = file, .line = piece->place.line};
     json_error error;
-    if (!(paths ? json_decode_paths(reader->arena, piece->text, paths, &document.value, &error)
+    if (!(paths ? json_decode_checked(reader->arena, piece->text, paths, &document.value, &error)
                 : json_decode(reader->arena, piece->text, &document.value, &error)))
         return fail_as_json(reader, file, place_after(piece->place, text_slice(piece->text, 0, error.offset)),
                             error.message);

@@ -26,6 +26,10 @@ MUST_USE bool json_decode(rego_arena *arena, rego_text text, rego_value *value, 
 MUST_USE bool json_decode_paths(rego_arena *arena, rego_text text, const rego_paths *paths, rego_value *value,
                                 json_error *error);
 
+/* The same for text that is known to be JSON, so that what is left out need not be checked again. */
+MUST_USE bool json_decode_checked(rego_arena *arena, rego_text text, const rego_paths *paths,
+                                  rego_value *value, json_error *error);
+
 /* Checks the value that starts at `*offset`, after any white space, and moves to just past it. */
 MUST_USE bool json_skip(rego_text text, size_t *offset, json_error *error);
 

@@ -105,7 +105,7 @@ VECTORISED static inline mask running_parity(mask bits)
         _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)bits), _mm_set1_epi8(-1), 0));
 }
 
-/* The bytes that a backslash escapes. */
+/* The bytes that a backslash escapes. With no `faults`, the escapes are not checked. */
 static inline mask find_escaped(checker *state, const char *at, mask backslashes, mask *faults)
 {
     mask escaped = state->escaped;
@@ -113,7 +113,8 @@ static inline mask find_escaped(checker *state, const char *at, mask backslashes
     for (backslashes &= ~escaped; UNLIKELY(backslashes);) {
         mask backslash = lowest(backslashes);
         const char *escape = at + __builtin_ctzll(backslash);
-        if (!(escape + 1 < state->end && escape[1] == '"') && !json_escape_length(escape, state->end))
+        if (faults && !(escape + 1 < state->end && escape[1] == '"') &&
+            !json_escape_length(escape, state->end))
             *faults |= backslash;
         state->escaped = backslash >> (BLOCK_BYTES - 1);
         escaped |= backslash << 1;
@@ -207,6 +208,11 @@ VECTORISED static inline size_t check_block(checker *state, const char *at, byte
     return (size_t)(BLOCK_BYTES - __builtin_clzll(wanted));
 }
 
+static inline const char *pad(char *padded, const char *at, const char *end)
+{
+    return memcpy(memset(padded, ' ', BLOCK_BYTES), at, (size_t)(end - at));
+}
+
 VECTORISED static const char *check_blocks(const char *at, const char *end, unsigned depth)
 {
     bool in_object[JSON_DEPTH_LIMIT + 1];
@@ -215,14 +221,41 @@ VECTORISED static const char *check_blocks(const char *at, const char *end, unsi
     for (;; at += BLOCK_BYTES) {
         char padded[BLOCK_BYTES];
         bool is_last = end - at <= BLOCK_BYTES;
-        if (UNLIKELY(is_last))
-            memcpy(memset(padded, ' ', sizeof padded), at, (size_t)(end - at));
-        size_t length = check_block(&state, at, classify(is_last ? padded : at));
+        size_t length = check_block(&state, at, classify(UNLIKELY(is_last) ? pad(padded, at, end) : at));
         if (length && !state.open)
             return at + length;
         if (!length || is_last)
             return NULL;
     }
+}
+
+/* Only quotes and brackets say where sound text ends. */
+VECTORISED static const char *skip_blocks(const char *at, const char *end)
+{
+    checker state = {0};
+    for (;; at += BLOCK_BYTES) {
+        char padded[BLOCK_BYTES];
+        bool is_last = end - at <= BLOCK_BYTES;
+        byte_masks bytes = classify(UNLIKELY(is_last) ? pad(padded, at, end) : at);
+        mask quotes = bytes.quotes & ~find_escaped(&state, at, bytes.backslashes, NULL);
+        mask in_string = running_parity(quotes) ^ state.in_string;
+        state.in_string = 0 - (in_string >> (BLOCK_BYTES - 1));
+        mask openers = bytes.openers & ~in_string, closers = bytes.closers & ~in_string;
+        size_t closed = (size_t)__builtin_popcountll(closers);
+        if (closed < state.open)
+            state.open += (size_t)__builtin_popcountll(openers) - closed;
+        else
+            for (mask brackets = openers | closers; brackets; brackets &= brackets - 1)
+                if (!(openers & lowest(brackets) ? ++state.open : --state.open))
+                    return at + __builtin_ctzll(brackets) + 1;
+        if (is_last)
+            return NULL;
+    }
+}
+
+const char *json_skip_blocks(const char *at, const char *end)
+{
+    return json_blocks_are_supported() ? skip_blocks(at, end) : NULL;
 }
 
 bool json_blocks_are_supported(void)
@@ -246,6 +279,12 @@ bool json_blocks_are_supported(void)
 const char *json_scan_blocks(const char *at, const char *end, unsigned depth)
 {
     (void)at, (void)end, (void)depth;
+    return NULL;
+}
+
+const char *json_skip_blocks(const char *at, const char *end)
+{
+    (void)at, (void)end;
     return NULL;
 }
 

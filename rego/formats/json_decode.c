@@ -15,6 +15,7 @@ typedef struct {
     rego_arena *arena;
     value_vector stack; /* The keys and items of the collections that are open. */
     unsigned depth;
+    bool is_checked;
 } decoder;
 
 static int32_t read_hex(rego_text raw, size_t *offset)
@@ -175,11 +176,17 @@ static void close_array(decoder *state, size_t base)
 static const char *decode_object(decoder *state, const char *at, const rego_paths *paths);
 static const char *decode_array(decoder *state, const char *at, const rego_paths *paths);
 
+static const char *skip_collection(decoder *state, const char *at)
+{
+    const char *after = state->is_checked ? json_skip_blocks(at, state->scanner.end) : NULL;
+    return after ? after : json_scan_value(&state->scanner, at, state->depth);
+}
+
 INLINED const char *skip_value(decoder *state, const char *at, const char *end)
 {
     char byte = json_next_byte(&at, end);
     return byte == '"'                  ? json_scan_string(&state->scanner, at, end)
-           : byte == '{' || byte == '[' ? json_scan_value(&state->scanner, at, state->depth)
+           : byte == '{' || byte == '[' ? skip_collection(state, at)
                                         : json_scan_word(&state->scanner, at);
 }
 
@@ -272,15 +279,16 @@ static const char *decode_array(decoder *state, const char *at, const rego_paths
     return at + 1;
 }
 
-bool json_decode_paths(rego_arena *arena, rego_text text, const rego_paths *paths, rego_value *value,
-                       json_error *error)
+static bool decode_text(rego_arena *arena, rego_text text, const rego_paths *paths, bool is_checked,
+                        rego_value *value, json_error *error)
 {
     text = text.bytes ? text : TEXT("");
     budget_tick(text.length / BYTES_PER_STEP);
     rego_value first_stack[FIRST_STACK_SIZE];
     decoder state = {.scanner.end = text.bytes + text.length,
                      .arena = arena,
-                     .stack = {first_stack, 0, COUNT_OF(first_stack)}};
+                     .stack = {first_stack, 0, COUNT_OF(first_stack)},
+                     .is_checked = is_checked};
     *value = value_undefined();
     const char *at = decode_item(&state, text.bytes, paths);
     if (at && (at = json_scan_space(at, state.scanner.end)) != state.scanner.end)
@@ -290,6 +298,18 @@ bool json_decode_paths(rego_arena *arena, rego_text text, const rego_paths *path
     if (state.stack.count)
         *value = state.stack.items[0];
     return true;
+}
+
+bool json_decode_paths(rego_arena *arena, rego_text text, const rego_paths *paths, rego_value *value,
+                       json_error *error)
+{
+    return decode_text(arena, text, paths, false, value, error);
+}
+
+bool json_decode_checked(rego_arena *arena, rego_text text, const rego_paths *paths, rego_value *value,
+                         json_error *error)
+{
+    return decode_text(arena, text, paths, true, value, error);
 }
 
 bool json_decode(rego_arena *arena, rego_text text, rego_value *value, json_error *error)

@@ -92,6 +92,9 @@ const char *json_scan_tokens(json_scanner *scanner, const char *at, unsigned dep
 const char *json_scan_blocks(const char *at, const char *end, unsigned depth);
 bool json_blocks_are_supported(void);
 
+/* As the second, for text that has been checked. Of any other it gives NULL, or some place up to `end`. */
+const char *json_skip_blocks(const char *at, const char *end);
+
 /* The text that a checked string stands for, given what is between its quotes. It may borrow `raw`. */
 rego_text json_unescape(rego_arena *arena, rego_text raw);
 

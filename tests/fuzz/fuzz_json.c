@@ -38,6 +38,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     }
     if (sound) {
         require(value_equal(part, paths_project(&arena, paths, whole)));
+        require(json_decode_checked(&arena, text, paths, &part, NULL));
+        require(value_equal(part, paths_project(&arena, paths, whole)));
         check_nodes(node_of_json(&arena, whole, text, "", PLACE_START), whole);
         check_nodes(node_of_json(&arena, part, text, "", PLACE_START), part);
         require(json_decode(&arena, json_encode(&arena, whole), &part, NULL) && value_equal(part, whole));

@@ -16,7 +16,12 @@ static bool expect_agreement(rego_text text, unsigned depth)
     ptrdiff_t wanted_length = want && json_blocks_are_supported() ? want - copy : 0;
     ptrdiff_t length = got ? got - copy : 0;
     bool sound = want != NULL;
+    const char *skipped =
+        text.length && (*copy == '[' || *copy == '{') ? json_skip_blocks(copy, scanner.end) : got;
+    bool skips_alike = got ? skipped == got : !skipped || skipped <= scanner.end;
     free(copy);
+    if (!skips_alike)
+        fail_msg("skipping ended elsewhere in %.*s", TEXT_ARGUMENTS(text));
     if (length != wanted_length)
         fail_msg("it took %td bytes, not %td, of %.*s", length, wanted_length, TEXT_ARGUMENTS(text));
     return sound;
