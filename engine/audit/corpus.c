@@ -73,8 +73,8 @@ static bool take_document(void *context, const rego_document *document)
     const corpus_pass *pass = worker->pass;
     if (!pass->visit) {
         rego_document kept = *document;
-        if (worker
-                ->is_transient) /* A copy lets go of the text, which may be far more than was decoded of it. */
+        /* A copy lets go of the text, which may be far more than was decoded of it. */
+        if (worker->is_transient)
             kept.value = value_copy(&worker->arena, kept.value);
         VECTOR_PUSH(&worker->arena, &worker->kept, kept);
         return true;

@@ -23,7 +23,7 @@ typedef struct {
 /* Zeroed, it is at the start of a text. It belongs to one thread at a time. */
 typedef struct {
     text_stretch stretches[MOST_STRETCHES];
-    size_t stretch_count; /* Of those that count. */
+    size_t stretch_count;  /* Of those that count. */
     size_t stretch, piece; /* The next to give. */
     uint32_t lines_before; /* That stretch. */
     size_t tried_to;       /* No offset below this is cut ahead again. */

@@ -34,7 +34,7 @@ bool objects_is_list(rego_value value, written_type *implied);
 /* Appends a text that no other type has. */
 void objects_write_type(rego_buffer *out, written_type type);
 
-/* The type of a piece that is surely one object, found without decoding it. Otherwise both texts are empty. */
+/* The type of a piece that is surely one object, found without decoding it. Otherwise it is zeroed. */
 written_type objects_peek_type(const document_piece *piece);
 
 /* Visits the batch's objects and returns how many that was. Sets `*stopped` if `visit` said to stop. */

@@ -1,5 +1,6 @@
 /* Which requests an API server sends to a webhook, against those that a template needs. */
 #include "engine/lint/facts.h"
+#include "engine/policy/subresource.h"
 
 enum { STORING_OPERATIONS = OPERATION_CREATE | OPERATION_UPDATE | OPERATION_DELETE };
 
@@ -27,13 +28,9 @@ unsigned kind_operations(const known_kind *kind)
 
 unsigned subresource_operations(rego_text subresource)
 {
-    if (words_include(WORDS("attach", "exec", "portforward", "proxy"), subresource))
-        return OPERATION_CONNECT;
-    if (words_include(WORDS("approval", "ephemeralcontainers", "finalize", "resize", "scale", "status"),
-                      subresource))
-        return OPERATION_UPDATE;
-    if (words_include(WORDS("binding", "eviction", "token"), subresource))
-        return OPERATION_CREATE;
+    const known_subresource *row = subresource_find(TEXT(""), TEXT(""), subresource);
+    if (row && !(row->traits & SUBRESOURCE_NEVER_SENT))
+        return row->operation;
     return subresource.length ? 0 : STORING_OPERATIONS;
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/audit/scan.h"
 #include "engine/object/owner.h"
+#include "engine/policy/subresource.h"
 #include "engine/review/subject.h"
 #include "engine/rollout/plan_private.h"
 
@@ -15,15 +16,13 @@ static int weight(unsigned action)
     return action == ACTION_DENY ? 2 : action == ACTION_WARN;
 }
 
-/* Of the subresources, the webhook is registered for these and for those that a rule names. */
+/* Of the subresources, the webhook is registered for the usual ones and for those that a rule names. */
 static bool is_registered(const logged_request *request, const policy_rule *rule)
 {
     rego_text name = request->subresource;
+    const known_subresource *row = subresource_find(request->address.group, request->address.resource, name);
     return !name.length || request->operation == OPERATION_CONNECT ||
-           words_include(WORDS("ephemeralcontainers", "resize", "binding", "eviction", "scale"), name) ||
-           (text_is(name, "status") && text_is(request->address.resource, "services") &&
-            !request->address.group.length) ||
-           texts_include(&rule->scope.subresources, name) ||
+           (row && (row->traits & SUBRESOURCE_USUAL)) || texts_include(&rule->scope.subresources, name) ||
            texts_include(&rule->scope.subresources, TEXT("*"));
 }
 

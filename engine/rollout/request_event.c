@@ -2,6 +2,7 @@
  * API server. */
 #include "engine/kube/client.h"
 #include "engine/object/as_sent.h"
+#include "engine/policy/subresource.h"
 #include "engine/rollout/request_log_private.h"
 #include "rego/library/ascii.h"
 #include "rego/library/url.h"
@@ -21,26 +22,16 @@ typedef struct {
     logged_request logged;
 } event_reading;
 
-static const struct {
-    const char *resource, *subresource, *kind;
-} connections[] = {
-    {"pods", "exec", "PodExecOptions"},
-    {"pods", "attach", "PodAttachOptions"},
-    {"pods", "portforward", "PodPortForwardOptions"},
-    {"pods", "proxy", "PodProxyOptions"},
-    {"nodes", "proxy", "NodeProxyOptions"},
-    {"services", "proxy", "ServiceProxyOptions"},
-};
-
 /* NULL unless it is a connection, whose verb is any of HTTP's. */
 static const char *connection_kind(rego_value event)
 {
     rego_value target = value_field(event, "objectRef");
-    for (size_t i = 0; !value_text_at(target, "apiGroup").length && i < COUNT_OF(connections); i++)
-        if (value_is_text(value_field(target, "subresource"), connections[i].subresource) &&
-            value_is_text(value_field(target, "resource"), connections[i].resource))
-            return connections[i].kind;
-    return NULL;
+    rego_text group = value_text_at(target, "apiGroup"), resource = value_text_at(target, "resource");
+    const known_subresource *row = subresource_find(group, resource, value_text_at(target, "subresource"));
+    bool is_connection =
+        row && row->operation == OPERATION_CONNECT && !(row->traits & SUBRESOURCE_NEVER_SENT);
+    return is_connection && text_is(group, row->group) && text_is(resource, row->resource) ? row->sent_kind
+                                                                                           : NULL;
 }
 
 unsigned event_operation(rego_value event)

@@ -51,8 +51,8 @@ void filters_widen_scope(rego_arena *arena, rule_scope *scope, const filter_bloc
 void filters_narrow_scope(rego_arena *arena, rule_scope *scope, const filter_block *match,
                           const filter_block *exclude);
 
-/* The namespaceSelector that all of the match's filters have, if the Namespace's labels decide it. Otherwise one
- * with no terms. */
+/* The namespaceSelector that all of the match's filters have, if the Namespace's labels decide it. Otherwise
+ * one with no terms. */
 label_selector filters_common_namespace_selector(const filter_block *match);
 
 /* filters.c */

@@ -1,5 +1,6 @@
 /* From matchConstraints and matchResources to rules, and from those to a scope. */
 #include "engine/dialects/validations/match.h"
+#include "engine/policy/subresource.h"
 #include "rego/library/ascii.h"
 
 enum { ALL_OPERATIONS = OPERATION_CREATE | OPERATION_UPDATE | OPERATION_DELETE | OPERATION_CONNECT };
@@ -71,20 +72,6 @@ resource_match match_read(policy_loader *loader, const policy_field *field)
 
 /* The scope. A scope knows kinds, and a rule names resources. */
 
-/* What a request for a subresource holds, where that is not the resource's own kind. */
-static const struct {
-    const char *subresource, *group, *kinds[4];
-} subresource_kinds[] = {
-    {"attach", "", {"PodAttachOptions"}},
-    {"binding", "", {"Binding"}},
-    {"eviction", "policy", {"Eviction"}},
-    {"exec", "", {"PodExecOptions"}},
-    {"portforward", "", {"PodPortForwardOptions"}},
-    {"proxy", "", {"NodeProxyOptions", "PodProxyOptions", "ServiceProxyOptions"}},
-    {"scale", "autoscaling", {"Scale"}},
-    {"token", "authentication.k8s.io", {"TokenRequest"}},
-};
-
 /* An empty kind is any, and so is the group "*". */
 static void add_kind(rego_arena *arena, rule_scope *scope, rego_text group, rego_text kind)
 {
@@ -100,10 +87,10 @@ void match_add_subresource(rego_arena *arena, rule_scope *scope, rego_text subre
 {
     if (subresource.length && !texts_include(&scope->subresources, subresource))
         VECTOR_PUSH(arena, &scope->subresources, subresource);
-    for (size_t i = 0; i < COUNT_OF(subresource_kinds); i++)
-        if (text_is(subresource, "*") || text_is(subresource, subresource_kinds[i].subresource))
-            for (const char *const *kind = subresource_kinds[i].kinds; *kind; kind++)
-                add_kind(arena, scope, text_of(subresource_kinds[i].group), text_of(*kind));
+    SUBRESOURCE_EACH(row)
+        if (!(row->traits & (SUBRESOURCE_OWN_KIND | SUBRESOURCE_NEVER_SENT)) &&
+            (text_is(subresource, "*") || text_is(subresource, row->name)))
+            add_kind(arena, scope, text_of(row->sent_group), text_of(row->sent_kind));
 }
 
 /* A plural that is not built in may be a custom resource's, in any group that has a dot. */

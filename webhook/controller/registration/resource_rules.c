@@ -1,28 +1,9 @@
 #include "webhook/controller/registration/resource_rules.h"
 
+#include "engine/policy/subresource.h"
 #include "rego/library/ascii.h"
 
 #include <stdlib.h>
-
-/* The subresources that are reviewed, and the kind that a request for each carries. */
-static const struct {
-    const char *group, *name, *sent_group, *sent_kind;
-    unsigned operation;
-} subresources[] = {
-    {"", "pods/ephemeralcontainers", "", "Pod", OPERATION_UPDATE},
-    {"", "pods/resize", "", "Pod", OPERATION_UPDATE},
-    {"", "pods/binding", "", "Binding", OPERATION_CREATE},
-    {"", "pods/eviction", "policy", "Eviction", OPERATION_CREATE},
-    {"", "pods/attach", "", "PodAttachOptions", OPERATION_CONNECT},
-    {"", "pods/exec", "", "PodExecOptions", OPERATION_CONNECT},
-    {"", "pods/log", "", "PodLogOptions", OPERATION_CONNECT},
-    {"", "pods/portforward", "", "PodPortForwardOptions", OPERATION_CONNECT},
-    {"", "pods/proxy", "", "PodProxyOptions", OPERATION_CONNECT},
-    {"", "nodes/proxy", "", "NodeProxyOptions", OPERATION_CONNECT},
-    {"", "services/proxy", "", "ServiceProxyOptions", OPERATION_CONNECT},
-    {"", "services/status", "", "Service", OPERATION_UPDATE},
-    {"*", "*/scale", "autoscaling", "Scale", OPERATION_UPDATE},
-};
 
 /* No webhook is called for these, so that none can stand in the way of its own removal. */
 #define EXEMPT_GROUP "admissionregistration.k8s.io"
@@ -72,17 +53,17 @@ static const served_resources *resources_of(rego_arena *arena, const served_kind
 
 /* Subresources. */
 
-static rego_text subresource_name(size_t index)
+static bool is_usual(const known_subresource *subresource)
 {
-    return text_of(strchr(subresources[index].name, '/') + 1);
+    return subresource->traits & SUBRESOURCE_USUAL;
 }
 
 text_vector resource_rules_usual(rego_arena *arena)
 {
     text_vector names = {0};
-    for (size_t i = 0; i < COUNT_OF(subresources); i++)
-        if (!text_is(subresource_name(i), "status"))
-            VECTOR_PUSH(arena, &names, subresource_name(i));
+    SUBRESOURCE_EACH(row)
+        if (is_usual(row) && strcmp(row->name, "status") != 0)
+            VECTOR_PUSH(arena, &names, text_of(row->name));
     return texts_sorted(arena, &names);
 }
 
@@ -99,11 +80,13 @@ text_vector resource_rules_unusual(rego_arena *arena, const text_vector *names)
 
 bool resource_rules_is_unusual(const admission_request *request)
 {
-    for (size_t i = 0; i < COUNT_OF(subresources) && request->sub_resource.length; i++)
-        if (text_equal(request->sub_resource, subresource_name(i)) &&
-            text_is(request->request_type.kind, subresources[i].sent_kind))
+    if (!request->sub_resource.length)
+        return false;
+    SUBRESOURCE_EACH(row)
+        if (is_usual(row) && text_is(request->sub_resource, row->name) &&
+            text_is(request->request_type.kind, row->sent_kind))
             return false;
-    return request->sub_resource.length > 0;
+    return true;
 }
 
 /* Building. */
@@ -123,8 +106,8 @@ static bool is_never_a_resource(rego_text kind)
     for (size_t i = 0; i < COUNT_OF(exempt_kinds); i++)
         if (text_is(kind, exempt_kinds[i]))
             return true;
-    for (size_t i = 0; i < COUNT_OF(subresources); i++)
-        if (subresources[i].operation == OPERATION_CONNECT && text_is(kind, subresources[i].sent_kind))
+    SUBRESOURCE_EACH(row)
+        if (row->operation == OPERATION_CONNECT && text_is(kind, row->sent_kind))
             return true;
     return false;
 }
@@ -158,11 +141,12 @@ static void add_route(rule_builder *builder, const request_route *route)
         add_resource(builder, route, group, "*");
     VECTOR_EACH(kind, &route->kinds)
         add_kind(builder, route, group, *kind);
-    for (size_t i = 0; i < COUNT_OF(subresources); i++)
-        if (route_reaches_group(route, text_of(subresources[i].sent_group)) &&
-            (!route->kinds.count || texts_include(&route->kinds, text_of(subresources[i].sent_kind))))
-            add_entry(builder, text_of(subresources[i].group), text_of(subresources[i].name),
-                      route->operations & subresources[i].operation);
+    SUBRESOURCE_EACH(row)
+        if (is_usual(row) && route_reaches_group(route, text_of(row->sent_group)) &&
+            (!route->kinds.count || texts_include(&route->kinds, text_of(row->sent_kind))))
+            add_entry(builder, text_of(row->group),
+                      text_of(arena_format(builder->arena, "%s/%s", row->resource, row->name)),
+                      route->operations & row->operation);
 }
 
 /* The operations for which wildcard entries cover this entry's resource: none for a wildcard itself. */
