@@ -84,7 +84,7 @@ void linter_add(policy_linter *linter, lint_remark remark, const char *format, .
     rego_arena *arena = linter->arena;
     const lint_rule *rule = &rules[remark.code];
 
-    /* The Rego's own lines are not the file's when it is in a quoted string, and the file may not be at hand. */
+    /* The Rego's lines are not the file's when it is in a quoted string, and the file may not be at hand. */
     lint_text rego = remark.span.source ? scan_rego(linter, remark.span.source) : (lint_text){0};
     uint32_t rego_line = 0;
     rego_location location = remark.span.source ? locate(&rego, remark.span, &rego_line) : remark.location;

@@ -239,8 +239,10 @@ static void check_nested(definition_check *check, const ast_body *body, ast_term
         results[i] = is_ordered ? infer_bound(check, outputs.items[i]) : (typed_term){.type = &any_type};
     for (size_t i = variable_count; i < check->variables.count; i++)
         check->variables.items[i]->state.type = type_or_any(check->variables.items[i]->state.type);
-    for (size_t i = 0; i < outputs.count; i++)
-        types[inputs.count + i] = typing_type_of(check, &results[i]);
+    for (size_t i = 0; i < outputs.count; i++) {
+        const static_type *type = typing_type_of(check, &results[i]);
+        types[inputs.count + i] = results[i].variable ? type : type_or_any(type);
+    }
     if (is_ordered)
         check_promises(check, variable_count);
     scope.position = 0;

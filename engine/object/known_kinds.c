@@ -163,8 +163,9 @@ bool shape_next_field(value_shape shape, size_t *cursor, shape_field *field)
 static bool find_listed_field(const char *fields, rego_text name, value_shape *member)
 {
     shape_field field;
-    for (size_t cursor = 0; next_listed_field(fields, &cursor, &field);) {
-        if (text_equal(field.name, name)) {
+    for (const char *start = fields; name.length && *start; start = strchr(start, ' ') + 1) {
+        if (*start == name.bytes[0] && next_listed_field(start, &(size_t){0}, &field) &&
+            text_equal(field.name, name)) {
             *member = field.shape;
             return true;
         }

@@ -47,6 +47,7 @@ ACCEPTED = {
     "an else of another type": 'f(x) = 1 { x == "a" } else = "b" ;; r { f(1) == "b" }',
     "one of a set's definitions": 's[{"a": 1}] { true } ;; s[{"b": 1}] { true } ;; r { s[x]; x.b }',
     "a closure's own variable": 'r { y := [x | x = 1]; x := "a"; x == "a" }',
+    "an untyped argument inside a member": "f(x) { count({[x] | true}) }",
     "a closure that waits": "r { count({n | true}) > 0; plus(input.a, 1, n) }",
     "a variable that a literal widens": 'f(x) { x == 1; count([x]); x == "a" }',
     "the body of every": 'r { every x in [1] { x == "a" } }',

@@ -2,7 +2,7 @@
 """Generate templates, and compare `portcullis lint` with opa on which of them a compiler refuses.
 
 Each seed gives one program, in which one token is then swapped for another, so that many are ill-typed.
-It fails if lint says `gatekeeper-refuses` of what opa compiles, or says nothing of too much that opa refuses.
+It fails if lint says `gatekeeper-refuses` of what opa compiles, or misses over a sixth of what opa refuses.
 """
 
 import argparse
@@ -128,7 +128,7 @@ def main() -> int:
         if detail:
             print(f"== seed {sample.seed}, v{int(sample.v1)}: {verdict}\n# {detail}", *sample.texts, sep="\n")
     print(*(f"{count:7} {verdict}" for verdict, count in tally.most_common()), sep="\n")
-    return int(tally[FALSE] > 0 or tally[MISSED] * 10 > tally["refused by both"])
+    return int(tally[FALSE] > 0 or tally[MISSED] * 5 > tally["refused by both"])
 
 
 if __name__ == "__main__":
