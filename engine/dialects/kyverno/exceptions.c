@@ -126,6 +126,19 @@ static void add_reads(rego_arena *arena, rule_reads *reads, const rule_reads *mo
     reads->clock |= more->clock;
 }
 
+static const scope_index *index_namespaces(rego_arena *arena, const resource_vector *exceptions)
+{
+    SCRATCH_ARENA(scratch);
+    rule_scope *scopes = ARENA_ARRAY(scratch, rule_scope, exceptions->count);
+    for (size_t i = 0; i < exceptions->count; i++) {
+        rule_scope narrowed = {0};
+        filters_narrow_scope(scratch, &narrowed, &((const policy_exception *)exceptions->items[i])->match,
+                             &(filter_block){0});
+        scopes[i] = (rule_scope){.namespaces = narrowed.namespaces};
+    }
+    return scope_index_new(arena, scopes, exceptions->count);
+}
+
 static const policy_rule *with_exceptions(rego_arena *arena, const policy_rule *rule,
                                           const resource_vector *candidates)
 {
@@ -138,6 +151,7 @@ static const policy_rule *with_exceptions(rego_arena *arena, const policy_rule *
             }
     if (!code.exceptions.count)
         return rule;
+    code.exception_namespaces = index_namespaces(arena, &code.exceptions);
     policy_rule *copy = arena_copy(arena, rule, 1, sizeof *rule);
     copy->code = arena_copy(arena, &code, 1, sizeof code);
     copy->reads.request = paths_merge(arena, NULL, rule->reads.request);
@@ -196,13 +210,17 @@ static void take_effect(rego_arena *arena, rego_buffer *keys, exception_effect *
     add_strings(arena, &effect->values, &exception->values);
 }
 
-exception_effect exceptions_for_rule(rule_evaluation *evaluation, const resource_vector *exceptions,
-                                     rego_text rule_name)
+exception_effect exceptions_for_rule(rule_evaluation *evaluation, rego_text rule_name)
 {
+    const kyverno_code *code = evaluation->call->rule->code;
     exception_effect effect = {0};
     rego_buffer keys = {.arena = evaluation->arena};
-    VECTOR_EACH(resource, exceptions) {
-        const policy_exception *exception = (const policy_exception *)*resource;
+    match_facts facts = {.in_namespace = true, .namespace_name = filters_namespace(evaluation)};
+    scope_offer offer =
+        scope_index_offer(code->exception_namespaces, code->exceptions.count, evaluation->arena, &facts, 1);
+    for (size_t i = 0; i < offer.count; i++) {
+        const policy_exception *exception =
+            (const policy_exception *)code->exceptions.items[offer_at(offer, i)];
         if (!(exception->skips_scans && evaluation->facts.is_scan) &&
             names_rule(exception, evaluation->call->rule->owner, rule_name) &&
             !filters_test(evaluation, &exception->match, BLOCK_EXCEPTION) &&

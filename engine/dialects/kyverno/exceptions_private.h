@@ -10,6 +10,7 @@ typedef struct {
     const void *body;
     text_vector names; /* Of the rule and its autogen forms. */
     resource_vector exceptions;
+    const scope_index *exception_namespaces; /* Gives positions in those. May be NULL. */
 } kyverno_code;
 
 typedef struct {
@@ -22,8 +23,7 @@ typedef struct {
 } exception_effect;
 
 /* For a rule of a ClusterPolicy, inside that rule's context. */
-exception_effect exceptions_for_rule(rule_evaluation *evaluation, const resource_vector *exceptions,
-                                     rego_text rule_name);
+exception_effect exceptions_for_rule(rule_evaluation *evaluation, rego_text rule_name);
 
 /* For a ValidatingPolicy. `request` is as in a rule_call. */
 exception_effect exceptions_for_policy(rule_evaluation *evaluation, const resource_vector *exceptions,

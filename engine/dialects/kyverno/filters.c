@@ -105,6 +105,13 @@ static bool has_user(const request_filter *filter, rule_evaluation *evaluation, 
            has_role(&filter->cluster_roles, evaluation, true);
 }
 
+rego_text filters_namespace(const rule_evaluation *evaluation)
+{
+    const request_facts *facts = &evaluation->facts;
+    return type_is_namespace(facts->type) ? object_metadata(facts->object, "name")
+                                          : built_in_namespace(evaluation);
+}
+
 static const char *test_filter(const request_filter *filter, rule_evaluation *evaluation, block_role role)
 {
     const request_facts *facts = &evaluation->facts;
@@ -115,9 +122,7 @@ static const char *test_filter(const request_filter *filter, rule_evaluation *ev
         return "its match does not have this operation";
     if ((filter->name.length || filter->names.count) && !has_name(filter, evaluation))
         return "its match does not have this name";
-    if (filter->namespaces.count &&
-        !wildcards_include(&filter->namespaces, is_namespace ? object_metadata(facts->object, "name")
-                                                             : built_in_namespace(evaluation)))
+    if (filter->namespaces.count && !wildcards_include(&filter->namespaces, filters_namespace(evaluation)))
         return "its match does not have this namespace";
     if (value_count(filter->annotations) &&
         !has_pairs(filter->annotations, value_at(facts->object, "metadata.annotations")))

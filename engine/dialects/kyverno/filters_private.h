@@ -60,6 +60,9 @@ label_selector filters_common_namespace_selector(const filter_block *match);
 /* Returns NULL if the block holds, and otherwise a part of it that does not. That text is constant. */
 const char *filters_test(rule_evaluation *evaluation, const filter_block *block, block_role role);
 
+/* The name that a filter's `namespaces` are tried on. */
+rego_text filters_namespace(const rule_evaluation *evaluation);
+
 extern const char filters_other_kind[];
 
 bool wildcards_include(const text_vector *wildcards, rego_text text);

@@ -27,16 +27,15 @@ static bool is_enforced(const rule_evaluation *evaluation, const rule_form *form
     return form->enforces;
 }
 
-static rule_result run_form(rule_evaluation *evaluation, const rule_form *form,
-                            const resource_vector *exceptions)
+static rule_result run_form(rule_evaluation *evaluation, const rule_form *form, bool with_exceptions)
 {
     evaluation->bindings = NULL;
     rule_result result = check_enter(evaluation, &form->check);
     if (result.kind != RESULT_PASS)
         return result;
-    if (LIKELY(!exceptions->count))
+    if (LIKELY(!with_exceptions))
         return check_run(evaluation, &form->check, &form->wording, NULL);
-    exception_effect effect = exceptions_for_rule(evaluation, exceptions, form->wording.name);
+    exception_effect effect = exceptions_for_rule(evaluation, form->wording.name);
     bool is_by_control = form->check.kind == CHECK_POD_SECURITY;
     if (effect.keys && (effect.is_whole || !is_by_control))
         return exception_result(evaluation, &effect, is_by_control ? "exception " : "exceptions");
@@ -46,7 +45,7 @@ static rule_result run_form(rule_evaluation *evaluation, const rule_form *form,
 }
 
 /* Only the verdicts are compared, so a violator may get worse. */
-static bool failed_before(rule_evaluation old, const rule_form *form, const resource_vector *exceptions)
+static bool failed_before(rule_evaluation old, const rule_form *form, bool has_exceptions)
 {
     old.facts.object = value_field(old.call->request, "oldObject");
     old.facts.operation = OPERATION_CREATE;
@@ -55,8 +54,7 @@ static bool failed_before(rule_evaluation old, const rule_form *form, const reso
     if (old.call->is_observed)
         evaluation_explain(&old, "allowExistingViolations tries the old object");
     return old.facts.object.kind == VALUE_OBJECT && !find_miss(&old, form) &&
-           run_form(&old, form, form->check.kind == CHECK_POD_SECURITY ? exceptions : &(resource_vector){0})
-                   .kind == RESULT_FAIL;
+           run_form(&old, form, has_exceptions && form->check.kind == CHECK_POD_SECURITY).kind == RESULT_FAIL;
 }
 
 static rego_value add_properties(rule_evaluation *evaluation, const rule_form *form, rego_value properties)
@@ -83,10 +81,10 @@ static rule_result judge(rule_evaluation *evaluation, const kyverno_code *code, 
         if (met.kind != RESULT_PASS)
             return met;
     }
-    rule_result result = run_form(evaluation, form, &code->exceptions);
+    rule_result result = run_form(evaluation, form, code->exceptions.count > 0);
     if (UNLIKELY(result.kind == RESULT_FAIL) && form->allows_existing &&
         evaluation->facts.operation == OPERATION_UPDATE &&
-        failed_before(*evaluation, form, &code->exceptions))
+        failed_before(*evaluation, form, code->exceptions.count > 0))
         result =
             (rule_result){RESULT_SKIP, "skipping the rule evaluation as pre-existing violations are allowed",
                           .why = "the old object failed it too, and allowExistingViolations lets that pass"};

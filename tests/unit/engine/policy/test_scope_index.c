@@ -249,9 +249,40 @@ static void test_a_tenant_meets_only_its_own_rule(void **state)
     }
 }
 
+static void test_each_of_many_kyverno_exceptions_covers_its_namespaces(void **state)
+{
+    rego_buffer text = {.arena = *state};
+    buffer_append_string(
+        &text, "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: k}, spec: {rules: "
+               "[{name: r, match: {any: [{resources: {kinds: [Pod]}}]}, validate: {deny: {}}}]}}\n");
+    for (int i = 0; i < 20; i++)
+        buffer_format(
+            &text,
+            "---\n{apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: e%d, namespace: a}, "
+            "spec: {exceptions: [{policyName: k, ruleNames: [r]}], match: {any: [{resources: {kinds: "
+            "[Pod], namespaces: ['t%d%s']}}]}}}\n",
+            i, i,
+            i < 10   ? ""
+            : i < 19 ? "-*"
+                     : "?x");
+    loaded_policies loaded = fixture_load_good(*state, buffer_string(&text));
+    static const struct {
+        const char *home;
+        size_t violation_count;
+    } cases[] = {{"t3", 0}, {"t3-a", 1}, {"t12-a", 0}, {"t12", 1}, {"t19-x", 0}, {"other", 1}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        review_subject subject =
+            fixture_subject(*state, arena_format(*state, POD("name: p, namespace: %s"), cases[i].home));
+        review_verdict verdict = engine_review(loaded.set, NULL, *state, &subject, &(review_options){0});
+        assert_int_equal(verdict.findings.count, cases[i].violation_count);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_indexes_change_no_verdict),
-                                       cmocka_unit_test(test_a_tenant_meets_only_its_own_rule)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_indexes_change_no_verdict),
+        cmocka_unit_test(test_a_tenant_meets_only_its_own_rule),
+        cmocka_unit_test(test_each_of_many_kyverno_exceptions_covers_its_namespaces)};
     return cmocka_run_group_tests(tests, fixture_start, fixture_end);
 }
