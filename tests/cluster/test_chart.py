@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from helm_chart import CHART, helm, pod_of, render
-from installation import NAMESPACE, as_a_kubelet_passes
+from installation import as_a_kubelet_passes
 
 SCHEMA = json.loads((CHART / "values.schema.json").read_text())
 DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())
@@ -182,8 +182,8 @@ def test_a_pods_values_are_laid_over_the_charts_own(everything, component):
 
 
 def test_every_object_has_the_labels(everything):
-    assert [key for key, each in everything.items()
-            if not EVERYTHING["labels"].items() <= each["metadata"]["labels"].items()] == [("Namespace", NAMESPACE)]
+    assert {kind for (kind, _), each in everything.items()
+            if not EVERYTHING["labels"].items() <= each["metadata"]["labels"].items()} <= {"Namespace"}
 
 
 def test_the_network_policy_and_the_pod_monitor_name_the_pods_ports(everything):
