@@ -283,7 +283,8 @@ static const char *generate(rego_arena *arena, uint64_t *seed)
 
 static uint64_t setting(const char *name, uint64_t otherwise)
 {
-    return getenv(name) ? strtoull(getenv(name), NULL, 10) : otherwise;
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
 static void test_generated_programs_agree_with_a_scan(void **state)
