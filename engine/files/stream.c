@@ -433,7 +433,8 @@ void object_stream_rewind(object_stream *stream)
         layout_free(&stream->layout);
     for (size_t i = 0; i < stream->file_count; i++)
         stream->files[i].has_failed = false;
-    stream->files_begun = stream->runs_taken = 0;
+    stream->files_begun = 0;
+    stream->runs_taken = 0;
     stream->batch_count = 0;
     stream->stopped = false;
 }
