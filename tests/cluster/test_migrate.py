@@ -411,7 +411,8 @@ def test_the_documented_move_keeps_every_verdict(world, documented, portcullis, 
     stale = vap("gatekeeper-both", "object.metadata.name != 'stale'", on=resource_rule("configmaps"))
     world.add(owned(stale, stored[-6]), owned(binding("gatekeeper-both", "Deny"), stored[-3]),
               vap("our-own", "true"), binding("our-own", "Deny"))
-    cluster.must("PATCH", f"{path_of(guard)}/status", {"status": {"byPod": [{"id": "auditing-1", "enforced": True}]}})
+    cluster.must("PATCH", f"{path_of(guard)}/status",
+                 {"status": {"byPod": [{"id": "auditing-1", "enforced": True, "observedGeneration": 1}]}})
     validating = hook(not_in("policy", "off"), objectSelector={"matchExpressions": [not_in("skip", "yes")]},
                       matchConditions=[{"name": "not-debug", "expression": "request.name != 'debug'"}],
                       rules=[*stock_rules(), resource_rule("configmaps", operations=["DELETE"], scope="Namespaced")])
