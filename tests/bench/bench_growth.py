@@ -279,13 +279,19 @@ def idle_webhook(bench: Bench, count: int) -> Work:
         threads = Path(f"/proc/{server.process.pid}/task").glob("*/schedstat")
         return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
+    def rate(server: bench_servers.Server, seconds: int) -> float:
+        before = spent(server)
+        time.sleep(seconds)
+        return (spent(server) - before) / seconds
+
     def work() -> Cost:
         command: Command = [bench.build / "portcullis-webhook", "--policies", folder]
         with bench_servers.webhook("Portcullis", command, bench.workload) as server:
-            time.sleep(2)  # It looks at the files once more, for changes that came before its watches.
-            before = spent(server)
-            time.sleep(IDLE_SECONDS)
-            cost = Cost((spent(server) - before) / IDLE_SECONDS, server.peak_megabytes())
+            # Once it is ready it still lints, and looks at the files again. One that polls never calms down.
+            for _ in range(10):
+                if rate(server, 2) < 0.002:
+                    break
+            cost = Cost(rate(server, IDLE_SECONDS), server.peak_megabytes())
             write_lines(folder / "t0.json", [owned("t0", "warn")])
             server.wait_for("a reload", lambda: server.log.read_text().count("loaded the policies") == 2)
         return cost
