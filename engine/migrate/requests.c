@@ -2,6 +2,7 @@
 #include "engine/dialects/gatekeeper/gatekeeper.h"
 #include "engine/lint/lint.h"
 #include "engine/migrate/migrate_private.h"
+#include "engine/policy/subresource.h"
 #include "rego/library/ascii.h"
 
 enum {
@@ -147,16 +148,17 @@ void requests_carry(migration *move, const char *side, const value_vector *webho
         "as the condition gatekeepers-rules in %s.matchConditions. It will narrow later policies too", side);
 }
 
-/* Subresources that only Gatekeeper is sent. docs/reference/registration.md lists ours. */
+/* Subresources that only Gatekeeper is sent. */
 
+/* `name` is as in a webhook's rule, such as "pods/exec". */
 static bool is_registered(rego_text group, rego_text name)
 {
-    return text_ends_with(name, TEXT("/scale")) ||
-           (!group.length &&
-            words_include(WORDS("pods/ephemeralcontainers", "pods/resize", "pods/binding", "pods/eviction",
-                                "pods/attach", "pods/exec", "pods/log", "pods/portforward", "pods/proxy",
-                                "nodes/proxy", "services/proxy", "services/status"),
-                          name));
+    rego_text resource = ascii_cut(&name, '/');
+    SUBRESOURCE_EACH(row)
+        if ((row->traits & SUBRESOURCE_USUAL) && text_is(name, row->name) &&
+            (!strcmp(row->resource, "*") || (text_is(group, row->group) && text_is(resource, row->resource))))
+            return true;
+    return false;
 }
 
 static bool may_send_others(const webhook_rules *rules, rego_text group)

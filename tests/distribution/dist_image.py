@@ -50,7 +50,7 @@ def test_only_tmp_is_writable_and_only_mozillas_roots_are_trusted(bundle: Path) 
 
 def test_a_registry_takes_it_with_its_digest(tmp_path: Path) -> None:
     with real_registry(tmp_path, with_password=False) as registry:
-        name = f"docker://{registry.host}/portcullis:0.1.0"
+        name = f"docker://{registry.host}/portcullis:0.2.0"
         run("skopeo", "--insecure-policy", "copy", "--preserve-digests", "--dest-tls-verify=false",
             f"oci-archive:{IMAGE}", name)
         assert run("skopeo", "inspect", "--tls-verify=false", "--format={{.Digest}}", name).strip() == digest_of(IMAGE)

@@ -1172,7 +1172,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: portcullis
-          image: "registry.example.com/portcullis:0.1.0"
+          image: "registry.example.com/portcullis:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - "--operation=audit"
@@ -1248,7 +1248,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: portcullis
-          image: "registry.example.com/portcullis:0.1.0"
+          image: "registry.example.com/portcullis:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - "--operation=webhook"

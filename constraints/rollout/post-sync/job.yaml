@@ -24,7 +24,7 @@ spec:
       # drift goes first, since it waits until the replicas have loaded the change.
       initContainers:
         - name: drift
-          image: &image registry.example.com/portcullis:0.1.0
+          image: &image registry.example.com/portcullis:0.2.0
           command: [/usr/bin/portcullis]
           args: [drift, --filename=/checks/policies, --wait=1m]
           volumeMounts:
