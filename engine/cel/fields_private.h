@@ -32,7 +32,7 @@ INLINED const rego_value *scan_for_field(const rego_value *map, const char *name
         return &absent_field;
     /* Members are sorted, so the search starts from the end that the name is likely to be nearer. */
     const rego_member *first = map->members, *last = first + map->length - 1;
-    if (length && *name >= 'o') {
+    if (length && *name > 'o') {
         for (; !has_name(last, name, length); last--)
             if (last == first)
                 return &absent_field;

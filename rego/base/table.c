@@ -55,8 +55,8 @@ uint64_t text_hash(rego_text text)
         sip_absorb(state, word);
     }
     word = (uint64_t)text.length << 56;
-    for (int shift = 0; offset < text.length; offset++, shift += 8)
-        word |= (uint64_t)(unsigned char)text.bytes[offset] << shift;
+    for (size_t i = 0; i < text.length % sizeof word; i++)
+        word |= (uint64_t)(unsigned char)text.bytes[offset + i] << 8 * i;
     sip_absorb(state, word);
     state[2] ^= 0xff;
     for (int round = 0; round < 3; round++)

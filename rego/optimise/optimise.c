@@ -314,7 +314,7 @@ static void remove_unused(optimiser *o)
     arena_rewind(o->arena, mark);
 }
 
-/* Lookups and tests alone are as quick to make again. Two calls could double the work at each level. */
+/* Lookups alone are as quick to make again. Two calls could double the work at each level. */
 static void choose_functions_to_remember(const optimiser *o)
 {
     const rego_program *draft = o->draft;
@@ -325,7 +325,7 @@ static void choose_functions_to_remember(const optimiser *o)
             cost += at->op == OP_NEXT      ? WORTH_REMEMBERING
                     : at->op == OP_CALL    ? WORTH_REMEMBERING / 2
                     : at->op == OP_BUILTIN ? WORTH_REMEMBERING / 4
-                                           : 0;
+                                           : at->op == OP_EQUAL;
         }
         function->remember = function->arity <= RECENT_CALL_ARITY && cost >= WORTH_REMEMBERING;
         function->closed = o->functions[function - draft->functions.items].closed;

@@ -241,7 +241,7 @@ static inline void instruction_set_name(instruction *at, rego_value name)
 {
     at->name = name.bytes;
     at->index = name.length;
-    at->searches_back = name.length && name.bytes[0] >= 'o'; /* Members are sorted. */
+    at->searches_back = name.length && name.bytes[0] > 'o'; /* Members are sorted. */
 }
 
 static inline size_t instruction_read_count(const instruction *at)

@@ -32,3 +32,18 @@ def test_a_rule_sees_all_that_it_depends_on(portcullis, tmp_path, command, condi
     done = portcullis(command, "-f", str(path))
     assert done.returncode == 1, done.stderr
     assert "it holds" in done.stdout
+
+
+def test_few_objects_get_the_report_that_many_do(portcullis, tmp_path):
+    """Only a template that is not specialised seems to read the user, so it must be specialised for one Pod too."""
+    rules = ('violation[{"msg": "who"}] { input.parameters.limit > 5; input.review.userInfo.username }\n'
+             'violation[{"msg": "it holds"}] { input.review.object.metadata.name == "web" }\n')
+    policy = [template(rules), constraint(parameters={"limit": 1})]
+    reports = []
+    for others in (0, 40):
+        path = tmp_path / "all.yaml"
+        path.write_text(stream(*policy, pod(), *(pod(f"other-{number}") for number in range(others))))
+        done = portcullis("test", "-f", str(path))
+        assert done.returncode == 1 and "it holds" in done.stdout, done.stderr
+        reports.append((done.stdout, done.stderr.splitlines()[:-1]))
+    assert reports[0] == reports[1]
