@@ -20,9 +20,14 @@ ifndef FLAGS_$(MODE)
 $(error MODE must be release, debug, sanitize, thread or fuzz)
 endif
 
-# The objects hold machine code too, so that only the two programs pay for link-time optimisation.
+# The hot objects hold machine code too, so that only the programs pay for link-time optimisation.
 ifeq ($(MODE),release)
-LTO ?= $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-flto=auto -ffat-lto-objects)
+IS_GCC := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,yes)
+LTO ?= $(if $(IS_GCC),-flto=auto -ffat-lto-objects)
+
+# Training runs what it has compiled, and needs options that came with GCC 11.
+IS_NATIVE := $(filter $(shell uname -m)-%,$(shell $(CC) -dumpmachine 2>/dev/null))
+PGO ?= $(and $(IS_GCC),$(IS_NATIVE),$(shell [ "$$($(CC) -dumpversion | cut -d. -f1)" -ge 11 ] && echo yes))
 endif
 
 PACKAGES := yaml-0.1 libcjson re2 gmp libutf8proc libcrypto libcurl
@@ -41,8 +46,12 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite
 C_WARNINGS := $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
 INCLUDES := -I. -I$(BUILD)/generated -D_GNU_SOURCE \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) $(WEBHOOK_PACKAGES) $(LOADED_PACKAGES) 2>/dev/null))
-COMPILE = $(INCLUDES) $(CPPFLAGS) $(FLAGS_$(MODE)) $(LTO) -pthread -MMD -MP
-LINK = $(FLAGS_$(MODE)) -fno-lto -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
+COMPILE = $(INCLUDES) $(CPPFLAGS) $(FLAGS_$(MODE)) -pthread -MMD -MP
+LINK_FLAGS = $(FLAGS_$(MODE)) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
+
+# No later option undoes -fno-lto, so a program must not have it.
+LINK = $(LINK_FLAGS) -fno-lto
+LINK_PROGRAM = $(LINK_FLAGS) $(or $(LTO),-fno-lto)
 LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lstdc++ -lm
 WEBHOOK_LIBRARIES = $(shell pkg-config --libs $(WEBHOOK_PACKAGES)) $(LIBRARIES)
 
@@ -67,11 +76,11 @@ unit-tests: $(UNIT_TESTS)
 
 $(BUILD)/portcullis: $(call objects,$(COMMAND_MAINS)) $(ARCHIVE)
 	@echo LINK $@
-	@$(CC) $(LINK) $(LTO) -o $@ $^ $(filter-out -lcurl,$(LIBRARIES)) -ldl
+	@$(CC) $(LINK_PROGRAM) -o $@ $^ $(filter-out -lcurl,$(LIBRARIES)) -ldl
 
 $(BUILD)/portcullis-webhook: $(call objects,webhook/main.c) $(ARCHIVE)
 	@echo LINK $@
-	@$(CC) $(LINK) $(LTO) -o $@ $^ $(WEBHOOK_LIBRARIES)
+	@$(CC) $(LINK_PROGRAM) -o $@ $^ $(WEBHOOK_LIBRARIES)
 
 # A test stands in for the functions that its WRAPPED names.
 $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(ARCHIVE)
@@ -89,7 +98,7 @@ $(ARCHIVE) $(UNIT_SUPPORT):
 $(BUILD)/objects/%.o: %.c | prerequisites $(GRAMMAR)
 	@mkdir -p $(@D)
 	@echo CC $<
-	@$(CC) -std=gnu11 $(C_WARNINGS) $(COMPILE) $(CFLAGS) -c -o $@ $<
+	@$(CC) -std=gnu11 $(C_WARNINGS) $(COMPILE) $(HOT_FLAGS) $(CFLAGS) -c -o $@ $<
 
 $(BUILD)/objects/%.o: %.cc | prerequisites
 	@mkdir -p $(@D)
@@ -194,6 +203,7 @@ $(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(ARCHIVE)
 clean:
 	rm -rf build
 
+include training/training.mk
 include webhook/deploy/packaging.mk
 -include $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD)/objects $(BUILD)/generated -name '*.d' 2>/dev/null)

@@ -23,8 +23,8 @@ bench-formats: $(BUILD)/bench-formats
 
 $(BUILD)/bench-formats: $(call objects,tests/bench/formats.c) $(ARCHIVE)
 	@echo LINK $@
-	@$(CC) $(LINK) $(LTO) -o $@ $^ $(LIBRARIES)
+	@$(CC) $(LINK_PROGRAM) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/bench-edits: $(call objects,tests/bench/edits.c) $(ARCHIVE)
 	@echo LINK $@
-	@$(CC) $(LINK) $(LTO) -o $@ $^ $(LIBRARIES)
+	@$(CC) $(LINK_PROGRAM) -o $@ $^ $(LIBRARIES)

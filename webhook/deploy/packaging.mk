@@ -81,7 +81,7 @@ SINGLE_FILE_LIBRARIES := -lyaml -lre2 -lgmp -lutf8proc -larchive -lzstd -lssl -l
 $(SINGLE_FILE)/portcullis: $(call objects,engine/cli/main.c $(call sources,engine/cli/single_file)) \
     $(SINGLE_FILE)/embedded.o $(ARCHIVE) $(SINGLE_FILE)/libcurl.a $(SINGLE_FILE)/libcjson.a $(wildcard /var/lib/dpkg/status)
 	@echo LINK $@
-	@$(CC) $(LINK) $(LTO) -static-pie $(SINGLE_FILE_WRAPPED:%=-Wl,--wrap=%) -Wl,--gc-sections,--trace -o $@ \
+	@$(CC) $(LINK) -static-pie $(SINGLE_FILE_WRAPPED:%=-Wl,--wrap=%) -Wl,--gc-sections,--trace -o $@ \
 	    $(filter %.o %.a,$^) $(SINGLE_FILE_LIBRARIES) >$(@D)/inputs
 
 # An upgrade of either package touches its folder, so a security update reaches these too.
