@@ -203,7 +203,6 @@ $(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(ARCHIVE)
 clean:
 	rm -rf build
 
-include training/training.mk
 include webhook/deploy/packaging.mk
 -include $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD)/objects $(BUILD)/generated -name '*.d' 2>/dev/null)

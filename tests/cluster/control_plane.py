@@ -104,6 +104,7 @@ class Cluster:
             input = [input]
         if isinstance(input, list):
             input = "\n".join(map(json.dumps, input))
+        shutil.rmtree(self.folder / "cache/discovery", ignore_errors=True)  # It may have another test's kinds.
         command = ["kubectl", f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.folder / 'cache'}", *arguments]
         result = subprocess.run(command, input=input or "", capture_output=True, text=True, timeout=300)
         assert not check or result.returncode == 0, f"kubectl {arguments}: {result.stderr}"

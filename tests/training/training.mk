@@ -18,13 +18,13 @@ $(HOT_OBJECTS) $(call objects,$(UNTRAINED)): private HOT_FLAGS = $(if $(filter r
 
 ifneq ($(and $(filter release,$(MODE)),$(PGO)),)
 COUNTING_OBJECTS := $(HOT:%.c=$(TRAINING)/%.o)
-TRAINING_INPUTS := $(shell find training templates constraints/starter tests/samples docs/examples/defaults -type f)
+TRAINING_INPUTS := $(shell find tests/training templates constraints/starter tests/samples docs/examples/defaults -type f)
 
 # Both compilations must inline alike. They give the counts' file a name that has nothing of the build's folder.
 COUNTS = -O3 -dumpdir '' -dumpbase $< -dumpbase-ext .c -frandom-seed=$< -fprofile-dir=$(TRAINING)/counts \
     -fprofile-prefix-path='$(CURDIR)'
 
-$(COUNTING_OBJECTS): $(TRAINING)/%.o: %.c training/training.mk | prerequisites $(GRAMMAR)
+$(COUNTING_OBJECTS): $(TRAINING)/%.o: %.c tests/training/training.mk | prerequisites $(GRAMMAR)
 	@mkdir -p $(@D)
 	@echo CC $< to train
 	@$(CC) -std=gnu11 $(COMPILE) $(COUNTS) $(CFLAGS) -g0 -fprofile-arcs -fprofile-update=single -c -o $@ $<
@@ -34,7 +34,7 @@ $(TRAINING)/cold.a: $(filter-out $(HOT_OBJECTS) $(BUILD)/objects/webhook/%,$(LIB
 	@rm -f $@
 	@$(AR) rcsT $@ $^
 
-$(TRAINING)/portcullis: $(call objects,$(COMMAND_MAINS) training/steady.c) $(COUNTING_OBJECTS) $(TRAINING)/cold.a
+$(TRAINING)/portcullis: $(call objects,$(COMMAND_MAINS) tests/training/steady.c) $(COUNTING_OBJECTS) $(TRAINING)/cold.a
 	@echo LINK $@
 	@$(CC) $(LINK) -s -fprofile-arcs -Wl,--wrap=clock_gettime,--wrap=getrandom,--wrap=sched_getaffinity,--wrap=malloc \
 	    -o $@ $^ $(filter-out -lcurl,$(LIBRARIES)) -ldl
@@ -43,7 +43,7 @@ $(TRAINING)/portcullis: $(call objects,$(COMMAND_MAINS) training/steady.c) $(COU
 $(TRAINING)/log: $(TRAINING)/portcullis $(TRAINING_INPUTS)
 	@echo TRAIN
 	@rm -rf $(TRAINING)/counts
-	@env -u GCOV_PREFIX training/run $< </dev/null >$@ 2>&1 || { cat $@; false; }
+	@env -u GCOV_PREFIX tests/training/run $< </dev/null >$@ 2>&1 || { cat $@; false; }
 $(TRAINING)/sums: $(TRAINING)/log
 	@cksum $(TRAINING)/counts/* >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
 
