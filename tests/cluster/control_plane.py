@@ -144,8 +144,12 @@ class Cluster:
         return self.must("GET", path)
 
     def create_namespace(self, name: str, labels: Optional[dict[str, str]] = None) -> None:
-        """Namespaces never finish terminating here, so give each test's own a name of its own."""
-        self.must("POST", "/api/v1/namespaces", {"metadata": {"name": name, "labels": labels or {}}})
+        """Namespaces never finish terminating here, so one that another test has made only gets these labels."""
+        namespace = {"metadata": {"name": name, "labels": labels or {}}}
+        reply = self.request("POST", "/api/v1/namespaces", namespace)
+        if reply.status == 409:
+            reply = self.request("PUT", f"/api/v1/namespaces/{name}", namespace)
+        assert reply.ok, reply
 
     def service_account_token(self, namespace: str, name: str) -> str:
         path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"

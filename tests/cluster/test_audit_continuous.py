@@ -118,7 +118,7 @@ def test_status_logs_metrics_and_events_are_gatekeepers(installed, cluster):
 
 
 def test_statuses_are_left_to_gatekeeper_until_its_pods_are_gone(installed, cluster):
-    cluster.request("POST", "/api/v1/namespaces", {"metadata": {"name": "gatekeeper-system"}})
+    cluster.create_namespace("gatekeeper-system")
     cluster.create_namespace("shared")
     theirs = pod({"gatekeeper.sh/system": "yes"}, name="gatekeeper-audit-1", namespace="gatekeeper-system")
     theirs["spec"]["containers"][0]["args"] = ["--operation=audit", "--operation=status"]

@@ -210,7 +210,7 @@ def test_a_namespace_is_matched_from_the_moment_it_exists(installed):
 
 
 def test_our_config_wins_over_the_one_in_gatekeeper_system(installed):
-    installed.cluster.request("POST", "/api/v1/namespaces", {"metadata": {"name": "gatekeeper-system"}})
+    installed.cluster.create_namespace("gatekeeper-system")
     installed.enforce(on_pods("configured"))
     wait_for_denial(installed, violator("configured"), "[configured]")
     installed.create(config("gatekeeper-system", match=[{"excludedNamespaces": ["def*"], "processes": ["webhook"]}]))

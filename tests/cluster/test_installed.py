@@ -92,16 +92,16 @@ def test_the_audit_runs_with_no_right_to_the_registration_or_the_key(cluster, we
 
     refusal = template_of("Refusal", rego='package refusal\nviolation[{"msg": "refused"}] { true }')
     refuse = constraint_of("Refusal", "refuse", match={"kinds": [
-        *PODS, {"apiGroups": ["wgpolicyk8s.io"], "kinds": ["PolicyReport"]}], "namespaces": ["narrow"]})
-    reports = "/apis/wgpolicyk8s.io/v1alpha2/namespaces/narrow/policyreports"
-    report = thing("wgpolicyk8s.io/v1alpha2", "PolicyReport", namespace="narrow")
+        *PODS, {"apiGroups": ["wgpolicyk8s.io"], "kinds": ["PolicyReport"]}], "namespaces": ["reported"]})
+    reports = "/apis/wgpolicyk8s.io/v1alpha2/namespaces/reported/policyreports"
+    report = thing("wgpolicyk8s.io/v1alpha2", "PolicyReport", namespace="reported")
     with Installation(cluster, webhook_binary, tmp_path) as installed:
         assert as_the_audit("GET", SECRET) == 200  # By default rbac.read says so.
         cluster.kubectl("apply", "-f", DEPLOY / "policy-reports.yaml")
         cluster.apply(list(render({"podSecurityLevel": "", "audit": {"policyReports": True},
                                    "rbac": {"read": [{"apiGroups": [""], "resources": ["pods"]}]}}).values()))
-        cluster.create_namespace("narrow")
-        installed.create(pod(namespace="narrow"))
+        cluster.create_namespace("reported")
+        installed.create(pod(namespace="reported"))
         installed.start()
         installed.enforce(refusal, refuse)
         wait_for_denial(installed, report, "refused")

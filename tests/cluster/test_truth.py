@@ -17,7 +17,7 @@ TEMPLATES = [template(), template("HostDenyList"), template("Orphan"),
 
 @pytest.fixture(scope="module")
 def running(cluster, webhook_binary, tmp_path_factory):
-    cluster.request("POST", "/api/v1/namespaces", {"metadata": {"name": "gatekeeper-system"}})
+    cluster.create_namespace("gatekeeper-system")
     with Installation(cluster, webhook_binary, tmp_path_factory.mktemp("truth")) as installation:
         installation.start()
         installation.create(*TEMPLATES)
