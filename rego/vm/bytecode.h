@@ -236,7 +236,8 @@ static inline bool instruction_is(const instruction *at, unsigned traits)
     return (opcode_traits[at->op] & traits) != 0;
 }
 
-/* FIELD and PEEK hold their key as well as naming its register, with its length in `index`. They borrow it. */
+/* FIELD and PEEK hold their key as well as naming its register, with its length in `index`. They borrow
+ * it. */
 static inline void instruction_set_name(instruction *at, rego_value name)
 {
     at->name = name.bytes;

@@ -79,8 +79,8 @@ typedef struct {
 typedef void rego_observer(const rego_event *event, void *context);
 
 /* A memo that evaluations share, for the functions that their programs have in common. It lives in the arena,
- * serves one thread, and must not be used after any of those programs is freed, or any object that is a member
- * of one of their inputs. */
+ * serves one thread, and must not be used after any of those programs is freed, or any object that is a
+ * member of one of their inputs. */
 typedef struct rego_shared_calls rego_shared_calls;
 rego_shared_calls *rego_shared_calls_new(rego_arena *arena);
 
