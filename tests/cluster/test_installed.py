@@ -122,7 +122,7 @@ def test_the_audit_runs_with_no_right_to_the_registration_or_the_key(cluster, we
         assert as_the_audit("GET", SECRET) == as_the_audit("GET", SECRET.rpartition("/")[0]) == 403
 
         # A pattern needs a webhook with conditions, and those keep the audit's requests from being sent at all.
-        cluster.must("PATCH", path_of(refuse), {"spec": {"match": {"namespaces": ["narr*"]}}})
+        cluster.must("PATCH", path_of(refuse), {"spec": {"match": {"namespaces": ["report*"]}}})
         with service_down(installed):
             wait_until(lambda: as_the_audit("POST", f"{reports}?dryRun=All", report) == 201, "the new registration")
             wait_for_denial(installed, report, "failed calling webhook")

@@ -285,6 +285,15 @@ static void test_every_builtin_has_a_case(void **state)
     assert_int_equal(missing, 0);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+/* AddressSanitizer checks all of a text at each search in it, which makes the long ones take minutes. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "intercept_memmem=0";
+}
+#endif
+
 int main(int argc, char **argv)
 {
     static rego_arena arena;
