@@ -1,5 +1,7 @@
 """Which webhook the API server calls for which request, and so what is refused while Portcullis is down."""
+import re
 import uuid
+from contextlib import contextmanager
 
 import pytest
 
@@ -45,6 +47,20 @@ def register(installed, *policies):
 def with_service_down(installed, action):
     with service_down(installed):
         return action()
+
+
+@contextmanager
+def refusing_writes(installed):
+    """No webhook or policy is shown a registration, so only RBAC can refuse one."""
+    role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/portcullis"
+    rules = installed.cluster.get(role)["rules"]
+    installed.cluster.must("PATCH", role, {"rules": [
+        {**rule, "verbs": ["get", "list", "watch"]} if "validatingwebhookconfigurations" in rule["resources"] else rule
+        for rule in rules]})
+    try:
+        yield
+    finally:
+        installed.cluster.must("PATCH", role, {"rules": rules})
 
 
 def lanes_of(installed, requests):
@@ -154,6 +170,37 @@ def test_pods_and_their_like_meet_no_condition(installed):
                      "--namespace=default", "--as=system:apiserver", "--as-group=system:masters")
     assert with_service_down(installed, lambda: installed.cluster.kubectl(*as_api_server, check=False)).stderr == ""
     installed.cluster.must("DELETE", path_of(stored))
+
+
+def test_patterns_are_exact_for_the_namespaces_that_are_listed_and_for_newer_ones(installed):
+    register(installed, constraint("patterned", match={"kinds": kinds("", "Pod", "Namespace"),
+                                                       "namespaces": ["lane-*"], "excludedNamespaces": ["*b"]}),
+             on_pods("nowhere-yet", namespaces=["later-*"]))
+
+    def wait_until_direct(namespace):
+        def is_direct():
+            name = re.search('failed calling webhook "(.*?)"', installed.try_create(pod_in(namespace)).message)
+            assert name and "matchConditions" not in installed.webhooks().get(name[1], ["matchConditions"]), name
+            return True
+
+        with_service_down(installed, lambda: wait_until(is_direct, f"a webhook that lists {namespace}"))
+
+    wait_until_direct("lane-f")
+    listed = {f"a Pod in {name}": (pod_in(name), CLOSED if name in ("lane-a", "lane-f") else OPEN)
+              for name in ("lane-a", "lane-b", "lane-f", "default", "kube-system")}
+    newer = {"lane-g": CLOSED, "lane-gb": OPEN, "later-a": CLOSED, "unmatched": OPEN}
+    in_newer = {f"a Pod in {name}": (pod_in(name), lane) for name, lane in newer.items()}
+
+    # The registration cannot be written, so it stays as it was before those existed.
+    with refusing_writes(installed):
+        for name in newer:
+            installed.cluster.create_namespace(name)
+        expect_lanes(installed, {**listed, **in_newer,
+                                 "a Namespace that fits": (thing("v1", "Namespace", "lane-z", None), CLOSED),
+                                 "one that does not": (thing("v1", "Namespace", "lane-zb", None), OPEN)})
+        assert "lane-g" not in str(installed.webhooks())
+    wait_until_direct("lane-g")
+    expect_lanes(installed, {**listed, **in_newer})
 
 
 def test_a_wildcard_leaves_the_cluster_able_to_recover(installed):

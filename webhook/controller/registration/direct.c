@@ -5,10 +5,14 @@
 
 #include <stdlib.h>
 
+/* Each known name is written up to four times, and tried against each route. */
+enum { MOST_KNOWN_NAMESPACES = 1500, MOST_ROUTES_WITH_PATTERNS = 32 };
+
 /* Where a route fails closed. Unless it is exact, that is somewhere in those namespaces. */
 typedef struct {
     label_selector namespaces;
     bool is_exact;
+    bool is_nowhere;
 } route_reach;
 
 /* One kind's operations: those that are sent, and in each region those that fail closed. */
@@ -22,6 +26,7 @@ typedef struct {
     rego_arena *arena;
     const admission_routing *routing;
     const served_kinds *served;
+    text_vector known;    /* If there are any, nothing need hold in other namespaces. */
     route_reach unspared; /* All but the namespaces in which nothing fails closed. */
     region_vector regions;
     VECTOR(kind_lanes *) kinds;
@@ -30,17 +35,33 @@ typedef struct {
 
 /* Routes as selectors. */
 
-static void narrow_by_names(rego_arena *arena, route_reach *reach, selector_operator test,
+static bool is_name(rego_text glob)
+{
+    return glob.length && is_label_value(glob);
+}
+
+static bool has_pattern(const text_vector *globs)
+{
+    VECTOR_EACH(glob, globs)
+        if (!is_name(*glob))
+            return true;
+    return false;
+}
+
+static void narrow_by_names(const direct_search *search, route_reach *reach, selector_operator test,
                             const text_vector *globs)
 {
+    bool are_all_names = !has_pattern(globs), is_expanded = !are_all_names && search->known.count;
+    const text_vector *candidates = is_expanded ? &search->known : globs;
     text_vector names = {0};
-    VECTOR_EACH(glob, globs)
-        if (glob->length && is_label_value(*glob))
-            VECTOR_PUSH(arena, &names, *glob);
-    bool has_pattern = names.count < globs->count;
-    reach->is_exact &= !has_pattern;
-    if (names.count && !(has_pattern && test == SELECT_IN))
-        VECTOR_PUSH(arena, &reach->namespaces.terms, {TEXT(NAMESPACE_NAME_LABEL), test, names});
+    VECTOR_EACH(name, candidates)
+        if (is_name(*name) && (!is_expanded || match_any_glob(globs, *name)))
+            VECTOR_PUSH(search->arena, &names, *name);
+    bool is_exact = are_all_names || is_expanded;
+    reach->is_exact &= is_exact;
+    reach->is_nowhere |= is_expanded && test == SELECT_IN && !names.count;
+    if (names.count && (is_exact || test == SELECT_NOT_IN))
+        VECTOR_PUSH(search->arena, &reach->namespaces.terms, {TEXT(NAMESPACE_NAME_LABEL), test, names});
 }
 
 /* Of a Namespace, an API server tries the new labels only, where a rule tries the old ones too. */
@@ -48,11 +69,11 @@ static route_reach reach_of(const direct_search *search, const rule_scope *match
 {
     const label_selector none = {0}, *labels = is_namespace ? &none : &match->namespace_labels;
     route_reach reach = {region_narrow(search->arena, &search->unspared.namespaces, labels),
-                         search->unspared.is_exact && !match->labels.terms.count &&
-                             labels->terms.count == match->namespace_labels.terms.count &&
-                             match->level != (is_namespace ? SCOPE_NAMESPACED : SCOPE_CLUSTER)};
-    narrow_by_names(search->arena, &reach, SELECT_IN, &match->namespaces);
-    narrow_by_names(search->arena, &reach, SELECT_NOT_IN, &match->excluded_namespaces);
+                         .is_exact = search->unspared.is_exact && !match->labels.terms.count &&
+                                     labels->terms.count == match->namespace_labels.terms.count &&
+                                     match->level != (is_namespace ? SCOPE_NAMESPACED : SCOPE_CLUSTER)};
+    narrow_by_names(search, &reach, SELECT_IN, &match->namespaces);
+    narrow_by_names(search, &reach, SELECT_NOT_IN, &match->excluded_namespaces);
     return reach;
 }
 
@@ -89,7 +110,7 @@ static bool divide_namespaces(direct_search *search)
     VECTOR_EACH(route, &on_pods) {
         route->kinds = (text_vector){&pod, 1, 1};
         route_reach reach = reach_of(search, &route->match, false);
-        if (!reach.is_exact || routes_cover(search->arena, &dividers, route))
+        if (!reach.is_exact || reach.is_nowhere || routes_cover(search->arena, &dividers, route))
             continue;
         if (!regions_split(search->arena, &search->regions, &reach.namespaces))
             return false;
@@ -127,7 +148,7 @@ static void note_closed(const direct_search *search, kind_lanes *lanes, const re
 {
     route_reach reach =
         reach_of(search, &route->match, is_core_kind(route->group, lanes->route.kinds.items[0], "Namespace"));
-    for (size_t i = 0; i < search->regions.count; i++) {
+    for (size_t i = 0; i < search->regions.count && !reach.is_nowhere; i++) {
         const label_selector *region = &search->regions.items[i];
         if (!(route->operations & ~lanes->surely_closed[i]) ||
             !region_meets(search->arena, region, &reach.namespaces))
@@ -183,6 +204,27 @@ static void add_operations(rego_arena *arena, route_vector *routes, request_rout
         VECTOR_PUSH(arena, routes, route);
 }
 
+/* Puts one list of known namespaces in place of the region's own terms on names, which come after the first
+ * `kept`. Returns whether it has any. */
+static bool list_known(const direct_search *search, label_selector *region, size_t kept)
+{
+    label_selector on_names = {0}, listing = {0};
+    VECTOR_EACH(term, &region->terms) {
+        bool is_on_name = text_is(term->key, NAMESPACE_NAME_LABEL);
+        if (is_on_name)
+            VECTOR_PUSH(search->arena, &on_names.terms, *term);
+        if (!is_on_name || term < region->terms.items + kept)
+            VECTOR_PUSH(search->arena, &listing.terms, *term);
+    }
+    text_vector names = {0};
+    VECTOR_EACH(name, &search->known)
+        if (selector_selects(&on_names, selector_name_label(search->arena, *name)))
+            VECTOR_PUSH(search->arena, &names, *name);
+    VECTOR_PUSH(search->arena, &listing.terms, {TEXT(NAMESPACE_NAME_LABEL), SELECT_IN, names});
+    *region = listing;
+    return names.count > 0;
+}
+
 static direct_region describe_region(const direct_search *search, size_t index)
 {
     direct_region region = {.namespaces = search->regions.items[index]};
@@ -197,45 +239,92 @@ static direct_region describe_region(const direct_search *search, size_t index)
     return region;
 }
 
-static route_vector without_direct_kinds(direct_search *search, const route_vector *routes)
+/* The routes' direct kinds, or all but those. */
+static route_vector part_of_routes(direct_search *search, const route_vector *routes, bool wants_direct)
 {
-    route_vector rest = {0};
+    route_vector part = {0};
     VECTOR_EACH(route, routes) {
         request_route left = *route;
         left.kinds = (text_vector){0};
         VECTOR_EACH(kind, &route->kinds)
-            if (lanes_of(search, route->group, kind)->needs_conditions)
+            if (lanes_of(search, route->group, kind)->needs_conditions != wants_direct)
                 VECTOR_PUSH(search->arena, &left.kinds, *kind);
-        if (left.kinds.count || !route->kinds.count)
-            VECTOR_PUSH(search->arena, &rest, left);
+        if (left.kinds.count || (!route->kinds.count && !wants_direct))
+            VECTOR_PUSH(search->arena, &part, left);
     }
-    return rest;
+    return part;
 }
 
-direct_lanes direct_lanes_find(rego_arena *arena, const admission_routing *routing,
-                               const served_kinds *served, const label_selector *everywhere)
+static admission_routing part_of_routing(direct_search *search, bool wants_direct)
 {
-    direct_lanes found = {.rest = *routing};
-    direct_search search = {arena, routing, served, .unspared.is_exact = true, .by_type.arena = arena};
-    text_vector spared = recovery_namespace_names(arena);
-    VECTOR_EACH(glob, &routing->excluded)
-        VECTOR_PUSH(arena, &spared, *glob);
-    spared = texts_sorted(arena, &spared);
-    narrow_by_names(arena, &search.unspared, SELECT_NOT_IN, &spared);
-    VECTOR_PUSH(arena, &search.regions, *everywhere);
-    if (has_broad_route(&routing->open) || has_broad_route(&routing->closed) || !divide_namespaces(&search))
-        return found;
+    admission_routing part = *search->routing;
+    part.closed = part_of_routes(search, &part.closed, wants_direct);
+    part.open = part_of_routes(search, &part.open, wants_direct);
+    return part;
+}
 
-    note_routes(&search, &routing->open);
-    note_routes(&search, &routing->closed);
-    VECTOR_EACH(lanes, &search.kinds)
-        settle(&search, *lanes);
-    const kind_lanes *pods = table_get(&search.by_type, TEXT("/Pod"));
-    if (!pods || pods->needs_conditions)
-        return found;
-    for (size_t i = 0; i < search.regions.count; i++)
-        VECTOR_PUSH(arena, &found.regions, describe_region(&search, i));
-    found.rest.closed = without_direct_kinds(&search, &routing->closed);
-    found.rest.open = without_direct_kinds(&search, &routing->open);
+/* Returns whether Pods can be direct. */
+static bool sort_kinds(direct_search *search, const label_selector *everywhere)
+{
+    text_vector spared = recovery_namespace_names(search->arena);
+    VECTOR_EACH(glob, &search->routing->excluded)
+        VECTOR_PUSH(search->arena, &spared, *glob);
+    spared = texts_sorted(search->arena, &spared);
+    search->unspared.is_exact = true;
+    narrow_by_names(search, &search->unspared, SELECT_NOT_IN, &spared);
+    VECTOR_PUSH(search->arena, &search->regions, *everywhere);
+    if (!divide_namespaces(search))
+        return false;
+    note_routes(search, &search->routing->open);
+    note_routes(search, &search->routing->closed);
+    VECTOR_EACH(lanes, &search->kinds)
+        settle(search, *lanes);
+    const kind_lanes *pods = table_get(&search->by_type, TEXT("/Pod"));
+    return pods && !pods->needs_conditions;
+}
+
+static direct_lanes describe_lanes(direct_search *search, const label_selector *everywhere)
+{
+    direct_lanes found = {.rest = part_of_routing(search, false)};
+    for (size_t i = 0; i < search->regions.count; i++) {
+        direct_region region = describe_region(search, i);
+        if (!search->known.count || list_known(search, &region.namespaces, everywhere->terms.count))
+            VECTOR_PUSH(search->arena, &found.regions, region);
+    }
+    if (search->known.count) {
+        selector_term unknown = {TEXT(NAMESPACE_NAME_LABEL), SELECT_NOT_IN, search->known};
+        found.elsewhere = part_of_routing(search, true);
+        found.unknown_namespaces =
+            region_narrow(search->arena, everywhere, &(label_selector){.terms = {&unknown, 1, 1}});
+    }
     return found;
+}
+
+static bool could_be_split(const admission_routing *routing)
+{
+    return !has_broad_route(&routing->open) && !has_broad_route(&routing->closed);
+}
+
+bool direct_wants_namespaces(const admission_routing *routing)
+{
+    bool has_patterns = false;
+    VECTOR_EACH(route, &routing->closed)
+        has_patterns |=
+            has_pattern(&route->match.namespaces) || has_pattern(&route->match.excluded_namespaces);
+    return routing->closed.count && routing->closed.count <= MOST_ROUTES_WITH_PATTERNS &&
+           (has_patterns || has_pattern(&routing->excluded)) && could_be_split(routing);
+}
+
+direct_lanes direct_lanes_find(rego_arena *arena, const direct_order *order)
+{
+    const direct_search fresh = {arena, order->routing, order->served, .by_type.arena = arena};
+    direct_search search = fresh;
+    if (could_be_split(order->routing) && sort_kinds(&search, order->everywhere))
+        return describe_lanes(&search, order->everywhere);
+    search = fresh;
+    search.known = order->known_namespaces;
+    if (search.known.count && search.known.count <= MOST_KNOWN_NAMESPACES &&
+        direct_wants_namespaces(order->routing) && sort_kinds(&search, order->everywhere))
+        return describe_lanes(&search, order->everywhere);
+    return (direct_lanes){.rest = *order->routing};
 }

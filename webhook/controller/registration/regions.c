@@ -16,11 +16,13 @@ static bool allows(const label_selector *region, selector_term term, const rego_
 {
     rego_member label = {value_string(term.key), value_string(value ? *value : TEXT(""))};
     rego_value labels = value_sorted_object(&label, value ? 1 : 0);
+    if (!selector_selects(&(label_selector){.terms = {&term, 1, 1}}, labels))
+        return false;
     VECTOR_EACH(own, &region->terms)
         if (text_equal(own->key, term.key) &&
             !selector_selects(&(label_selector){.terms = {own, 1, 1}}, labels))
             return false;
-    return selector_selects(&(label_selector){.terms = {&term, 1, 1}}, labels);
+    return true;
 }
 
 /* Values that no term mentions all behave alike, so one that no label can have stands for them. */

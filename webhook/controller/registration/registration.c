@@ -1,5 +1,6 @@
 #include "webhook/controller/registration/registration.h"
 
+#include "webhook/controller/registration/direct.h"
 #include "webhook/controller/registration/webhooks.h"
 #include "webhook/controller/registration/widening.h"
 #include "webhook/server/decision.h"
@@ -81,6 +82,7 @@ static bool try_routing(registration_search *search, bool insists)
         rego_value faster = webhooks_make(arena, &order);
         search->made.webhooks = value_is_defined(faster) ? faster : webhooks;
         search->made.routing = written;
+        search->made.wants_namespaces = direct_wants_namespaces(&search->routing);
         return true;
     }
     arena_rewind(arena, start);

@@ -21,6 +21,7 @@ typedef struct {
     route_defaults defaults;
     const controller_settings *settings;
     request_filter filter;
+    text_vector known_namespaces; /* Sorted. Any may be missing, or gone. */
     const char *namespace;
     const char *own_user;
     rego_text authorities; /* PEM. */
@@ -29,11 +30,12 @@ typedef struct {
 } registration_input;
 
 typedef struct {
-    rego_value webhooks; /* With every default written out, so that it equals what the API server stores. */
-    rego_text routing;   /* See routing.h. */
-    bool is_widened;     /* The exact one would have passed REGISTRATION_BYTES. */
+    rego_value webhooks;   /* With every default written out, so that it equals what the API server stores. */
+    rego_text routing;     /* See routing.h. */
+    bool is_widened;       /* The exact one would have passed REGISTRATION_BYTES. */
+    bool wants_namespaces; /* It may be faster for knowing them. */
 } webhook_registration;
 
-/* The same policies always give the same registration. It lives in the arena. */
+/* The same input always gives the same registration. It lives in the arena. */
 webhook_registration registration_make(rego_arena *arena, const registration_input *input);
 #endif

@@ -12,6 +12,7 @@ typedef struct {
     const admission_routing *routing;
     cJSON *webhooks;
     rego_table names;
+    const char *prefix; /* For a name that is taken. */
     size_t region_count;
     size_t room, bytes; /* The second is so far. */
 } registrant;
@@ -114,8 +115,8 @@ static webhook_outline outline_lane(registrant *self, bool fails_closed, const l
     }
     if (self->region_count > 1)
         outline.name = arena_format(self->arena, "region-%zu.%s", self->region_count, outline.name);
-    if (table_get(&self->names, text_of(outline.name))) /* By a direct lane. */
-        outline.name = arena_format(self->arena, "other.%s", outline.name);
+    if (table_get(&self->names, text_of(outline.name)))
+        outline.name = arena_format(self->arena, "%s.%s", self->prefix, outline.name);
     *table_slot(&self->names, text_of(outline.name)) = self;
     return outline;
 }
@@ -228,19 +229,6 @@ static void add_direct_lane(registrant *self, bool fails_closed, const direct_re
     count_last_webhook(self);
 }
 
-/* Leaves the rest of the routing in `self`. */
-static void add_direct_lanes(registrant *self, const label_selector *everywhere)
-{
-    direct_lanes lanes = direct_lanes_find(self->arena, self->routing, self->served, everywhere);
-    VECTOR_EACH(region, &lanes.regions) {
-        self->region_count++;
-        add_direct_lane(self, true, region);
-        add_direct_lane(self, false, region);
-    }
-    self->region_count = 0;
-    self->routing = arena_copy(self->arena, &lanes.rest, 1, sizeof lanes.rest);
-}
-
 /* Nobody can slip a namespace out of review by labelling it, even while we are down. */
 static void add_label_guard(registrant *self, const label_selector *namespaces)
 {
@@ -256,9 +244,15 @@ static void add_label_guard(registrant *self, const label_selector *namespaces)
 }
 
 /* Stops once the webhooks are too large. A routing with one region never is. */
-static void add_conditional_lanes(registrant *self, const label_selector *everywhere)
+static void add_conditional_lanes(registrant *self, const admission_routing *routing,
+                                  const label_selector *everywhere, const char *prefix)
 {
+    if (!routing->open.count)
+        return;
     rego_arena *arena = self->arena;
+    self->routing = routing;
+    self->prefix = prefix;
+    self->region_count = 0;
     region_vector regions = {0};
     route_vector left_over = {0};
     VECTOR_PUSH(arena, &regions, *everywhere);
@@ -284,14 +278,19 @@ rego_value webhooks_make(rego_arena *arena, const webhooks_order *order)
     registrant self = {.arena = arena,
                        .input = input,
                        .served = order->served,
-                       .routing = order->routing,
                        .webhooks = compose_array(compose_document(arena), "webhooks"),
                        .names.arena = arena,
                        .room = order->room};
-    if (order->is_direct)
-        add_direct_lanes(&self, &everywhere);
-    if (self.routing->open.count)
-        add_conditional_lanes(&self, &everywhere);
+    direct_order wanted = {order->routing, order->served, &everywhere, input->known_namespaces};
+    direct_lanes lanes =
+        order->is_direct ? direct_lanes_find(arena, &wanted) : (direct_lanes){.rest = *order->routing};
+    VECTOR_EACH(region, &lanes.regions) {
+        self.region_count++;
+        add_direct_lane(&self, true, region);
+        add_direct_lane(&self, false, region);
+    }
+    add_conditional_lanes(&self, &lanes.rest, &everywhere, "other");
+    add_conditional_lanes(&self, &lanes.elsewhere, &lanes.unknown_namespaces, "new");
     if (!input->is_mutating)
         add_label_guard(&self, &outside_ours);
     return order->insists || self.bytes <= self.room ? compose_to_value(arena, self.webhooks)

@@ -128,10 +128,10 @@ static void write_registration(registering_turn *turn, kept_registration *kept)
     const cluster_view *view = turn->view;
     rego_arena *arena = turn->arena;
     bypass_windows windows = open_windows(turn);
-    uint64_t inputs =
-        text_hash(text_of(arena_format(arena, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %zu",
-                                       view->serial, text_hash(turn->authorities), hash_version(turn->stored),
-                                       hash_version(stored_of(kept)), windows.count)));
+    uint64_t inputs = text_hash(
+        text_of(arena_format(arena, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %zu",
+                             view->serial + turn->self->namespaces.serial, text_hash(turn->authorities),
+                             hash_version(turn->stored), hash_version(stored_of(kept)), windows.count)));
     if (inputs == kept->agreed)
         return;
     webhook_registration made = registration_make(
@@ -139,6 +139,7 @@ static void write_registration(registering_turn *turn, kept_registration *kept)
                                      .discovery = &view->survey->discovery,
                                      .defaults = replica_route_defaults(replica, kept->is_mutating),
                                      .settings = replica->settings,
+                                     .known_namespaces = turn->self->namespaces.names,
                                      .filter = kept->is_mutating ? replica->mutation_filter : replica->filter,
                                      .namespace = replica->namespace,
                                      .own_user = replica->own_user,
@@ -146,6 +147,8 @@ static void write_registration(registering_turn *turn, kept_registration *kept)
                                      .is_mutating = kept->is_mutating,
                                      .is_shadow = replica_is_shadow(replica)});
     kept->is_widened = made.is_widened;
+    if (made.wants_namespaces)
+        namespaces_watch(&turn->self->namespaces, turn->self->worker.watcher);
     if (kept->is_mutating && !turn->stored)
         made.webhooks = value_empty(VALUE_ARRAY);
     bool says_kyverno = replica->settings->runs_kyverno && !kept->is_mutating;
@@ -232,6 +235,7 @@ static int64_t step(void *context, rego_arena *scratch)
         return trust.wait_ms;
     registering_turn turn = {
         self, scratch, view, stored, stored ? stored->value : value_undefined(), trust.bundle, trust.wait_ms};
+    namespaces_refresh(&self->namespaces, &turn.wait_ms);
     tend(&turn, &self->validating, trust.can_serve, trust.is_registered);
     tend(&turn, &self->mutating, trust.can_serve, trust.is_registered_for_mutation);
     /* Readiness waits only at the start: leaving the Service at each lapse would add an outage. */
@@ -281,4 +285,5 @@ void registration_worker_free(registration_worker *self)
 {
     worker_free(&self->worker);
     trust_free(&self->trust);
+    namespaces_free(&self->namespaces);
 }

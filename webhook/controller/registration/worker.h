@@ -7,6 +7,7 @@
  * webhooks. That one owns it, so with every replica down the garbage collector does as much. */
 #ifndef WEBHOOK_CONTROLLER_REGISTRATION_WORKER_H
 #define WEBHOOK_CONTROLLER_REGISTRATION_WORKER_H
+#include "webhook/controller/registration/namespaces.h"
 #include "webhook/controller/registration/trust.h"
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     controller_worker worker; /* Wake it when the view or the leadership changes. */
     controller_replica *replica;
     replica_trust trust;
+    known_namespaces namespaces; /* Watched once a registration could use them. */
     kept_registration validating, mutating;
     metric_series *registered, *widened, *bypasses;
     size_t bypass_count;
