@@ -12,7 +12,7 @@ from installation import CRDS, NAMESPACE, REGISTRATION, Installation, path_of
 from support.documents import custom_resource_definition, kinds, thing
 from support.puppet import constraint, template
 from support.secret_policies import find_leaks, policies, secret
-from support.webhook import wait_until
+from support.webhook import PATIENCE, wait_until
 
 RBAC = "rbac.authorization.k8s.io"
 SLOW = rule("Slow", f'regex.match("{"a?" * 200000}", input.review.name)\n  msg := "m"')
@@ -24,13 +24,13 @@ def installed(cluster, webhook_binary, tmp_path):
         yield installation
 
 
-def audited(cluster, policy, **fields):
+def audited(cluster, policy, patience=PATIENCE, **fields):
     def status():
         stored = cluster.get(path_of(policy)).get("status", {})
         assert "auditTimestamp" in stored and {key: stored.get(key) for key in fields} == fields
         return stored
 
-    return wait_until(status, "the audit's status")
+    return wait_until(status, "the audit's status", patience)
 
 
 def test_a_slow_template_is_refused_and_if_stored_holds_up_nothing(installed, cluster):
@@ -129,7 +129,8 @@ def test_more_kinds_than_descriptors(fresh_cluster, webhook_binary, tmp_path):
                            for number in range(0, 300, 10)))
         replica = installed.enlist(installed.launch("--operation=audit", open_files=(128, 256)))
         installed.create(template(), everything)
-        audited(fresh_cluster, everything, totalViolations=30)
+        # An API server sets up each kind's storage at its first list, which is slow on a busy machine.
+        audited(fresh_cluster, everything, 3 * PATIENCE, totalViolations=30)
         wait_until(lambda: "the limit of 256 open files (ulimit -n) leaves no connection" in replica.log_text())
 
         installed.create(rule("Later", 'msg := "a later template"'),
