@@ -87,7 +87,7 @@ def test_each_sort_of_breach_is_found(write, tmp_path, files, breach):
 
 
 # The index, the review, the ledger, plan and the registration's routes see only rules.
-BEYOND_THE_SEAM = ["engine/policy/set*", "engine/policy/rule*", "engine/review/*", "engine/audit/ledger.*",
+BEYOND_THE_SEAM = ["engine/policy/set*", "engine/policy/rule*", "engine/review/*", "engine/audit/ledger*",
                    "engine/audit/staleness.*", "engine/audit/targets.*", "engine/rollout/plan*",
                    "webhook/controller/registration/rout*", "webhook/controller/registration/widening.*"]
 
