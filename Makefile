@@ -125,21 +125,22 @@ $(BUILD)/generated/commands.inc: FORCE
 	@printf 'COMMAND(%s)\n' $(COMMANDS) >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
 $(call objects,engine/cli/main.c): $(BUILD)/generated/commands.inc
 
-# The HTML report's files, and the manifest that `migrate` reviews, each as the bytes of a C array.
-PAGE := $(patsubst %,$(BUILD)/generated/%.inc,$(wildcard engine/report/page/*) webhook/deploy/install.yaml)
+# The HTML report's files, each as the bytes of a C array.
+PAGE := $(patsubst %,$(BUILD)/generated/%.inc,$(wildcard engine/report/page/*))
 $(PAGE): $(BUILD)/generated/%.inc: %
 	@mkdir -p $(@D)
 	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
-$(call objects,engine/report/html.c engine/migrate/install.c): $(PAGE)
+$(call objects,engine/report/html.c): $(PAGE)
 
-# The CRDs that the leader writes, likewise, with a NUL after each file.
-SHIPPED_CRDS := $(BUILD)/generated/chart_crds.inc $(BUILD)/generated/kyverno_crds.inc
+# The CRDs that the leader writes and the install that `migrate` reviews, likewise, with a NUL after each file.
+SHIPPED := $(patsubst %,$(BUILD)/generated/%.inc,chart_crds kyverno_crds install)
+$(BUILD)/generated/install.inc: webhook/deploy/install.yaml
 $(BUILD)/generated/chart_crds.inc: $(sort $(wildcard webhook/deploy/chart/crds/*.yaml))
 $(BUILD)/generated/kyverno_crds.inc: $(sort $(wildcard webhook/deploy/kyverno-crds/*.yaml)) webhook/deploy/policy-reports.yaml
-$(SHIPPED_CRDS):
+$(SHIPPED):
 	@mkdir -p $(@D)
 	@for file in $^; do cat $$file; printf '\0'; done | od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g' >$@
-$(call objects,webhook/controller/policies/shipped_crds.c): $(SHIPPED_CRDS)
+$(call objects,webhook/controller/policies/shipped_crds.c engine/migrate/install.c): $(SHIPPED)
 
 prerequisites:
 	@{ pkg-config --print-errors --exists '$(MINIMUM_VERSIONS)' && flex --version && bison --version; } >/dev/null || \
@@ -179,7 +180,7 @@ conformance-cluster: all
 	@.ci/setup test
 	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests:tests/cluster tests/conformance/library-samples $(BUILD) '$(LIBRARY)'
 
-lint: $(GRAMMAR) $(PAGE) $(SHIPPED_CRDS) $(BUILD)/generated/commands.inc
+lint: $(GRAMMAR) $(PAGE) $(SHIPPED) $(BUILD)/generated/commands.inc
 	@COMPILE_FLAGS='$(INCLUDES)' JOBS=$(JOBS) .ci/lint $(FILES)
 
 format:

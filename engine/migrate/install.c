@@ -3,8 +3,9 @@
 #include "engine/dialects/vap/vap.h"
 #include "engine/migrate/migrate_private.h"
 
+/* The shipped install.yaml, followed by a NUL. */
 static const unsigned char built_in[] = {
-#include "webhook/deploy/install.yaml.inc"
+#include "install.inc"
 };
 
 typedef struct {
@@ -40,7 +41,7 @@ static document_vector read_install(migration *move)
         return *move->options->install;
     document_list list = {.arena = move->arena};
     document_reader reader = document_list_reader(&list, false, diagnostics_new(move->arena));
-    if (!documents_read("install.yaml", (rego_text){(const char *)built_in, sizeof built_in}, &reader))
+    if (!documents_read("install.yaml", text_of((const char *)built_in), &reader))
         migration_add_gap(move, "install.yaml", "the copy that is built in cannot be read");
     document_vector documents = {0};
     VECTOR_EACH(document, &list.documents) {

@@ -19,21 +19,23 @@ LAYERS = """
     webhook/controller/policies webhook/controller/audit webhook/controller webhook/main.c
 """.split()
 
+TOPS = ("rego", "engine", "webhook")
+
 # These know no language, so of rego/ they may reach only the runtime.
 NEUTRAL = ["engine/object", "engine/files", "engine/console", "engine/cel", "engine/jmespath", "engine/kube",
            "engine/image", "engine/policy"]
 
 
 def layer_of(path):
-    return path if path in LAYERS else str(Path(path).parent)
+    return path if path in LAYERS else str(Path(path).parent).removesuffix("/page")  # The HTML report's files.
 
 
 def read_includes(root):
-    """What each source file includes of the tree. Generated headers are not in it."""
-    files = {str(path.relative_to(root)): path.read_text() for top in ("rego", "engine", "webhook")
+    """What each source file includes of the tree. A generated file counts if its name has a folder of the tree."""
+    files = {str(path.relative_to(root)): path.read_text() for top in TOPS
              for path in (root / top).rglob("*") if path.suffix in (".c", ".cc", ".h", ".inc", ".l", ".y")}
     return {name: [each for each in re.findall(r'(?m)^ *# *include *["<](.+?)[">]', text)
-                   if each in files or ".." in each] for name, text in files.items()}
+                   if each.split("/")[0] in TOPS or ".." in each] for name, text in files.items()}
 
 
 def reached_from(includes, name):
@@ -84,6 +86,11 @@ def test_each_sort_of_breach_is_found(write, tmp_path, files, breach):
     for name, header in files.items():
         write(name, f'#include "{header}"\n')
     assert breach in breaches(tmp_path)
+
+
+def test_a_generated_file_is_of_its_folders_layer(write, tmp_path):
+    write("engine/migrate/a.c", '#include "webhook/deploy/b.yaml.inc"\n')
+    assert breaches(tmp_path) == ["engine/migrate/a.c -> webhook/deploy/b.yaml.inc"]
 
 
 # The index, the review, the ledger, plan and the registration's routes see only rules.
