@@ -19,7 +19,8 @@ struct intern_entry {
 
 typedef struct {
     intern_entry *entry;
-    intern_shard *shard; /* NULL unless that lists the entry. */
+    intern_shard *shard;
+    bool is_listed;
     size_t most_idle_bytes;
     size_t bytes_at_start;
 } hold;
@@ -90,8 +91,9 @@ static void settle(intern_shard *shard, intern_entry *released, size_t most_idle
 static void let_go(void *resource)
 {
     const hold *held = resource;
-    if (!held->shard) {
+    if (!held->is_listed) {
         free_entries(held->entry);
+        settle(held->shard, NULL, held->most_idle_bytes); /* A failed listing may have left an empty table. */
         return;
     }
     size_t bytes = bytes_of(held->entry);
@@ -107,7 +109,7 @@ static bool take_listed(intern_shard *shard, rego_text key, hold *held)
         return false;
     if (!entry->holders++)
         stop_idling(shard, entry);
-    held->shard = shard;
+    held->is_listed = true;
     held->bytes_at_start = bytes_of(entry);
     return true;
 }
@@ -121,7 +123,7 @@ static void list_entry(intern_shard *shard, hold *held)
         return;
     *slot = held->entry;
     held->entry->holders = 1;
-    held->shard = shard;
+    held->is_listed = true;
 }
 
 const void *intern(intern_pool *pool, rego_arena *holder, rego_text key,
@@ -130,6 +132,7 @@ const void *intern(intern_pool *pool, rego_arena *holder, rego_text key,
     budget_tick(1 + key.length / 8);
     intern_shard *shard = &pool->shards[(text_hash(key) >> 32) % INTERN_SHARDS];
     hold *held = ARENA_NEW(holder, hold);
+    held->shard = shard;
     held->most_idle_bytes = pool->most_idle_bytes / INTERN_SHARDS;
     *arena_defer(holder, let_go) = held;
     if (take_listed(shard, key, held))
