@@ -26,6 +26,7 @@
 #include "rego/formats/split.h"
 #include "rego/formats/yaml.h"
 #include "rego/library/pattern.h"
+#include "rego/value/fields.h"
 #include "rego/value/number.h"
 #include "rego/value/packing.h"
 #include "rego/value/patch.h"

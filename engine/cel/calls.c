@@ -72,7 +72,7 @@ static rego_value conclude(cel_run *run, const cel_node *node, const rego_value 
 
 rego_value evaluate_call(cel_run *run, const cel_operation *operation)
 {
-    rego_value operands[CEL_ARITY_LIMIT];
+    rego_value operands[CEL_ARITY_LIMIT] = {0};
     rego_value result = value_undefined();
     const cel_operation *operand = operation + 1;
     for (size_t i = 0; i < operation->count; i++, operand = operation_after(operand)) {

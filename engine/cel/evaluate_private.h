@@ -7,11 +7,8 @@
 #define ENGINE_CEL_EVALUATE_PRIVATE_H
 #include "engine/cel/cel.h"
 
-/* A handler saves registers for its most demanding path, so what is rare is kept out of it. */
-#define INLINED __attribute__((always_inline)) static inline
-#define KEPT_APART __attribute__((noinline)) static
-
-/* Adds to the run's cost. Once that is past the limit, loops end early and the result is void. */
+/* Adds to the run's cost. Once that is past the limit, loops end early and the result is void. A handler
+ * saves registers for its most demanding path, so what is rare is KEPT_APART from it. */
 typedef rego_value cel_handler(cel_run *run, const cel_operation *operation);
 
 struct cel_operation {
@@ -39,9 +36,9 @@ struct cel_operation {
     };
 };
 
-/* A path that only selects fields has them straight after it, each as a byte for its length and then its
- * name. Its root is last. */
-enum { LONGEST_PACKED_FIELD = UINT8_MAX };
+/* A path that only selects fields has them straight after it, each as a byte for its length, its tag and
+ * then its name. Its root is last. */
+enum { LONGEST_PACKED_FIELD = UINT8_MAX, PACKED_FIELD_OVERHEAD = 2 };
 
 /* The tests that a branch can make by itself, each of a path that only selects fields. */
 typedef enum {

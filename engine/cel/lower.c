@@ -27,7 +27,7 @@ static const cel_node *evaluated_child(const cel_node *node, size_t index)
 
 size_t count_packed_bytes(const cel_node *path, size_t step_count)
 {
-    size_t bytes = step_count;
+    size_t bytes = step_count * PACKED_FIELD_OVERHEAD;
     for (size_t i = 0; i < step_count; i++)
         bytes += path->steps.items[i].name.length;
     return bytes;
@@ -224,6 +224,7 @@ static cel_operation *lower_node(const cel_node *node, cel_operation *operation)
         unsigned char *field = (unsigned char *)(operation + 1);
         VECTOR_EACH(step, &node->steps) {
             *field++ = (unsigned char)step->name.length;
+            *field++ = field_tag(step->name.bytes, step->name.length);
             field = (unsigned char *)memcpy(field, step->name.bytes, step->name.length) + step->name.length;
         }
         /* Its handlers do not evaluate the root as an operation. */

@@ -129,7 +129,7 @@ static rego_value merge_entries(const cel_run *run, rego_value maps)
     rego_member *positions = arena_copy(run->arena, merged.members, merged.length, sizeof *positions);
     for (size_t i = 0; i < merged.length; i++)
         positions[i].value = value_integer((int64_t)i);
-    merged.members = positions;
+    merged = value_with_members(merged, positions);
     VECTOR_EACH(member, &members) {
         bool *was_seen = &seen[cel_find(merged, member->key).integer];
         if (*was_seen)

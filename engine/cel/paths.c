@@ -5,9 +5,10 @@
 
 static rego_value find_field(rego_value map, rego_text name)
 {
-    return map.length > LINEAR_LOOKUP_LIMIT
-               ? cel_find(map, value_string(name))
-               : cel_read(*scan_for_field(&map, name.bytes, (uint32_t)name.length));
+    if (!fields_are_few(&map))
+        return cel_find(map, value_string(name));
+    const rego_value *found = field_find(&map, field_named(value_string(name)));
+    return found ? cel_read(*found) : value_undefined();
 }
 
 rego_value evaluate_check_index(rego_arena *arena, rego_value index)

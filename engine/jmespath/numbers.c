@@ -52,8 +52,8 @@ rego_value jmespath_respell_numbers(rego_arena *arena, rego_value value)
         if (value_identical(item, value_item_at(value, i)))
             continue;
         if (value.kind == VALUE_OBJECT) {
-            value.members = members =
-                members ? members : arena_copy(arena, value.members, value.length, sizeof *members);
+            members = members ? members : arena_copy(arena, value.members, value.length, sizeof *members);
+            value = value_with_members(value, members);
             members[i].value = item;
         } else {
             value.items = items = items ? items : arena_copy(arena, value.items, value.length, sizeof *items);

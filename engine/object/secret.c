@@ -58,8 +58,8 @@ static rego_value mark_within(rego_arena *arena, rego_value value, bool is_liste
         if (value_identical(marked, item))
             continue;
         if (is_object) {
-            value.members = members =
-                members ? members : arena_copy(arena, value.members, value.length, sizeof *members);
+            members = members ? members : arena_copy(arena, value.members, value.length, sizeof *members);
+            value = value_with_members(value, members);
             members[i].value = marked;
         } else {
             value.items = items = items ? items : arena_copy(arena, value.items, value.length, sizeof *items);

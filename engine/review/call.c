@@ -218,7 +218,7 @@ static void make_row_set(void *context)
 }
 
 /* Returns whether the turn left violations in `row_set`. If not, its garbage is gone. */
-static bool take_turn(rule_turn *turn, review_state *review, review_task *task, budget_limits limits)
+static bool take_turn(rule_turn *turn, review_state *review, review_task *task, const budget_limits *limits)
 {
     review_outcome *outcome = &review->verdict.outcomes.items[task->outcome];
     const policy_rule *rule = outcome->rule;
@@ -238,7 +238,7 @@ static bool take_turn(rule_turn *turn, review_state *review, review_task *task, 
     turn->call =
         (rule_call){.rule = rule,
                     .arena = review->arena,
-                    .limits = limits,
+                    .limits = *limits,
                     .request = task->request,
                     .secrets = track_secrets(review, task, rule),
                     .plural = outcome->target->implied_by ? TEXT("") : review->subject->plural,
@@ -276,17 +276,17 @@ static const char *describe_failure(const rule_turn *turn)
 rego_value review_find_rows(review_state *review, review_task *task, budget_limits limits)
 {
     rule_turn turn;
-    (void)take_turn(&turn, review, task, limits);
+    (void)take_turn(&turn, review, task, &limits);
     return turn.row_set;
 }
 
-outcome_kind review_call(review_state *review, review_task *task, budget_limits limits)
+outcome_kind review_call(review_state *review, review_task *task, const budget_limits *limits)
 {
     rule_turn turn;
     bool has_violations = take_turn(&turn, review, task, limits);
     if (has_violations) {
-        found_violations found = {turn.row_set, review_excuse(review, task, limits), turn.call.secrets};
-        task->needs_time |= review_keep(review, task, found, turn.start, halved(limits)) == BUDGET_TIME;
+        found_violations found = {turn.row_set, review_excuse(review, task, *limits), turn.call.secrets};
+        task->needs_time |= review_keep(review, task, found, turn.start, halved(*limits)) == BUDGET_TIME;
         if (task->needs_memory)
             rule_fail(&turn.call, (rule_error){.cause = "cannot tell whether the old object had these "
                                                         "violations too: the memory budget is spent"});

@@ -33,7 +33,7 @@ static int64_t read_clock(const review_state *review)
 }
 
 /* `clock_ns` is when the turn starts, and then when it ended: turns in a row share a reading of the clock. */
-static void decide(review_state *review, review_task *task, budget_limits limits, int64_t *clock_ns)
+static void decide(review_state *review, review_task *task, const budget_limits *limits, int64_t *clock_ns)
 {
     const review_options *options = review->options;
     review_outcome *outcome = &review->verdict.outcomes.items[task->outcome];
@@ -44,8 +44,12 @@ static void decide(review_state *review, review_task *task, budget_limits limits
         return;
     }
     atomic_uint *overruns = options->overruns ? &options->overruns[outcome->rule_index] : NULL;
-    if (overruns)
-        limits.duration_ns >>= OVERRUN_SHIFT * size_min(*overruns, MOST_OVERRUNS);
+    budget_limits shorter;
+    if (overruns && UNLIKELY(*overruns)) {
+        shorter = *limits;
+        shorter.duration_ns >>= OVERRUN_SHIFT * size_min(*overruns, MOST_OVERRUNS);
+        limits = &shorter;
+    }
     int64_t start_ns = *clock_ns;
     outcome->kind = review_call(review, task, limits);
     *clock_ns = read_clock(review);
@@ -65,7 +69,7 @@ static void decide_again(review_state *review, review_task *task, budget_limits 
     task->must_deny = task->violates_by_error = task->needs_time = task->needs_memory = task->is_waiting =
         false;
     int64_t clock_ns = read_clock(review);
-    decide(review, task, limits, &clock_ns);
+    decide(review, task, &limits, &clock_ns);
     if (outcome->kind == OUTCOME_ERROR && before.violations.count) {
         task->violations = before.violations;
         task->must_deny = before.must_deny;
@@ -181,7 +185,7 @@ static void decide_group(review_state *review, bool denying, size_t count, budge
         VECTOR_EACH(task, &review->tasks) {
             if (can_deny(task) != denying || task->language != language)
                 continue;
-            decide(review, task, first, &clock_ns);
+            decide(review, task, &first, &clock_ns);
             is_settled &= !task->needs_time;
             left--;
         }

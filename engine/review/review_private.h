@@ -62,7 +62,7 @@ void review_select(review_state *review);
 const char *review_miss_namespace(review_state *review, review_task *task, const policy_rule *rule);
 
 /* Decides a task that has no error yet, within the limits. Returns its outcome's kind. */
-outcome_kind review_call(review_state *review, review_task *task, budget_limits limits);
+outcome_kind review_call(review_state *review, review_task *task, const budget_limits *limits);
 
 /* Only its violations, as a set of [message, details, ordinal] among its garbage. Undefined if there are
  * none. */

@@ -173,28 +173,28 @@ static bool concerns_pods_of(const review_state *review, const policy_rule *rule
     return rule_is_about_pods(rule) && !is_hit(match_one(review, rule, workload, false));
 }
 
-static review_task make_task(review_state *review, const review_outcome *outcome, const candidate *next)
+static void add_task(review_state *review, const review_outcome *outcome, const candidate *next)
 {
     const policy_rule *rule = outcome->rule;
     const policy_expansion *expansion = next->target->implied_by;
-    review_task task = {
-        .outcome = review->verdict.outcomes.count,
-        .request = next->review,
-        .watched = next->watched && (review->options->observer || reads_secret(rule)) ? next->watched : NULL,
-        .actions = review_actions(review, rule),
-        .language = rule->language ? rule->language->id : 0,
-        .stated_action = rule->stated_action};
+    review_task *task = memset(&review->tasks.items[review->tasks.count++], 0, sizeof *task);
+    task->outcome = review->verdict.outcomes.count;
+    task->request = next->review;
+    task->watched = next->watched && (review->options->observer || reads_secret(rule)) ? next->watched : NULL;
+    task->actions = review_actions(review, rule);
+    task->language = rule->language ? rule->language->id : 0;
+    task->stated_action = rule->stated_action;
     if (expansion && expansion->action && !rule_is_native(rule))
-        task.actions = task.stated_action = expansion->action;
+        task->actions = task->stated_action = expansion->action;
     else if (expansion && expansion->is_implicit && !subject_is_manifest(review->subject))
-        task.actions = task.stated_action = ACTION_WARN;
+        task->actions = task->stated_action = ACTION_WARN;
+    review->denying_count += (task->actions & ACTION_DENY) != 0;
     if (UNLIKELY(outcome->match == MATCH_NEEDS_NAMESPACE))
-        task.error = review_miss_namespace(review, &task, rule);
+        task->error = review_miss_namespace(review, task, rule);
     else if (UNLIKELY(next->target->error))
-        task.error = arena_format(review->arena, "unable to expand object: %s", next->target->error);
+        task->error = arena_format(review->arena, "unable to expand object: %s", next->target->error);
     else if (UNLIKELY(rule->broken))
-        task.error = rule->broken;
-    return task;
+        task->error = rule->broken;
 }
 
 static void describe(const review_state *review, const review_target *target, candidate *out)
@@ -281,13 +281,10 @@ static void match_target(review_state *review, const candidate *next, const cand
             .rule_index = index,
             .target = target,
             .match = match_one(review, rule, next, is_usual && kind->covers_usual_group[position])};
-        if (is_hit(outcome->match) && UNLIKELY(outcome->skip_reason = find_skip_reason(review, rule))) {
+        if (is_hit(outcome->match) && UNLIKELY(outcome->skip_reason = find_skip_reason(review, rule)))
             outcome->kind = OUTCOME_SKIPPED;
-        } else if (is_hit(outcome->match)) {
-            review_task *task = &review->tasks.items[review->tasks.count++];
-            *task = make_task(review, outcome, next);
-            review->denying_count += (task->actions & ACTION_DENY) != 0;
-        }
+        else if (is_hit(outcome->match))
+            add_task(review, outcome, next);
         verdict->outcomes.count++;
     }
 }

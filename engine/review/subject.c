@@ -134,12 +134,24 @@ static const char *check_shape(field_shape shape, rego_value value)
 static rego_value make_record(rego_arena *arena, const record_field *fields, const rego_value *values,
                               size_t count)
 {
-    rego_member *members = ARENA_ARRAY(arena, rego_member, count);
+    rego_member *members = fields_allocate(arena, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (value_is_defined(values[i]))
             members[kept++] = (rego_member){value_string(fields[i].name), values[i]};
-    return value_sorted_object(members, kept);
+    return fields_object(members, kept);
+}
+
+/* Whether it is already as Go would write it: a string for each field, and nothing else. Most are. */
+static bool is_whole_record(rego_value object, const record_field *fields)
+{
+    size_t index = 0;
+    for (; index < value_count(object) && fields[index].shape == SHAPE_STRING && fields[index].always;
+         index++)
+        if (object.kind != VALUE_OBJECT || object.members[index].value.kind != VALUE_STRING ||
+            !text_equal(value_text(object.members[index].key), fields[index].name))
+            return false;
+    return index == value_count(object) && !fields[index].name.length;
 }
 
 static size_t read_record(record_reader *reader, const record_field *fields, rego_value object,
@@ -155,7 +167,7 @@ static rego_value read_field(record_reader *reader, const record_field *field, r
     }
     if (!field->always && (is_absent || (field->shape != SHAPE_BOOLEAN && !field->fields && !value.length)))
         return value_undefined();
-    if (field->fields) {
+    if (field->fields && !is_whole_record(value, field->fields)) {
         rego_value values[REQUEST_FIELD_COUNT];
         size_t count = read_record(reader, field->fields, value, values);
         return make_record(reader->arena, field->fields, values, count);
@@ -186,8 +198,12 @@ static size_t read_record(record_reader *reader, const record_field *fields, reg
     while (!reader->error && (fields[index].name.length || next < value_count(object))) {
         const record_field *field = &fields[index];
         int order = 1;
-        if (next < value_count(object))
-            order = field->name.length ? text_compare(value_text(object.members[next].key), field->name) : -1;
+        if (next < value_count(object)) {
+            rego_text key = value_text(object.members[next].key);
+            order = !field->name.length            ? -1
+                    : text_equal(key, field->name) ? 0
+                                                   : text_compare(key, field->name);
+        }
         if (order < 0) {
             if (reader->strict)
                 refuse_unknown(reader, fields, object.members[next].key);

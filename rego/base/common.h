@@ -12,6 +12,10 @@
 #define PRINTF_LIKE(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
 #define MUST_USE __attribute__((warn_unused_result))
 
+/* For hot code, where the compiler's own choice was measured to be slower. */
+#define INLINED __attribute__((always_inline)) static inline
+#define KEPT_APART __attribute__((noinline)) static
+
 static inline size_t size_min(size_t left, size_t right)
 {
     return left < right ? left : right;

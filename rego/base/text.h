@@ -22,7 +22,7 @@ static inline rego_text text_of(const char *string)
     return (rego_text){string, strlen(string)};
 }
 
-static inline uint64_t bytes_load(const char *bytes, size_t size)
+INLINED uint64_t bytes_load(const char *bytes, size_t size)
 {
     uint64_t word = 0;
     memcpy(&word, bytes, size);
@@ -30,18 +30,37 @@ static inline uint64_t bytes_load(const char *bytes, size_t size)
 }
 
 /* Most texts are short keys, which two overlapping loads compare faster than a call of memcmp does. */
-static inline bool bytes_equal(const char *left, const char *right, size_t length)
+enum { FEW_BYTES = 16 };
+
+/* For a length from `size` to twice that. */
+INLINED bool ends_equal(const char *left, const char *right, size_t length, size_t size)
 {
-    if (length > 16)
-        return memcmp(left, right, length) == 0;
+    return bytes_load(left, size) == bytes_load(right, size) &&
+           bytes_load(left + length - size, size) == bytes_load(right + length - size, size);
+}
+
+INLINED bool few_bytes_equal(const char *left, const char *right, size_t length)
+{
     if (length >= 8)
-        return bytes_load(left, 8) == bytes_load(right, 8) &&
-               bytes_load(left + length - 8, 8) == bytes_load(right + length - 8, 8);
+        return ends_equal(left, right, length, 8);
     if (length >= 4)
-        return bytes_load(left, 4) == bytes_load(right, 4) &&
-               bytes_load(left + length - 4, 4) == bytes_load(right + length - 4, 4);
+        return ends_equal(left, right, length, 4);
     return !length || (left[0] == right[0] && left[length / 2] == right[length / 2] &&
                        left[length - 1] == right[length - 1]);
+}
+
+/* With no call, which would make the caller save its registers. */
+INLINED bool bytes_equal_in_line(const char *left, const char *right, size_t length)
+{
+    for (; UNLIKELY(length > FEW_BYTES); length -= 8, left += 8, right += 8)
+        if (bytes_load(left, 8) != bytes_load(right, 8))
+            return false;
+    return few_bytes_equal(left, right, length);
+}
+
+static inline bool bytes_equal(const char *left, const char *right, size_t length)
+{
+    return length > FEW_BYTES ? memcmp(left, right, length) == 0 : few_bytes_equal(left, right, length);
 }
 
 static inline bool text_equal(rego_text left, rego_text right)

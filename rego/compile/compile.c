@@ -1,6 +1,7 @@
 /* The pipeline from syntax trees to a program, and from a program to a specialised one. */
 #include "rego/compile/core.h"
 #include "rego/optimise/draft.h"
+#include "rego/vm/operation.h"
 
 #include <stdlib.h>
 
@@ -54,12 +55,16 @@ static void finish(compilation *job, rego_program *draft)
     find_reads(draft, &job->scratch, job->program);
     if (draft->optimised && job->general) {
         fingerprint_functions(draft, &job->scratch);
-        hoist_paths(draft, &job->scratch);
-        VERIFY_AFTER("hoisting", draft);
+        name_input_paths(draft, &job->scratch, &job->program->arena);
+        VERIFY_AFTER("naming paths", draft);
+        if (draft_may_share_work(draft))
+            recall_repeats(draft, &job->scratch);
+        VERIFY_AFTER("recalling repeats", draft);
     }
     emit_program(draft, &job->scratch, job->program);
     VERIFY_AFTER("emitting", job->program);
     list_joins(job->program, &job->scratch);
+    program_link(job->program);
     job->program->general = job->general;
     job->finished = true;
 }

@@ -106,11 +106,14 @@ VECTORISED static inline mask running_parity(mask bits)
 }
 
 /* The bytes that a backslash escapes. With no `faults`, the escapes are not checked. */
-static inline mask find_escaped(checker *state, const char *at, mask backslashes, mask *faults)
+static inline mask find_escaped(checker *state, const char *at, const byte_masks *bytes, mask *faults)
 {
-    mask escaped = state->escaped;
+    mask escaped = state->escaped, backslashes = bytes->backslashes & ~escaped;
     state->escaped = 0;
-    for (backslashes &= ~escaped; UNLIKELY(backslashes);) {
+    /* Mostly each is before a quote, as in the keys of managedFields. A loop's end could not be foreseen. */
+    if (LIKELY(!(backslashes & ~(bytes->quotes >> 1))))
+        return escaped | backslashes << 1;
+    while (backslashes) {
         mask backslash = lowest(backslashes);
         const char *escape = at + __builtin_ctzll(backslash);
         if (faults && !(escape + 1 < state->end && escape[1] == '"') &&
@@ -177,7 +180,7 @@ static inline bool words_are_sound(const char *at, const char *end, mask starts)
 VECTORISED static inline size_t check_block(checker *state, const char *at, byte_masks bytes)
 {
     mask faults = 0;
-    mask quotes = bytes.quotes & ~find_escaped(state, at, bytes.backslashes, &faults);
+    mask quotes = bytes.quotes & ~find_escaped(state, at, &bytes, &faults);
     mask in_string = running_parity(quotes) ^ state->in_string; /* With its opening quote only. */
     state->in_string = 0 - (in_string >> (BLOCK_BYTES - 1));
     faults |= bytes.controls & in_string;
@@ -237,7 +240,7 @@ VECTORISED static const char *skip_blocks(const char *at, const char *end)
         char padded[BLOCK_BYTES];
         bool is_last = end - at <= BLOCK_BYTES;
         byte_masks bytes = classify(UNLIKELY(is_last) ? pad(padded, at, end) : at);
-        mask quotes = bytes.quotes & ~find_escaped(&state, at, bytes.backslashes, NULL);
+        mask quotes = bytes.quotes & ~find_escaped(&state, at, &bytes, NULL);
         mask in_string = running_parity(quotes) ^ state.in_string;
         state.in_string = 0 - (in_string >> (BLOCK_BYTES - 1));
         mask openers = bytes.openers & ~in_string, closers = bytes.closers & ~in_string;

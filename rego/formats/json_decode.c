@@ -2,18 +2,17 @@
 #include "rego/base/base64.h"
 #include "rego/base/utf8.h"
 #include "rego/formats/json_scan.h"
+#include "rego/value/fields.h"
 #include "rego/value/number.h"
 
-enum {
-    FIRST_STACK_SIZE = 256,
-    INSERTION_LIMIT = 32, /* Members; a larger object gets a sort that no choice of keys can slow. */
-    BYTES_PER_STEP = 16,
-};
+#include <limits.h>
+
+enum { FIRST_ITEM_COUNT = 8, BYTES_PER_STEP = 16 };
 
 typedef struct {
     json_scanner scanner;
     rego_arena *arena;
-    value_vector stack; /* The keys and items of the collections that are open. */
+    value_vector spilled; /* The keys and items of the open collections that have outgrown their frames. */
     unsigned depth;
     bool is_checked;
 } decoder;
@@ -83,98 +82,73 @@ rego_text json_unescape(rego_arena *arena, rego_text raw)
     return buffer_text(&out);
 }
 
-#define INLINED __attribute__((always_inline)) static inline
+/* Both start just after the opening quote. */
 
-/* `at` is where the string stops being plain. */
-__attribute__((noinline)) static const char *decode_odd_string(decoder *state, const char *start,
-                                                               const char *at, rego_value *string)
+KEPT_APART const char *decode_any_string(decoder *state, const char *start, rego_value *string)
 {
-    at = json_scan_string_rest(&state->scanner, at);
-    if (at)
-        *string = value_string(json_unescape(state->arena, (rego_text){start, (size_t)(at - 1 - start)}));
+    const char *at = json_scan_plain(start, state->scanner.end, true);
+    bool is_plain = at != state->scanner.end && *at == '"';
+    if (!(at = is_plain ? at + 1 : json_scan_string_rest(&state->scanner, at)))
+        return NULL;
+    rego_text raw = {start, (size_t)(at - 1 - start)};
+    value_store(string, value_string(is_plain ? raw : json_unescape(state->arena, raw)));
     return at;
 }
 
-INLINED const char *decode_string(decoder *state, const char *at, const char *end, rego_value *string)
+/* The length of one that is short and plain, as most are; otherwise SIZE_MAX. */
+INLINED size_t measure_short_string(const char *start, const char *end)
 {
-    const char *start = at + 1;
-    at = json_scan_plain(start, end, true);
-    if (UNLIKELY(at == end || *at != '"' || at - start > UINT32_MAX))
-        return decode_odd_string(state, start, at, string);
-    *string = (rego_value){.kind = VALUE_STRING, .length = (uint32_t)(at - start), .bytes = start};
-    return at + 1;
+#ifdef __SSE2__
+    enum { BLOCK = sizeof(__m128i) };
+    if (UNLIKELY(end - start < 2 * BLOCK))
+        return SIZE_MAX;
+    uint64_t stops = json_find_stops(start, true);
+    if (!stops && !(stops = (uint64_t)json_find_stops(start + BLOCK, true) << BLOCK))
+        return SIZE_MAX;
+    size_t length = (size_t)__builtin_ctzll(stops);
+    return LIKELY(start[length] == '"') ? length : SIZE_MAX;
+#else
+    (void)start, (void)end;
+    return SIZE_MAX;
+#endif
 }
 
-static rego_value word_value(rego_text word)
+/* The length fits. */
+INLINED rego_value string_at(const char *bytes, size_t length)
 {
-    if (word.bytes[0] > '9')
-        return word.bytes[0] == 'n' ? value_null() : value_boolean(word.bytes[0] == 't');
-    return number_parse(word);
+    return (rego_value){.kind = VALUE_STRING, .length = (uint32_t)length, .bytes = bytes};
 }
 
-/* The place for a key and its value, or for an item, which the caller then counts. */
-INLINED rego_value *make_room(decoder *state)
+KEPT_APART const char *decode_any_word(decoder *state, const char *at, rego_value *value)
 {
-    VECTOR_RESERVE(state->arena, &state->stack, state->stack.count + 2);
-    return &state->stack.items[state->stack.count];
+    const char *after = json_scan_word(&state->scanner, at);
+    if (after)
+        value_store(value, *at <= '9'   ? number_parse((rego_text){at, (size_t)(after - at)})
+                           : *at == 'n' ? value_null()
+                                        : value_boolean(*at == 't'));
+    return after;
 }
 
-/* Sorts as it copies. Returns false on meeting a duplicate key. */
-static inline bool insert_members(rego_member *members, const rego_member *pairs, size_t count)
+/* Most are a boolean, or a few digits before a comma or a bracket. */
+INLINED const char *decode_word(decoder *state, const char *at, const char *end, rego_value *value)
 {
-    /* Most keys differ in their first byte, so those are kept side by side. */
-    int initials[INSERTION_LIMIT];
-    for (size_t i = 0; i < count; i++) {
-        const rego_value *key = &pairs[i].key;
-        int initial = key->length ? (unsigned char)key->bytes[0] : -1;
-        size_t slot = i;
-        for (; slot && initials[slot - 1] >= initial; slot--) {
-            if (initials[slot - 1] == initial) {
-                int order =
-                    text_compare((rego_text){members[slot - 1].key.bytes, members[slot - 1].key.length},
-                                 (rego_text){key->bytes, key->length});
-                if (order < 0)
-                    break;
-                if (order == 0)
-                    return false;
-            }
-            members[slot] = members[slot - 1];
-            initials[slot] = initials[slot - 1];
-        }
-        members[slot] = pairs[i];
-        initials[slot] = initial;
+    enum { FEW_DIGITS = 15 };
+    if (UNLIKELY(end - at <= FEW_DIGITS))
+        return decode_any_word(state, at, value);
+    if (*at >= '1' && *at <= '9') {
+        int64_t number = 0;
+        size_t length = 0;
+        for (; length < FEW_DIGITS && at[length] >= '0' && at[length] <= '9'; length++)
+            number = number * 10 + (at[length] - '0');
+        value_store(value, value_integer(number));
+        if (LIKELY(at[length] == ',' || at[length] == '}' || at[length] == ']'))
+            return at + length;
+    } else if (memcmp(at, "true", 4) == 0 || memcmp(at, "false", 5) == 0) {
+        value_store(value, value_boolean(*at == 't'));
+        return at + (*at == 't' ? strlen("true") : strlen("false"));
     }
-    return true;
+    return decode_any_word(state, at, value);
 }
-
-/* Each takes what is on the stack from `base` up, and puts the collection of it at `base - 1`. */
-
-static void close_object(decoder *state, size_t base, unsigned deepest)
-{
-    const rego_member *pairs = (const rego_member *)(state->stack.items + base);
-    size_t count = (state->stack.count - base) / 2;
-    rego_member *members = ARENA_ARRAY(state->arena, rego_member, count);
-    rego_value *object = &state->stack.items[base - 1];
-    state->stack.count = base;
-    if (LIKELY(count <= INSERTION_LIMIT && insert_members(members, pairs, count)))
-        *object = (rego_value){.kind = VALUE_OBJECT,
-                               .depth = (uint16_t)(deepest + 1),
-                               .length = (uint32_t)count,
-                               .members = members};
-    else
-        *object = value_object(state->arena, memcpy(members, pairs, count * sizeof *pairs), count);
-}
-
-static void close_array(decoder *state, size_t base)
-{
-    size_t count = state->stack.count - base;
-    const rego_value *items = arena_copy(state->arena, state->stack.items + base, count, sizeof *items);
-    state->stack.count = base;
-    state->stack.items[base - 1] = value_array(items, count);
-}
-
-static const char *decode_object(decoder *state, const char *at, const rego_paths *paths);
-static const char *decode_array(decoder *state, const char *at, const rego_paths *paths);
 
 static const char *skip_collection(decoder *state, const char *at)
 {
@@ -190,93 +164,180 @@ INLINED const char *skip_value(decoder *state, const char *at, const char *end)
                                         : json_scan_word(&state->scanner, at);
 }
 
-/* Writes the top of the stack, which is at `value` until the stack grows. Raises `*deepest` to its depth. */
+static const char *decode_object(decoder *state, const char *at, const rego_paths *paths, rego_value *object);
+static const char *decode_array(decoder *state, const char *at, const rego_paths *paths, rego_value *array);
+
 INLINED const char *decode_value(decoder *state, const char *at, const char *end, const rego_paths *paths,
-                                 rego_value *value, unsigned *deepest)
+                                 rego_value *value)
 {
     char byte = json_next_byte(&at, end);
-    if (byte == '"')
-        return decode_string(state, at, end, value);
-    if (byte != '{' && byte != '[') {
-        const char *after = json_scan_word(&state->scanner, at);
-        if (after)
-            *value = word_value((rego_text){at, (size_t)(after - at)});
-        return after;
+    if (byte == '"') {
+        size_t length = measure_short_string(++at, end);
+        if (length == SIZE_MAX)
+            return decode_any_string(state, at, value);
+        value_store(value, string_at(at, length));
+        return at + length + 1;
     }
+    if (byte != '{' && byte != '[')
+        return decode_word(state, at, end, value);
     if (UNLIKELY(state->depth == JSON_DEPTH_LIMIT))
         return json_fail(&state->scanner, at, JSON_TOO_DEEP);
-    at++;
-    if (json_next_byte(&at, end) == (byte == '{' ? '}' : ']')) {
-        *value = value_empty(byte == '{' ? VALUE_OBJECT : VALUE_ARRAY);
-        at++;
-    } else {
-        state->depth++;
-        at = byte == '{' ? decode_object(state, at, paths) : decode_array(state, at, paths);
-        state->depth--;
-    }
-    unsigned depth = at ? state->stack.items[state->stack.count - 1].depth : 0;
-    *deepest = depth > *deepest ? depth : *deepest;
+    state->depth++;
+    at = byte == '{' ? decode_object(state, at + 1, paths, value) : decode_array(state, at + 1, paths, value);
+    state->depth--;
     return at;
 }
 
-/* Both start at the first of one or more items. */
+/* Collections. Most are small, so each gathers its items in its own frame, and spills them when that is
+ * full. Both functions start just after the bracket. */
 
-static const char *decode_object(decoder *state, const char *at, const rego_paths *paths)
+KEPT_APART void spill(decoder *state, const void *values, size_t count)
+{
+    VECTOR_RESERVE(state->arena, &state->spilled, state->spilled.count + count);
+    memcpy(state->spilled.items + state->spilled.count, values, count * sizeof(rego_value));
+    state->spilled.count += count;
+}
+
+/* Moves all that was spilled from `base` up, and then the values, to the arena. Sets `*count` to how many. */
+KEPT_APART rego_value *unspill(decoder *state, size_t base, const void *values, size_t *count)
+{
+    spill(state, values, *count);
+    *count = state->spilled.count - base;
+    state->spilled.count = base;
+    return arena_copy(state->arena, state->spilled.items + base, *count, sizeof(rego_value));
+}
+
+static const char *decode_array(decoder *state, const char *at, const rego_paths *paths, rego_value *array)
+{
+    const char *end = state->scanner.end;
+    const rego_paths *kept = paths_item(paths);
+    rego_value items[FIRST_ITEM_COUNT];
+    size_t count = 0, base = state->spilled.count;
+    if (json_next_byte(&at, end) != ']') {
+        do {
+            if (UNLIKELY(count == COUNT_OF(items))) {
+                spill(state, items, count);
+                count = 0;
+            }
+            at = kept ? decode_value(state, at, end, kept, &items[count++]) : skip_value(state, at, end);
+            if (UNLIKELY(!at))
+                return NULL;
+        } while (json_take(&at, end, ','));
+    }
+    if (UNLIKELY(!json_take(&at, end, ']')))
+        return json_fail(&state->scanner, at, JSON_EXPECTED_ITEM_END);
+    const rego_value *all = state->spilled.count == base
+                                ? arena_copy(state->arena, items, count, sizeof *items)
+                                : unspill(state, base, items, &count);
+    value_store(array, value_array(all, count));
+    return at;
+}
+
+/* An object's members so far, in order. */
+typedef struct {
+    rego_member members[FIELD_TAG_COUNT];
+
+    /* From 1, after one that is below all: each key's first byte, which mostly settles its place, and then its
+     * tag. */
+    int summaries[1 + FIELD_TAG_COUNT];
+} member_frame;
+
+/* Where the key belongs, at or before `slot`. */
+KEPT_APART size_t count_below(const member_frame *frame, size_t slot, rego_text key)
+{
+    while (slot && text_compare(value_text(frame->members[slot - 1].key), key) >= 0)
+        slot--;
+    return slot;
+}
+
+/* Makes a place for the key among `*count` members. Of equal keys the last stays, so it may reuse one. */
+INLINED rego_member *place_member(member_frame *frame, size_t *count, rego_text key)
+{
+    int initial = key.length ? (unsigned char)key.bytes[0] << CHAR_BIT : 0;
+    size_t slot = *count;
+    while (frame->summaries[slot] > (initial | UINT8_MAX))
+        slot--;
+    if (frame->summaries[slot] >= initial) {
+        size_t alike = slot;
+        slot = count_below(frame, slot, key);
+        if (UNLIKELY(slot < alike && text_equal(value_text(frame->members[slot].key), key)))
+            return &frame->members[slot];
+    }
+    for (size_t later = (*count)++; later > slot; later--) {
+        frame->members[later] = frame->members[later - 1];
+        frame->summaries[later + 1] = frame->summaries[later];
+        __asm__ volatile(""); /* Two calls of memmove would cost more than these few turns. */
+    }
+    frame->summaries[slot + 1] = initial | field_tag(key.bytes, key.length);
+    value_store(&frame->members[slot].key, string_at(key.bytes, key.length));
+    return &frame->members[slot];
+}
+
+/* fields_object(), copying as it goes. */
+INLINED void close_small_object(rego_arena *arena, const member_frame *frame, size_t count,
+                                rego_value *object)
+{
+    rego_member *members = fields_allocate(arena, count);
+    unsigned deepest = 0;
+    for (size_t i = 0; i < count; i++) {
+        members[i] = frame->members[i];
+        field_tags(members)[i] = (uint8_t)frame->summaries[i + 1];
+        deepest = frame->members[i].value.depth > deepest ? frame->members[i].value.depth : deepest;
+    }
+    value_store(object, fields_tagged(members, count, deepest));
+}
+
+/* Its sort is one that no choice of keys can slow. */
+KEPT_APART void close_large_object(decoder *state, size_t base, const member_frame *frame, size_t count,
+                                   rego_value *object)
+{
+    size_t value_count = 2 * count;
+    rego_member *members = (rego_member *)unspill(state, base, frame->members, &value_count);
+    *object = value_object(state->arena, members, value_count / 2);
+}
+
+static const char *decode_object(decoder *state, const char *at, const rego_paths *paths, rego_value *object)
 {
     json_scanner *scanner = &state->scanner;
     const char *end = scanner->end;
-    size_t base = state->stack.count;
-    unsigned deepest = 0;
-    for (;; at++) {
-        if (UNLIKELY(json_next_byte(&at, end) != '"'))
+    if (json_next_byte(&at, end) == '}') {
+        *object = value_empty(VALUE_OBJECT);
+        return at + 1;
+    }
+    member_frame frame;
+    frame.summaries[0] = -1;
+    size_t count = 0, base = state->spilled.count;
+    do {
+        if (UNLIKELY(!json_take(&at, end, '"')))
             return json_fail(scanner, at, JSON_EXPECTED_KEY);
-        rego_value *key = make_room(state);
-        at = decode_string(state, at, end, key);
-        if (UNLIKELY(!at))
-            return NULL;
-        if (UNLIKELY(json_next_byte(&at, end) != ':'))
+        rego_text key = {at, measure_short_string(at, end)};
+        if (LIKELY(key.length != SIZE_MAX)) {
+            at += key.length + 1;
+        } else {
+            rego_value string;
+            if (!(at = decode_any_string(state, at, &string)))
+                return NULL;
+            key = value_text(string);
+        }
+        if (UNLIKELY(!json_take(&at, end, ':')))
             return json_fail(scanner, at, JSON_EXPECTED_COLON);
-        const rego_paths *kept = paths_member(paths, (rego_text){key->bytes, key->length});
-        state->stack.count += kept ? 2 : 0;
-        at =
-            kept ? decode_value(state, at + 1, end, kept, key + 1, &deepest) : skip_value(state, at + 1, end);
+        const rego_paths *kept = paths->whole ? paths : paths_named(paths, key);
+        if (UNLIKELY(count == FIELD_TAG_COUNT) && kept) {
+            spill(state, frame.members, 2 * count);
+            count = 0;
+        }
+        at = kept ? decode_value(state, at, end, kept, &place_member(&frame, &count, key)->value)
+                  : skip_value(state, at, end);
         if (UNLIKELY(!at))
             return NULL;
-        char byte = json_next_byte(&at, end);
-        if (byte == '}')
-            break;
-        if (UNLIKELY(byte != ','))
-            return json_fail(scanner, at, JSON_EXPECTED_MEMBER_END);
-    }
-    close_object(state, base, deepest);
-    return at + 1;
-}
-
-/* Pushes the value, unless `paths` is NULL. */
-INLINED const char *decode_item(decoder *state, const char *at, const rego_paths *paths)
-{
-    if (!paths)
-        return skip_value(state, at, state->scanner.end);
-    rego_value *item = make_room(state);
-    state->stack.count++;
-    return decode_value(state, at, state->scanner.end, paths, item, &(unsigned){0});
-}
-
-static const char *decode_array(decoder *state, const char *at, const rego_paths *paths)
-{
-    size_t base = state->stack.count;
-    for (const rego_paths *kept = paths_item(paths);; at++) {
-        at = decode_item(state, at, kept);
-        if (UNLIKELY(!at))
-            return NULL;
-        char byte = json_next_byte(&at, state->scanner.end);
-        if (byte == ']')
-            break;
-        if (UNLIKELY(byte != ','))
-            return json_fail(&state->scanner, at, JSON_EXPECTED_ITEM_END);
-    }
-    close_array(state, base);
-    return at + 1;
+    } while (json_take(&at, end, ','));
+    if (UNLIKELY(!json_take(&at, end, '}')))
+        return json_fail(scanner, at, JSON_EXPECTED_MEMBER_END);
+    if (LIKELY(state->spilled.count == base))
+        close_small_object(state->arena, &frame, count, object);
+    else
+        close_large_object(state, base, &frame, count, object);
+    return at;
 }
 
 static bool decode_text(rego_arena *arena, rego_text text, const rego_paths *paths, bool is_checked,
@@ -284,19 +345,15 @@ static bool decode_text(rego_arena *arena, rego_text text, const rego_paths *pat
 {
     text = text.bytes ? text : TEXT("");
     budget_tick(text.length / BYTES_PER_STEP);
-    rego_value first_stack[FIRST_STACK_SIZE];
-    decoder state = {.scanner.end = text.bytes + text.length,
-                     .arena = arena,
-                     .stack = {first_stack, 0, COUNT_OF(first_stack)},
-                     .is_checked = is_checked};
-    *value = value_undefined();
-    const char *at = decode_item(&state, text.bytes, paths);
+    decoder state = {.scanner.end = text.bytes + text.length, .arena = arena, .is_checked = is_checked};
+    rego_value decoded = *value = value_undefined();
+    const char *at = paths ? decode_value(&state, text.bytes, state.scanner.end, paths, &decoded)
+                           : skip_value(&state, text.bytes, state.scanner.end);
     if (at && (at = json_scan_space(at, state.scanner.end)) != state.scanner.end)
         at = json_fail(&state.scanner, at, "unexpected text after the JSON value");
     if (!at)
         return json_report(&state.scanner, text, error);
-    if (state.stack.count)
-        *value = state.stack.items[0];
+    *value = decoded;
     return true;
 }
 

@@ -35,7 +35,7 @@ bool json_report(const json_scanner *scanner, rego_text text, json_error *error)
 const char *json_scan_space(const char *at, const char *end);
 
 /* Moves `*at` past white space and returns the byte there, or NUL at the end. */
-static inline char json_next_byte(const char **at, const char *end)
+INLINED char json_next_byte(const char **at, const char *end)
 {
     if (LIKELY(*at<end &&* * at> ' '))
         return **at;
@@ -43,20 +43,37 @@ static inline char json_next_byte(const char **at, const char *end)
     return (char)(*at < end ? **at : '\0');
 }
 
+/* Moves `*at` past white space, and then past the `wanted` byte if that is next. */
+INLINED bool json_take(const char **at, const char *end, char wanted)
+{
+    if (UNLIKELY(*at == end || **at != wanted) && json_next_byte(at, end) != wanted)
+        return false;
+    ++*at;
+    return true;
+}
+
+#ifdef __SSE2__
+/* A bit for each of the next 16 bytes that json_scan_plain() would stop at. */
+INLINED unsigned json_find_stops(const char *at, bool ascii_only)
+{
+    __m128i block = _mm_loadu_si128((const __m128i *)(const void *)at);
+    /* With one bit flipped, the quote comes just after the controls. Bytes above 127 count as negative. */
+    __m128i flipped = _mm_xor_si128(block, _mm_set1_epi8('"' ^ ' '));
+    __m128i odd = ascii_only ? _mm_subs_epi8(flipped, _mm_set1_epi8(' ' + 1))
+                             : _mm_cmpeq_epi8(_mm_min_epu8(flipped, _mm_set1_epi8(' ')), flipped);
+    return (unsigned)_mm_movemask_epi8(_mm_or_si128(odd, _mm_cmpeq_epi8(block, _mm_set1_epi8('\\'))));
+}
+#endif
+
 /* The first quote, backslash or control character; with `ascii_only`, or byte above 127. Else `end`. */
-static inline const char *json_scan_plain(const char *at, const char *end, bool ascii_only)
+INLINED const char *json_scan_plain(const char *at, const char *end, bool ascii_only)
 {
 #ifdef __SSE2__
     /* Most strings end within one block, so wider vectors would gain nothing. */
     for (; LIKELY(end - at >= (ptrdiff_t)sizeof(__m128i)); at += sizeof(__m128i)) {
-        __m128i block = _mm_loadu_si128((const __m128i *)(const void *)at);
-        __m128i odd = ascii_only ? _mm_cmplt_epi8(block, _mm_set1_epi8(' '))
-                                 : _mm_cmpeq_epi8(_mm_min_epu8(block, _mm_set1_epi8(' ' - 1)), block);
-        __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(block, _mm_set1_epi8('"')),
-                                     _mm_cmpeq_epi8(block, _mm_set1_epi8('\\')));
-        unsigned found = (unsigned)_mm_movemask_epi8(_mm_or_si128(odd, marks));
+        unsigned found = json_find_stops(at, ascii_only);
         if (LIKELY(found))
-            return at + __builtin_ctz(found);
+            return at + (unsigned)__builtin_ctz(found);
     }
 #endif
     for (; at < end; at++) {

@@ -266,7 +266,7 @@ static void write_collection(yaml_writer *writer, rego_value value, nesting at)
         value = json_with_string_keys(writer->scratch, value);
         rego_member *members = arena_copy(writer->scratch, value.members, value.length, sizeof *members);
         qsort_r(members, value.length, sizeof *members, compare_keys, writer);
-        value.members = members;
+        value = value_with_members(value, members);
     }
     for (size_t i = 0; i < value.length; i++) {
         if (i)

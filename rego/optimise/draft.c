@@ -48,6 +48,14 @@ uint32_t *draft_find_uses(const rego_program *draft, rego_arena *arena)
     return used_until;
 }
 
+bool draft_may_share_work(const rego_program *draft)
+{
+    VECTOR_EACH(at, &draft->code)
+        if (at->op == OP_PRINT || at->op == OP_ENTER)
+            return false;
+    return true;
+}
+
 register_id *draft_identity(const rego_program *draft, rego_arena *arena)
 {
     register_id *renamed = ARENA_ARRAY(arena, register_id, draft->register_count);

@@ -8,7 +8,8 @@
  *   prepare.c      compiles patterns and formats ahead of time
  *   reads.c        works out which parts of `input` and `data` the program can read
  *   fingerprint.c  lets programs recognise the functions and the joins that they have in common
- *   hoist_paths.c  follows each repeated path of `input` once, in a prologue
+ *   repeats.c      recalls the results of lookups and calls that ways have parted and met since
+ *   input_paths.c  names the paths of `input`, which programs then follow once between them
  *   emit.c         packs the draft into the program's own memory
  *   verify.c       checks the result of each pass, in builds that have assertions
  *
@@ -46,6 +47,10 @@ void draft_find_writers(const rego_program *draft, uint32_t *writers);
 
 /* For each register, where the code that reads it ends; 0 if there is none. */
 uint32_t *draft_find_uses(const rego_program *draft, rego_arena *arena);
+
+/* Whether work may be done once or in another order: prints must keep their order and repeats, and under
+ * `with` one lookup has several values. */
+bool draft_may_share_work(const rego_program *draft);
 
 /* A renaming of registers that changes none, and the means to apply one. */
 register_id *draft_identity(const rego_program *draft, rego_arena *arena);
@@ -89,7 +94,11 @@ bool fuse_loops(rego_program *draft, rego_arena *arena);
 void find_reads(const rego_program *draft, rego_arena *scratch, rego_program *program);
 
 void fingerprint_functions(rego_program *draft, rego_arena *arena);
-void hoist_paths(rego_program *draft, rego_arena *arena);
+
+/* The passes above cannot read the output of these two. The second must not meet `print` or `with`. */
+void name_input_paths(rego_program *draft, rego_arena *arena, rego_arena *lasting);
+void recall_repeats(rego_program *draft, rego_arena *arena);
+
 void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program);
 void list_joins(rego_program *program, rego_arena *scratch);
 

@@ -9,6 +9,7 @@ typedef struct {
     const rego_program *draft;
     rego_program *program;
     register_id *registers; /* The new number of each of the draft's. */
+    const uint32_t *used_until;
 } packer;
 
 /* Equal strings share a register, since every evaluation starts by copying the constants. */
@@ -62,10 +63,10 @@ static instruction pack_instruction(packer *p, instruction at, const uint32_t *p
         at.right = renumber(p, at.right);
     if (instruction_is(&at, OP_WRITES))
         at.result = renumber(p, at.result);
-    if (at.op == OP_NEXT)
+    if (at.op == OP_NEXT) {
+        at.mode = p->used_until[at.index] ? 0 : MODE_NO_KEY;
         at.index = renumber(p, at.index);
-    if (at.op == OP_FIELD || at.op == OP_PEEK)
-        instruction_set_name(&at, program->constants.items[at.right]);
+    }
     at.otherwise = instruction_is(&at, OP_FAILS) ? positions[at.otherwise] : 0;
 
     const rego_builtin *builtin = at.op == OP_REPLACEABLE ? at.callee->builtin : NULL;
@@ -78,7 +79,8 @@ static instruction pack_instruction(packer *p, instruction at, const uint32_t *p
 void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program)
 {
     rego_arena *arena = &program->arena;
-    packer p = {draft, program, ARENA_ARRAY(scratch, register_id, draft->register_count)};
+    packer p = {draft, program, ARENA_ARRAY(scratch, register_id, draft->register_count),
+                draft_find_uses(draft, scratch)};
     for (size_t i = 0; i < draft->register_count; i++)
         p.registers[i] = UNASSIGNED;
     uint32_t *positions = ARENA_ZEROED(scratch, uint32_t, draft->code.count + 1);
@@ -92,7 +94,7 @@ void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *
     program->entry_count = draft->entry_count;
     program->replaces_input = draft->replaces_input;
     program->optimised = draft->optimised;
-    program->prologue = draft->prologue;
+    program->path_root = draft->path_root;
     pack_constants(&p, scratch);
 
     program->functions.items =
@@ -105,7 +107,8 @@ void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *
         function->parameters = first;
         function->start = positions[function->start];
         function->end = positions[function->end];
-        function->input_key = value_copy(arena, function->input_key);
+        function->input_key.bytes =
+            arena_copy(arena, function->input_key.bytes, function->input_key.length, 1);
     }
 
     program->code.items = ARENA_ARRAY(arena, instruction, positions[draft->code.count]);

@@ -192,11 +192,12 @@ void fingerprint_functions(rego_program *draft, rego_arena *arena)
     describer d = start_describing(draft, arena);
     for (uint32_t i = 0; i < draft->functions.count; i++) {
         program_function *function = &draft->functions.items[i];
-        if (function->node && !function->arity && !draft->replaces_input)
-            function->input_key = find_input_key(draft, writers, function);
+        bool is_rule = function->node && !function->arity && !draft->replaces_input;
+        rego_value input_key = is_rule ? find_input_key(draft, writers, function) : value_undefined();
+        if (value_is_defined(input_key))
+            function->input_key = field_named(input_key);
         bool is_helper = function->closed && function->remember && function->arity == 1;
-        function->is_shared =
-            (is_helper || value_is_defined(function->input_key)) && describe(&d, i, MOST_BYTES);
+        function->is_shared = (is_helper || value_is_defined(input_key)) && describe(&d, i, MOST_BYTES);
         if (!function->is_shared)
             continue;
         /* The hash has a secret key, so no policy can be written to match another's 128 bits. */

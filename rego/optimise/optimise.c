@@ -107,10 +107,8 @@ static void choose_faster_form(const optimiser *o, instruction *at)
 {
     if (at->op == OP_STORED && is_plain_name(constant_operand(o, at, 1)))
         at->op = OP_GET;
-    if (at->op == OP_GET && constant_operand(o, at, 1).kind == VALUE_STRING) {
+    if (at->op == OP_GET && constant_operand(o, at, 1).kind == VALUE_STRING)
         at->op = OP_FIELD;
-        instruction_set_name(at, constant_operand(o, at, 1));
-    }
     if (at->op == OP_BUILTIN && at->right == 3 && constant_operand(o, at, 1).kind == VALUE_STRING &&
         strcmp(at->site->builtin->name, "object.get") == 0)
         at->op = OP_FIELD_OR;
@@ -348,6 +346,7 @@ static optimiser simplify(folder *f, rego_value known_input)
 {
     rego_program *draft = f->draft;
     f->registers = arena_copy(f->arena, draft->constants.items, draft->constants.count, sizeof(rego_value));
+    draft->operations = NULL;
     optimiser o = {
         .folder = f,
         .draft = draft,
@@ -371,19 +370,9 @@ static optimiser simplify(folder *f, rego_value known_input)
     return o;
 }
 
-/* Whether fusion and reuse are sound: prints must keep their order and repeats, and under `with` one lookup
- * has several values. */
-static bool may_share_work(const rego_program *draft)
-{
-    VECTOR_EACH(at, &draft->code)
-        if (at->op == OP_PRINT || at->op == OP_ENTER)
-            return false;
-    return true;
-}
-
 static void share_work(optimiser *o)
 {
-    if (!may_share_work(o->draft))
+    if (!draft_may_share_work(o->draft))
         return;
     do {
         VERIFY_AFTER("fusing loops", o->draft);

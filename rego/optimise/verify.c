@@ -115,12 +115,12 @@ static const char *check_read(const verifier *v, uint32_t at, register_id id)
     const rego_program *program = v->program;
     uint32_t writer = v->writers[id];
     if (draft_is_constant(program, id) || id - v->function->parameters < v->function->arity ||
-        writer == MANY_WRITERS ||
-        (program->prologue && is_inside(&program->functions.items[program->prologue], writer)))
+        writer == MANY_WRITERS)
         return NULL;
     if (!is_inside(v->function, writer))
         return "it reads a register that its function never writes";
-    return dominates(v, point_before(v, writer) + 1, point_before(v, at))
+    bool is_recalled = program->code.items[writer].is_recalled && writer < at;
+    return is_recalled || dominates(v, point_before(v, writer) + 1, point_before(v, at))
                ? NULL
                : "it reads a register that may not have been written";
 }

@@ -44,7 +44,7 @@ rego_value packing_copy(rego_value value, packing_cursor *cursor)
             members[i].key = packing_copy(value.members[i].key, cursor);
             members[i].value = packing_copy(value.members[i].value, cursor);
         }
-        value.members = members;
+        value = value_with_members(value, members);
     } else if (value_is_collection(value)) {
         for (size_t i = 0; i < value.length; i++)
             slots[i] = packing_copy(value.items[i], cursor);

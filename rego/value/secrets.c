@@ -24,7 +24,7 @@ rego_value secrets_mark(rego_arena *arena, rego_value value, bool keys_too)
             members[i] = (rego_member){keys_too ? secrets_mark(arena, key, true) : key,
                                        secrets_mark(arena, value.members[i].value, keys_too)};
         }
-        value.members = members;
+        value = value_with_members(value, members);
     } else if (value_is_collection(value)) {
         rego_value *items = ARENA_ARRAY(arena, rego_value, value.length);
         for (size_t i = 0; i < value.length; i++)

@@ -48,8 +48,7 @@ rego_value value_copy_sharing(rego_arena *arena, rego_value value)
             members[i].key = value_copy(arena, value.members[i].key);
             members[i].value = value_copy_sharing(arena, value.members[i].value);
         }
-        value.members = members;
-        return value;
+        return value_with_members(value, members);
     }
     rego_value *items = ARENA_ARRAY(arena, rego_value, value.length);
     for (size_t i = 0; i < value.length; i++)

@@ -1,9 +1,9 @@
 #include "rego/value/value.h"
 
+#include "rego/value/fields.h"
 #include "rego/value/number.h"
 
-/* Up to this many members, a scan that compares lengths first beats a binary search. */
-enum { LINEAR_LOOKUP_LIMIT = 24, SMALL_SET_LIMIT = 16 };
+enum { SMALL_SET_LIMIT = 16 };
 
 static rego_value collection_of(value_kind kind, size_t count, unsigned deepest_item)
 {
@@ -161,28 +161,22 @@ __attribute__((noinline)) static rego_value search(rego_value collection, rego_v
     return found ? value_item_at(collection, index) : value_undefined();
 }
 
-/* The index of the string among `count` values that are `stride` apart; otherwise `count`. */
-static inline size_t scan(const rego_value *values, size_t count, size_t stride, rego_value string)
+static rego_value scan_set(rego_value set, rego_value string)
 {
-    size_t index = 0;
-    for (; index < count; index++, values += stride)
-        if (values->length == string.length && values->kind == VALUE_STRING &&
-            bytes_equal(values->bytes, string.bytes, string.length))
-            break;
-    return index;
+    for (size_t i = 0; i < set.length; i++)
+        if (set.items[i].kind == VALUE_STRING && text_equal(value_text(set.items[i]), value_text(string)))
+            return set.items[i];
+    return value_undefined();
 }
 
 rego_value value_get(rego_value collection, rego_value key)
 {
-    size_t count = collection.length, index;
-    if (key.kind != VALUE_STRING || count > LINEAR_LOOKUP_LIMIT)
+    if (key.kind != VALUE_STRING || collection.length > FIELD_SCAN_LIMIT)
         return search(collection, key);
-    if (collection.kind == VALUE_OBJECT &&
-        (index = scan((const rego_value *)collection.members, count, 2, key)) < count)
-        return collection.members[index].value;
-    if (collection.kind == VALUE_SET && (index = scan(collection.items, count, 1, key)) < count)
-        return collection.items[index];
-    return value_undefined();
+    if (collection.kind != VALUE_OBJECT)
+        return collection.kind == VALUE_SET ? scan_set(collection, key) : value_undefined();
+    const rego_value *found = field_find(&collection, field_named(key));
+    return found ? *found : value_undefined();
 }
 
 rego_value value_with(rego_arena *arena, rego_value object, rego_value key, rego_value value)
@@ -191,7 +185,7 @@ rego_value value_with(rego_arena *arena, rego_value object, rego_value key, rego
         object = value_empty(VALUE_OBJECT);
     bool found;
     size_t index = lower_bound(object, key, &found);
-    rego_member *members = ARENA_ARRAY(arena, rego_member, (size_t)object.length + 1);
+    rego_member *members = fields_allocate(arena, (size_t)object.length + 1);
     size_t count = 0;
     for (size_t i = 0; i < index; i++)
         members[count++] = object.members[i];
@@ -199,7 +193,7 @@ rego_value value_with(rego_arena *arena, rego_value object, rego_value key, rego
         members[count++] = (rego_member){key, value};
     for (size_t i = index + found; i < object.length; i++)
         members[count++] = object.members[i];
-    return value_sorted_object(members, count);
+    return fields_object(members, count);
 }
 
 rego_value value_copy(rego_arena *arena, rego_value value)
@@ -212,7 +206,7 @@ rego_value value_copy(rego_arena *arena, rego_value value)
             members[i].key = value_copy(arena, value.members[i].key);
             members[i].value = value_copy(arena, value.members[i].value);
         }
-        value.members = members;
+        value = value_with_members(value, members);
     } else if (value_is_collection(value)) {
         rego_value *items = ARENA_ARRAY(arena, rego_value, value.length);
         for (size_t i = 0; i < value.length; i++)

@@ -31,6 +31,7 @@ struct rego_value {
     uint8_t kind;        /* A value_kind. */
     bool is_literal : 1; /* A number kept as text in `bytes`, not in `integer`: see number.h. */
     bool is_secret : 1;  /* A scalar that must not be shown: see secrets.h. No comparison looks at it. */
+    bool is_tagged : 1;  /* An object with an index before its members: see fields.h. */
     uint16_t depth;      /* Levels of collections: 0 for a scalar. */
     uint32_t length;     /* Bytes, items or members. */
     union {
@@ -82,6 +83,14 @@ static inline rego_value value_string(rego_text text)
 
 #define VALUE_TEXT(literal) value_string(TEXT(literal))
 
+/* Writes it with one store. A processor stalls on reading in one piece what it has just written in several. */
+INLINED void value_store(rego_value *target, rego_value value)
+{
+    typedef uint64_t both_words __attribute__((vector_size(sizeof(rego_value))));
+    both_words words = {bytes_load((const char *)&value, sizeof(uint64_t)), (uint64_t)value.integer};
+    memcpy(target, &words, sizeof words);
+}
+
 /* Making collections. Each borrows the storage that it is given, which then must not change; sets and
  * objects sort it in place first. No item, key or member may be undefined. */
 
@@ -104,6 +113,14 @@ rego_value value_sorted_object(const rego_member *members, size_t count);
 
 /* The members stay in the order given, so it can be written out, but not searched or compared. */
 rego_value value_object_to_write(const rego_member *members, size_t count);
+
+/* The object with as many other members, which are no deeper. Nothing else may assign to `members`. */
+static inline rego_value value_with_members(rego_value object, const rego_member *members)
+{
+    object.is_tagged = false;
+    object.members = members;
+    return object;
+}
 
 /* A new object with `key` set, or removed if `value` is undefined. A non-object counts as empty. */
 rego_value value_with(rego_arena *arena, rego_value object, rego_value key, rego_value value);

@@ -83,7 +83,7 @@ rego_value machine_builtin(machine *vm, const instruction *at, const builtin_sit
         (void)builtin_operand_error(&call, i, builtin->operands[i] & T_ANY, operands[i]);
         return machine_builtin_error(vm, at, builtin, &call);
     }
-    vm->at = at;
+    machine_blame(vm, at);
     budget_tick(1 + size / BUILTIN_BYTES_PER_STEP);
     if (UNLIKELY(builtin->preparer && !call.prepared))
         call.prepared = prepared_operand(vm, site, operands);

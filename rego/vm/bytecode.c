@@ -94,6 +94,14 @@ static const char *function_name(rego_arena *arena, const rego_program *program,
     return node ? node_name(arena, node) : arena_format(arena, "function %zu", index);
 }
 
+static void write_path(rego_buffer *out, const input_path *path)
+{
+    if (path->parent)
+        write_path(out, path->parent);
+    buffer_append_byte(out, ' ');
+    render_value(out, path->key);
+}
+
 static void write_instruction(rego_buffer *out, rego_arena *arena, const rego_program *program,
                               const instruction *at)
 {
@@ -105,6 +113,8 @@ static void write_instruction(rego_buffer *out, rego_arena *arena, const rego_pr
         buffer_format(out, " %s", at->site->builtin->name);
     else if (at->op == OP_CALL || at->op == OP_RULE)
         buffer_format(out, " %s", function_name(arena, program, at->index));
+    else if (at->op == OP_PATH)
+        write_path(out, at->path);
     else if (at->op == OP_CURSOR)
         buffer_format(out, " %s", node_name(arena, at->node));
     for (size_t i = 0; i < instruction_read_count(at); i++) {

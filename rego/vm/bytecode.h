@@ -10,6 +10,7 @@
 #define REGO_VM_BYTECODE_H
 #include "rego/base/table.h"
 #include "rego/builtins/builtin.h"
+#include "rego/value/fields.h"
 #include "rego/vm/program.h"
 
 typedef uint32_t register_id;
@@ -39,14 +40,12 @@ enum {
     X(GET,          OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) /* left[right] */ \
     X(FIELD,        OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) /* GET, by a constant string */ \
     X(STORED,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS)            /* GET, in the base document */ \
-    X(PEEK,         OP_WRITES | OP_LEFT | OP_RIGHT)                       /* FIELD, but gives undefined */ \
-    X(DEFINED,      OP_LEFT | OP_FAILS) \
+    X(PATH,         OP_WRITES | OP_FAILS | OP_OUTSIDE)                    /* what is at `path` */ \
+    X(DEFINED,      OP_LEFT | OP_FAILS)                                   /* with MODE_TEST, and not false */ \
     X(LOOP,         OP_WRITES | OP_REMOVABLE)                             /* a counter at zero */ \
     X(NEXT,         OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS)            /* left's next item; its key to `index` */ \
     X(TRUTHY,       OP_LEFT | OP_FAILS | OP_FOLDS)                        /* left is not false */ \
     X(EQUAL,        OP_LEFT | OP_RIGHT | OP_FAILS | OP_FOLDS) \
-    X(UNEQUAL,      OP_LEFT | OP_RIGHT | OP_FAILS) \
-    X(KIND,         OP_LEFT | OP_FAILS)                                   /* left is a `mode` */ \
     X(SHAPE,        OP_LEFT | OP_FAILS | OP_FOLDS)                        /* left is a `mode` of `index` items */ \
     X(ITERABLE,     OP_LEFT | OP_FAILS | OP_FOLDS) \
     X(MAKE,         OP_WRITES | OP_LIST | OP_FOLDS | OP_REMOVABLE)        /* a collection of kind `mode` */ \
@@ -55,12 +54,6 @@ enum {
     X(CLOSE,        OP_WRITES | OP_LEFT)                                  /* what was collected, by `mode` */ \
     X(BUILTIN,      OP_WRITES | OP_LIST | OP_FAILS | OP_SITE | OP_FOLDS) \
     X(FIELD_OR,     OP_WRITES | OP_LIST | OP_FAILS | OP_SITE | OP_FOLDS)  /* object.get, by a constant string */ \
-    X(UNARY,        OP_WRITES | OP_LEFT | OP_FAILS | OP_SITE)             /* a BUILTIN that needs no set-up */ \
-    X(COUNT,        OP_WRITES | OP_LEFT | OP_FAILS | OP_SITE)             /* UNARY, with its usual case in line */ \
-    X(BINARY,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_SITE)  /* as UNARY; and these as COUNT: */ \
-    X(PREFIX,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_SITE) \
-    X(SUFFIX,       OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_SITE) \
-    X(ORDER,        OP_WRITES | OP_LEFT | OP_RIGHT | OP_FAILS | OP_SITE)  /* true in the orders that `index` has */ \
     X(CALL,         OP_WRITES | OP_LIST | OP_FAILS | OP_FOLDS)            /* function `index` */ \
     X(RULE,         OP_WRITES | OP_FAILS | OP_FOLDS)                      /* function `index`, at most once */ \
     X(REPLACEABLE,  OP_WRITES | OP_LIST | OP_FAILS | OP_OUTSIDE)          /* a call that `with` may redirect */ \
@@ -89,8 +82,8 @@ extern const uint16_t opcode_traits[OPCODE_COUNT];
 /* The `mode` of a call that stands alone as an expression, and so fails on false too. */
 enum { MODE_TEST = 1 };
 
-/* The `index` of ORDER: where left may stand to right. */
-enum { ORDER_BELOW = 1, ORDER_EQUAL = 2, ORDER_ABOVE = 4 };
+/* The `mode` of a NEXT whose key nothing reads. */
+enum { MODE_NO_KEY = 2 };
 
 /* The `mode` of COLLECT and CLOSE. An object is collected as key, value, key, value. */
 typedef enum { COLLECT_ARRAY, COLLECT_SET, COLLECT_OBJECT, COLLECT_TEMPLATE_PART } collect_mode;
@@ -168,10 +161,20 @@ typedef struct {
     VECTOR(join_functions) joins;
 } join_site;
 
+enum { INPUT_PATH_SLOTS = 64 };
+
+/* A way into `input` by constant fields. Programs that have the same one mostly have it at one address. */
+typedef struct input_path {
+    const struct input_path *parent; /* NULL for a member of `input`. */
+    rego_value key;
+    uint8_t depth;
+    uint8_t slot; /* Where its value is remembered. */
+} input_path;
+
 typedef struct {
     uint8_t op;
     uint8_t mode;
-    bool searches_back; /* See instruction_set_name(). */
+    bool is_recalled; /* Its result is read even after it has failed, which leaves that undefined or false. */
     register_id result;
     register_id left;
     register_id right;
@@ -179,7 +182,7 @@ typedef struct {
     uint32_t index;
     union {
         const builtin_site *site; /* See OP_SITE. */
-        const char *name;         /* FIELD and PEEK */
+        const input_path *path;   /* PATH */
         const callee *callee;     /* REPLACEABLE */
         const rule_node *node;    /* CURSOR */
         const with_site *withs;   /* WITH: one for each operand */
@@ -197,6 +200,7 @@ typedef struct {
     const rule_node *node; /* NULL for an entry, or for part of a join. */
     uint32_t start;        /* Its instructions, which are none if nothing calls it any more. */
     uint32_t end;
+    uint32_t quick_start;   /* Where an evaluation of it may start, if nobody counts the calls. */
     register_id parameters; /* The first of `arity` in a row. */
     uint32_t arity;
     bool is_root;  /* An entry, or reached by a cursor or by `with`: not every call of it can be seen. */
@@ -207,18 +211,21 @@ typedef struct {
     uint64_t join_id; /* Of those, if so. */
     bool is_shared;   /* Its results are worth sharing between programs, so it has a fingerprint. */
     function_fingerprint fingerprint;
-    rego_value input_key; /* Of a rule that is shared: the one member of `input` that it reads. */
+    field_name input_key; /* Of a rule that is shared: the one member of `input` that it reads. */
 } program_function;
+
+typedef struct vm_operation vm_operation;
 
 struct rego_program {
     rego_arena arena;
     const rule_node *root;
     VECTOR(instruction) code;
-    VECTOR(rego_span) spans; /* One for each instruction. */
+    VECTOR(rego_span) spans;  /* One for each instruction. */
+    vm_operation *operations; /* Likewise: see operation.h. */
     VECTOR(register_id) operands;
     VECTOR(program_function) functions; /* The entries come first. */
     size_t entry_count;
-    uint32_t prologue;           /* A function to run before any other, or 0. */
+    field_name path_root; /* The member of `input` that every PATH is in. Without any, it has no bytes. */
     const rego_program *general; /* What it was specialised from, if anything. */
     value_vector constants; /* The first registers. In a draft there is one for each, mostly undefined. */
     size_t register_count;
@@ -234,15 +241,6 @@ struct rego_program {
 static inline bool instruction_is(const instruction *at, unsigned traits)
 {
     return (opcode_traits[at->op] & traits) != 0;
-}
-
-/* FIELD and PEEK hold their key as well as naming its register, with its length in `index`. They borrow
- * it. */
-static inline void instruction_set_name(instruction *at, rego_value name)
-{
-    at->name = name.bytes;
-    at->index = name.length;
-    at->searches_back = name.length && name.bytes[0] > 'o'; /* Members are sorted. */
 }
 
 static inline size_t instruction_read_count(const instruction *at)

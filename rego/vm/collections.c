@@ -15,7 +15,7 @@ rego_value machine_make(machine *vm, const instruction *at)
 {
     size_t count = at->right;
     rego_value *items = ARENA_ARRAY(vm->arena, rego_value, count);
-    vm->at = at;
+    machine_blame(vm, at);
     machine_gather(vm, at, items);
     if (at->mode == VALUE_ARRAY)
         return value_array(items, count);
@@ -41,6 +41,17 @@ void machine_make_room(machine *vm, const instruction *at)
     if (collector->length)
         memcpy(items, collector->items, collector->length * sizeof *items);
     collector->items = items;
+}
+
+rego_value machine_true_keys(machine *vm, const rego_value *object)
+{
+    rego_value *keys = ARENA_ARRAY(vm->arena, rego_value, object->length);
+    size_t count = 0;
+    budget_tick(2 * (size_t)object->length);
+    for (size_t i = 0; i < object->length; i++)
+        if (!value_is_false(object->members[i].value))
+            keys[count++] = object->members[i].key;
+    return value_sorted_set(keys, count);
 }
 
 static rego_value close_object(machine *vm, const instruction *at, rego_value collector)

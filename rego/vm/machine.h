@@ -1,7 +1,7 @@
 /* rego/vm/machine.h: the state of one evaluation. All of it lives in the request's arena or on the stack. */
 #ifndef REGO_VM_MACHINE_H
 #define REGO_VM_MACHINE_H
-#include "rego/vm/bytecode.h"
+#include "rego/vm/operation.h"
 
 enum { RECENT_CALL_COUNT = 64, RECENT_CALL_ARITY = 4, FIRST_FRAME_COUNT = 16 };
 
@@ -55,8 +55,11 @@ typedef struct {
     uint64_t length, first, last;
 } shared_argument;
 
+typedef enum { KEEP_NOWHERE, KEEP_AS_CALL, KEEP_AS_RULE } result_keeper;
+
 /* Where a result that was not found is to be kept. */
 typedef struct {
+    uint8_t keeper;
     uint8_t recent_slot;
     bool is_shared; /* If not, the rest is not set. */
     uint8_t shared_slot;
@@ -64,12 +67,20 @@ typedef struct {
     shared_argument argument;
 } call_memo;
 
+/* The values at paths of one `input`, by their slots. */
+typedef struct {
+    const input_path *paths[INPUT_PATH_SLOTS];
+    rego_value values[INPUT_PATH_SLOTS];
+} path_memo;
+
 /* A function that is running. */
 typedef struct {
-    const instruction *call; /* NULL if it was started by machine_run(). */
+    const vm_operation *call; /* NULL if it was started by machine_run(). */
     rego_value yielded;
     call_memo memo;
 } call_frame;
+
+typedef VECTOR(vm_operation *) operation_vector;
 
 typedef struct {
     const rego_program *program;
@@ -77,13 +88,16 @@ typedef struct {
     rego_arena *arena;
     rego_value *registers;
     environment *environment;
-    call_frame *frames; /* By call depth. Any call may move them. */
+    rego_shared_calls *shared; /* NULL with secrets, since equal arguments may differ in their marks. */
+    path_memo *paths;          /* Set only if the program has a PATH. */
+    call_frame *frames;        /* By call depth. Any call may move them. */
     unsigned frame_count;
     unsigned call_depth;
-    const instruction *at; /* The last loop or call, to blame for a spent budget. */
+    const vm_operation *at; /* The last loop or call, to blame for a spent budget. */
     rego_result result;
     const rego_builtin *last_failed; /* Set once the result counts a failed call. */
     rego_table builtin_memory; /* Patterns prepared while running, and the results of varying builtins. */
+    operation_vector linked;   /* Only for a draft: the operations that this run has linked. */
     uint64_t recent_calls_used;
     call_frame first_frames[FIRST_FRAME_COUNT];
     recent_call recent_calls[RECENT_CALL_COUNT];
@@ -99,8 +113,13 @@ rego_result machine_evaluate(const rego_program *program, size_t function, rego_
                              const rego_request *request,
                              rego_value (*finish)(rego_arena *arena, rego_value value));
 
-/* Runs until a RETURN. Like everything below, it must be called inside budget_run(). */
-rego_value machine_run(machine *vm, const instruction *start);
+/* Runs from that instruction until a RETURN. Like everything below, it must be called inside budget_run(). */
+rego_value machine_run(machine *vm, uint32_t start);
+
+static inline void machine_blame(machine *vm, const instruction *at)
+{
+    vm->at = &vm->program->operations[at - vm->program->code.items];
+}
 
 /* Records the error in the result, and leaves the budget_run(). */
 _Noreturn void machine_fail(machine *vm, const instruction *at, const char *code, const char *message);
@@ -133,6 +152,9 @@ rego_value machine_make(machine *vm, const instruction *at);
 void machine_make_room(machine *vm, const instruction *at);
 rego_value machine_close(machine *vm, const instruction *at);
 
+/* The set of the keys of an object's members that are not false. */
+rego_value machine_true_keys(machine *vm, const rego_value *object);
+
 /* builtins.c */
 enum { BUILTIN_BYTES_PER_STEP = 16 };
 
@@ -161,12 +183,20 @@ rego_value machine_keys(machine *vm, rego_value of);
 rego_value machine_document(machine *vm, rego_value of);
 
 /* memo.c. To recall gives the result, or NULL after filling in `memo`, with which to keep it once it is
- * known. A function's arguments are in its parameters. */
+ * known. A function is looked for among the shared calls, if it is shared, and then among the recent ones, for
+ * which its arguments must be in its parameters. */
+const rego_value *machine_recall_shared_call(machine *vm, const program_function *function,
+                                             const rego_value *argument, call_memo *memo);
 const rego_value *machine_recall_call(machine *vm, const program_function *function, call_memo *memo);
 void machine_keep_call(machine *vm, const program_function *function, const call_memo *memo,
-                       rego_value result);
-const rego_value *machine_recall_rule(machine *vm, uint32_t index, call_memo *memo);
-void machine_keep_rule(machine *vm, uint32_t index, const call_memo *memo, rego_value result);
+                       const rego_value *result);
+const rego_value *machine_recall_rule(machine *vm, const program_function *rule, call_memo *memo);
+void machine_keep_rule(machine *vm, const program_function *rule, const call_memo *memo,
+                       const rego_value *result);
+
+/* The first sets `paths`. The second gives the value at one, and puts it there. */
+void machine_start_paths(machine *vm);
+const rego_value *machine_follow_path(machine *vm, const input_path *path);
 
 /* joins.c */
 rego_value machine_narrow(machine *vm, const instruction *at);

@@ -18,7 +18,7 @@ static uint64_t hash_identity(const rego_value *value)
     return (uint64_t)value->integer % PAGE_BYTES;
 }
 
-static const rego_value *recall_recent(machine *vm, const program_function *function, call_memo *memo)
+const rego_value *machine_recall_call(machine *vm, const program_function *function, call_memo *memo)
 {
     const rego_value *arguments = &vm->registers[function->parameters];
     uint64_t hash = function->start;
@@ -36,13 +36,13 @@ static const rego_value *recall_recent(machine *vm, const program_function *func
 }
 
 static void keep_recent(machine *vm, const program_function *function, const call_memo *memo,
-                        rego_value result)
+                        const rego_value *result)
 {
     recent_call *recent = &vm->recent_calls[memo->recent_slot];
     vm->recent_calls_used |= (uint64_t)1 << memo->recent_slot;
     recent->function = function;
     recent->environment = vm->environment;
-    recent->result = result;
+    recent->result = *result;
     for (uint32_t i = 0; i < function->arity; i++)
         recent->arguments[i] = vm->registers[function->parameters + i];
 }
@@ -59,6 +59,8 @@ typedef struct {
 struct rego_shared_calls {
     uint64_t used; /* A bit for each of the calls. */
     size_t item_count;
+    rego_value root; /* The member of `input` that the paths are in. */
+    path_memo paths;
     shared_call calls[SHARED_CALL_COUNT];
     rego_value items[SHARED_ITEM_COUNT]; /* Of the collections that rules gave. */
 };
@@ -67,13 +69,8 @@ rego_shared_calls *rego_shared_calls_new(rego_arena *arena)
 {
     rego_shared_calls *shared = ARENA_ARRAY(arena, rego_shared_calls, 1);
     shared->used = shared->item_count = 0;
+    shared->root = value_undefined();
     return shared;
-}
-
-/* With secrets, equal arguments may differ in their marks. */
-static bool may_share(const machine *vm, const program_function *function)
-{
-    return function->is_shared && vm->request->shared && !vm->request->secrets;
 }
 
 /* The two ends of a short string overlap, and so hold all of it. */
@@ -92,7 +89,7 @@ static shared_argument argument_of_string(const char *bytes, size_t length)
 static const rego_value *recall_shared(machine *vm, const program_function *function, call_memo *memo,
                                        shared_argument argument, uint64_t argument_hash)
 {
-    const rego_shared_calls *shared = vm->request->shared;
+    const rego_shared_calls *shared = vm->shared;
     size_t slot =
         (((function->fingerprint.first ^ argument_hash) * HASH_MULTIPLIER) >> 40) % SHARED_CALL_COUNT;
     const shared_call *call = &shared->calls[slot];
@@ -113,72 +110,101 @@ static const rego_value *recall_shared(machine *vm, const program_function *func
 static void keep_shared(machine *vm, const program_function *function, const call_memo *memo,
                         rego_value result)
 {
-    rego_shared_calls *shared = vm->request->shared;
+    rego_shared_calls *shared = vm->shared;
     shared->used |= (uint64_t)1 << memo->shared_slot;
     shared->calls[memo->shared_slot] =
         (shared_call){function->fingerprint, memo->argument, result,
                       vm->result.failed_call_count > memo->failed_call_count ? vm->last_failed : NULL};
 }
 
+/* Paths. Their values are parts of the input. */
+
+/* NULL unless there is one, and it is an object, whose members can then stand for it. */
+static const rego_value *member_of_input(const machine *vm, field_name name)
+{
+    const rego_value *input = &vm->environment->input;
+    const rego_value *member = fields_are_few(input) ? field_find(input, name) : NULL;
+    return member && member->kind == VALUE_OBJECT ? member : NULL;
+}
+
+void machine_start_paths(machine *vm)
+{
+    rego_shared_calls *shared = vm->shared;
+    const rego_value *root = shared ? member_of_input(vm, vm->program->path_root) : NULL;
+    vm->paths = root ? &shared->paths : ARENA_ARRAY(vm->arena, path_memo, 1);
+    if (root && value_identical(*root, shared->root))
+        return;
+    if (root)
+        shared->root = *root;
+    memset(vm->paths->paths, 0, sizeof vm->paths->paths);
+}
+
+const rego_value *machine_follow_path(machine *vm, const input_path *path)
+{
+    path_memo *memo = vm->paths;
+    if (memo->paths[path->slot] != path) {
+        const rego_value *outer =
+            path->parent ? machine_follow_path(vm, path->parent) : &vm->environment->input;
+        value_store(&memo->values[path->slot], value_get(*outer, path->key));
+        memo->paths[path->slot] = path;
+    }
+    return &memo->values[path->slot];
+}
+
 /* Functions. */
 
-const rego_value *machine_recall_call(machine *vm, const program_function *function, call_memo *memo)
+const rego_value *machine_recall_shared_call(machine *vm, const program_function *function,
+                                             const rego_value *argument, call_memo *memo)
 {
-    const rego_value *first = &vm->registers[function->parameters];
     memo->is_shared = false;
-    if (may_share(vm, function) && first->kind == VALUE_STRING && first->length <= SHARED_STRING_BYTES) {
-        shared_argument argument = argument_of_string(first->bytes, first->length);
-        const rego_value *known =
-            recall_shared(vm, function, memo, argument, argument.first + argument.last * HASH_MULTIPLIER);
-        if (known)
-            return known;
-    }
-    return recall_recent(vm, function, memo);
+    if (!vm->shared || argument->kind != VALUE_STRING || argument->length > SHARED_STRING_BYTES)
+        return NULL;
+    shared_argument whole = argument_of_string(argument->bytes, argument->length);
+    return recall_shared(vm, function, memo, whole, whole.first + whole.last * HASH_MULTIPLIER);
 }
 
 void machine_keep_call(machine *vm, const program_function *function, const call_memo *memo,
-                       rego_value result)
+                       const rego_value *result)
 {
-    if (memo->is_shared && (result.kind < VALUE_NUMBER || number_is_small(result)))
-        keep_shared(vm, function, memo, result);
+    if (memo->is_shared && (result->kind < VALUE_NUMBER || number_is_small(*result)))
+        keep_shared(vm, function, memo, *result);
     else
         keep_recent(vm, function, memo, result);
 }
 
 /* Rules. One that is shared has the member of `input` that it reads for its argument. */
 
-const rego_value *machine_recall_rule(machine *vm, uint32_t index, call_memo *memo)
+static rule_memory *memory_of(machine *vm, const program_function *rule)
 {
-    rule_memory *memory = machine_rule_memory(vm, index);
-    if (memory->known)
-        return &memory->value;
-    const program_function *function = &vm->program->functions.items[index];
-    memo->is_shared = false;
-    if (!may_share(vm, function))
-        return NULL;
-    rego_value member = value_get(vm->environment->input, function->input_key);
-    if (member.kind != VALUE_OBJECT)
-        return NULL;
-    const rego_value *known =
-        recall_shared(vm, function, memo, (shared_argument){member.length, (uintptr_t)member.members, 0}, 0);
-    if (known)
-        *memory = (rule_memory){.known = true, .value = *known};
-    return known;
+    return machine_rule_memory(vm, (uint32_t)(rule - vm->program->functions.items));
 }
 
-void machine_keep_rule(machine *vm, uint32_t index, const call_memo *memo, rego_value result)
+const rego_value *machine_recall_rule(machine *vm, const program_function *rule, call_memo *memo)
 {
-    rule_memory *memory = machine_rule_memory(vm, index);
+    const rule_memory *own = vm->environment->rules ? memory_of(vm, rule) : NULL;
+    if (own && own->known)
+        return &own->value;
+    memo->is_shared = false;
+    const rego_value *member = rule->is_shared && vm->shared ? member_of_input(vm, rule->input_key) : NULL;
+    if (!member)
+        return NULL;
+    return recall_shared(vm, rule, memo, (shared_argument){member->length, (uintptr_t)member->members, 0}, 0);
+}
+
+void machine_keep_rule(machine *vm, const program_function *rule, const call_memo *memo,
+                       const rego_value *result)
+{
+    rule_memory *memory = memory_of(vm, rule);
     memory->known = true;
-    memory->value = result;
-    rego_shared_calls *shared = vm->request->shared;
+    memory->value = *result;
+    rego_shared_calls *shared = vm->shared;
     if (!memo->is_shared || vm->result.failed_call_count > memo->failed_call_count ||
-        result.length > SHARED_ITEM_COUNT - shared->item_count)
+        result->length > SHARED_ITEM_COUNT - shared->item_count)
         return;
-    rego_value *items = shared->items + shared->item_count;
-    for (size_t i = 0; i < result.length; i++)
-        items[i] = result.items[i];
-    shared->item_count += result.length;
-    result.items = items;
-    keep_shared(vm, &vm->program->functions.items[index], memo, result);
+    rego_value kept = *result, *items = shared->items + shared->item_count;
+    for (size_t i = 0; i < kept.length; i++)
+        items[i] = kept.items[i];
+    shared->item_count += kept.length;
+    kept.items = items;
+    keep_shared(vm, rule, memo, kept);
 }

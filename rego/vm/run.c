@@ -2,18 +2,27 @@
 #include "rego/value/number.h"
 #include "rego/vm/machine.h"
 
-enum { CALL_DEPTH_LIMIT = 10000, STACK_REGISTERS = 512, FIELD_SCAN_LIMIT = 24 };
+enum { CALL_DEPTH_LIMIT = 10000 };
 
-_Noreturn void machine_fail(machine *vm, const instruction *at, const char *code, const char *message)
+INLINED const instruction *source_of(const machine *vm, const vm_operation *at)
 {
-    vm->at = at;
-    vm->result.error_code = code;
-    vm->result.error_message = message;
-    budget_leave();
+    return &vm->program->code.items[at - vm->program->operations];
 }
 
-#define INLINED __attribute__((always_inline)) static inline
-#define KEPT_APART __attribute__((noinline)) static
+INLINED const vm_operation *operation_at(const vm_operation *from, ptrdiff_t distance)
+{
+    return (const vm_operation *)((const char *)from + distance);
+}
+
+INLINED rego_value *register_at(rego_value *registers, uint32_t offset)
+{
+    return (rego_value *)((char *)registers + offset);
+}
+
+#define RESULT (*register_at(registers, at->result))
+#define LEFT (*register_at(registers, at->left))
+#define RIGHT (*register_at(registers, at->right))
+#define THIRD (*register_at(registers, at->third))
 
 /* Calls. */
 
@@ -46,7 +55,7 @@ static rego_value run_function(machine *vm, const program_function *function)
 {
     (void)next_frame(vm);
     enter(vm, function);
-    rego_value result = machine_run(vm, &vm->program->code.items[function->start]);
+    rego_value result = machine_run(vm, function->start);
     vm->call_depth--;
     return result;
 }
@@ -68,39 +77,35 @@ rule_memory *machine_rule(machine *vm, uint32_t function)
     return memory;
 }
 
-/* Ends the function that is running, which an instruction called. Returns that instruction. */
-INLINED const instruction *leave(machine *vm, rego_value result)
+/* Values. Constants are copied, since a compiler would build them field by field. */
+
+typedef uint64_t both_words __attribute__((vector_size(sizeof(rego_value)), may_alias, aligned(8)));
+
+enum { UNDEFINED, FALSE, TRUE, ZERO, EMPTY_COLLECTOR, EMPTY_SET, CONSTANT_COUNT };
+
+static const rego_value constants[CONSTANT_COUNT] = {
+    [FALSE] = {.kind = VALUE_BOOLEAN},
+    [TRUE] = {.kind = VALUE_BOOLEAN, .integer = true},
+    [ZERO] = {.kind = VALUE_NUMBER},
+    [EMPTY_COLLECTOR] = {.kind = VALUE_HANDLE},
+    [EMPTY_SET] = {.kind = VALUE_SET, .depth = 1},
+};
+
+INLINED void put_constant(rego_value *target, size_t constant)
 {
-    const call_frame *frame = &vm->frames[vm->call_depth--];
-    const instruction *call = frame->call;
-    const program_function *function = &vm->program->functions.items[call->index];
-    if (call->op == OP_RULE)
-        machine_keep_rule(vm, call->index, &frame->memo, result);
-    else if (function->remember)
-        machine_keep_call(vm, function, &frame->memo, result);
-    return call;
+    *(both_words *)target = *(const both_words *)&constants[constant];
 }
-
-/* Registers. */
-
-/* Writes a register with one store. A processor stalls on reading in one piece what it wrote in several. */
-INLINED void put(rego_value *target, rego_value value)
-{
-    typedef uint64_t both_words __attribute__((vector_size(sizeof(rego_value))));
-    both_words words = {bytes_load((const char *)&value, sizeof(uint64_t)), (uint64_t)value.integer};
-    memcpy(target, &words, sizeof words);
-}
-
-/* Constants are copied, since a compiler would build them field by field. */
-static const rego_value undefined = {.kind = VALUE_UNDEFINED}, zero = {.kind = VALUE_NUMBER},
-                        booleans[] = {{.kind = VALUE_BOOLEAN}, {.kind = VALUE_BOOLEAN, .integer = true}},
-                        empty_collector = {.kind = VALUE_HANDLE}, empty_set = {.kind = VALUE_SET, .depth = 1};
 
 INLINED void put_integer(rego_value *target, int64_t integer)
 {
-    rego_value number = zero;
-    number.integer = integer;
-    put(target, number);
+    value_store(target, value_integer(integer));
+}
+
+/* A small number that is not secret, by its kind and its flags at once. */
+INLINED bool is_integer(const rego_value *value)
+{
+    return bytes_load((const char *)value, offsetof(rego_value, depth)) ==
+           bytes_load((const char *)&constants[ZERO], offsetof(rego_value, depth));
 }
 
 /* value_equal(), with scalars in line. */
@@ -112,7 +117,7 @@ INLINED bool are_equal(const rego_value *left, const rego_value *right)
         if (left->length != right->length)
             return false;
         if (LIKELY(left->length <= VALUE_SHORT_STRING))
-            return bytes_equal(left->bytes, right->bytes, left->length);
+            return bytes_equal_in_line(left->bytes, right->bytes, left->length);
     } else if (left->kind == VALUE_NULL) {
         return true;
     } else if (left->kind < VALUE_STRING && !left->is_literal && !right->is_literal) {
@@ -121,134 +126,109 @@ INLINED bool are_equal(const rego_value *left, const rego_value *right)
     return value_equal(*left, *right);
 }
 
+/* Images and paths mostly start alike, so the last byte is the likeliest to differ. */
+INLINED bool has_text(const char *bytes, const vm_operation *at)
+{
+    size_t length = at->length;
+    return !length ||
+           (bytes[length - 1] == at->text[length - 1] && bytes_equal_in_line(bytes, at->text, length));
+}
+
 /* Collections. */
 
-INLINED bool has_name(const rego_member *member, const instruction *at, uint32_t length)
+/* For an object that has no tags, or whose tag led to another key. */
+KEPT_APART bool search_for_field(const vm_operation *at, rego_value *registers)
 {
-    return UNLIKELY(member->key.length == length) && member->key.kind == VALUE_STRING &&
-           bytes_equal(member->key.bytes, at->name, length);
-}
-
-INLINED const rego_member *scan_for_field(const rego_value *object, const instruction *at)
-{
-    const rego_member *first = object->members, *last = first + object->length - 1;
-    uint32_t length = at->index;
-    if (at->searches_back) {
-        for (; !has_name(last, at, length); last--)
-            if (last == first)
-                return NULL;
-        return last;
+    const rego_value *object = &LEFT;
+    if (!fields_are_few(object)) {
+        value_store(&RESULT, value_get(*object, value_string((rego_text){at->text, at->length})));
+        return value_is_defined(RESULT);
     }
-    for (; !has_name(first, at, length); first++)
-        if (first == last)
-            return NULL;
-    return first;
+    const rego_value *found = field_scan(object, (field_name){.bytes = at->text, .length = at->length});
+    RESULT = found ? *found : constants[UNDEFINED];
+    return found;
 }
 
-/* value_get() for FIELD and PEEK, with the usual case in line. Returns whether there is a result. */
-INLINED bool get_field(const instruction *at, rego_value *registers)
+/* Puts the collection's next item in RESULT, and with `wants_key` its key in THIRD. */
+INLINED bool take_turn(machine *vm, const vm_operation *at, rego_value *registers, bool wants_key)
 {
-    const rego_value *object = &registers[at->left];
-    if (UNLIKELY(object->kind != VALUE_OBJECT || object->length - 1 >= FIELD_SCAN_LIMIT)) {
-        put(&registers[at->result],
-            value_count(*object) ? value_get(*object, registers[at->right]) : undefined);
-        return value_is_defined(registers[at->result]);
-    }
-    const rego_member *member = scan_for_field(object, at);
-    if (member)
-        registers[at->result] = member->value;
-    return member;
-}
-
-INLINED bool take_turn(machine *vm, const instruction *at, rego_value *registers)
-{
-    const rego_value *collection = &registers[at->left];
-    rego_value *counter = &registers[at->right];
+    const rego_value *collection = &LEFT;
+    rego_value *counter = &RIGHT;
     size_t turn = (size_t)counter->integer;
-    if (turn >= collection->length || !value_is_collection(*collection))
+    if (turn >= collection->length)
         return false;
-    counter->integer++;
-    if (collection->kind == VALUE_ARRAY) {
-        registers[at->result] = collection->items[turn];
-        put_integer(&registers[at->index], (int64_t)turn);
-    } else if (collection->kind == VALUE_SET) {
-        registers[at->result] = registers[at->index] = collection->items[turn];
+    if (collection->kind == VALUE_ARRAY || collection->kind == VALUE_SET) {
+        if (wants_key && collection->kind == VALUE_ARRAY)
+            put_integer(&THIRD, (int64_t)turn);
+        else if (wants_key)
+            THIRD = collection->items[turn];
+        RESULT = collection->items[turn];
+    } else if (collection->kind == VALUE_OBJECT) {
+        const rego_member *member = &collection->members[turn];
+        if (wants_key)
+            THIRD = member->key;
+        RESULT = member->value;
     } else {
-        registers[at->result] = collection->members[turn].value;
-        registers[at->index] = collection->members[turn].key;
+        return false;
     }
+    counter->integer = (int64_t)turn + 1;
     vm->at = at;
     budget_tick(2);
     return true;
 }
 
-INLINED void collect(machine *vm, const instruction *at, rego_value *registers)
+INLINED void collect(machine *vm, const vm_operation *at, rego_value *registers)
 {
-    rego_value *collector = &registers[at->left];
+    rego_value *collector = &LEFT;
     if (!collector->depth || collector->length >> collector->depth)
-        machine_make_room(vm, at);
+        machine_make_room(vm, source_of(vm, at));
     rego_value *items = handle_pointer(*collector);
-    items[collector->length++] = registers[at->right];
+    items[collector->length++] = RIGHT;
 }
 
 /* Builtins. */
 
+KEPT_APART void call_any_builtin(machine *vm, const vm_operation *at)
+{
+    const instruction *source = source_of(vm, at);
+    rego_value operands[BUILTIN_ARITY_LIMIT];
+    machine_gather(vm, source, operands);
+    value_store(&vm->registers[source->result], machine_builtin(vm, source, source->site, operands));
+}
+
+KEPT_APART void conclude_builtin(machine *vm, const vm_operation *at, const rego_value *operands,
+                                 builtin_call *call)
+{
+    const instruction *source = source_of(vm, at);
+    rego_value *result = &vm->registers[source->result];
+    if (vm->request->secrets)
+        *result = machine_carry_secrets(vm, at->site->builtin, operands, call, *result);
+    if (call->error_code)
+        *result = machine_builtin_error(vm, source, at->site->builtin, call);
+}
+
 /* The quick way through machine_builtin(), for a builtin that neither varies nor has anything left to
  * prepare. */
-INLINED rego_value call_ready_builtin(machine *vm, const instruction *at, const rego_value *operands,
-                                      size_t arity)
+INLINED void call_ready_builtin(machine *vm, const vm_operation *at, rego_value *registers,
+                                const rego_value *operands, size_t arity)
 {
     const rego_builtin *builtin = at->site->builtin;
     size_t size = 0;
 #pragma GCC unroll BUILTIN_ARITY_LIMIT
     for (size_t i = 0; i < arity; i++) {
-        if (UNLIKELY(!(builtin->operands[i] >> operands[i].kind & 1)))
-            return machine_builtin(vm, at, at->site, operands);
+        if (UNLIKELY(!(builtin->operands[i] >> operands[i].kind & 1))) {
+            call_any_builtin(vm, at);
+            return;
+        }
         size += operands[i].length;
     }
     vm->at = at;
     budget_tick(1 + size / BUILTIN_BYTES_PER_STEP);
     builtin_call call = {.arena = vm->arena, .prepared = at->site->prepared};
     rego_value result = builtin->function(&call, operands);
-    if (UNLIKELY(vm->request->secrets))
-        result = machine_carry_secrets(vm, builtin, operands, &call, result);
-    return UNLIKELY(call.error_code) ? machine_builtin_error(vm, at, builtin, &call) : result;
-}
-
-INLINED rego_value call_builtin(machine *vm, const instruction *at)
-{
-    rego_value operands[BUILTIN_ARITY_LIMIT];
-    machine_gather(vm, at, operands);
-    const rego_builtin *builtin = at->site->builtin;
-    return at->right == 3 && !builtin->preparer && !(builtin->flags & BUILTIN_VARIES)
-               ? call_ready_builtin(vm, at, operands, 3)
-               : machine_builtin(vm, at, at->site, operands);
-}
-
-/* The part is short enough to compare without counting it against the budget. */
-INLINED bool are_text_and_part(const rego_value *whole, const rego_value *part)
-{
-    return whole->kind == VALUE_STRING && part->kind == VALUE_STRING && part->length <= VALUE_SHORT_STRING;
-}
-
-INLINED bool has_affix(const rego_value *whole, const rego_value *part, bool at_end)
-{
-    if (part->length > whole->length)
-        return false;
-    const char *start = at_end ? whole->bytes + (whole->length - part->length) : whole->bytes;
-    /* Images and paths mostly start alike, so the last byte is the likeliest to differ. */
-    return !part->length || (start[part->length - 1] == part->bytes[part->length - 1] &&
-                             bytes_equal(start, part->bytes, part->length));
-}
-
-INLINED bool are_small_numbers(const rego_value *left, const rego_value *right)
-{
-    return number_is_small(*left) && number_is_small(*right);
-}
-
-INLINED bool is_in_order(int64_t left, int64_t right, uint32_t orders)
-{
-    return orders & (left < right ? ORDER_BELOW : left > right ? ORDER_ABOVE : ORDER_EQUAL);
+    value_store(&RESULT, result);
+    if (UNLIKELY(call.error_code || vm->request->secrets))
+        conclude_builtin(vm, at, operands, &call);
 }
 
 /* The loop. */
@@ -263,63 +243,99 @@ static _Noreturn void fail_with_conflict(machine *vm, const instruction *at)
     machine_fail(vm, at, EVAL_CONFLICT_ERROR, complaints[at->mode]);
 }
 
-/* Each instruction ends in a jump of its own to the next, which predicts far better than one shared
- * switch. The empty statements all differ, so the compiler cannot merge the jumps again. */
-#define DISPATCH()                                               \
+KEPT_APART void link_reached(machine *vm, const vm_operation *at)
+{
+    vm_operation *unlinked = &vm->program->operations[at - vm->program->operations];
+    VECTOR_PUSH(vm->arena, &vm->linked, unlinked);
+    *unlinked = operation_link(vm->program, (size_t)(at - vm->program->operations));
+}
+
+/* Each operation ends in a jump of its own to the next, which predicts far better than one shared switch.
+ * The empty statements all differ, so the compiler cannot merge the jumps again. A review makes more such jumps
+ * than a processor can remember, but it has room for plain branches, so the commonest handlers get those. */
+#define GO_TO(next)                                              \
     do {                                                         \
-        const void *handler = handlers[at->op];                  \
+        at = next;                                               \
+        __asm__ volatile("" : "+r"(at) : "i"(__COUNTER__));      \
+        if (at->handler == RUN_SHORT_FIELD)                      \
+            goto run_SHORT_FIELD;                                \
+        if (at->handler == RUN_MEDIUM_FIELD)                     \
+            goto run_MEDIUM_FIELD;                               \
+        if (at->handler == RUN_JUMP)                             \
+            goto run_JUMP;                                       \
+        const void *handler = handlers[at->handler];             \
         __asm__ volatile("" : "+r"(handler) : "i"(__COUNTER__)); \
         goto *handler;                                           \
     } while (0)
-#define CONTINUE()  \
-    do {            \
-        at++;       \
-        DISPATCH(); \
-    } while (0)
-#define FAIL()                     \
-    do {                           \
-        at = code + at->otherwise; \
-        DISPATCH();                \
-    } while (0)
+#define CONTINUE() GO_TO(at + 1)
+#define FAIL() GO_TO(operation_at(at, at->otherwise))
 #define REQUIRE(condition) \
     do {                   \
         if (!(condition))  \
             FAIL();        \
         CONTINUE();        \
     } while (0)
-#define IS_ENOUGH(value) (value_is_defined(value) && !(at->mode == MODE_TEST && value_is_false(value)))
+
+/* Once RESULT is written: it must be defined, and in a test not false. */
+#define REQUIRE_RESULT()                         \
+    do {                                         \
+        if (LIKELY(RESULT.kind > VALUE_BOOLEAN)) \
+            CONTINUE();                          \
+        goto judge_result;                       \
+    } while (0)
 #define PRODUCE(expression)               \
     do {                                  \
         rego_value produced = expression; \
-        put(&RESULT, produced);           \
-        REQUIRE(IS_ENOUGH(produced));     \
+        value_store(&RESULT, produced);   \
+        REQUIRE_RESULT();                 \
     } while (0)
-#define DECIDE(condition)                        \
-    do {                                         \
-        bool holds = condition;                  \
-        RESULT = booleans[holds];                \
-        REQUIRE(holds || at->mode != MODE_TEST); \
+#define DECIDE(condition)                \
+    do {                                 \
+        if (condition) {                 \
+            put_constant(&RESULT, TRUE); \
+            CONTINUE();                  \
+        }                                \
+        put_constant(&RESULT, FALSE);    \
+        FAIL();                          \
     } while (0)
-#define RESULT (registers[at->result])
-#define LEFT (registers[at->left])
-#define RIGHT (registers[at->right])
+
+/* `is_name` tells whether the bytes at `key`, of the right length, are the name. */
+#define GET_FIELD(is_name)                                                                  \
+    do {                                                                                    \
+        if (UNLIKELY(!LEFT.is_tagged))                                                      \
+            goto field_without_tags;                                                        \
+        const rego_member *member;                                                          \
+        if (!field_with_tag(&LEFT, (field_name){at->text, at->length, at->tag}, &member)) { \
+            put_constant(&RESULT, UNDEFINED);                                               \
+            FAIL();                                                                         \
+        }                                                                                   \
+        const char *key = member->key.bytes;                                                \
+        if (UNLIKELY(member->key.length != at->length || !(is_name)))                       \
+            goto field_without_tags;                                                        \
+        RESULT = member->value;                                                             \
+        CONTINUE();                                                                         \
+    } while (0)
+
+#define SOURCE source_of(vm, at)
 #define YIELDED (vm->frames[vm->call_depth].yielded)
-#define HANDLER_OF(name, traits) &&run_##name,
+#define HANDLER_OF(name, unused) &&run_##name,
 
 /* NOLINTNEXTLINE(readability-function-size): one loop, on purpose. */
-rego_value machine_run(machine *vm, const instruction *start)
+rego_value machine_run(machine *vm, uint32_t start)
 {
-    static const void *const handlers[OPCODE_COUNT] = {OPCODES(HANDLER_OF)};
-    const instruction *code = vm->program->code.items;
+    static const void *const handlers[HANDLER_COUNT] = {&&run_UNLINKED,
+                                                        OPCODES(HANDLER_OF) SHORTCUTS(HANDLER_OF)};
     rego_value *registers = vm->registers;
-    const instruction *at = start;
-    const program_function *function;
+    const vm_operation *at;
     call_frame *frame = &vm->frames[vm->call_depth];
     const rego_value *given; /* By a function, or by a memo in its place. */
     frame->call = NULL;
-    frame->yielded = undefined;
-    DISPATCH();
+    put_constant(&frame->yielded, UNDEFINED);
+    GO_TO(&vm->program->operations[start]);
 
+run_UNLINKED:
+    link_reached(vm, at);
+    GO_TO(at);
 run_NOTHING:
     CONTINUE();
 run_JUMP:
@@ -329,150 +345,228 @@ run_MOVE:
     CONTINUE();
 run_INPUT:
     RESULT = vm->environment->input;
-    REQUIRE(IS_ENOUGH(RESULT));
+    REQUIRE_RESULT();
 run_BASE:
     vm->result.read_data = true;
     RESULT = vm->environment->data;
     CONTINUE();
 run_NARROW:
-    PRODUCE(machine_narrow(vm, at));
-
-run_FIELD:
-    REQUIRE(get_field(at, registers));
-run_PEEK:
-    if (!get_field(at, registers))
-        RESULT = undefined;
+    value_store(&RESULT, machine_narrow(vm, SOURCE));
     CONTINUE();
+
+run_SHORT_FIELD:
+    GET_FIELD(ends_equal(key, at->text, at->length, 4));
+run_MEDIUM_FIELD:
+    GET_FIELD(ends_equal(key, at->text, at->length, 8));
+run_FIELD:
+    GET_FIELD(bytes_equal_in_line(key, at->text, at->length));
+field_without_tags:
+    if (value_count(LEFT))
+        REQUIRE(search_for_field(at, registers));
+    put_constant(&RESULT, UNDEFINED);
+    FAIL();
+run_PATH:
+    given = LIKELY(vm->paths->paths[at->slot] == at->path) ? &vm->paths->values[at->slot]
+                                                           : machine_follow_path(vm, at->path);
+    RESULT = *given;
+    REQUIRE(value_is_defined(*given));
 run_GET:
     PRODUCE(value_get(LEFT, RIGHT));
 run_DEFINED:
     REQUIRE(value_is_defined(LEFT));
+run_HELD:
+    REQUIRE(value_is_defined(LEFT) && !value_is_false(LEFT));
 run_STORED:
     PRODUCE(machine_stored(vm, LEFT, RIGHT));
 
 run_LOOP:
-    RESULT = zero;
+    put_constant(&RESULT, ZERO);
     CONTINUE();
+run_GATHER_KEYS : {
+    const vm_operation *close = operation_at(at, at->otherwise);
+    if (LEFT.kind != VALUE_OBJECT || register_at(registers, close->left)->length)
+        goto run_NEXT;
+    vm->at = at;
+    value_store(register_at(registers, close->result), machine_true_keys(vm, &LEFT));
+    GO_TO(close + 1);
+}
 run_NEXT:
-    REQUIRE(take_turn(vm, at, registers));
+    REQUIRE(take_turn(vm, at, registers, true));
+run_NEXT_ITEM:
+    REQUIRE(take_turn(vm, at, registers, false));
 
 run_TRUTHY:
-    REQUIRE(!value_is_false(LEFT));
+    REQUIRE(LIKELY(LEFT.kind != VALUE_BOOLEAN) || LEFT.integer);
 run_EQUAL:
     REQUIRE(are_equal(&LEFT, &RIGHT));
-run_UNEQUAL:
-    REQUIRE(!are_equal(&LEFT, &RIGHT));
-run_KIND:
-    REQUIRE(LEFT.kind == at->mode);
+run_EQUAL_TEXT:
+    REQUIRE(LEFT.length == at->length && LEFT.kind == VALUE_STRING && has_text(LEFT.bytes, at));
 run_SHAPE:
-    REQUIRE(LEFT.kind == at->mode && LEFT.length == at->index);
+    REQUIRE(LEFT.kind == SOURCE->mode && LEFT.length == SOURCE->index);
 run_ITERABLE:
     REQUIRE(value_is_collection(LEFT));
 
 run_MAKE:
-    put(&RESULT, machine_make(vm, at));
+    value_store(&RESULT, machine_make(vm, SOURCE));
     CONTINUE();
 run_OPEN:
-    RESULT = empty_collector;
+    put_constant(&RESULT, EMPTY_COLLECTOR);
     CONTINUE();
 run_COLLECT:
     collect(vm, at, registers);
     CONTINUE();
+run_CLOSE_SET:
+    if (LEFT.length)
+        goto run_CLOSE;
+    put_constant(&RESULT, EMPTY_SET);
+    CONTINUE();
 run_CLOSE:
-    if (!LEFT.length && at->mode == COLLECT_SET)
-        RESULT = empty_set;
-    else
-        put(&RESULT, machine_close(vm, at));
+    value_store(&RESULT, machine_close(vm, SOURCE));
     CONTINUE();
 
-run_FIELD_OR : {
-    const register_id *operands = &vm->program->operands.items[at->left];
-    if (UNLIKELY(registers[operands[0]].kind != VALUE_OBJECT))
+run_FIELD_OR:
+    if (UNLIKELY(LEFT.kind != VALUE_OBJECT))
         goto run_BUILTIN;
-    rego_value found = value_get(registers[operands[0]], registers[operands[1]]);
-    PRODUCE(value_is_defined(found) ? found : registers[operands[2]]);
-}
-run_BUILTIN:
-    PRODUCE(call_builtin(vm, at));
+    value_store(&RESULT, value_get(LEFT, RIGHT));
+    if (!value_is_defined(RESULT))
+        RESULT = THIRD;
+    REQUIRE_RESULT();
 run_COUNT:
-    if (value_is_collection(LEFT)) {
-        put_integer(&RESULT, LEFT.length);
-        CONTINUE();
-    }
-run_UNARY:
-    PRODUCE(call_ready_builtin(vm, at, &LEFT, 1));
+    if (!value_is_collection(LEFT))
+        goto run_UNARY;
+    put_integer(&RESULT, LEFT.length);
+    CONTINUE();
+run_MINUS : {
+    int64_t difference;
+    if (!is_integer(&LEFT) || !is_integer(&RIGHT) ||
+        __builtin_sub_overflow(LEFT.integer, RIGHT.integer, &difference))
+        goto run_BINARY;
+    put_integer(&RESULT, difference);
+    CONTINUE();
+}
+run_IS_KIND:
+    DECIDE(LEFT.kind == at->kind);
+run_UNEQUAL:
+    DECIDE(!are_equal(&LEFT, &RIGHT));
 run_PREFIX:
-    if (are_text_and_part(&LEFT, &RIGHT))
-        DECIDE(has_affix(&LEFT, &RIGHT, false));
-    goto run_BINARY;
+    if (UNLIKELY(LEFT.kind != VALUE_STRING))
+        goto run_BUILTIN;
+    DECIDE(LEFT.length >= at->length && has_text(LEFT.bytes, at));
 run_SUFFIX:
-    if (are_text_and_part(&LEFT, &RIGHT))
-        DECIDE(has_affix(&LEFT, &RIGHT, true));
-    goto run_BINARY;
-run_ORDER:
-    if (are_small_numbers(&LEFT, &RIGHT))
-        DECIDE(is_in_order(LEFT.integer, RIGHT.integer, at->index));
+    if (UNLIKELY(LEFT.kind != VALUE_STRING))
+        goto run_BUILTIN;
+    DECIDE(LEFT.length >= at->length && has_text(LEFT.bytes + (LEFT.length - at->length), at));
+run_BELOW:
+    if (UNLIKELY(!is_integer(&LEFT) || !is_integer(&RIGHT)))
+        goto run_BUILTIN;
+    DECIDE(LEFT.integer < RIGHT.integer);
+run_AT_MOST:
+    if (UNLIKELY(!is_integer(&LEFT) || !is_integer(&RIGHT)))
+        goto run_BUILTIN;
+    DECIDE(LEFT.integer <= RIGHT.integer);
+
+run_UNARY:
+    call_ready_builtin(vm, at, registers, &LEFT, 1);
+    REQUIRE_RESULT();
 run_BINARY:
-    PRODUCE(call_ready_builtin(vm, at, (rego_value[]){LEFT, RIGHT}, 2));
+    call_ready_builtin(vm, at, registers, (rego_value[]){LEFT, RIGHT}, 2);
+    REQUIRE_RESULT();
+run_TERNARY:
+    call_ready_builtin(vm, at, registers, (rego_value[]){LEFT, RIGHT, THIRD}, 3);
+    REQUIRE_RESULT();
+run_BUILTIN:
+    call_any_builtin(vm, at);
+    /* A shortcut comes here with an `otherwise` that is only for false. */
+    if (!value_is_defined(RESULT))
+        GO_TO(&vm->program->operations[SOURCE->otherwise]);
+    REQUIRE_RESULT();
 run_REPLACEABLE:
-    PRODUCE(machine_replaceable(vm, at));
+    PRODUCE(machine_replaceable(vm, SOURCE));
+judge_result:
+    REQUIRE(value_is_defined(RESULT) && !(value_is_false(RESULT) && SOURCE->mode == MODE_TEST));
 
 run_RULE:
-    function = &vm->program->functions.items[at->index];
     frame = next_frame(vm);
-    if ((given = machine_recall_rule(vm, at->index, &frame->memo)))
+    if ((given = machine_recall_rule(vm, at->function, &frame->memo)))
         goto give;
+    frame->memo.keeper = KEEP_AS_RULE;
     goto call;
-run_CALL:
-    function = &vm->program->functions.items[at->index];
-    machine_gather(vm, at, &registers[function->parameters]);
+run_SHARED_CALL:
     vm->at = at;
     frame = next_frame(vm);
-    if (function->remember && (given = machine_recall_call(vm, function, &frame->memo)))
+    if ((given = machine_recall_shared_call(vm, at->function, &LEFT, &frame->memo)))
         goto give;
+    THIRD = LEFT;
+    goto recall_recent;
+run_CALL:
+    machine_gather(vm, SOURCE, &THIRD);
+    vm->at = at;
+    frame = next_frame(vm);
+    frame->memo.keeper = KEEP_NOWHERE;
+    if (!at->function->remember)
+        goto call;
+    frame->memo.is_shared = false;
+recall_recent:
+    if ((given = machine_recall_call(vm, at->function, &frame->memo)))
+        goto give;
+    frame->memo.keeper = KEEP_AS_CALL;
+    goto call;
+run_UNARY_CALL:
+    THIRD = LEFT;
+    vm->at = at;
+    frame = next_frame(vm);
+    frame->memo.keeper = KEEP_NOWHERE;
 call:
     frame->call = at;
-    frame->yielded = undefined;
-    enter(vm, function);
-    at = code + function->start;
-    DISPATCH();
+    put_constant(&frame->yielded, UNDEFINED);
+    enter(vm, at->function);
+    GO_TO(operation_at(at, at->start));
 
 run_YIELD:
     if (!value_is_defined(YIELDED))
         YIELDED = LEFT;
     else if (!are_equal(&YIELDED, &LEFT))
-        fail_with_conflict(vm, at);
+        fail_with_conflict(vm, SOURCE);
     CONTINUE();
 run_RETURN_HELD:
     if (!value_is_defined(YIELDED))
         CONTINUE();
 run_RETURN:
-    given = &YIELDED;
+    frame = &vm->frames[vm->call_depth];
+    given = &frame->yielded;
     goto finish;
 run_RETURN_VALUE:
+    frame = &vm->frames[vm->call_depth];
     given = &LEFT;
 finish:
-    if (!vm->frames[vm->call_depth].call)
+    if (!(at = frame->call))
         return *given;
-    at = leave(vm, *given);
+    vm->call_depth--;
+    if (frame->memo.keeper == KEEP_AS_CALL)
+        machine_keep_call(vm, at->function, &frame->memo, given);
+    else if (frame->memo.keeper == KEEP_AS_RULE)
+        machine_keep_rule(vm, at->function, &frame->memo, given);
 give:
     RESULT = *given;
-    REQUIRE(IS_ENOUGH(*given));
+    if (!value_is_defined(*given))
+        FAIL();
+    REQUIRE_RESULT();
 
 run_CURSOR:
-    RESULT = handle_of(at->node);
+    RESULT = handle_of(SOURCE->node);
     CONTINUE();
 run_STEP:
     PRODUCE(machine_step(vm, LEFT, RIGHT));
 run_STEPS:
     PRODUCE(machine_steps(vm, handle_pointer(LEFT), RIGHT));
 run_KEYS:
-    PRODUCE(machine_keys(vm, LEFT));
+    value_store(&RESULT, machine_keys(vm, LEFT));
+    CONTINUE();
 run_DOCUMENT:
     PRODUCE(machine_document(vm, LEFT));
 
 run_WITH:
-    RESULT = handle_of(machine_with(vm, at));
+    RESULT = handle_of(machine_with(vm, SOURCE));
     CONTINUE();
 run_ENTER:
     vm->environment = handle_pointer(LEFT);
@@ -482,92 +576,9 @@ run_LEAVE:
     CONTINUE();
 
 run_PRINT:
-    machine_print(vm, at);
+    machine_print(vm, SOURCE);
     CONTINUE();
 run_TRACE:
-    machine_trace(vm, at);
+    machine_trace(vm, SOURCE);
     CONTINUE();
-}
-
-void machine_start(machine *vm, const rego_program *program, rego_arena *arena, const rego_request *request,
-                   rego_value *registers, environment *outermost)
-{
-    *outermost = (environment){
-        .input = request->input,
-        .data = value_is_defined(request->data) ? request->data : value_empty(VALUE_OBJECT),
-    };
-    /* Field by field, since clearing `recent_calls` would cost more than many evaluations do. */
-    vm->program = program;
-    vm->request = request;
-    vm->arena = arena;
-    vm->registers = registers;
-    vm->environment = outermost;
-    vm->frames = vm->first_frames;
-    vm->frame_count = FIRST_FRAME_COUNT;
-    vm->call_depth = 0;
-    vm->at = NULL;
-    vm->result = (rego_result){0};
-    vm->builtin_memory = (rego_table){.arena = arena};
-    vm->recent_calls_used = 0;
-}
-
-typedef struct {
-    machine vm;
-    size_t function;
-    rego_value (*finish)(rego_arena *arena, rego_value value);
-} evaluation;
-
-/* An entry mostly just returns a rule's value, and then need not call the rule. An observer counts calls. */
-static const instruction *first_instruction(const machine *vm, size_t function)
-{
-    const rego_program *program = vm->program;
-    const instruction *code = program->code.items, *at = &code[program->functions.items[function].start];
-    bool only_returns = at->op == OP_RULE && at->mode != MODE_TEST && at[1].op == OP_RETURN_VALUE &&
-                        at[1].left == at->result && code[at->otherwise].op == OP_RETURN;
-    return only_returns && !vm->request->observer ? &code[program->functions.items[at->index].start] : at;
-}
-
-static void run_evaluation(void *context)
-{
-    evaluation *job = context;
-    machine *vm = &job->vm;
-    const rego_program *program = vm->program;
-    if (program->register_count > STACK_REGISTERS)
-        vm->registers = ARENA_ARRAY(vm->arena, rego_value, program->register_count);
-    if (program->constants.count)
-        memcpy(vm->registers, program->constants.items, program->constants.count * sizeof(rego_value));
-    if (program->prologue)
-        (void)machine_run(vm, &program->code.items[program->functions.items[program->prologue].start]);
-    rego_value value = machine_run(vm, first_instruction(vm, job->function));
-    vm->result.value = job->finish ? job->finish(vm->arena, value) : value;
-}
-
-rego_result machine_evaluate(const rego_program *program, size_t function, rego_arena *arena,
-                             const rego_request *request,
-                             rego_value (*finish)(rego_arena *arena, rego_value value))
-{
-    rego_value registers[STACK_REGISTERS];
-    environment outermost;
-    evaluation job;
-    machine *vm = &job.vm;
-    job.function = function;
-    job.finish = finish;
-    machine_start(vm, program, arena, request, registers, &outermost);
-    budget_status status = budget_run(request->limits, run_evaluation, &job);
-    if (status != BUDGET_OK) {
-        vm->result.error_code = EVAL_CANCEL_ERROR;
-        vm->result.overspent = status;
-        vm->result.error_message = budget_describe(status);
-    }
-    if (vm->result.error_code && vm->at)
-        vm->result.error_span = program->spans.items[vm->at - program->code.items];
-    return vm->result;
-}
-
-rego_result rego_evaluate(const rego_program *program, rego_arena *arena, const rego_request *request)
-{
-    if (request->entry >= program->entry_count)
-        return (rego_result){.error_code = EVAL_CANCEL_ERROR,
-                             .error_message = "the program has no such entry"};
-    return machine_evaluate(program, request->entry, arena, request, NULL);
 }

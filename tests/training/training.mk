@@ -1,5 +1,12 @@
 # The hot files, and their link-time and profile-guided optimisation: docs/internals/development.md#training.
 TRAINING := $(BUILD)/training
+comma := ,
+
+# GCC would clear small structs with `rep stos`, which is slow to start, and load two fields at once that have just been
+# stored apart, which stalls.
+IS_X86 := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
+TUNING := -O3 $(if $(IS_GCC),-fno-tree-slp-vectorize \
+    $(if $(IS_X86),-mmemset-strategy=vector_loop:256:noalign$(comma)libcall:-1:noalign))
 
 # These are hot too, but are not trained. The branches of the first four depend on the processor or on addresses.
 # With counts for the evaluator's loop, GCC keeps its place in the bytecode on the stack, which is slower.
@@ -14,14 +21,14 @@ HOT := $(filter-out $(UNTRAINED),$(wildcard $(addsuffix .c, \
     engine/dialects/gatekeeper/rego_language engine/dialects/validations/decide \
     $(addprefix engine/dialects/kyverno/,built_ins check filters pattern pattern_scalar rule))))
 HOT_OBJECTS := $(call objects,$(HOT))
-$(HOT_OBJECTS) $(call objects,$(UNTRAINED)): private HOT_FLAGS = $(if $(filter release,$(MODE)),-O3 $(LTO))
+$(HOT_OBJECTS) $(call objects,$(UNTRAINED)): private HOT_FLAGS = $(if $(filter release,$(MODE)),$(TUNING) $(LTO))
 
 ifneq ($(and $(filter release,$(MODE)),$(PGO)),)
 COUNTING_OBJECTS := $(HOT:%.c=$(TRAINING)/%.o)
 TRAINING_INPUTS := $(shell find tests/training templates constraints/starter tests/samples docs/examples/defaults -type f)
 
 # Both compilations must inline alike. They give the counts' file a name that has nothing of the build's folder.
-COUNTS = -O3 -dumpdir '' -dumpbase $< -dumpbase-ext .c -frandom-seed=$< -fprofile-dir=$(TRAINING)/counts \
+COUNTS = $(TUNING) -dumpdir '' -dumpbase $< -dumpbase-ext .c -frandom-seed=$< -fprofile-dir=$(TRAINING)/counts \
     -fprofile-prefix-path='$(CURDIR)'
 
 $(COUNTING_OBJECTS): $(TRAINING)/%.o: %.c tests/training/training.mk | prerequisites $(GRAMMAR)

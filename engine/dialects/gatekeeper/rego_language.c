@@ -105,17 +105,16 @@ static void decide(const void *rule_code, rule_call *call)
             return;
         review = value_with(call->arena, review, VALUE_TEXT("namespaceObject"), namespace_object);
     }
-    rego_member *members = ARENA_ARRAY(call->arena, rego_member, 2);
-    members[0] = (rego_member){VALUE_TEXT("parameters"), code->parameters};
-    members[1] = (rego_member){VALUE_TEXT("review"), review};
-    rego_request request = {.input = value_sorted_object(members, 2),
-                            .data = call->data,
+    rego_request request = {.data = call->data,
                             .limits = call->limits,
                             .index = rule_look_up,
                             .index_context = call,
                             /* A review with its Namespace added ends with this call. */
                             .shared = call->rule->reads.namespace_object ? NULL : call->shared,
                             .secrets = call->secrets};
+    value_store(&request.input,
+                fields_pair(call->arena, (rego_member){VALUE_TEXT("parameters"), code->parameters},
+                            (rego_member){VALUE_TEXT("review"), review}));
     provider_asker asker;
     if (UNLIKELY(call->rule->reads.providers))
         request.outside = asker_start(&asker, call);

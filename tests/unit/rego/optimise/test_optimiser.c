@@ -52,6 +52,15 @@ static void test_repeated_work_is_done_once(void **state)
          1},
         {"a call that one way skips",
          "r { input.on; lower(input.a) == \"a\" }\nr { lower(input.a) == \"b\" }", "lower", 2},
+        {"a call whose outcomes have met",
+         "r[1] { " EACH "not lower(x.a) }\nr[2] { " EACH "x.b; lower(x.a) }\nr[3] { " EACH
+         "lower(x.a) == \"c\" }",
+         "lower", 1},
+        {"fields of the input", "r = input.review.object.spec", "PATH", 1},
+        {"fields of an argument that is always the same", "f(x) = [y | y := x.a[_]]\nr = f(input.review)",
+         "FIELD", 0},
+        {"fields of one that is not", "f(x) = [y | y := x.a[_]]\nr = [f(input.review), f(input.review.b)]",
+         "FIELD", 1},
         {"loops over one collection", "r[1] { " EACH "x.a }\nr[2] { " EACH "x.b }\nr[3] { " EACH "x.c }",
          "NEXT", 1},
         {"what those loops all ask", "r[1] { " EACH "not lower(x); x.a }\nr[2] { " EACH "not lower(x); x.b }",
@@ -197,6 +206,40 @@ static void test_programs_share_the_sets_that_they_gather_alike(void **state)
     arena_free(&arena);
 }
 
+static void test_the_paths_that_programs_share_follow_the_input(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *rules, *input, *want;
+    } turns[] = {
+        {"r = input.review.a.b", "{\"review\": {\"a\": {\"b\": 1}}, \"other\": {\"a\": {\"b\": 2}}}", "1"},
+        {"r = input.review.a", NULL, "{\"b\": 1}"},
+        {"r = input.other.a.b", NULL, "2"},
+        {"r = [input.review.a.b, input.other.a.b]", NULL, "[1, 2]"},
+        {"r = input.review.a.b", "{\"review\": {\"a\": {\"b\": 3}}}", "3"},
+        {"r = input.review.a.b", "{\"review\": {\"a\": {}}}", "undefined"},
+        {"r = input.review", "{\"review\": 4}", "4"},
+        {"r = input.review", "{\"review\": 5}", "5"},
+        {"r = input.review", "{}", "undefined"},
+    };
+    rego_arena arena = {0};
+    rego_request request = {.shared = rego_shared_calls_new(&arena)};
+    rego_program *general[COUNT_OF(turns)], *special[COUNT_OF(turns)];
+    for (size_t i = 0; i < COUNT_OF(turns); i++) {
+        general[i] = compile_rules(&arena, turns[i].rules);
+        special[i] = specialise_on_parameters(&arena, general[i]);
+        if (turns[i].input)
+            assert_true(json_decode(&arena, text_of(turns[i].input), &request.input, NULL));
+        assert_string_equal(render_to_text(&arena, rego_evaluate(special[i], &arena, &request).value).bytes,
+                            turns[i].want);
+    }
+    for (size_t i = 0; i < COUNT_OF(turns); i++) {
+        rego_program_free(special[i]);
+        rego_program_free(general[i]);
+    }
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -204,6 +247,7 @@ int main(void)
         cmocka_unit_test(test_repeated_work_is_done_once),
         cmocka_unit_test(test_programs_share_the_results_of_equal_functions),
         cmocka_unit_test(test_programs_share_the_sets_that_they_gather_alike),
+        cmocka_unit_test(test_the_paths_that_programs_share_follow_the_input),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,142 @@
+/* rego/value/fields.h: finding an object's member by its name, which is most of what policies do.
+ *
+ * A small object with only strings for keys may be *tagged*: just before its members it has a byte for each,
+ * which is a hash of the key. One vector comparison then finds the member to try, or shows that there is
+ * none. Tags only save time: an object without them gives the same answers. */
+#ifndef REGO_VALUE_FIELDS_H
+#define REGO_VALUE_FIELDS_H
+#include "rego/value/value.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { FIELD_TAG_COUNT = 16 };
+
+typedef struct {
+    const char *bytes;
+    uint32_t length;
+    uint32_t tag; /* In each of its bytes. */
+} field_name;
+
+/* Never 0, which is the tag of no member. Keys that collide cost a scan of FIELD_TAG_COUNT at most. */
+INLINED uint8_t field_tag(const char *bytes, size_t length)
+{
+    uint8_t hash = length ? (uint8_t)(bytes[0] + 9 * bytes[length - 1] + 37 * (int)(uint8_t)length) : 0;
+    return hash ? hash : 1;
+}
+
+INLINED uint32_t field_spread_tag(uint8_t tag)
+{
+    return tag * 0x01010101U;
+}
+
+/* The value is a string, which this borrows. */
+INLINED field_name field_named(rego_value string)
+{
+    return (field_name){string.bytes, string.length,
+                        field_spread_tag(field_tag(string.bytes, string.length))};
+}
+
+INLINED uint8_t *field_tags(const rego_member *members)
+{
+    return (uint8_t *)members - FIELD_TAG_COUNT;
+}
+
+/* Room for members, after tags that are all 0. */
+INLINED rego_member *fields_allocate(rego_arena *arena, size_t count)
+{
+    char *tags = arena_allocate(arena, FIELD_TAG_COUNT + size_min(count, UINT32_MAX) * sizeof(rego_member));
+    return (rego_member *)((char *)memset(tags, 0, FIELD_TAG_COUNT) + FIELD_TAG_COUNT);
+}
+
+/* For members in such room whose tags are written. `deepest` is the depth of the deepest of their values. */
+INLINED rego_value fields_tagged(const rego_member *members, size_t count, unsigned deepest)
+{
+    /* Sums, since a compiler makes far more of setting a bit-field. */
+    static const rego_value empty = {.kind = VALUE_OBJECT, .is_tagged = true, .depth = 1},
+                            one_deeper = {.depth = 1}, one_longer = {.length = 1};
+    uint64_t head = bytes_load((const char *)&empty, sizeof head) +
+                    deepest * bytes_load((const char *)&one_deeper, sizeof head) +
+                    count * bytes_load((const char *)&one_longer, sizeof head);
+    rego_value object = {.members = members};
+    memcpy(&object, &head, sizeof head);
+    return object;
+}
+
+/* value_sorted_object() for members in such room. It tags the object if it can. */
+rego_value fields_object(const rego_member *members, size_t count);
+
+/* The object of two members, whose keys are constants in order. Their tags are then constants too. */
+INLINED rego_value fields_pair(rego_arena *arena, rego_member first, rego_member second)
+{
+    unsigned deepest = first.value.depth > second.value.depth ? first.value.depth : second.value.depth;
+    if (UNLIKELY(deepest >= VALUE_DEPTH_LIMIT))
+        budget_fail(BUDGET_DEPTH);
+    rego_member *members = fields_allocate(arena, 2);
+    members[0] = first;
+    members[1] = second;
+    field_tags(members)[0] = field_tag(first.key.bytes, first.key.length);
+    field_tags(members)[1] = field_tag(second.key.bytes, second.key.length);
+    return fields_tagged(members, 2, deepest);
+}
+
+/* Finding. */
+
+/* Up to this many members, a scan that compares lengths first beats a binary search. */
+enum { FIELD_SCAN_LIMIT = 24 };
+
+/* Whether it is an object that field_find() takes. */
+INLINED bool fields_are_few(const rego_value *value)
+{
+    return LIKELY(value->is_tagged) || (value->kind == VALUE_OBJECT && value->length <= FIELD_SCAN_LIMIT);
+}
+
+INLINED bool field_has_name(const rego_member *member, field_name name)
+{
+    return member->key.length == name.length &&
+           bytes_equal_in_line(member->key.bytes, name.bytes, name.length);
+}
+
+INLINED const rego_value *field_scan(const rego_value *object, field_name name)
+{
+    const rego_member *member = object->members;
+    for (size_t left = object->length; left; left--, member++)
+        if (UNLIKELY(member->key.length == name.length) && member->key.kind == VALUE_STRING &&
+            field_has_name(member, name))
+            return &member->value;
+    return NULL;
+}
+
+/* Finds the first member of a tagged object that has the name's tag. */
+INLINED bool field_with_tag(const rego_value *object, field_name name, const rego_member **member)
+{
+    assert(object->kind == VALUE_OBJECT && object->is_tagged);
+    const uint8_t *tags = field_tags(object->members);
+#ifdef __SSE2__
+    __m128i alike = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)tags), _mm_set1_epi32((int)name.tag));
+    uint64_t found = (unsigned)_mm_movemask_epi8(alike);
+    if (found)
+        *member = object->members + __builtin_ctzll(found);
+#else
+    const uint8_t *found = memchr(tags, (uint8_t)name.tag, FIELD_TAG_COUNT);
+    if (found)
+        *member = object->members + (found - tags);
+#endif
+    assert(found || !field_scan(object, name));
+    return found;
+}
+
+/* The member's value, or NULL. */
+INLINED const rego_value *field_find(const rego_value *object, field_name name)
+{
+    if (LIKELY(object->is_tagged)) {
+        const rego_member *member;
+        if (!field_with_tag(object, name, &member))
+            return NULL;
+        if (LIKELY(field_has_name(member, name)))
+            return &member->value;
+    }
+    return field_scan(object, name);
+}
+#endif
