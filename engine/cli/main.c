@@ -119,12 +119,14 @@ static exit_code run_on_big_stack(void *context)
     return call->code;
 }
 
-/* Left alone, glibc would map and unmap each of an arena's larger chunks, which stalls the other cores. */
+/* Left alone, glibc would map and unmap each of an arena's larger chunks, and grow a thread's heap a page at a
+ * time. Both stall the other cores. */
 static void tune_allocator(void)
 {
     enum { MAPPED_FROM_BYTES = 1 << 20, SPARE_BYTES = 4 << 20 };
     (void)mallopt(M_MMAP_THRESHOLD, MAPPED_FROM_BYTES); /* Failure costs only time. */
     (void)mallopt(M_TRIM_THRESHOLD, SPARE_BYTES);
+    (void)mallopt(M_TOP_PAD, MAPPED_FROM_BYTES);
 }
 
 int main(int argc, char **argv)
