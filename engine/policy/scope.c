@@ -102,6 +102,36 @@ match_result scope_test(const rule_scope *scope, const match_facts *facts)
                                                             : MISS_KINDS;
 }
 
+static bool are_same_texts(const text_vector *left, const text_vector *right)
+{
+    bool are_same = left->count == right->count;
+    for (size_t i = 0; are_same && i < left->count; i++)
+        are_same = text_equal(left->items[i], right->items[i]);
+    return are_same;
+}
+
+static bool are_same_selectors(const label_selector *left, const label_selector *right)
+{
+    bool are_same = value_is_defined(left->written) == value_is_defined(right->written) &&
+                    left->terms.count == right->terms.count;
+    for (size_t i = 0; are_same && i < left->terms.count; i++) {
+        const selector_term *first = &left->terms.items[i], *second = &right->terms.items[i];
+        are_same = text_equal(first->key, second->key) && first->test == second->test &&
+                   are_same_texts(&first->values, &second->values);
+    }
+    return are_same;
+}
+
+/* It compares all that the next function reads. */
+bool scopes_agree_beyond_kind(const rule_scope *left, const rule_scope *right)
+{
+    return left->level == right->level && left->source == right->source && text_equal(left->name, right->name) &&
+           are_same_texts(&left->namespaces, &right->namespaces) &&
+           are_same_texts(&left->excluded_namespaces, &right->excluded_namespaces) &&
+           are_same_selectors(&left->labels, &right->labels) &&
+           are_same_selectors(&left->namespace_labels, &right->namespace_labels);
+}
+
 match_result scope_test_beyond_kind(const rule_scope *scope, const match_facts *facts)
 {
     if (scope->level != SCOPE_ANY && facts->in_namespace != (scope->level == SCOPE_NAMESPACED))

@@ -82,6 +82,10 @@ typedef struct {
 
 match_result scope_test(const rule_scope *scope, const match_facts *facts);
 match_result scope_test_beyond_kind(const rule_scope *scope, const match_facts *facts);
+
+/* True only if scope_test_beyond_kind() gives the same for both, whatever the facts. */
+bool scopes_agree_beyond_kind(const rule_scope *left, const rule_scope *right);
+
 bool scope_has_kind(const rule_scope *scope, rego_text group, rego_text kind);
 
 bool scope_tells_namespaces_apart(const rule_scope *scope);

@@ -23,6 +23,11 @@ struct policy_parts {
     type_vector synced;          /* Kinds to keep in the inventory, besides the Config's. */
 };
 
+typedef struct {
+    bool covers_usual_group; /* The rule's `kinds` has the kind in that group. */
+    uint32_t first_alike;    /* Of the rules in a row that scope_test_beyond_kind() cannot tell apart. */
+} match_shortcut;
+
 /* What a set holds for objects of one kind, whatever their group. */
 typedef struct {
     position_vector rules;            /* Indexes of those that name the kind or match every kind, rising. */
@@ -32,10 +37,9 @@ typedef struct {
     bool expands;                     /* Some expansion applies to it. */
     const policy_expansion *workload; /* See policy_set_workload(). */
 
-    /* A shortcut for matching, since nearly every kind is in one group: the first that a rule names for
-     * it, and for each of `rules`, whether its `kinds` covers the kind in that group. */
+    /* For matching. Nearly every kind is in one group: the first that a rule names for it. */
     rego_text usual_group;
-    const bool *covers_usual_group;
+    const match_shortcut *shortcuts; /* For each of `rules`. */
 
     /* All that reviewing such an object can read: of the object, and of a whole AdmissionReview. They include
      * its apiVersion, kind, name, generateName, namespace, labels and uid. Only the second has what

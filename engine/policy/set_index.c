@@ -82,12 +82,16 @@ static rego_text find_usual_group(const policy_set *set, const policy_kind *kind
 static void prepare_shortcut(policy_set *set, policy_kind *kind, rego_text name)
 {
     kind->usual_group = find_usual_group(set, kind, name);
-    bool *covers = ARENA_ARRAY(&set->arena, bool, kind->rules.count);
-    for (size_t i = 0; i < kind->rules.count; i++) {
-        const rule_scope *match = &set->parts.rules.items[kind->rules.items[i]]->scope;
-        covers[i] = scope_has_kind(match, kind->usual_group, name);
+    match_shortcut *shortcuts = ARENA_ARRAY(&set->arena, match_shortcut, kind->rules.count);
+    const rule_scope *previous = NULL;
+    for (uint32_t i = 0; i < kind->rules.count; i++) {
+        const rule_scope *scope = &set->parts.rules.items[kind->rules.items[i]]->scope;
+        shortcuts[i] = (match_shortcut){
+            .covers_usual_group = scope_has_kind(scope, kind->usual_group, name),
+            .first_alike = previous && scopes_agree_beyond_kind(previous, scope) ? shortcuts[i - 1].first_alike : i};
+        previous = scope;
     }
-    kind->covers_usual_group = covers;
+    kind->shortcuts = shortcuts;
 }
 
 static void index_scopes(policy_set *set, policy_kind *kind)

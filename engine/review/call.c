@@ -224,7 +224,7 @@ static bool take_turn(rule_turn *turn, review_state *review, review_task *task, 
     const policy_rule *rule = outcome->rule;
     const rule_language *language = rule->language;
     assert(!task->error && !rule->broken);
-    void **shared = &review->shared[language->id];
+    void **shared = &review->shared[task->language];
     if (UNLIKELY(!*shared) && language->share)
         *shared = language->share(review->arena);
 

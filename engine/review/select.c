@@ -126,8 +126,26 @@ static bool is_hit(match_result result)
     return result == MATCH_HIT || result == MATCH_NEEDS_NAMESPACE;
 }
 
+/* Constraints often repeat one `match`, so the last result is kept. */
+typedef struct {
+    const match_shortcut *shortcut; /* Of the rule that is being matched. NULL if its kinds must be tested. */
+    uint32_t tested_alike;
+    match_result result;
+} recent_match;
+
+static match_result test_scope(const rule_scope *scope, const match_facts *facts, recent_match *recent)
+{
+    if (!recent->shortcut || !recent->shortcut->covers_usual_group)
+        return scope_test(scope, facts);
+    if (recent->tested_alike != recent->shortcut->first_alike) {
+        recent->tested_alike = recent->shortcut->first_alike;
+        recent->result = scope_test_beyond_kind(scope, facts);
+    }
+    return recent->result;
+}
+
 static match_result match_one(const review_state *review, const policy_rule *rule, const candidate *next,
-                              bool kind_is_covered)
+                              recent_match *recent)
 {
     const review_options *options = review->options;
     if (!review_actions(review, rule))
@@ -143,8 +161,7 @@ static match_result match_one(const review_state *review, const policy_rule *rul
         return MISS_OPERATION;
     if (UNLIKELY(subject_is_manifest(review->subject)))
         return match_manifest(review, rule, next->facts[0]);
-    match_result result = kind_is_covered ? scope_test_beyond_kind(&rule->scope, &next->facts[0])
-                                          : scope_test(&rule->scope, &next->facts[0]);
+    match_result result = test_scope(&rule->scope, &next->facts[0], recent);
     if (next->fact_count == 1 || is_hit(result))
         return result;
     match_result old = scope_test(&rule->scope, &next->facts[1]);
@@ -170,7 +187,7 @@ static bool concerns_pods_of(const review_state *review, const policy_rule *rule
     if (!subject_is_manifest(review->subject) &&
         !(review_actions(review, rule) & (ACTION_DENY | ACTION_WARN)))
         return false;
-    return rule_is_about_pods(rule) && !is_hit(match_one(review, rule, workload, false));
+    return rule_is_about_pods(rule) && !is_hit(match_one(review, rule, workload, &(recent_match){0}));
 }
 
 static void add_task(review_state *review, const review_outcome *outcome, const candidate *next)
@@ -266,6 +283,7 @@ static void match_target(review_state *review, const candidate *next, const cand
     bool every = options->every_rule || (!target->implied_by && subject_changes_kind(review->subject));
     scope_offer offer = offer_rules(review, next, kind, every);
     bool is_usual = !every && text_equal(next->facts[0].group, kind->usual_group);
+    recent_match recent = {.tested_alike = UINT32_MAX};
     VECTOR_RESERVE(review->arena, &verdict->outcomes, verdict->outcomes.count + offer.count);
     VECTOR_RESERVE(review->arena, &review->tasks, review->tasks.count + offer.count);
     for (size_t i = 0; i < offer.count; i++) {
@@ -275,12 +293,13 @@ static void match_target(review_state *review, const candidate *next, const cand
         if ((options->rule_flags && !(options->rule_flags[index] & options->wanted_flags)) ||
             (is_implicit && !concerns_pods_of(review, rule, original)))
             continue;
+        recent.shortcut = is_usual ? &kind->shortcuts[position] : NULL;
         review_outcome *outcome = &verdict->outcomes.items[verdict->outcomes.count];
         *outcome = (review_outcome){
             .rule = rule,
             .rule_index = index,
             .target = target,
-            .match = match_one(review, rule, next, is_usual && kind->covers_usual_group[position])};
+            .match = match_one(review, rule, next, &recent)};
         if (is_hit(outcome->match) && UNLIKELY(outcome->skip_reason = find_skip_reason(review, rule)))
             outcome->kind = OUTCOME_SKIPPED;
         else if (is_hit(outcome->match))

@@ -25,7 +25,7 @@ static const void *make_path(intern_making *making)
 {
     static atomic_uint made;
     input_path path = *(const input_path *)making->context;
-    path.key = value_copy(making->arena, path.key);
+    path.name = field_named(value_copy(making->arena, field_key(path.name)));
     path.slot = (uint8_t)(made++ % INPUT_PATH_SLOTS);
     return arena_copy(making->arena, &path, 1, sizeof path);
 }
@@ -37,7 +37,7 @@ static const input_path *path_below(path_finder *p, const input_path *parent, re
         p->root = key;
     if (parent == &whole_input ? !value_equal(key, p->root) : parent->depth == DEEPEST_PATH)
         return NULL;
-    input_path wanted = {parent == &whole_input ? NULL : parent, key, .depth = (uint8_t)(parent->depth + 1)};
+    input_path wanted = {parent == &whole_input ? NULL : parent, field_named(key), .depth = (uint8_t)(parent->depth + 1)};
     rego_buffer name = {.arena = p->arena};
     buffer_append(&name, (rego_text){(const char *)&parent, sizeof(const input_path *)});
     buffer_append(&name, value_text(key));
@@ -126,7 +126,7 @@ void name_input_paths(rego_program *draft, rego_arena *arena, rego_arena *lastin
         *at = (instruction){
             .op = OP_PATH, .result = at->result, .otherwise = at->otherwise, .path = p.held[at->result]};
         if (!at->path->parent)
-            draft->path_root = field_named(at->path->key);
+            draft->path_root = at->path->name;
     }
     const uint32_t *used_until = draft_find_uses(draft, arena);
     for (uint32_t i = (uint32_t)draft->code.count; i-- > 0;) {

@@ -38,6 +38,11 @@ INLINED field_name field_named(rego_value string)
                         field_spread_tag(field_tag(string.bytes, string.length))};
 }
 
+INLINED rego_value field_key(field_name name)
+{
+    return (rego_value){.kind = VALUE_STRING, .length = name.length, .bytes = name.bytes};
+}
+
 INLINED uint8_t *field_tags(const rego_member *members)
 {
     return (uint8_t *)members - FIELD_TAG_COUNT;
@@ -67,18 +72,18 @@ INLINED rego_value fields_tagged(const rego_member *members, size_t count, unsig
 /* value_sorted_object() for members in such room. It tags the object if it can. */
 rego_value fields_object(const rego_member *members, size_t count);
 
-/* The object of two members, whose keys are constants in order. Their tags are then constants too. */
-INLINED rego_value fields_pair(rego_arena *arena, rego_member first, rego_member second)
+/* A copy of a tagged object, in which the member at `index`, which must be a scalar, has another value. */
+INLINED rego_value fields_replace(rego_arena *arena, const rego_value *object, size_t count, size_t index,
+                                  const rego_value *value)
 {
-    unsigned deepest = first.value.depth > second.value.depth ? first.value.depth : second.value.depth;
+    assert(object->is_tagged && object->length == count && !object->members[index].value.depth);
+    unsigned deepest = value->depth >= object->depth ? value->depth : object->depth - 1U;
     if (UNLIKELY(deepest >= VALUE_DEPTH_LIMIT))
         budget_fail(BUDGET_DEPTH);
-    rego_member *members = fields_allocate(arena, 2);
-    members[0] = first;
-    members[1] = second;
-    field_tags(members)[0] = field_tag(first.key.bytes, first.key.length);
-    field_tags(members)[1] = field_tag(second.key.bytes, second.key.length);
-    return fields_tagged(members, 2, deepest);
+    rego_member *members = fields_allocate(arena, count);
+    memcpy(field_tags(members), field_tags(object->members), FIELD_TAG_COUNT + count * sizeof *members);
+    members[index].value = *value;
+    return fields_tagged(members, count, deepest);
 }
 
 /* Finding. */
@@ -138,5 +143,17 @@ INLINED const rego_value *field_find(const rego_value *object, field_name name)
             return &member->value;
     }
     return field_scan(object, name);
+}
+
+/* value_get(), for a name whose tag is known. It writes the result in one piece. */
+INLINED void field_get(const rego_value *holder, field_name name, rego_value *result)
+{
+    const rego_value *found = NULL;
+    if (!fields_are_few(holder) && value_count(*holder))
+        value_store(result, value_get(*holder, field_key(name)));
+    else if (fields_are_few(holder) && (found = field_find(holder, name)))
+        *result = *found;
+    else
+        value_store(result, value_undefined());
 }
 #endif

@@ -147,8 +147,7 @@ size_t value_position(rego_value collection, rego_value key)
                : 0;
 }
 
-/* Kept apart, so that the usual lookup is small enough to inline. */
-__attribute__((noinline)) static rego_value search(rego_value collection, rego_value key)
+static rego_value search(rego_value collection, rego_value key)
 {
     if (collection.kind == VALUE_ARRAY) {
         bool within = number_is_small(key) && key.integer >= 0 && key.integer < collection.length;
@@ -161,22 +160,31 @@ __attribute__((noinline)) static rego_value search(rego_value collection, rego_v
     return found ? value_item_at(collection, index) : value_undefined();
 }
 
-static rego_value scan_set(rego_value set, rego_value string)
+/* Kept apart, so that the usual lookup saves no registers. */
+KEPT_APART rego_value get_without_tags(rego_value collection, rego_value key)
 {
-    for (size_t i = 0; i < set.length; i++)
-        if (set.items[i].kind == VALUE_STRING && text_equal(value_text(set.items[i]), value_text(string)))
-            return set.items[i];
+    if (key.kind != VALUE_STRING || collection.length > FIELD_SCAN_LIMIT)
+        return search(collection, key);
+    if (collection.kind == VALUE_OBJECT) {
+        const rego_value *found = field_scan(&collection, (field_name){.bytes = key.bytes, .length = key.length});
+        return found ? *found : value_undefined();
+    }
+    for (size_t i = 0; collection.kind == VALUE_SET && i < collection.length; i++)
+        if (collection.items[i].kind == VALUE_STRING && text_equal(value_text(collection.items[i]), value_text(key)))
+            return collection.items[i];
     return value_undefined();
 }
 
 rego_value value_get(rego_value collection, rego_value key)
 {
-    if (key.kind != VALUE_STRING || collection.length > FIELD_SCAN_LIMIT)
-        return search(collection, key);
-    if (collection.kind != VALUE_OBJECT)
-        return collection.kind == VALUE_SET ? scan_set(collection, key) : value_undefined();
-    const rego_value *found = field_find(&collection, field_named(key));
-    return found ? *found : value_undefined();
+    if (LIKELY(collection.is_tagged && key.kind == VALUE_STRING)) {
+        const rego_member *member;
+        if (!field_with_tag(&collection, field_named(key), &member))
+            return value_undefined();
+        if (LIKELY(field_has_name(member, field_named(key))))
+            return member->value;
+    }
+    return get_without_tags(collection, key);
 }
 
 rego_value value_with(rego_arena *arena, rego_value object, rego_value key, rego_value value)

@@ -99,7 +99,7 @@ static void write_path(rego_buffer *out, const input_path *path)
     if (path->parent)
         write_path(out, path->parent);
     buffer_append_byte(out, ' ');
-    render_value(out, path->key);
+    render_value(out, field_key(path->name));
 }
 
 static void write_instruction(rego_buffer *out, rego_arena *arena, const rego_program *program,

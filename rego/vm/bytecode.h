@@ -166,7 +166,7 @@ enum { INPUT_PATH_SLOTS = 64 };
 /* A way into `input` by constant fields. Programs that have the same one mostly have it at one address. */
 typedef struct input_path {
     const struct input_path *parent; /* NULL for a member of `input`. */
-    rego_value key;
+    field_name name;
     uint8_t depth;
     uint8_t slot; /* Where its value is remembered. */
 } input_path;

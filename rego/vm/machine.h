@@ -60,7 +60,6 @@ typedef enum { KEEP_NOWHERE, KEEP_AS_CALL, KEEP_AS_RULE } result_keeper;
 /* Where a result that was not found is to be kept. */
 typedef struct {
     uint8_t keeper;
-    uint8_t recent_slot;
     bool is_shared; /* If not, the rest is not set. */
     uint8_t shared_slot;
     size_t failed_call_count;
@@ -187,7 +186,7 @@ rego_value machine_document(machine *vm, rego_value of);
  * which its arguments must be in its parameters. */
 const rego_value *machine_recall_shared_call(machine *vm, const program_function *function,
                                              const rego_value *argument, call_memo *memo);
-const rego_value *machine_recall_call(machine *vm, const program_function *function, call_memo *memo);
+const rego_value *machine_recall_call(machine *vm, const program_function *function);
 void machine_keep_call(machine *vm, const program_function *function, const call_memo *memo,
                        const rego_value *result);
 const rego_value *machine_recall_rule(machine *vm, const program_function *rule, call_memo *memo);

@@ -18,15 +18,23 @@ static uint64_t hash_identity(const rego_value *value)
     return (uint64_t)value->integer % PAGE_BYTES;
 }
 
-const rego_value *machine_recall_call(machine *vm, const program_function *function, call_memo *memo)
+static size_t recent_slot(const machine *vm, const program_function *function)
 {
     const rego_value *arguments = &vm->registers[function->parameters];
     uint64_t hash = function->start;
     for (uint32_t i = 0; i < function->arity; i++)
         hash = (hash ^ hash_identity(&arguments[i])) * HASH_MULTIPLIER;
-    memo->recent_slot = (uint8_t)((hash >> 40) % RECENT_CALL_COUNT);
-    const recent_call *recent = &vm->recent_calls[memo->recent_slot];
-    if (!(vm->recent_calls_used >> memo->recent_slot & 1) || recent->function != function ||
+    return (hash >> 40) % RECENT_CALL_COUNT;
+}
+
+const rego_value *machine_recall_call(machine *vm, const program_function *function)
+{
+    if (!vm->recent_calls_used)
+        return NULL;
+    size_t slot = recent_slot(vm, function);
+    const rego_value *arguments = &vm->registers[function->parameters];
+    const recent_call *recent = &vm->recent_calls[slot];
+    if (!(vm->recent_calls_used >> slot & 1) || recent->function != function ||
         recent->environment != vm->environment)
         return NULL;
     for (uint32_t i = 0; i < function->arity; i++)
@@ -35,11 +43,11 @@ const rego_value *machine_recall_call(machine *vm, const program_function *funct
     return &recent->result;
 }
 
-static void keep_recent(machine *vm, const program_function *function, const call_memo *memo,
-                        const rego_value *result)
+static void keep_recent(machine *vm, const program_function *function, const rego_value *result)
 {
-    recent_call *recent = &vm->recent_calls[memo->recent_slot];
-    vm->recent_calls_used |= (uint64_t)1 << memo->recent_slot;
+    size_t slot = recent_slot(vm, function);
+    recent_call *recent = &vm->recent_calls[slot];
+    vm->recent_calls_used |= (uint64_t)1 << slot;
     recent->function = function;
     recent->environment = vm->environment;
     recent->result = *result;
@@ -145,7 +153,7 @@ const rego_value *machine_follow_path(machine *vm, const input_path *path)
     if (memo->paths[path->slot] != path) {
         const rego_value *outer =
             path->parent ? machine_follow_path(vm, path->parent) : &vm->environment->input;
-        value_store(&memo->values[path->slot], value_get(*outer, path->key));
+        field_get(outer, path->name, &memo->values[path->slot]);
         memo->paths[path->slot] = path;
     }
     return &memo->values[path->slot];
@@ -169,7 +177,7 @@ void machine_keep_call(machine *vm, const program_function *function, const call
     if (memo->is_shared && (result->kind < VALUE_NUMBER || number_is_small(*result)))
         keep_shared(vm, function, memo, *result);
     else
-        keep_recent(vm, function, memo, result);
+        keep_recent(vm, function, result);
 }
 
 /* Rules. One that is shared has the member of `input` that it reads for its argument. */

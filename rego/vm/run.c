@@ -139,14 +139,8 @@ INLINED bool has_text(const char *bytes, const vm_operation *at)
 /* For an object that has no tags, or whose tag led to another key. */
 KEPT_APART bool search_for_field(const vm_operation *at, rego_value *registers)
 {
-    const rego_value *object = &LEFT;
-    if (!fields_are_few(object)) {
-        value_store(&RESULT, value_get(*object, value_string((rego_text){at->text, at->length})));
-        return value_is_defined(RESULT);
-    }
-    const rego_value *found = field_scan(object, (field_name){.bytes = at->text, .length = at->length});
-    RESULT = found ? *found : constants[UNDEFINED];
-    return found;
+    field_get(&LEFT, (field_name){at->text, at->length, at->tag}, &RESULT);
+    return value_is_defined(RESULT);
 }
 
 /* Puts the collection's next item in RESULT, and with `wants_key` its key in THIRD. */
@@ -256,7 +250,7 @@ KEPT_APART void link_reached(machine *vm, const vm_operation *at)
 #define GO_TO(next)                                              \
     do {                                                         \
         at = next;                                               \
-        __asm__ volatile("" : "+r"(at) : "i"(__COUNTER__));      \
+        __asm__ volatile("" : "+r"(at), "+r"(registers) : "i"(__COUNTER__));      \
         if (at->handler == RUN_SHORT_FIELD)                      \
             goto run_SHORT_FIELD;                                \
         if (at->handler == RUN_MEDIUM_FIELD)                     \
@@ -507,7 +501,7 @@ run_CALL:
         goto call;
     frame->memo.is_shared = false;
 recall_recent:
-    if ((given = machine_recall_call(vm, at->function, &frame->memo)))
+    if ((given = machine_recall_call(vm, at->function)))
         goto give;
     frame->memo.keeper = KEEP_AS_CALL;
     goto call;

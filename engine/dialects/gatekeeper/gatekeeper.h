@@ -75,6 +75,7 @@ typedef struct {
     const policy_template *template;
     const rego_program *program; /* The template's, specialised if that is worth it. */
     rego_value parameters;
+    rego_value input; /* With null for the review. */
 } rego_code;
 
 /* And of one in LANGUAGE_CEL. */

@@ -8,6 +8,8 @@
 
 enum { CAUSE_BYTES = 512, SHOWN_BYTES = 200, SHOWN_WEIGHT_LIMIT = 8 << 20, SMALL_PARAMETERS = 4096 };
 
+enum { INPUT_PARAMETERS, INPUT_REVIEW, INPUT_MEMBER_COUNT };
+
 /* Deciding. */
 
 typedef struct {
@@ -98,12 +100,14 @@ static void fail(const rego_code *code, rule_call *call, const rego_result *resu
 static void decide(const void *rule_code, rule_call *call)
 {
     const rego_code *code = rule_code;
-    rego_value review = call->request;
+    const rego_value *review = &call->request;
+    rego_value with_namespace;
     if (UNLIKELY(call->rule->reads.namespace_object)) {
         rego_value namespace_object;
         if (!rule_namespace(call, &namespace_object))
             return;
-        review = value_with(call->arena, review, VALUE_TEXT("namespaceObject"), namespace_object);
+        with_namespace = value_with(call->arena, *review, VALUE_TEXT("namespaceObject"), namespace_object);
+        review = &with_namespace;
     }
     rego_request request = {.data = call->data,
                             .limits = call->limits,
@@ -112,9 +116,7 @@ static void decide(const void *rule_code, rule_call *call)
                             /* A review with its Namespace added ends with this call. */
                             .shared = call->rule->reads.namespace_object ? NULL : call->shared,
                             .secrets = call->secrets};
-    value_store(&request.input,
-                fields_pair(call->arena, (rego_member){VALUE_TEXT("parameters"), code->parameters},
-                            (rego_member){VALUE_TEXT("review"), review}));
+    value_store(&request.input, fields_replace(call->arena, &code->input, INPUT_MEMBER_COUNT, INPUT_REVIEW, review));
     provider_asker asker;
     if (UNLIKELY(call->rule->reads.providers))
         request.outside = asker_start(&asker, call);
@@ -234,6 +236,10 @@ void rego_code_attach(policy_loader *loader, rego_code *code, policy_rule *rule)
 {
     policy_compile_options compile = code->template->resource.compile;
     code->program = code->template->program;
+    rego_member *members = fields_allocate(loader->arena, INPUT_MEMBER_COUNT);
+    members[INPUT_PARAMETERS] = (rego_member){VALUE_TEXT("parameters"), code->parameters};
+    members[INPUT_REVIEW] = (rego_member){VALUE_TEXT("review"), value_null()};
+    code->input = fields_object(members, INPUT_MEMBER_COUNT);
     if (!compile.unoptimised && !compile.trace && !(compile.for_few_objects && may_stay_general(code))) {
         rego_value known =
             value_with(&loader->scratch, value_undefined(), VALUE_TEXT("parameters"), code->parameters);
