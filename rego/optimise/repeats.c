@@ -4,10 +4,11 @@
  * A way on which `a.b` has failed counts as having asked `a.b.c` too, for it cannot get that far again. As in
  * reuse.c, one pass in order sees all of an instruction's predecessors that matter. */
 #include "rego/optimise/draft.h"
+#include "rego/value/render.h"
 
 /* A bit for each question of a function that is asked again. Any further ones are left as they are. */
 typedef uint64_t question_set;
-enum { MOST_QUESTIONS = 64, MOST_OPERANDS = 4 };
+enum { MOST_QUESTIONS = 64, MOST_OPERANDS = 4, HEAVIEST_TWIN = 512 };
 
 typedef struct {
     uint32_t first;          /* The first instruction that asks the same. The rest are set only in that. */
@@ -48,20 +49,13 @@ static uint32_t first_with_key(rego_table *table, rego_text key, uint32_t number
     return *(const uint32_t *)*slot;
 }
 
+/* Constants are twins if they are written alike. Few questions have a large one. */
 static register_id twin_of(repeat_finder *r, register_id id)
 {
     rego_value constant = r->draft->constants.items[id];
-    if (!value_is_defined(constant))
+    if (!value_is_defined(constant) || value_weigh(constant, HEAVIEST_TWIN) > HEAVIEST_TWIN)
         return r->twins[id];
-    rego_buffer key = {.arena = r->arena};
-    if (constant.kind == VALUE_STRING)
-        buffer_append(&key, value_text(constant));
-    else
-        buffer_append(&key,
-                      (rego_text){(const char *)(uint64_t[]){(uint64_t)constant.integer, constant.length},
-                                  2 * sizeof(uint64_t)});
-    buffer_append_byte(&key, (char)(2 * constant.kind + constant.is_literal));
-    return first_with_key(&r->constants, buffer_text(&key), id);
+    return first_with_key(&r->constants, render_to_text(r->arena, constant), id);
 }
 
 static uint32_t find_first(repeat_finder *r, rego_table *known, uint32_t index)
@@ -105,6 +99,19 @@ static void arrive(repeat_finder *r, uint32_t at, question_set asked)
     r->is_reached[at] = true;
 }
 
+static void recall(repeat_finder *r, instruction *at, instruction *first)
+{
+    instruction *next = at + 1;
+    while (next->op == OP_NOTHING)
+        next++;
+    bool is_tested = next->op == OP_TRUTHY && next->left == at->result && next->otherwise == at->otherwise;
+    if (is_tested)
+        next->op = OP_NOTHING;
+    first->is_recalled = true;
+    r->renamed[at->result] = first->result;
+    *at = (instruction){.op = OP_DEFINED, .mode = is_tested ? MODE_TEST : at->mode, .left = first->result, .otherwise = at->otherwise};
+}
+
 static void replace_repeats(repeat_finder *r, const program_function *function)
 {
     instruction *code = r->draft->code.items;
@@ -119,12 +126,7 @@ static void replace_repeats(repeat_finder *r, const program_function *function)
         if (first->first == i) {
             asked |= first->bit;
         } else if (asked & first->bit) {
-            code[first->first].is_recalled = true;
-            r->renamed[at->result] = code[first->first].result;
-            *at = (instruction){.op = OP_DEFINED,
-                                .mode = at->mode,
-                                .left = r->renamed[at->result],
-                                .otherwise = at->otherwise};
+            recall(r, at, &code[first->first]);
         }
         /* A test also fails on false, and that is a result. */
         if (instruction_is(at, OP_FAILS) && at->otherwise > i)

@@ -244,25 +244,27 @@ KEPT_APART void link_reached(machine *vm, const vm_operation *at)
     *unlinked = operation_link(vm->program, (size_t)(at - vm->program->operations));
 }
 
-/* Each operation ends in a jump of its own to the next, which predicts far better than one shared switch.
- * The empty statements all differ, so the compiler cannot merge the jumps again. A review makes more such jumps
- * than a processor can remember, but it has room for plain branches, so the commonest handlers get those. */
-#define GO_TO(next)                                              \
-    do {                                                         \
-        at = next;                                               \
-        __asm__ volatile("" : "+r"(at), "+r"(registers) : "i"(__COUNTER__));      \
-        if (at->handler == RUN_SHORT_FIELD)                      \
-            goto run_SHORT_FIELD;                                \
-        if (at->handler == RUN_MEDIUM_FIELD)                     \
-            goto run_MEDIUM_FIELD;                               \
-        if (at->handler == RUN_JUMP)                             \
-            goto run_JUMP;                                       \
-        const void *handler = handlers[at->handler];             \
+/* Each operation ends in a jump of its own to the next, which predicts far better than one shared switch. The
+ * empty statements all differ, so the compiler cannot merge the jumps again. A review makes more such jumps
+ * than a processor can remember, but it has room for plain branches. So a handler may name the two that
+ * mostly follow it. */
+#define GO_TO_LIKELY(next, first, second) \
+    do { \
+        at = next; \
+        __asm__ volatile("" : "+r"(at), "+r"(registers) : "i"(__COUNTER__)); \
+        if (at->handler == RUN_##first) \
+            goto run_##first; \
+        if (at->handler == RUN_##second) \
+            goto run_##second; \
+        const void *handler = handlers[at->handler]; \
         __asm__ volatile("" : "+r"(handler) : "i"(__COUNTER__)); \
-        goto *handler;                                           \
+        goto *handler; \
     } while (0)
-#define CONTINUE() GO_TO(at + 1)
-#define FAIL() GO_TO(operation_at(at, at->otherwise))
+#define FOLLOWING (at + 1)
+#define OTHERWISE operation_at(at, at->otherwise)
+#define GO_TO(next) GO_TO_LIKELY(next, JUMP, MEDIUM_FIELD)
+#define CONTINUE() GO_TO(FOLLOWING)
+#define FAIL() GO_TO_LIKELY(OTHERWISE, NEXT_ITEM, MEDIUM_FIELD)
 #define REQUIRE(condition) \
     do {                   \
         if (!(condition))  \
@@ -333,7 +335,7 @@ run_UNLINKED:
 run_NOTHING:
     CONTINUE();
 run_JUMP:
-    FAIL();
+    GO_TO_LIKELY(OTHERWISE, NEXT_ITEM, DEFINED);
 run_MOVE:
     RESULT = LEFT;
     CONTINUE();
@@ -363,11 +365,15 @@ run_PATH:
     given = LIKELY(vm->paths->paths[at->slot] == at->path) ? &vm->paths->values[at->slot]
                                                            : machine_follow_path(vm, at->path);
     RESULT = *given;
-    REQUIRE(value_is_defined(*given));
+    if (value_is_defined(*given))
+        GO_TO_LIKELY(FOLLOWING, EQUAL_TEXT, PATH);
+    GO_TO_LIKELY(OTHERWISE, CLOSE_SET, PATH);
 run_GET:
     PRODUCE(value_get(LEFT, RIGHT));
 run_DEFINED:
-    REQUIRE(value_is_defined(LEFT));
+    if (value_is_defined(LEFT))
+        GO_TO_LIKELY(FOLLOWING, DEFINED, HELD);
+    FAIL();
 run_HELD:
     REQUIRE(value_is_defined(LEFT) && !value_is_false(LEFT));
 run_STORED:
@@ -375,7 +381,7 @@ run_STORED:
 
 run_LOOP:
     put_constant(&RESULT, ZERO);
-    CONTINUE();
+    GO_TO_LIKELY(FOLLOWING, NEXT_ITEM, NEXT);
 run_GATHER_KEYS : {
     const vm_operation *close = operation_at(at, at->otherwise);
     if (LEFT.kind != VALUE_OBJECT || register_at(registers, close->left)->length)
@@ -387,14 +393,18 @@ run_GATHER_KEYS : {
 run_NEXT:
     REQUIRE(take_turn(vm, at, registers, true));
 run_NEXT_ITEM:
-    REQUIRE(take_turn(vm, at, registers, false));
+    if (take_turn(vm, at, registers, false))
+        GO_TO_LIKELY(FOLLOWING, SHORT_FIELD, MEDIUM_FIELD);
+    GO_TO_LIKELY(OTHERWISE, CLOSE_SET, PATH);
 
 run_TRUTHY:
     REQUIRE(LIKELY(LEFT.kind != VALUE_BOOLEAN) || LEFT.integer);
 run_EQUAL:
     REQUIRE(are_equal(&LEFT, &RIGHT));
 run_EQUAL_TEXT:
-    REQUIRE(LEFT.length == at->length && LEFT.kind == VALUE_STRING && has_text(LEFT.bytes, at));
+    if (LEFT.length == at->length && LEFT.kind == VALUE_STRING && has_text(LEFT.bytes, at))
+        CONTINUE();
+    GO_TO_LIKELY(OTHERWISE, EQUAL_TEXT, MEDIUM_FIELD);
 run_SHAPE:
     REQUIRE(LEFT.kind == SOURCE->mode && LEFT.length == SOURCE->index);
 run_ITERABLE:
@@ -405,7 +415,7 @@ run_MAKE:
     CONTINUE();
 run_OPEN:
     put_constant(&RESULT, EMPTY_COLLECTOR);
-    CONTINUE();
+    GO_TO_LIKELY(FOLLOWING, PATH, RULE);
 run_COLLECT:
     collect(vm, at, registers);
     CONTINUE();
@@ -413,7 +423,7 @@ run_CLOSE_SET:
     if (LEFT.length)
         goto run_CLOSE;
     put_constant(&RESULT, EMPTY_SET);
-    CONTINUE();
+    GO_TO_LIKELY(FOLLOWING, RETURN_VALUE, LOOP);
 run_CLOSE:
     value_store(&RESULT, machine_close(vm, SOURCE));
     CONTINUE();
