@@ -49,6 +49,7 @@ typedef struct {
     kube_identity as;
     const rego_paths *keep; /* What to decode of a successful reply. NULL for all of it. */
     int64_t timeout_ms;     /* For each attempt. 0 for a minute. Silence ends one sooner. */
+    bool may_be_silent;     /* It does not, which spares a wake-up each second to listen for it. */
 
     /* How long to go on making new attempts, with backoff: 0 for five seconds, negative for not at all.
      * A GET is tried again when the server is unreachable, unavailable or busy. Any other method only when

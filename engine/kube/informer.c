@@ -3,7 +3,6 @@
 #include "engine/files/descriptors.h"
 #include "engine/kube/transfer.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -21,8 +20,6 @@ enum {
     RELIST_MS = 5000,
     BULK_RELIST_MS = 30000,
 };
-
-static_assert(WATCH_SECONDS + WATCH_SPREAD_SECONDS <= TRANSFER_SILENCE_SECONDS, "a quiet watch must last");
 
 typedef enum { PHASE_WAITING, PHASE_LISTING, PHASE_WATCHING } informer_phase;
 

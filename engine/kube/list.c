@@ -74,7 +74,8 @@ kube_request kube_watch_request(rego_arena *arena, const kube_selection *selecti
     path = kube_query(arena, path, "allowWatchBookmarks", TEXT("true"));
     path = kube_query(arena, path, "resourceVersion", resource_version);
     kube_request request = {.path = with_number(arena, path, "timeoutSeconds", seconds),
-                            .timeout_ms = (seconds + WATCH_GRACE_SECONDS) * 1000};
+                            .timeout_ms = (seconds + WATCH_GRACE_SECONDS) * 1000,
+                            .may_be_silent = true};
     if (needs_only_metadata(selection->keep))
         request.accept = KUBE_METADATA_AS("PartialObjectMetadata");
     if (selection->keep) {

@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* A transfer that hears nothing for this long fails. An API server gives a write up after 34 seconds. */
+enum { SILENCE_SECONDS = 40 };
+
 enum {
     REPLY_LIMIT = 1 << 30, /* A page of 500 objects, each as large as etcd allows, fits. */
     DEFAULT_TIMEOUT_MS = 60000,
@@ -125,7 +128,6 @@ static bool set_connection(kube_transfer *transfer, kube_client *client)
                                         set_pem(transfer->curl, CURLOPT_CAINFO_BLOB, config->authorities)))
         return false;
     return SET(PROXY, client->proxy) && SET(NOPROXY, "") && SET(MAXAGE_CONN, (long)LONGEST_IDLE_SECONDS) &&
-           SET(LOW_SPEED_LIMIT, 1L) && SET(LOW_SPEED_TIME, (long)TRANSFER_SILENCE_SECONDS) &&
            SET(PROTOCOLS_STR, "https,http") && SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
            SET(SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2) &&
            SET(SSL_VERIFYPEER, config->insecure ? 0L : 1L) &&
@@ -150,6 +152,8 @@ static bool set_request(kube_transfer *transfer, const kube_client *client, cons
               add_header(transfer, "Content-Type: ", text_of(content_type));
     return set && SET(PATH_AS_IS, 1L) && SET(CUSTOMREQUEST, request->method) &&
            SET(TIMEOUT_MS, (long)(request->timeout_ms ? request->timeout_ms : DEFAULT_TIMEOUT_MS)) &&
+           SET(LOW_SPEED_LIMIT, request->may_be_silent ? 0L : 1L) &&
+           SET(LOW_SPEED_TIME, request->may_be_silent ? 0L : (long)SILENCE_SECONDS) &&
            add_header(transfer,
                       "Accept: ", text_of(request->accept ? request->accept : "application/json")) &&
            add_identity(transfer,

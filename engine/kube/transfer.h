@@ -7,9 +7,6 @@
 #include <curl/curl.h>
 #include <pthread.h>
 
-/* A transfer that hears nothing for this long fails. An API server gives a write up after 34 seconds. */
-enum { TRANSFER_SILENCE_SECONDS = 40 };
-
 /* Zeroed, it is ready. It can be used again, and then keeps its connection. */
 typedef struct {
     CURL *curl;

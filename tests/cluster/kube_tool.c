@@ -5,7 +5,8 @@
  *   kube_tool apply PATH BODY
  *   kube_tool discover
  *   kube_tool list NAMESPACE                            ConfigMaps in twos, a page for each line of input
- *   kube_tool watch NAMESPACE                           their changes, until one is named "end" */
+ *   kube_tool watch NAMESPACE                           their changes, until one is named "end"
+ *   kube_tool wakes NAMESPACE                           how often watching them wakes it in five seconds */
 #include "engine/kube/kube.h"
 
 #include <stdio.h>
@@ -89,6 +90,24 @@ static void watch(kube_client *client, rego_arena *arena, const char *namespace)
     kube_watcher_free(watcher);
 }
 
+/* Prints how often a watch that hears nothing is woken. */
+static void count_wakes(kube_client *client, rego_arena *arena, const char *namespace)
+{
+    enum { SETTLING_MS = 1000, COUNTED_MS = 5000 };
+    kube_watcher *watcher = kube_watcher_new(client);
+    kube_informer_options options = {.selection = config_maps(arena, namespace)};
+    const kube_informer *informer = kube_informer_start(watcher, &options);
+    while (!kube_informer_store(informer)->synced)
+        kube_watcher_poll(watcher, SETTLING_MS);
+    int wakes = 0;
+    for (int64_t end = kube_now_ms() + SETTLING_MS + COUNTED_MS, left; (left = end - kube_now_ms()) > 0;) {
+        wakes += left < COUNTED_MS;
+        kube_watcher_poll(watcher, left);
+    }
+    printf("%d\n", wakes);
+    kube_watcher_free(watcher);
+}
+
 static bool run(kube_client *client, rego_arena *arena, const char *command, char **words, size_t count)
 {
     if (strcmp(command, "call") == 0 && count >= 3)
@@ -101,6 +120,8 @@ static bool run(kube_client *client, rego_arena *arena, const char *command, cha
         list(client, arena, words[0]);
     else if (strcmp(command, "watch") == 0 && count == 1)
         watch(client, arena, words[0]);
+    else if (strcmp(command, "wakes") == 0 && count == 1)
+        count_wakes(client, arena, words[0]);
     else
         return false;
     return true;

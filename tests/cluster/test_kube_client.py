@@ -209,6 +209,11 @@ def test_discovery_survives_a_broken_aggregated_api(cluster, tool):
             "autoscaling/v1 horizontalpodautoscalers HorizontalPodAutoscaler 7 namespaced"} <= found
 
 
+def test_a_quiet_watch_is_not_woken_each_second(cluster, tool):
+    # Each wake-up visits every watch, so one a second for each would cost the square of their number.
+    assert int(output_of(tool, cluster.kubeconfig, "wakes", "kube-node-lease")) <= 2
+
+
 def test_a_list_and_a_watch_outlast_the_history_that_they_started_in(cluster, tool, tmp_path):
     def put(name, value="old"):
         cluster.request("DELETE", f"/api/v1/namespaces/paged/configmaps/{name}")
