@@ -19,7 +19,8 @@ from installation import Installation
 from support.documents import kinds
 from support.puppet import constraint, template
 
-WARM_UP, COUNT = 200, 2000
+# An API server is slow for seconds on end while its heap first grows, and later while it collects garbage.
+WARM_UP, COUNT = 2000, 6000
 
 
 class Deployer:
@@ -87,6 +88,6 @@ def measure(binary: Path, workload: Workload) -> list[Line]:
             for deployer in next(orders):
                 deployer.create(pod)
     require([bool(deployer.denied) for deployer in deployers] == [False, False, True], "the policies did not run")
-    bare, idle, ours = (median(deployer.seconds[WARM_UP:]) for deployer in deployers)
-    return [within("Added to a Pod's creation, through an API server", ours - bare,
-                   "An idle webhook", idle - bare, 1.35)]
+    bare, *others = (deployer.seconds[WARM_UP:] for deployer in deployers)
+    idle, ours = (median(seconds - without for seconds, without in zip(other, bare)) for other in others)
+    return [within("Added to a Pod's creation, through an API server", ours, "An idle webhook", idle, 1.35)]
