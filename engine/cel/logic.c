@@ -77,7 +77,13 @@ rego_value evaluate_branches(cel_run *run, const cel_operation *operation)
             }
             result = (size_t)value.integer;
         }
-        next = branch->next[result];
+        /* A real branch, so that the processor can start on the next test before this one has its result. */
+        if (result) {
+            __asm__ volatile("");
+            next = branch->next[true];
+        } else {
+            next = branch->next[false];
+        }
     } while (next < BRANCH_TO_FALSE);
     return value_boolean(next == BRANCH_TO_TRUE);
 }
