@@ -271,9 +271,6 @@ void cel_forget_variables(cel_run *run)
 
 void cel_start(cel_run *run, const cel_program *program, rego_arena *arena)
 {
-    /* The processor cannot foresee a jump to a variable. */
-    for (uint64_t rest = program->running_variables; rest; rest &= rest - 1)
-        __builtin_prefetch(program->variable_code.items[__builtin_ctzll(rest)].operations);
     run->program = program;
     run->arena = arena;
     run->secrets = NULL;

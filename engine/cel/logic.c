@@ -79,7 +79,7 @@ rego_value evaluate_branches(cel_run *run, const cel_operation *operation)
         }
         /* A real branch, so that the processor can start on the next test before this one has its result. */
         if (result) {
-            __asm__ volatile("");
+            KEEP_BRANCH();
             next = branch->next[true];
         } else {
             next = branch->next[false];

@@ -125,8 +125,8 @@ static bool are_same_selectors(const label_selector *left, const label_selector 
 /* It compares all that the next function reads. */
 bool scopes_agree_beyond_kind(const rule_scope *left, const rule_scope *right)
 {
-    return left->level == right->level && left->source == right->source && text_equal(left->name, right->name) &&
-           are_same_texts(&left->namespaces, &right->namespaces) &&
+    return left->level == right->level && left->source == right->source &&
+           text_equal(left->name, right->name) && are_same_texts(&left->namespaces, &right->namespaces) &&
            are_same_texts(&left->excluded_namespaces, &right->excluded_namespaces) &&
            are_same_selectors(&left->labels, &right->labels) &&
            are_same_selectors(&left->namespace_labels, &right->namespace_labels);

@@ -86,9 +86,10 @@ static void prepare_shortcut(policy_set *set, policy_kind *kind, rego_text name)
     const rule_scope *previous = NULL;
     for (uint32_t i = 0; i < kind->rules.count; i++) {
         const rule_scope *scope = &set->parts.rules.items[kind->rules.items[i]]->scope;
-        shortcuts[i] = (match_shortcut){
-            .covers_usual_group = scope_has_kind(scope, kind->usual_group, name),
-            .first_alike = previous && scopes_agree_beyond_kind(previous, scope) ? shortcuts[i - 1].first_alike : i};
+        shortcuts[i] = (match_shortcut){.covers_usual_group = scope_has_kind(scope, kind->usual_group, name),
+                                        .first_alike = previous && scopes_agree_beyond_kind(previous, scope)
+                                                           ? shortcuts[i - 1].first_alike
+                                                           : i};
         previous = scope;
     }
     kind->shortcuts = shortcuts;

@@ -238,7 +238,6 @@ static bool take_turn(rule_turn *turn, review_state *review, review_task *task, 
     turn->call =
         (rule_call){.rule = rule,
                     .arena = review->arena,
-                    .limits = *limits,
                     .request = task->request,
                     .secrets = track_secrets(review, task, rule),
                     .plural = outcome->target->implied_by ? TEXT("") : review->subject->plural,
@@ -249,6 +248,7 @@ static bool take_turn(rule_turn *turn, review_state *review, review_task *task, 
                     .is_observed = review->options->observer != NULL,
                     .wants_remarks = review->options->remarks && !(review->options->remarks_only_unaudited &&
                                                                    rule->actions[POINT_AUDIT])};
+    memcpy(&turn->call.limits, limits, sizeof *limits); /* In the pieces in which it will be read. */
     language->decide(rule->code, &turn->call);
 
     if (UNLIKELY(task->is_waiting))

@@ -295,11 +295,10 @@ static void match_target(review_state *review, const candidate *next, const cand
             continue;
         recent.shortcut = is_usual ? &kind->shortcuts[position] : NULL;
         review_outcome *outcome = &verdict->outcomes.items[verdict->outcomes.count];
-        *outcome = (review_outcome){
-            .rule = rule,
-            .rule_index = index,
-            .target = target,
-            .match = match_one(review, rule, next, &recent)};
+        *outcome = (review_outcome){.rule = rule,
+                                    .rule_index = index,
+                                    .target = target,
+                                    .match = match_one(review, rule, next, &recent)};
         if (is_hit(outcome->match) && UNLIKELY(outcome->skip_reason = find_skip_reason(review, rule)))
             outcome->kind = OUTCOME_SKIPPED;
         else if (is_hit(outcome->match))

@@ -16,6 +16,9 @@
 #define INLINED __attribute__((always_inline)) static inline
 #define KEPT_APART __attribute__((noinline)) static
 
+/* Keeps the branch or the loop that it is in from becoming arithmetic or a library call. */
+#define KEEP_BRANCH() __asm__ volatile("")
+
 static inline size_t size_min(size_t left, size_t right)
 {
     return left < right ? left : right;

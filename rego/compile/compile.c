@@ -64,7 +64,7 @@ static void finish(compilation *job, rego_program *draft)
     emit_program(draft, &job->scratch, job->program);
     VERIFY_AFTER("emitting", job->program);
     list_joins(job->program, &job->scratch);
-    program_link(job->program);
+    program_link(job->program, &job->scratch);
     job->program->general = job->general;
     job->finished = true;
 }

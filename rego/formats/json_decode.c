@@ -7,12 +7,23 @@
 
 #include <limits.h>
 
-enum { FIRST_ITEM_COUNT = 8, BYTES_PER_STEP = 16 };
+enum { FIRST_ITEM_COUNT = 8, FIRST_FRAME_COUNT = 12, BYTES_PER_STEP = 16 };
+
+/* An open object's members so far, in order. */
+typedef struct member_frame {
+    rego_member members[FIELD_TAG_COUNT];
+
+    /* From 1, after one that is below all: each key's first byte, which mostly settles its place, and then
+     * its tag. */
+    int summaries[1 + FIELD_TAG_COUNT];
+    struct member_frame *inner; /* For the objects in this one. NULL until there has been one. */
+} member_frame;
 
 typedef struct {
     json_scanner scanner;
     rego_arena *arena;
     value_vector spilled; /* The keys and items of the open collections that have outgrown their frames. */
+    member_frame **frame; /* Where the next object finds its own. */
     unsigned depth;
     bool is_checked;
 } decoder;
@@ -188,7 +199,7 @@ INLINED const char *decode_value(decoder *state, const char *at, const char *end
     return at;
 }
 
-/* Collections. Most are small, so each gathers its items in its own frame, and spills them when that is
+/* Collections. Most are small, so each gathers its items in a frame of its own, and spills them when that is
  * full. Both functions start just after the bracket. */
 
 KEPT_APART void spill(decoder *state, const void *values, size_t count)
@@ -233,15 +244,6 @@ static const char *decode_array(decoder *state, const char *at, const rego_paths
     return at;
 }
 
-/* An object's members so far, in order. */
-typedef struct {
-    rego_member members[FIELD_TAG_COUNT];
-
-    /* From 1, after one that is below all: each key's first byte, which mostly settles its place, and then its
-     * tag. */
-    int summaries[1 + FIELD_TAG_COUNT];
-} member_frame;
-
 /* Where the key belongs, at or before `slot`. */
 KEPT_APART size_t count_below(const member_frame *frame, size_t slot, rego_text key)
 {
@@ -266,7 +268,7 @@ INLINED rego_member *place_member(member_frame *frame, size_t *count, rego_text 
     for (size_t later = (*count)++; later > slot; later--) {
         frame->members[later] = frame->members[later - 1];
         frame->summaries[later + 1] = frame->summaries[later];
-        __asm__ volatile(""); /* Two calls of memmove would cost more than these few turns. */
+        KEEP_BRANCH(); /* Two calls of memmove would cost more than these few turns. */
     }
     frame->summaries[slot + 1] = initial | field_tag(key.bytes, key.length);
     value_store(&frame->members[slot].key, string_at(key.bytes, key.length));
@@ -304,8 +306,12 @@ static const char *decode_object(decoder *state, const char *at, const rego_path
         *object = value_empty(VALUE_OBJECT);
         return at + 1;
     }
-    member_frame frame;
-    frame.summaries[0] = -1;
+    member_frame **place = state->frame;
+    if (UNLIKELY(!*place))
+        *place = ARENA_NEW(state->arena, member_frame);
+    member_frame *frame = *place;
+    state->frame = &frame->inner;
+    frame->summaries[0] = -1;
     size_t count = 0, base = state->spilled.count;
     do {
         if (UNLIKELY(!json_take(&at, end, '"')))
@@ -323,20 +329,21 @@ static const char *decode_object(decoder *state, const char *at, const rego_path
             return json_fail(scanner, at, JSON_EXPECTED_COLON);
         const rego_paths *kept = paths->whole ? paths : paths_named(paths, key);
         if (UNLIKELY(count == FIELD_TAG_COUNT) && kept) {
-            spill(state, frame.members, 2 * count);
+            spill(state, frame->members, 2 * count);
             count = 0;
         }
-        at = kept ? decode_value(state, at, end, kept, &place_member(&frame, &count, key)->value)
+        at = kept ? decode_value(state, at, end, kept, &place_member(frame, &count, key)->value)
                   : skip_value(state, at, end);
         if (UNLIKELY(!at))
             return NULL;
     } while (json_take(&at, end, ','));
     if (UNLIKELY(!json_take(&at, end, '}')))
         return json_fail(scanner, at, JSON_EXPECTED_MEMBER_END);
+    state->frame = place;
     if (LIKELY(state->spilled.count == base))
-        close_small_object(state->arena, &frame, count, object);
+        close_small_object(state->arena, frame, count, object);
     else
-        close_large_object(state, base, &frame, count, object);
+        close_large_object(state, base, frame, count, object);
     return at;
 }
 
@@ -345,7 +352,14 @@ static bool decode_text(rego_arena *arena, rego_text text, const rego_paths *pat
 {
     text = text.bytes ? text : TEXT("");
     budget_tick(text.length / BYTES_PER_STEP);
-    decoder state = {.scanner.end = text.bytes + text.length, .arena = arena, .is_checked = is_checked};
+    /* Deeper frames come from the arena, so that the budget sees them and no thread's stack keeps them. */
+    member_frame frames[FIRST_FRAME_COUNT], *outermost = frames;
+    for (size_t i = 0; i < FIRST_FRAME_COUNT; i++)
+        frames[i].inner = i + 1 < FIRST_FRAME_COUNT ? &frames[i + 1] : NULL;
+    decoder state = {.frame = &outermost,
+                     .scanner.end = text.bytes + text.length,
+                     .arena = arena,
+                     .is_checked = is_checked};
     rego_value decoded = *value = value_undefined();
     const char *at = paths ? decode_value(&state, text.bytes, state.scanner.end, paths, &decoded)
                            : skip_value(&state, text.bytes, state.scanner.end);

@@ -9,7 +9,6 @@ typedef struct {
     const rego_program *draft;
     rego_program *program;
     register_id *registers; /* The new number of each of the draft's. */
-    const uint32_t *used_until;
 } packer;
 
 /* Equal strings share a register, since every evaluation starts by copying the constants. */
@@ -63,10 +62,8 @@ static instruction pack_instruction(packer *p, instruction at, const uint32_t *p
         at.right = renumber(p, at.right);
     if (instruction_is(&at, OP_WRITES))
         at.result = renumber(p, at.result);
-    if (at.op == OP_NEXT) {
-        at.mode = p->used_until[at.index] ? 0 : MODE_NO_KEY;
+    if (at.op == OP_NEXT)
         at.index = renumber(p, at.index);
-    }
     at.otherwise = instruction_is(&at, OP_FAILS) ? positions[at.otherwise] : 0;
 
     const rego_builtin *builtin = at.op == OP_REPLACEABLE ? at.callee->builtin : NULL;
@@ -79,8 +76,7 @@ static instruction pack_instruction(packer *p, instruction at, const uint32_t *p
 void emit_program(const rego_program *draft, rego_arena *scratch, rego_program *program)
 {
     rego_arena *arena = &program->arena;
-    packer p = {draft, program, ARENA_ARRAY(scratch, register_id, draft->register_count),
-                draft_find_uses(draft, scratch)};
+    packer p = {draft, program, ARENA_ARRAY(scratch, register_id, draft->register_count)};
     for (size_t i = 0; i < draft->register_count; i++)
         p.registers[i] = UNASSIGNED;
     uint32_t *positions = ARENA_ZEROED(scratch, uint32_t, draft->code.count + 1);

@@ -37,7 +37,8 @@ static const input_path *path_below(path_finder *p, const input_path *parent, re
         p->root = key;
     if (parent == &whole_input ? !value_equal(key, p->root) : parent->depth == DEEPEST_PATH)
         return NULL;
-    input_path wanted = {parent == &whole_input ? NULL : parent, field_named(key), .depth = (uint8_t)(parent->depth + 1)};
+    input_path wanted = {parent == &whole_input ? NULL : parent, field_named(key),
+                         .depth = (uint8_t)(parent->depth + 1)};
     rego_buffer name = {.arena = p->arena};
     buffer_append(&name, (rego_text){(const char *)&parent, sizeof(const input_path *)});
     buffer_append(&name, value_text(key));

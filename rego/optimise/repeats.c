@@ -109,7 +109,10 @@ static void recall(repeat_finder *r, instruction *at, instruction *first)
         next->op = OP_NOTHING;
     first->is_recalled = true;
     r->renamed[at->result] = first->result;
-    *at = (instruction){.op = OP_DEFINED, .mode = is_tested ? MODE_TEST : at->mode, .left = first->result, .otherwise = at->otherwise};
+    *at = (instruction){.op = OP_DEFINED,
+                        .mode = is_tested ? MODE_TEST : at->mode,
+                        .left = first->result,
+                        .otherwise = at->otherwise};
 }
 
 static void replace_repeats(repeat_finder *r, const program_function *function)

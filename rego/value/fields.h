@@ -113,6 +113,23 @@ INLINED const rego_value *field_scan(const rego_value *object, field_name name)
     return NULL;
 }
 
+/* The member for the lowest of the bits, of which there must be one. It branches, since a processor then guesses
+ * the member and goes on, where it would have to wait for a count of zeros. */
+INLINED const rego_member *field_at_lowest(const rego_member *member, unsigned bits)
+{
+    for (; !(bits & 0xF); bits >>= 4, member += 4)
+        KEEP_BRANCH();
+    if (!(bits & 3)) {
+        bits >>= 2, member += 2;
+        KEEP_BRANCH();
+    }
+    if (!(bits & 1)) {
+        member++;
+        KEEP_BRANCH();
+    }
+    return member;
+}
+
 /* Finds the first member of a tagged object that has the name's tag. */
 INLINED bool field_with_tag(const rego_value *object, field_name name, const rego_member **member)
 {
@@ -120,9 +137,9 @@ INLINED bool field_with_tag(const rego_value *object, field_name name, const reg
     const uint8_t *tags = field_tags(object->members);
 #ifdef __SSE2__
     __m128i alike = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)tags), _mm_set1_epi32((int)name.tag));
-    uint64_t found = (unsigned)_mm_movemask_epi8(alike);
+    unsigned found = (unsigned)_mm_movemask_epi8(alike);
     if (found)
-        *member = object->members + __builtin_ctzll(found);
+        *member = field_at_lowest(object->members, found);
 #else
     const uint8_t *found = memchr(tags, (uint8_t)name.tag, FIELD_TAG_COUNT);
     if (found)

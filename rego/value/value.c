@@ -166,11 +166,13 @@ KEPT_APART rego_value get_without_tags(rego_value collection, rego_value key)
     if (key.kind != VALUE_STRING || collection.length > FIELD_SCAN_LIMIT)
         return search(collection, key);
     if (collection.kind == VALUE_OBJECT) {
-        const rego_value *found = field_scan(&collection, (field_name){.bytes = key.bytes, .length = key.length});
+        const rego_value *found =
+            field_scan(&collection, (field_name){.bytes = key.bytes, .length = key.length});
         return found ? *found : value_undefined();
     }
     for (size_t i = 0; collection.kind == VALUE_SET && i < collection.length; i++)
-        if (collection.items[i].kind == VALUE_STRING && text_equal(value_text(collection.items[i]), value_text(key)))
+        if (collection.items[i].kind == VALUE_STRING &&
+            text_equal(value_text(collection.items[i]), value_text(key)))
             return collection.items[i];
     return value_undefined();
 }

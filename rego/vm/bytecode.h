@@ -82,9 +82,6 @@ extern const uint16_t opcode_traits[OPCODE_COUNT];
 /* The `mode` of a call that stands alone as an expression, and so fails on false too. */
 enum { MODE_TEST = 1 };
 
-/* The `mode` of a NEXT whose key nothing reads. */
-enum { MODE_NO_KEY = 2 };
-
 /* The `mode` of COLLECT and CLOSE. An object is collected as key, value, key, value. */
 typedef enum { COLLECT_ARRAY, COLLECT_SET, COLLECT_OBJECT, COLLECT_TEMPLATE_PART } collect_mode;
 

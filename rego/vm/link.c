@@ -5,7 +5,7 @@ typedef struct {
     const rego_program *program;
     size_t index;
     const instruction *at;
-    bool is_whole; /* All the program is being linked. */
+    const bool *is_read; /* By register. NULL for a draft, of which only this instruction may be relied on. */
     vm_operation linked;
 } linker;
 
@@ -66,10 +66,11 @@ static bool only_gathers_keys(const linker *l)
 static operation_handler link_next(linker *l)
 {
     l->linked.third = offset_of(l->at->index);
-    /* A draft's operations are linked one by one, and this one uses its CLOSE's. */
-    if (l->is_whole && only_gathers_keys(l))
+    if (!l->is_read)
+        return RUN_NEXT;
+    if (only_gathers_keys(l))
         return RUN_GATHER_KEYS;
-    return l->at->mode == MODE_NO_KEY ? RUN_NEXT_ITEM : RUN_NEXT;
+    return l->is_read[l->at->index] ? RUN_NEXT : RUN_NEXT_ITEM;
 }
 
 static operation_handler link_equal(linker *l)
@@ -135,8 +136,7 @@ static operation_handler link_builtin(linker *l)
     if (builtin->flags & BUILTIN_VARIES || (builtin->preparer && !l->at->site->prepared))
         return RUN_BUILTIN;
     const builtin_shortcut *shortcut = find_shortcut(builtin);
-    if (!shortcut ||
-        ((shortcut->handler == RUN_PREFIX || shortcut->handler == RUN_SUFFIX) && !take_text(l, 1)))
+    if (!shortcut)
         return by_arity[builtin->arity];
     l->linked.kind = (uint8_t)shortcut->kind;
     if (shortcut->swaps_operands) {
@@ -176,10 +176,10 @@ static operation_handler choose_handler(linker *l)
     }
 }
 
-static vm_operation link_instruction(const rego_program *program, size_t index, bool is_whole)
+static vm_operation link_instruction(const rego_program *program, size_t index, const bool *is_read)
 {
     const instruction *at = &program->code.items[index];
-    linker l = {program, index, at, is_whole, {.result = offset_of(at->result)}};
+    linker l = {program, index, at, is_read, {.result = offset_of(at->result)}};
     size_t count = instruction_read_count(at);
     l.linked.left = count > 0 ? offset_of(operand(&l, 0)) : 0;
     l.linked.right = count > 1 ? offset_of(operand(&l, 1)) : 0;
@@ -192,7 +192,7 @@ static vm_operation link_instruction(const rego_program *program, size_t index, 
 
 vm_operation operation_link(const rego_program *program, size_t index)
 {
-    return link_instruction(program, index, false);
+    return link_instruction(program, index, NULL);
 }
 
 vm_operation *operations_allocate(const rego_program *program, rego_arena *arena, size_t count)
@@ -213,11 +213,15 @@ static uint32_t find_quick_start(const rego_program *program, const program_func
     return only_returns ? program->functions.items[at->index].start : function->start;
 }
 
-void program_link(rego_program *program)
+void program_link(rego_program *program, rego_arena *scratch)
 {
+    bool *is_read = ARENA_ZEROED(scratch, bool, program->register_count);
+    VECTOR_EACH(at, &program->code)
+        for (size_t i = 0; i < instruction_read_count(at); i++)
+            is_read[instruction_read(program, at, i)] = true;
     program->operations = operations_allocate(program, &program->arena, program->code.count);
     for (size_t i = 0; i < program->code.count; i++)
-        program->operations[i] = link_instruction(program, i, true);
+        program->operations[i] = link_instruction(program, i, is_read);
     VECTOR_EACH(function, &program->functions)
         function->quick_start = find_quick_start(program, function);
 }

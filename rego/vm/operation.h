@@ -12,7 +12,7 @@
 #define SHORTCUTS(X) \
     X(SHORT_FIELD,  FIELD)   /* by a name of 4 to 7 bytes */ \
     X(MEDIUM_FIELD, FIELD)   /* by a name of 8 to FEW_BYTES */ \
-    X(NEXT_ITEM,    NEXT)    /* with MODE_NO_KEY */ \
+    X(NEXT_ITEM,    NEXT)    /* whose key nothing reads */ \
     X(GATHER_KEYS,  NEXT)    /* all of the loop in {key | left[key]} */ \
     X(HELD,         DEFINED) /* with MODE_TEST */ \
     X(EQUAL_TEXT,   EQUAL)   /* left is the constant `text` */ \
@@ -26,7 +26,7 @@
     X(MINUS,        BUILTIN) \
     X(IS_KIND,      BUILTIN) /* is_string() and the like. From here on, false goes to `otherwise`. */ \
     X(UNEQUAL,      BUILTIN) \
-    X(PREFIX,       BUILTIN) /* left starts with the constant `text` */ \
+    X(PREFIX,       BUILTIN) \
     X(SUFFIX,       BUILTIN) \
     X(BELOW,        BUILTIN) \
     X(AT_MOST,      BUILTIN)
@@ -67,9 +67,9 @@ struct vm_operation {
 /* Fails the budget if offsets or distances would not fit. */
 vm_operation *operations_allocate(const rego_program *program, rego_arena *arena, size_t count);
 
-/* It borrows from the program. */
+/* For a draft, which may yet change around the instruction. It borrows from the draft. */
 vm_operation operation_link(const rego_program *program, size_t index);
 
 /* The last step of making a program. */
-void program_link(rego_program *program);
+void program_link(rego_program *program, rego_arena *scratch);
 #endif

@@ -77,35 +77,15 @@ rule_memory *machine_rule(machine *vm, uint32_t function)
     return memory;
 }
 
-/* Values. Constants are copied, since a compiler would build them field by field. */
+/* Values. */
 
-typedef uint64_t both_words __attribute__((vector_size(sizeof(rego_value)), may_alias, aligned(8)));
-
-enum { UNDEFINED, FALSE, TRUE, ZERO, EMPTY_COLLECTOR, EMPTY_SET, CONSTANT_COUNT };
-
-static const rego_value constants[CONSTANT_COUNT] = {
-    [FALSE] = {.kind = VALUE_BOOLEAN},
-    [TRUE] = {.kind = VALUE_BOOLEAN, .integer = true},
-    [ZERO] = {.kind = VALUE_NUMBER},
-    [EMPTY_COLLECTOR] = {.kind = VALUE_HANDLE},
-    [EMPTY_SET] = {.kind = VALUE_SET, .depth = 1},
-};
-
-INLINED void put_constant(rego_value *target, size_t constant)
-{
-    *(both_words *)target = *(const both_words *)&constants[constant];
-}
-
-INLINED void put_integer(rego_value *target, int64_t integer)
-{
-    value_store(target, value_integer(integer));
-}
+static const rego_value zero = {.kind = VALUE_NUMBER}, empty_collector = {.kind = VALUE_HANDLE};
 
 /* A small number that is not secret, by its kind and its flags at once. */
 INLINED bool is_integer(const rego_value *value)
 {
     return bytes_load((const char *)value, offsetof(rego_value, depth)) ==
-           bytes_load((const char *)&constants[ZERO], offsetof(rego_value, depth));
+           bytes_load((const char *)&zero, offsetof(rego_value, depth));
 }
 
 /* value_equal(), with scalars in line. */
@@ -127,11 +107,15 @@ INLINED bool are_equal(const rego_value *left, const rego_value *right)
 }
 
 /* Images and paths mostly start alike, so the last byte is the likeliest to differ. */
-INLINED bool has_text(const char *bytes, const vm_operation *at)
+INLINED bool is_at(const char *bytes, const char *part, size_t length)
 {
-    size_t length = at->length;
-    return !length ||
-           (bytes[length - 1] == at->text[length - 1] && bytes_equal_in_line(bytes, at->text, length));
+    return !length || (bytes[length - 1] == part[length - 1] && bytes_equal_in_line(bytes, part, length));
+}
+
+/* The part is short enough to compare without counting it against the budget. */
+INLINED bool are_text_and_part(const rego_value *whole, const rego_value *part)
+{
+    return whole->kind == VALUE_STRING && part->kind == VALUE_STRING && part->length <= VALUE_SHORT_STRING;
 }
 
 /* Collections. */
@@ -153,7 +137,7 @@ INLINED bool take_turn(machine *vm, const vm_operation *at, rego_value *register
         return false;
     if (collection->kind == VALUE_ARRAY || collection->kind == VALUE_SET) {
         if (wants_key && collection->kind == VALUE_ARRAY)
-            put_integer(&THIRD, (int64_t)turn);
+            value_store(&THIRD, value_integer((int64_t)turn));
         else if (wants_key)
             THIRD = collection->items[turn];
         RESULT = collection->items[turn];
@@ -248,17 +232,17 @@ KEPT_APART void link_reached(machine *vm, const vm_operation *at)
  * empty statements all differ, so the compiler cannot merge the jumps again. A review makes more such jumps
  * than a processor can remember, but it has room for plain branches. So a handler may name the two that
  * mostly follow it. */
-#define GO_TO_LIKELY(next, first, second) \
-    do { \
-        at = next; \
+#define GO_TO_LIKELY(next, first, second)                                    \
+    do {                                                                     \
+        at = next;                                                           \
         __asm__ volatile("" : "+r"(at), "+r"(registers) : "i"(__COUNTER__)); \
-        if (at->handler == RUN_##first) \
-            goto run_##first; \
-        if (at->handler == RUN_##second) \
-            goto run_##second; \
-        const void *handler = handlers[at->handler]; \
-        __asm__ volatile("" : "+r"(handler) : "i"(__COUNTER__)); \
-        goto *handler; \
+        if (at->handler == RUN_##first)                                      \
+            goto run_##first;                                                \
+        if (at->handler == RUN_##second)                                     \
+            goto run_##second;                                               \
+        const void *handler = handlers[at->handler];                         \
+        __asm__ volatile("" : "+r"(handler) : "i"(__COUNTER__));             \
+        goto *handler;                                                       \
     } while (0)
 #define FOLLOWING (at + 1)
 #define OTHERWISE operation_at(at, at->otherwise)
@@ -285,14 +269,14 @@ KEPT_APART void link_reached(machine *vm, const vm_operation *at)
         value_store(&RESULT, produced);   \
         REQUIRE_RESULT();                 \
     } while (0)
-#define DECIDE(condition)                \
-    do {                                 \
-        if (condition) {                 \
-            put_constant(&RESULT, TRUE); \
-            CONTINUE();                  \
-        }                                \
-        put_constant(&RESULT, FALSE);    \
-        FAIL();                          \
+#define DECIDE(condition)                              \
+    do {                                               \
+        if (condition) {                               \
+            value_store(&RESULT, value_boolean(true)); \
+            CONTINUE();                                \
+        }                                              \
+        value_store(&RESULT, value_boolean(false));    \
+        FAIL();                                        \
     } while (0)
 
 /* `is_name` tells whether the bytes at `key`, of the right length, are the name. */
@@ -302,7 +286,7 @@ KEPT_APART void link_reached(machine *vm, const vm_operation *at)
             goto field_without_tags;                                                        \
         const rego_member *member;                                                          \
         if (!field_with_tag(&LEFT, (field_name){at->text, at->length, at->tag}, &member)) { \
-            put_constant(&RESULT, UNDEFINED);                                               \
+            value_store(&RESULT, value_undefined());                                        \
             FAIL();                                                                         \
         }                                                                                   \
         const char *key = member->key.bytes;                                                \
@@ -326,7 +310,7 @@ rego_value machine_run(machine *vm, uint32_t start)
     call_frame *frame = &vm->frames[vm->call_depth];
     const rego_value *given; /* By a function, or by a memo in its place. */
     frame->call = NULL;
-    put_constant(&frame->yielded, UNDEFINED);
+    value_store(&frame->yielded, value_undefined());
     GO_TO(&vm->program->operations[start]);
 
 run_UNLINKED:
@@ -359,7 +343,7 @@ run_FIELD:
 field_without_tags:
     if (value_count(LEFT))
         REQUIRE(search_for_field(at, registers));
-    put_constant(&RESULT, UNDEFINED);
+    value_store(&RESULT, value_undefined());
     FAIL();
 run_PATH:
     given = LIKELY(vm->paths->paths[at->slot] == at->path) ? &vm->paths->values[at->slot]
@@ -380,7 +364,7 @@ run_STORED:
     PRODUCE(machine_stored(vm, LEFT, RIGHT));
 
 run_LOOP:
-    put_constant(&RESULT, ZERO);
+    value_store(&RESULT, zero);
     GO_TO_LIKELY(FOLLOWING, NEXT_ITEM, NEXT);
 run_GATHER_KEYS : {
     const vm_operation *close = operation_at(at, at->otherwise);
@@ -402,7 +386,7 @@ run_TRUTHY:
 run_EQUAL:
     REQUIRE(are_equal(&LEFT, &RIGHT));
 run_EQUAL_TEXT:
-    if (LEFT.length == at->length && LEFT.kind == VALUE_STRING && has_text(LEFT.bytes, at))
+    if (LEFT.length == at->length && LEFT.kind == VALUE_STRING && is_at(LEFT.bytes, at->text, at->length))
         CONTINUE();
     GO_TO_LIKELY(OTHERWISE, EQUAL_TEXT, MEDIUM_FIELD);
 run_SHAPE:
@@ -414,7 +398,7 @@ run_MAKE:
     value_store(&RESULT, machine_make(vm, SOURCE));
     CONTINUE();
 run_OPEN:
-    put_constant(&RESULT, EMPTY_COLLECTOR);
+    value_store(&RESULT, empty_collector);
     GO_TO_LIKELY(FOLLOWING, PATH, RULE);
 run_COLLECT:
     collect(vm, at, registers);
@@ -422,7 +406,7 @@ run_COLLECT:
 run_CLOSE_SET:
     if (LEFT.length)
         goto run_CLOSE;
-    put_constant(&RESULT, EMPTY_SET);
+    value_store(&RESULT, value_empty(VALUE_SET));
     GO_TO_LIKELY(FOLLOWING, RETURN_VALUE, LOOP);
 run_CLOSE:
     value_store(&RESULT, machine_close(vm, SOURCE));
@@ -438,14 +422,14 @@ run_FIELD_OR:
 run_COUNT:
     if (!value_is_collection(LEFT))
         goto run_UNARY;
-    put_integer(&RESULT, LEFT.length);
+    value_store(&RESULT, value_integer(LEFT.length));
     CONTINUE();
 run_MINUS : {
     int64_t difference;
     if (!is_integer(&LEFT) || !is_integer(&RIGHT) ||
         __builtin_sub_overflow(LEFT.integer, RIGHT.integer, &difference))
         goto run_BINARY;
-    put_integer(&RESULT, difference);
+    value_store(&RESULT, value_integer(difference));
     CONTINUE();
 }
 run_IS_KIND:
@@ -453,13 +437,14 @@ run_IS_KIND:
 run_UNEQUAL:
     DECIDE(!are_equal(&LEFT, &RIGHT));
 run_PREFIX:
-    if (UNLIKELY(LEFT.kind != VALUE_STRING))
+    if (UNLIKELY(!are_text_and_part(&LEFT, &RIGHT)))
         goto run_BUILTIN;
-    DECIDE(LEFT.length >= at->length && has_text(LEFT.bytes, at));
+    DECIDE(LEFT.length >= RIGHT.length && is_at(LEFT.bytes, RIGHT.bytes, RIGHT.length));
 run_SUFFIX:
-    if (UNLIKELY(LEFT.kind != VALUE_STRING))
+    if (UNLIKELY(!are_text_and_part(&LEFT, &RIGHT)))
         goto run_BUILTIN;
-    DECIDE(LEFT.length >= at->length && has_text(LEFT.bytes + (LEFT.length - at->length), at));
+    DECIDE(LEFT.length >= RIGHT.length &&
+           is_at(LEFT.bytes + (LEFT.length - RIGHT.length), RIGHT.bytes, RIGHT.length));
 run_BELOW:
     if (UNLIKELY(!is_integer(&LEFT) || !is_integer(&RIGHT)))
         goto run_BUILTIN;
@@ -522,7 +507,7 @@ run_UNARY_CALL:
     frame->memo.keeper = KEEP_NOWHERE;
 call:
     frame->call = at;
-    put_constant(&frame->yielded, UNDEFINED);
+    value_store(&frame->yielded, value_undefined());
     enter(vm, at->function);
     GO_TO(operation_at(at, at->start));
 

@@ -116,7 +116,8 @@ static void decide(const void *rule_code, rule_call *call)
                             /* A review with its Namespace added ends with this call. */
                             .shared = call->rule->reads.namespace_object ? NULL : call->shared,
                             .secrets = call->secrets};
-    value_store(&request.input, fields_replace(call->arena, &code->input, INPUT_MEMBER_COUNT, INPUT_REVIEW, review));
+    value_store(&request.input,
+                fields_replace(call->arena, &code->input, INPUT_MEMBER_COUNT, INPUT_REVIEW, review));
     provider_asker asker;
     if (UNLIKELY(call->rule->reads.providers))
         request.outside = asker_start(&asker, call);
