@@ -119,8 +119,8 @@ static exit_code run_on_big_stack(void *context)
     return call->code;
 }
 
-/* Left alone, glibc would map and unmap each of an arena's larger chunks, and grow a thread's heap a page at a
- * time. Both stall the other cores. */
+/* Left alone, glibc would map and unmap each of an arena's larger chunks, and grow a thread's heap a page at
+ * a time. Both stall the other cores. */
 static void tune_allocator(void)
 {
     enum { MAPPED_FROM_BYTES = 1 << 20, SPARE_BYTES = 4 << 20 };

@@ -113,8 +113,8 @@ INLINED const rego_value *field_scan(const rego_value *object, field_name name)
     return NULL;
 }
 
-/* The member for the lowest of the bits, of which there must be one. It branches, since a processor then guesses
- * the member and goes on, where it would have to wait for a count of zeros. */
+/* The member for the lowest of the bits, of which there must be one. It branches, since a processor then
+ * guesses the member and goes on, where it would have to wait for a count of zeros. */
 INLINED const rego_member *field_at_lowest(const rego_member *member, unsigned bits)
 {
     for (; !(bits & 0xF); bits >>= 4, member += 4)

@@ -83,7 +83,7 @@ static inline rego_value value_string(rego_text text)
 
 #define VALUE_TEXT(literal) value_string(TEXT(literal))
 
-/* Writes it with one store. A processor stalls on reading in one piece what it has just written in several. */
+/* Writes it with one store. A processor stalls on reading in one piece what it wrote in several. */
 INLINED void value_store(rego_value *target, rego_value value)
 {
     typedef uint64_t both_words __attribute__((vector_size(sizeof(rego_value))));

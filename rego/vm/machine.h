@@ -182,8 +182,8 @@ rego_value machine_keys(machine *vm, rego_value of);
 rego_value machine_document(machine *vm, rego_value of);
 
 /* memo.c. To recall gives the result, or NULL after filling in `memo`, with which to keep it once it is
- * known. A function is looked for among the shared calls, if it is shared, and then among the recent ones, for
- * which its arguments must be in its parameters. */
+ * known. A function is looked for among the shared calls, if it is shared, and then among the recent ones,
+ * for which its arguments must be in its parameters. */
 const rego_value *machine_recall_shared_call(machine *vm, const program_function *function,
                                              const rego_value *argument, call_memo *memo);
 const rego_value *machine_recall_call(machine *vm, const program_function *function);
