@@ -126,7 +126,7 @@ static bool is_hit(match_result result)
     return result == MATCH_HIT || result == MATCH_NEEDS_NAMESPACE;
 }
 
-/* Constraints often repeat one `match`, so the last result is kept. */
+/* Rules in a row often have one scope, so the last result is kept. */
 typedef struct {
     const match_shortcut *shortcut; /* Of the rule that is being matched. NULL if its kinds must be tested. */
     uint32_t tested_alike;
