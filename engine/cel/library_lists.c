@@ -219,10 +219,10 @@ static rego_value intersect(const cel_call *call, const rego_value *operands)
 
 /* Prices. */
 
-/* A negative depth, which is an error, makes `work` negative. */
+/* A negative depth, which is an error, makes `work` negative. Past 64 bits, Kubernetes finds that dear. */
 static uint64_t price_of_new_list(double work)
 {
-    work += 1 + PRICE_NEW_LIST;
+    work = work <= (double)INT64_MIN ? -work : work + 1 + PRICE_NEW_LIST;
     return (uint64_t)(work < 0 ? 0 : work > CEL_COST_LIMIT ? CEL_COST_LIMIT + 1 : work);
 }
 

@@ -214,7 +214,7 @@ static rego_value contains_written_network(const cel_call *call, const rego_valu
 
 static size_t size_of(rego_value network)
 {
-    return network.kind == CEL_CIDR ? (size_t)(unbox(network)->prefix + 7) / 8 : 1;
+    return network.kind == CEL_CIDR ? (size_t)(unbox(network)->prefix + 7) / 8 : cel_size(network);
 }
 
 uint64_t price_unequal_networks(const rego_value *operands)

@@ -1,4 +1,6 @@
 /* Kubernetes' quantities. */
+#include <math.h>
+
 #include "engine/cel/library.h"
 #include "engine/object/quantity.h"
 
@@ -7,12 +9,19 @@ typedef struct {
     kube_quantity quantity;
 } boxed_quantity;
 
+/* Parsing caps a binary spelling at 64 bits, so a larger amount is written in decimal. */
+static rego_text spell(rego_arena *arena, kube_quantity quantity)
+{
+    if (quantity.format == QUANTITY_BINARY && fabs(quantity_to_double(arena, quantity)) >= (double)INT64_MAX)
+        quantity.format = QUANTITY_DECIMAL;
+    return value_text(quantity_write(arena, quantity));
+}
+
 /* One that is computed has an empty spelling. */
 static rego_value box(rego_arena *arena, kube_quantity quantity, rego_text spelling)
 {
     boxed_quantity boxed = {{big_integer_text(arena, quantity.billionths, 32),
-                             spelling.length ? spelling : value_text(quantity_write(arena, quantity)),
-                             !spelling.length},
+                             spelling.length ? spelling : spell(arena, quantity), !spelling.length},
                             quantity};
     return cel_box(arena, CEL_QUANTITY, &boxed, sizeof boxed);
 }
