@@ -13,6 +13,7 @@ const static_type any_type = {.keys = &any_type, .values = &any_type};
 
 void algebra_spend(type_algebra *algebra, size_t steps)
 {
+    budget_tick(steps);
     algebra->steps += steps;
     if (algebra->steps > MOST_STEPS)
         budget_fail(BUDGET_DEPTH);
