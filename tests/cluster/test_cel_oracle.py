@@ -55,7 +55,7 @@ def test_corners_that_are_seldom_generated(fresh_cluster, portcullis, write):
     oracle = Oracle(fresh_cluster, OBJECT)
     evaluate = partial(our_answer, portcullis, write("review.json", json.dumps(oracle.review())))
     cheap = ['quantity("8Ei").add(1)', 'quantity("100Ti").sub(quantity("10E"))', 'quantity("7Ei").add(quantity("1Pi"))',
-             'dyn("a text, which is no network").containsCIDR("10.0.0.0/8")', 'dyn([1, 2, 3, 4, 5, 6]).containsIP("::1")']
+             'dyn("text that is no network").containsCIDR("10.0.0.0/8")', 'dyn([1, 2, 3, 4, 5, 6]).containsIP("::1")']
     expressions = [*cheap, "[[1], [2, 3]].flatten(-9223372036854775808)"]
     ours = list(map(evaluate, expressions))
     assert list(map(kind_of, ours)) == list(map(kind_of, oracle.answers(expressions, ours)))
